@@ -1,0 +1,1 @@
+"""Run OpenStack Heat templates unchanged, and place the whole stack before building it."""

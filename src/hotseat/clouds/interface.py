@@ -1,0 +1,143 @@
+"""What the engine asks of a cloud: a few verbs, the same for every kind of object.
+
+Specs and objects are plain maps with the field names of OpenStack's own APIs, so a resource type
+is written once, and tokens, batching and retries are written once per back end.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Protocol, TypeAlias
+
+from hotseat.inventory.model import Inventory
+from hotseat.placement.model import Amounts
+
+Spec: TypeAlias = Mapping[str, Any]
+CloudObject: TypeAlias = dict[str, Any]
+"""Always has an `id`."""
+
+
+class Kind(StrEnum):
+    SERVER = "server"
+    SERVER_GROUP = "server_group"
+    KEYPAIR = "keypair"
+    FLAVOR = "flavor"
+    AGGREGATE = "aggregate"
+    IMAGE = "image"
+    NETWORK = "network"
+    SUBNET = "subnet"
+    PORT = "port"
+    ROUTER = "router"
+    ROUTER_INTERFACE = "router_interface"
+    FLOATING_IP = "floating_ip"
+    SECURITY_GROUP = "security_group"
+    SECURITY_GROUP_RULE = "security_group_rule"
+    TRUNK = "trunk"
+    VOLUME = "volume"
+    VOLUME_ATTACHMENT = "volume_attachment"
+    VOLUME_BACKUP = "volume_backup"
+    VOLUME_SNAPSHOT = "volume_snapshot"
+    VOLUME_TYPE = "volume_type"
+    LOAD_BALANCER = "load_balancer"
+    LISTENER = "listener"
+    POOL = "pool"
+    POOL_MEMBER = "pool_member"
+    HEALTH_MONITOR = "health_monitor"
+    L7_POLICY = "l7_policy"
+    L7_RULE = "l7_rule"
+    ALARM = "alarm"
+
+
+class CloudError(Exception):
+    """The cloud refused a call, which therefore had no effect."""
+
+
+class NotFound(CloudError):
+    pass
+
+
+class Ambiguous(CloudError):
+    """Several objects have that name."""
+
+
+class Conflict(CloudError):
+    """In use, or already taken."""
+
+
+class Busy(CloudError):
+    """Not now; the same call may succeed shortly."""
+
+
+class OverQuota(CloudError):
+    pass
+
+
+class HostRefused(CloudError):
+    """The host that was named does not take the server; another one might."""
+
+
+class NoReply(CloudError):
+    """Unlike other faults, the call may have taken effect."""
+
+
+@dataclass(frozen=True, slots=True)
+class Occupant:
+    """A server as the cloud sees it."""
+
+    id: str
+    token: str | None
+    host: str | None
+    demand: Amounts
+    server_group: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """A cloud's room at one moment."""
+
+    inventory: Inventory
+    """Its hosts' `used` leaves out the occupants. Without the right to see hosts, it has none."""
+    occupants: Sequence[Occupant] = ()
+    quota_used: Mapping[str, int] = field(default_factory=dict)
+
+
+class Cloud(Protocol):
+    """Every method may block, and may be called from `calls_at_once` threads together."""
+
+    name: str
+    project_id: str
+    calls_at_once: int
+    poll_seconds: float
+
+    def survey(self) -> Survey: ...
+
+    def lacks(self, feature: str) -> str | None:
+        """Why the cloud cannot do this (a kind, or such as `soft-policies`), or None if it can."""
+
+    def create(self, kind: Kind, spec: Spec, token: str) -> CloudObject:
+        """Begin making an object that carries `token`. A second call makes a second object."""
+
+    def find(self, kind: Kind, spec: Spec, token: str) -> list[CloudObject]:
+        """What `create` made with this token, oldest first."""
+
+    def settle(self, kind: Kind, spec: Spec, made: CloudObject) -> CloudObject:
+        """Give back any field that the token borrowed, now that the id is recorded."""
+
+    def read(self, kind: Kind, ids: Collection[str]) -> dict[str, CloudObject]:
+        """Those of the objects that exist, by id, in as few calls as the cloud allows."""
+
+    def search(self, kind: Kind, filters: Spec) -> list[CloudObject]:
+        """The objects whose fields equal these."""
+
+    def resolve(self, kind: Kind, name_or_id: str) -> CloudObject:
+        """The one object meant. One that is only assumed to exist has `assumed` set."""
+
+    def update(self, kind: Kind, object_id: str, changes: Spec) -> CloudObject: ...
+
+    def act(self, kind: Kind, object_id: str, action: str, arguments: Spec) -> None:
+        """Begin something that is no plain change of fields, such as `rebuild` or `migrate`."""
+
+    def delete(self, kind: Kind, object_id: str) -> None:
+        """Begin deleting. Safe to repeat; something already gone counts as success."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,125 @@
+"""A user's mistakes: where they are, what is wrong, and what to try."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTICE = "notice"
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """A place in a file. Lines and columns count from 1; 0 means the file as a whole."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+    source: str = field(default="", compare=False, repr=False)
+    """The file's text. Leave it out where the line may hold a secret."""
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line, self.column) if part)
+
+    @property
+    def source_line(self) -> str | None:
+        lines = self.source.split("\n", self.line)
+        return lines[self.line - 1] if self.source and 0 < self.line <= len(lines) else None
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    severity: Severity
+    message: str
+    location: Location | None = None
+    hint: str | None = None
+    trail: tuple[Location, ...] = field(default=(), compare=False)
+    """The resources that led to this file, innermost first."""
+
+    def __str__(self) -> str:
+        text = f"{self.location}: {self.message}" if self.location else self.message
+        return f"{text} ({self.hint})" if self.hint else text
+
+    def to_json(self) -> dict[str, Any]:
+        where = self.location
+        return {
+            "file": where.file if where else None,
+            "line": (where.line or None) if where else None,
+            "column": (where.column or None) if where else None,
+            "message": self.message,
+            "hint": self.hint,
+            "included_from": [{"file": step.file, "line": step.line} for step in self.trail],
+        }
+
+
+class InvalidInput(Exception):
+    """The input was refused, and nothing was touched."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = list(diagnostics)
+        super().__init__("; ".join(map(str, self.errors)))
+
+    @classmethod
+    def because(
+        cls, message: str, location: Location | None = None, hint: str | None = None
+    ) -> "InvalidInput":
+        return cls([Diagnostic(Severity.ERROR, message, location, hint)])
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [found for found in self.diagnostics if found.severity is Severity.ERROR]
+
+
+class Problems:
+    """Collects diagnostics so that one run reports them all, and each only once."""
+
+    def __init__(self) -> None:
+        self._found: dict[Diagnostic, None] = {}
+        self._trail: tuple[Location, ...] = ()
+        self.error_count = 0
+        """Counts repeats too, so a rise shows that the work in between went wrong."""
+
+    def __iter__(self) -> Iterator[Diagnostic]:
+        return iter(self._found)
+
+    def add(
+        self, severity: Severity, location: Location | None, message: str, hint: str | None = None
+    ) -> None:
+        self.error_count += severity is Severity.ERROR
+        self._found.setdefault(Diagnostic(severity, message, location, hint, self._trail))
+
+    def error(self, location: Location | None, message: str, hint: str | None = None) -> None:
+        self.add(Severity.ERROR, location, message, hint)
+
+    def warn(self, location: Location | None, message: str, hint: str | None = None) -> None:
+        self.add(Severity.WARNING, location, message, hint)
+
+    def notice(self, location: Location | None, message: str, hint: str | None = None) -> None:
+        self.add(Severity.NOTICE, location, message, hint)
+
+    @contextmanager
+    def included_from(self, location: Location) -> Iterator[None]:
+        """Mark what is found meanwhile as reached through the resource at `location`."""
+        outer, self._trail = self._trail, (location, *self._trail)
+        try:
+            yield
+        finally:
+            self._trail = outer
+
+    def raise_errors(self) -> None:
+        if self.error_count:
+            raise InvalidInput(self)
+
+
+def did_you_mean(word: object, choices: Iterable[str]) -> str | None:
+    """A hint that names the closest choice, if one is close."""
+    import difflib
+
+    by_lower = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(str(word).lower(), by_lower, n=1, cutoff=0.7)
+    return f"did you mean {by_lower[close[0]]!r}?" if close else None

@@ -1,0 +1,1 @@
+"""What a cloud has: hosts, flavors, aggregates and quotas, and the files that describe them."""

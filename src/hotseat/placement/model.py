@@ -1,0 +1,153 @@
+"""The question that placement is asked, and the answers that it can give."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TypeAlias
+
+from hotseat.diagnostics import Location
+
+Amounts: TypeAlias = Mapping[str, int]
+"""By resource class: `vcpus`, `ram_mb`, `disk_gb`, or one such as `VGPU`. Absent means 0."""
+
+
+class Level(StrEnum):
+    """From the smallest domain up. A host lies in one rack; beyond that, levels may cross."""
+
+    HOST = "host"
+    RACK = "rack"
+    CLUSTER = "cluster"
+    ZONE = "zone"
+
+
+class Objective(StrEnum):
+    PACK = "pack"
+    SPREAD = "spread"
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    name: str
+    total: Amounts
+    """The raw size, which no single server may exceed."""
+    capacity: Amounts
+    """The total after overcommit and standby."""
+    used: Amounts = field(default_factory=dict)
+    """Taken by servers that the problem does not list. Any at all rules out exclusivity."""
+    rack: str | None = None
+    cluster: str | None = None
+    zone: str | None = None
+    enabled: bool = True
+
+    def domain(self, level: Level) -> str | None:
+        """None where the host has no such domain; a hard rule at that level cannot use it."""
+        return self.name if level is Level.HOST else getattr(self, level)
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The resource that asked for a server or a rule, for explanations."""
+
+    address: str
+    location: Location | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    key: str
+    demand: Amounts
+    origin: Origin
+    """Servers that one line of a template stands for, such as a group's members, share one."""
+    host: str | None = None
+    """Set for a server that stands already. It stays there."""
+    prefer: str | None = None
+    """A host to take if nothing speaks against it."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Together:
+    """The servers share one domain."""
+
+    level: Level
+    servers: Sequence[str]
+    origin: Origin
+    soft: bool = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Apart:
+    """At most `limit` members in a domain; if soft, as evenly as room allows.
+
+    A member is one server, or several that hard `Together` rules hold in one such domain.
+    """
+
+    level: Level
+    members: Sequence[Sequence[str]]
+    origin: Origin
+    limit: int = 1
+    soft: bool = False
+    limit_name: str | None = None
+    """What the user calls the limit, where they can raise it: `max_server_per_host`."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Exclusive:
+    """The domains of these servers hold only servers of `Exclusive` rules with the same name."""
+
+    level: Level
+    name: str
+    servers: Sequence[str]
+    origin: Origin
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Allowed:
+    """The servers stand on these hosts only."""
+
+    hosts: frozenset[str]
+    servers: Sequence[str]
+    origin: Origin
+    reason: str
+    """What asks for it, as a phrase: `availability_zone az1`."""
+
+
+Rule: TypeAlias = Together | Apart | Exclusive | Allowed
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """What standing servers already break or overfill is borne, but never made worse."""
+
+    hosts: Sequence[Host]
+    servers: Sequence[Server]
+    rules: Sequence[Rule] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    hosts: Mapping[str, str]
+    """A host for each server that had none."""
+    hosts_opened: int = 0
+    """How many hosts were empty and are no longer."""
+    lower_bound: int = 0
+    """No placement opens fewer hosts than this."""
+
+
+@dataclass(frozen=True, slots=True)
+class Infeasible:
+    """A proof that there is no placement, cut down to what is in conflict."""
+
+    reason: str
+    """One sentence of arithmetic: "4 members need 4 racks; 3 have room"."""
+    rules: Sequence[Rule] = ()
+    servers: Sequence[Server] = ()
+    fixes: Sequence[str] = ()
+    """Small changes, each of which was verified by solving again."""
+
+
+@dataclass(frozen=True, slots=True)
+class Undecided:
+    reason: str
+
+
+Answer: TypeAlias = Placed | Infeasible | Undecided

@@ -1,0 +1,176 @@
+"""What a resource type is: a schema, what a plan must know of it, and a few verbs."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from enum import IntEnum, StrEnum
+from typing import Any, ClassVar, Protocol, TypeAlias
+
+from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.inventory.model import Flavor
+from hotseat.resources.record import Record
+from hotseat.resources.seating import Grouping, SeatRequest
+from hotseat.resources.step import Step
+from hotseat.template.schema import Attribute, Finding, Schema
+from hotseat.template.values import UNKNOWN, Path, Value, select
+
+Properties: TypeAlias = Mapping[str, Any]
+"""Checked, with defaults filled in. In a plan, any part of any value may be Unknown."""
+
+
+class Effect(IntEnum):
+    """What changing a property does to a resource, from least to most."""
+
+    NONE = 0
+    UPDATE = 1
+    INTERRUPT = 2
+    """In place, but out of service meanwhile: a resize or a rebuild."""
+    REPLACE = 3
+
+
+class Succession(StrEnum):
+    """How a replacement follows the resource that it replaces."""
+
+    CREATE_FIRST = "create first"
+    HAND_OVER = "hand over"
+    """The old one lets go of what has one owner (`release`), and goes once the new one stands."""
+    DELETE_FIRST = "delete first"
+
+
+class BadAttribute(Exception):
+    """An attribute has no value. The message is for the user."""
+
+
+class Site(Protocol):
+    """What a type may ask while a plan is made."""
+
+    def lacks(self, feature: str) -> str | None:
+        """Why the cloud cannot do this, or None if it can."""
+
+    def lookup(self, reference: Value) -> Record | None:
+        """The planned resource whose id this is, whether or not the id is known yet."""
+
+    def find(self, kind: Kind, reference: Value) -> CloudObject | None:
+        """The object outside the stack that this names, if the cloud can tell."""
+
+    def identity(self, kind: Kind, reference: Value) -> Hashable:
+        """The same value for every way of referring to one thing: name, id or unknown id."""
+
+    def flavor(self, reference: Value) -> Flavor | None: ...
+
+
+class ResourceType:
+    """Holds no state: one instance serves every resource of the type."""
+
+    name: ClassVar[str]
+    properties: ClassVar[Schema] = {}
+    attributes: ClassVar[Mapping[str, Attribute]] = {}
+    """`show`, which every type has, need not be listed."""
+    update_policy: ClassVar[Schema] = {}
+    takes_anything: ClassVar[bool] = False
+    """Any property is accepted, and any attribute can be asked for."""
+    kind: ClassVar[Kind | None] = None
+    """The kind of cloud object that the physical id, or an `external_id`, names."""
+    can_snapshot: ClassVar[bool] = False
+    """Whether `delete` honours `deletion_policy: Snapshot`."""
+    takes_signals: ClassVar[bool] = False
+
+    # Planning. These are pure, and see unknown values.
+
+    def translate(self, properties: dict[str, Any]) -> dict[str, Any]:
+        """Rewrite old forms that are more than another name. Must not change its argument."""
+        return properties
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        """What the schema cannot say."""
+        return ()
+
+    def predict(self, properties: Properties) -> dict[str, Any]:
+        """The attributes that follow from the properties alone."""
+        return {}
+
+    def effect(self, name: str, old: Properties, new: Properties) -> Effect:
+        """What it does when the property `name` differs, or may differ."""
+        known = self.properties.get(name)
+        return Effect.UPDATE if known and known.updatable else Effect.REPLACE
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        return Succession.CREATE_FIRST
+
+    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        """Labels for what others wait for without saying so, such as a network's subnets."""
+        return ()
+
+    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        """It is made after, and deleted before, whatever in the stack provides these."""
+        return ()
+
+    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+        """What it counts for, by OpenStack's names for quotas."""
+        return {}
+
+    def seat(self, properties: Properties) -> SeatRequest | None:
+        """For a server, what it needs of a host."""
+        return None
+
+    def grouping(self, properties: Properties) -> Grouping | None:
+        """For a group of servers, its rule."""
+        return None
+
+    def as_flavor(self, properties: Properties) -> Flavor | None:
+        """For a flavor, its size, so that its servers can be placed before it exists."""
+        return None
+
+    # Reading.
+
+    def attribute(self, record: Record, name: str, path: Path) -> Value:
+        """In a plan, what `record.attributes` lacks is not known yet."""
+        missing = None if isinstance(record.physical_id, str) else UNKNOWN
+        return select(record.attributes.get(name, missing), path)
+
+    def reference(self, record: Record) -> Value:
+        """What `get_resource` gives."""
+        return record.physical_id
+
+    def attributes_of(self, found: CloudObject) -> dict[str, Any]:
+        """The attributes of a resource whose main part looks like this."""
+        return {"show": found} | {name: found.get(name) for name in self.attributes}
+
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        """The real values of the properties that someone changed from outside."""
+        return {}
+
+    def fault(self, record: Record, found: CloudObject) -> str | None:
+        """Why the resource is broken beyond an update, if it is."""
+        return None
+
+    def report(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        """Live facts for `show`, such as a balancer's endpoints."""
+        return {}
+
+    # Acting. Each returns when its work is complete, and may be run again after a crash.
+
+    async def create(self, step: Step) -> None:
+        """A resource that sets no physical id is given one."""
+        step.record.attributes = self.predict(step.properties)
+
+    async def update(self, step: Step, changed: Collection[str]) -> None:
+        """`step.record.properties` still holds the old values."""
+        step.record.attributes |= self.predict(step.properties)
+
+    async def delete(self, step: Step) -> None:
+        """Also called for what was only half made. Parts left over are then deleted for it."""
+
+    async def release(self, step: Step, successor: Properties) -> None:
+        """Let go of what the successor takes over."""
+
+    async def reclaim(self, step: Step) -> None:
+        """Undo `release`, in a rollback."""
+
+    async def withdraw(self, step: Step) -> None:
+        """Stop taking new work, since the group member that holds it is to be interrupted."""
+
+    async def rejoin(self, step: Step) -> None:
+        """Undo `withdraw`, and wait until healthy."""
+
+    async def suspend(self, step: Step) -> None: ...
+
+    async def resume(self, step: Step) -> None: ...

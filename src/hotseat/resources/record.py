@@ -1,0 +1,90 @@
+"""What is remembered about one resource."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from hotseat.address import Address
+from hotseat.template.values import Unknown
+
+MAIN = ""
+"""The name of the part that is the resource itself."""
+
+
+class Verb(StrEnum):
+    CREATE = "CREATE"
+    UPDATE = "UPDATE"
+    DELETE = "DELETE"
+    ROLLBACK = "ROLLBACK"
+    SUSPEND = "SUSPEND"
+    RESUME = "RESUME"
+    CHECK = "CHECK"
+    SIGNAL = "SIGNAL"
+    ADOPT = "ADOPT"
+    SNAPSHOT = "SNAPSHOT"
+    RESTORE = "RESTORE"
+
+
+class State(StrEnum):
+    IN_PROGRESS = "IN_PROGRESS"
+    COMPLETE = "COMPLETE"
+    FAILED = "FAILED"
+
+
+@dataclass(slots=True)
+class Part:
+    """One cloud object that a resource owns."""
+
+    kind: str
+    token: str
+    id: str | None = None
+    spec: dict[str, Any] | None = None
+    """Kept from the intent to make the object until no twin of it can turn up."""
+
+
+@dataclass(slots=True)
+class Record:
+    """One life of a resource. A replacement is a new record at the same address."""
+
+    token: str
+    address: Address
+    type: str
+    """After the registry's mapping: a type's name, or a template's file."""
+    properties: dict[str, Any]
+    physical_id: str | Unknown | None = None
+    """Unknown only in the records that a plan predicts."""
+    attributes: dict[str, Any] = field(default_factory=dict)
+    data: dict[str, Any] = field(default_factory=dict)
+    """The type's own notes, as JSON."""
+    parts: dict[str, Part] = field(default_factory=dict)
+    verb: Verb = Verb.CREATE
+    state: State = State.IN_PROGRESS
+    reason: str = ""
+    attempted: dict[str, Any] | None = None
+    """The properties of an update that has begun and not ended."""
+    written_type: str = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    needs: list[Address] = field(default_factory=list)
+    """What must outlive it."""
+    hidden: list[str] = field(default_factory=list)
+    """The properties, and for a nested stack the outputs, that hold secrets."""
+    deletion_policy: str = "Delete"
+    external: bool = False
+    region: str | None = None
+    host: str | None = None
+    hook: str | None = None
+    """The hook at which it waits."""
+    retired: bool = False
+    """Replaced, and waiting to be deleted or brought back by a rollback."""
+    released: bool = False
+    """It has given up, or begun to give up, what its successor takes over."""
+    created_at: float = 0.0
+    updated_at: float | None = None
+
+    @property
+    def status(self) -> str:
+        return f"{self.verb}_{self.state}"
+
+    @property
+    def failed(self) -> bool:
+        return self.state is State.FAILED

@@ -1,0 +1,54 @@
+"""What servers and groups of servers ask of placement, in the template's own terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from hotseat.placement.model import Level
+from hotseat.template.values import Value
+
+
+class Policy(StrEnum):
+    AFFINITY = "affinity"
+    DIVERSITY = "diversity"
+    QUORUM_DIVERSITY = "quorum-diversity"
+    EXCLUSIVITY = "exclusivity"
+    SPREAD = "spread"
+    SOFT_AFFINITY = "soft-affinity"
+
+
+NOVA_POLICIES = {
+    "affinity": Policy.AFFINITY,
+    "anti-affinity": Policy.DIVERSITY,
+    "soft-affinity": Policy.SOFT_AFFINITY,
+    "soft-anti-affinity": Policy.SPREAD,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class SeatRequest:
+    """A reference here is a name, an id, or an unknown id."""
+
+    flavor: Value
+    boots_from_volume: bool = False
+    availability_zone: Value = None
+    """A zone, or `zone:host`."""
+    server_group: Value = None
+    same_host: Sequence[Value] = ()
+    different_host: Sequence[Value] = ()
+    locations: Sequence[Value] = ()
+    named_groups: Sequence[Value] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Grouping:
+    policy: Policy | None
+    """None where this only adds `members` to the named group `joins`."""
+    level: Level = Level.HOST
+    limit: int = 1
+    name: str | None = None
+    """Groups of one project with the same name, policy and level are one, across stacks."""
+    members: Sequence[Value] = ()
+    joins: Value = None
+    by_nova: bool = False
+    """A Nova server group, which servers join by a hint and the cloud itself enforces."""

@@ -1,0 +1,77 @@
+"""What a resource type can do while the engine works on one resource."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+from hotseat.clouds.interface import CloudObject, Kind, Spec
+from hotseat.resources.record import MAIN, Record
+
+
+class ResourceFailed(Exception):
+    """The resource cannot reach its goal. The message is for the user."""
+
+
+class Step(Protocol):
+    """Any line of a lifecycle method can be the last to run, and the method then runs again.
+
+    So `make` is journalled, and whatever else a type does must be safe to repeat. Calls are
+    retried while the cloud is busy, and every wait ends with the operation's deadline.
+    """
+
+    record: Record
+    """A type sets its `physical_id`, `attributes` and `data`. They are saved when it returns."""
+    properties: Mapping[str, Any]
+    """The goal: checked, with defaults filled in. A property that is not set is absent."""
+    name: str
+    """The name for an object that the template leaves unnamed: `stack-resource-suffix`."""
+    stack_id: str
+    host: str | None
+    """Where placement wants the server, if hosts can be named."""
+    hints: Mapping[str, Any]
+    """Otherwise, the `availability_zone` and `scheduler_hints` that keep its rules."""
+    assume_signals: bool
+    run_servers: bool
+
+    def lacks(self, feature: str) -> str | None: ...
+
+    async def make(self, kind: Kind, spec: Spec, part: str = MAIN) -> CloudObject:
+        """Make a cloud object exactly once. The main part's id becomes the physical id."""
+
+    async def unmake(self, part: str = MAIN) -> None:
+        """Delete a part, if there is one, and wait until it is gone."""
+
+    async def read(self, kind: Kind, object_id: str) -> CloudObject | None: ...
+
+    async def search(self, kind: Kind, **filters: Any) -> list[CloudObject]: ...
+
+    async def resolve(self, kind: Kind, name_or_id: str) -> str:
+        """The id of the object meant."""
+
+    async def update(self, kind: Kind, object_id: str, changes: Spec) -> CloudObject: ...
+
+    async def act(self, kind: Kind, object_id: str, action: str, **arguments: Any) -> None: ...
+
+    async def delete(self, kind: Kind, object_id: str) -> None:
+        """Delete an object that is no part of this resource, and wait until it is gone."""
+
+    async def until(
+        self, kind: Kind, object_id: str, done: Callable[[CloudObject], bool]
+    ) -> CloudObject:
+        """Poll, together with all other waiters, until `done`. It may raise ResourceFailed."""
+
+    async def sleep(self, seconds: float) -> None: ...
+
+    async def save(self) -> None:
+        """Commit the record now."""
+
+    def note(self, message: str) -> None:
+        """Tell the user something, as an event of this resource."""
+
+    def lookup(self, physical_id: str) -> Record | None:
+        """The resource of this stack that has this id, at any depth."""
+
+    async def signal_url(self) -> str:
+        """An unguessable URL that signals this resource and no other."""
+
+    async def signals(self, target: Record, seen: int, seconds: float) -> list[Any]:
+        """All that `target` was sent, as soon as that is more than `seen` or the time is up."""
