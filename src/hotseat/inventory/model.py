@@ -1,10 +1,17 @@
 """A cloud's hosts and flavors, and what else it is known to hold."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from hotseat.placement.model import Amounts, Host
+
+STANDARD_CLASSES = {"VCPU": "vcpus", "MEMORY_MB": "ram_mb", "DISK_GB": "disk_gb"}
+"""Placement's names for the three resource classes that every host has, and ours."""
+
+RESOURCES_SPEC = re.compile(r"resources([\w-]*):(\w+)")
+"""An extra spec that asks for a resource class. The suffix names one of several request groups."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +29,16 @@ class Flavor:
         """What one server takes from its host."""
         root = 0 if boots_from_volume else self.disk_gb
         disk = root + self.ephemeral_gb + -(-self.swap_mb // 1024)
-        return {"vcpus": self.vcpus, "ram_mb": self.ram_mb, "disk_gb": disk}
+        demand = {"vcpus": self.vcpus, "ram_mb": self.ram_mb, "disk_gb": disk}
+        asked: dict[str, int] = {}
+        for key, value in self.extra_specs.items():
+            if (spec := RESOURCES_SPEC.fullmatch(key)) and value.isdecimal():
+                name = STANDARD_CLASSES.get(spec[2], spec[2])
+                asked[name] = asked.get(name, 0) + int(value)
+        # As in Nova: a spec replaces the flavor's own size, and pinned CPUs replace shared ones.
+        if asked.get("PCPU"):
+            demand["vcpus"] = 0
+        return demand | asked
 
 
 @dataclass(frozen=True, slots=True)

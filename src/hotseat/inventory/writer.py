@@ -1,0 +1,85 @@
+"""An inventory as plain data, in the format that the reader takes, and back again."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from hotseat.inventory.model import STANDARD_CLASSES, Aggregate, Flavor, Inventory
+from hotseat.placement.model import Host
+
+_SIZES = tuple(STANDARD_CLASSES.values())
+
+
+def to_json(inventory: Inventory) -> dict[str, Any]:
+    """Overcommit and standby are written as the `capacity` that they result in."""
+    return {
+        "flavors": {name: _flavor_json(flavor) for name, flavor in inventory.flavors.items()},
+        "hosts": [_host_json(host, inventory) for host in inventory.hosts],
+        "aggregates": {
+            aggregate.name: {"hosts": sorted(aggregate.hosts), "metadata": dict(aggregate.metadata)}
+            for aggregate in inventory.aggregates
+        },
+        "quotas": dict(inventory.quotas),
+        "assume_unknown": inventory.assumes_unknown,
+        **{f"{kind}s": list(map(dict, things)) for kind, things in inventory.listed.items()},
+    }
+
+
+def from_json(data: Mapping[str, Any]) -> Inventory:
+    """The inverse of `to_json`. It checks nothing: a user's file goes through the reader."""
+    rest = dict(data)
+    hosts = rest.pop("hosts")
+    return Inventory(
+        hosts=tuple(map(_host, hosts)),
+        flavors={name: Flavor(name, **fields) for name, fields in rest.pop("flavors").items()},
+        aggregates=tuple(
+            Aggregate(name, frozenset(fields["hosts"]), fields["metadata"])
+            for name, fields in rest.pop("aggregates").items()
+        ),
+        traits={host["name"]: frozenset(host["traits"]) for host in hosts if "traits" in host},
+        quotas=rest.pop("quotas"),
+        assumes_unknown=rest.pop("assume_unknown"),
+        listed={key.removesuffix("s"): things for key, things in rest.items()},
+    )
+
+
+def _flavor_json(flavor: Flavor) -> dict[str, Any]:
+    fields = asdict(flavor)
+    del fields["name"]
+    return {key: value for key, value in fields.items() if value or key in _SIZES}
+
+
+def _host_json(host: Host, inventory: Inventory) -> dict[str, Any]:
+    optional = {
+        "rack": host.rack,
+        "cluster": host.cluster,
+        "zone": host.zone,
+        "resources": {name: size for name, size in host.total.items() if name not in _SIZES},
+        "capacity": {
+            name: host.capacity.get(name, 0)
+            for name, size in host.total.items()
+            if host.capacity.get(name, 0) != size
+        },
+        "used": dict(host.used),
+        "traits": sorted(inventory.traits.get(host.name, ())),
+    }
+    return {
+        "name": host.name,
+        **{name: host.total.get(name, 0) for name in _SIZES},
+        **{key: value for key, value in optional.items() if value},
+        "enabled": host.enabled,
+    }
+
+
+def _host(fields: Mapping[str, Any]) -> Host:
+    total = {name: fields[name] for name in _SIZES} | fields.get("resources", {})
+    return Host(
+        fields["name"],
+        total,
+        total | fields.get("capacity", {}),
+        fields.get("used", {}),
+        fields.get("rack"),
+        fields.get("cluster"),
+        fields.get("zone"),
+        fields["enabled"],
+    )
