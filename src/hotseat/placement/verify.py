@@ -1,0 +1,185 @@
+"""The judge of every placement. It shares no code with the solver, and takes linear time."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import assert_never
+
+from hotseat.placement.model import Allowed, Apart, Exclusive, Level, Problem, Rule, Together
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    message: str
+    rule: Rule | None
+    """None where it is a host's size or state that is not respected."""
+    servers: Sequence[str]
+
+
+def violations(
+    problem: Problem, hosts: Mapping[str, str], *, strict: bool = False
+) -> list[Violation]:
+    """All that is wrong with giving `hosts` to the servers that have none.
+
+    What standing servers alone break or overfill is borne, unless `strict`. Soft rules are
+    never violated.
+    """
+    if unusable := list(_unusable_entries(problem, hosts)):
+        return unusable
+    judge = _Judge(problem, hosts, strict)
+    found = list(judge.overfilled_hosts())
+    for rule in problem.rules:
+        found.extend(judge.breaches(rule))
+    return found
+
+
+def _unusable_entries(problem: Problem, hosts: Mapping[str, str]) -> Iterator[Violation]:
+    known = {host.name for host in problem.hosts}
+    wanted = {server.key: server for server in problem.servers if server.host is None}
+    for key in wanted:
+        if key not in hosts:
+            yield Violation(f"{key} has no host", None, [key])
+        elif hosts[key] not in known:
+            yield Violation(f"{key} is on {hosts[key]}, which does not exist", None, [key])
+    for key in hosts:
+        if key not in wanted:
+            yield Violation(f"{key} is given a host, but is not waiting for one", None, [key])
+
+
+class _Judge:
+    def __init__(self, problem: Problem, hosts: Mapping[str, str], strict: bool) -> None:
+        self.problem = problem
+        self.new = hosts
+        self.where = {server.key: server.host or hosts[server.key] for server in problem.servers}
+        self.liable = self.where if strict else hosts
+        """The servers that can be blamed."""
+        self.domains = {
+            level: {host.name: host.domain(level) for host in problem.hosts} for level in Level
+        }
+        self.tenants: dict[str, set[str]] = defaultdict(set)
+        for rule in problem.rules:
+            if isinstance(rule, Exclusive):
+                self.tenants[rule.name].update(rule.servers)
+        self.occupants: dict[Level, dict[str, list[str]]] = {}
+        self.used_by_others: dict[Level, set[str | None]] = {}
+        self.strangers: dict[tuple[str, Level, str], list[str]] = {}
+
+    def overfilled_hosts(self) -> Iterator[Violation]:
+        demand = {server.key: server.demand for server in self.problem.servers}
+        residents = self._occupants(Level.HOST)
+        for host in self.problem.hosts:
+            keys = residents.get(host.name, ())
+            if not any(key in self.liable for key in keys):
+                continue
+            if not host.enabled and (arrivals := [key for key in keys if key in self.new]):
+                yield Violation(f"{host.name} is disabled", None, arrivals)
+            load = defaultdict(int, host.used)
+            askers = defaultdict(list)
+            for key in keys:
+                for resource, amount in demand[key].items():
+                    load[resource] += amount
+                    if amount and key in self.liable:
+                        askers[resource].append(key)
+                        if amount > (total := host.total.get(resource, 0)):
+                            message = f"{key} needs {amount} {resource}; {host.name} has {total}"
+                            yield Violation(message, None, [key])
+            for resource, culprits in askers.items():
+                if load[resource] > (capacity := host.capacity.get(resource, 0)):
+                    message = f"{host.name} holds {load[resource]} {resource} of {capacity}"
+                    yield Violation(message, None, culprits)
+
+    def breaches(self, rule: Rule) -> Iterable[Violation]:
+        match rule:
+            case Together():
+                return () if rule.soft else self._together(rule)
+            case Apart():
+                return () if rule.soft else self._apart(rule)
+            case Exclusive():
+                return self._exclusive(rule)
+            case Allowed():
+                return self._allowed(rule)
+            case _:
+                assert_never(rule)
+
+    def _together(self, rule: Together) -> Iterator[Violation]:
+        yield from self._outside_any_domain(rule, rule.servers)
+        found = self._by_domain(rule.level, rule.servers)
+        if len(found) > 1 and any(
+            all(key in self.liable for key in keys) for keys in found.values()
+        ):
+            message = f"servers that must share a {rule.level} are in {', '.join(found)}"
+            yield Violation(message, rule, rule.servers)
+
+    def _apart(self, rule: Apart) -> Iterator[Violation]:
+        yield from self._outside_any_domain(rule, (key for keys in rule.members for key in keys))
+        found: dict[str, list[list[str]]] = defaultdict(list)
+        for member in rule.members:
+            for domain, keys in self._by_domain(rule.level, member).items():
+                found[domain].append(keys)
+        for domain, members in found.items():
+            if len(members) > rule.limit and any(
+                all(key in self.liable for key in keys) for keys in members
+            ):
+                message = f"{rule.level} {domain} holds {len(members)} members"
+                everyone = [key for keys in members for key in keys]
+                yield Violation(f"{message}; at most {rule.limit} may share it", rule, everyone)
+
+    def _exclusive(self, rule: Exclusive) -> Iterator[Violation]:
+        yield from self._outside_any_domain(rule, rule.servers)
+        for domain, keys in self._by_domain(rule.level, rule.servers).items():
+            kept = f"{rule.level} {domain} is kept for {rule.name}"
+            strangers = self._strangers(rule, domain)
+            if liable := [key for key in keys if key in self.liable]:
+                if domain in self._used_by_others(rule.level):
+                    yield Violation(f"{kept}, but others use it", rule, liable)
+            else:
+                strangers = [key for key in strangers if key in self.liable]
+            if strangers:
+                yield Violation(f"{kept}, but holds {strangers[0]}", rule, [*keys, *strangers])
+
+    def _allowed(self, rule: Allowed) -> Iterator[Violation]:
+        for key in rule.servers:
+            if key in self.liable and self.where[key] not in rule.hosts:
+                message = f"{key} is on {self.where[key]}, against {rule.reason}"
+                yield Violation(message, rule, [key])
+
+    def _outside_any_domain(
+        self, rule: Together | Apart | Exclusive, keys: Iterable[str]
+    ) -> Iterator[Violation]:
+        if rule.level is Level.HOST:
+            return
+        domains = self.domains[rule.level]
+        for key in keys:
+            if key in self.liable and domains.get(self.where[key]) is None:
+                message = f"{key} is on {self.where[key]}, which is in no {rule.level}"
+                yield Violation(message, rule, [key])
+
+    def _by_domain(self, level: Level, keys: Iterable[str]) -> dict[str, list[str]]:
+        # A standing server may be on a host that has since left the inventory.
+        domains = self.domains[level]
+        found: dict[str, list[str]] = {}
+        for key in keys:
+            domain = self.where[key] if level is Level.HOST else domains.get(self.where[key])
+            if domain is not None:
+                found.setdefault(domain, []).append(key)
+        return found
+
+    def _occupants(self, level: Level) -> dict[str, list[str]]:
+        if level not in self.occupants:
+            self.occupants[level] = self._by_domain(level, self.where)
+        return self.occupants[level]
+
+    def _used_by_others(self, level: Level) -> set[str | None]:
+        if level not in self.used_by_others:
+            self.used_by_others[level] = {
+                host.domain(level) for host in self.problem.hosts if any(host.used.values())
+            }
+        return self.used_by_others[level]
+
+    def _strangers(self, rule: Exclusive, domain: str) -> list[str]:
+        claim = (rule.name, rule.level, domain)
+        if claim not in self.strangers:
+            tenants = self.tenants[rule.name]
+            occupants = self._occupants(rule.level)[domain]
+            self.strangers[claim] = [key for key in occupants if key not in tenants]
+        return self.strangers[claim]
