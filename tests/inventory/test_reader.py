@@ -212,6 +212,16 @@ def test_a_file_that_is_no_inventory_is_refused(text, message):
     assert message in found
 
 
+def test_json_has_its_mistakes_and_repeated_keys_located_too():
+    host = '{"name": "a", "vcpus": 1, "ram_mb": 1,\n"disk_gb": %s}'
+    assert mistakes('{"hosts": [\n%s]}' % (host % "null"), "cloud.json") == [
+        (3, "host 'a': disk_gb is missing")
+    ]
+    problems = Problems()
+    read('{"hosts": [\n%s]}' % (host % '1, "vcpus": 2'), "cloud.json", problems)
+    assert [found.location.line for found in problems] == [3]
+
+
 HEADER = "name,rack,vcpus,ram_mb,disk_gb,overcommit.vcpus,used.vcpus,enabled\n"
 TABLE = HEADER + "ü1,r1,32,131072,2000,1.5,2,false\n"
 

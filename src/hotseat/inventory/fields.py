@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 from hotseat.diagnostics import Location, Problems, did_you_mean
@@ -189,5 +190,10 @@ def _as_written(container: Any, key: Any) -> Any:
 
 def _decimal(value: object) -> Fraction | None:
     # `str` of a float is the shortest text that reads as it, which is the text that was written.
-    match = _DECIMAL.fullmatch(str(value).strip()) if is_text(value) else None
+    return _parse_decimal(str(value).strip()) if is_text(value) else None
+
+
+@lru_cache(maxsize=256)
+def _parse_decimal(text: str) -> Fraction | None:
+    match = _DECIMAL.fullmatch(text)
     return Fraction(match[1]) / (100 if match[2] else 1) if match else None

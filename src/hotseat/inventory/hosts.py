@@ -39,9 +39,10 @@ class Policy:
     def capacity(self, total: Amounts) -> dict[str, int]:
         capacity = dict(total)
         for name in total.keys() & (self.overcommit.keys() | self.standby.keys()):
-            capacity[name] = int(
-                total[name] * self.overcommit.get(name, 1) * (1 - self.standby.get(name, 0))
-            )
+            ratio = self.overcommit.get(name, 1)
+            if name in self.standby:
+                ratio *= 1 - self.standby[name]
+            capacity[name] = total[name] * ratio.numerator // ratio.denominator
         return capacity
 
 

@@ -1,5 +1,6 @@
 """An inventory from a user's file: JSON, YAML, or hosts alone in CSV."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from hotseat.inventory.model import RESOURCES_SPEC, Aggregate, Flavor, Inventory
 from hotseat.inventory.table import is_table, locate_cell, read_table
 from hotseat.placement.model import Host
 from hotseat.template.document import decode, load_document, locate
+from hotseat.template.limits import FILE_BYTES
 
 _KEYS = (
     "hosts",
@@ -53,7 +55,28 @@ _UNLIMITED = -1
 
 def read_inventory(data: bytes, file: str, problems: Problems) -> Inventory:
     """Raises InvalidInput with every mistake in the file. Warnings are left in `problems`."""
-    cloud = _load(data, file, problems)
+    text = decode(data, file)
+    return _read_faultless_json(text, file) or _inventory(_load(text, file, problems))
+
+
+def _read_faultless_json(text: str, file: str) -> Inventory | None:
+    """Finding positions takes most of a large file's time, and only mistakes need them."""
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(values := dict(pairs)) < len(pairs):
+            raise ValueError("a key is repeated")
+        return values
+
+    if not text.lstrip().startswith("{") or len(text) > FILE_BYTES or "\\ud" in text.lower():
+        return None
+    try:
+        document = json.loads(text, object_pairs_hook=without_repeats)
+        return _inventory(Fields(document, "", Problems(), lambda *_: Location(file)))
+    except (ValueError, RecursionError, InvalidInput):
+        return None
+
+
+def _inventory(cloud: Fields) -> Inventory:
     cloud.check_keys(_KEYS, required=["hosts"])
     if cloud.values.get("hosts") in ([], {}):
         cloud.error("hosts", "it lists no hosts")
@@ -79,12 +102,11 @@ def read_inventory(data: bytes, file: str, problems: Problems) -> Inventory:
         listed=read_listed(cloud),
         assumes_unknown=cloud.flag("assume_unknown", False),
     )
-    problems.raise_errors()
+    cloud.problems.raise_errors()
     return inventory
 
 
-def _load(data: bytes, file: str, problems: Problems) -> Fields:
-    text = decode(data, file)
+def _load(text: str, file: str, problems: Problems) -> Fields:
     suffix = PurePath(file).suffix.lower()
     if suffix in (".csv", ".tsv") or (suffix not in (".json", ".yaml", ".yml") and is_table(text)):
         return Fields(read_table(text, file, problems), "the inventory", problems, locate_cell)
