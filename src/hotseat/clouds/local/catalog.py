@@ -1,0 +1,148 @@
+"""The compute kinds that are little more than an entry: flavors, key pairs, groups and the like."""
+
+from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, NotFound, Spec
+from hotseat.clouds.local.handler import Body, Handler, label
+from hotseat.inventory.model import assumed_flavor
+
+_POLICIES = ("affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity")
+
+
+class Images(Handler):
+    kind = Kind.IMAGE
+    building = "saving"
+    defaults = {"status": "active", "min_disk": 0, "min_ram": 0}
+
+
+class VolumeTypes(Handler):
+    kind = Kind.VOLUME_TYPE
+
+
+class Flavors(Handler):
+    kind = Kind.FLAVOR
+    required = ("name", "vcpus", "ram")
+    fixed = (*required, "disk", "swap", "OS-FLV-EXT-DATA:ephemeral")
+    names_its_id = True
+    defaults = {
+        "disk": 0,
+        "swap": 0,
+        "OS-FLV-EXT-DATA:ephemeral": 0,
+        "rxtx_factor": 1.0,
+        "os-flavor-access:is_public": True,
+        "extra_specs": {},
+    }
+
+    def build(self, object_id: str, spec: Spec) -> Body:
+        body = super().build(spec.get("id") or object_id, spec)
+        if min(body["vcpus"], body["ram"]) < 1:
+            raise CloudError("a flavor needs at least 1 vCPU and 1 MB of memory")
+        for key in (body["name"], body["id"]):
+            if self.ledger.estate.inventory.flavor(key):
+                raise Conflict(f"flavor '{key}' already exists")
+        return body
+
+    def assume(self, name: str) -> Body | None:
+        inventory = self.ledger.estate.inventory
+        known = inventory.flavor(name)
+        if not (known or inventory.assumes_unknown):
+            return None
+        flavor = known or assumed_flavor(name)
+        return {
+            **self.defaults,
+            "id": flavor.id or flavor.name,
+            "name": flavor.name,
+            "vcpus": flavor.vcpus,
+            "ram": flavor.ram_mb,
+            "disk": flavor.disk_gb,
+            "swap": flavor.swap_mb,
+            "OS-FLV-EXT-DATA:ephemeral": flavor.ephemeral_gb,
+            "extra_specs": dict(flavor.extra_specs),
+            "assumed": not known,
+        }
+
+    def change(self, body: Body, changes: Spec) -> None:
+        if "_given" in body:
+            raise CloudError(f"flavor {label(body)} is the inventory's, and only changes with it")
+        super().change(body, changes)
+
+
+class Aggregates(Handler):
+    kind = Kind.AGGREGATE
+    required = ("name",)
+    defaults = {"availability_zone": None, "hosts": [], "metadata": {}}
+
+    def build(self, object_id: str, spec: Spec) -> Body:
+        body = super().build(object_id, spec)
+        self._check(body, None)
+        return body
+
+    def assume(self, name: str) -> None:
+        return None
+
+    def change(self, body: Body, changes: Spec) -> None:
+        before = dict(body)
+        super().change(body, changes)
+        self._check(body, before)
+
+    def remove(self, body: Body) -> None:
+        if body["hosts"]:
+            raise Conflict(f"aggregate {label(body)} still has hosts")
+
+    def _check(self, body: Body, before: Body | None) -> None:
+        estate = self.ledger.estate
+        taken = {aggregate.name for aggregate in estate.inventory.aggregates}
+        if body["name"] in taken - {before and before["name"]}:
+            raise Conflict(f"aggregate {label(body)} already exists")
+        for name in body["hosts"]:
+            if name not in estate.hosts:
+                raise NotFound(f"there is no host '{name}'")
+            zone, wanted = estate.hosts[name].zone, body["availability_zone"]
+            own = before and name in before["hosts"] and before["availability_zone"] == zone
+            if wanted and zone and zone != wanted and not own:
+                raise Conflict(f"host '{name}' is already in zone '{zone}'")
+
+
+class KeyPairs(Handler):
+    kind = Kind.KEYPAIR
+    required = ("name", "public_key")
+    fixed = required
+    defaults = {"type": "ssh", "public_key": "", "fingerprint": ""}
+    quota = "key_pairs"
+    names_its_id = True
+
+    def build(self, object_id: str, spec: Spec) -> Body:
+        from hashlib import md5
+
+        body = super().build(spec.get("name", ""), spec)
+        if self.ledger.stored(self.kind, body["id"]):
+            raise Conflict(f"key pair {label(body)} already exists")
+        digest = md5(body["public_key"].encode(), usedforsecurity=False).digest()
+        return body | {"fingerprint": digest.hex(":")}
+
+    def adopt(self, entry: Body) -> Body:
+        return super().adopt(entry) | {"id": entry["name"]}
+
+
+class ServerGroups(Handler):
+    kind = Kind.SERVER_GROUP
+    required = ("name", "policy")
+    fixed = (*required, "rules")
+    defaults = {"policy": None, "rules": {}}
+    quota = "server_groups"
+
+    def build(self, object_id: str, spec: Spec) -> Body:
+        body = super().build(object_id, spec)
+        if body["policy"] not in _POLICIES:
+            raise CloudError(f"there is no server group policy '{body['policy']}'")
+        if body["rules"] and body["policy"] != "anti-affinity":
+            raise CloudError("only the anti-affinity policy takes rules")
+        return body
+
+    def view(self, body: Body) -> CloudObject:
+        members = self.ledger.referrers(Kind.SERVER, body["id"])
+        return super().view(body) | {"members": [server["id"] for server in members]}
+
+
+HANDLERS = {
+    handler.kind: handler
+    for handler in (Images, VolumeTypes, Flavors, Aggregates, KeyPairs, ServerGroups)
+}

@@ -1,0 +1,161 @@
+"""The embedded cloud's front door. Each call is one transaction."""
+
+from collections.abc import Collection
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from hotseat.clouds.interface import (
+    Ambiguous,
+    CloudObject,
+    Conflict,
+    Kind,
+    Occupant,
+    Spec,
+    Survey,
+)
+from hotseat.clouds.local.guest import sandbox
+from hotseat.clouds.local.handler import QUOTA, Body
+from hotseat.clouds.local.handlers import SERVED
+from hotseat.clouds.local.ledger import Ledger
+from hotseat.clouds.local.listing import stock
+from hotseat.inventory.model import Inventory
+
+_UNSERVED = frozenset(Kind) - SERVED
+
+
+class LocalCloud:
+    name = "local"
+    calls_at_once = 1
+    """Calls take turns at one file, so more threads would only wait."""
+    poll_seconds = 0.05
+
+    def __init__(self, folder: Path, project_id: str = "local") -> None:
+        self.project_id = project_id
+        self._ledger = Ledger(folder, project_id)
+
+    def initialise(self, inventory: Inventory, latency: float) -> None:
+        """Take a new inventory, and keep what stacks have made."""
+        ledger = self._ledger
+        with ledger.writing():
+            occupied = {server["host"] for server in ledger.all(Kind.SERVER)} - {None}
+            if lost := sorted(occupied - {host.name for host in inventory.hosts}):
+                more = f" and {len(lost) - 5} more" if len(lost) > 5 else ""
+                raise Conflict(
+                    f"servers stand on hosts that the new inventory lacks: "
+                    f"{', '.join(lost[:5])}{more}"
+                )
+            ledger.configure(inventory, latency)
+            stock(ledger, inventory)
+
+    def inventory(self) -> Inventory:
+        with self._ledger.reading():
+            return self._ledger.estate.inventory
+
+    def objects(self) -> list[dict[str, Any]]:
+        """All that was made, oldest first; not what is listed or assumed."""
+        with self._ledger.reading():
+            return [
+                {"kind": kind.value, "id": body["id"], "name": body.get("name") or ""}
+                | ({"host": body["host"]} if kind is Kind.SERVER else {})
+                for kind, body in self._ledger.made()
+            ]
+
+    def survey(self) -> Survey:
+        ledger = self._ledger
+        with ledger.reading():
+            occupants = [
+                Occupant(body["id"], body["_token"], body["host"], body["_demand"], body["_group"])
+                for body in ledger.all(Kind.SERVER)
+            ]
+            return Survey(ledger.estate.inventory, occupants, ledger.tally(QUOTA))
+
+    def lacks(self, feature: str) -> str | None:
+        if feature == "run-servers" or feature.startswith("balancer:"):
+            reason: str | None = (
+                sandbox().lacks()
+                if feature == "run-servers"
+                else import_module(f"{__package__}.balancing").lacks(feature)
+            )
+            return reason
+        return f"the embedded cloud has no {feature} service" if feature in _UNSERVED else None
+
+    def create(self, kind: Kind, spec: Spec, token: str) -> CloudObject:
+        ledger = self._ledger
+        with ledger.writing():
+            body = ledger.make(kind, spec, token)
+            made = ledger.handler(kind).view(body)
+        # A guest starts only after the commit, and may have failed to.
+        return made | {"status": "ERROR", "fault": body["fault"]} if body.get("fault") else made
+
+    def find(self, kind: Kind, spec: Spec, token: str) -> list[CloudObject]:
+        with self._ledger.reading():
+            return self._views(kind, self._ledger.bearing(kind, token))
+
+    def settle(self, kind: Kind, spec: Spec, made: CloudObject) -> CloudObject:
+        return made
+
+    def read(self, kind: Kind, ids: Collection[str]) -> dict[str, CloudObject]:
+        ledger = self._ledger
+        with ledger.reading():
+            handler = ledger.handler(kind)
+            return {
+                one: handler.view(body)
+                for one in ids
+                if (body := ledger.get(kind, one))
+                and not (handler.names_its_id and body.get("assumed"))
+            }
+
+    def search(self, kind: Kind, filters: Spec) -> list[CloudObject]:
+        ledger = self._ledger
+        with ledger.reading():
+            linked = [filters[name] for name in ledger.handler(kind).linked if filters.get(name)]
+            if linked:
+                bodies = ledger.referrers(kind, linked[0])
+            elif filters.get("name"):
+                bodies = ledger.named(kind, filters["name"])
+            else:
+                bodies = ledger.all(kind)
+            return [
+                seen
+                for seen in self._views(kind, bodies)
+                if all(seen.get(name) == value for name, value in filters.items())
+            ]
+
+    def resolve(self, kind: Kind, name_or_id: str) -> CloudObject:
+        ledger = self._ledger
+        with ledger.reading():
+            handler = ledger.handler(kind)
+            by_id = ledger.stored(kind, name_or_id)
+            meant = [by_id] if by_id else ledger.named(kind, name_or_id)
+            if len(meant) > 1:
+                raise Ambiguous(f"{len(meant)} {handler.noun}s are named '{name_or_id}'")
+            return handler.view(meant[0] if meant else ledger.need(kind, name_or_id))
+
+    def update(self, kind: Kind, object_id: str, changes: Spec) -> CloudObject:
+        ledger = self._ledger
+        with ledger.writing():
+            body = ledger.need(kind, object_id)
+            ledger.update(kind, body, changes)
+            return ledger.handler(kind).view(body)
+
+    def act(self, kind: Kind, object_id: str, action: str, arguments: Spec) -> None:
+        ledger = self._ledger
+        with ledger.writing():
+            body = ledger.need(kind, object_id)
+            ledger.handler(kind).act(body, action, arguments)
+            ledger.save(kind, body)
+
+    def delete(self, kind: Kind, object_id: str) -> None:
+        with self._ledger.writing():
+            self._ledger.delete(kind, object_id)
+
+    def log(self, kind: Kind, object_id: str) -> str:
+        with self._ledger.reading():
+            return self._ledger.handler(kind).log(self._ledger.need(kind, object_id))
+
+    def close(self) -> None:
+        self._ledger.close()
+
+    def _views(self, kind: Kind, bodies: list[Body]) -> list[CloudObject]:
+        return list(map(self._ledger.handler(kind).view, bodies))

@@ -1,0 +1,83 @@
+"""The embedded cloud's file, shared by any number of processes that may die at any moment."""
+
+import os
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+FILE_NAME = "cloud.sqlite3"
+_WAIT_SECONDS = 30
+
+_SCHEMA = """
+CREATE TABLE objects (
+    serial INTEGER PRIMARY KEY,
+    kind TEXT NOT NULL,
+    id TEXT NOT NULL,
+    name TEXT,
+    token TEXT,
+    given INTEGER NOT NULL,  -- Listed or assumed, rather than made by a call.
+    body TEXT NOT NULL,
+    UNIQUE (kind, id)
+);
+CREATE INDEX objects_by_name ON objects (kind, name) WHERE name IS NOT NULL;
+CREATE INDEX objects_by_token ON objects (token) WHERE token IS NOT NULL;
+CREATE TABLE links (
+    target TEXT, kind TEXT, serial INTEGER, PRIMARY KEY (target, kind, serial)
+) WITHOUT ROWID;
+CREATE TABLE tallies (
+    scope TEXT, name TEXT, amount INTEGER NOT NULL, PRIMARY KEY (scope, name)
+) WITHOUT ROWID;
+CREATE TABLE settings (inventory TEXT NOT NULL, latency REAL NOT NULL);
+"""
+
+
+class Database:
+    """Until something is written there is no file, and readers see an empty cloud in memory."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / FILE_NAME
+        self._file: sqlite3.Connection | None = None
+        self._blank: sqlite3.Connection | None = None
+
+    def connection(self, *, writing: bool) -> sqlite3.Connection:
+        if self._file:
+            return self._file
+        if not self.path.exists():
+            if not writing:
+                if not self._blank:
+                    self._blank = _connect(":memory:")
+                    self._blank.executescript(_SCHEMA)
+                return self._blank
+            self._create()
+        self._file = _connect(self.path)
+        # In WAL mode this is safe against a killed process, and spares each call an fsync.
+        self._file.execute("PRAGMA synchronous = NORMAL")
+        self._file.execute("PRAGMA wal_autocheckpoint = 8000")
+        self._file.execute("PRAGMA cache_size = -32768")
+        return self._file
+
+    def close(self) -> None:
+        for connection in filter(None, (self._file, self._blank)):
+            connection.close()
+        self._file = self._blank = None
+
+    def _create(self) -> None:
+        """Link a finished file into place, so that nobody ever opens one without its tables."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        draft = self.path.with_name(f"{FILE_NAME}.{os.urandom(6).hex()}")
+        draft.touch(0o600)  # It will hold user_data.
+        try:
+            with closing(_connect(draft)) as connection:
+                connection.executescript(
+                    f"PRAGMA synchronous = OFF; BEGIN; {_SCHEMA} COMMIT; PRAGMA journal_mode = WAL"
+                )
+            with suppress(FileExistsError):
+                self.path.hardlink_to(draft)
+        finally:
+            draft.unlink()
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(
+        path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+    )

@@ -1,0 +1,76 @@
+"""The inventory as it stands: what `cloud init` gave, and flavors and aggregates made since."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hotseat.clouds.interface import Kind
+from hotseat.clouds.local.handler import Body
+from hotseat.inventory.matching import hosts_for_flavor, hosts_in_zone
+from hotseat.inventory.model import Aggregate, Flavor, Inventory
+
+
+class Estate:
+    """Changes rarely, so it is worked out once for each revision."""
+
+    def __init__(
+        self,
+        given: Inventory,
+        flavors: Sequence[Body],
+        aggregates: Sequence[Body],
+        *,
+        latency: float,
+        revision: int,
+    ) -> None:
+        self.latency = latency
+        self.revision = revision
+        zones = {
+            host: body["availability_zone"]
+            for body in aggregates
+            if body["availability_zone"]
+            for host in body["hosts"]
+        }
+        self.hosts = {
+            host.name: replace(host, zone=zones[host.name]) if host.name in zones else host
+            for host in given.hosts
+        }
+        self.inventory = replace(
+            given,
+            hosts=tuple(self.hosts.values()),
+            flavors={**given.flavors, **{body["name"]: flavor_of(body) for body in flavors}},
+            aggregates=(
+                *given.aggregates,
+                *(
+                    Aggregate(body["name"], frozenset(body["hosts"]), body["metadata"])
+                    for body in aggregates
+                ),
+            ),
+        )
+        self._zones: dict[str, frozenset[str] | None] = {}
+        self._fitting: dict[str, frozenset[str] | None] = {}
+
+    def lists(self, kind: Kind) -> bool:
+        """Whether nothing of this kind exists but what is listed or made."""
+        return (Kind.NETWORK if kind is Kind.SUBNET else kind) in self.inventory.listed
+
+    def hosts_in(self, zone: str) -> frozenset[str] | None:
+        if zone not in self._zones:
+            self._zones[zone] = hosts_in_zone(self.inventory, zone)
+        return self._zones[zone]
+
+    def hosts_for(self, flavor: Flavor) -> frozenset[str] | None:
+        if flavor.name not in self._fitting:
+            self._fitting[flavor.name] = hosts_for_flavor(self.inventory, flavor)
+        return self._fitting[flavor.name]
+
+
+def flavor_of(body: Body) -> Flavor:
+    return Flavor(
+        body["name"],
+        vcpus=body["vcpus"],
+        ram_mb=body["ram"],
+        disk_gb=body["disk"],
+        ephemeral_gb=body["OS-FLV-EXT-DATA:ephemeral"],
+        swap_mb=body["swap"],
+        extra_specs=body["extra_specs"],
+        id=body["id"],
+    )

@@ -1,0 +1,59 @@
+"""The seam between a server's books and the sandbox that `--run-servers` runs it in."""
+
+from base64 import b64decode
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+
+from hotseat.clouds.interface import CloudError, Kind
+from hotseat.clouds.local.handler import Body
+from hotseat.clouds.local.ledger import Ledger
+
+
+@dataclass(frozen=True, slots=True)
+class Guest:
+    id: str
+    name: str
+    user_data: str
+    metadata: Mapping[str, str]
+    addresses: Sequence[str]
+    stack: str
+    """The guests of one stack share a network."""
+
+
+def sandbox() -> ModuleType:
+    return import_module(f"{__package__}.sandbox")
+
+
+def start_guest(ledger: Ledger, server: Body) -> None:
+    """Once the transaction is committed. A guest that does not start leaves its server in ERROR."""
+    if not server["_run"]:
+        return
+    ports = ledger.referrers(Kind.PORT, server["id"])
+    guest = Guest(
+        server["id"],
+        server["name"],
+        b64decode(server["_user_data"]).decode(errors="replace"),
+        server["metadata"],
+        [fixed["ip_address"] for port in ports for fixed in port["fixed_ips"]],
+        server["_run"],
+    )
+
+    def start() -> None:
+        try:
+            sandbox().start(ledger.folder, guest)
+        except CloudError as fault:
+            server.update(status="ERROR", fault={"code": 500, "message": str(fault)})
+            with ledger.writing():
+                if current := ledger.stored(Kind.SERVER, guest.id):
+                    ledger.save(
+                        Kind.SERVER, current | {"status": "ERROR", "fault": server["fault"]}
+                    )
+
+    ledger.after_commit(start)
+
+
+def stop_guest(ledger: Ledger, server: Body) -> None:
+    if server["_run"]:
+        ledger.after_commit(lambda: sandbox().stop(ledger.folder, server["id"]))

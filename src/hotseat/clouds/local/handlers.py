@@ -1,0 +1,43 @@
+"""Which handler serves which kind. A module is imported when one of its kinds is first used."""
+
+from importlib import import_module
+
+from hotseat.clouds.interface import CloudError, Kind
+from hotseat.clouds.local.handler import Handler
+
+_MODULES = {
+    "catalog": (
+        Kind.FLAVOR,
+        Kind.AGGREGATE,
+        Kind.KEYPAIR,
+        Kind.SERVER_GROUP,
+        Kind.IMAGE,
+        Kind.VOLUME_TYPE,
+    ),
+    "servers": (Kind.SERVER,),
+    "networks": (Kind.NETWORK, Kind.SUBNET),
+    "ports": (Kind.PORT, Kind.TRUNK),
+    "routing": (Kind.ROUTER, Kind.ROUTER_INTERFACE, Kind.FLOATING_IP),
+    "security": (Kind.SECURITY_GROUP, Kind.SECURITY_GROUP_RULE),
+    "volumes": (Kind.VOLUME, Kind.VOLUME_ATTACHMENT, Kind.VOLUME_SNAPSHOT, Kind.VOLUME_BACKUP),
+    "balancing": (
+        Kind.LOAD_BALANCER,
+        Kind.LISTENER,
+        Kind.POOL,
+        Kind.POOL_MEMBER,
+        Kind.HEALTH_MONITOR,
+        Kind.L7_POLICY,
+        Kind.L7_RULE,
+    ),
+}
+_MODULE_OF = {kind: module for module, kinds in _MODULES.items() for kind in kinds}
+SERVED = frozenset(_MODULE_OF)
+
+
+def handler_type(kind: Kind) -> type[Handler]:
+    if kind not in SERVED:
+        raise CloudError(f"the embedded cloud has no {kind} service")
+    handlers: dict[Kind, type[Handler]] = import_module(
+        f"{__package__}.{_MODULE_OF[kind]}"
+    ).HANDLERS
+    return handlers[kind]

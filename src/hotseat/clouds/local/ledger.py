@@ -1,0 +1,277 @@
+"""The embedded cloud's books: objects, what refers to what, and running totals.
+
+Links and tallies follow each object as it is saved, so no call has to look at all objects.
+"""
+
+import json
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from hotseat.clouds.interface import Busy, CloudError, Kind, NotFound, OverQuota, Spec
+from hotseat.clouds.local.database import Database
+from hotseat.clouds.local.estate import Estate
+from hotseat.clouds.local.handler import QUOTA, Body, Handler
+from hotseat.clouds.local.handlers import handler_type
+from hotseat.inventory.builtin import built_in
+from hotseat.inventory.model import Inventory
+from hotseat.inventory.writer import from_json, to_json
+
+# Every id that is handed out carries this, as a UUID of version 8. So an unknown id with it is
+# of something deleted, and one without it is of something outside, which may be assumed.
+_MARK = "-85ea-"
+_MARK_AT = slice(13, 19)
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_decode = json.JSONDecoder().raw_decode
+
+
+class Ledger:
+    def __init__(self, folder: Path, project_id: str) -> None:
+        self.folder = folder
+        self.project_id = project_id
+        self.now = 0.0
+        """When the transaction began."""
+        self.memo: dict[Any, Any] = {}
+        """For what a handler wants to work out only once in a transaction."""
+        self._database = Database(folder)
+        self._lock = threading.RLock()
+        self._sql: sqlite3.Connection
+        self._handlers: dict[Kind, Handler] = {}
+        self._effects: list[Callable[[], object]] = []
+        self._estate: Estate | None = None
+        self._estate_checked = False
+
+    # Transactions.
+
+    def reading(self) -> AbstractContextManager[None]:
+        return self._transaction(writing=False)
+
+    def writing(self) -> AbstractContextManager[None]:
+        return self._transaction(writing=True)
+
+    def after_commit(self, effect: Callable[[], object]) -> None:
+        """Run something that no rollback could undo, once the transaction has ended well."""
+        self._effects.append(effect)
+
+    def close(self) -> None:
+        with self._lock:
+            self._database.close()
+
+    @contextmanager
+    def _transaction(self, *, writing: bool) -> Iterator[None]:
+        effects: list[Callable[[], object]] = []
+        with self._lock:
+            try:
+                self._sql = self._database.connection(writing=writing)
+                with self._sql:
+                    self._sql.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+                    self.now, self._effects, self._estate_checked = time.time(), effects, False
+                    self.memo.clear()
+                    yield
+            except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
+                raise
+            except (sqlite3.DatabaseError, OSError) as fault:
+                busy = getattr(fault, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+                refusal = Busy if busy else CloudError
+                raise refusal(f"cannot use {self._database.path}: {fault}") from fault
+        for effect in effects:
+            effect()
+
+    # Hosts, flavors and settings.
+
+    @property
+    def estate(self) -> Estate:
+        if not (self._estate and self._estate_checked):
+            revision = self.tally("estate").get("revision", 0)
+            if not self._estate or self._estate.revision != revision:
+                stored = self._sql.execute("SELECT inventory, latency FROM settings").fetchone()
+                self._estate = Estate(
+                    from_json(json.loads(stored[0])) if stored else built_in(),
+                    self.all(Kind.FLAVOR),
+                    self.all(Kind.AGGREGATE),
+                    latency=stored[1] if stored else 0.0,
+                    revision=revision,
+                )
+            self._estate_checked = True
+        return self._estate
+
+    @property
+    def latency(self) -> float:
+        return self.estate.latency
+
+    def configure(self, inventory: Inventory, latency: float) -> None:
+        self._sql.execute("DELETE FROM settings")
+        self._sql.execute(
+            "INSERT INTO settings VALUES (?, ?)", (_encode(to_json(inventory)), latency)
+        )
+        self._revise_estate()
+
+    def _revise_estate(self) -> None:
+        # Random, since a revision that was rolled back must never come again.
+        self.set_tally("estate", "revision", int.from_bytes(os.urandom(7)))
+        self._estate_checked = False
+
+    # Finding objects.
+
+    def handler(self, kind: Kind) -> Handler:
+        if kind not in self._handlers:
+            self._handlers[kind] = handler_type(kind)(self)
+        return self._handlers[kind]
+
+    def stored(self, kind: Kind, object_id: str) -> Body | None:
+        found = self._select("WHERE kind = ? AND id = ?", kind.value, object_id)
+        return found[0] if found else None
+
+    def get(self, kind: Kind, object_id: str) -> Body | None:
+        """What is stored under this id, or else is assumed to exist."""
+        if body := self.stored(kind, object_id):
+            return body
+        if not object_id or object_id[_MARK_AT] == _MARK or self.estate.lists(kind):
+            return None
+        body = self.handler(kind).assume(object_id)
+        return body and {"assumed": True, **body, "_given": True}
+
+    def need(self, kind: Kind, object_id: str) -> Body:
+        if body := self.get(kind, object_id):
+            return body
+        raise NotFound(f"there is no {self.handler(kind).noun} '{object_id}'")
+
+    def all(self, kind: Kind) -> list[Body]:
+        return self._select("WHERE kind = ? ORDER BY serial", kind.value)
+
+    def named(self, kind: Kind, name: str) -> list[Body]:
+        return self._select("WHERE kind = ? AND name = ?", kind.value, name)
+
+    def bearing(self, kind: Kind, token: str) -> list[Body]:
+        return self._select(
+            "INDEXED BY objects_by_token WHERE token = ? AND kind = ? ORDER BY serial",
+            token,
+            kind.value,
+        )
+
+    def referrers(self, kind: Kind, target: str, limit: int = -1) -> list[Body]:
+        """The objects of this kind that link to `target`, oldest first."""
+        return self._select(
+            "WHERE serial IN (SELECT serial FROM links WHERE target = ? AND kind = ? LIMIT ?)",
+            target,
+            kind.value,
+            limit,
+        )
+
+    def is_linked(self, target: str) -> bool:
+        query = "SELECT 1 FROM links WHERE target = ? LIMIT 1"
+        return self._sql.execute(query, (target,)).fetchone() is not None
+
+    def made(self) -> list[tuple[Kind, Body]]:
+        """All but what is listed or assumed, oldest first."""
+        rows = self._sql.execute("SELECT kind, body FROM objects WHERE NOT given ORDER BY serial")
+        return [(Kind(kind), _decode(text)[0]) for kind, text in rows]
+
+    def _select(self, clause: str, *values: object) -> list[Body]:
+        bodies = []
+        for serial, text in self._sql.execute(f"SELECT serial, body FROM objects {clause}", values):
+            body = _decode(text)[0]
+            body["_serial"] = serial
+            bodies.append(body)
+        return bodies
+
+    # Changing objects.
+
+    def make(self, kind: Kind, spec: Spec, token: str | None = None) -> Body:
+        body = self.handler(kind).build(_new_id(), spec)
+        body["_token"] = token
+        if self.latency:
+            body.setdefault("_ready_at", self.now + self.latency)
+        self.save(kind, body)
+        return body
+
+    def update(self, kind: Kind, body: Body, changes: Spec) -> None:
+        self.handler(kind).change(body, changes)
+        self.save(kind, body)
+
+    def save(self, kind: Kind, body: Body) -> None:
+        handler = self.handler(kind)
+        serial = body.pop("_serial", None)
+        old_links, old_usage = body.get("_links", ()), body.get("_usage", {})
+        body["_links"] = list(dict.fromkeys(handler.links(body)))
+        body["_usage"] = {} if body.get("_given") else handler.usage(body)
+        name, text = body.get("name") or None, _encode(body)
+        if serial is None:
+            serial = self._sql.execute(
+                "INSERT INTO objects VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                (kind.value, body["id"], name, body.get("_token"), "_given" in body, text),
+            ).lastrowid
+        else:
+            query = "UPDATE objects SET name = ?, body = ? WHERE serial = ?"
+            self._sql.execute(query, (name, text, serial))
+        body["_serial"] = serial
+        self._follow(kind, body, old_links, old_usage)
+
+    def delete(self, kind: Kind, object_id: str) -> None:
+        if body := self.stored(kind, object_id):
+            self.handler(kind).remove(body)
+            self.erase(kind, body)
+
+    def erase(self, kind: Kind, body: Body) -> None:
+        """Delete without asking the handler, for the owner of an object that guards itself."""
+        self._sql.execute("DELETE FROM objects WHERE serial = ?", (body["_serial"],))
+        self._follow(kind, body | {"_links": [], "_usage": {}}, body["_links"], body["_usage"])
+
+    def _follow(self, kind: Kind, body: Body, old_links: Any, old_usage: Any) -> None:
+        """Bring links and tallies in line with a body that was just written."""
+        links, key = body["_links"], (kind.value, body["_serial"])
+        if gone := [(target, *key) for target in old_links if target not in links]:
+            query = "DELETE FROM links WHERE target = ? AND kind = ? AND serial = ?"
+            self._sql.executemany(query, gone)
+        if added := [(target, *key) for target in links if target not in old_links]:
+            self._sql.executemany("INSERT INTO links VALUES (?, ?, ?)", added)
+        if body["_usage"] != old_usage:
+            self._count(old_usage, body["_usage"])
+        if kind in (Kind.FLAVOR, Kind.AGGREGATE):
+            self._revise_estate()
+
+    # Running totals.
+
+    def tally(self, scope: str) -> dict[str, int]:
+        query = "SELECT name, amount FROM tallies WHERE scope = ? AND amount != 0"
+        return dict(self._sql.execute(query, (scope,)))
+
+    def set_tally(self, scope: str, name: str, amount: int) -> None:
+        self._sql.execute("REPLACE INTO tallies VALUES (?, ?, ?)", (scope, name, amount))
+
+    def drop_tally(self, scope: str) -> None:
+        self._sql.execute("DELETE FROM tallies WHERE scope = ?", (scope,))
+
+    def _count(
+        self, old: Mapping[str, Mapping[str, int]], new: Mapping[str, Mapping[str, int]]
+    ) -> None:
+        if quotas := self.estate.inventory.quotas:
+            used, held = self.tally(QUOTA), old.get(QUOTA, {})
+            for name, amount in new.get(QUOTA, {}).items():
+                more = amount - held.get(name, 0)
+                if more > 0 and name in quotas and used.get(name, 0) + more > quotas[name]:
+                    raise OverQuota(
+                        f"quota exceeded for {name}: {more} asked for, "
+                        f"{used.get(name, 0)} of {quotas[name]} in use"
+                    )
+        self._sql.executemany(
+            "INSERT INTO tallies VALUES (?, ?, ?) "
+            "ON CONFLICT (scope, name) DO UPDATE SET amount = amount + excluded.amount",
+            [
+                (scope, name, sign * amount)
+                for sign, usage in ((-1, old), (1, new))
+                for scope, amounts in usage.items()
+                for name, amount in amounts.items()
+            ],
+        )
+
+
+def _new_id() -> str:
+    digits = os.urandom(14).hex()
+    return f"{digits[:8]}-{digits[8:12]}{_MARK}8{digits[13:16]}-{digits[16:]}"

@@ -1,0 +1,50 @@
+"""Keeps the objects that an inventory lists in the ledger, beside those that stacks make."""
+
+from collections.abc import Iterator
+
+from hotseat.clouds.interface import Conflict, Kind
+from hotseat.clouds.local.handler import Body, label
+from hotseat.clouds.local.handlers import SERVED
+from hotseat.clouds.local.ledger import Ledger
+from hotseat.inventory.model import Inventory
+
+
+def stock(ledger: Ledger, inventory: Inventory) -> None:
+    """A listed thing without an id goes by its name, as it did while it was only assumed."""
+    wanted: set[tuple[Kind, str]] = set()
+    for kind, entry in _entries(inventory):
+        entry.setdefault("id", entry["name"])
+        old = ledger.stored(kind, entry["id"]) or {}
+        if old and "_given" not in old:
+            raise Conflict(f"the inventory lists {kind} {label(entry)}, which a stack has made")
+        # What calls have changed since, such as a port's device, outlasts a new inventory.
+        body: Body = ledger.handler(kind).adopt(old | entry) | {"_given": True}
+        body.pop("assumed", None)
+        ledger.save(kind, body)
+        wanted.add((kind, body["id"]))
+    for kind in SERVED:
+        for body in ledger.all(kind):
+            if "_given" not in body or (kind, body["id"]) in wanted:
+                continue
+            if not ledger.is_linked(body["id"]) or ledger.estate.lists(kind):
+                _withdraw(ledger, kind, body)
+
+
+def _withdraw(ledger: Ledger, kind: Kind, body: Body) -> None:
+    for user_kind in SERVED:
+        if any("_given" not in user for user in ledger.referrers(user_kind, body["id"])):
+            raise Conflict(f"the new inventory lacks {kind} {label(body)}, which is in use")
+    ledger.erase(kind, body)
+
+
+def _entries(inventory: Inventory) -> Iterator[tuple[Kind, Body]]:
+    for kind in Kind:
+        for listed in inventory.listed.get(kind, ()):
+            entry = dict(listed)
+            subnets = entry.get("subnets", ()) if kind is Kind.NETWORK else ()
+            yield kind, entry
+            for subnet in subnets:
+                yield Kind.SUBNET, {**subnet, "network_id": entry["id"]}
+    groups = inventory.listed.get(Kind.SECURITY_GROUP)
+    if groups is not None and all(group["name"] != "default" for group in groups):
+        yield Kind.SECURITY_GROUP, {"name": "default"}

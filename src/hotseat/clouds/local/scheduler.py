@@ -1,0 +1,106 @@
+"""Whether a host takes a server, and which one does when none is named: Nova's filters."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from hotseat.clouds.interface import CloudError, HostRefused, Kind
+from hotseat.clouds.local.handler import Body, label
+from hotseat.clouds.local.ledger import Ledger
+from hotseat.inventory.model import Flavor
+from hotseat.placement.model import Host
+
+
+def host_scope(host: str) -> str:
+    """The scope of the tallies of what servers take from this host."""
+    return f"host {host}"
+
+
+def group_seat(group_id: str, host: str) -> str:
+    """The label that a group's members on one host link to."""
+    return f"{group_id} on {host}"
+
+
+class Scheduler:
+    """For one server, whose body has its new demand and, if it stands somewhere, its old usage."""
+
+    def __init__(self, ledger: Ledger, server: Body, flavor: Flavor) -> None:
+        self._ledger = ledger
+        self._server = server
+        self._estate = estate = ledger.estate
+        self._fitting = estate.hosts_for(flavor)
+        self._zone = estate.hosts_in(server["_zone"]) if server["_zone"] else None
+        if server["_zone"] and self._zone is None and not estate.inventory.assumes_unknown:
+            raise CloudError(f"there is no availability zone '{server['_zone']}'")
+        self._group = (server["_group"] and ledger.get(Kind.SERVER_GROUP, server["_group"])) or {}
+        self._policy = self._group.get("policy")
+
+    def choose(self, named: str | None, hints: Body | None = None) -> str:
+        """The host that is named, or else the one with most memory free."""
+        near, far = (self._hosts_of(hints or {}, key) for key in ("same_host", "different_host"))
+        if named:
+            host = self._estate.hosts.get(named)
+            if objection := self._objection(host, near, far) if host else "there is no such host":
+                raise HostRefused(f"No valid host was found: '{named}': {objection}")
+            return named
+        objections = {
+            host.name: self._objection(host, near, far) for host in self._estate.inventory.hosts
+        }
+        willing = [name for name, objection in objections.items() if not objection]
+        if not willing:
+            counted = Counter(objections.values()).most_common()
+            reasons = "; ".join(f"{objection} ({count})" for objection, count in counted)
+            raise HostRefused(f"No valid host was found: {reasons or 'there are no hosts'}")
+        return max(willing, key=self._appeal)
+
+    def _appeal(self, name: str) -> tuple[bool, int, int]:
+        sign = {"soft-affinity": 1, "soft-anti-affinity": -1}.get(self._policy or "")
+        peers = sign * len(self._peers(name)) if sign else 0
+        return name == self._server["host"], peers, self._free(self._estate.hosts[name])["ram_mb"]
+
+    def _objection(self, host: Host, near: Collection[str], far: Collection[str]) -> str | None:
+        if not host.enabled:
+            return "it is disabled"
+        if self._zone is not None and host.name not in self._zone:
+            return f"it is not in zone '{self._server['_zone']}'"
+        if self._fitting is not None and host.name not in self._fitting:
+            return "it does not meet the flavor's extra_specs"
+        if (near and host.name not in near) or host.name in far:
+            return "a same_host or different_host hint rules it out"
+        free = self._free(host)
+        for name, amount in self._server["_demand"].items():
+            if amount and amount > min(free.get(name, 0), host.total.get(name, 0)):
+                return f"it has too little {name}"
+        if self._breaks_group(host.name):
+            return f"it would break the {self._policy} of server group {label(self._group)}"
+        return None
+
+    def _free(self, host: Host) -> dict[str, int]:
+        scope = host_scope(host.name)
+        taken, own = self._ledger.tally(scope), self._server.get("_usage", {}).get(scope, {})
+        return {
+            name: capacity - host.used.get(name, 0) - taken.get(name, 0) + own.get(name, 0)
+            for name, capacity in host.capacity.items()
+        }
+
+    def _breaks_group(self, host: str) -> bool:
+        if self._policy == "anti-affinity":
+            limit = int(self._group["rules"].get("max_server_per_host", 1))
+            return len(self._peers(host, limit + 1)) >= limit
+        if self._policy == "affinity":
+            return any(peer["host"] != host for peer in self._others(self._group["id"], 2))
+        return False
+
+    def _peers(self, host: str, limit: int = -1) -> list[Body]:
+        return self._others(group_seat(self._group["id"], host), limit)
+
+    def _others(self, target: str, limit: int) -> list[Body]:
+        servers = self._ledger.referrers(Kind.SERVER, target, limit)
+        return [server for server in servers if server["id"] != self._server["id"]]
+
+    def _hosts_of(self, hints: Body, key: str) -> set[str]:
+        ids = hints.get(key) or ()
+        servers = (
+            self._ledger.stored(Kind.SERVER, one)
+            for one in ([ids] if isinstance(ids, str) else ids)
+        )
+        return {server["host"] for server in servers if server}

@@ -1,0 +1,270 @@
+"""Servers: their life, and the ports and volumes that come and go with them."""
+
+from collections.abc import Iterable, Mapping
+from zlib import crc32
+
+from hotseat.clouds.interface import (
+    Busy,
+    CloudError,
+    CloudObject,
+    Conflict,
+    HostRefused,
+    Kind,
+    OverQuota,
+    Spec,
+)
+from hotseat.clouds.local.estate import flavor_of
+from hotseat.clouds.local.guest import sandbox, start_guest, stop_guest
+from hotseat.clouds.local.handler import QUOTA, Body, Handler, label
+from hotseat.clouds.local.interfaces import addresses_of, plug_all, unplug
+from hotseat.clouds.local.scheduler import Scheduler, group_seat, host_scope
+from hotseat.inventory.matching import DEFAULT_ZONE
+from hotseat.inventory.model import Flavor
+
+_MAX_USER_DATA = 65535
+_MAX_METADATA_TEXT = 255
+_VOLUME_SOURCES = {"image": "imageRef", "snapshot": "snapshot_id"}
+
+# For each action, the statuses that allow it, the one meanwhile, and the one that it leads to.
+_TRANSITIONS: dict[str, tuple[tuple[str, ...], str | None, str | None]] = {
+    "resize": (("ACTIVE", "SHUTOFF"), "RESIZE", "VERIFY_RESIZE"),
+    "confirmResize": (("VERIFY_RESIZE",), None, "ACTIVE"),
+    "migrate": (("ACTIVE",), "MIGRATING", None),
+    "rebuild": (("ACTIVE", "SHUTOFF", "ERROR"), "REBUILD", "ACTIVE"),
+    "suspend": (("ACTIVE",), "ACTIVE", "SUSPENDED"),
+    "resume": (("SUSPENDED",), "SUSPENDED", "ACTIVE"),
+    "os-stop": (("ACTIVE", "ERROR"), "ACTIVE", "SHUTOFF"),
+    "os-start": (("SHUTOFF",), "SHUTOFF", "ACTIVE"),
+    "createImage": (("ACTIVE", "SHUTOFF", "SUSPENDED"), None, None),
+    "changePassword": (("ACTIVE",), None, None),
+    "attach_interface": (("ACTIVE", "SHUTOFF"), None, None),
+    "detach_interface": (("ACTIVE", "SHUTOFF"), None, None),
+}
+
+
+class Servers(Handler):
+    kind = Kind.SERVER
+    building = "BUILD"
+    defaults = {"status": "ACTIVE", "host": None, "metadata": {}, "tags": [], "_run": None}
+
+    def build(self, object_id: str, spec: Spec) -> Body:
+        ledger = self.ledger
+        hints = spec.get("scheduler_hints") or {}
+        zone, _, forced = (spec.get("availability_zone") or "").partition(":")
+        if forced and spec.get("host"):
+            raise CloudError("a server cannot have both `host` and a host in its zone")
+        devices = spec.get("block_device_mapping_v2") or ()
+        on_volume = any(
+            device.get("boot_index") == 0 and device.get("destination_type") == "volume"
+            for device in devices
+        )
+        if not spec.get("name") or not (spec.get("imageRef") or on_volume):
+            raise CloudError("a server needs a name, and an image or a volume to boot from")
+        body = {
+            **self.defaults,
+            "id": object_id,
+            "name": spec["name"],
+            "tenant_id": ledger.project_id,
+            "key_name": spec.get("key_name") and ledger.need(Kind.KEYPAIR, spec["key_name"])["id"],
+            "metadata": _checked_metadata(spec.get("metadata") or {}),
+            "tags": spec.get("tags") or [],
+            "config_drive": "True" if spec.get("config_drive") else "",
+            "OS-DCF:diskConfig": spec.get("OS-DCF:diskConfig", "MANUAL"),
+            "_zone": zone,
+            "_group": hints.get("group") and self._join(hints["group"]),
+            "_on_volume": on_volume,
+            "_user_data": "",
+        }
+        flavor = self._take_flavor(body, spec.get("flavorRef", ""))
+        self._take_image(body, spec)
+        named = spec.get("host") or forced.partition(":")[0]
+        body["host"] = Scheduler(ledger, body, flavor).choose(named, hints)
+        groups = [group["name"] for group in spec.get("security_groups") or ()]
+        plug_all(ledger, body, spec.get("networks"), groups)
+        for device in devices:
+            if device.get("destination_type") == "volume":
+                self._map(body, device)
+        start_guest(ledger, body)
+        return body
+
+    def view(self, body: Body) -> CloudObject:
+        ledger, host = self.ledger, body["host"]
+        attachments = ledger.referrers(Kind.VOLUME_ATTACHMENT, body["id"])
+        where = ledger.estate.hosts.get(host)
+        return super().view(body) | {
+            "hostId": f"{crc32(f'{ledger.project_id} {host}'.encode()):08x}" if host else "",
+            "addresses": addresses_of(ledger, body),
+            "accessIPv4": "",
+            "accessIPv6": "",
+            "OS-EXT-AZ:availability_zone": (where and where.zone) or DEFAULT_ZONE,
+            "OS-EXT-STS:task_state": None if self.is_ready(body) else body.get("_task", "spawning"),
+            "OS-EXT-SRV-ATTR:instance_name": f"instance-{body.get('_serial', 0):08x}",
+            "os-extended-volumes:volumes_attached": [{"id": a["volumeId"]} for a in attachments],
+        }
+
+    def change(self, body: Body, changes: Spec) -> None:
+        self._require_idle(body)
+        if others := sorted(changes.keys() - {"name", "metadata", "tags"}):
+            raise CloudError(f"'{others[0]}' of a server cannot be changed")
+        _checked_metadata(changes.get("metadata", {}))
+        body.update(changes)
+
+    def act(self, body: Body, action: str, arguments: Spec) -> None:
+        if action == "os-resetState":
+            body.update(status=arguments["state"].upper(), _ready_at=0)
+            return
+        if action not in _TRANSITIONS:
+            super().act(body, action, arguments)
+        allowed, meanwhile, outcome = _TRANSITIONS[action]
+        self._require_idle(body)
+        if body["status"] not in allowed:
+            raise Conflict(f"cannot {action} server {label(body)} while it is {body['status']}")
+        self._perform(body, action, arguments)
+        if meanwhile:
+            self.occupy(body, meanwhile)
+            body["_task"] = action
+        if outcome:
+            body["status"] = outcome
+            body.pop("fault", None)
+
+    def remove(self, body: Body) -> None:
+        ledger = self.ledger
+        for port in ledger.referrers(Kind.PORT, body["id"]):
+            unplug(ledger, port)
+        for attachment in ledger.referrers(Kind.VOLUME_ATTACHMENT, body["id"]):
+            ledger.erase(Kind.VOLUME_ATTACHMENT, attachment)
+            volume_id = attachment["volumeId"]
+            # Cinder keeps a volume that has snapshots, and Nova lets it.
+            if attachment["delete_on_termination"] and not ledger.referrers(
+                Kind.VOLUME_SNAPSHOT, volume_id, limit=1
+            ):
+                ledger.delete(Kind.VOLUME, volume_id)
+        stop_guest(ledger, body)
+
+    def log(self, body: Body) -> str:
+        printed: str | None = body["_run"] and sandbox().output(self.ledger.folder, body["id"])
+        if printed is None:
+            raise CloudError(f"server {label(body)} has not been run; that takes --run-servers")
+        return printed
+
+    def links(self, body: Body) -> Iterable[str]:
+        group = body["_group"]
+        return (group, group_seat(group, body["host"])) if group else ()
+
+    def usage(self, body: Body) -> Mapping[str, Mapping[str, int]]:
+        flavor = body["flavor"]
+        return {
+            QUOTA: {"instances": 1, "cores": flavor["vcpus"], "ram": flavor["ram"]},
+            host_scope(body["host"]): body["_demand"],
+        }
+
+    def _perform(self, body: Body, action: str, arguments: Spec) -> None:
+        ledger = self.ledger
+        match action:
+            case "resize":
+                before = body["flavor"]
+                flavor = self._take_flavor(body, arguments["flavorRef"])
+                if flavor.name == before["original_name"]:
+                    raise CloudError("a resize must change the flavor")
+                body["host"] = Scheduler(ledger, body, flavor).choose(arguments.get("host"))
+            case "migrate":
+                if arguments["host"] == body["host"]:
+                    raise HostRefused(f"No valid host was found: it is on '{body['host']}' already")
+                size = body["flavor"]
+                name = size["original_name"]
+                flavor = ledger.estate.inventory.flavor(name) or Flavor(name, 0, 0, 0)
+                body["host"] = Scheduler(ledger, body, flavor).choose(arguments["host"])
+            case "rebuild":
+                stop_guest(ledger, body)
+                self._take_image(body, arguments)
+                start_guest(ledger, body)
+            case "createImage":
+                ledger.make(Kind.IMAGE, {"name": arguments["name"]})
+            case "suspend" | "os-stop":
+                stop_guest(ledger, body)
+            case "resume" | "os-start":
+                start_guest(ledger, body)
+            case "attach_interface":
+                fixed = arguments.get("fixed_ips") or [{}]
+                request = {
+                    "port": arguments.get("port_id"),
+                    "uuid": arguments.get("net_id"),
+                    "fixed_ip": fixed[0].get("ip_address"),
+                }
+                named = request["port"] or request["uuid"]
+                plug_all(ledger, body, [request] if named else None, [])
+            case "detach_interface":
+                port = ledger.need(Kind.PORT, arguments["port_id"])
+                if port["device_id"] != body["id"]:
+                    raise CloudError(f"port {label(port)} is not attached to {label(body)}")
+                unplug(ledger, port)
+
+    def _require_idle(self, body: Body) -> None:
+        if body.get("assumed"):
+            raise CloudError(f"server {label(body)} is only assumed to exist, and cannot change")
+        if not self.is_ready(body):
+            raise Busy(f"server {label(body)} is in the middle of another task")
+
+    def _join(self, group_id: str) -> str:
+        self.ledger.need(Kind.SERVER_GROUP, group_id)
+        limit = self.ledger.estate.inventory.quotas.get("server_group_members")
+        if limit is not None and len(self.ledger.referrers(self.kind, group_id, limit)) >= limit:
+            raise OverQuota(f"quota exceeded for server_group_members: {limit} in one group")
+        return group_id
+
+    def _take_flavor(self, body: Body, flavor_id: str) -> Flavor:
+        flavor = flavor_of(self.ledger.need(Kind.FLAVOR, flavor_id))
+        body["_demand"] = flavor.demand(boots_from_volume=body["_on_volume"])
+        body["flavor"] = {
+            "original_name": flavor.name,
+            "vcpus": flavor.vcpus,
+            "ram": flavor.ram_mb,
+            "disk": flavor.disk_gb,
+            "ephemeral": flavor.ephemeral_gb,
+            "swap": flavor.swap_mb,
+        }
+        return flavor
+
+    def _take_image(self, body: Body, spec: Spec) -> None:
+        body["image"] = ""
+        if spec.get("imageRef") and not body["_on_volume"]:
+            image, size = self.ledger.need(Kind.IMAGE, spec["imageRef"]), body["flavor"]
+            if size["ram"] < image["min_ram"] or 0 < size["disk"] < image["min_disk"]:
+                raise CloudError(
+                    f"flavor '{size['original_name']}' is too small for {label(image)}"
+                )
+            body["image"] = {"id": image["id"]}
+        body["_user_data"] = spec.get("user_data", body["_user_data"]) or ""
+        if spec.get("run") and not sandbox().lacks():
+            body["_run"] = spec["run"]
+        if len(body["_user_data"]) > _MAX_USER_DATA:
+            raise CloudError(f"user_data is longer than {_MAX_USER_DATA} bytes once encoded")
+
+    def _map(self, server: Body, device: Spec) -> None:
+        volume_id, source = device.get("uuid"), device.get("source_type", "volume")
+        if source != "volume":
+            spec = {"size": device.get("volume_size"), "volume_type": device.get("volume_type")}
+            if source in _VOLUME_SOURCES:
+                spec[_VOLUME_SOURCES[source]] = volume_id
+            volume = self.ledger.make(Kind.VOLUME, spec)
+            # The server's own build covers the wait for it.
+            self.ledger.save(Kind.VOLUME, volume | {"_ready_at": 0})
+            volume_id = volume["id"]
+        attachment = {
+            "serverId": server["id"],
+            "volumeId": volume_id,
+            "device": device.get("device_name"),
+            "delete_on_termination": bool(device.get("delete_on_termination")),
+            "_boot_index": device.get("boot_index", -1),
+        }
+        self.ledger.make(Kind.VOLUME_ATTACHMENT, attachment)
+
+
+def _checked_metadata(metadata: Spec) -> Spec:
+    for key, value in metadata.items():
+        if not isinstance(value, str) or max(len(key), len(value)) > _MAX_METADATA_TEXT:
+            raise CloudError(f"metadata '{key}' is not text of at most 255 characters")
+    return metadata
+
+
+HANDLERS = {Servers.kind: Servers}

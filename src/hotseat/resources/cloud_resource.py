@@ -1,0 +1,204 @@
+"""A base for types that stand for one cloud object, so that each is mostly a declaration."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from typing import Any, ClassVar
+
+from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.resources.base import Properties, ResourceType, Site
+from hotseat.resources.record import Record
+from hotseat.resources.step import ResourceFailed, Step
+from hotseat.template.schema import LIST, MAP, STRING
+from hotseat.template.values import Unknown, Value
+
+_EMPTY: Mapping[str, Value] = {STRING: "", LIST: [], MAP: {}}
+
+
+class CloudResource(ResourceType):
+    kind: ClassVar[Kind]
+    fields: ClassVar[Mapping[str, str]] = {}
+    """The field of the spec for each property that is passed on. See also `same`."""
+    references: ClassVar[Mapping[str, Kind]] = {}
+    """Of those, the properties that name another object, or a list of them."""
+    resets: ClassVar[Mapping[str, Value]] = {}
+    """What a field becomes when its property is removed, where that is not just empty."""
+    counts_as: ClassVar[str | None] = None
+    """The quota that each one counts against."""
+
+    # Planning.
+
+    def predict(self, properties: Properties) -> dict[str, Any]:
+        return {
+            name: properties[name]
+            for name in self.attributes
+            if name in self.fields and name not in self.references and is_set(properties.get(name))
+        }
+
+    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        return by_name(self.kind, properties.get("name"))
+
+    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        for name, kind in self.references.items():
+            yield from by_name(kind, properties.get(name))
+
+    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+        return {self.counts_as: 1} if self.counts_as else {}
+
+    # Reading.
+
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        """Of what the template sets and an update can put back."""
+        return {
+            name: found[field]
+            for name, field in self.fields.items()
+            if is_set(record.properties.get(name))
+            and self.properties[name].updatable
+            and name not in self.references
+            and field in found
+            and not agrees(record.properties[name], found[field])
+        }
+
+    def fault(self, record: Record, found: CloudObject) -> str | None:
+        return self.failure(found)
+
+    def failure(self, found: CloudObject) -> str | None:
+        """Why the object will never be ready, if it will not."""
+        status = str(found.get("status"))
+        broken = status.lower().startswith("error")
+        return f"the {self.kind.replace('_', ' ')} is in status {status}" if broken else None
+
+    def is_ready(self, found: CloudObject) -> bool:
+        return found.get("status") != "BUILD"
+
+    # Acting.
+
+    async def spec(self, step: Step) -> dict[str, Any]:
+        """The object that `step.properties` ask for."""
+        spec = {"name": step.name} if "name" in self.fields else {}
+        for name, field in self.fields.items():
+            if is_set(value := step.properties.get(name)):
+                kind = self.references.get(name)
+                spec[field] = await ids_of(step, kind, value) if kind else value
+        return spec
+
+    async def changes(self, step: Step, changed: Collection[str]) -> dict[str, Any]:
+        """The fields that an update sends."""
+        spec, changes = await self.spec(step), {}
+        for name in changed:
+            if field := self.fields.get(name):
+                if field in spec:
+                    changes[field] = spec[field]
+                elif field in self.resets:
+                    changes[field] = self.resets[field]
+                elif (nature := self.properties[name].type) in _EMPTY:
+                    changes[field] = None if name in self.references else _EMPTY[nature]
+        return changes
+
+    async def complete(
+        self, step: Step, found: CloudObject, changed: Collection[str]
+    ) -> CloudObject:
+        """Do what takes further calls, and give the object as it then is.
+
+        After a create, `changed` holds every property that is set.
+        """
+        return found
+
+    async def describe(self, step: Step, found: CloudObject) -> dict[str, Any]:
+        """The attributes, with any that take further calls."""
+        return self.attributes_of(found)
+
+    async def create(self, step: Step) -> None:
+        found = await self.ready(step, await step.make(self.kind, await self.spec(step)))
+        found = await self.complete(step, found, step.properties.keys())
+        step.record.attributes = await self.describe(step, found)
+
+    async def update(self, step: Step, changed: Collection[str]) -> None:
+        if changes := await self.changes(step, changed):
+            found = await step.update(self.kind, id_of(step), changes)
+        else:
+            found = await self.current(step)
+        found = await self.complete(step, await self.ready(step, found), changed)
+        step.record.attributes = await self.describe(step, found)
+
+    async def delete(self, step: Step) -> None:
+        await step.unmake()
+
+    async def current(self, step: Step) -> CloudObject:
+        if found := await step.read(self.kind, id_of(step)):
+            return found
+        raise ResourceFailed(f"{self.kind.replace('_', ' ')} {id_of(step)} no longer exists")
+
+    async def ready(self, step: Step, found: CloudObject) -> CloudObject:
+        """Wait until the object is ready, which costs no call if it is already."""
+
+        def is_over(seen: CloudObject) -> bool:
+            if failure := self.failure(seen):
+                raise ResourceFailed(failure)
+            return self.is_ready(seen)
+
+        return found if is_over(found) else await step.until(self.kind, found["id"], is_over)
+
+
+def same(*names: str) -> dict[str, str]:
+    """The `fields` that have their property's name."""
+    return {name: name for name in names}
+
+
+def is_set(value: Value) -> bool:
+    """Templates say "none" with an empty string, since a parameter cannot be null."""
+    return value is not None and value != ""
+
+
+def may_equal(old: Value, new: Value) -> bool:
+    """Whether a value that is set may stay the same. An id that is not known yet is a new one."""
+    return is_set(old) and (old == new or (isinstance(new, Unknown) and new.id_of is None))
+
+
+def entries(value: Value) -> list[dict[str, Any]]:
+    """The maps of a list, as far as they are known."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def agrees(wanted: Value, found: Value) -> bool:
+    """A cloud may fill in a map's other keys, reorder a list and give a number as text."""
+    if isinstance(wanted, dict):
+        return isinstance(found, dict) and all(
+            agrees(value, found.get(key)) for key, value in wanted.items() if is_set(value)
+        )
+    if isinstance(wanted, list):
+        return (
+            isinstance(found, list)
+            and all(any(agrees(one, other) for other in found) for one in wanted)
+            and all(any(agrees(one, other) for one in wanted) for other in found)
+        )
+    return str(wanted) == str(found)
+
+
+def by_name(kind: Kind, names: Value) -> list[Hashable]:
+    """Labels that order whatever refers to an object by name after the resource that makes it."""
+    listed = names if isinstance(names, list) else [names]
+    return [("named", kind, name) for name in listed if name and isinstance(name, str)]
+
+
+def id_of(step: Step) -> str:
+    """The physical id of a resource that has been made."""
+    return str(step.record.physical_id)
+
+
+async def resolve(step: Step, kind: Kind, reference: str) -> str:
+    """The id of the object meant, which costs no call for the id of one of the stack's own."""
+    return reference if step.lookup(reference) else await step.resolve(kind, reference)
+
+
+async def ids_of(step: Step, kind: Kind, value: Value) -> Value:
+    if isinstance(value, list):
+        return [await resolve(step, kind, str(one)) for one in value if is_set(one)]
+    return await resolve(step, kind, value)
+
+
+async def recall(step: Step, kind: Kind, object_id: str) -> CloudObject:
+    """An object as the stack last saw it if it is the stack's own, and otherwise as it is."""
+    record = step.lookup(object_id)
+    shown: CloudObject = (record and record.attributes.get("show")) or {}
+    if shown.get("id") == object_id:
+        return shown
+    return await step.read(kind, object_id) or {"id": object_id}
