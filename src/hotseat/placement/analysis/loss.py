@@ -1,0 +1,134 @@
+"""What it would mean to lose some hosts."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from hotseat.placement.analysis.board import Board
+from hotseat.placement.model import Answer, Apart, Infeasible, Level, Placed, Problem, Undecided
+from hotseat.placement.solve import place
+
+
+@dataclass(frozen=True, slots=True)
+class Minority:
+    """A group that is left with half of its members, or fewer."""
+
+    rule: Apart
+    left: int
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    hosts: frozenset[str]
+    servers: Sequence[str]
+    minorities: Sequence[Minority]
+    recovery: Answer
+    """Where the lost servers could stand again, while all others stay."""
+
+
+@dataclass(frozen=True, slots=True)
+class WorstLoss:
+    level: Level
+    domain: str
+    loss: Loss
+    undecided: int
+    """For how many domains that would be worse if there were no recovery, time ran out."""
+
+
+def lose(problem: Problem, hosts: Collection[str], *, time_limit: float) -> Loss:
+    return _Failures(problem).loss(frozenset(hosts), time_limit)
+
+
+def worst_losses(problem: Problem, *, time_limit: float) -> list[WorstLoss]:
+    """The worst host, rack and zone to lose, for each level of which the cloud has several.
+
+    A loss without recovery is worst; then count the majorities lost, and then the servers.
+    """
+    failures = _Failures(problem)
+    levels = (Level.HOST, Level.RACK, Level.ZONE)
+    found = (failures.worst(level, time_limit / len(levels)) for level in levels)
+    return [worst for worst in found if worst]
+
+
+class _Failures:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.board = Board(problem)
+        self.ring = deque(host.name for host in problem.hosts if host.enabled)
+
+    def loss(self, hosts: frozenset[str], time_limit: float) -> Loss:
+        servers = self._servers_on(hosts)
+        recovery = place(self._without(hosts), time_limit=time_limit)
+        return Loss(hosts, servers, self._minorities(servers), recovery)
+
+    def worst(self, level: Level, time_limit: float) -> WorstLoss | None:
+        deadline = time.monotonic() + time_limit / 2
+        domains: dict[str, set[str]] = defaultdict(set)
+        for host in self.problem.hosts:
+            if domain := host.domain(level):
+                domains[domain].add(host.name)
+        lost = {domain: self._servers_on(hosts) for domain, hosts in domains.items()}
+        ranked = sorted(
+            filter(lost.get, domains),
+            key=lambda domain: (-len(self._minorities(lost[domain])), -len(lost[domain])),
+        )
+        if not ranked or (len(domains) < 2 and level is not Level.HOST):
+            return None
+
+        worst, undecided = ranked[0], 0
+        for domain in ranked:
+            answer: Answer = Undecided("out of time")
+            if (left := deadline - time.monotonic()) > 0:
+                answer = self._refit(lost[domain], domains[domain]) or place(
+                    self._without(domains[domain]), time_limit=left, explain=False
+                )
+            undecided += isinstance(answer, Undecided)
+            if isinstance(answer, Infeasible):
+                worst = domain
+                break
+        return WorstLoss(level, worst, self.loss(frozenset(domains[worst]), time_limit), undecided)
+
+    def _servers_on(self, hosts: Collection[str]) -> list[str]:
+        return sorted(key for host in hosts for key in self.board.occupants(host))
+
+    def _minorities(self, servers: Sequence[str]) -> list[Minority]:
+        """A member is lost with any one of its servers."""
+        hit: dict[Apart, set[int]] = defaultdict(set)
+        for key in servers:
+            for rule, member in self.board.seats[key]:
+                if isinstance(rule, Apart) and len(rule.members) > 1:
+                    hit[rule].add(member)
+        return [
+            Minority(rule, len(rule.members) - len(members))
+            for rule, members in hit.items()
+            if 2 * len(members) >= len(rule.members)
+        ]
+
+    def _without(self, hosts: Collection[str]) -> Problem:
+        return Problem(
+            [host for host in self.problem.hosts if host.name not in hosts],
+            [replace(s, host=None) if s.host in hosts else s for s in self.problem.servers],
+            self.problem.rules,
+        )
+
+    def _refit(self, servers: Sequence[str], lost: Collection[str]) -> Placed | None:
+        """A quick try, which spares most of a large cloud's failures a call of the solver."""
+        board, ring = self.board, self.ring
+        homes = {key: board.where[key] for key in servers}
+        for key in servers:
+            board.lift(key)
+        found = {}
+        for key in servers:
+            # Begin where the last server found room: the hosts before it were of no use.
+            for _ in range(len(ring)):
+                if ring[0] not in lost and board.admits(key, ring[0]):
+                    found[key] = ring[0]
+                    board.put(key, ring[0])
+                    break
+                ring.rotate()
+            else:
+                break
+        for key, home in homes.items():
+            board.put(key, home)
+        return Placed(found) if len(found) == len(servers) else None
