@@ -235,6 +235,7 @@ TABLE = HEADER + "ü1,r1,32,131072,2000,1.5,2,false\n"
         TABLE.replace("\n", "\r").encode(),
         TABLE.replace(",", " , ").encode(),
         f"Our hosts, December\n\n{TABLE},,,\n# retired: none\n{HEADER}".encode(),
+        f"{TABLE}Total,,32,131072,2000\n".encode(),
         TABLE.replace("131072", '"131,072"').replace("2000", "2000.0").encode(),
         "sep=;\nHost;Rack;vCPUs;RAM (MB);Disk GB;overcommit_vcpus;Used vCPUs;Enabled;Notes\n"
         "ü1;r1;32;131.072;2 000;1,5;2;FALSE;old\n".encode(),

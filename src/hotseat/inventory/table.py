@@ -20,6 +20,7 @@ _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
 _RATIOS = ("overcommit", "standby")
 _NESTED = re.compile(rf"({'|'.join(PER_CLASS)})[._:/]+(\w+)")
+_SUMS = re.compile(r"((grand |sub-?)?totals?|sum)( .*|:)?|.* total", re.IGNORECASE)
 _HEADINGS = [*HOST_KEYS, *(f"{key}.{size}" for key in PER_CLASS[1:] for size in SIZES)]
 _SYNONYMS = {"host": "name", "hostname": "name", "availability_zone": "zone"}
 
@@ -65,7 +66,9 @@ def read_table(text: str, file: str, problems: Problems) -> Row:
             if line <= header.line or cells == header.cells:
                 continue
             where = Location(file, line, source=text)
-            if len(cells) > len(columns):
+            if _SUMS.fullmatch(next(filter(None, cells))):
+                problems.notice(where, "this row holds sums, and is not read as a host")
+            elif len(cells) > len(columns):
                 message = f"this row has {len(cells)} cells, and the header has {len(columns)}"
                 hint = f"put a value that holds {header.delimiter!r} in double quotes"
                 problems.error(where, message, hint)
