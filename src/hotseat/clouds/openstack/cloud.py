@@ -1,0 +1,198 @@
+"""The cloud interface over OpenStack's APIs, and how to connect to one by name."""
+
+import os
+from collections.abc import Collection as Ids
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from keystoneauth1.exceptions import ClientException
+from keystoneauth1.session import Session, TCPKeepAliveAdapter
+from yaml import YAMLError
+
+from hotseat.clouds.interface import CloudError, CloudObject, Kind, NotFound, Spec, Survey
+from hotseat.clouds.openstack import alarms, compute, network, servers, volume
+from hotseat.clouds.openstack.account import Account
+from hotseat.clouds.openstack.collection import Collection
+from hotseat.clouds.openstack.faults import Forbidden
+from hotseat.clouds.openstack.service import HEAT, NEUTRON, NOVA, PLACEMENT, path
+from hotseat.clouds.openstack.settings import OPTIONS, Settings
+from hotseat.clouds.openstack.survey import take_survey
+
+if TYPE_CHECKING:
+    from openstack.config.cloud_region import CloudRegion
+
+FROM_ENVIRONMENT = "openstack"
+
+COLLECTIONS: list[type[Collection]] = [
+    compute.ServerGroups,
+    compute.KeyPairs,
+    compute.Flavors,
+    compute.Aggregates,
+    compute.Images,
+    network.Networks,
+    network.Subnets,
+    network.Ports,
+    network.Routers,
+    network.RouterInterfaces,
+    network.FloatingIps,
+    network.SecurityGroups,
+    network.SecurityGroupRules,
+    network.Trunks,
+    volume.Volumes,
+    volume.Attachments,
+    volume.Snapshots,
+    volume.Backups,
+    volume.VolumeTypes,
+    alarms.Alarms,
+]
+
+
+class OpenStackCloud:
+    """One project in one region.
+
+    `privileged` is a second session, with the right to see and name hosts. It reads the
+    inventory, and pins and moves this project's servers; all else is done with `session`. Nova
+    boots a server into the project of the token, so both must be scoped to the same project.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        session: Session,
+        privileged: Session | None = None,
+        settings: Settings | None = None,
+    ) -> None:
+        self.name = name
+        self.settings = settings or Settings()
+        self.calls_at_once = self.settings.calls_at_once
+        self.poll_seconds = self.settings.poll_seconds
+        self._session = session
+        self.account = Account(session, self.settings)
+        self.project_id = self.account.project_id
+        self._operator = Account(privileged, self.settings) if privileged else self.account
+        self._collections = {made.kind: made(self.account, self._operator) for made in COLLECTIONS}
+        self._collections[Kind.SERVER] = self._servers = servers.Servers(
+            self.account, self._operator
+        )
+
+    def survey(self) -> Survey:
+        return take_survey(self._servers, sees_hosts=self._why_no_hosts is None)
+
+    def lacks(self, feature: str) -> str | None:
+        match feature:
+            case "hosts":
+                return self._why_no_hosts
+            case "soft-policies":
+                nova = self.account.service(NOVA)
+                return nova.too_old_for("a soft policy", compute.SOFT_POLICIES)
+            case "server-group-rules":
+                nova = self.account.service(NOVA)
+                return nova.too_old_for("max_server_per_host", compute.GROUP_RULES)
+            case "run-servers":
+                return "only the embedded cloud runs user_data on this machine"
+            case Kind.TRUNK:
+                return self._why_no_trunks
+            case _ if feature in self._collections:
+                return self._collections[Kind(feature)].service.absence()
+        return f"hotseat has no {feature.replace('_', ' ')} on OpenStack"
+
+    def create(self, kind: Kind, spec: Spec, token: str) -> CloudObject:
+        return self._of(kind).create(spec, token)
+
+    def find(self, kind: Kind, spec: Spec, token: str) -> list[CloudObject]:
+        return self._of(kind).find(spec, token)
+
+    def settle(self, kind: Kind, spec: Spec, made: CloudObject) -> CloudObject:
+        return self._of(kind).settle(spec, made)
+
+    def read(self, kind: Kind, ids: Ids[str]) -> dict[str, CloudObject]:
+        return self._of(kind).read(ids)
+
+    def search(self, kind: Kind, filters: Spec) -> list[CloudObject]:
+        return self._of(kind).search(filters)
+
+    def resolve(self, kind: Kind, name_or_id: str) -> CloudObject:
+        return self._of(kind).resolve(name_or_id)
+
+    def update(self, kind: Kind, object_id: str, changes: Spec) -> CloudObject:
+        return self._of(kind).update(object_id, changes)
+
+    def act(self, kind: Kind, object_id: str, action: str, arguments: Spec) -> None:
+        self._of(kind).act(object_id, action, arguments)
+
+    def delete(self, kind: Kind, object_id: str) -> None:
+        self._of(kind).delete(object_id)
+
+    def log(self, kind: Kind, object_id: str) -> str:
+        if kind is not Kind.SERVER:
+            raise CloudError(f"OpenStack keeps no log of a {self._of(kind).noun}")
+        return self._servers.console_log(object_id)
+
+    def close(self) -> None:
+        """Drop idle connections. The session stays usable, since it may be the caller's."""
+        self._session.session.close()
+
+    def _of(self, kind: Kind) -> Collection:
+        if kind not in self._collections:
+            raise CloudError(self.lacks(kind))
+        return self._collections[kind]
+
+    @cached_property
+    def _why_no_hosts(self) -> str | None:
+        if self._operator.project_id != self.project_id:
+            return "the credential that may name hosts is scoped to another project"
+        try:
+            self._operator.service(NOVA).get("/os-hypervisors", {"limit": 1})
+        except Forbidden:
+            return "this user may not see or name hosts"
+        return self._operator.service(PLACEMENT).absence()
+
+    @cached_property
+    def _why_no_trunks(self) -> str | None:
+        neutron = self.account.service(NEUTRON)
+        try:
+            if neutron.endpoint:
+                neutron.get(path("extensions", "trunk"))
+        except NotFound:
+            return "this cloud's Neutron does not have the trunk extension"
+        return neutron.absence()
+
+
+def connect(name: str, region: str | None = None) -> OpenStackCloud:
+    """Sign in to an entry of clouds.yaml, or for "openstack" to what the OS_* variables say."""
+    from openstack.config import OpenStackConfig
+    from openstack.exceptions import SDKException
+
+    try:
+        known = OpenStackConfig()
+        names = sorted(set(known.get_cloud_names()) - {"defaults", "envvars"})
+        entry = None if name == FROM_ENVIRONMENT and name not in names else name
+        if entry is None and not {"OS_CLOUD", "OS_AUTH_URL"} & os.environ.keys():
+            raise CloudError("neither OS_AUTH_URL nor OS_CLOUD is set; source an openrc file")
+        if entry is not None and entry not in names:
+            listed = f"it has {', '.join(names)}" if names else "no such file was found"
+            raise CloudError(f"it is not an entry of clouds.yaml; {listed}")
+        config = known.get_one(entry, region_name=region)
+        settings = _settings(config)
+        session = config.get_session()
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, TCPKeepAliveAdapter(pool_maxsize=settings.calls_at_once + 2))
+        session.timeout = settings.timeout
+        return OpenStackCloud(name, session, settings=settings)
+    except (CloudError, SDKException, ClientException, YAMLError, OSError, ValueError) as error:
+        raise CloudError(f"cannot use the cloud {name!r}: {error}") from None
+
+
+def _settings(config: "CloudRegion") -> Settings:
+    types = {made.api.type for made in COLLECTIONS} | {PLACEMENT.type, HEAT.type}
+    settings = Settings(
+        region=config.get_region_name() or None,
+        interface=str(config.get_interface() or "public"),
+        endpoints={one: url for one in types if (url := config.get_endpoint(one))},
+        timeout=float(config.config.get("api_timeout") or Settings().timeout),
+    )
+    written = config.config.get("hotseat") or {}
+    if not isinstance(written, dict):
+        raise CloudError("the key `hotseat` in clouds.yaml must hold a map of settings")
+    variables = {name: os.environ.get(f"HOTSEAT_{name.upper()}") for name in OPTIONS}
+    return settings.with_options(written | {name: text for name, text in variables.items() if text})

@@ -1,0 +1,175 @@
+"""The cloud's verbs for one kind of object, as most of OpenStack's APIs have them."""
+
+import re
+from collections.abc import Collection as Ids
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, ClassVar, TypeVar
+
+from hotseat.clouds.interface import Ambiguous, CloudError, CloudObject, Kind, NotFound, Spec
+from hotseat.clouds.openstack.account import Account
+from hotseat.clouds.openstack.service import Api, Query, path
+
+FEW = 3
+"""Up to this many objects are read one by one: a listing may hold the whole project."""
+MARK = "hotseat:"
+"""What a token begins with, in a tag or a description."""
+TOKEN_KEY = "hotseat_token"
+"""A token's key in metadata."""
+
+_IDS_PER_URL = 80
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_Item = TypeVar("_Item")
+
+
+def chunks(items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def without(fields: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name not in names}
+
+
+def oldest_first(raw: list[CloudObject]) -> list[CloudObject]:
+    return sorted(raw, key=lambda one: one.get("created_at") or one.get("created") or "")
+
+
+class Collection:
+    """A subclass names its paths and envelopes, and says how its objects carry a token.
+
+    A "raw" object is as the service sent it; `view` makes it what the interface promises.
+    """
+
+    kind: ClassVar[Kind]
+    api: ClassVar[Api]
+    root: ClassVar[str]
+    one: ClassVar[str]
+    """The envelope of one object; that of a listing is its plural."""
+    details: ClassVar[str] = ""
+    """What is added to `root` to list whole objects."""
+    filters: ClassVar[Ids[str] | None] = ()
+    """The fields that the service can filter a listing by; None for all."""
+
+    def __init__(self, account: Account, operator: Account) -> None:
+        """`operator` has the rights over hosts, if anyone has. It may be `account` itself."""
+        self.account = account
+        self.operator = operator
+        self.service = account.service(self.api)
+
+    @property
+    def many(self) -> str:
+        return f"{self.one}s"
+
+    @property
+    def noun(self) -> str:
+        return self.kind.replace("_", " ")
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        raise CloudError(f"hotseat does not make a {self.noun}")
+
+    def find(self, spec: Spec, token: str) -> list[CloudObject]:
+        return []
+
+    def settle(self, spec: Spec, made: CloudObject) -> CloudObject:
+        return made
+
+    def read(self, ids: Ids[str]) -> dict[str, CloudObject]:
+        return {raw["id"]: self.view(raw) for raw in self.fetch_all(list(ids))}
+
+    def search(self, filters: Spec) -> list[CloudObject]:
+        known = filters if self.filters is None else self.filters
+        query = {name: value for name, value in filters.items() if name in known and value}
+        # Services ignore the filters that they do not know, so each is checked here too.
+        return [
+            found
+            for found in map(self.view, self.listing(query))
+            if all(found.get(name) == value for name, value in filters.items())
+        ]
+
+    def resolve(self, name_or_id: str) -> CloudObject:
+        if _UUID.fullmatch(name_or_id) and (raw := self.fetch(name_or_id)):
+            return self.view(raw)
+        return self.only(self.named(name_or_id) if name_or_id else [], name_or_id)
+
+    def update(self, object_id: str, changes: Spec) -> CloudObject:
+        return self.view(
+            self.service.call("PUT", self.at(object_id), {self.one: changes})[self.one]
+        )
+
+    def act(self, object_id: str, action: str, arguments: Spec) -> None:
+        raise CloudError(f"a {self.noun} has no action {action!r}")
+
+    def delete(self, object_id: str) -> None:
+        with suppress(NotFound):
+            self.service.call("DELETE", self.at(object_id))
+
+    def view(self, raw: CloudObject) -> CloudObject:
+        return without(raw, "links")
+
+    def at(self, object_id: str, *below: str) -> str:
+        return self.root + path(object_id, *below)
+
+    def post(self, fields: Spec) -> CloudObject:
+        raw: CloudObject = self.service.call("POST", self.root, {self.one: fields})[self.one]
+        return raw
+
+    def get(self, object_id: str) -> CloudObject:
+        raw: CloudObject = self.service.get(self.at(object_id))[self.one]
+        return raw
+
+    def fetch(self, object_id: str) -> CloudObject | None:
+        try:
+            return self.get(object_id)
+        except NotFound:
+            return None
+
+    def fetch_all(self, ids: Sequence[str]) -> list[CloudObject]:
+        if self.filters is None:
+            wanted = [object_id for object_id in ids if object_id]
+            listed = [
+                raw for some in chunks(wanted, _IDS_PER_URL) for raw in self.listing({"id": some})
+            ]
+        elif len(ids) <= FEW:
+            return [raw for raw in map(self.fetch, ids) if raw]
+        else:
+            listed = self.listing({})
+        asked = set(ids)
+        return [raw for raw in listed if raw["id"] in asked]
+
+    def listing(self, query: Query) -> list[CloudObject]:
+        return list(self.service.pages(self.root + self.details, self.many, query))
+
+    def named(self, name: str) -> list[CloudObject]:
+        return self.search({"name": name})
+
+    def only(self, matches: Sequence[CloudObject], name: str) -> CloudObject:
+        if not matches:
+            raise NotFound(f"there is no {self.noun} with the name or id {name!r}")
+        if len(matches) > 1:
+            ids = ", ".join(sorted(match["id"] for match in matches)[:5])
+            raise Ambiguous(
+                f"{len(matches)} {self.noun}s are named {name!r}; use the id of one: {ids}"
+            )
+        return matches[0]
+
+
+class Described(Collection):
+    """The token borrows the description. It stays there if the user gave none, to save a call."""
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        return self.view(self.post({**spec, "description": MARK + token}))
+
+    def find(self, spec: Spec, token: str) -> list[CloudObject]:
+        query = {"description": MARK + token} if self.filters is None else {}
+        marked = [raw for raw in self.listing(query) if raw.get("description") == MARK + token]
+        return list(map(self.view, oldest_first(marked)))
+
+    def settle(self, spec: Spec, made: CloudObject) -> CloudObject:
+        wanted = spec.get("description")
+        if not wanted or made.get("description") == wanted:
+            return made
+        return self.update(made["id"], {"description": wanted})
+
+    def view(self, raw: CloudObject) -> CloudObject:
+        borrowed = (raw.get("description") or "").startswith(MARK)
+        return super().view(raw) | ({"description": ""} if borrowed else {})

@@ -1,0 +1,249 @@
+"""Nova's kinds other than servers, and Glance's images. None has a field for a token."""
+
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from hotseat.clouds.interface import CloudObject, Conflict, Kind, NoReply, NotFound, Spec
+from hotseat.clouds.openstack.account import Account
+from hotseat.clouds.openstack.collection import Collection, without
+from hotseat.clouds.openstack.service import GLANCE, NOVA, Query, path
+
+SOFT_POLICIES = (2, 15)
+GROUP_RULES = (2, 64)
+
+_GROUPS_PER_PAGE = 1000
+
+
+class ServerGroups(Collection):
+    """A lost group is known only by its looks: the name, the policy, and no members yet.
+
+    A name that hotseat made up is unique. For one that the user gave, the spec's `namesakes` are
+    the groups that had it before.
+    """
+
+    kind = Kind.SERVER_GROUP
+    api = NOVA
+    root = "/os-server-groups"
+    one = "server_group"
+
+    def __init__(self, account: Account, operator: Account) -> None:
+        super().__init__(account, operator)
+        self._tokens: dict[str, str] = {}
+        self._unanswered: set[str] = set()
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        fields = {"name": spec["name"]}
+        if spec["policy"].startswith("soft-"):
+            self.service.require(f"the policy {spec['policy']}", SOFT_POLICIES)
+        if spec.get("rules"):
+            self.service.require("max_server_per_host", GROUP_RULES)
+            fields["rules"] = spec["rules"]
+        if self.service.newest >= GROUP_RULES:
+            fields["policy"] = spec["policy"]
+        else:
+            fields["policies"] = [spec["policy"]]
+        try:
+            made = self.view(self.post(fields))
+        except NoReply:
+            self._unanswered.add(token)
+            raise
+        self._tokens[made["id"]] = token
+        return made
+
+    def find(self, spec: Spec, token: str) -> list[CloudObject]:
+        groups = self.search({"name": spec["name"], "policy": spec["policy"]})
+        made = dict(self._tokens)
+        if token in made.values() and token not in self._unanswered:
+            return [group for group in groups if made.get(group["id"]) == token]
+        return [
+            group
+            for group in groups
+            if made.get(group["id"], token) == token
+            and (group["id"] in made or not group["members"])
+            and group["id"] not in spec.get("namesakes", ())
+        ]
+
+    def view(self, raw: CloudObject) -> CloudObject:
+        policy = raw.get("policy") or raw["policies"][0]
+        return without(raw, "policies", "metadata") | {
+            "policy": policy,
+            "rules": raw.get("rules") or {},
+        }
+
+    def listing(self, query: Query) -> list[CloudObject]:
+        """These are paged by offset, with no link to the next page."""
+        groups: list[CloudObject] = []
+        while True:
+            page = self.service.get(self.root, {"offset": len(groups)} if groups else {})[self.many]
+            groups += page
+            if len(page) < _GROUPS_PER_PAGE:
+                return groups
+
+
+class KeyPairs(Collection):
+    """The id is the name; for another user's key pair it is `name/user`."""
+
+    kind = Kind.KEYPAIR
+    api = NOVA
+    root = "/os-keypairs"
+    one = "keypair"
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        return self.view(self._identified(self.post(spec)))
+
+    def find(self, spec: Spec, token: str) -> list[CloudObject]:
+        raw = self.fetch(self._identified(dict(spec))["id"])
+        same = raw and raw["public_key"].strip() == spec["public_key"].strip()
+        return [self.view(raw)] if raw and same else []
+
+    def resolve(self, name_or_id: str) -> CloudObject:
+        return self.only(list(self.read([name_or_id]).values()), name_or_id)
+
+    def at(self, object_id: str, *below: str) -> str:
+        name, _, user = object_id.partition("/")
+        return super().at(name) + (f"?user_id={path(user)[1:]}" if user else "")
+
+    def get(self, object_id: str) -> CloudObject:
+        return super().get(object_id) | {"id": object_id}
+
+    def fetch_all(self, ids: Sequence[str]) -> list[CloudObject]:
+        return [raw for raw in map(self.fetch, ids) if raw]
+
+    def listing(self, query: Query) -> list[CloudObject]:
+        return [self._identified(item["keypair"]) for item in super().listing({})]
+
+    def _identified(self, raw: CloudObject) -> CloudObject:
+        own = raw.get("user_id") in (None, self.account.user_id)
+        return raw | {"id": raw["name"] if own else f"{raw['name']}/{raw['user_id']}"}
+
+
+class Flavors(Collection):
+    """The id is derived from the token, unless the user chose one."""
+
+    kind = Kind.FLAVOR
+    api = NOVA
+    root = "/flavors"
+    one = "flavor"
+    details = "/detail"
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        fields = without(spec, "extra_specs", "tenants") | {"id": _flavor_id(spec, token)}
+        return self.view({"extra_specs": {}} | self.post(fields))
+
+    def find(self, spec: Spec, token: str) -> list[CloudObject]:
+        found = self.read([_flavor_id(spec, token)]).values()
+        return [flavor for flavor in found if flavor["name"] == spec["name"]]
+
+    def settle(self, spec: Spec, made: CloudObject) -> CloudObject:
+        """These take calls of their own, which must not make a create fail half way."""
+        rest = {name: spec[name] for name in ("extra_specs", "tenants") if spec.get(name)}
+        return self.update(made["id"], rest) if rest else made
+
+    def resolve(self, name_or_id: str) -> CloudObject:
+        """An id need not look like one."""
+        listed = self.listing({})
+        matches = [raw for raw in listed if raw["id"] == name_or_id]
+        matches = matches or [raw for raw in listed if raw["name"] == name_or_id]
+        return self.view(self.only(matches, name_or_id))
+
+    def update(self, object_id: str, changes: Spec) -> CloudObject:
+        flavor = self.view(self.get(object_id))
+        if (wanted := changes.get("extra_specs")) is not None:
+            for key in flavor["extra_specs"].keys() - wanted.keys():
+                with suppress(NotFound):
+                    self.service.call("DELETE", self.at(object_id, "os-extra_specs", key))
+            flavor["extra_specs"] = {key: str(value) for key, value in wanted.items()}
+            if wanted:
+                where = self.at(object_id, "os-extra_specs")
+                body = {"extra_specs": flavor["extra_specs"]}
+                self.service.call("POST", where, body, repeatable=True)
+        if "tenants" in changes and not flavor["os-flavor-access:is_public"]:
+            self._share(object_id, set(changes["tenants"]))
+        return flavor
+
+    def view(self, raw: CloudObject) -> CloudObject:
+        if "extra_specs" not in raw:  # They come with the flavor from 2.61.
+            raw = raw | self.service.get(self.at(raw["id"], "os-extra_specs"))
+        return super().view(raw) | {"swap": raw.get("swap") or 0}
+
+    def listing(self, query: Query) -> list[CloudObject]:
+        return super().listing({"is_public": "None"})
+
+    def _share(self, flavor_id: str, tenants: set[str]) -> None:
+        access = self.service.get(self.at(flavor_id, "os-flavor-access"))["flavor_access"]
+        present = {entry["tenant_id"] for entry in access}
+        for tenant in sorted(tenants ^ present):
+            action = "addTenantAccess" if tenant in tenants else "removeTenantAccess"
+            self.service.call("POST", self.at(flavor_id, "action"), {action: {"tenant": tenant}})
+
+
+class Aggregates(Collection):
+    """Their names are unique."""
+
+    kind = Kind.AGGREGATE
+    api = NOVA
+    root = "/os-aggregates"
+    one = "aggregate"
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        return self.view(self.post(spec))
+
+    def find(self, spec: Spec, token: str) -> list[CloudObject]:
+        return self.search({"name": spec["name"], "hosts": [], "metadata": {}})
+
+    def resolve(self, name_or_id: str) -> CloudObject:
+        matches = [one for one in self.search({}) if name_or_id in (one["id"], one["name"])]
+        return self.only(matches, name_or_id)
+
+    def update(self, object_id: str, changes: Spec) -> CloudObject:
+        def act(action: str, **arguments: Any) -> None:
+            where = self.at(object_id, "action")
+            self.service.call("POST", where, {action: arguments}, repeatable=True)
+
+        old = self.view(self.get(object_id))
+        hosts = set(changes.get("hosts", old["hosts"]))
+        for host in sorted(set(old["hosts"]) - hosts):
+            with suppress(NotFound):
+                act("remove_host", host=host)
+        if fields := without(changes, "hosts", "metadata"):
+            super().update(object_id, fields)
+        if changes.get("metadata", old["metadata"]) != old["metadata"]:
+            act("set_metadata", metadata=dict.fromkeys(old["metadata"]) | changes["metadata"])
+        for host in sorted(hosts - set(old["hosts"])):
+            try:
+                act("add_host", host=host)
+            except Conflict:  # Either a repeat of this call, or a host of another zone.
+                if host not in self.get(object_id)["hosts"]:
+                    raise
+        return self.view(self.get(object_id))
+
+    def view(self, raw: CloudObject) -> CloudObject:
+        return raw | {
+            "id": str(raw["id"]),
+            "hosts": raw.get("hosts") or [],
+            "metadata": without(raw.get("metadata") or {}, "availability_zone"),
+        }
+
+    def fetch_all(self, ids: Sequence[str]) -> list[CloudObject]:
+        return [one for one in self.search({}) if one["id"] in ids] if ids else []
+
+
+class Images(Collection):
+    kind = Kind.IMAGE
+    api = GLANCE
+    root = "/images"
+    one = "image"
+    filters = ("name",)
+
+    def get(self, object_id: str) -> CloudObject:
+        raw: CloudObject = self.service.get(self.at(object_id))
+        return raw
+
+    def listing(self, query: Query) -> list[CloudObject]:
+        return super().listing({"limit": 1000, **query})  # The default page has 25.
+
+
+def _flavor_id(spec: Spec, token: str) -> str:
+    return str(spec.get("id") or uuid.uuid5(uuid.NAMESPACE_OID, token))

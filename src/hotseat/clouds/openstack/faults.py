@@ -1,0 +1,75 @@
+"""A service's refusal as a typed fault.
+
+The status alone does not tell: over quota is 403 in Nova, 409 in Neutron and 413 in Cinder, and
+Nova answers 400 both for an image that is missing and for an address that is taken.
+"""
+
+import json
+import re
+from typing import Any
+
+from hotseat.clouds.interface import (
+    Busy,
+    CloudError,
+    Conflict,
+    HostRefused,
+    NoReply,
+    NotFound,
+    OverQuota,
+)
+
+_LONGEST_MESSAGE = 600
+_MESSAGE_KEYS = ("message", "faultstring", "detail")
+
+
+class Forbidden(CloudError):
+    """The cloud's policy does not give this user the right."""
+
+
+_BY_WORDING: list[tuple[set[int], str, type[CloudError]]] = [
+    ({403, 409, 413}, r"quota|LimitExceeded|Maximum number of", OverQuota),
+    ({400}, r"No valid host|Compute (host|service of) .* (found|unavailable)", HostRefused),
+    ({400}, r"Migration pre-check error|Unable to migrate instance", HostRefused),
+    ({409}, r"in task_state|in vm_state building|is not ready|immutable|PENDING_", Busy),
+    ({400}, r"in use|already (has|attached|exists)|is not empty|overlaps with", Conflict),
+    (
+        {400},
+        r"not be found|not found|Can ?not find|Unable to find|Invalid key_name|failed to get",
+        NotFound,
+    ),
+]
+_BY_STATUS: dict[int, type[CloudError]] = {
+    403: Forbidden,
+    404: NotFound,
+    408: NoReply,
+    409: Conflict,
+    412: Conflict,
+    429: Busy,
+}
+
+
+def fault(service: str, status: int, body: str) -> CloudError:
+    message = _message(body)[:_LONGEST_MESSAGE] or "no reason given"
+    if status >= 500:
+        # The service, or a proxy before it, may have given up half way.
+        return NoReply(f"{service} failed with status {status}: {message}")
+    for statuses, wording, kind in _BY_WORDING:
+        if status in statuses and re.search(wording, message, re.IGNORECASE):
+            return kind(f"{service}: {message}")
+    return _BY_STATUS.get(status, CloudError)(f"{service}: {message}")
+
+
+def _message(body: str) -> str:
+    """Each service wraps its sentence in another way, and a proxy sends a page."""
+    try:
+        level: list[Any] = [json.loads(body)]
+    except ValueError:
+        return " ".join(re.sub(r"<[^<>]*>", " ", body[:10_000]).split())
+    while level:
+        maps = [item for item in level if isinstance(item, dict)]
+        for text in (item.get(key) for item in maps for key in _MESSAGE_KEYS):
+            if text and isinstance(text, str):
+                return " ".join(text.split())
+        lists = [item for item in level if isinstance(item, list)]
+        level = [inner for item in (*map(dict.values, maps), *lists) for inner in item]
+    return body.strip()

@@ -1,0 +1,184 @@
+"""Neutron's kinds. It takes no tags in a create, but it can filter by description."""
+
+from collections.abc import Collection as Ids
+from contextlib import suppress
+
+from hotseat.clouds.interface import CloudObject, Kind, NotFound, Spec
+from hotseat.clouds.openstack.account import Account
+from hotseat.clouds.openstack.collection import MARK, Collection, Described, without
+from hotseat.clouds.openstack.service import NEUTRON
+
+
+class NeutronCollection(Described):
+    api = NEUTRON
+    filters = None
+
+    def update(self, object_id: str, changes: Spec) -> CloudObject:
+        if "tags" in changes:
+            self.service.call("PUT", self.at(object_id, "tags"), {"tags": changes["tags"]})
+        if fields := without(changes, "tags"):
+            return super().update(object_id, fields)
+        return self.view(self.get(object_id))
+
+    def named(self, name: str) -> list[CloudObject]:
+        """An admin sees every project's objects, but means one that this project can use."""
+        matches = super().named(name)
+        usable = [
+            match
+            for match in matches
+            if match.get("tenant_id") == self.account.project_id
+            or match.get("shared")
+            or match.get("router:external")
+        ]
+        return usable or matches
+
+
+class Networks(NeutronCollection):
+    kind = Kind.NETWORK
+    root = "/networks"
+    one = "network"
+
+
+class Subnets(NeutronCollection):
+    kind = Kind.SUBNET
+    root = "/subnets"
+    one = "subnet"
+
+
+class Ports(NeutronCollection):
+    kind = Kind.PORT
+    root = "/ports"
+    one = "port"
+
+
+class FloatingIps(NeutronCollection):
+    kind = Kind.FLOATING_IP
+    root = "/floatingips"
+    one = "floatingip"
+
+    def named(self, name: str) -> list[CloudObject]:
+        return self.search({"floating_ip_address": name})
+
+
+class SecurityGroupRules(NeutronCollection):
+    """A rule cannot be changed, so one with a description is known by what it says instead."""
+
+    kind = Kind.SECURITY_GROUP_RULE
+    root = "/security-group-rules"
+    one = "security_group_rule"
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        return self.view(
+            self.post({**spec, "description": spec.get("description") or MARK + token})
+        )
+
+    def find(self, spec: Spec, token: str) -> list[CloudObject]:
+        if not spec.get("description"):
+            return super().find(spec, token)
+        said = {name: str(value).lower() for name, value in spec.items() if value is not None}
+        bounds = ("protocol", "port_range_min", "port_range_max", "remote_group_id")
+        return [
+            rule
+            for rule in self.search({"security_group_id": spec["security_group_id"]})
+            if all(str(rule.get(name)).lower() == value for name, value in said.items())
+            and all(rule.get(name) is None for name in bounds if name not in said)
+        ]
+
+    def named(self, name: str) -> list[CloudObject]:
+        return []
+
+
+class SecurityGroups(NeutronCollection):
+    kind = Kind.SECURITY_GROUP
+    root = "/security-groups"
+    one = "security_group"
+
+    def view(self, raw: CloudObject) -> CloudObject:
+        unmarked = super().view
+        rules = [unmarked(rule) for rule in raw.get("security_group_rules", ())]
+        return unmarked(raw) | {"security_group_rules": rules}
+
+
+class Routers(NeutronCollection):
+    kind = Kind.ROUTER
+    root = "/routers"
+    one = "router"
+
+    def act(self, object_id: str, action: str, arguments: Spec) -> None:
+        if action not in ("add_extraroutes", "remove_extraroutes"):
+            return super().act(object_id, action, arguments)
+        try:
+            self.service.call("PUT", self.at(object_id, action), {"router": arguments})
+        except NotFound:
+            # Without the extension for atomic changes, the list is replaced whole.
+            named = list(arguments["routes"])
+            kept = [route for route in self.get(object_id)["routes"] if route not in named]
+            self.update(object_id, {"routes": kept + named * (action == "add_extraroutes")})
+        return None
+
+
+class Trunks(NeutronCollection):
+    kind = Kind.TRUNK
+    root = "/trunks"
+    one = "trunk"
+
+    def act(self, object_id: str, action: str, arguments: Spec) -> None:
+        if action in ("add_subports", "remove_subports"):
+            self.service.call("PUT", self.at(object_id, action), arguments, repeatable=False)
+        else:
+            super().act(object_id, action, arguments)
+
+
+class RouterInterfaces(Collection):
+    """An interface is a port that a router owns, and has that port's id."""
+
+    kind = Kind.ROUTER_INTERFACE
+    api = NEUTRON
+    root = "/routers"
+
+    _OWNERS = (
+        "network:router_interface",
+        "network:router_interface_distributed",
+        "network:ha_router_replicated_interface",
+    )
+
+    def __init__(self, account: Account, operator: Account) -> None:
+        super().__init__(account, operator)
+        self._ports = Ports(account, operator)
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        where = self.at(spec["router_id"], "add_router_interface")
+        made = self.service.call("PUT", where, without(spec, "router_id"), repeatable=False)
+        ends = {name: made[name] for name in ("port_id", "subnet_id")}
+        return {"id": made["port_id"], "router_id": spec["router_id"], **ends}
+
+    def find(self, spec: Spec, token: str) -> list[CloudObject]:
+        return self.search(spec)
+
+    def read(self, ids: Ids[str]) -> dict[str, CloudObject]:
+        ports = self._ports.fetch_all(list(ids))
+        return {
+            port["id"]: self.view(port) for port in ports if port["device_owner"] in self._OWNERS
+        }
+
+    def search(self, filters: Spec) -> list[CloudObject]:
+        query = {"device_owner": self._OWNERS, "device_id": filters.get("router_id")}
+        interfaces = map(self.view, self._ports.listing(query))
+        return [found for found in interfaces if filters.items() <= found.items()]
+
+    def resolve(self, name_or_id: str) -> CloudObject:
+        return self.only(list(self.read([name_or_id]).values()), name_or_id)
+
+    def delete(self, object_id: str) -> None:
+        for interface in self.read([object_id]).values():
+            with suppress(NotFound):
+                where = self.at(interface["router_id"], "remove_router_interface")
+                self.service.call("PUT", where, {"port_id": object_id})
+
+    def view(self, raw: CloudObject) -> CloudObject:
+        return {
+            "id": raw["id"],
+            "router_id": raw["device_id"],
+            "port_id": raw["id"],
+            "subnet_id": next((address["subnet_id"] for address in raw["fixed_ips"]), None),
+        }

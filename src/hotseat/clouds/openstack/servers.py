@@ -1,0 +1,273 @@
+"""Nova's servers."""
+
+import re
+from collections.abc import Collection as Ids
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, NotFound, Spec
+from hotseat.clouds.openstack.account import Account
+from hotseat.clouds.openstack.collection import (
+    FEW,
+    MARK,
+    TOKEN_KEY,
+    Collection,
+    chunks,
+    oldest_first,
+    without,
+)
+from hotseat.clouds.openstack.compute import Flavors, KeyPairs
+from hotseat.clouds.openstack.service import CINDER, GLANCE, NEUTRON, NOVA, Query, path
+
+HOST = "OS-EXT-SRV-ATTR:host"
+
+_MOST_TAGS = 50
+_TAGS_PER_URL = 40
+_LENT_KEY = "-lent-by-hotseat-"
+_GONE = ("DELETED", "SOFT_DELETED")
+_PLAIN_ACTIONS = ("confirmResize", "suspend", "resume", "os-stop", "os-start", "changePassword")
+
+
+def token_of(raw: CloudObject) -> str | None:
+    tagged = (tag.removeprefix(MARK) for tag in raw.get("tags", ()) if tag.startswith(MARK))
+    token: str | None = next(tagged, None) or raw.get("metadata", {}).get(TOKEN_KEY)
+    return token
+
+
+class Servers(Collection):
+    """The token is a tag, or metadata where there can be no further tag. It stays for good."""
+
+    kind = Kind.SERVER
+    api = NOVA
+    root = "/servers"
+    one = "server"
+    details = "/detail"
+
+    def __init__(self, account: Account, operator: Account) -> None:
+        super().__init__(account, operator)
+        in_project = operator.project_id == account.project_id
+        self._host_aware = operator.service(NOVA) if in_project else self.service
+        self._flavors = Flavors(account, operator)
+        self._sizes: dict[str, CloudObject] = {}
+        self._tags: dict[str, str] = {}
+        self._building: dict[str, CloudObject] = {}
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        server = without(spec, "scheduler_hints", "run", "host", "tags", "networks")
+        server |= self._networks(spec) | self._marked(spec, token) | self._pin(spec)
+        hints = spec.get("scheduler_hints")
+        body = {"server": server} | ({"os:scheduler_hints": hints} if hints else {})
+        if spec.get("host") and self._host_aware is not self.service:
+            with self._on_behalf(server, token):
+                made = self._host_aware.call("POST", self.root, body)
+        else:
+            made = self.service.call("POST", self.root, body)
+        if "tags" in server and self._takes_tag(spec):
+            self._tags[made["server"]["id"]] = MARK + token
+        return {"id": made["server"]["id"]}
+
+    def find(self, spec: Spec, token: str) -> list[CloudObject]:
+        query = {"tags": MARK + token} if self._takes_tag(spec) else _by_name(spec["name"])
+        marked = [raw for raw in self.listing(query) if token_of(raw) == token]
+        # Nova lists the newest first, and its times are whole seconds.
+        return list(map(self.view, oldest_first(marked[::-1])))
+
+    def read(self, ids: Ids[str]) -> dict[str, CloudObject]:
+        """Whole servers cost Nova calls to Neutron, so those still building are not read again."""
+        found = {one: seen for one in ids if (seen := self._building.get(one))}
+        if found:
+            building = self.service.pages(self.root, self.many, {"status": "BUILD"})
+            found = {raw["id"]: dict(found[raw["id"]]) for raw in building if raw["id"] in found}
+        rest = [one for one in ids if one not in found]
+        fresh = super().read(rest)
+        for one in rest:
+            self._building.pop(one, None)
+            if one not in fresh:
+                self._tags.pop(one, None)
+            elif fresh[one]["status"] == "BUILD":
+                self._building[one] = dict(fresh[one])
+        return found | fresh
+
+    def search(self, filters: Spec) -> list[CloudObject]:
+        listed = self.listing(_by_name(filters["name"]) if filters.get("name") else {})
+        return [found for found in map(self.view, listed) if filters.items() <= found.items()]
+
+    def update(self, object_id: str, changes: Spec) -> CloudObject:
+        raw = self.get(object_id)
+        if fields := without(changes, "metadata", "tags"):
+            self.service.call("PUT", self.at(object_id), {"server": fields})
+        if "metadata" in changes:
+            token = {key: value for key, value in raw["metadata"].items() if key == TOKEN_KEY}
+            metadata = {**changes["metadata"], **token}
+            self.service.call("PUT", self.at(object_id, "metadata"), {"metadata": metadata})
+        if "tags" in changes and (changes["tags"] or raw.get("tags")):
+            self.service.require("tagging a server", (2, 26))
+            tags = [*changes["tags"], *(tag for tag in raw["tags"] if tag.startswith(MARK))]
+            self.service.call("PUT", self.at(object_id, "tags"), {"tags": tags[:_MOST_TAGS]})
+        return self.view(self.get(object_id))
+
+    def act(self, object_id: str, action: str, arguments: Spec) -> None:
+        where = self.at(object_id, "action")
+        match action:
+            case "migrate":
+                self._migrate(object_id, arguments["host"])
+            case "resize":  # No version of Nova can aim a resize.
+                self.service.call("POST", where, {action: without(arguments, "host")})
+            case "rebuild":
+                if "user_data" in arguments:
+                    self.service.require("changing user_data in a rebuild", (2, 57))
+                # From 2.93 a server that boots from a volume can take another image too.
+                self.service.call(
+                    "POST", where, {action: without(arguments, "run")}, version=(2, 93)
+                )
+            case "attach_interface":
+                body = {"interfaceAttachment": arguments}
+                self.service.call("POST", self.at(object_id, "os-interface"), body)
+            case "detach_interface":
+                with suppress(NotFound):
+                    port = self.at(object_id, "os-interface", arguments["port_id"])
+                    self.service.call("DELETE", port)
+            case _ if action in _PLAIN_ACTIONS:
+                self.service.call("POST", where, {action: arguments or None})
+            case _:
+                super().act(object_id, action, arguments)
+
+    def console_log(self, server_id: str) -> str:
+        where, body = self.at(server_id, "action"), {"os-getConsoleOutput": {"length": None}}
+        return str(self.service.call("POST", where, body, repeatable=True)["output"])
+
+    def view(self, raw: CloudObject) -> CloudObject:
+        key_name = raw.get("key_name")
+        return without(raw, "links", "OS-EXT-SRV-ATTR:user_data") | {
+            "host": raw.get(HOST),
+            "flavor": self._size(raw.get("flavor", {})),  # Absent if its cell is down.
+            "key_name": key_name and key_name.partition(_LENT_KEY)[0],
+            "metadata": without(raw.get("metadata", {}), TOKEN_KEY),
+            "tags": [tag for tag in raw.get("tags", ()) if not tag.startswith(MARK)],
+        }
+
+    def get(self, object_id: str) -> CloudObject:
+        raw: CloudObject = self._host_aware.get(self.at(object_id))["server"]
+        borrowed_rights = self._host_aware is not self.service
+        if raw["status"] in _GONE or (
+            borrowed_rights and raw["tenant_id"] != self.account.project_id
+        ):
+            raise NotFound(f"there is no server with the id {object_id!r}")
+        return raw
+
+    def listing(self, query: Query) -> list[CloudObject]:
+        listed = self._host_aware.pages(self.root + self.details, self.many, query)
+        servers = [raw for raw in listed if raw["status"] not in _GONE]
+        for raw in servers:
+            for tag in raw.get("tags", ()):
+                if tag.startswith(MARK):
+                    self._tags[raw["id"]] = tag
+        return servers
+
+    def fetch_all(self, ids: Sequence[str]) -> list[CloudObject]:
+        """Nova cannot list servers by id, but it can by tag."""
+        tags = sorted({tag for one in ids if (tag := self._tags.get(one))})
+        if len(ids) == 1 or len(ids) - len(tags) > FEW:
+            return super().fetch_all(ids)
+        tagged = {
+            raw["id"]: raw
+            for some in chunks(tags, _TAGS_PER_URL)
+            for raw in self.listing({"tags-any": ",".join(some)})
+        }
+        # One that is not listed may only have lost its tag.
+        rest = super().fetch_all([one for one in ids if one not in tagged])
+        return [tagged[one] for one in ids if one in tagged] + rest
+
+    def _takes_tag(self, spec: Spec) -> bool:
+        return self.service.newest >= (2, 52) and len(spec.get("tags", ())) < _MOST_TAGS
+
+    def _marked(self, spec: Spec, token: str) -> dict[str, Any]:
+        tags = list(spec.get("tags", ()))
+        if self._takes_tag(spec):
+            return {"tags": [*tags, MARK + token]}
+        if tags:
+            self.service.require("creating a server with tags", (2, 52))
+        metadata = {**spec.get("metadata", {}), TOKEN_KEY: token}
+        return {"metadata": metadata} | ({"tags": tags} if tags else {})
+
+    def _pin(self, spec: Spec) -> dict[str, str]:
+        if not (host := spec.get("host")):
+            return {}
+        zone = spec.get("availability_zone", "").partition(":")[0]
+        if self.service.newest < (2, 74):
+            # This older form skips the scheduler's filters, so only the plan keeps the rules.
+            return {"availability_zone": f"{zone}:{host}"}
+        return {"host": host} | ({"availability_zone": zone} if zone else {})
+
+    def _networks(self, spec: Spec) -> dict[str, Any]:
+        networks = spec.get("networks")
+        if isinstance(networks, str):
+            self.service.require(f"allocate_network: {networks}", (2, 37))
+        if networks:
+            return {"networks": networks}
+        if self.service.newest < (2, 37):
+            return {}
+        neutron = self.account.service(NEUTRON)
+        usable = any(
+            neutron.get("/networks", {**query, "fields": "id"})["networks"]
+            for query in ({"tenant_id": self.account.project_id}, {"shared": True})
+        )
+        return {"networks": "auto" if usable else "none"}
+
+    @contextmanager
+    def _on_behalf(self, server: dict[str, Any], token: str) -> Iterator[None]:
+        """Let the operator boot this server with what the user may use, and with nothing else."""
+        self._flavors.get(server["flavorRef"])
+        networks = server.get("networks")
+        used = [("images", server.get("imageRef"))]
+        for network in networks if isinstance(networks, list) else ():
+            used += [("networks", network.get("uuid")), ("ports", network.get("port"))]
+        for device in server.get("block_device_mapping_v2", ()):
+            used.append((f"{device.get('source_type')}s", device.get("uuid")))
+        for plural, object_id in used:
+            if object_id:
+                api = {"images": GLANCE, "networks": NEUTRON, "ports": NEUTRON}.get(plural, CINDER)
+                self.account.service(api).get(path(plural, object_id))
+        if not server.get("key_name") or self.operator.user_id == self.account.user_id:
+            yield
+            return
+        # Nova looks among the caller's key pairs, and copies the key into the server at once.
+        key = KeyPairs(self.account, self.operator).get(server["key_name"])
+        lender = KeyPairs(self.operator, self.operator)
+        server["key_name"] = lent = key["name"] + _LENT_KEY + token
+        with suppress(Conflict):
+            lender.post({"name": lent} | {f: key[f] for f in ("public_key", "type") if f in key})
+        try:
+            yield
+        finally:
+            with suppress(CloudError):  # It must not hide what became of the server.
+                lender.delete(lent)
+
+    def _migrate(self, server_id: str, host: str) -> None:
+        self.get(server_id)  # The operator moves only what is this project's.
+        how: dict[str, Any] = {"block_migration": "auto"}
+        if self.service.newest < (2, 25):
+            how = {"block_migration": False, "disk_over_commit": False}
+        # From 2.30 the scheduler checks the host. From 2.34 its refusal is no longer the reply.
+        body = {"os-migrateLive": {"host": host, **how}}
+        self._host_aware.call("POST", self.at(server_id, "action"), body, version=(2, 30))
+
+    def _size(self, flavor: CloudObject) -> CloudObject:
+        """Before 2.47 a server has only its flavor's id."""
+        if "id" not in flavor:
+            return flavor
+        if flavor["id"] not in self._sizes:
+            whole = self._flavors.read([flavor["id"]]).get(flavor["id"], {})
+            self._sizes[flavor["id"]] = {
+                "original_name": whole.get("name", flavor["id"]),
+                "ephemeral": whole.get("OS-FLV-EXT-DATA:ephemeral", 0),
+                "extra_specs": whole.get("extra_specs", {}),
+                **{name: whole.get(name, 0) for name in ("vcpus", "ram", "disk", "swap")},
+            }
+        return self._sizes[flavor["id"]]
+
+
+def _by_name(name: str) -> Query:
+    """The filter is a regular expression, in the dialect of Nova's database."""
+    return {"name": "^" + re.sub(r"[^A-Za-z0-9_ -]+", ".*", name) + "$"}

@@ -1,0 +1,240 @@
+"""Raw calls to one service: its endpoint, microversion, timeouts, retries and pages."""
+
+import random
+import re
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+from urllib.parse import parse_qs, quote, urlsplit
+
+from keystoneauth1 import exceptions as keystone
+from keystoneauth1.session import Session
+from requests import Response
+
+from hotseat.clouds.interface import CloudError, NoReply, NotFound
+from hotseat.clouds.openstack.faults import fault
+from hotseat.clouds.openstack.settings import Settings
+
+Version: TypeAlias = tuple[int, int]
+Query: TypeAlias = Mapping[str, Any]
+
+_LONGEST_PAUSE = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Api:
+    name: str
+    type: str
+    """As in the catalogue."""
+    root: str = ""
+    """The major version's path, which catalogues often leave out."""
+    speaks: Version | None = None
+    """The microversion that is asked for, unless the cloud is older."""
+    header: str = ""
+    """What the service calls itself in the microversion header."""
+
+
+NOVA = Api("Nova", "compute", speaks=(2, 74), header="compute")
+PLACEMENT = Api("Placement", "placement", speaks=(1, 29), header="placement")
+CINDER = Api("Cinder", "block-storage", speaks=(3, 47), header="volume")
+NEUTRON = Api("Neutron", "network", "/v2.0")
+GLANCE = Api("Glance", "image", "/v2")
+OCTAVIA = Api("Octavia", "load-balancer", "/v2")
+AODH = Api("Aodh", "alarming", "/v2")
+HEAT = Api("Heat", "orchestration")
+
+
+def path(*segments: str) -> str:
+    """A path in which a name or an id, whatever it holds, stays one segment."""
+    if odd := [segment for segment in segments if segment in ("", ".", "..")]:
+        raise NotFound(f"nothing has the id {odd[0]!r}")
+    return "".join(f"/{quote(segment, safe='')}" for segment in segments)
+
+
+class Service:
+    """Safe to share between threads. It asks nothing of the cloud until it is used."""
+
+    def __init__(self, api: Api, session: Session, settings: Settings) -> None:
+        self.api = api
+        self._session = session
+        self._settings = settings
+        self._negotiating = threading.Lock()
+        self._newest: Version | None = None
+
+    @cached_property
+    def endpoint(self) -> str | None:
+        """None if the cloud has no such service."""
+        url = self._settings.endpoints.get(self.api.type)
+        try:
+            url = url or self._session.get_endpoint(
+                service_type=self.api.type,
+                interface=self._settings.interface,
+                region_name=self._settings.region,
+                skip_discovery=True,
+            )
+        except keystone.EndpointNotFound:
+            return None
+        except keystone.ClientException as error:
+            raise CloudError(f"cannot look up {self.api.name}: {error}") from None
+        if not url:
+            return None
+        url = url.rstrip("/")
+        return url if re.search(r"/v\d[\d.]*$", url) else url + self.api.root
+
+    def absence(self) -> str | None:
+        if self.endpoint:
+            return None
+        region = f" in the region {self._settings.region}" if self._settings.region else ""
+        return f"the cloud's catalogue has no {self.api.name} ({self.api.type}){region}"
+
+    @property
+    def newest(self) -> Version:
+        """The latest microversion that the cloud has."""
+        with self._negotiating:
+            if self._newest is None:
+                self._newest = self._discover()
+            return self._newest
+
+    def too_old_for(self, what: str, needed: Version) -> str | None:
+        if self.newest >= needed:
+            return None
+        return (
+            f"{what} needs {self.api.name} API {_dotted(needed)}, "
+            f"and this cloud has {_dotted(self.newest)}"
+        )
+
+    def require(self, what: str, needed: Version) -> None:
+        if reason := self.too_old_for(what, needed):
+            raise CloudError(reason)
+
+    def get(self, where: str, query: Query | None = None) -> Any:
+        return self.call("GET", where, query=query)
+
+    def call(
+        self,
+        method: str,
+        where: str,
+        body: Any = None,
+        *,
+        query: Query | None = None,
+        version: Version | None = None,
+        repeatable: bool | None = None,
+    ) -> Any:
+        """The reply's JSON, if any. All but a POST is taken to be safe to repeat."""
+        headers = {}
+        if wanted := version or self.api.speaks:
+            spoken = _dotted(min(wanted, self.newest))
+            headers["OpenStack-API-Version"] = f"{self.api.header} {spoken}"
+            if self.api is NOVA:  # Before 2.27 it knows only a header of its own.
+                headers["X-OpenStack-Nova-API-Version"] = spoken
+        if repeatable is None:
+            repeatable = method != "POST"
+        url = self._url() + where
+        return self._send(method, url, repeatable, headers, json=body, params=query)
+
+    def pages(self, where: str, key: str, query: Query | None = None) -> Iterator[dict[str, Any]]:
+        """Every item of a listing.
+
+        Only the marker is taken from a `next` link. Behind a proxy its host is often wrong, and
+        the user's token must go nowhere but to the catalogue's endpoint.
+        """
+        query = dict(query or {})
+        markers = set()
+        while True:
+            page = self.get(where, query)
+            yield from page[key]
+            marker = _next_marker(page, key)
+            if marker is None or not page[key]:
+                return
+            if marker in markers:
+                raise CloudError(f"{self.api.name} sends the same page of {key} again and again")
+            markers.add(marker)
+            query["marker"] = marker
+
+    def _url(self) -> str:
+        if self.endpoint is None:
+            raise CloudError(self.absence())
+        return self.endpoint
+
+    def _discover(self) -> Version:
+        assert self.api.speaks
+        major = self.api.speaks[0]
+        # The versions are listed above the major version and the project's id.
+        base = re.fullmatch(r"(.*?)(/v\d[\d.]*(/[^/]+)?)?", self._url())
+        assert base
+        own = self.api is NOVA and base[2]  # Nova's own root is all that some proxies pass on.
+        url = base[0].removesuffix(base[3] or "") if own else base[1]
+        document = self._send("GET", f"{url}/", True, {})
+        offered = [
+            entry.get("max_version") or entry.get("version") or ""
+            for entry in document.get("versions") or [document.get("version", {})]
+        ]
+        minors = [int(text.partition(".")[2]) for text in offered if text.startswith(f"{major}.")]
+        return major, max(minors, default=1 if self.api is NOVA else 0)
+
+    def _send(
+        self, method: str, url: str, repeatable: bool, headers: dict[str, str], **content: Any
+    ) -> Any:
+        pauses = iter(self._settings.pauses)
+        while True:
+            asked_to_wait = 0
+            try:
+                reply = self._once(method, url, headers, content)
+                if reply.status_code < 400:
+                    return self._decoded(reply)
+                if reply.headers.get("Retry-After", "").isdecimal():
+                    asked_to_wait = min(int(reply.headers["Retry-After"]), _LONGEST_PAUSE)
+                failure = fault(self.api.name, reply.status_code, reply.text)
+                throttled = reply.status_code == 429
+            except NoReply as silence:
+                failure, throttled = silence, False
+            pause = next(pauses, None)
+            if pause is None or not (throttled or (repeatable and isinstance(failure, NoReply))):
+                raise failure
+            time.sleep(max(asked_to_wait, pause * random.uniform(0.5, 1)))
+
+    def _once(
+        self, method: str, url: str, headers: dict[str, str], content: dict[str, Any]
+    ) -> Response:
+        try:
+            return self._session.request(
+                url,
+                method,
+                headers={"Accept": "application/json", **headers},
+                user_agent="hotseat",
+                timeout=self._settings.timeout,
+                raise_exc=False,
+                log=False,
+                **content,
+            )
+        except keystone.SSLError as error:
+            raise NoReply(f"no secure connection to {self.api.name}: {error}") from None
+        except keystone.ConnectTimeout:  # Also raised when the request was sent long ago.
+            seconds = f"{self._settings.timeout:g}"
+            raise NoReply(f"{self.api.name} did not answer within {seconds} s") from None
+        except (keystone.ConnectionError, keystone.HttpServerError) as error:
+            raise NoReply(f"no answer from {self.api.name}: {error}") from None
+        except keystone.ClientException as error:
+            raise CloudError(f"cannot sign in to call {self.api.name}: {error}") from None
+
+    def _decoded(self, reply: Response) -> Any:
+        try:
+            return reply.json() if reply.content.strip() else None
+        except ValueError:
+            if reply.status_code == 202:  # Cinder accepts some actions with a page of text.
+                return None
+            raise NoReply(f"{self.api.name} sent a reply that is not JSON") from None
+
+
+def _dotted(version: Version) -> str:
+    return "{}.{}".format(*version)
+
+
+def _next_marker(page: Mapping[str, Any], key: str) -> str | None:
+    links = [link["href"] for link in page.get(f"{key}_links") or () if link["rel"] == "next"]
+    link: str = links[0] if links else page.get("next") or ""
+    markers = parse_qs(urlsplit(link).query).get("marker")
+    return markers[-1] if markers else None

@@ -1,0 +1,66 @@
+"""What an operator can choose about one cloud, besides the credentials."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hotseat.clouds.interface import CloudError
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    region: str | None = None
+    interface: str = "public"
+    endpoints: Mapping[str, str] = field(default_factory=dict)
+    """URLs that stand in for the catalogue's, by service type."""
+    timeout: float = 120.0
+    pauses: tuple[float, ...] = (0.5, 1, 2, 4, 8)
+    """Seconds before each further attempt at a call that is safe to repeat."""
+    calls_at_once: int = 8
+    poll_seconds: float = 1.0
+    rack_key: str = "rack"
+    cluster_key: str = "cluster"
+    host_pattern: re.Pattern[str] | None = None
+    """Its groups `rack` and `cluster` apply to hosts that no aggregate says this of."""
+
+    def with_options(self, options: Mapping[str, Any]) -> "Settings":
+        """These settings, changed by what a user wrote."""
+        changes: dict[str, Any] = {}
+        for name, value in options.items():
+            if name not in OPTIONS:
+                raise CloudError(f"unknown setting {name!r}; there are {', '.join(OPTIONS)}")
+            try:
+                changes[name] = OPTIONS[name](str(value))
+            except (ValueError, re.error) as error:
+                raise CloudError(f"the setting {name} cannot be {value!r}: {error}") from None
+        return replace(self, **changes)
+
+
+def _seconds(text: str) -> float:
+    if not 0 < float(text) <= 3600:
+        raise ValueError("it must be above 0 and at most 3600")
+    return float(text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 256:
+        raise ValueError("it must be a whole number from 1 to 256")
+    return int(text)
+
+
+def _host_pattern(text: str) -> re.Pattern[str]:
+    pattern = re.compile(text)
+    if not {"rack", "cluster"} & set(pattern.groupindex):
+        raise ValueError("it needs a group (?P<rack>...) or (?P<cluster>...)")
+    return pattern
+
+
+OPTIONS: Mapping[str, Any] = {
+    "calls_at_once": _count,
+    "poll_seconds": _seconds,
+    "rack_key": str,
+    "cluster_key": str,
+    "host_pattern": _host_pattern,
+}
+"""The settings that a user may write, and how each is read."""

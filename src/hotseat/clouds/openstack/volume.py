@@ -1,0 +1,214 @@
+"""Cinder's kinds, and the attachments that Nova makes of its volumes."""
+
+import json
+from collections.abc import Collection as Ids
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from hotseat.clouds.interface import (
+    Busy,
+    CloudError,
+    CloudObject,
+    Conflict,
+    Kind,
+    NoReply,
+    NotFound,
+    OverQuota,
+    Spec,
+)
+from hotseat.clouds.openstack.account import Account
+from hotseat.clouds.openstack.collection import (
+    MARK,
+    TOKEN_KEY,
+    Collection,
+    Described,
+    oldest_first,
+    without,
+)
+from hotseat.clouds.openstack.faults import Forbidden
+from hotseat.clouds.openstack.service import CINDER, NOVA
+
+
+def _at_rest(status: str) -> bool:
+    return status in ("available", "in-use") or status.startswith("error")
+
+
+class CinderCollection(Collection):
+    api = CINDER
+    details = "/detail"
+
+    def delete(self, object_id: str) -> None:
+        try:
+            with self.explained(object_id):
+                super().delete(object_id)
+        except Busy:
+            if (raw := self.fetch(object_id)) and raw["status"] != "deleting":
+                raise
+
+    @contextmanager
+    def explained(self, object_id: str) -> Iterator[None]:
+        """Cinder has one refusal for "not now" and for "in use". The object's status tells."""
+        try:
+            yield
+        except (Busy, Forbidden, NoReply, NotFound, OverQuota):
+            raise
+        except CloudError as refusal:
+            raw = self.fetch(object_id)
+            if raw is None or not _at_rest(raw["status"]):
+                raise Busy(str(refusal)) from None
+            if "status must be" in str(refusal) or "dependent" in str(refusal):
+                raise Conflict(str(refusal)) from None
+            raise
+
+
+class _WithMetadata(CinderCollection):
+    """The token is in the metadata, and stays there."""
+
+    def marked(self, spec: Spec, token: str) -> CloudObject:
+        return {**spec, "metadata": {**spec.get("metadata", {}), TOKEN_KEY: token}}
+
+    def find(self, spec: Spec, token: str) -> list[CloudObject]:
+        listed = self.listing({"metadata": json.dumps({TOKEN_KEY: token})})
+        marked = [raw for raw in listed if raw["metadata"].get(TOKEN_KEY) == token]
+        return list(map(self.view, oldest_first(marked)))
+
+    def view(self, raw: CloudObject) -> CloudObject:
+        return super().view(raw) | {"metadata": without(raw.get("metadata") or {}, TOKEN_KEY)}
+
+
+class Volumes(_WithMetadata):
+    kind = Kind.VOLUME
+    root = "/volumes"
+    one = "volume"
+    filters = ("name",)
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        if spec.get("backup_id"):
+            self.service.require("making a volume from a backup", (3, 47))
+        body = {"volume": without(self.marked(spec, token), "scheduler_hints")}
+        if hints := spec.get("scheduler_hints"):
+            body["OS-SCH-HNT:scheduler_hints"] = hints
+        return self.view(self.service.call("POST", self.root, body)["volume"])
+
+    def update(self, object_id: str, changes: Spec) -> CloudObject:
+        if "metadata" in changes and (token := self.get(object_id)["metadata"].get(TOKEN_KEY)):
+            changes = self.marked(changes, token)
+        return super().update(object_id, changes)
+
+    def act(self, object_id: str, action: str, arguments: Spec) -> None:
+        with self.explained(object_id):
+            if action == "restore":
+                where = Backups(self.account, self.operator).at(arguments["backup_id"], "restore")
+                self.service.call("POST", where, {"restore": {"volume_id": object_id}})
+            elif action in ("os-extend", "os-retype", "os-update_readonly_flag"):
+                self.service.call("POST", self.at(object_id, "action"), {action: arguments})
+            else:
+                super().act(object_id, action, arguments)
+
+
+class Snapshots(_WithMetadata):
+    kind = Kind.VOLUME_SNAPSHOT
+    root = "/snapshots"
+    one = "snapshot"
+    filters = ("name", "volume_id")
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        with Volumes(self.account, self.operator).explained(spec["volume_id"]):
+            return self.view(self.post(self.marked(spec, token)))
+
+
+class Backups(CinderCollection, Described):
+    kind = Kind.VOLUME_BACKUP
+    root = "/backups"
+    one = "backup"
+    filters = ("name", "volume_id")
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        with Volumes(self.account, self.operator).explained(spec["volume_id"]):
+            made = self.post({**spec, "description": MARK + token})
+        return self._whole(made)
+
+    def update(self, object_id: str, changes: Spec) -> CloudObject:
+        return self._whole(super().update(object_id, changes))
+
+    def _whole(self, summary: CloudObject) -> CloudObject:
+        try:
+            return self.view(self.get(summary["id"]))
+        except CloudError as error:
+            raise NoReply(f"the backup cannot be read back: {error}") from None
+
+
+class VolumeTypes(Collection):
+    kind = Kind.VOLUME_TYPE
+    api = CINDER
+    root = "/types"
+    one = "volume_type"
+
+
+class Attachments(Collection):
+    """The id is `server:volume`."""
+
+    kind = Kind.VOLUME_ATTACHMENT
+    api = NOVA
+    root = "/servers"
+
+    def __init__(self, account: Account, operator: Account) -> None:
+        super().__init__(account, operator)
+        self._volumes = Volumes(account, operator)
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        where = self.at(spec["serverId"], "os-volume_attachments")
+        with self._volumes.explained(spec["volumeId"]):
+            self.service.call("POST", where, {"volumeAttachment": without(spec, "serverId")})
+        return {"id": f"{spec['serverId']}:{spec['volumeId']}"}
+
+    def find(self, spec: Spec, token: str) -> list[CloudObject]:
+        return list(self.read([f"{spec['serverId']}:{spec['volumeId']}"]).values())
+
+    def read(self, ids: Ids[str]) -> dict[str, CloudObject]:
+        ends = [object_id.partition(":")[::2] for object_id in ids]
+        volumes = self._volumes.read({volume for _, volume in ends})
+        found = (
+            self._between(server, volumes[volume]) for server, volume in ends if volume in volumes
+        )
+        return {attachment["id"]: attachment for attachment in found if attachment}
+
+    def search(self, filters: Spec) -> list[CloudObject]:
+        ids = [
+            f"{attached['server_id']}:{volume['id']}"
+            for volume in self._volumes.listing({})
+            for attached in volume["attachments"]
+        ]
+        return [found for found in self.read(ids).values() if filters.items() <= found.items()]
+
+    def resolve(self, name_or_id: str) -> CloudObject:
+        return self.only(list(self.read([name_or_id]).values()), name_or_id)
+
+    def delete(self, object_id: str) -> None:
+        attachment = self.read([object_id]).get(object_id)
+        if attachment is None or attachment["status"] == "detaching":
+            return
+        server, volume = attachment["serverId"], attachment["volumeId"]
+        with suppress(NotFound), self._volumes.explained(volume):
+            self.service.call("DELETE", self.at(server, "os-volume_attachments", volume))
+
+    def _between(self, server: str, volume: CloudObject) -> CloudObject | None:
+        attached = [one for one in volume["attachments"] if one["server_id"] == server]
+        if attached:
+            device = attached[0]["device"]
+            status = "detaching" if volume["status"] == "detaching" else "attached"
+        else:
+            # Nova knows of an attachment before Cinder shows it, and for a moment after.
+            try:
+                known = self.service.get(self.at(server, "os-volume_attachments", volume["id"]))
+            except NotFound:
+                return None
+            device = known["volumeAttachment"].get("device")
+            status = "detaching" if volume["status"] in ("available", "detaching") else "attaching"
+        return {
+            "id": f"{server}:{volume['id']}",
+            "serverId": server,
+            "volumeId": volume["id"],
+            "device": device,
+            "status": "error" if volume["status"].startswith("error") else status,
+        }
