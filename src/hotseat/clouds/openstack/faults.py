@@ -27,7 +27,7 @@ class Forbidden(CloudError):
 
 
 _BY_WORDING: list[tuple[set[int], str, type[CloudError]]] = [
-    ({403, 409, 413}, r"quota|LimitExceeded|Maximum number of", OverQuota),
+    ({403, 409, 413}, r"Quota.*exceeded|exceeds.*quota|LimitExceeded|Maximum number of", OverQuota),
     ({400}, r"No valid host|Compute (host|service of) .* (found|unavailable)", HostRefused),
     ({400}, r"Migration pre-check error|Unable to migrate instance", HostRefused),
     ({409}, r"in task_state|in vm_state building|is not ready|immutable|PENDING_", Busy),
