@@ -34,16 +34,18 @@ class Source:
 
 
 class MapNode(dict[str, Any]):
-    __slots__ = ("mark", "marks", "source")
+    __slots__ = ("mark", "marks", "plain", "source")
     source: Source
+    plain: Value
     mark: Mark
     marks: dict[str, tuple[Mark, Mark]]
     """For each key, where it and its value start."""
 
 
 class ListNode(list[Any]):
-    __slots__ = ("mark", "marks", "source")
+    __slots__ = ("mark", "marks", "plain", "source")
     source: Source
+    plain: Value
     mark: Mark
     marks: list[Mark]
 
@@ -88,4 +90,36 @@ def spelling(node: Value, key: str | int) -> str | None:
         mark = node.marks[key]
     else:
         return None
-    return node.source.spellings.get(mark, (None,))[0]
+    found = node.source.spellings.get(mark)
+    return found[0] if found else None
+
+
+def plain(value: Value) -> Value:
+    """A document's value as ordinary maps and lists. The copy is shared: never change it."""
+    if not isinstance(value, MapNode | ListNode):
+        return value
+    if not hasattr(value, "plain"):
+        if isinstance(value, MapNode):
+            value.plain = {key: plain(item) for key, item in value.items()}
+        else:
+            value.plain = [plain(item) for item in value]
+    return value.plain
+
+
+def conceal(node: MapNode, key: str) -> None:
+    """Keep the lines on which `node[key]` is written out of every diagnostic."""
+    source = node.source
+    first = node.marks[key][0] >> COLUMN_BITS
+    pending = [(node.marks[key][1], node[key])]
+    source.secret_lines.add(first)
+    while pending:
+        mark, value = pending.pop()
+        source.secret_lines.add(mark >> COLUMN_BITS)
+        if isinstance(value, MapNode):
+            source.secret_lines.update(at >> COLUMN_BITS for at, _ in value.marks.values())
+            pending += [(value.marks[name][1], item) for name, item in value.items()]
+        elif isinstance(value, ListNode):
+            pending += zip(value.marks, value, strict=True)
+    for repeated, lost, won in source.repeats:
+        if repeated == key and won == node.marks[key][0]:
+            source.secret_lines.add(lost >> COLUMN_BITS)

@@ -44,3 +44,41 @@ def select(value: Value, path: Path) -> Value:
         except (KeyError, IndexError, TypeError):
             return None
     return value
+
+
+def kind_of(value: Value) -> str:
+    """What to call a value in a message that must not show it."""
+    kinds = {bool: "a boolean", str: "text", list: "a list", dict: "a map", Unknown: "unknown"}
+    for kind, name in kinds.items():
+        if isinstance(value, kind):
+            return name
+    return "null" if value is None else "a number"
+
+
+def shown(value: Value, secret: bool = False) -> str:
+    """A value as the subject of a message."""
+    if secret:
+        return "the hidden value"
+    if isinstance(value, dict | list):
+        return kind_of(value)
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return repr(f"{value[:57]}..." if isinstance(value, str) and len(value) > 60 else value)
+
+
+def extent(value: Value, most: int) -> tuple[int, int]:
+    """How many values it holds (counted until past `most`), and how deep it is nested."""
+    count = depth = 0
+    level = [value]
+    while level and count <= most:
+        below: list[Value] = []
+        count += len(level)
+        for item in level:
+            if isinstance(item, str):
+                count += len(item) // 100
+            elif isinstance(item, dict | list):
+                below += item.values() if isinstance(item, dict) else item
+                if count + len(below) > most:
+                    return count + len(below), depth
+        level, depth = below, depth + bool(below)
+    return count, depth

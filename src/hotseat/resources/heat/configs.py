@@ -1,0 +1,76 @@
+"""Pieces of configuration for servers. Each is kept in its record, and needs no cloud object."""
+
+from typing import Any
+
+import yaml
+
+from hotseat.resources.base import Properties, ResourceType
+from hotseat.template.constraints import AllowedValues
+from hotseat.template.schema import ANY, BOOLEAN, LIST, MAP, STRING, Attribute, Property
+from hotseat.template.values import UNKNOWN, is_known
+
+GROUP = Property(STRING, "The tool on the server that applies it.", default="Heat::Ungrouped")
+
+_VARIABLE = {
+    "name": Property(STRING, "Its name.", required=True),
+    "description": Property(STRING, "What it is for."),
+    "type": Property(
+        STRING,
+        "Its type.",
+        default="String",
+        constraints=(AllowedValues(("String", "Number", "CommaDelimitedList", "Json", "Boolean")),),
+    ),
+}
+_INPUT = {
+    **_VARIABLE,
+    "default": Property(ANY, "Its value where a deployment gives none."),
+    "replace_on_change": Property(BOOLEAN, "A new value replaces the deployment.", default=False),
+}
+_OUTPUT = {
+    **_VARIABLE,
+    "error_output": Property(BOOLEAN, "Any value for it means failure.", default=False),
+}
+_DEPLOYABLE = {
+    "group": GROUP,
+    "options": Property(MAP, "Options for that tool."),
+    "inputs": Property(LIST, "What a deployment passes in.", items=Property(MAP, keys=_INPUT)),
+    "outputs": Property(LIST, "What the server reports back.", items=Property(MAP, keys=_OUTPUT)),
+}
+
+
+class SoftwareConfig(ResourceType):
+    """A script or a manifest, for a server's user data or for a deployment."""
+
+    name = "OS::Heat::SoftwareConfig"
+    properties = {"config": Property(STRING, "The text."), **_DEPLOYABLE}
+    attributes = {"config": Attribute("The text.")}
+
+    def predict(self, properties: Properties) -> dict[str, Any]:
+        return {"config": properties.get("config")}
+
+
+class StructuredConfig(SoftwareConfig):
+    """Configuration that is a map. A deployment fills in each `{get_input: NAME}` in it."""
+
+    name = "OS::Heat::StructuredConfig"
+    properties = {"config": Property(MAP, "The configuration."), **_DEPLOYABLE}
+    attributes = {"config": Attribute("The configuration.")}
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+class CloudConfig(ResourceType):
+    """A map, written out as cloud-init's `#cloud-config`."""
+
+    name = "OS::Heat::CloudConfig"
+    properties = {"cloud_config": Property(MAP, "The directives for cloud-init.")}
+    attributes = {"config": Attribute("The text.")}
+
+    def predict(self, properties: Properties) -> dict[str, Any]:
+        directives = properties.get("cloud_config")
+        if not is_known(directives):
+            return {"config": UNKNOWN}
+        return {"config": "#cloud-config\n" + yaml.dump(directives, Dumper=_Dumper)}

@@ -1,0 +1,82 @@
+"""OS::Heat::MultipartMime."""
+
+import email
+import hashlib
+import posixpath
+from collections.abc import Iterable, Iterator
+from email.errors import MessageError
+from email.message import Message
+from email.mime.multipart import MIMEMultipart
+from email.mime.text import MIMEText
+
+from hotseat.resources.base import Properties, ResourceType, Site
+from hotseat.resources.heat.configs import GROUP
+from hotseat.resources.step import ResourceFailed, Step
+from hotseat.template.constraints import AllowedValues
+from hotseat.template.schema import LIST, MAP, STRING, Attribute, Finding, Property
+
+_PART = {
+    "config": Property(STRING, "The text, or the id of another config.", required=True),
+    "filename": Property(STRING, "The part's file name."),
+    "type": Property(
+        STRING,
+        "`multipart` for a config that has parts itself.",
+        default="text",
+        constraints=(AllowedValues(("text", "multipart")),),
+    ),
+    "subtype": Property(STRING, "The MIME subtype, such as `x-shellscript`."),
+}
+
+
+class MultipartMime(ResourceType):
+    """Several configs as one MIME message, which cloud-init takes apart again."""
+
+    name = "OS::Heat::MultipartMime"
+    properties = {
+        "parts": Property(LIST, "The parts.", default=[], items=Property(MAP, keys=_PART)),
+        "group": GROUP,
+    }
+    attributes = {"config": Attribute("The message.")}
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        parts = properties["parts"]
+        for index, part in enumerate(parts if isinstance(parts, list) else ()):
+            for key in ("filename", "subtype") if isinstance(part, dict) else ():
+                if isinstance(part.get(key), str) and not part[key].isprintable():
+                    yield Finding(("parts", index, key), f"a {key} must be one line of text")
+
+    async def create(self, step: Step) -> None:
+        try:
+            parts = [part for entry in step.properties["parts"] for part in _parts(entry, step)]
+            # The same parts give the same message, so that its servers are not replaced.
+            digest = hashlib.sha256("".join(map(str, parts)).encode()).hexdigest()
+            boundary = f"{'=' * 15}{int(digest, 16) % 10**19:019}=="
+            message = MIMEMultipart(boundary=boundary, _subparts=parts).as_string()
+        except MessageError as error:
+            raise ResourceFailed(f"the parts do not make a MIME message: {error}") from None
+        step.record.attributes = {"config": message}
+
+
+def _parts(entry: Properties, step: Step) -> Iterator[Message]:
+    text = entry["config"]
+    other = step.lookup(text)
+    if other and "config" in other.attributes:
+        text = other.attributes["config"] or ""
+    if not isinstance(text, str):
+        raise ResourceFailed("a part must be text, and one is a structured config")
+    if entry["type"] != "multipart":
+        yield _part(text, entry.get("subtype"), entry.get("filename", ""))
+        return
+    message = email.message_from_string(text)
+    for inner in message.walk() if message.is_multipart() else ():
+        if isinstance(payload := inner.get_payload(decode=True), bytes):
+            text = payload.decode(errors="replace")
+            yield _part(text, inner.get_content_subtype(), inner.get_filename(""))
+
+
+def _part(text: str, subtype: str | None, filename: str) -> Message:
+    # Heat's default subtype is the file's stem. cloud-init then goes by the text's first line.
+    part = MIMEText(text, subtype or posixpath.splitext(filename)[0])
+    if filename:
+        part.add_header("Content-Disposition", "attachment", filename=filename)
+    return part

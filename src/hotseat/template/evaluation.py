@@ -1,0 +1,420 @@
+"""Evaluates a template's expressions, as far as what they read is known."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from hotseat.diagnostics import Location, Problems, did_you_mean
+from hotseat.template import limits
+from hotseat.template.expressions import CHOICES, Call, Expression
+from hotseat.template.functions import FACADE_KEYS, FUNCTIONS
+from hotseat.template.functions.base import Misuse, expect
+from hotseat.template.model import ResourceDefinition, Template
+from hotseat.template.paths import join
+from hotseat.template.positions import ListNode, MapNode, locate, plain
+from hotseat.template.values import UNKNOWN, Path, Unknown, Value, is_known, kind_of, shown
+from hotseat.template.versions import NEWTON
+
+_POLICIES = ("Delete", "Retain", "Snapshot")
+_ATTRIBUTE_READS = ("get_attr", "Fn::GetAtt")
+_OMITTED: Any = object()
+"""What an `if` without a third argument gives: its item is left out of the map or list."""
+_PERHAPS_OMITTED: Any = object()
+
+
+class EvaluationError(Exception):
+    def __init__(self, message: str, location: Location | None, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.location = location
+        self.hint = hint
+
+
+class Surroundings(Protocol):
+    """What expressions read. Each raises LookupError, with a message for the user."""
+
+    def parameter(self, name: str) -> Value:
+        """Pseudo parameters too. Raises KeyError if there is none."""
+
+    def resource_id(self, name: str) -> Value: ...
+
+    def attribute(self, name: str, path: Path) -> Value:
+        """`path` is the attribute's name, then keys. If it is empty, all attributes."""
+
+    def file(self, name: str) -> str: ...
+
+    def facade(self, key: str) -> Value:
+        """The `metadata`, `deletion_policy` or `update_policy` of the enclosing resource."""
+
+    def zones(self) -> list[str]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    resource: str
+    path: Path | None
+    """The attribute and its keys, any of which may be Unknown. None where the id is read."""
+    location: Location
+
+
+class Evaluator:
+    """Results may share parts with each other and with the template: never change one."""
+
+    __slots__ = (
+        *("_call", "_conditions", "_early", "_open_conditions", "_problems"),
+        *("surroundings", "template", "version"),
+    )
+
+    def __init__(
+        self, template: Template, surroundings: Surroundings, problems: Problems | None = None
+    ) -> None:
+        self.template = template
+        self.version = template.version
+        self.surroundings = surroundings
+        self._problems = problems
+        self._conditions: dict[str, bool | Unknown] = {}
+        self._open_conditions: tuple[str, ...] = ()
+        self._call: Call | None = None
+        self._early = False
+        """While references are collected, no resource may be read yet."""
+
+    def evaluate(self, expression: Expression) -> Value:
+        """Raises EvaluationError."""
+        value = self._value(expression)
+        return None if value is _OMITTED else UNKNOWN if value is _PERHAPS_OMITTED else value
+
+    def entries(self, expression: Expression) -> Iterator[tuple[str, Value]]:
+        """A map, each value evaluated only when its turn comes. `("", UNKNOWN)` if unknown."""
+        if isinstance(expression, dict):
+            for key, part in expression.items():
+                value = self._value(part)
+                if value is not _OMITTED:
+                    yield key, UNKNOWN if value is _PERHAPS_OMITTED else value
+            return
+        value = self.evaluate(expression)
+        if isinstance(value, Unknown):
+            yield "", UNKNOWN
+        elif isinstance(value, dict):
+            yield from value.items()
+        elif value is not None:
+            where = locate(expression, (), Location(self.template.file))
+            raise EvaluationError(f"this must give a map, not {kind_of(value)}", where)
+
+    def holds(self, condition: Expression) -> bool | Unknown:
+        """Raises EvaluationError."""
+        if condition is None:
+            return True
+        return self._truth(self.evaluate(condition), condition)
+
+    def deletion_policy(self, definition: ResourceDefinition) -> str:
+        """Raises EvaluationError. One that is not known yet counts as the default."""
+        if definition.deletion_policy is None:
+            return "Delete"
+        policy = self._evaluate_early(definition.deletion_policy)
+        if policy is None or isinstance(policy, Unknown):
+            if self.references(definition.deletion_policy):
+                raise EvaluationError(
+                    "a deletion policy cannot read a resource", definition.location
+                )
+            return "Delete"
+        for known in _POLICIES:
+            if policy == known or (policy == known.lower() and self.version.since(NEWTON)):
+                return known
+        hint = did_you_mean(policy, _POLICIES) or f"the choices are {', '.join(_POLICIES)}"
+        path = ("resources", definition.name, "deletion_policy")
+        where = definition.location
+        if self.version.is_hot and definition.name in self.template.resources:
+            where = locate(self.template.document, path, where)
+        raise EvaluationError(f"unknown deletion policy {shown(policy)}", where, hint)
+
+    def references(self, expression: Expression) -> list[Reference]:
+        """The resources that it reads. What cannot be evaluated is left for `validate`."""
+        found = []
+        for call in self._calls(expression, None):
+            try:
+                reference = self._reference(call)
+            except EvaluationError:
+                continue
+            if reference:
+                found.append(reference)
+        return found
+
+    def validate(self, expression: Expression, problems: Problems) -> None:
+        """Report what Heat refuses up front, even in an output."""
+        for call in self._calls(expression, problems):
+            try:
+                if call.name != "get_resource":
+                    self._reference(call)
+            except EvaluationError as error:
+                problems.error(error.location, error.message, error.hint)
+
+    def warn(self, message: str, hint: str | None = None) -> None:
+        """For the function that is being applied."""
+        if self._problems is not None and self._call:
+            self._problems.warn(self._call.location, message, hint)
+
+    # Walking.
+
+    def _calls(self, expression: Expression, problems: Problems | None) -> list[Call]:
+        """The sound calls in it, in the order written, short of branches that are not taken."""
+        calls = []
+        pending = [expression]
+        while pending:
+            part = pending.pop()
+            kind = type(part)
+            if kind is Call:
+                try:
+                    if part.fault:
+                        raise EvaluationError(part.fault[0], part.location, part.fault[1])
+                    if part.name in CHOICES:
+                        pending += reversed(self._branches(part))
+                    else:
+                        calls.append(part)
+                        pending.append(part.arguments)
+                except EvaluationError as error:
+                    if problems is not None:
+                        problems.error(error.location, error.message, error.hint)
+            elif kind is not MapNode and kind is not ListNode and isinstance(part, dict | list):
+                pending += reversed(part.values() if isinstance(part, dict) else part)
+        return calls
+
+    def _branches(self, call: Call) -> list[Expression]:
+        branches: list[Expression] = call.arguments[1:]
+        holds = self._truth(self.evaluate(call.arguments[0]), call)
+        return branches if isinstance(holds, Unknown) else branches[:1] if holds else branches[1:]
+
+    def _reference(self, call: Call) -> Reference | None:
+        path: list[Value] | None = None
+        if call.name in _ATTRIBUTE_READS:
+            name, *path = map(self._evaluate_early, call.arguments)
+        elif call.name in ("get_resource", "Ref"):
+            name = self._evaluate_early(call.arguments)
+        else:
+            return None
+        if isinstance(name, Unknown):
+            return None
+        if not isinstance(name, str):
+            raise _misuse(call, f"a resource's name must be text, not {kind_of(name)}")
+        if path and not isinstance(path[0], str | Unknown):
+            raise _misuse(call, f"an attribute's name must be text, not {kind_of(path[0])}")
+        if call.name == "Ref" and name not in self.template.resources:
+            return None
+        return Reference(name, path if path is None else tuple(path), call.location)
+
+    def _evaluate_early(self, expression: Expression) -> Value:
+        if type(expression) is str:
+            return expression
+        before, self._early = self._early, True
+        try:
+            return self.evaluate(expression)
+        finally:
+            self._early = before
+
+    # Evaluating.
+
+    def _value(self, expression: Expression) -> Value:
+        kind = type(expression)
+        if kind is str:
+            return expression
+        if kind is Call:
+            return self._apply(expression)
+        if kind is MapNode or kind is ListNode:
+            return plain(expression)
+        if isinstance(expression, dict):
+            return dict(self.entries(expression))
+        if isinstance(expression, list):
+            items = [item for item in map(self._value, expression) if item is not _OMITTED]
+            return UNKNOWN if any(item is _PERHAPS_OMITTED for item in items) else items
+        return expression
+
+    def _apply(self, call: Call) -> Value:
+        if call.fault:
+            raise EvaluationError(call.fault[0], call.location, call.fault[1])
+        function = FUNCTIONS[call.name]
+        try:
+            if function.apply is None:
+                return _READERS[call.name](self, call)
+            written = call.arguments
+            # Arguments with fixed places keep them, also where an `if` gives nothing.
+            if function.shape and isinstance(written, list):
+                arguments: Value = [self.evaluate(part) for part in written]
+            elif function.shape and isinstance(written, dict) and call.name != "make_url":
+                arguments = {key: self.evaluate(part) for key, part in written.items()}
+            elif isinstance(arguments := self.evaluate(written), Unknown):
+                return UNKNOWN
+            self._call = call
+            return function.apply(arguments, self)
+        except Misuse as misuse:
+            raise _misuse(call, str(misuse)) from None
+        except LookupError as lack:
+            raise EvaluationError(str(lack.args[0] if lack.args else lack), call.location) from None
+        except RecursionError:
+            raise _misuse(call, "its arguments are nested too deeply") from None
+
+    def _parameter(self, name: Value, call: Call) -> Value:
+        expect(name, str, "the name")
+        if isinstance(name, Unknown):
+            return UNKNOWN
+        try:
+            return self.surroundings.parameter(name)
+        except KeyError:
+            what, names = "parameter", [*self.template.parameters]
+            if call.name == "Ref":
+                what, names = "parameter or resource", [*names, *self.template.resources]
+            hint = did_you_mean(name, names)
+            raise EvaluationError(f"there is no {what} {name!r}", call.location, hint) from None
+
+    def _get_param(self, call: Call) -> Value:
+        arguments = self.evaluate(call.arguments)
+        if not isinstance(arguments, list):
+            return self._parameter(arguments, call)
+        if not arguments:
+            raise Misuse("a parameter's name must be given")
+        value = self._parameter(arguments[0], call)
+        for key in arguments[1:]:
+            if isinstance(value, Unknown) or isinstance(key, Unknown):
+                return UNKNOWN
+            try:
+                by_index = isinstance(key, str) and not isinstance(value, dict)
+                value = value[int(key) if by_index else key]
+            except (LookupError, TypeError, ValueError):
+                return ""
+        return value
+
+    def _get_resource(self, call: Call) -> Value:
+        name = self.evaluate(call.arguments)
+        if call.name == "Ref" and not (isinstance(name, str) and name in self.template.resources):
+            return self._parameter(name, call)
+        expect(name, str, "a resource's name")
+        if self._early or isinstance(name, Unknown):
+            return UNKNOWN
+        return self.surroundings.resource_id(name)
+
+    def _get_attr(self, call: Call) -> Value:
+        name, *path = map(self.evaluate, call.arguments)
+        expect(name, str, "a resource's name")
+        if path:
+            expect(path[0], str, "an attribute's name")
+        if self._early or isinstance(name, Unknown) or not is_known(path):
+            return UNKNOWN
+        if any(isinstance(key, dict | list) for key in path):
+            return None
+        return self.surroundings.attribute(name, tuple(path))
+
+    def _get_file(self, call: Call) -> Value:
+        name = self.evaluate(call.arguments)
+        expect(name, str, "the file's name")
+        if isinstance(name, Unknown):
+            return UNKNOWN
+        if not isinstance(call.arguments, str):
+            raise Misuse("the file's name must be written out: files are read before functions run")
+        return self.surroundings.file(join(self.template.file, name))
+
+    def _facade(self, call: Call) -> Value:
+        return self.surroundings.facade(FACADE_KEYS[call.name][call.arguments])
+
+    def _zones(self, call: Call) -> Value:
+        return self.surroundings.zones()
+
+    def _find_in_map(self, call: Call) -> Value:
+        value: Value = self.template.mappings
+        for place, key in zip(("mapping", "first key", "second key"), call.arguments, strict=True):
+            key = self.evaluate(key)
+            if isinstance(key, Unknown):
+                return UNKNOWN
+            if not isinstance(value, dict) or not isinstance(key, str) or key not in value:
+                raise Misuse(f"the {place} is not in Mappings")
+            value = value[key]
+        return value
+
+    # Conditions.
+
+    def _if(self, call: Call) -> Value:
+        branches = self._branches(call)
+        if len(branches) == 1 and len(call.arguments) == 3:
+            return self._value(branches[0])
+        if len(call.arguments) == 2:
+            if not branches:
+                return _OMITTED
+            known = not isinstance(self.holds(call.arguments[0]), Unknown)
+            return self._value(branches[0]) if known else _PERHAPS_OMITTED
+        # Either branch may be one that would fail, and is not meant to be taken.
+        try:
+            first, second = map(self._value, branches)
+        except EvaluationError:
+            return UNKNOWN
+        if any(value is _OMITTED or value is _PERHAPS_OMITTED for value in (first, second)):
+            return _PERHAPS_OMITTED
+        return first if repr(first) == repr(second) else UNKNOWN
+
+    def _truth(self, condition: Value, written: Expression) -> bool | Unknown:
+        """`condition` is true, false or a name. `written` is where it came from."""
+        if condition is None or isinstance(condition, bool):
+            return condition is not False
+        if isinstance(condition, Unknown):
+            return UNKNOWN
+        if isinstance(condition, str) and condition in self._conditions:
+            return self._conditions[condition]
+        where = locate(written, (), Location(self.template.file))
+        if not isinstance(condition, str):
+            message = f"a condition must be true, false or a name, not {kind_of(condition)}"
+            raise EvaluationError(message, where)
+        return self._named_condition(condition, where)
+
+    def _named_condition(self, name: str, where: Location) -> bool | Unknown:
+        defined, outer = self.template.conditions, self._open_conditions
+        if name not in defined:
+            hint = did_you_mean(name, defined)
+            raise EvaluationError(f"there is no condition {shown(name)}", where, hint)
+        if name in outer:
+            chain = " -> ".join((*outer[outer.index(name) :], name))
+            raise EvaluationError(f"a condition depends on itself: {chain}", where)
+        if len(outer) > limits.CONDITION_DEPTH:
+            message = f"conditions are nested deeper than {limits.CONDITION_DEPTH} levels"
+            raise EvaluationError(message, where)
+        self._open_conditions = (*outer, name)
+        try:
+            value = self.evaluate(defined[name])
+        finally:
+            self._open_conditions = outer
+        if not isinstance(value, bool | Unknown):
+            message = f"condition {name!r} must give true or false, not {kind_of(value)}"
+            raise EvaluationError(message, locate(defined[name], (), where))
+        self._conditions[name] = value if isinstance(value, bool) else UNKNOWN
+        return self._conditions[name]
+
+    def _not(self, call: Call) -> Value:
+        operand = call.arguments[0] if call.name == "Fn::Not" else call.arguments
+        holds = self._truth(self.evaluate(operand), call)
+        return holds if isinstance(holds, Unknown) else not holds
+
+    def _and_or(self, call: Call) -> Value:
+        decisive = call.name in ("or", "Fn::Or")
+        result: bool | Unknown = not decisive
+        for operand in [self.evaluate(part) for part in call.arguments]:
+            holds = self._truth(operand, call)
+            if holds is decisive:
+                return decisive
+            if isinstance(holds, Unknown):
+                result = UNKNOWN
+        return result
+
+
+def _misuse(call: Call, message: str) -> EvaluationError:
+    hint = call.usage if "argument" in message else None
+    return EvaluationError(f"{call.name}: {message}", call.location, hint)
+
+
+_READERS: Mapping[str, Callable[[Evaluator, Call], Value]] = {
+    "get_param": Evaluator._get_param,
+    "get_file": Evaluator._get_file,
+    "Fn::GetAZs": Evaluator._zones,
+    "Fn::FindInMap": Evaluator._find_in_map,
+    **dict.fromkeys(("get_resource", "Ref"), Evaluator._get_resource),
+    **dict.fromkeys(_ATTRIBUTE_READS, Evaluator._get_attr),
+    **dict.fromkeys(FACADE_KEYS, Evaluator._facade),
+    **dict.fromkeys(CHOICES, Evaluator._if),
+    **dict.fromkeys(("not", "Fn::Not"), Evaluator._not),
+    **dict.fromkeys(("and", "or", "Fn::And", "Fn::Or"), Evaluator._and_or),
+}
+"""The functions that need more than their arguments' values."""

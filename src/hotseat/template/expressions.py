@@ -1,0 +1,135 @@
+"""Finds the function calls in a document.
+
+An expression is a scalar, a `Call`, or a map or list of expressions. The parts that hold no
+call are the document's own nodes, so a constant costs nothing to parse or to evaluate again.
+"""
+
+from typing import Any, TypeAlias
+
+from hotseat.diagnostics import Location, Problems
+from hotseat.template.functions import FUNCTIONS
+from hotseat.template.functions.base import Misuse
+from hotseat.template.lookalikes import SUSPECTS, lookalike, sibling_of_function
+from hotseat.template.positions import ListNode, MapNode, Written
+from hotseat.template.versions import REMOVED, Version
+
+Expression: TypeAlias = Any
+
+CHOICES = ("if", "Fn::If")
+_SUCCESSORS = {
+    "Ref": "get_param or get_resource",
+    "Fn::Join": "list_join",
+    "Fn::Split": "str_split",
+    "Fn::Replace": "str_replace",
+    "Fn::ResourceFacade": "resource_facade",
+    "Fn::Select": "a path in get_param or get_attr",
+}
+
+
+class Call(Written):
+    __slots__ = ("arguments", "fault", "name")
+
+    def __init__(self, name: str, arguments: Expression, node: MapNode) -> None:
+        self.name = name
+        self.arguments = arguments
+        self.node = node
+        self.fault: tuple[str, str | None] | None = None
+        """Why it is wrong as it is written, and a hint."""
+
+    @property
+    def location(self) -> Location:
+        return self.node.source.location(self.node.marks[self.name][0])
+
+    @property
+    def usage(self) -> str:
+        return f"write {self.name}: {FUNCTIONS[self.name].usage}"
+
+
+class MapExpression(MapNode):
+    """A map with a call somewhere inside."""
+
+    __slots__ = ()
+
+
+class ListExpression(ListNode):
+    """A list with a call somewhere inside."""
+
+    __slots__ = ()
+
+
+class ExpressionParser:
+    """Parses the expressions of one template, and notes which parameters they read."""
+
+    def __init__(self, version: Version, problems: Problems) -> None:
+        self.version = version
+        self.problems = problems
+        self.parameter_reads: list[Call] = []
+        self._condition_names = version.functions | version.condition_functions
+
+    def parse(self, node: Any, *, optional: bool = False, condition: bool = False) -> Expression:
+        """A mistake in an `optional` part counts only once that part is chosen, as in Heat."""
+        parts: Any
+        if type(node) is MapNode:
+            if len(node) == 1:
+                [name] = node
+                if name in (self._condition_names if condition else self.version.functions):
+                    return self._call(name, node, optional, condition)
+                self._warn(node, name, lookalike(name, node[name], self.version))
+            elif not SUSPECTS.isdisjoint(node):
+                for name in node:
+                    self._warn(node, name, sibling_of_function(name, self.version))
+            parts = node.items()
+        elif type(node) is ListNode:
+            parts = enumerate(node)
+        else:
+            return node
+        result: Any = node
+        for key, part in parts:
+            if isinstance(part, dict | list):
+                parsed = self.parse(part, optional=optional, condition=condition)
+                if parsed is not part:
+                    if result is node:
+                        result = _as_expression(node)
+                    result[key] = parsed
+        return result
+
+    def _call(self, name: str, node: MapNode, optional: bool, condition: bool) -> Call:
+        written = node[name]
+        if name in CHOICES and isinstance(written, ListNode) and written:
+            arguments = _as_expression(written)
+            arguments[0] = self.parse(written[0], optional=optional, condition=True)
+            arguments[1:] = [self.parse(branch, optional=True) for branch in written[1:]]
+        else:
+            arguments = self.parse(written, optional=optional, condition=condition)
+        call = Call(name, arguments, node)
+        if name in ("get_param", "Ref"):
+            self.parameter_reads.append(call)
+        call.fault = self._fault(call, condition)
+        if call.fault and not optional:
+            self.problems.error(call.location, *call.fault)
+        return call
+
+    def _fault(self, call: Call, condition: bool) -> tuple[str, str | None] | None:
+        name, version = call.name, self.version
+        if condition and name not in version.condition_functions:
+            allowed = ", ".join(sorted(version.condition_functions))
+            return f"{name} cannot be used in a condition", f"this version allows {allowed}"
+        if name in version.removed:
+            hint = f"use {_SUCCESSORS[name]}" if name in _SUCCESSORS else None
+            return f"{name} was removed in version {REMOVED[name]}", hint
+        if shape := FUNCTIONS[name].shape:
+            try:
+                shape(call.arguments, version)
+            except Misuse as misuse:
+                return f"{name}: {misuse}", call.usage
+        return None
+
+    def _warn(self, node: MapNode, key: str, warning: tuple[str, str | None] | None) -> None:
+        if warning:
+            self.problems.warn(node.source.location(node.marks[key][0]), *warning)
+
+
+def _as_expression(node: MapNode | ListNode) -> Any:
+    copy: Any = MapExpression(node) if isinstance(node, MapNode) else ListExpression(node)
+    copy.source, copy.mark, copy.marks = node.source, node.mark, node.marks
+    return copy
