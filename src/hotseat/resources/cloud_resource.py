@@ -1,14 +1,17 @@
 """A base for types that stand for one cloud object, so that each is mostly a declaration."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+import json
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from hashlib import sha256
 from typing import Any, ClassVar
 
 from hotseat.clouds.interface import CloudObject, Kind
 from hotseat.resources.base import Properties, ResourceType, Site
 from hotseat.resources.record import Record
 from hotseat.resources.step import ResourceFailed, Step
-from hotseat.template.schema import LIST, MAP, STRING
-from hotseat.template.values import Unknown, Value
+from hotseat.template.schema import LIST, MAP, STRING, Finding
+from hotseat.template.values import UNKNOWN, Path, Unknown, Value
 
 _EMPTY: Mapping[str, Value] = {STRING: "", LIST: [], MAP: {}}
 
@@ -73,7 +76,7 @@ class CloudResource(ResourceType):
 
     async def spec(self, step: Step) -> dict[str, Any]:
         """The object that `step.properties` ask for."""
-        spec = {"name": step.name} if "name" in self.fields else {}
+        spec: dict[str, Any] = {"name": step.name} if "name" in self.fields else {}
         for name, field in self.fields.items():
             if is_set(value := step.properties.get(name)):
                 kind = self.references.get(name)
@@ -171,6 +174,35 @@ def agrees(wanted: Value, found: Value) -> bool:
             and all(any(agrees(one, other) for one in wanted) for other in found)
         )
     return str(wanted) == str(found)
+
+
+def either(properties: Properties, *names: str, needed: bool = False) -> Iterator[Finding]:
+    """Refuses more than one of these properties, and if one is `needed` also none."""
+    given = [name for name in names if is_set(properties.get(name))]
+    # One that is not known yet may turn out to be empty.
+    certain = [name for name in given if properties[name] is not UNKNOWN]
+    if len(certain) > 1:
+        yield Finding((certain[1],), f"{certain[0]!r} and {certain[1]!r} exclude each other")
+    elif needed and not given:
+        yield Finding((), f"one of {' and '.join(map(repr, names))} is needed")
+
+
+def within(path: Path, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Findings about a part of a property, as findings about the resource."""
+    return (replace(finding, path=(*path, *finding.path)) for finding in findings)
+
+
+def digest(value: Value) -> str:
+    """A short name for a part that is known by its content."""
+    return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def as_text(mapping: Mapping[Any, Value]) -> dict[str, str]:
+    """Metadata holds only text, so any other value goes as JSON."""
+    return {
+        str(key): value if isinstance(value, str) else json.dumps(value)
+        for key, value in mapping.items()
+    }
 
 
 def by_name(kind: Kind, names: Value) -> list[Hashable]:

@@ -131,6 +131,7 @@ class ServerGroups(Handler):
 
     def build(self, object_id: str, spec: Spec) -> Body:
         body = super().build(object_id, spec)
+        body.pop("namesakes", None)
         if body["policy"] not in _POLICIES:
             raise CloudError(f"there is no server group policy '{body['policy']}'")
         if body["rules"] and body["policy"] != "anti-affinity":

@@ -126,6 +126,7 @@ class Servers(Handler):
         if outcome:
             body["status"] = outcome
             body.pop("fault", None)
+            self._tell_balancers(body)
 
     def remove(self, body: Body) -> None:
         ledger = self.ledger
@@ -140,6 +141,7 @@ class Servers(Handler):
             ):
                 ledger.delete(Kind.VOLUME, volume_id)
         stop_guest(ledger, body)
+        self._tell_balancers(body)
 
     def log(self, body: Body) -> str:
         printed: str | None = body["_run"] and sandbox().output(self.ledger.folder, body["id"])
@@ -198,6 +200,11 @@ class Servers(Handler):
                 if port["device_id"] != body["id"]:
                     raise CloudError(f"port {label(port)} is not attached to {label(body)}")
                 unplug(ledger, port)
+
+    def _tell_balancers(self, body: Body) -> None:
+        """What answers in a server's stead must start and stop with it."""
+        for member in self.ledger.referrers(Kind.POOL_MEMBER, body["id"]):
+            self.ledger.update(Kind.POOL_MEMBER, member, {})
 
     def _require_idle(self, body: Body) -> None:
         if body.get("assumed"):

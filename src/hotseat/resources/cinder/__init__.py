@@ -1,0 +1,6 @@
+"""Volumes."""
+
+TYPES = {
+    "OS::Cinder::Volume": "volumes:Volume",
+    "OS::Cinder::VolumeAttachment": "volumes:VolumeAttachment",
+}

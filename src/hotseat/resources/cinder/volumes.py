@@ -1,0 +1,238 @@
+"""Volumes, and their attachment to servers."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.resources.base import Effect, Properties, Site, Succession
+from hotseat.resources.cloud_resource import (
+    CloudResource,
+    agrees,
+    as_text,
+    either,
+    is_set,
+    resolve,
+    same,
+)
+from hotseat.resources.record import MAIN, Record, Verb
+from hotseat.resources.step import ResourceFailed, Step
+from hotseat.template.constraints import Custom, Range
+from hotseat.template.schema import BOOLEAN, INTEGER, MAP, STRING, Attribute, Finding, Property
+from hotseat.template.values import Value
+
+_VOLUME = (Custom("cinder.volume"),)
+_SOURCES = {
+    "snapshot_id": Kind.VOLUME_SNAPSHOT,
+    "source_volid": Kind.VOLUME,
+    "backup_id": Kind.VOLUME_BACKUP,
+}
+_BACKUP = "backup"
+_AS_TEXT = (
+    "availability_zone",
+    "size",
+    "snapshot_id",
+    "volume_type",
+    "source_volid",
+    "status",
+    "created_at",
+    "bootable",
+    "encrypted",
+    "attachments",
+    "multiattach",
+)
+
+
+class Volume(CloudResource):
+    name = "OS::Cinder::Volume"
+    kind = Kind.VOLUME
+    can_snapshot = True
+    properties = {
+        "availability_zone": Property(STRING),
+        "size": Property(
+            INTEGER, "In GB. It can only grow.", updatable=True, constraints=(Range(min=1),)
+        ),
+        "snapshot_id": Property(STRING, constraints=(Custom("cinder.snapshot"),)),
+        "backup_id": Property(
+            STRING,
+            "A change restores that backup over the volume's data.",
+            updatable=True,
+            constraints=(Custom("cinder.backup"),),
+        ),
+        "name": Property(STRING, updatable=True),
+        "description": Property(STRING, updatable=True),
+        "volume_type": Property(STRING, updatable=True, constraints=(Custom("cinder.vtype"),)),
+        "metadata": Property(MAP, default={}, updatable=True),
+        "image": Property(STRING, constraints=(Custom("glance.image"),), formerly=("imageRef",)),
+        "source_volid": Property(STRING, constraints=_VOLUME),
+        "scheduler_hints": Property(MAP),
+        "read_only": Property(BOOLEAN, updatable=True),
+        "multiattach": Property(
+            BOOLEAN, default=False, ignored="Cinder takes this from the volume_type"
+        ),
+    }
+    attributes = {
+        **dict.fromkeys((*_AS_TEXT, "metadata", "attachments_list"), Attribute()),
+        "display_name": Attribute(changes_with=("name",)),
+        "display_description": Attribute(changes_with=("description",)),
+        "metadata_values": Attribute(changes_with=("metadata",)),
+    }
+    _in_place = ("name", "description", "metadata")
+    fields = same(*_in_place, *_SOURCES, "availability_zone", "size", "scheduler_hints") | {
+        "volume_type": "volume_type",
+        "image": "imageRef",
+    }
+    references = _SOURCES | {"image": Kind.IMAGE}
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        yield from either(properties, *_SOURCES, "image")
+        if not any(is_set(properties.get(name)) for name in ("size", *_SOURCES)):
+            yield Finding((), "the property 'size' is needed, unless the volume is a copy")
+
+    def predict(self, properties: Properties) -> dict[str, Any]:
+        shown = {"display_name": "name", "display_description": "description"}
+        return {
+            name: properties[source] for name, source in shown.items() if properties.get(source)
+        }
+
+    def effect(self, name: str, old: Properties, new: Properties) -> Effect:
+        if name == "backup_id" and new.get(name):
+            return Effect.INTERRUPT
+        # What has no effect must not cost a volume its data.
+        return Effect.NONE if name == "multiattach" else super().effect(name, old, new)
+
+    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+        size = properties.get("size")
+        for name, kind in _SOURCES.items() if size is None else ():
+            size = size or (site.find(kind, properties.get(name)) or {}).get("size")
+        return {"volumes": 1, "gigabytes": size if isinstance(size, int) else 0}
+
+    def attributes_of(self, found: CloudObject) -> dict[str, Any]:
+        # Heat gives these as Python would print them, and templates compare with that.
+        return {name: str(found.get(name)) for name in _AS_TEXT} | {
+            "show": found,
+            "display_name": found["name"],
+            "display_description": found["description"],
+            "metadata": json.dumps(found["metadata"]),
+            "metadata_values": found["metadata"],
+            "attachments_list": found["attachments"],
+        }
+
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        """A volume that was made larger is left so, since nothing could shrink it."""
+        changed = super().drift(record, found)
+        if agrees(as_text(record.properties.get("metadata") or {}), found["metadata"]):
+            changed.pop("metadata", None)
+        return {name: value for name, value in changed.items() if name in self._in_place}
+
+    def fault(self, record: Record, found: CloudObject) -> str | None:
+        """A fault leads to a replacement, which is right only if there never was any data."""
+        return self.failure(found) if record.unborn else None
+
+    def is_ready(self, found: CloudObject) -> bool:
+        return found["status"] in ("available", "in-use")
+
+    async def spec(self, step: Step) -> dict[str, Any]:
+        spec = await super().spec(step)
+        spec["metadata"] = as_text(spec.get("metadata", {}))
+        if "size" not in spec:
+            for name, kind in _SOURCES.items():
+                if name in spec and (source := await step.read(kind, spec[name])):
+                    spec["size"] = source["size"]
+        return spec
+
+    async def changes(self, step: Step, changed: Collection[str]) -> dict[str, Any]:
+        """Without the full spec, since what the volume was copied from may be long gone."""
+        wanted = {
+            "name": step.properties.get("name") or step.name,
+            "description": step.properties.get("description") or "",
+            "metadata": as_text(step.properties.get("metadata") or {}),
+        }
+        return {name: value for name, value in wanted.items() if name in changed}
+
+    async def complete(
+        self, step: Step, found: CloudObject, changed: Collection[str]
+    ) -> CloudObject:
+        wanted, is_new = step.properties, step.record.unborn
+        if "size" in changed and (size := wanted.get("size", found["size"])) != found["size"]:
+            if size > found["size"]:
+                found = await self._work(step, found, "os-extend", new_size=size)
+            elif is_new or step.record.verb is Verb.ROLLBACK or self._grew(step, found):
+                step.note(f"it stays at {found['size']} GB, since a volume cannot shrink")
+            else:
+                raise ResourceFailed(f"a volume cannot shrink from {found['size']} to {size} GB")
+        if not is_new and "volume_type" in changed and wanted.get("volume_type"):
+            target = await step.resolve(Kind.VOLUME_TYPE, wanted["volume_type"])
+            if target != await step.resolve(Kind.VOLUME_TYPE, found["volume_type"]):
+                found = await self._work(step, found, "os-retype", new_type=wanted["volume_type"])
+        if not is_new and "backup_id" in changed and wanted.get("backup_id"):
+            backup_id = await resolve(step, Kind.VOLUME_BACKUP, wanted["backup_id"])
+            found = await self._work(step, found, "restore", backup_id=backup_id)
+        if "read_only" in changed and (wanted.get("read_only") or not is_new):
+            readonly = bool(wanted.get("read_only"))
+            await step.act(self.kind, found["id"], "os-update_readonly_flag", readonly=readonly)
+        return found
+
+    async def delete(self, step: Step) -> None:
+        record = step.record
+        main = record.parts.get(MAIN)
+        if record.deletion_policy == "Snapshot" and main and main.id:
+            await self._back_up(step, main.id)
+        await step.unmake()
+        record.parts.pop(_BACKUP, None)  # It is meant to outlive the stack.
+
+    @staticmethod
+    def _grew(step: Step, found: CloudObject) -> bool:
+        """Whether the template goes back to the size that it had before an unfinished update."""
+        return bool(step.record.properties.get("size", found["size"]) <= step.properties["size"])
+
+    async def _work(
+        self, step: Step, found: CloudObject, action: str, **arguments: Any
+    ) -> CloudObject:
+        await step.act(self.kind, found["id"], action, **arguments)
+        return await self.ready(step, await self.current(step))
+
+    async def _back_up(self, step: Step, volume_id: str) -> None:
+        """Heat's Snapshot policy makes a backup, since a snapshot cannot outlive its volume."""
+        found = await step.read(self.kind, volume_id)
+        if not found or found["status"] in ("error", "deleting"):
+            return
+        spec = {"volume_id": volume_id, "name": step.name, "force": True}
+        backup = await step.make(Kind.VOLUME_BACKUP, spec, _BACKUP)
+        backup = await step.until(
+            Kind.VOLUME_BACKUP, backup["id"], lambda seen: seen["status"] != "creating"
+        )
+        if backup["status"] != "available":
+            await step.unmake(_BACKUP)
+            raise ResourceFailed(f"its backup ended in status {backup['status']}, so it is kept")
+        await step.until(self.kind, volume_id, lambda seen: seen["status"] != "backing-up")
+        step.note(f"its data is kept in backup {backup['id']}")
+
+
+class VolumeAttachment(CloudResource):
+    name = "OS::Cinder::VolumeAttachment"
+    kind = Kind.VOLUME_ATTACHMENT
+    properties = {
+        "instance_uuid": Property(STRING, "The server.", required=True, updatable=True),
+        "volume_id": Property(STRING, required=True, updatable=True, constraints=_VOLUME),
+        "mountpoint": Property(STRING, "A wish, which the hypervisor may ignore.", updatable=True),
+    }
+    fields = {"instance_uuid": "serverId", "volume_id": "volumeId", "mountpoint": "device"}
+    references = {"instance_uuid": Kind.SERVER, "volume_id": Kind.VOLUME}
+
+    def effect(self, name: str, old: Properties, new: Properties) -> Effect:
+        """Heat calls this an update, and detaches all the same. A plan should show that."""
+        return Effect.REPLACE
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        return Succession.DELETE_FIRST
+
+    def reference(self, record: Record) -> Value:
+        """As in Heat, the volume's id."""
+        return record.properties.get("volume_id", record.physical_id)
+
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        return {}
+
+    def is_ready(self, found: CloudObject) -> bool:
+        return found.get("status") == "attached"

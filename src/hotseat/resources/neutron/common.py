@@ -1,0 +1,89 @@
+"""What Neutron's types share: `tags`, `value_specs`, and the order that Heat infers."""
+
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from typing import Any
+
+from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.resources.base import Properties, Site
+from hotseat.resources.cloud_resource import CloudResource, agrees, is_set
+from hotseat.resources.record import Record
+from hotseat.resources.step import Step
+from hotseat.template.constraints import Custom
+from hotseat.template.schema import BOOLEAN, LIST, MAP, STRING, Finding, Property
+from hotseat.template.values import Value
+
+ADDRESS = (Custom("ip_addr"),)
+CIDR = (Custom("net_cidr"),)
+NETWORK = (Custom("neutron.network"),)
+PORT = (Custom("neutron.port"),)
+ROUTER = (Custom("neutron.router"),)
+SUBNET = (Custom("neutron.subnet"),)
+
+NAME = Property(STRING, updatable=True)
+ADMIN_STATE_UP = Property(BOOLEAN, "Whether it is switched on.", default=True, updatable=True)
+TAGS = Property(LIST, updatable=True, items=Property(STRING))
+TENANT_ID = Property(STRING, "The project that owns it. Only an admin may set this.")
+VALUE_SPECS = Property(MAP, "Further fields for Neutron.", default={}, updatable=True)
+DNS_DOMAIN = Property(STRING, updatable=True, constraints=(Custom("dns_domain"),))
+QOS_POLICY = Property(
+    STRING, "A QoS policy's id.", updatable=True, constraints=(Custom("neutron.qos_policy"),)
+)
+
+ANY_ROUTE = "any interface"
+"""What every router interface provides."""
+
+
+class NeutronResource(CloudResource):
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        extra = properties.get("value_specs")
+        for key in extra if isinstance(extra, dict) else ():
+            if key in self.properties:
+                yield Finding(
+                    ("value_specs", key),
+                    f"{key!r} is not allowed in value_specs",
+                    "set it as a property",
+                )
+
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        changed, tags = super().drift(record, found), record.properties.get("tags")
+        if tags is not None and not agrees(tags, found.get("tags")):
+            changed["tags"] = found.get("tags")
+        return changed
+
+    async def spec(self, step: Step) -> dict[str, Any]:
+        return await super().spec(step) | (step.properties.get("value_specs") or {})
+
+    async def changes(self, step: Step, changed: Collection[str]) -> dict[str, Any]:
+        changes = await super().changes(step, changed)
+        if "value_specs" in changed:
+            old = step.record.properties.get("value_specs") or {}
+            new = step.properties.get("value_specs") or {}
+            # As in Heat, a field that is no longer given is cleared.
+            changes |= dict.fromkeys(old.keys() - new.keys())
+            changes |= {key: value for key, value in new.items() if old.get(key) != value}
+        return changes
+
+    async def complete(
+        self, step: Step, found: CloudObject, changed: Collection[str]
+    ) -> CloudObject:
+        tags = step.properties.get("tags") or []
+        if "tags" in changed and not agrees(tags, found.get("tags") or []):
+            return await step.update(self.kind, found["id"], {"tags": tags})
+        return found
+
+
+def about(what: str, site: Site, kind: Kind, reference: Value) -> list[Hashable]:
+    """The label for something of the object meant, such as the `subnets` of a network."""
+    return [(what, site.identity(kind, reference))] if is_set(reference) else []
+
+
+def network_of(site: Site, reference: Value) -> Value:
+    """The network of a port or subnet of this stack."""
+    record = site.lookup(reference)
+    return record and record.properties.get("network")
+
+
+def routes_from(site: Site, network: Value) -> Iterator[Hashable]:
+    """What a floating IP needs for a port on this network, or on one that is not known."""
+    yield from about("interfaces", site, Kind.NETWORK, network) or [ANY_ROUTE]
+    yield from ("other interfaces", "gateways")

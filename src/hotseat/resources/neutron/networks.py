@@ -1,0 +1,279 @@
+"""Networks and subnets."""
+
+from collections.abc import Collection, Hashable, Iterable
+from ipaddress import ip_address, ip_network
+from typing import Any
+
+from hotseat.clouds.interface import Kind
+from hotseat.resources.base import Properties, Site, Succession
+from hotseat.resources.cloud_resource import either, entries, is_set, may_equal, same
+from hotseat.resources.neutron.common import (
+    ADDRESS,
+    ADMIN_STATE_UP,
+    CIDR,
+    DNS_DOMAIN,
+    NAME,
+    NETWORK,
+    QOS_POLICY,
+    TAGS,
+    TENANT_ID,
+    VALUE_SPECS,
+    NeutronResource,
+    about,
+)
+from hotseat.resources.record import Record
+from hotseat.resources.step import Step
+from hotseat.template.constraints import AllowedValues, Custom, Range
+from hotseat.template.schema import (
+    BOOLEAN,
+    INTEGER,
+    LIST,
+    MAP,
+    STRING,
+    Attribute,
+    Finding,
+    Property,
+)
+from hotseat.template.values import Value, is_known
+
+_NETWORK_FIELDS = same(
+    "name",
+    "admin_state_up",
+    "shared",
+    "tenant_id",
+    "port_security_enabled",
+    "dns_domain",
+    "availability_zone_hints",
+)
+_IPV6_MODE = Property(
+    STRING, constraints=(AllowedValues(("dhcpv6-stateful", "dhcpv6-stateless", "slaac")),)
+)
+
+
+class Net(NeutronResource):
+    name = "OS::Neutron::Net"
+    kind = Kind.NETWORK
+    counts_as = "network"
+    properties = {
+        "name": NAME,
+        "value_specs": VALUE_SPECS,
+        "admin_state_up": ADMIN_STATE_UP,
+        "tenant_id": TENANT_ID,
+        "shared": Property(BOOLEAN, "Whether all projects see it.", default=False, updatable=True),
+        "dhcp_agent_ids": Property(
+            LIST, updatable=True, ignored="Neutron chooses the DHCP agents itself"
+        ),
+        "port_security_enabled": Property(BOOLEAN, updatable=True),
+        "qos_policy": QOS_POLICY,
+        "dns_domain": DNS_DOMAIN,
+        "availability_zone_hints": Property(LIST),
+        "tags": TAGS,
+    }
+    attributes = {
+        **dict.fromkeys(("status", "name", "subnets", "admin_state_up", "tenant_id"), Attribute()),
+        "port_security_enabled": Attribute(),
+        "mtu": Attribute(changes_with=("value_specs",)),
+        "qos_policy_id": Attribute(changes_with=("qos_policy",)),
+        "l2_adjacency": Attribute(),
+        "segments": Attribute(),
+    }
+    fields = _NETWORK_FIELDS | {"qos_policy": "qos_policy_id"}
+    resets = {"port_security_enabled": True, "qos_policy_id": None}
+
+
+class ProviderNet(NeutronResource):
+    name = "OS::Neutron::ProviderNet"
+    kind = Kind.NETWORK
+    counts_as = "network"
+    properties = {
+        "name": NAME,
+        "network_type": Property(
+            STRING,
+            required=True,
+            updatable=True,
+            constraints=(AllowedValues(("local", "vlan", "vxlan", "gre", "geneve", "flat")),),
+        ),
+        "physical_network": Property(STRING, updatable=True),
+        "segmentation_id": Property(STRING, updatable=True),
+        "admin_state_up": ADMIN_STATE_UP,
+        "shared": Property(BOOLEAN, "Whether all projects see it.", default=True, updatable=True),
+        "port_security_enabled": Property(BOOLEAN, updatable=True),
+        "router_external": Property(BOOLEAN, default=False, updatable=True),
+        "tags": TAGS,
+        "dns_domain": DNS_DOMAIN,
+        "availability_zone_hints": Property(LIST, updatable=True),
+        "tenant_id": TENANT_ID,
+    }
+    attributes = dict.fromkeys(("status", "subnets", "segments"), Attribute())
+    fields = _NETWORK_FIELDS | {
+        "network_type": "provider:network_type",
+        "physical_network": "provider:physical_network",
+        "segmentation_id": "provider:segmentation_id",
+        "router_external": "router:external",
+    }
+    resets = {
+        "port_security_enabled": True,
+        "provider:physical_network": None,
+        "provider:segmentation_id": None,
+    }
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        if properties["network_type"] == "flat" and is_set(properties.get("segmentation_id")):
+            yield Finding(("segmentation_id",), "a flat network has no segmentation_id")
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        segment = ("network_type", "physical_network", "segmentation_id")
+        kept = all(old.properties.get(name) == new.get(name) for name in segment)
+        taken = kept and (new["network_type"] == "flat" or is_set(new.get("segmentation_id")))
+        return Succession.DELETE_FIRST if taken else Succession.CREATE_FIRST
+
+
+class Subnet(NeutronResource):
+    name = "OS::Neutron::Subnet"
+    kind = Kind.SUBNET
+    counts_as = "subnet"
+    properties = {
+        "network": Property(STRING, required=True, constraints=NETWORK, formerly=("network_id",)),
+        "subnetpool": Property(
+            STRING, "A subnet pool's id.", constraints=(Custom("neutron.subnetpool"),)
+        ),
+        "prefixlen": Property(INTEGER, constraints=(Range(min=0),)),
+        "cidr": Property(STRING, constraints=CIDR),
+        "value_specs": VALUE_SPECS,
+        "name": NAME,
+        "ip_version": Property(INTEGER, default=4, constraints=(AllowedValues((4, 6)),)),
+        "dns_nameservers": Property(LIST, default=[], updatable=True),
+        "gateway_ip": Property(
+            STRING, "By default the first address; empty for no gateway.", updatable=True
+        ),
+        "enable_dhcp": Property(BOOLEAN, default=True, updatable=True),
+        "allocation_pools": Property(
+            LIST,
+            updatable=True,
+            items=Property(
+                MAP,
+                keys=dict.fromkeys(
+                    ("start", "end"), Property(STRING, required=True, constraints=ADDRESS)
+                ),
+            ),
+        ),
+        "tenant_id": TENANT_ID,
+        "host_routes": Property(
+            LIST,
+            updatable=True,
+            items=Property(
+                MAP,
+                keys={
+                    "destination": Property(STRING, required=True, constraints=CIDR),
+                    "nexthop": Property(STRING, required=True, constraints=ADDRESS),
+                },
+            ),
+        ),
+        "ipv6_ra_mode": _IPV6_MODE,
+        "ipv6_address_mode": _IPV6_MODE,
+        "segment": Property(
+            STRING, "A segment's id.", updatable=True, constraints=(Custom("neutron.segment"),)
+        ),
+        "tags": TAGS,
+    }
+    _shown = (
+        "name",
+        "tenant_id",
+        "allocation_pools",
+        "gateway_ip",
+        "host_routes",
+        "ip_version",
+        "cidr",
+        "dns_nameservers",
+        "enable_dhcp",
+    )
+    attributes = dict.fromkeys((*_shown, "network_id"), Attribute())
+    fields = same(*_shown, "prefixlen", "ipv6_ra_mode", "ipv6_address_mode") | {
+        "network": "network_id",
+        "subnetpool": "subnetpool_id",
+        "segment": "segment_id",
+    }
+    references = {"network": Kind.NETWORK}
+    resets = {"gateway_ip": None, "segment_id": None}
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        yield from super().check(properties, site)
+        yield from either(properties, "cidr", "subnetpool", needed=True)
+        yield from either(properties, "cidr", "prefixlen")
+        modes = [name for name in ("ipv6_ra_mode", "ipv6_address_mode") if properties.get(name)]
+        if modes and properties["ip_version"] == 4:
+            yield Finding((modes[0],), f"{modes[0]!r} needs ip_version 6")
+        values = [properties[name] for name in modes]
+        if len(modes) == 2 and is_known(values) and values[0] != values[1]:
+            yield Finding((modes[1],), "ipv6_ra_mode and ipv6_address_mode must be equal")
+        yield from _check_addresses(properties)
+
+    def predict(self, properties: Properties) -> dict[str, Any]:
+        predicted = super().predict(properties)
+        # Neutron rewrites 10.0.0.7/24 as 10.0.0.0/24.
+        if block := _block(properties.get("cidr")):
+            predicted["cidr"] = str(block)
+        return predicted
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        """Subnets of one network cannot overlap."""
+        before, after = _block(old.attributes.get("cidr")), _block(new.get("cidr"))
+        overlap = before and after and before.version == after.version and before.overlaps(after)
+        clash = overlap and may_equal(old.properties["network"], new["network"])
+        return Succession.DELETE_FIRST if clash else Succession.CREATE_FIRST
+
+    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        yield from super().provides(properties, site)
+        yield from about("subnets", site, Kind.NETWORK, properties["network"])
+
+    async def spec(self, step: Step) -> dict[str, Any]:
+        spec = await super().spec(step)
+        if step.properties.get("gateway_ip") == "":
+            spec["gateway_ip"] = None
+        return spec
+
+    async def changes(self, step: Step, changed: Collection[str]) -> dict[str, Any]:
+        changes = await super().changes(step, changed)
+        # A subnet without pools would give no address at all, so it keeps those that it has.
+        if not changes.get("allocation_pools"):
+            changes.pop("allocation_pools", None)
+        if "gateway_ip" not in step.properties and "gateway_ip" in changes:
+            block = _block(step.record.attributes.get("cidr"))
+            changes["gateway_ip"] = block and str(block[1])
+        return changes
+
+
+def _block(cidr: Value) -> Any:
+    try:
+        return ip_network(cidr, strict=False) if isinstance(cidr, str) else None
+    except ValueError:
+        return None
+
+
+def _address(text: Value) -> Any:
+    try:
+        return ip_address(text) if isinstance(text, str) else None
+    except ValueError:
+        return None
+
+
+def _check_addresses(properties: Properties) -> Iterable[Finding]:
+    """What Neutron would refuse only once half the stack is built."""
+    gateway = properties.get("gateway_ip")
+    if gateway and isinstance(gateway, str) and not _address(gateway):
+        yield Finding(("gateway_ip",), f"{gateway!r} is not an IP address")
+    if not (block := _block(properties.get("cidr"))):
+        return
+    version = properties["ip_version"]
+    if isinstance(version, int) and block.version != version:
+        yield Finding(("cidr",), f"{block} is not IPv{version}", f"set ip_version: {block.version}")
+        return
+    gateway = _address(gateway)
+    for at, pool in enumerate(entries(properties.get("allocation_pools"))):
+        start, end = _address(pool.get("start")), _address(pool.get("end"))
+        if not (start and end):
+            continue
+        if not (start in block and end in block and start <= end):
+            yield Finding(("allocation_pools", at), f"{start} to {end} is not a range in {block}")
+        elif gateway and gateway in block and start <= gateway <= end:
+            yield Finding(("gateway_ip",), f"the gateway {gateway} lies within an allocation pool")

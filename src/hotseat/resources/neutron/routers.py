@@ -1,0 +1,247 @@
+"""Routers, and what joins them to networks."""
+
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from typing import Any
+
+from hotseat.clouds.interface import CloudObject, Kind, NotFound
+from hotseat.resources.base import Properties, ResourceType, Site, Succession
+from hotseat.resources.cloud_resource import (
+    CloudResource,
+    agrees,
+    by_name,
+    either,
+    may_equal,
+    resolve,
+    same,
+)
+from hotseat.resources.neutron.common import (
+    ADDRESS,
+    ADMIN_STATE_UP,
+    ANY_ROUTE,
+    NAME,
+    NETWORK,
+    PORT,
+    ROUTER,
+    SUBNET,
+    TAGS,
+    TENANT_ID,
+    VALUE_SPECS,
+    NeutronResource,
+    about,
+    network_of,
+)
+from hotseat.resources.neutron.ports import port_spec
+from hotseat.resources.record import Record
+from hotseat.resources.step import Step
+from hotseat.template.schema import BOOLEAN, LIST, MAP, STRING, Attribute, Finding, Property
+
+_GATEWAY = "external_gateway_info"
+_AGENTS_IGNORED = "Neutron chooses the L3 agents itself"
+
+
+class Router(NeutronResource):
+    name = "OS::Neutron::Router"
+    kind = Kind.ROUTER
+    counts_as = "router"
+    properties = {
+        "name": NAME,
+        _GATEWAY: Property(
+            MAP,
+            updatable=True,
+            keys={
+                "network": Property(STRING, "An external network.", required=True, updatable=True),
+                "enable_snat": Property(BOOLEAN, updatable=True),
+                "external_fixed_ips": Property(
+                    LIST,
+                    updatable=True,
+                    items=Property(
+                        MAP,
+                        keys={
+                            "ip_address": Property(STRING, constraints=ADDRESS),
+                            "subnet": Property(STRING, constraints=SUBNET),
+                        },
+                    ),
+                ),
+            },
+        ),
+        "value_specs": VALUE_SPECS,
+        "admin_state_up": ADMIN_STATE_UP,
+        "l3_agent_id": Property(STRING, updatable=True, ignored=_AGENTS_IGNORED),
+        "l3_agent_ids": Property(
+            LIST, updatable=True, items=Property(STRING), ignored=_AGENTS_IGNORED
+        ),
+        "distributed": Property(BOOLEAN),
+        "ha": Property(BOOLEAN),
+        "availability_zone_hints": Property(LIST, updatable=True),
+        "tags": TAGS,
+        "tenant_id": TENANT_ID,
+    }
+    attributes = dict.fromkeys(
+        ("status", _GATEWAY, "name", "admin_state_up", "tenant_id"), Attribute()
+    )
+    fields = same(
+        "name",
+        _GATEWAY,
+        "admin_state_up",
+        "distributed",
+        "ha",
+        "availability_zone_hints",
+        "tenant_id",
+    )
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        yield from super().check(properties, site)
+        network = _gateway(properties).get("network")
+        yield from check_external((_GATEWAY, "network"), network, site)
+
+    def predict(self, properties: Properties) -> dict[str, Any]:
+        return {k: v for k, v in super().predict(properties).items() if k != _GATEWAY}
+
+    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        yield from super().provides(properties, site)
+        if _GATEWAY in properties:
+            yield "gateways"
+
+    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        network = _gateway(properties).get("network")
+        return [*about("subnets", site, Kind.NETWORK, network), *by_name(Kind.NETWORK, network)]
+
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        changed = super().drift(record, found)
+        changed.pop(_GATEWAY, None)
+        applied = record.data.get(_GATEWAY)
+        if applied and not agrees(applied, found[_GATEWAY]):
+            changed[_GATEWAY] = found[_GATEWAY]
+        return changed
+
+    async def spec(self, step: Step) -> dict[str, Any]:
+        spec, data = await super().spec(step), step.record.data
+        wanted = spec.pop(_GATEWAY, None)
+        data.pop(_GATEWAY, None)
+        if wanted and wanted["network"]:
+            network_id = await resolve(step, Kind.NETWORK, wanted["network"])
+            gateway: dict[str, Any] = {"network_id": network_id}
+            if wanted.get("enable_snat") is not None:
+                gateway["enable_snat"] = wanted["enable_snat"]
+            addresses = await port_spec(step, {"fixed_ips": wanted.get("external_fixed_ips")})
+            if addresses:
+                gateway["external_fixed_ips"] = addresses["fixed_ips"]
+            spec[_GATEWAY] = data[_GATEWAY] = gateway
+        return spec
+
+
+def _gateway(properties: Properties) -> Properties:
+    gateway = properties.get(_GATEWAY)
+    return gateway if isinstance(gateway, dict) else {}
+
+
+def check_external(path: tuple[str, ...], network: Any, site: Site) -> Iterable[Finding]:
+    found = site.find(Kind.NETWORK, network)
+    if found and found.get("router:external") is False:
+        yield Finding(path, f"network {network!r} is not external")
+
+
+class RouterInterface(CloudResource):
+    name = "OS::Neutron::RouterInterface"
+    kind = Kind.ROUTER_INTERFACE
+    properties = {
+        "router": Property(STRING, required=True, constraints=ROUTER, formerly=("router_id",)),
+        "subnet": Property(STRING, constraints=SUBNET, formerly=("subnet_id",)),
+        "port": Property(STRING, constraints=PORT, formerly=("port_id",)),
+    }
+    fields = {"router": "router_id", "subnet": "subnet_id", "port": "port_id"}
+    references = {"router": Kind.ROUTER, "subnet": Kind.SUBNET, "port": Kind.PORT}
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        return either(properties, "subnet", "port", needed=True)
+
+    def quota(self, properties: Properties, site: Site) -> dict[str, int]:
+        return {} if properties.get("port") else {"port": 1}
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        """A subnet has one gateway address, and a router takes no two subnets that overlap."""
+        return Succession.DELETE_FIRST
+
+    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        network = network_of(site, properties.get("subnet") or properties.get("port"))
+        yield ANY_ROUTE
+        yield from about("interfaces", site, Kind.NETWORK, network) or ["other interfaces"]
+        yield from about("links", site, Kind.ROUTER, properties["router"])
+
+
+class RouterGateway(ResourceType):
+    name = "OS::Neutron::RouterGateway"
+    properties = {
+        "router_id": Property(STRING, required=True, constraints=ROUTER),
+        "network": Property(STRING, constraints=NETWORK, formerly=("network_id",)),
+    }
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        if not properties.get("network"):
+            yield Finding((), "the property 'network' is needed")
+        yield from check_external(("network",), properties.get("network"), site)
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        """A router has one gateway."""
+        clash = may_equal(old.properties["router_id"], new["router_id"])
+        return Succession.DELETE_FIRST if clash else Succession.CREATE_FIRST
+
+    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        return ["gateways", *about("links", site, Kind.ROUTER, properties["router_id"])]
+
+    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        yield from by_name(Kind.ROUTER, properties["router_id"])
+        yield from about("subnets", site, Kind.NETWORK, properties.get("network"))
+
+    async def create(self, step: Step) -> None:
+        network_id = await resolve(step, Kind.NETWORK, step.properties["network"])
+        router_id = await _claim_router(step)
+        found = await step.update(Kind.ROUTER, router_id, {_GATEWAY: {"network_id": network_id}})
+        step.record.physical_id = f"{router_id}:{network_id}"
+        step.record.attributes = {"show": found[_GATEWAY]}
+
+    async def delete(self, step: Step) -> None:
+        if router_id := step.record.data.get("router"):
+            with suppress(NotFound):
+                await step.update(Kind.ROUTER, router_id, {_GATEWAY: {}})
+
+
+class ExtraRoute(ResourceType):
+    name = "OS::Neutron::ExtraRoute"
+    properties = {
+        "router_id": Property(STRING, required=True, constraints=ROUTER),
+        "destination": Property(STRING, "A CIDR.", required=True),
+        "nexthop": Property(STRING, "An address on one of the router's subnets.", required=True),
+    }
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        """Were the two the same route, deleting the old one would take the new one away."""
+        twin = all(may_equal(old.properties[name], new[name]) for name in self.properties)
+        return Succession.DELETE_FIRST if twin else Succession.CREATE_FIRST
+
+    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        yield from by_name(Kind.ROUTER, properties["router_id"])
+        yield from about("links", site, Kind.ROUTER, properties["router_id"])
+
+    async def create(self, step: Step) -> None:
+        route = {name: step.properties[name] for name in ("destination", "nexthop")}
+        step.record.data["route"] = route
+        router_id = await _claim_router(step)
+        await step.act(Kind.ROUTER, router_id, "add_extraroutes", routes=[route])
+        step.record.physical_id = ":".join((router_id, *route.values()))
+        step.record.attributes = {"show": route}
+
+    async def delete(self, step: Step) -> None:
+        if router_id := step.record.data.get("router"):
+            routes = [step.record.data["route"]]
+            with suppress(NotFound):
+                await step.act(Kind.ROUTER, router_id, "remove_extraroutes", routes=routes)
+
+
+async def _claim_router(step: Step) -> str:
+    """Write down which router is about to change, so that a delete after a crash undoes it."""
+    router_id = await resolve(step, Kind.ROUTER, step.properties["router_id"])
+    step.record.data["router"] = router_id
+    await step.save()
+    return router_id

@@ -1,0 +1,207 @@
+"""Security groups and their rules."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from ipaddress import ip_network
+from typing import Any
+
+from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.resources.base import Properties, Site, Succession
+from hotseat.resources.cloud_resource import (
+    CloudResource,
+    digest,
+    either,
+    entries,
+    is_set,
+    may_equal,
+    resolve,
+    same,
+    within,
+)
+from hotseat.resources.neutron.common import CIDR, NAME
+from hotseat.resources.record import MAIN, Record
+from hotseat.resources.step import Step
+from hotseat.template.constraints import AllowedValues, Custom, Range
+from hotseat.template.schema import BOOLEAN, INTEGER, LIST, MAP, STRING, Finding, Property
+from hotseat.template.values import UNKNOWN
+
+_NUMBERS = {"icmp": "1", "tcp": "6", "udp": "17", "icmpv6": "58", "ipv6-icmp": "58", "sctp": "132"}
+_PROTOCOLS = (
+    *map(str, range(256)),
+    *("ah", "dccp", "egp", "esp", "gre", "icmp", "icmpv6", "igmp", "ipv6-encap", "ipv6-frag"),
+    *("ipv6-icmp", "ipv6-nonxt", "ipv6-opts", "ipv6-route", "ospf", "pgm", "rsvp", "sctp"),
+    *("tcp", "udp", "udplite", "vrrp"),
+)
+_GROUP = Property(STRING, constraints=(Custom("neutron.security_group"),))
+_PORT_NUMBER = Property(INTEGER, constraints=(Range(0, 65535),))
+_RULE = {
+    "direction": Property(
+        STRING, default="ingress", constraints=(AllowedValues(("ingress", "egress")),)
+    ),
+    "ethertype": Property(STRING, default="IPv4", constraints=(AllowedValues(("IPv4", "IPv6")),)),
+    "port_range_min": _PORT_NUMBER,
+    "port_range_max": _PORT_NUMBER,
+    "protocol": Property(
+        STRING,
+        constraints=(AllowedValues(_PROTOCOLS, "a protocol's name, such as tcp, or its number"),),
+    ),
+    "remote_ip_prefix": Property(STRING, constraints=CIDR),
+    "description": Property(STRING),
+}
+_OPEN_EGRESS = [{"direction": "egress", "ethertype": family} for family in ("IPv4", "IPv6")]
+
+
+class SecurityGroup(CloudResource):
+    name = "OS::Neutron::SecurityGroup"
+    kind = Kind.SECURITY_GROUP
+    properties = {
+        "name": NAME,
+        "description": Property(STRING, updatable=True),
+        "rules": Property(
+            LIST,
+            "Unless one is for egress, everything may leave.",
+            default=[],
+            updatable=True,
+            items=Property(
+                MAP,
+                keys={
+                    **_RULE,
+                    "remote_mode": Property(
+                        STRING,
+                        "With remote_group_id and no group named, the group itself is meant.",
+                        default="remote_ip_prefix",
+                        constraints=(AllowedValues(("remote_ip_prefix", "remote_group_id")),),
+                    ),
+                    "remote_group_id": _GROUP,
+                },
+            ),
+        ),
+        "stateful": Property(BOOLEAN, updatable=True),
+    }
+    fields = same("name", "description", "stateful")
+    resets = {"stateful": True}
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        if properties.get("name") == "default":
+            yield Finding(("name",), "the name 'default' is reserved for the project's own group")
+        for at, rule in enumerate(entries(properties.get("rules"))):
+            yield from within(("rules", at), _check_rule(rule))
+
+    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+        rules = _with_egress(entries(properties.get("rules")))
+        return {"security_group": 1, "security_group_rule": len(rules)}
+
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        """A rule that is missing. One that was added may be another resource's."""
+        changed = super().drift(record, found)
+        held = {_meaning(rule): rule for rule in found["security_group_rules"]}
+        if not held.keys() >= set(record.data.get("rules", ())):
+            changed["rules"] = [_only_set(rule) for rule in held.values()]
+        return changed
+
+    async def complete(
+        self, step: Step, found: CloudObject, changed: Collection[str]
+    ) -> CloudObject:
+        record, wanted = step.record, dict[str, dict[str, Any]]()
+        for given in _with_egress(step.properties.get("rules") or []):
+            spec = await _rule_spec(step, given, found["id"])
+            wanted.setdefault(_meaning(spec), spec)
+        held = {_meaning(rule): rule for rule in found["security_group_rules"]}
+        ours = {*record.data.get("rules", map(_meaning, _OPEN_EGRESS)), *record.parts} - {MAIN}
+        # New rules come first, so that traffic which both allow is never cut off.
+        for meaning, spec in wanted.items():
+            rule, part = held.get(meaning), record.parts.get(meaning)
+            reworded = rule and (rule.get("description") or "") != spec.get("description", "")
+            if rule and reworded and meaning in ours and not (part and part.spec):
+                await step.delete(Kind.SECURITY_GROUP_RULE, rule["id"])
+                rule = None
+            if not rule and part and part.id:
+                await step.unmake(meaning)
+            if not rule or (part and part.spec):
+                await step.make(Kind.SECURITY_GROUP_RULE, spec, meaning)
+        for meaning in sorted(ours - wanted.keys()):
+            if meaning in record.parts:
+                await step.unmake(meaning)
+            elif meaning in held:
+                await step.delete(Kind.SECURITY_GROUP_RULE, held[meaning]["id"])
+        record.data["rules"] = list(wanted)
+        return found if wanted.keys() == held.keys() else await self.current(step)
+
+    async def delete(self, step: Step) -> None:
+        await step.unmake()
+        step.record.parts.clear()  # The rules went with the group.
+
+
+class SecurityGroupRule(CloudResource):
+    name = "OS::Neutron::SecurityGroupRule"
+    kind = Kind.SECURITY_GROUP_RULE
+    counts_as = "security_group_rule"
+    properties = {
+        **_RULE,
+        "security_group": replace(_GROUP, required=True),
+        "protocol": replace(_RULE["protocol"], default="tcp"),
+        "remote_group": _GROUP,
+    }
+    fields = same(*_RULE) | {
+        "security_group": "security_group_id",
+        "remote_group": "remote_group_id",
+    }
+    references = {"security_group": Kind.SECURITY_GROUP, "remote_group": Kind.SECURITY_GROUP}
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        yield from either(properties, "remote_group", "remote_ip_prefix")
+        yield from _check_rule(properties)
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        """A group cannot hold the same rule twice."""
+        twin = all(
+            old.properties.get(name) == new.get(name)
+            or may_equal(old.properties.get(name), new.get(name))
+            for name in self.properties.keys() - {"description"}
+        )
+        return Succession.DELETE_FIRST if twin else Succession.CREATE_FIRST
+
+
+def _check_rule(rule: Properties) -> Iterator[Finding]:
+    low, high = rule.get("port_range_min"), rule.get("port_range_max")
+    protocol = rule.get("protocol")
+    if (low is not None or high is not None) and not is_set(protocol):
+        yield Finding((), "a rule with a port range needs a protocol")
+    ranged = protocol is not UNKNOWN and _NUMBERS.get(str(protocol), protocol) in ("6", "17", "132")
+    if ranged and isinstance(low, int) and isinstance(high, int) and low > high:
+        yield Finding(("port_range_min",), f"the port range {low} to {high} runs backwards")
+
+
+def _with_egress(rules: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    restricts = any(rule.get("direction") == "egress" for rule in rules)
+    return rules if restricts else [*rules, *_OPEN_EGRESS]
+
+
+def _only_set(rule: Properties) -> dict[str, Any]:
+    return {name: rule[name] for name in (*_RULE, "remote_group_id") if is_set(rule.get(name))}
+
+
+async def _rule_spec(step: Step, rule: Properties, group_id: str) -> dict[str, Any]:
+    spec = _only_set(rule) | {"security_group_id": group_id}
+    remote = spec.pop("remote_group_id", None)
+    # Heat drops a remote group unless remote_mode asks for it, which opens the rule to everyone.
+    if rule.get("remote_mode") == "remote_group_id" or (remote and "remote_ip_prefix" not in spec):
+        spec.pop("remote_ip_prefix", None)
+        spec["remote_group_id"] = (
+            await resolve(step, Kind.SECURITY_GROUP, remote) if remote else group_id
+        )
+    return spec
+
+
+def _meaning(rule: Properties) -> str:
+    """The same for rules that match the same packets, however they or Neutron spell it."""
+    plain = _only_set(rule)
+    plain.pop("description", None)
+    block = ip_network(plain.pop("remote_ip_prefix", "::/0"), strict=False)
+    protocol = str(plain.pop("protocol", ""))
+    protocol = _NUMBERS.get(protocol, protocol)
+    if protocol == "1" and plain.get("ethertype") == "IPv6":
+        protocol = "58"
+    if (plain.get("port_range_min"), plain.get("port_range_max")) == (1, 65535):
+        del plain["port_range_min"], plain["port_range_max"]
+    return f"rule {digest([plain, protocol, str(block) if block.prefixlen else None])}"

@@ -1,0 +1,381 @@
+"""OS::Nova::Server."""
+
+import json
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from typing import Any
+
+from hotseat.clouds.interface import CloudObject, HostRefused, Kind
+from hotseat.diagnostics import Severity
+from hotseat.resources.base import BadAttribute, Effect, Properties, Site, Succession
+from hotseat.resources.cloud_resource import (
+    CloudResource,
+    agrees,
+    as_text,
+    by_name,
+    id_of,
+    is_set,
+    resolve,
+)
+from hotseat.resources.nova import devices, interfaces
+from hotseat.resources.nova.interfaces import Interfaces, address_attributes
+from hotseat.resources.nova.server_schema import ATTRIBUTES, PROPERTIES
+from hotseat.resources.nova.user_data import encoded_user_data
+from hotseat.resources.record import MAIN, Record
+from hotseat.resources.seating import SeatRequest
+from hotseat.resources.step import ResourceFailed, Step
+from hotseat.template.schema import Finding
+from hotseat.template.values import Path, Value, select
+
+_NO_HOST = ("No valid host", "Exceeded maximum number of retries")
+_AT_REST = ("ACTIVE", "SHUTOFF", "SUSPENDED", "PAUSED", "VERIFY_RESIZE", "SHELVED_OFFLOADED")
+_ONLY_POLICY = frozenset(
+    {
+        "flavor_update_policy",
+        "image_update_policy",
+        "user_data_update_policy",
+        "software_config_transport",
+    }
+)
+_MAX_METADATA_TEXT = 255
+_MAX_USER_DATA = 65535 // 4 * 3
+
+
+class Server(CloudResource):
+    name = "OS::Nova::Server"
+    kind = Kind.SERVER
+    can_snapshot = True
+    properties = PROPERTIES
+    attributes = ATTRIBUTES
+    fields = {
+        "name": "name",
+        "flavor": "flavorRef",
+        "image": "imageRef",
+        "key_name": "key_name",
+        "availability_zone": "availability_zone",
+        "config_drive": "config_drive",
+        "diskConfig": "OS-DCF:diskConfig",
+        "admin_pass": "adminPass",
+        "tags": "tags",
+    }
+    references = {"flavor": Kind.FLAVOR, "image": Kind.IMAGE}
+
+    # Planning.
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        yield from devices.check_devices(properties, site)
+        yield from interfaces.check_interfaces(properties)
+        metadata, text = properties.get("metadata"), properties.get("user_data")
+        for key, value in metadata.items() if isinstance(metadata, dict) else ():
+            if isinstance(value, str) and len(value) > _MAX_METADATA_TEXT:
+                yield Finding(("metadata", key), f"metadata {key!r} is over 255 characters long")
+        if isinstance(text, str) and len(text.encode(errors="replace")) > _MAX_USER_DATA:
+            yield Finding(("user_data",), f"user_data is over Nova's {_MAX_USER_DATA:,} bytes")
+        if properties.get("software_config_transport") not in (None, "POLL_SERVER_CFN"):
+            yield Finding(
+                ("software_config_transport",),
+                "software_config_transport has no effect",
+                severity=Severity.WARNING,
+            )
+
+    def effect(self, name: str, old: Properties, new: Properties) -> Effect:
+        if name in _ONLY_POLICY or self.properties[name].ignored:
+            return Effect.NONE
+        if name not in ("flavor", "image", "user_data"):
+            return super().effect(name, old, new)
+        policy = new.get(f"{name}_update_policy")
+        if policy == "IGNORE":
+            return Effect.NONE
+        in_place = policy in ("RESIZE", "REBUILD", "REBUILD_PRESERVE_EPHEMERAL")
+        # A rebuild writes an image over the root disk, and would wipe a root volume.
+        on_volume = devices.boots_from_volume(old) or devices.boots_from_volume(new)
+        possible = name == "flavor" or not on_volume
+        return Effect.INTERRUPT if in_place and possible else Effect.REPLACE
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        if devices.shares_a_volume(old.properties, new):
+            return Succession.DELETE_FIRST
+        if not interfaces.contested(old.properties, new):
+            return Succession.CREATE_FIRST
+        return Succession.DELETE_FIRST if old.failed else Succession.HAND_OVER
+
+    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        yield "aggregates"
+        yield from interfaces.awaited(properties, site)
+        for kind, named in (
+            (Kind.FLAVOR, properties["flavor"]),
+            (Kind.KEYPAIR, properties.get("key_name")),
+            (Kind.SECURITY_GROUP, properties.get("security_groups")),
+            (Kind.SERVER_GROUP, select(properties, ("scheduler_hints", "group"))),
+        ):
+            yield from by_name(kind, named)
+
+    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+        counted = {"instances": 1, "port": interfaces.ports_made(properties)}
+        if flavor := site.flavor(properties["flavor"]):
+            counted |= {"cores": flavor.vcpus, "ram": flavor.ram_mb}
+        return counted | devices.device_quota(properties)
+
+    def seat(self, properties: Properties) -> SeatRequest:
+        hints = properties.get("scheduler_hints")
+        return SeatRequest(
+            properties["flavor"],
+            devices.boots_from_volume(properties),
+            properties.get("availability_zone") or None,
+            select(hints, ["group"]) or None,
+            same_host=_listed(select(hints, ["same_host"])),
+            different_host=_listed(select(hints, ["different_host"])),
+            locations=_listed(select(hints, ["locations"])),
+            named_groups=_listed(select(_valet(properties), ["groups"])),
+        )
+
+    # Reading.
+
+    def attribute(self, record: Record, name: str, path: Path) -> Value:
+        if name == "console_urls":
+            raise BadAttribute("a console's URL expires within minutes; ask the cloud for one")
+        return super().attribute(record, name, path)
+
+    def attributes_of(self, found: CloudObject) -> dict[str, Any]:
+        addresses = found.get("addresses") or {}
+        networks = {name: [one["addr"] for one in listed] for name, listed in addresses.items()}
+        return super().attributes_of(found) | {
+            "networks": networks,
+            "first_address": next((listed[0] for listed in networks.values() if listed), ""),
+            "instance_name": found.get("OS-EXT-SRV-ATTR:instance_name"),
+            "os_collect_config": {},
+        }
+
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        changed, wanted, applied = super().drift(record, found), record.properties, record.data
+        metadata = as_text(wanted.get("metadata") or {})
+        if not agrees(metadata, found["metadata"]):
+            changed["metadata"] = {k: v for k, v in found["metadata"].items() if k in metadata}
+        for name, real in _identity(found).items():
+            if applied.get(name, real) != real:
+                changed[name] = real
+        if not record.released and not _macs(found) >= set(applied.get("macs", ())):
+            changed["networks"] = [{"network": name} for name in found["addresses"]]
+        return changed
+
+    def failure(self, found: CloudObject) -> str | None:
+        if found.get("status") != "ERROR":
+            return None
+        return f"the server is in status ERROR: {_fault_of(found) or 'the cloud gives no reason'}"
+
+    def is_ready(self, found: CloudObject) -> bool:
+        return found.get("status") in _AT_REST and not found.get("OS-EXT-STS:task_state")
+
+    # Acting.
+
+    async def create(self, step: Step) -> None:
+        nics = Interfaces(step, step.properties)
+        spec = await self.spec(step) | {
+            "networks": await nics.for_boot(),
+            "security_groups": [{"name": group_id} for group_id in await nics.groups()],
+            "block_device_mapping_v2": await devices.device_specs(step),
+            "metadata": as_text(step.properties.get("metadata") or {}),
+            "user_data": encoded_user_data(step),
+            "run": step.run_servers and step.stack_id,
+        }
+        spec |= await self._whereabouts(step)
+        found = await step.make(self.kind, {name: value for name, value in spec.items() if value})
+        if not (self.is_ready(found) or self.failure(found)):
+            found = await step.until(
+                self.kind, found["id"], lambda seen: self.is_ready(seen) or bool(self.failure(seen))
+            )
+        if failure := self.failure(found):
+            fault = _fault_of(found)
+            raise HostRefused(fault) if fault.startswith(_NO_HOST) else ResourceFailed(failure)
+        await self._note(step, found, await nics.after_boot())
+
+    async def update(self, step: Step, changed: Collection[str]) -> None:
+        """Each stage compares with the server as it is, so a second run does only what is left."""
+        found = await self._at_rest(step)
+        if found["status"] == "VERIFY_RESIZE":
+            found = await self._do(step, "confirmResize")
+        if changes := self._plain_changes(step, found, changed):
+            found = await step.update(self.kind, found["id"], changes)
+        if "flavor" in changed:
+            found = await self._resize(step, found)
+        if step.host and found["host"] and found["host"] != step.host:
+            found = await self._do(step, "migrate", host=step.host)
+            if found["host"] != step.host:
+                raise HostRefused(f"the server did not arrive on {step.host}")
+        if "image" in changed or "user_data" in changed:
+            found = await self._rebuild(step, found, changed)
+        if "admin_pass" in changed and (password := step.properties.get("admin_pass")):
+            found = await self._do(step, "changePassword", adminPass=password)
+        ports = None
+        if "networks" in changed:
+            ports = await Interfaces(step, step.properties).converge()
+            found = await self.current(step)
+        await self._note(step, found, ports)
+
+    async def delete(self, step: Step) -> None:
+        main = step.record.parts.get(MAIN)
+        if step.record.deletion_policy == "Snapshot" and main and main.id:
+            await self._keep_image(step, main.id)
+        if not step.record.released:
+            await Interfaces(step, step.record.properties).free_floating_ips()
+        await step.unmake()
+
+    async def release(self, step: Step, successor: Properties) -> None:
+        found = await step.read(self.kind, id_of(step))
+        if found and found["status"] in ("ACTIVE", "SHUTOFF", "PAUSED"):
+            await Interfaces(step, step.record.properties).release(successor)
+        elif found:
+            step.note(f"it is deleted now, since in status {found['status']} it can free no port")
+            await step.unmake()
+
+    async def reclaim(self, step: Step) -> None:
+        ports = await Interfaces(step, step.record.properties).converge()
+        await self._note(step, await self.current(step), ports)
+
+    async def suspend(self, step: Step) -> None:
+        if (await self._at_rest(step))["status"] == "ACTIVE":
+            await self._do(step, "suspend")
+
+    async def resume(self, step: Step) -> None:
+        if (await self._at_rest(step))["status"] == "SUSPENDED":
+            await self._do(step, "resume")
+
+    async def _whereabouts(self, step: Step) -> dict[str, Any]:
+        """The host, zone and hints: what the template says, with what placement adds."""
+        given = step.properties.get("scheduler_hints") or {}
+        hints = {key: value for key, value in given.items() if is_set(value) and key != "locations"}
+        added = step.hints.get("scheduler_hints") or {}
+        for key in ("same_host", "different_host"):
+            if named := [*_listed(hints.pop(key, None)), *_listed(added.get(key))]:
+                hints[key] = [await resolve(step, Kind.SERVER, one) for one in dict.fromkeys(named)]
+        hints = {**added, **hints}
+        if "group" in hints:
+            hints["group"] = await resolve(step, Kind.SERVER_GROUP, hints["group"])
+        zone = step.properties.get("availability_zone") or step.hints.get("availability_zone")
+        if zone and step.host:
+            zone = zone.partition(":")[0]  # Nova refuses two ways of naming a host at once.
+        return {"host": step.host, "availability_zone": zone, "scheduler_hints": hints}
+
+    def _plain_changes(
+        self, step: Step, found: CloudObject, changed: Collection[str]
+    ) -> dict[str, Any]:
+        record = step.record
+        ours = {
+            *(record.properties.get("metadata") or ()),
+            *(select(record.attempted, ["metadata"]) or ()),
+        }
+        others = {key: value for key, value in found["metadata"].items() if key not in ours}
+        wanted = {
+            "name": step.properties.get("name") or step.name,
+            "metadata": others | as_text(step.properties.get("metadata") or {}),
+            "tags": step.properties.get("tags") or [],
+        }
+        return {name: value for name, value in wanted.items() if name in changed}
+
+    async def _resize(self, step: Step, found: CloudObject) -> CloudObject:
+        flavor_id = await resolve(step, Kind.FLAVOR, step.properties["flavor"])
+        flavor = await step.read(Kind.FLAVOR, flavor_id) or {"name": flavor_id}
+        if _identity(found)["flavor"] == flavor["name"]:
+            return found
+        aim = {"host": step.host} if step.host else {}
+        found = await self._do(step, "resize", flavorRef=flavor_id, **aim)
+        if found["status"] == "VERIFY_RESIZE":
+            found = await self._do(step, "confirmResize")
+        if _identity(found)["flavor"] != flavor["name"]:
+            raise ResourceFailed(f"the cloud did not resize the server to {flavor['name']}")
+        return found
+
+    async def _rebuild(
+        self, step: Step, found: CloudObject, changed: Collection[str]
+    ) -> CloudObject:
+        wanted = step.properties
+        renews = "user_data" in changed and wanted["user_data_update_policy"] == "REBUILD"
+        if not renews and "image" not in changed:
+            return found
+        image_id = await resolve(step, Kind.IMAGE, wanted["image"])
+        if not renews and _identity(found)["image"] == image_id:
+            return found
+        arguments = {
+            "user_data": renews and encoded_user_data(step),
+            "preserve_ephemeral": wanted["image_update_policy"] == "REBUILD_PRESERVE_EPHEMERAL",
+            "adminPass": wanted.get("admin_pass"),
+            "run": step.run_servers and step.stack_id,
+        }
+        given = {name: value for name, value in arguments.items() if value}
+        if renews:
+            given.setdefault("user_data", None)
+        return await self._do(step, "rebuild", imageRef=image_id, **given)
+
+    async def _keep_image(self, step: Step, server_id: str) -> None:
+        found = await step.read(self.kind, server_id)
+        if not found or found["status"] not in _AT_REST:
+            return
+        # The name is the server's alone, so it shows whether an earlier run took the image.
+        name = f"{step.name}-{server_id[:8]}"
+        if not (images := await step.search(Kind.IMAGE, name=name)):
+            await step.act(self.kind, server_id, "createImage", name=name)
+            images = await step.search(Kind.IMAGE, name=name)
+        if not images:
+            raise ResourceFailed("the cloud took no image of the server, so it is kept")
+        image = await step.until(
+            Kind.IMAGE, images[0]["id"], lambda seen: seen["status"] not in ("queued", "saving")
+        )
+        if image["status"] != "active":
+            raise ResourceFailed(f"its image ended in status {image['status']}, so it is kept")
+        step.note(f"its disk is kept in image {name}")
+
+    async def _at_rest(self, step: Step) -> CloudObject:
+        return await self.ready(step, await self.current(step))
+
+    async def _do(self, step: Step, action: str, **arguments: Any) -> CloudObject:
+        await step.act(self.kind, id_of(step), action, **arguments)
+        found = await self._at_rest(step)
+        if action == "confirmResize" and found["status"] == "VERIFY_RESIZE":
+            await step.until(self.kind, found["id"], lambda seen: seen["status"] != "VERIFY_RESIZE")
+            found = await self._at_rest(step)
+        step.record.host = found["host"]
+        return found
+
+    async def _note(self, step: Step, found: CloudObject, ports: list[CloudObject] | None) -> None:
+        """Record the server as it now is. Without `ports`, its addresses are as they were."""
+        record = step.record
+        if ports is None:
+            names = ("addresses", "networks", "first_address")
+            addresses = {
+                name: record.attributes[name] for name in names if name in record.attributes
+            }
+        else:
+            addresses = await address_attributes(step, ports)
+            record.data["macs"] = sorted(_macs(found) & {port["mac_address"] for port in ports})
+        record.host = found["host"]
+        record.data |= _identity(found)
+        record.attributes = self.attributes_of(found) | addresses
+
+
+def _identity(server: CloudObject) -> dict[str, Any]:
+    """What its `flavor` and `image` have come to."""
+    return {
+        "flavor": select(server, ("flavor", "original_name")),
+        "image": select(server, ("image", "id")),
+    }
+
+
+def _macs(server: CloudObject) -> set[str]:
+    addresses = server["addresses"].values()
+    return {one.get("OS-EXT-IPS-MAC:mac_addr") for listed in addresses for one in listed}
+
+
+def _fault_of(server: CloudObject) -> str:
+    return str(select(server, ("fault", "message")) or "").strip()
+
+
+def _listed(value: Value) -> list[Value]:
+    return [one for one in (value if isinstance(value, list) else [value]) if is_set(one)]
+
+
+def _valet(properties: Properties) -> Value:
+    """Metadata that passed through Nova, or a string parameter, holds it as JSON."""
+    valet = select(properties, ("metadata", "valet"))
+    try:
+        return json.loads(valet) if isinstance(valet, str) else valet
+    except ValueError:
+        return None
