@@ -42,6 +42,9 @@ class Handler:
                 raise CloudError(f"a {self.noun} needs '{name}'")
         return {**self.defaults, **spec, "id": object_id}
 
+    def furnish(self, body: Body) -> None:
+        """Make what a new object comes with, now that it is stored."""
+
     def assume(self, name: str) -> Body | None:
         """The object of this name, which the inventory says nothing about. Must not write."""
         return {**self.defaults, "id": name, "name": name}

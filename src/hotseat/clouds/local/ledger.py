@@ -189,6 +189,7 @@ class Ledger:
         if self.latency:
             body.setdefault("_ready_at", self.now + self.latency)
         self.save(kind, body)
+        self.handler(kind).furnish(body)
         return body
 
     def update(self, kind: Kind, body: Body, changes: Spec) -> None:

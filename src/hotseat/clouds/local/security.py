@@ -28,11 +28,12 @@ class SecurityGroups(NeutronHandler):
         body = super().build(object_id, spec)
         if body["name"] == "default":
             raise Conflict("the default security group already exists")
-        self.ledger.save(self.kind, body)
-        for family in ("IPv4", "IPv6"):
-            rule = {"security_group_id": object_id, "direction": "egress", "ethertype": family}
-            self.ledger.make(Kind.SECURITY_GROUP_RULE, rule)
         return body
+
+    def furnish(self, body: Body) -> None:
+        for family in ("IPv4", "IPv6"):
+            rule = {"security_group_id": body["id"], "direction": "egress", "ethertype": family}
+            self.ledger.make(Kind.SECURITY_GROUP_RULE, rule)
 
     def view(self, body: Body) -> CloudObject:
         view = self.ledger.handler(Kind.SECURITY_GROUP_RULE).view

@@ -196,6 +196,11 @@ class Subnet(NeutronResource):
     references = {"network": Kind.NETWORK}
     resets = {"gateway_ip": None, "segment_id": None}
 
+    def translate(self, properties: dict[str, Any]) -> dict[str, Any]:
+        """Here a null is not the same as leaving it out: it asks for no gateway."""
+        no_gateway = properties.get("gateway_ip", "") is None
+        return properties | {"gateway_ip": ""} if no_gateway else properties
+
     def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
         yield from super().check(properties, site)
         yield from either(properties, "cidr", "subnetpool", needed=True)

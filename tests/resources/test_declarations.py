@@ -1,0 +1,86 @@
+"""Every built-in type declares what Heat's own schema for it does."""
+
+import json
+from functools import cache
+
+import pytest
+
+from hotseat.resources.registry import find_type, type_names
+from hotseat.template import constraints
+from support.shared import SHARED, needs_shared
+
+pytestmark = needs_shared
+
+# By type, the properties that differ on purpose, each with the reason.
+DEPARTURES = {
+    "OS::Heat::RandomString": {"character_sequences[].sequence": "nothing is drawn from nothing"},
+    "OS::Heat::TestResource": {"constraint_prop_secs": "Heat's constraint only sleeps"},
+}
+
+
+@cache
+def heats_types():
+    files = ("retired-resource-schemas.json", "heat-resource-schemas.json")
+    schemas = [json.loads((SHARED / "conformance" / name).read_text()) for name in files]
+    return {name: schema for listed in schemas for name, schema in listed["types"].items()}
+
+
+def limit(constraint):
+    match constraint:
+        case constraints.Range(low, high) | constraints.Length(low, high):
+            ends = {"min": low, "max": high}
+            key = type(constraint).__name__.lower()
+            return {key: {name: end for name, end in ends.items() if end is not None}}
+        case constraints.AllowedValues(values):
+            return {"allowed_values": sorted(map(str, values))}
+        case constraints.AllowedPattern(pattern):
+            return {"allowed_pattern": pattern}
+        case constraints.Custom(name):
+            return {"custom_constraint": name}
+
+
+def heats_limit(constraint):
+    return {
+        key: sorted(map(str, value)) if key == "allowed_values" else value
+        for key, value in constraint.items()
+        if key != "description"
+    }
+
+
+def differences(ours, heats, path):
+    """Between two maps of properties."""
+    renamed = {old for one in ours.values() for old in one.formerly}
+    for name in sorted((ours.keys() | renamed) ^ heats.keys()):
+        yield f"{path}{name}: only in {'Heat' if name in heats else 'hotseat'}"
+    for name in sorted(ours.keys() & heats.keys()):
+        yield from property_differences(ours[name], heats[name], f"{path}{name}")
+
+
+def property_differences(ours, heats, path):
+    pairs = {
+        "type": (ours.type, heats["type"]),
+        "required": (ours.required, heats["required"]),
+        "updatable": (ours.updatable, heats["update_allowed"]),
+        "immutable": (ours.immutable, heats["immutable"]),
+        "default": (ours.default, heats.get("default")),
+        "constraints": (
+            [limit(one) for one in ours.constraints],
+            [heats_limit(one) for one in heats.get("constraints", ())],
+        ),
+        "has items": (ours.items is not None, "items" in heats),
+    }
+    yield from (f"{path}: {what} is {a!r}, not {b!r}" for what, (a, b) in pairs.items() if a != b)
+    yield from differences(ours.keys or {}, heats.get("schema", {}), f"{path}.")
+    if ours.items and "items" in heats:
+        yield from property_differences(ours.items, heats["items"], f"{path}[]")
+
+
+@pytest.mark.parametrize("name", type_names())
+def test_a_type_declares_what_heat_does(name):
+    ours, heats = find_type(name), heats_types().get(name)
+    if heats is None:
+        pytest.skip("Heat never had this type")
+    found = list(differences(ours.properties, heats["properties"], ""))
+    for attribute in sorted((ours.attributes.keys() ^ heats["attributes"].keys()) - {"show"}):
+        found.append(f"attribute {attribute}: only on one side")
+    assert [one for one in found if one.partition(": ")[0] not in DEPARTURES.get(name, ())] == []
