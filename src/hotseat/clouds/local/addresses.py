@@ -34,7 +34,7 @@ def parse_block(text: str) -> Block:
 
 def holding(network_id: str, address: str) -> str:
     """The label that whoever holds this address links to."""
-    return f"{address} on {network_id}"
+    return f"ip:{address} on {network_id}"
 
 
 def pools_of(subnet: Body) -> list[tuple[int, int]]:

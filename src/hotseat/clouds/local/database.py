@@ -68,6 +68,8 @@ class Database:
         draft.touch(0o600)  # It will hold user_data.
         try:
             with closing(_connect(draft)) as connection:
+                # A call changes a few bytes on each of many pages, and writes them whole.
+                connection.execute("PRAGMA page_size = 2048")
                 connection.executescript(
                     f"PRAGMA synchronous = OFF; BEGIN; {_SCHEMA} COMMIT; PRAGMA journal_mode = WAL"
                 )
