@@ -1,7 +1,7 @@
 """Whether a value keeps its constraints."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from typing import assert_never
 
 from hotseat.diagnostics import did_you_mean
@@ -74,7 +74,7 @@ def _fault(
         case Range(low, high):
             holds = _within(value, low, high)
         case Length(low, high):
-            holds = _within(len(value), low, high)
+            holds = isinstance(value, Sized) and _within(len(value), low, high)
         case Modulo(step, offset):
             holds = value % step == offset
         case AllowedValues(values):

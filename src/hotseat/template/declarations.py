@@ -79,6 +79,9 @@ def parse_parameter(section: MapNode, name: str, version: Version, problems: Pro
         return unreadable
     hot = version.is_hot
     keys = HOT_KEYS[: None if version.since(QUEENS) else -1] if hot else _CFN_KEYS
+    if hot and "schema" in node:
+        problems.warn(key_location(node, "schema"), "a parameter's schema has no effect")
+        keys = (*keys, "schema")
     check_keys(node, keys, "parameter key", problems)
     kind = _parse_type(node, hot, location, problems)
     if kind is None:
@@ -102,6 +105,8 @@ def parse_parameter(section: MapNode, name: str, version: Version, problems: Pro
     found: list[tuple[Severity, str, str | None]] = []
     local = [rule for rule in parameter.constraints if not isinstance(rule, Custom)]
     default = accept(parameter, plain(node[key]), local, None, parameter.hidden, found)
+    if default is None or (default is UNKNOWN and not local and kind is not LIST):
+        return replace(parameter, raw_default=plain(node[key]))
     for severity, message, hint in found:
         message = f"the default of parameter {name!r}: {message}"
         problems.add(severity, value_location(node, key), message, hint)

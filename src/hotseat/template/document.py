@@ -226,6 +226,12 @@ def _follow_events(parser: Any, builder: _Builder) -> None:
     sizes: dict[tuple[Mark, type], tuple[int, int]] = {}
     aliased = 0
     add = builder.add
+
+    def define(anchor: str, value: Value, mark: Mark) -> None:
+        if anchor in anchors:
+            raise builder.refuse(mark, "an anchor of this name is defined already")
+        anchors[anchor] = value
+
     for event in iter(parser.get_event, None):
         kind = type(event)
         start = event.start_mark
@@ -246,7 +252,7 @@ def _follow_events(parser: Any, builder: _Builder) -> None:
                 if text in misleading:
                     builder.source.spellings[mark] = (text, value)
             if event.anchor:
-                anchors[event.anchor] = value
+                define(event.anchor, value, mark)
             add(value, mark)
         elif kind is MappingStartEvent or kind is SequenceStartEvent:
             if event.tag not in _COLLECTION_TAGS:
@@ -257,7 +263,7 @@ def _follow_events(parser: Any, builder: _Builder) -> None:
         elif isinstance(event, yaml.CollectionEndEvent):
             node = builder.close()
             if anchor := open_anchors.pop():
-                anchors[anchor] = node
+                define(anchor, node, node.mark)
         elif kind is AliasEvent:
             if event.anchor not in anchors:
                 fault = "stands inside its own" if event.anchor in open_anchors else "has no"

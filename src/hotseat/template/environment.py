@@ -14,6 +14,8 @@ HOOKS = tuple(
     f"{when}-{verb}" for verb in ("create", "update", "delete") for when in ("pre", "post")
 )
 RESTRICTABLE_ACTIONS = ("update", "replace")
+_LONGEST_SEARCH = 200
+"""A wildcard can lead to ever longer names."""
 
 DEFAULT_ALIASES = {
     "OS::Quantum*": "OS::Neutron*",
@@ -83,24 +85,24 @@ class Environment:
         return self._follow(type_name, own, skip)
 
     def _follow(self, start: str, own: Mapping[str, str], skip: Collection[str]) -> str:
-        """The first chain of mappings that ends in something real, else the first dead end."""
+        """The first chain of mappings that ends in something real, else the first dead end.
+
+        As in Heat, a built-in type stands for itself where its mappings lead nowhere.
+        """
         dead_end = None
         seen: set[str] = set()
-        pending = [start]
-        while pending and len(seen) <= 10 * (len(self.types) + len(own) + 1):
-            name = pending.pop()
-            if name in seen or (name in skip and name != start):
-                continue
-            seen.add(name)
-            targets = [target for target in self._targets(name, own) if target not in skip]
-            if targets and name != targets[0]:
-                pending += reversed(targets)
-            elif is_template_name(name) or self.is_type is None or self.is_type(name):
-                return name
-            else:
+        pending = [(start, False)]
+        while pending:
+            name, exhausted = pending.pop()
+            if exhausted:
+                if is_template_name(name) or self.is_type is None or self.is_type(name):
+                    return name
                 dead_end = dead_end or name
-        # Heat falls back on the built-in type where the registry leads nowhere.
-        return start if self.is_type and self.is_type(start) else dead_end or start
+            elif name not in seen and len(seen) < _LONGEST_SEARCH:
+                seen.add(name)
+                targets = [target for target in self._targets(name, own) if target not in skip]
+                pending += [(name, True), *((target, False) for target in reversed(targets))]
+        return dead_end or start
 
     def _targets(self, name: str, own: Mapping[str, str]) -> Iterator[str]:
         if name in own:

@@ -1,10 +1,10 @@
 """Reads environment files, and merges each into those before it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from hotseat.address import ROOT
-from hotseat.diagnostics import InvalidInput, Location, Problems, did_you_mean
+from hotseat.diagnostics import InvalidInput, Location, Problems, Severity, did_you_mean
 from hotseat.template.conversions import FOR_PARAMETER
 from hotseat.template.document import read_source, warn_of_repeats
 from hotseat.template.environment import (
@@ -37,9 +37,11 @@ class EnvironmentReader:
         self._declared = root.parameters
         self._problems = problems
         self._merged = Environment()
+        self._documents: list[MapNode] = []
         self._strategies: dict[str, str] = {}
 
     def read(self, text: str, file: str) -> None:
+        """Merge a file's registry. Its values wait until the templates are known."""
         problems = self._problems
         source = Source(file, text)
         try:
@@ -58,14 +60,10 @@ class EnvironmentReader:
         self._conceal(document)
         warn_of_repeats(source, problems)
         check_keys(document, _SECTIONS, "section", problems)
+        self._documents.append(document)
         if document.get("event_sinks"):
             message = "event_sinks has no effect: events are not sent to Zaqar"
             problems.warn(key_location(document, "event_sinks"), message)
-        strategies = self._read_strategies(
-            section(document, "parameter_merge_strategies", problems)
-        )
-        for name in _VALUE_SECTIONS:
-            self._merge_values(name, section(document, name, problems), strategies)
         self._merge_registry(section(document, "resource_registry", problems))
 
     def _conceal(self, document: MapNode) -> None:
@@ -97,7 +95,7 @@ class EnvironmentReader:
                 warn_of_text(node, name, self._problems)
             else:
                 warn_of_data(node[name], self._problems)
-            if value is None and parameter:
+            if value is None and (parameter or name in merged):
                 continue
             self._merged.locations[part, name] = location
             if parameter:
@@ -107,8 +105,9 @@ class EnvironmentReader:
                 if wanted and wanted != strategy:
                     message = f"an earlier file merges {name!r} by {strategy}, not by {wanted}"
                     hint = "state the strategy in the first file that sets the parameter"
-                    self._problems.error(location, message, hint)
-                elif strategy != "overwrite" and name in merged:
+                    severity = Severity.ERROR if name in strategies else Severity.WARNING
+                    self._problems.add(severity, location, message, hint)
+                if strategy != "overwrite" and name in merged:
                     value = self._combine(parameter, merged[name], value, strategy, location)
             merged[name] = value
 
@@ -154,6 +153,10 @@ class EnvironmentReader:
             base = join(base, base_url).rstrip("/") + "/"
         for key in node:
             if key == "resources":
+                if self._merged.resources.inner:
+                    message = "this replaces all 'resources' of the earlier files, as in Heat"
+                    self._problems.warn(key_location(node, key), message)
+                self._merged.resources = ResourceRules()
                 rules = section(node, key, self._problems)
                 self._merge_rules(rules, self._merged.resources, base, "")
             elif key != "base_url":
@@ -165,6 +168,10 @@ class EnvironmentReader:
         if target is None:
             for name in [name for name in types if name == key or covers(key, name)]:
                 del types[name]
+            return
+        if is_template_name(target) and key.endswith("*"):
+            message = "this has no effect: a wildcard cannot be mapped to a template, as in Heat"
+            self._problems.warn(key_location(node, key), message)
             return
         if is_template_name(target):
             target = join(base, target)
@@ -196,7 +203,17 @@ class EnvironmentReader:
                 self._problems.error(value_location(node, key), f"{key} cannot be {word!r}", hint)
         return frozenset(word for word in words if word in allowed)
 
-    def finish(self, is_type: Callable[[str], object] | None) -> Environment:
+    def finish(
+        self, templates: Iterable[Template], is_type: Callable[[str], object] | None
+    ) -> Environment:
+        """A value is merged by the type that any of the stack's `templates` declares for it."""
+        nested = {name: each for other in templates for name, each in other.parameters.items()}
+        self._declared = {**nested, **self._declared}
+        for document in self._documents:
+            written = section(document, "parameter_merge_strategies", self._problems)
+            strategies = self._read_strategies(written)
+            for name in _VALUE_SECTIONS:
+                self._merge_values(name, section(document, name, self._problems), strategies)
         environment = self._merged
         environment.is_type = is_type
         wildcards = [key for key in environment.types if key.endswith("*")]

@@ -9,13 +9,11 @@ from hotseat.template import limits
 from hotseat.template.expressions import CHOICES, Call, Expression
 from hotseat.template.functions import FACADE_KEYS, FUNCTIONS
 from hotseat.template.functions.base import Misuse, expect
-from hotseat.template.model import ResourceDefinition, Template
+from hotseat.template.model import POLICY_HINT, ResourceDefinition, Template, read_policy
 from hotseat.template.paths import join
 from hotseat.template.positions import ListNode, MapNode, locate, plain
 from hotseat.template.values import UNKNOWN, Path, Unknown, Value, is_known, kind_of, shown
-from hotseat.template.versions import NEWTON
 
-_POLICIES = ("Delete", "Retain", "Snapshot")
 _ATTRIBUTE_READS = ("get_attr", "Fn::GetAtt")
 _OMITTED: Any = object()
 """What an `if` without a third argument gives: its item is left out of the map or list."""
@@ -117,15 +115,10 @@ class Evaluator:
                     "a deletion policy cannot read a resource", definition.location
                 )
             return "Delete"
-        for known in _POLICIES:
-            if policy == known or (policy == known.lower() and self.version.since(NEWTON)):
-                return known
-        hint = did_you_mean(policy, _POLICIES) or f"the choices are {', '.join(_POLICIES)}"
-        path = ("resources", definition.name, "deletion_policy")
-        where = definition.location
-        if self.version.is_hot and definition.name in self.template.resources:
-            where = locate(self.template.document, path, where)
-        raise EvaluationError(f"unknown deletion policy {shown(policy)}", where, hint)
+        if known := read_policy(policy, self.version):
+            return known
+        where = locate(definition.deletion_policy, (), definition.location)
+        raise EvaluationError(f"unknown deletion policy {shown(policy)}", where, POLICY_HINT)
 
     def references(self, expression: Expression) -> list[Reference]:
         """The resources that it reads. What cannot be evaluated is left for `validate`."""
@@ -143,8 +136,7 @@ class Evaluator:
         """Report what Heat refuses up front, even in an output."""
         for call in self._calls(expression, problems):
             try:
-                if call.name != "get_resource":
-                    self._reference(call)
+                self._reference(call)
             except EvaluationError as error:
                 problems.error(error.location, error.message, error.hint)
 
@@ -188,15 +180,22 @@ class Evaluator:
         if call.name in _ATTRIBUTE_READS:
             name, *path = map(self._evaluate_early, call.arguments)
         elif call.name in ("get_resource", "Ref"):
-            name = self._evaluate_early(call.arguments)
+            try:
+                name = self._evaluate_early(call.arguments)
+            except EvaluationError:  # In an output, that is no reason to refuse the template.
+                return None
         else:
             return None
-        if isinstance(name, Unknown):
+        if isinstance(name, Unknown) or (path is None and not isinstance(name, str | dict | list)):
             return None
         if not isinstance(name, str):
-            raise _misuse(call, f"a resource's name must be text, not {kind_of(name)}")
+            raise _refusal(call, Misuse(f"a resource's name must be text, not {kind_of(name)}"))
         if path and not isinstance(path[0], str | Unknown):
-            raise _misuse(call, f"an attribute's name must be text, not {kind_of(path[0])}")
+            raise _refusal(
+                call, Misuse(f"an attribute's name must be text, not {kind_of(path[0])}")
+            )
+        if any(isinstance(key, dict | list) for key in path or ()):
+            raise _refusal(call, Misuse("a key cannot be a map or a list"))
         if call.name == "Ref" and name not in self.template.resources:
             return None
         return Reference(name, path if path is None else tuple(path), call.location)
@@ -235,21 +234,21 @@ class Evaluator:
             if function.apply is None:
                 return _READERS[call.name](self, call)
             written = call.arguments
-            # Arguments with fixed places keep them, also where an `if` gives nothing.
-            if function.shape and isinstance(written, list):
+            positional = function.shape and function.positional
+            if positional and isinstance(written, list):
                 arguments: Value = [self.evaluate(part) for part in written]
-            elif function.shape and isinstance(written, dict) and call.name != "make_url":
+            elif positional and isinstance(written, dict):
                 arguments = {key: self.evaluate(part) for key, part in written.items()}
             elif isinstance(arguments := self.evaluate(written), Unknown):
                 return UNKNOWN
             self._call = call
             return function.apply(arguments, self)
         except Misuse as misuse:
-            raise _misuse(call, str(misuse)) from None
+            raise _refusal(call, misuse) from None
         except LookupError as lack:
             raise EvaluationError(str(lack.args[0] if lack.args else lack), call.location) from None
         except RecursionError:
-            raise _misuse(call, "its arguments are nested too deeply") from None
+            raise _refusal(call, Misuse("its arguments are nested too deeply")) from None
 
     def _parameter(self, name: Value, call: Call) -> Value:
         expect(name, str, "the name")
@@ -400,9 +399,9 @@ class Evaluator:
         return result
 
 
-def _misuse(call: Call, message: str) -> EvaluationError:
-    hint = call.usage if "argument" in message else None
-    return EvaluationError(f"{call.name}: {message}", call.location, hint)
+def _refusal(call: Call, misuse: Misuse) -> EvaluationError:
+    message, hint = call.explain(misuse)
+    return EvaluationError(message, call.location, hint)
 
 
 _READERS: Mapping[str, Callable[[Evaluator, Call], Value]] = {

@@ -4,11 +4,12 @@ An expression is a scalar, a `Call`, or a map or list of expressions. The parts 
 call are the document's own nodes, so a constant costs nothing to parse or to evaluate again.
 """
 
+from collections.abc import Collection
 from typing import Any, TypeAlias
 
-from hotseat.diagnostics import Location, Problems
+from hotseat.diagnostics import Location, Problems, did_you_mean
 from hotseat.template.functions import FUNCTIONS
-from hotseat.template.functions.base import Misuse
+from hotseat.template.functions.base import Misuse, WrongForm
 from hotseat.template.lookalikes import SUSPECTS, lookalike, sibling_of_function
 from hotseat.template.positions import ListNode, MapNode, Written
 from hotseat.template.versions import REMOVED, Version
@@ -40,9 +41,10 @@ class Call(Written):
     def location(self) -> Location:
         return self.node.source.location(self.node.marks[self.name][0])
 
-    @property
-    def usage(self) -> str:
-        return f"write {self.name}: {FUNCTIONS[self.name].usage}"
+    def explain(self, misuse: Misuse) -> tuple[str, str | None]:
+        """A message and a hint."""
+        usage = f"write {self.name}: {FUNCTIONS[self.name].usage}"
+        return f"{self.name}: {misuse}", usage if isinstance(misuse, WrongForm) else None
 
 
 class MapExpression(MapNode):
@@ -60,8 +62,9 @@ class ListExpression(ListNode):
 class ExpressionParser:
     """Parses the expressions of one template, and notes which parameters they read."""
 
-    def __init__(self, version: Version, problems: Problems) -> None:
+    def __init__(self, version: Version, conditions: Collection[str], problems: Problems) -> None:
         self.version = version
+        self.conditions = conditions
         self.problems = problems
         self.parameter_reads: list[Call] = []
         self._condition_names = version.functions | version.condition_functions
@@ -105,7 +108,8 @@ class ExpressionParser:
         if name in ("get_param", "Ref"):
             self.parameter_reads.append(call)
         call.fault = self._fault(call, condition)
-        if call.fault and not optional:
+        late = not condition and (FUNCTIONS[name].checked_late or name in self.version.removed)
+        if call.fault and not optional and not late:
             self.problems.error(call.location, *call.fault)
         return call
 
@@ -121,7 +125,12 @@ class ExpressionParser:
             try:
                 shape(call.arguments, version)
             except Misuse as misuse:
-                return f"{name}: {misuse}", call.usage
+                return call.explain(misuse)
+        return self.missing_condition(call.arguments[0]) if name in CHOICES else None
+
+    def missing_condition(self, name: Expression) -> tuple[str, str | None] | None:
+        if isinstance(name, str) and name not in self.conditions:
+            return f"there is no condition {name!r}", did_you_mean(name, self.conditions)
         return None
 
     def _warn(self, node: MapNode, key: str, warning: tuple[str, str | None] | None) -> None:

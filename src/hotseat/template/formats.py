@@ -28,8 +28,12 @@ CLOUD_CONSTRAINTS = frozenset(
     f"{service}.{thing}" for service, things in _IN_THE_CLOUD.items() for thing in things.split()
 )
 
-_MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}", re.IGNORECASE)
-_DNS_LABEL = re.compile(r"(?!-)[a-z0-9-]{1,63}(?<!-)", re.IGNORECASE)
+_MAC = re.compile(
+    r"X{1,2}([:-])X{1,2}(\1X{1,2}){4}|X{1,4}([:.-])X{1,4}\3X{1,4}|X{5,6}[:-]X{5,6}|X{11,12}".replace(
+        "X", "[0-9A-Fa-f]"
+    )
+)
+_DNS_LABEL = re.compile(r"(?!-)[a-z0-9-]{1,63}(?<!-)")
 _ISO_8601 = re.compile(
     r"(\d{4})(?:-(\d\d?)|(\d\d)(?=\d))?(?:-(\d\d?)|(\d\d))?"
     r"(?:[ T](\d\d)(?::?(\d\d))?(?::?(\d\d?)(?:[.,]\d+)?)?(Z|[-+]\d\d(?::?\d\d)?)?)?"
@@ -49,18 +53,20 @@ _CRON_WORDS = "@yearly @annually @monthly @weekly @daily @midnight @hourly"
 def _is_address(text: str) -> bool:
     import ipaddress
 
-    return bool(ipaddress.ip_address(text))
+    return "%" not in text and bool(ipaddress.ip_address(text))
 
 
 def _is_network(text: str) -> bool:
     import ipaddress
 
-    return "/" in text and bool(ipaddress.ip_network(text, strict=False))
+    return bool(
+        re.fullmatch(r"[^%]*/(0|[1-9][0-9]*)", text) and ipaddress.ip_network(text, strict=False)
+    )
 
 
 def _is_dns_name(text: str) -> bool:
     labels = text.removesuffix(".").split(".")
-    numeric_top = len(labels) > 1 and labels[-1].isdigit()
+    numeric_top = text.endswith(".") and len(labels) > 1 and labels[-1].isdigit()
     well_formed = all(map(_DNS_LABEL.fullmatch, labels))
     return not text or (len(text.removesuffix(".")) <= 255 and well_formed and not numeric_top)
 
@@ -72,7 +78,7 @@ def _is_dns_domain(text: str) -> bool:
 def _moment(text: str) -> float:
     from datetime import datetime
 
-    if not (match := _ISO_8601.fullmatch(text)):
+    if not (match := _ISO_8601.fullmatch(text)) or re.fullmatch(r"\d{6}", text):
         raise ValueError(text)
     year, month, bare_month, day, bare_day, hour, minute, second, zone = match.groups()
     date = f"{year}-{month or bare_month or 1:0>2}-{day or bare_day or 1:0>2}"

@@ -174,7 +174,7 @@ class Library:
                 reader.read(text, name)
         for file, location in reader.templates:
             self.gather(file, problems, location)
-        return reader.finish(is_type)
+        return reader.finish([found for found, _ in self._parsed.values() if found], is_type)
 
 
 def _reason(error: OSError) -> str:

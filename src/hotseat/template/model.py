@@ -8,7 +8,17 @@ from hotseat.diagnostics import Location
 from hotseat.template.constraints import Constraint
 from hotseat.template.expressions import Expression
 from hotseat.template.values import Value
-from hotseat.template.versions import Version
+from hotseat.template.versions import NEWTON, Version
+
+DELETION_POLICIES = ("Delete", "Retain", "Snapshot")
+POLICY_HINT = f"the choices are {', '.join(DELETION_POLICIES)}"
+
+
+def read_policy(written: Value, version: Version) -> str | None:
+    for policy in DELETION_POLICIES:
+        if written == policy or (written == policy.lower() and version.since(NEWTON)):
+            return policy
+    return None
 
 
 class ParameterType(StrEnum):
@@ -32,6 +42,12 @@ class Parameter:
     label: str | None = None
     description: str | None = None
     tags: tuple[str, ...] = ()
+    raw_default: Value = None
+    """A default that gives no value of the type. Heat minds that only once it is needed."""
+
+    @property
+    def required(self) -> bool:
+        return self.default is None and self.raw_default is None
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from hotseat.diagnostics import Location, Problems, Severity, did_you_mean
 from hotseat.template.checking import violations
 from hotseat.template.constraints import Constraint, Custom, Directory
 from hotseat.template.conversions import AS_PROPERTY, EMPTY, FOR_PARAMETER, FOR_PROPERTY
+from hotseat.template.functions import FUNCTIONS
 from hotseat.template.model import Parameter, ParameterType, Template
 from hotseat.template.schema import Finding, Schema, ValueType
 from hotseat.template.values import UNKNOWN, Unknown, Value, is_known, kind_of, shown
@@ -54,12 +55,14 @@ def bind_parameters(
             for fault in violations(custom, parameter.default, directory, secret) if custom else ():
                 found.append((Severity.ERROR, *fault))
                 bound[name] = UNKNOWN
+        elif parameter.raw_default is not None:
+            bound[name] = accept(parameter, parameter.raw_default, (), None, secret, found)
         else:
             bound[name] = UNKNOWN
             if not lenient:
                 found.append((Severity.ERROR, "no value is given, and it has no default", None))
         for severity, message, hint in found:
-            location = where(name) if value is not None or parameter.default is None else None
+            location = where(name) if value is not None or parameter.required else None
             location = (_unquoted(location) if secret else location) or parameter.location
             problems.add(severity, location, f"parameter {name!r}: {message}", hint)
     return bound
@@ -87,8 +90,6 @@ def accept(
         return UNKNOWN
     if oddity := _oddity(parameter.type, value):
         found.append((Severity.WARNING, *oddity))
-    if parameter.type is ParameterType.JSON and not isinstance(converted, dict | list | str):
-        return converted
     faults = list(violations(constraints, converted, directory, secret))
     found += [(Severity.ERROR, *fault) for fault in faults]
     return UNKNOWN if faults else converted
@@ -98,7 +99,9 @@ def _oddity(kind: ParameterType, value: Value) -> tuple[str, str | None] | None:
     """Where Heat accepts a value and gives what nobody would expect."""
     as_python = "becomes Python's text for it, as in Heat"
     if kind is ParameterType.STRING and isinstance(value, dict | list):
-        return f"{kind_of(value)} {as_python}", "use the type json"
+        is_call = isinstance(value, dict) and not FUNCTIONS.keys().isdisjoint(value)
+        hint = "functions are not evaluated here" if is_call else "use the type json"
+        return f"{kind_of(value)} {as_python}", hint
     if kind is ParameterType.NUMBER and isinstance(value, bool):
         return "a boolean is given for a number, and stays a boolean, as in Heat", None
     if kind is ParameterType.LIST and isinstance(value, list):
@@ -182,7 +185,7 @@ def facade_mismatch(
             return f"its parameter {name!r} is of type {parameter.type}, and the property {wanted}"
     names = {*schema, *(old for spec in schema.values() for old in spec.formerly), *defaults}
     for name, parameter in template.parameters.items():
-        if parameter.default is None and name not in names:
+        if parameter.required and name not in names:
             return f"it requires the parameter {name!r}, which is no property of that type"
     for name in attributes:
         if name != "show" and name not in template.outputs:
@@ -193,17 +196,12 @@ def facade_mismatch(
 def pseudo_parameters(
     template: Template, *, stack_name: Value, stack_id: Value, project_id: Value, region: Value
 ) -> dict[str, Value]:
-    if template.version.is_hot:
-        return {
-            "OS::stack_name": stack_name,
-            "OS::stack_id": stack_id,
-            "OS::project_id": project_id,
-        }
-    arn: Value = UNKNOWN
-    if is_known([stack_name, stack_id, project_id]):
+    values = {"OS::stack_name": stack_name, "OS::stack_id": stack_id, "OS::project_id": project_id}
+    if not template.version.is_hot:
         arn = f"arn:openstack:heat::{project_id}:stacks/{stack_name}/{stack_id}"
-    return {
-        "AWS::StackName": stack_name,
-        "AWS::StackId": arn,
-        "AWS::Region": region or _DEFAULT_AWS_REGION,
-    }
+        values = {
+            "AWS::StackName": stack_name,
+            "AWS::StackId": arn if is_known(values) else UNKNOWN,
+            "AWS::Region": region or _DEFAULT_AWS_REGION,
+        }
+    return {name: value for name, value in values.items() if name not in template.parameters}

@@ -2,13 +2,22 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from hotseat.diagnostics import InvalidInput, Location, Problems, Severity, did_you_mean
 from hotseat.template.declarations import conceal_defaults, parse_groups, parse_parameter
 from hotseat.template.document import read_source, warn_of_repeats
 from hotseat.template.expressions import Call, Expression, ExpressionParser
-from hotseat.template.model import Output, Parameter, ParameterType, ResourceDefinition, Template
+from hotseat.template.model import (
+    POLICY_HINT,
+    Output,
+    Parameter,
+    ParameterType,
+    ResourceDefinition,
+    Template,
+    read_policy,
+)
 from hotseat.template.positions import ListNode, MapNode, Source, plain
 from hotseat.template.sections import (
     check_keys,
@@ -33,10 +42,8 @@ _STAND_IN = "OS::Heat::None"
 
 def parse_template(text: str, file: str, problems: Problems) -> Template | None:
     """None if the text is no template at all. Otherwise, what is wrong in it is left out."""
-    # Heat's client strips the file, so a block of text at its end has no last newline.
-    source = Source(file, text.rstrip())
     try:
-        document = read_source(source)
+        source, document = _read(text, file)
     except InvalidInput as refusal:
         for error in refusal.errors:
             problems.error(_safe(error.location), error.message, error.hint)
@@ -50,6 +57,19 @@ def parse_template(text: str, file: str, problems: Problems) -> Template | None:
     warn_of_repeats(source, problems)
     found = _find_version(document, problems)
     return _TemplateParser(document, *found, problems).parse() if found else None
+
+
+def _read(text: str, file: str) -> tuple[Source, Value]:
+    """Heat's client strips the file, so a block of text at its end has no last newline."""
+    source = Source(file, text.rstrip())
+    try:
+        return source, read_source(source)
+    except InvalidInput:
+        unindented = re.sub(r"\A([\r\n]*)[ \t]+", r"\1", source.text)
+        if unindented != source.text:
+            with suppress(InvalidInput):
+                return _read(unindented, file)
+        raise
 
 
 def _safe(location: Location | None) -> Location | None:
@@ -92,7 +112,8 @@ class _TemplateParser:
         self.document = document
         self.version = version
         self.problems = problems
-        self.expressions = ExpressionParser(version, problems)
+        self.conditions = self._section("conditions")
+        self.expressions = ExpressionParser(version, self.conditions, problems)
         conditional = ["conditions"] if version.condition_functions else []
         sections = ["description", "parameters", "resources", "outputs", *conditional]
         sections.append("parameter_groups" if version.is_hot else "mappings")
@@ -112,11 +133,6 @@ class _TemplateParser:
     def _section(self, name: str) -> MapNode:
         return section(self.document, self._key(name), self.problems)
 
-    def _check_keys(self, node: MapNode, allowed: Value, what: str) -> None:
-        """Heat passes over a strange key in a CloudFormation template."""
-        severity = Severity.ERROR if self.version.is_hot else Severity.WARNING
-        check_keys(node, allowed, what, self.problems, severity)
-
     def parse(self) -> Template:
         document, problems = self.document, self.problems
         for key in document:
@@ -125,7 +141,7 @@ class _TemplateParser:
                 problems.error(key_location(document, key), message)
                 self.sections.append(key)
         check_keys(document, self.sections, "section", problems)
-        declared, conditions = self._section("parameters"), self._section("conditions")
+        declared, conditions = self._section("parameters"), self.conditions
         resources, outputs = self._section("resources"), self._section("outputs")
         mappings = self._section("mappings")
         template = Template(
@@ -165,7 +181,9 @@ class _TemplateParser:
             message = f"resource {name!r} must be a map with a type, not {kind_of(node)}"
             problems.error(location, message)
             return ResourceDefinition(name, _STAND_IN, location, location)
-        self._check_keys(node, self.resource_keys, "resource key")
+        # Heat passes over a strange key in a CloudFormation template.
+        severity = Severity.ERROR if self.version.is_hot else Severity.WARNING
+        check_keys(node, self.resource_keys, "resource key", problems, severity)
         if node.get(keys["type"]) in (None, ""):
             problems.error(location, f"resource {name!r} has no {keys['type']!r}")
         type_name = field(node, keys["type"], str, problems)
@@ -182,6 +200,11 @@ class _TemplateParser:
         }
         if keys.get("condition") in node:
             parts["condition"] = self._condition(node, keys["condition"])
+        policy = parts.get("deletion_policy")
+        if isinstance(policy, str) and not read_policy(policy, self.version):
+            where = value_location(node, keys["deletion_policy"])
+            problems.error(where, f"unknown deletion policy {policy!r}", POLICY_HINT)
+            del parts["deletion_policy"]
         depends_on = self._dependencies(node, keys["depends_on"])
         if depends_on and parts.get("external_id") is not None:
             message = "a resource with an external_id cannot have depends_on"
@@ -204,24 +227,18 @@ class _TemplateParser:
 
     def _condition(self, node: MapNode, key: str) -> Expression:
         condition = self.expressions.parse(node[key], condition=True)
-        if condition is None or isinstance(condition, bool | Call):
-            return condition
-        if isinstance(condition, str):
-            names = self.document.get(self._key("conditions"))
-            if isinstance(names, dict) and condition in names:
-                return condition
-            message = f"there is no condition {condition!r}"
-            hint = did_you_mean(condition, names if isinstance(names, dict) else ())
-        else:
+        fault = self.expressions.missing_condition(condition)
+        if not isinstance(condition, str | bool | Call | None):
             message = f"a condition is a name, true, false or a function, not {kind_of(condition)}"
-            hint = None
-        self.problems.error(value_location(node, key), message, hint)
-        return None
+            fault = message, None
+        if fault:
+            self.problems.error(value_location(node, key), *fault)
+        return None if fault else condition
 
     def _dependencies(self, node: MapNode, key: str) -> list[tuple[str, Location]]:
         written = field(node, key, (list, str), self.problems)
         if not isinstance(written, ListNode):
-            return [(written, value_location(node, key))] if written else []
+            return [(written, value_location(node, key))] if written is not None else []
         found = []
         for name, location in located_items(written):
             if isinstance(name, str):
@@ -234,7 +251,7 @@ class _TemplateParser:
         node, location = outputs[name], key_location(outputs, name)
         value_key, description_key, *conditional = self.output_keys
         if isinstance(node, MapNode):
-            self._check_keys(node, self.output_keys, "output key")
+            check_keys(node, self.output_keys, "output key", self.problems, Severity.WARNING)
         if not isinstance(node, MapNode) or value_key not in node:
             self.problems.error(location, f"output {name!r} must be a map with a {value_key!r}")
             return Output(name, None, location)

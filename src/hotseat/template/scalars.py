@@ -39,7 +39,9 @@ def read_plain(text: str) -> Value:
 def read_tagged(tag: str, text: str) -> Value:
     """Raises ValueError if the tag is unknown or the text does not fit it."""
     name = tag.replace(TAG, "!!")
-    if name in ("!", "!!str", "!!timestamp"):
+    if name == "!":
+        return read_plain(text)
+    if name in ("!!str", "!!timestamp"):
         return text
     if name != "!!binary" and tag not in _READERS:
         raise ValueError(f"unknown YAML tag {name}")

@@ -69,8 +69,16 @@ class CloudConfig(ResourceType):
     properties = {"cloud_config": Property(MAP, "The directives for cloud-init.")}
     attributes = {"config": Attribute("The text.")}
 
+    def translate(self, properties: dict[str, Any]) -> dict[str, Any]:
+        return (
+            properties | {"cloud_config": {}}
+            if properties.get("cloud_config", {}) is None
+            else properties
+        )
+
     def predict(self, properties: Properties) -> dict[str, Any]:
         directives = properties.get("cloud_config")
         if not is_known(directives):
             return {"config": UNKNOWN}
-        return {"config": "#cloud-config\n" + yaml.dump(directives, Dumper=_Dumper)}
+        text = "null\n" if directives is None else yaml.dump(directives, Dumper=_Dumper)
+        return {"config": f"#cloud-config\n{text}"}

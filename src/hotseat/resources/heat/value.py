@@ -37,8 +37,6 @@ class NamedValue(ResourceType):
             yield Finding(("value",), f"value: it is larger than the limit of {most}")
         if not isinstance(kind, str) or value is None or isinstance(value, Unknown):
             return
-        if kind == ParameterType.JSON and isinstance(value, list | str):
-            return
         try:
             converted = FOR_PROPERTY[AS_PROPERTY[ParameterType(kind)]](value)
         except ValueError as fault:

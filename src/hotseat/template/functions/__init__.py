@@ -57,12 +57,19 @@ FUNCTIONS: Mapping[str, Function] = {
     "str_replace_vstrict": Function(
         _REPLACE, text.replacer(all_used=True, none_empty=True), text.replace_shape
     ),
-    "str_split": Function("[DELIMITER, TEXT], or [DELIMITER, TEXT, INDEX]", text.split),
+    "str_split": Function(
+        "[DELIMITER, TEXT], or [DELIMITER, TEXT, INDEX]",
+        text.split,
+        text.split_shape,
+        positional=False,
+    ),
     "digest": Function("[ALGORITHM, TEXT]", text.digest),
     "make_url": Function(
         "{scheme, username, password, host, port, path, query, fragment}",
         text.make_url,
         text.url_shape,
+        positional=False,
+        checked_late=True,
     ),
     "repeat": Function(
         "{for_each: {PLACEHOLDER: LIST}, template: VALUE}",
@@ -77,7 +84,9 @@ FUNCTIONS: Mapping[str, Function] = {
     "list_concat_unique": Function("[LIST, LIST, ...]", collections.concat_unique),
     "contains": Function("[VALUE, LIST]", collections.contains, takes(2, 2)),
     "filter": Function("[VALUES_TO_REMOVE, LIST]", collections.filter_out, takes(2, 2)),
-    "yaql": Function("{expression: TEXT, data: VALUE}", query.apply, query.shape),
+    "yaql": Function(
+        "{expression: TEXT, data: VALUE}", query.apply, query.shape, checked_late=True
+    ),
     "if": _IF,
     "equals": _EQUALS,
     "not": Function("CONDITION", shape=_not_shape),

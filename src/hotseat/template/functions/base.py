@@ -15,6 +15,10 @@ class Misuse(Exception):
     """A function cannot work with its arguments. The message shows no value: it may be secret."""
 
 
+class WrongForm(Misuse):
+    """The kind of misuse that is best explained by showing how the function is written."""
+
+
 class Caller(Protocol):
     version: Version
 
@@ -28,6 +32,10 @@ class Function:
     """From evaluated arguments to the result. None where the evaluator does it itself."""
     shape: Callable[[Value, Version], None] | None = None
     """Checks the arguments as they are written. What it refuses, Heat refuses up front."""
+    positional: bool = True
+    """With a shape, each argument keeps its place, also where an `if` gives nothing for it."""
+    checked_late: bool = False
+    """Heat lets a bad shape pass in a resource that a condition switches off."""
 
 
 def is_call(value: Value) -> bool:
@@ -38,7 +46,7 @@ def expect(value: Value, kind: type | tuple[type, ...], what: str) -> None:
     """Unknown may turn out to be anything, so it passes."""
     if not isinstance(value, kind) and not isinstance(value, Unknown):
         first = kind[0] if isinstance(kind, tuple) else kind
-        raise Misuse(f"{what} must be {kind_of(first())}, not {kind_of(value)}")
+        raise WrongForm(f"{what} must be {kind_of(first())}, not {kind_of(value)}")
 
 
 def expect_count(arguments: Value, least: int, most: int | None) -> None:
@@ -46,7 +54,7 @@ def expect_count(arguments: Value, least: int, most: int | None) -> None:
     count = len(arguments)
     if count < least or (most is not None and count > most):
         wanted = f"{least} or more" if most is None else f"{least} or {most}"
-        raise Misuse(f"it takes {least if least == most else wanted} arguments, not {count}")
+        raise WrongForm(f"it takes {least if least == most else wanted} arguments, not {count}")
 
 
 def takes(least: int, most: int | None) -> Callable[[Value, Version], None]:
@@ -61,14 +69,14 @@ def takes(least: int, most: int | None) -> Callable[[Value, Version], None]:
 
 def expect_written(arguments: Value, kind: type) -> None:
     if is_call(arguments):
-        raise Misuse(f"the arguments must be written out as {kind_of(kind())}")
+        raise WrongForm(f"the arguments must be written out as {kind_of(kind())}")
     expect(arguments, kind, "the arguments")
 
 
 def expect_keys(arguments: Value, *required: str) -> None:
     expect_written(arguments, dict)
     if missing := [key for key in required if key not in arguments]:
-        raise Misuse(f"{' and '.join(map(repr, missing))} must be given")
+        raise WrongForm(f"{' and '.join(map(repr, missing))} must be given")
 
 
 def can_compare(value: Value) -> bool:

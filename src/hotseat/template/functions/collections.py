@@ -78,6 +78,8 @@ def filter_out(arguments: Value, caller: Caller) -> Value:
 
 
 def merge(arguments: Value, caller: Caller) -> Value:
+    if arguments == "":  # What get_param gives for a path that misses.
+        return {}
     expect(arguments, list, "the arguments")
     for entries in arguments:
         expect(entries, (dict, type(None)), "each argument")
@@ -95,9 +97,9 @@ def replace_in_map(arguments: Value, caller: Caller) -> Value:
         return UNKNOWN
     if strange := rules.keys() - {"keys", "values"}:
         raise Misuse(f"only 'keys' and 'values' can be replaced, not {min(strange)!r}")
+    for name, rule in rules.items():
+        expect(rule, (dict, type(None)), repr(name))
     keys, values = rules.get("keys") or {}, rules.get("values") or {}
-    expect(keys, dict, "'keys'")
-    expect(values, dict, "'values'")
     if isinstance(keys, Unknown) or isinstance(values, Unknown):
         return UNKNOWN
     result: dict[str, Value] = {}
@@ -143,6 +145,8 @@ def repeat(arguments: Value, caller: Caller) -> Value:
     if arguments.get("permutations", True) or not caller.version.since(PIKE):
         count, rounds = math.prod(map(len, lists)), itertools.product(*lists)
     else:
+        if any(isinstance(items, dict) for items in for_each.values()):
+            raise Misuse("without permutations, it repeats over lists only")
         if len({len(items) for items in for_each.values() if items is not None}) > 1:
             raise Misuse("without permutations, the lists must be equally long")
         count, rounds = min(map(len, lists)), zip(*lists, strict=False)

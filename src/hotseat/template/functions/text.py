@@ -10,6 +10,7 @@ from hotseat.template.functions.base import (
     expect,
     expect_count,
     expect_keys,
+    expect_written,
     is_call,
     limit_characters,
     takes,
@@ -114,6 +115,11 @@ def _substitute(
     return [piece for pair in zip(texts, [*between, ""], strict=True) for piece in pair], unused
 
 
+def split_shape(arguments: Value, version: Version) -> None:
+    if isinstance(arguments, str | dict):
+        expect(arguments, list, "the arguments")
+
+
 def split(arguments: Value, caller: Caller) -> Value:
     expect_count(arguments, 2, None)
     delimiter, text = arguments[:2]
@@ -126,7 +132,7 @@ def split(arguments: Value, caller: Caller) -> Value:
     if not is_known(arguments):
         return UNKNOWN
     parts = text.split(delimiter)
-    if len(arguments) != 3:
+    if len(arguments) == 2:
         return parts
     try:
         return parts[int(arguments[2])]
@@ -160,9 +166,7 @@ def digest(arguments: Value, caller: Caller) -> Value:
 
 
 def url_shape(arguments: Value, version: Version) -> None:
-    if is_call(arguments):
-        return
-    expect(arguments, dict, "the arguments")
+    expect_written(arguments, dict)
     for name, value in arguments.items():
         if name not in _URL_PARTS:
             raise Misuse(f"a URL has no part {name!r}")
@@ -175,7 +179,7 @@ def url_shape(arguments: Value, version: Version) -> None:
             in_range = 0 < int(value) < 65536
         except (ValueError, TypeError, OverflowError):
             in_range = False
-        if not in_range or isinstance(value, float):
+        if not in_range:
             raise Misuse("the port must be a whole number from 1 to 65535")
 
 
