@@ -88,6 +88,13 @@ class Apart:
     soft: bool = False
     limit_name: str | None = None
     """What the user calls the limit, where they can raise it: `max_server_per_host`."""
+    quorum: bool = False
+    """Whether the limit is `quorum_limit` of the members, and so falls with their number."""
+
+
+def quorum_limit(members: int) -> int:
+    """The most members that can be lost while a majority remains, or 1."""
+    return max((members - 1) // 2, 1)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import assert_never
 
 from hotseat.placement.model import Allowed, Apart, Exclusive, Level, Problem, Rule, Together
@@ -22,7 +23,7 @@ def violations(
     """All that is wrong with giving `hosts` to the servers that have none.
 
     What standing servers alone break or overfill is borne, unless `strict`. Soft rules are
-    never violated.
+    never violated, and a rule's keys that name no server of the problem are passed over.
     """
     if unusable := list(_unusable_entries(problem, hosts)):
         return unusable
@@ -91,9 +92,11 @@ class _Judge:
     def breaches(self, rule: Rule) -> Iterable[Violation]:
         match rule:
             case Together():
-                return () if rule.soft else self._together(rule)
+                borne = self.liable.keys().isdisjoint(rule.servers)
+                return () if rule.soft or borne else self._together(rule)
             case Apart():
-                return () if rule.soft else self._apart(rule)
+                borne = self.liable.keys().isdisjoint(chain.from_iterable(rule.members))
+                return () if rule.soft or borne else self._apart(rule)
             case Exclusive():
                 return self._exclusive(rule)
             case Allowed():
@@ -111,7 +114,7 @@ class _Judge:
             yield Violation(message, rule, rule.servers)
 
     def _apart(self, rule: Apart) -> Iterator[Violation]:
-        yield from self._outside_any_domain(rule, (key for keys in rule.members for key in keys))
+        yield from self._outside_any_domain(rule, chain.from_iterable(rule.members))
         found: dict[str, list[list[str]]] = defaultdict(list)
         for member in rule.members:
             for domain, keys in self._by_domain(rule.level, member).items():
@@ -159,7 +162,8 @@ class _Judge:
         domains = self.domains[level]
         found: dict[str, list[str]] = {}
         for key in keys:
-            domain = self.where[key] if level is Level.HOST else domains.get(self.where[key])
+            host = self.where.get(key)
+            domain = host if level is Level.HOST or host is None else domains.get(host)
             if domain is not None:
                 found.setdefault(domain, []).append(key)
         return found

@@ -1,0 +1,1 @@
+"""Turns a proof that there is no placement into what a user needs: the cause, and the cures."""

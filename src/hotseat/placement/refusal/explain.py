@@ -1,0 +1,90 @@
+"""Puts a refusal together: the conflict, its arithmetic, and the fixes."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from hotseat.placement.model import Infeasible, Problem
+from hotseat.placement.refusal.conflict import Conflict
+from hotseat.placement.refusal.remedies import Remedy, only, remedies
+from hotseat.placement.refusal.trials import Refutation, Trials
+from hotseat.placement.solver.deadline import Deadline, OutOfTime
+from hotseat.placement.solver.fleet import Fleet
+from hotseat.placement.verify import violations
+
+_WORK_TO_SHRINK = 80_000
+_WORK_TO_DOSE = 30_000
+"""For each remedy. Work is about the number of servers placed in trials."""
+_WORK_TO_FIX = 120_000
+
+
+def refuse(problem: Problem, fleet: Fleet, refutation: Refutation) -> Infeasible:
+    """A refusal as the proof stands, with whatever rules bear on its servers."""
+    conflict = Conflict(fleet, problem.rules, refutation)
+    return Infeasible(conflict.reason, conflict.rules, conflict.servers)
+
+
+def explain_refusal(
+    problem: Problem, fleet: Fleet, refutation: Refutation, deadline: Deadline
+) -> Infeasible:
+    """If time runs out, the conflict may be larger than it must, and fixes may be missing."""
+    conflict = Conflict(fleet, problem.rules, refutation)
+    reason = None
+    fixes: list[str] = []
+    with suppress(OutOfTime):
+        trials = Trials(_WORK_TO_SHRINK, deadline)
+        conflict.shrink(trials)
+        if refutation.by_counting:
+            # Count what the user asked for: "6 members need 6 hosts", though 4 are too many.
+            in_full = trials.run(fleet, refutation.servers, conflict.rules)
+            reason = in_full.reason if isinstance(in_full, Refutation) else None
+        nearby = only(problem, refutation.servers, conflict.rules)
+        candidates = list(remedies(problem, conflict.rules, conflict.servers))
+        fixes.extend(_fixes(problem, nearby, candidates, deadline))
+    return Infeasible(reason or conflict.reason, conflict.rules, conflict.servers, fixes)
+
+
+def _fixes(
+    problem: Problem, nearby: Problem, candidates: Sequence[Remedy], deadline: Deadline
+) -> Iterator[str]:
+    """Each dose is found on the conflict's own servers, which is quick, then on the whole."""
+    partial, cured = [], False
+    affordable = max(_WORK_TO_FIX // (2 * len(problem.servers)), 3)
+    for remedy in candidates:
+        local = _least_dose(nearby, remedy, 1, Trials(_WORK_TO_DOSE, deadline))
+        if local is None:
+            continue
+        if dose := _least_dose(problem, remedy, local, Trials(_WORK_TO_DOSE, deadline)):
+            cured = True
+            yield remedy.describe(dose)
+        else:
+            partial.append(f"{remedy.describe(local)} (not enough alone)")
+        if not (affordable := affordable - 1):
+            break
+    if not cured:
+        yield from partial
+
+
+def _least_dose(problem: Problem, remedy: Remedy, first: int, trials: Trials) -> int | None:
+    """Double the step until a dose cures, then halve the gap. The dose returned was seen to."""
+
+    def cures(dose: int) -> bool:
+        changed = remedy.apply(problem, dose)
+        new = [server for server in changed.servers if server.host is None]
+        hosts = trials.run(Fleet(changed), new, changed.rules)
+        return isinstance(hosts, dict) and not violations(changed, hosts)
+
+    too_little, enough = first - 1, first
+    while enough <= remedy.most and not cures(enough):
+        if enough == remedy.most:
+            return None
+        step = 2 * (enough - too_little)
+        too_little, enough = enough, min(enough + step, remedy.most)
+    if enough > remedy.most:
+        return None
+    while enough - too_little > 1 and not trials.spent:
+        middle = (too_little + enough) // 2
+        if cures(middle):
+            enough = middle
+        else:
+            too_little = middle
+    return enough

@@ -1,0 +1,214 @@
+"""Changes that might cure a conflict. Each comes in doses, so that the least can be sought."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from hotseat.placement.model import (
+    Allowed,
+    Apart,
+    Exclusive,
+    Host,
+    Level,
+    Origin,
+    Problem,
+    Rule,
+    Server,
+    Together,
+    quorum_limit,
+)
+from hotseat.placement.wording import counted, listed
+
+_OF_A_SORT = 2
+"""How many rules, or groups, get a remedy of each sort."""
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    most: int
+    """Doses run from 1 to this."""
+    apply: Callable[[Problem, int], Problem]
+    describe: Callable[[int], str]
+
+
+def remedies(
+    problem: Problem, rules: Sequence[Rule], servers: Sequence[Server]
+) -> Iterator[Remedy]:
+    """For a conflict of these rules and servers; those that give up the least come first."""
+    adjustable = [rule for rule in rules if isinstance(rule, Apart) and rule.limit_name]
+    yield from map(_raise_limit, adjustable[:_OF_A_SORT])
+    hosts = _most_useful_first(problem, rules, servers)
+    if disabled := [host.name for host in hosts if not host.enabled]:
+        yield _enable(disabled)
+    parting = [rule for rule in rules if isinstance(rule, Apart | Exclusive)]
+    for level in Level:
+        if level is Level.HOST or any(rule.level is level for rule in parting):
+            inside = [host for host in hosts if host.domain(level) is not None]
+            if model := next((host for host in inside if host.enabled), None):
+                yield _add(problem, level, model)
+    for origin, _ in Counter(server.origin for server in servers).most_common(_OF_A_SORT):
+        yield _fewer(problem, origin)
+    if len(servers) == 1:
+        yield from (_smaller(servers[0], name) for name, n in servers[0].demand.items() if n > 1)
+    levelled = [rule for rule in rules if not isinstance(rule, Allowed)]
+    yield from [remedy for remedy in map(_move_level, levelled) if remedy.most][:_OF_A_SORT]
+    yield from map(_drop, rules[:_OF_A_SORT])
+
+
+def only(problem: Problem, servers: Sequence[Server], rules: Sequence[Rule]) -> Problem:
+    """The problem with these of its new servers, and these of its rules."""
+    return Problem(problem.hosts, [*(s for s in problem.servers if s.host), *servers], rules)
+
+
+def _raise_limit(rule: Apart) -> Remedy:
+    return Remedy(
+        len(rule.members) - rule.limit,
+        lambda problem, dose: _swap(problem, rule, replace(rule, limit=rule.limit + dose)),
+        lambda dose: f"set {rule.limit_name}: {rule.limit + dose} on {rule.origin.address}",
+    )
+
+
+def _enable(names: Sequence[str]) -> Remedy:
+    def apply(problem: Problem, dose: int) -> Problem:
+        chosen = set(names[:dose])
+        hosts = [replace(h, enabled=True) if h.name in chosen else h for h in problem.hosts]
+        return replace(problem, hosts=hosts)
+
+    return Remedy(
+        len(names), apply, lambda dose: f"enable {counted(dose, 'host')}: {listed(names[:dose])}"
+    )
+
+
+def _add(whole: Problem, level: Level, model: Host) -> Remedy:
+    """More domains like the model's: its hosts, empty, in the same wider domains."""
+    domain = model.domain(level)
+    originals = [host for host in whole.hosts if host.domain(level) == domain and host.enabled]
+    names = {host.name for host in originals}
+
+    def copy(host: Host, number: int) -> Host:
+        # No name in an inventory holds a line break.
+        renewed = {"name"} if level is Level.HOST else {"name", "rack", level.value}
+        fields = {field: f"{getattr(host, field)}\n{number}" for field in renewed}
+        return replace(host, used={}, **fields)  # type: ignore[arg-type]
+
+    def apply(problem: Problem, dose: int) -> Problem:
+        copies = [(host.name, copy(host, n)) for n in range(dose) for host in originals]
+        widened: dict[frozenset[str], frozenset[str]] = {}
+        rules = list(problem.rules)
+        for index, rule in enumerate(rules):
+            # A rule that names one host, or lies within the zone that is copied, means just that.
+            if not isinstance(rule, Allowed) or (len(rule.hosts) == 1 and len(whole.hosts) > 1):
+                continue
+            if level is not Level.ZONE or not rule.hosts <= names:
+                if rule.hosts not in widened:
+                    alike = {host.name for name, host in copies if name in rule.hosts}
+                    widened[rule.hosts] = rule.hosts | alike
+                rules[index] = replace(rule, hosts=widened[rule.hosts])
+        return Problem([*problem.hosts, *(host for _, host in copies)], problem.servers, rules)
+
+    new = sum(server.host is None for server in whole.servers)
+    most = min(new, 1 + 10 * max(len(whole.hosts), 1000) // len(originals))
+    return Remedy(most, apply, lambda dose: f"add {counted(dose, f'more {level}')} like {domain}")
+
+
+def _fewer(whole: Problem, origin: Origin) -> Remedy:
+    group = [server for server in whole.servers if server.origin == origin]
+    new = [server.key for server in group if server.host is None]
+
+    def apply(problem: Problem, dose: int) -> Problem:
+        gone = set(new[-dose:])
+        servers = [server for server in problem.servers if server.key not in gone]
+        return Problem(problem.hosts, servers, [_without(rule, gone) for rule in problem.rules])
+
+    def describe(dose: int) -> str:
+        if dose == len(group):
+            return f"leave out {origin.address}"
+        fewer = counted(dose, "fewer server")
+        return f"ask for {fewer} in {origin.address}: {len(group) - dose:,}, not {len(group):,}"
+
+    return Remedy(len(new), apply, describe)
+
+
+def _smaller(model: Server, resource: str) -> Remedy:
+    amount = model.demand[resource]
+
+    def apply(problem: Problem, dose: int) -> Problem:
+        servers = [
+            replace(server, demand={**server.demand, resource: amount - dose})
+            if server.host is None
+            and server.origin == model.origin
+            and server.demand.get(resource, 0) > amount - dose
+            else server
+            for server in problem.servers
+        ]
+        return replace(problem, servers=servers)
+
+    who = model.origin.address
+    return Remedy(
+        amount - 1, apply, lambda dose: f"give {who} at most {amount - dose:,} {resource}"
+    )
+
+
+def _move_level(rule: Together | Apart | Exclusive) -> Remedy:
+    """A wider level relaxes a `Together`, and a narrower one the others."""
+    ladder = list(Level) if isinstance(rule, Together) else list(reversed(Level))
+    ladder = ladder[ladder.index(rule.level) :]
+    verb = "widen" if isinstance(rule, Together) else "lower"
+    return Remedy(
+        len(ladder) - 1,
+        lambda problem, dose: _swap(problem, rule, replace(rule, level=ladder[dose])),
+        lambda dose: f"{verb} the level of {rule.origin.address} to {ladder[dose]}",
+    )
+
+
+def _drop(rule: Rule) -> Remedy:
+    what = f"{rule.reason} from" if isinstance(rule, Allowed) else "the rule of"
+    return Remedy(
+        1, lambda problem, _: _swap(problem, rule), lambda _: f"drop {what} {rule.origin.address}"
+    )
+
+
+def _swap(problem: Problem, old: Rule, *new: Rule) -> Problem:
+    return replace(problem, rules=[*(rule for rule in problem.rules if rule is not old), *new])
+
+
+def _without(rule: Rule, gone: set[str]) -> Rule:
+    if not isinstance(rule, Apart):
+        if gone.isdisjoint(rule.servers):
+            return rule
+        return replace(rule, servers=[key for key in rule.servers if key not in gone])
+    if all(map(gone.isdisjoint, rule.members)):
+        return rule
+    members = [rest for keys in rule.members if (rest := [k for k in keys if k not in gone])]
+    limit = quorum_limit(len(members)) if rule.quorum else rule.limit
+    return replace(rule, members=members, limit=limit)
+
+
+def _most_useful_first(
+    problem: Problem, rules: Sequence[Rule], servers: Sequence[Server]
+) -> list[Host]:
+    """The hosts, by how much an empty one like each would help."""
+    hosts = {host.name: host for host in problem.hosts}
+    homes = {s.key: hosts[s.host] for s in problem.servers if s.host in hosts}
+    anchors = {
+        (rule.level, homes[key].domain(rule.level))
+        for rule in rules
+        if isinstance(rule, Together)
+        for key in rule.servers
+        if key in homes
+    }
+    allowed = {rule.hosts for rule in rules if isinstance(rule, Allowed)}
+    need: Counter[str] = Counter()
+    for server in servers:
+        need.update(server.demand)
+    rack_sizes = Counter(host.rack for host in problem.hosts if host.enabled)
+
+    def use(host: Host) -> tuple[float, ...]:
+        return (
+            sum(host.name in names for names in allowed),
+            sum(host.domain(level) == domain for level, domain in anchors),
+            min((host.capacity.get(name, 0) / n for name, n in need.items() if n), default=0),
+            rack_sizes[host.rack],
+        )
+
+    return sorted(problem.hosts, key=use, reverse=True)

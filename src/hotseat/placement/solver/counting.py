@@ -1,0 +1,158 @@
+"""How much some units need, against how much there is. Proofs, bounds and choices rest on it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+import numpy as np
+
+from hotseat.placement.solver.fleet import Domains, Fleet, Floats, HostSet, Mask
+from hotseat.placement.solver.instance import ALONE, Kind, Tie, hard_ties
+
+_PLENTY = 1e9
+"""The slots on any host for a unit that needs nothing."""
+_REGIONS = 32
+_GRAINS = 48
+
+
+def slots(demand: Floats, room: Floats) -> Floats:
+    """By host, how many such units its room takes."""
+    found = np.full(room.shape[1], _PLENTY)
+    for amount, row in zip(demand.tolist(), room, strict=True):
+        if amount:
+            np.minimum(found, row / amount, out=found)
+    np.floor(np.maximum(found, 0, out=found), out=found)
+    return found
+
+
+def volume(kinds: Sequence[Kind]) -> Floats:
+    """By resource, what all the units need."""
+    counts = np.array([len(kind.units) for kind in kinds])
+    total: Floats = (np.array([kind.demand for kind in kinds]) * counts[:, None]).sum(axis=0)
+    return total
+
+
+def reach(kinds: Iterable[Kind]) -> HostSet:
+    return reduce(or_, {kind.hosts for kind in kinds}, 0)
+
+
+def confinements(kinds: Sequence[Kind]) -> Iterator[tuple[HostSet, list[Kind]]]:
+    """Sets of hosts, the smallest first, each with the kinds that can go nowhere else."""
+    weights: Counter[HostSet] = Counter()
+    for kind in kinds:
+        weights[kind.hosts] += len(kind.units)
+        weights[kind.region] += len(kind.units)
+    everywhere = reach(kinds)
+    candidates = [hosts & everywhere for hosts, _ in weights.most_common(_REGIONS)]
+    for hosts in sorted(dict.fromkeys([*candidates, everywhere]), key=int.bit_count):
+        inside = {other for other in weights if other | hosts == hosts}
+        yield hosts, [kind for kind in kinds if kind.hosts in inside]
+
+
+@dataclass(frozen=True, slots=True)
+class Blocks:
+    """One resource, counted in whole blocks of several sizes: a row for each size.
+
+    A unit takes at least as many blocks as fit into its demand, and a host has only as many as
+    fit into its room. Blocks of 1 measure volume; larger ones see through fragmentation.
+    """
+
+    resource: int
+    sizes: Floats
+    need: Floats
+    by_host: Floats
+
+
+def blocks(fleet: Fleet, kinds: Sequence[Kind], hosts: HostSet) -> Iterator[Blocks]:
+    counts = np.array([len(kind.units) for kind in kinds])
+    demands = np.array([kind.demand for kind in kinds]).T
+    free = fleet.free[:, fleet.mask(hosts)]
+    for resource, demand in enumerate(demands):
+        amounts, which = np.unique(demand, return_inverse=True)
+        larger = amounts[amounts > 1]
+        sizes = np.append(1.0, larger[:: -(len(larger) // _GRAINS + 1)])
+        need = (np.floor(amounts / sizes[:, None]) * np.bincount(which, counts)).sum(axis=1)
+        yield Blocks(resource, sizes, need, np.floor(free[resource] / sizes[:, None]))
+
+
+@dataclass(frozen=True, slots=True)
+class Seats:
+    """Members of an `Apart` that have yet to enter a domain, and how many each domain takes."""
+
+    members: int
+    by_domain: Floats
+
+
+def seats(fleet: Fleet, tie: Tie, kinds: Sequence[Kind], room: Floats, hosts: Mask) -> Seats:
+    """For those members that the kinds are part of. A soft tie is limited by room alone."""
+    rooted = {member for member, _ in tie.footholds}
+    envoys: dict[int, Kind] = {}
+    weights: Counter[Kind] = Counter()
+    for kind in kinds:
+        for other, member in kind.ties:
+            if other is tie and member == ALONE:
+                weights[kind] += 1
+            elif other is tie and member not in rooted:
+                envoys.setdefault(member, kind)
+    members = len(envoys) + sum(len(kind.units) * weight for kind, weight in weights.items())
+    weights.update(envoys.values())
+    if not members:
+        return Seats(0, np.zeros(tie.domains.outside + 1))
+    smallest = np.minimum.reduce([kind.demand for kind in weights])
+    fitting = slots(smallest, room) * (fleet.mask(reach(weights)) & hosts)
+    by_domain = tie.domains.total(fitting * max(weights.values()))
+    if not tie.soft:
+        np.minimum(by_domain, vacancies(tie), out=by_domain)
+    return Seats(members, by_domain)
+
+
+def vacancies(tie: Tie) -> Floats:
+    """By domain, how many more members a hard `Apart` admits."""
+    found = np.full(tie.domains.outside + 1, float(tie.limit))
+    for domain, count in tie.standing.items():
+        found[domain] = max(tie.limit - count, 0)
+    return found
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """Something that a set of units needs, and how much of it each domain has."""
+
+    amount: float
+    by_domain: Floats
+    subject: int | Kind | Tie
+    """A resource, slots for a kind, or seats in an `Apart`."""
+
+
+def needs(
+    fleet: Fleet, kinds: Sequence[Kind], within: Domains, room: Floats, hosts: Mask
+) -> Iterator[Need]:
+    """What a domain must have on `hosts`, if the kinds are all to go there."""
+    usable = fleet.mask(reach(kinds)) & hosts
+    for resource, amount in enumerate(volume(kinds).tolist()):
+        if amount:
+            yield Need(amount, within.total(np.maximum(room[resource], 0) * usable), resource)
+    for tie in hard_ties(kinds):
+        if not tie.together and (found := seats(fleet, tie, kinds, room, hosts)).members:
+            yield Need(found.members, _overlapping(found.by_domain, tie.domains, within), tie)
+    for kind in kinds:
+        fitting = slots(kind.demand, room) * (fleet.mask(kind.hosts) & hosts)
+        yield Need(len(kind.units), within.total(fitting), kind)
+
+
+def shares(
+    fleet: Fleet, kinds: Sequence[Kind], within: Domains, room: Floats, hosts: Mask
+) -> Floats:
+    """By domain, the largest part of the kinds that it could hold, from 0 to 1."""
+    share = np.ones(within.outside + 1)
+    for need in needs(fleet, kinds, within, room, hosts):
+        np.minimum(share, need.by_domain / need.amount, out=share)
+    return share
+
+
+def _overlapping(amounts: Floats, inner: Domains, outer: Domains) -> Floats:
+    """By outer domain, the sum over the inner domains that reach into it."""
+    inners, outers = inner.overlaps(outer)
+    return np.bincount(outers, amounts[inners], outer.outside + 1).astype(float, copy=False)
