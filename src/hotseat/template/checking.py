@@ -1,10 +1,10 @@
 """Whether a value keeps its constraints."""
 
-import re
 from collections.abc import Iterable, Iterator, Sized
 from typing import assert_never
 
 from hotseat.diagnostics import did_you_mean
+from hotseat.template import limits
 from hotseat.template.constraints import (
     AllowedPattern,
     AllowedValues,
@@ -16,6 +16,7 @@ from hotseat.template.constraints import (
     Range,
 )
 from hotseat.template.formats import CLOUD_CONSTRAINTS, FORMATS, format_fault
+from hotseat.template.patterns import compile_pattern
 from hotseat.template.values import Unknown, Value, shown
 
 _LISTED = 12
@@ -82,7 +83,10 @@ def _fault(
             if not holds and len(values) > _LISTED:
                 return f"{shown(value, secret)} is not among the {len(values)} allowed values"
         case AllowedPattern(pattern):
-            holds = bool(re.fullmatch(pattern, value))
+            try:
+                holds = bool(compile_pattern(pattern).fullmatch(value))
+            except TimeoutError:
+                return f"the pattern runs longer than the limit of {limits.PATTERN_SECONDS} s"
         case Custom(name):
             return _custom_fault(name, value, directory, secret)
         case _:

@@ -1,6 +1,5 @@
 """Parses a template's parameters, their constraints and their groups."""
 
-import re
 from dataclasses import replace
 
 from hotseat.diagnostics import Location, Problems, Severity, did_you_mean
@@ -17,6 +16,7 @@ from hotseat.template.conversions import FOR_PARAMETER, to_number
 from hotseat.template.formats import CLOUD_CONSTRAINTS, FORMATS
 from hotseat.template.model import Parameter, ParameterGroup, ParameterType
 from hotseat.template.parameters import accept
+from hotseat.template.patterns import compile_pattern
 from hotseat.template.positions import MapNode, conceal, plain
 from hotseat.template.sections import (
     check_keys,
@@ -205,10 +205,7 @@ def _constraint(name: str, argument: Value, about: str | None, kind: ParameterTy
         raise ValueError(f"it must be text, not {kind_of(argument)}")
     if name == "custom_constraint":
         return Custom(argument, about)
-    try:
-        re.compile(argument)
-    except (re.error, RecursionError, OverflowError) as fault:
-        raise ValueError(f"it is no regular expression: {fault}") from None
+    compile_pattern(argument)
     return AllowedPattern(argument, about)
 
 

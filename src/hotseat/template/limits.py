@@ -17,3 +17,5 @@ YAQL_ITEMS = 100_000
 YAQL_BYTES = 16 * 1024 * 1024
 YAQL_SECONDS = 10
 PATTERN_SECONDS = 1
+PATTERN_LENGTH = 100_000
+"""With counted repeats written out."""
