@@ -1,0 +1,102 @@
+"""What the handlers of a balancer's objects have in common."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+from hotseat.clouds.balancer_model import objection
+from hotseat.clouds.interface import CloudError, CloudObject, Spec
+from hotseat.clouds.local.balancing.deployment import Deployment
+from hotseat.clouds.local.handler import Body, Handler
+
+COMMON: Spec = {"name": "", "admin_state_up": True, "tags": []}
+
+
+class Piece(Handler):
+    """A field that is set to null goes back to its default.
+
+    `_balancer` is the balancer that the object belongs to, or None below an assumed object.
+    """
+
+    choices: ClassVar[Spec] = {}
+    """The values that each field may have."""
+    texts: ClassVar[tuple[str, ...]] = ()
+    """The fields whose text reaches a proxy."""
+
+    def owner(self, body: Body) -> str | None:
+        """The id of its balancer."""
+        raise NotImplementedError
+
+    def check(self, body: Body) -> None:
+        """Refuse what the balancer could not serve."""
+
+    def build(self, object_id: str, spec: Spec) -> Body:
+        given = {name: value for name, value in spec.items() if value is not None}
+        body = super().build(object_id, given)
+        body.setdefault("project_id", self.ledger.project_id)
+        body["_balancer"] = self.owner(body)
+        self._accept(body)
+        return body
+
+    def change(self, body: Body, changes: Spec) -> None:
+        filled = {
+            name: self.defaults.get(name) if value is None else value
+            for name, value in changes.items()
+        }
+        if body.get("assumed"):
+            raise CloudError(f"{self.noun} '{body['id']}' is only assumed to exist")
+        super().change(body, filled)
+        self._accept(body)
+
+    def remove(self, body: Body) -> None:
+        self.deployment(body).revise(reviving=False)
+
+    def view(self, body: Body) -> CloudObject:
+        deployment, seen = self.deployment(body), super().view(body)
+        in_effect = deployment.has_applied(body.get("_revision", 0)) and self.is_ready(body)
+        serving = body["admin_state_up"] and not deployment.trouble
+        return seen | {
+            "provisioning_status": "ACTIVE"
+            if in_effect or deployment.trouble
+            else "PENDING_UPDATE",
+            "operating_status": "ONLINE" if serving else "OFFLINE",
+            "trouble": deployment.trouble,
+            "balancer_id": body.get("_balancer"),
+        }
+
+    def view_with_parts(self, body: Body) -> CloudObject:
+        """For an object that shows others, and so is pending while any change is."""
+        pending = {"provisioning_status": "PENDING_UPDATE"}
+        return Piece.view(self, body) | (pending if self.deployment(body).is_behind else {})
+
+    def endpoints(self, *listeners: Body) -> list[Spec]:
+        """Where this machine reaches these listeners."""
+        return [
+            {"protocol_port": listener["protocol_port"], "at": endpoint}
+            for listener in listeners
+            for endpoint in self.deployment(listener).endpoints(listener["id"])
+        ]
+
+    def deployment(self, body: Body) -> Deployment:
+        return Deployment.of(self.ledger, body.get("_balancer"))
+
+    def _accept(self, body: Body) -> None:
+        for name, allowed in self.choices.items():
+            if body[name] not in allowed:
+                raise CloudError(f"'{name}' of a {self.noun} must be one of {', '.join(allowed)}")
+        for name in self.texts:
+            self.check_text(name, body[name])
+        self.check(body)
+        body["_revision"] = self.deployment(body).revise()
+
+    def check_text(self, name: str, text: Any) -> None:
+        if text is not None and (why := objection(name, str(text))):
+            raise CloudError(f"'{name}' of a {self.noun} {why}")
+
+    def check_number(self, body: Body, name: str, least: int, most: int) -> None:
+        if not (isinstance(body[name], int) and least <= body[name] <= most):
+            raise CloudError(f"'{name}' of a {self.noun} must be a whole number, {least} to {most}")
+
+
+def ids(bodies: Iterable[Body]) -> list[dict[str, str]]:
+    """How Octavia lists related objects."""
+    return [{"id": body["id"]} for body in bodies]

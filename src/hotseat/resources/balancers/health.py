@@ -1,0 +1,91 @@
+"""Waiting for members: for new ones to turn healthy, and for old ones to finish their requests."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from hotseat.clouds.balancer_model import HEALTHY
+from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.resources.balancers.piece import in_effect, is_in_effect, named
+from hotseat.resources.record import Verb
+from hotseat.resources.step import ResourceFailed, Step
+
+_MOST_NAMED = 5
+
+
+def is_serving(member: CloudObject) -> bool:
+    return member["operating_status"] in HEALTHY - {"DRAINING"}
+
+
+async def await_health(
+    step: Step, pool_id: str, members: Sequence[CloudObject], *, insist: bool = True
+) -> None:
+    """Wait for members of a pool. It is a failure if they stay unhealthy while others serve.
+
+    Where none serves, or the stack is being built for the first time, the application may simply
+    come up later, as Heat allows. That gets a short wait and a note.
+    """
+    late = [member for member in members if member["admin_state_up"]]
+    if not late:
+        return
+    patience = late[0]["patience"]
+    grace = min(patience["grace_seconds"], patience["health_seconds"])
+    if not (late := await _wait(step, late, _is_healthy, grace)):
+        return
+    insist = insist and step.stack_verb is not Verb.CREATE
+    pool = await step.read(Kind.POOL, pool_id) if insist else None
+    if not (pool and any(map(is_serving, pool["members"]))):
+        step.note(f"not healthy yet: {_list(late)}")
+        return
+    step.note(f"waiting for {_list(late)} to turn healthy")
+    if late := await _wait(step, late, _is_healthy, patience["health_seconds"] - grace):
+        raise ResourceFailed(
+            f"{_list(late)} did not turn healthy within {patience['health_seconds']:g} s; "
+            "the other members still serve"
+        )
+
+
+async def await_drain(step: Step, members: Sequence[CloudObject], seconds: float = 0) -> None:
+    """Wait for members that have been set `draining`: by default, as long as the cloud advises."""
+    if members:
+        seconds = seconds or members[0]["patience"]["drain_seconds"]
+        if late := await _wait(step, members, lambda member: member["drained"], seconds):
+            step.note(f"gave {_list(late)} {seconds:g} s to drain")
+
+
+async def drain(step: Step, member_id: str) -> None:
+    """Stop sending a member requests, if it is still there, and let it finish those it has."""
+    found = await step.read(Kind.POOL_MEMBER, member_id)
+    if found and not found["drained"] and found["provisioning_status"] != "ERROR":
+        found = await step.update(Kind.POOL_MEMBER, member_id, {"draining": True})
+        await await_drain(step, [await in_effect(step, Kind.POOL_MEMBER, found)])
+
+
+def _is_healthy(member: CloudObject) -> bool:
+    return is_in_effect(Kind.POOL_MEMBER, member) and member["operating_status"] in HEALTHY
+
+
+async def _wait(
+    step: Step,
+    members: Sequence[CloudObject],
+    done: Callable[[CloudObject], bool],
+    seconds: float,
+) -> list[CloudObject]:
+    """Those that are not `done` in time."""
+    late = {member["id"]: member for member in members if not done(member)}
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            # One at a time costs no time, since each only has to get there once.
+            for member_id in list(late):
+                await step.until(Kind.POOL_MEMBER, member_id, done)
+                del late[member_id]
+    behind = list(late)[1:]
+    for found in await asyncio.gather(*(step.read(Kind.POOL_MEMBER, one) for one in behind)):
+        if found and done(found):
+            del late[found["id"]]
+    return list(late.values())
+
+
+def _list(members: Sequence[CloudObject]) -> str:
+    more = f" and {len(members) - _MOST_NAMED} more" if len(members) > _MOST_NAMED else ""
+    return ", ".join(map(named, members[:_MOST_NAMED])) + more

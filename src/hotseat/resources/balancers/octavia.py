@@ -1,0 +1,183 @@
+"""`OS::Octavia::LoadBalancer` and `Listener`."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from hotseat.clouds.balancer_model import POOL_PROTOCOLS
+from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.diagnostics import Severity
+from hotseat.resources.balancers.health import await_health
+from hotseat.resources.balancers.piece import (
+    ADDRESS,
+    ADMIN_STATE_UP,
+    DESCRIPTION,
+    NAME,
+    PORT,
+    STATE,
+    TENANT_ID,
+    Front,
+    Piece,
+    check_traffic,
+    endpoints,
+    one_of,
+)
+from hotseat.resources.base import Properties, Site, Succession
+from hotseat.resources.cloud_resource import is_set, may_equal, same
+from hotseat.resources.record import Record
+from hotseat.resources.step import Step
+from hotseat.template.constraints import Custom, Range
+from hotseat.template.schema import INTEGER, LIST, STRING, Attribute, Finding, Property
+from hotseat.template.values import Value
+
+COMMON_FIELDS = same("name", "description", "admin_state_up")
+
+
+class LoadBalancer(Front):
+    """An address on a subnet, to which listeners and pools are added."""
+
+    name = "OS::Octavia::LoadBalancer"
+    kind = Kind.LOAD_BALANCER
+    counts_as = "loadbalancer"
+    properties = {
+        "name": NAME,
+        "description": DESCRIPTION,
+        "admin_state_up": ADMIN_STATE_UP,
+        "tenant_id": TENANT_ID,
+        "vip_subnet": Property(
+            STRING,
+            "The subnet of its address.",
+            required=True,
+            constraints=(Custom("neutron.subnet"),),
+        ),
+        "vip_address": Property(STRING, "Its address.", constraints=(ADDRESS,)),
+        "provider": Property(STRING, "Octavia's driver for it."),
+        "flavor": Property(STRING, "Octavia's flavor for it."),
+        "availability_zone": Property(STRING, "Octavia's zone for it."),
+    }
+    attributes = {
+        "vip_address": Attribute("Its address."),
+        "vip_port_id": Attribute("The port that has its address."),
+        "vip_subnet_id": Attribute("The subnet of its address."),
+        "pools": Attribute("Its pools."),
+        "flavor_id": Attribute("Its flavor."),
+    }
+    fields = {
+        **COMMON_FIELDS,
+        **same("vip_address", "provider", "availability_zone"),
+        "vip_subnet": "vip_subnet_id",
+        "flavor": "flavor_id",
+        "tenant_id": "project_id",
+    }
+    references = {"vip_subnet": Kind.SUBNET}
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        keeps_address = may_equal(old.attributes.get("vip_address"), new.get("vip_address"))
+        return Succession.DELETE_FIRST if keeps_address else Succession.CREATE_FIRST
+
+    async def update(self, step: Step, changed: Collection[str]) -> None:
+        await self.wake(step, changed)
+        await super().update(step, changed)
+
+    async def complete(
+        self, step: Step, found: CloudObject, changed: Collection[str]
+    ) -> CloudObject:
+        if STATE in changed:
+            await await_health(step, "", found["members"], insist=False)
+        return found
+
+
+class Listener(Piece):
+    """A port on which a balancer takes traffic."""
+
+    name = "OS::Octavia::Listener"
+    kind = Kind.LISTENER
+    counts_as = "listener"
+    properties = {
+        "name": NAME,
+        "description": DESCRIPTION,
+        "admin_state_up": ADMIN_STATE_UP,
+        "tenant_id": TENANT_ID,
+        "loadbalancer": Property(
+            STRING, "Its balancer.", required=True, constraints=(Custom("octavia.loadbalancer"),)
+        ),
+        "protocol": Property(
+            STRING, "What its clients speak.", required=True, constraints=one_of(*POOL_PROTOCOLS)
+        ),
+        "protocol_port": Property(INTEGER, "Its port.", required=True, constraints=(PORT,)),
+        "default_pool": Property(
+            STRING,
+            "The pool for what no L7 policy takes.",
+            updatable=True,
+            constraints=(Custom("octavia.pool"),),
+        ),
+        "default_tls_container_ref": Property(
+            STRING, "Its certificate, in Barbican.", updatable=True
+        ),
+        "sni_container_refs": Property(LIST, "Certificates for other names.", updatable=True),
+        "connection_limit": Property(
+            INTEGER,
+            "The most connections at once; -1 for no limit.",
+            updatable=True,
+            default=-1,
+            constraints=(Range(min=-1),),
+        ),
+        "allowed_cidrs": Property(
+            LIST,
+            "The only networks from which it takes clients.",
+            updatable=True,
+            items=Property(STRING, constraints=(Custom("net_cidr"),)),
+        ),
+    }
+    attributes = {
+        "loadbalancers": Attribute("Its balancer, in a list."),
+        "default_pool_id": Attribute("Its default pool.", changes_with=("default_pool",)),
+    }
+    fields = {
+        **COMMON_FIELDS,
+        **same("protocol", "protocol_port", "connection_limit", "allowed_cidrs"),
+        **same("default_tls_container_ref", "sni_container_refs"),
+        "loadbalancer": "loadbalancer_id",
+        "default_pool": "default_pool_id",
+        "tenant_id": "project_id",
+    }
+    references = {"loadbalancer": Kind.LOAD_BALANCER, "default_pool": Kind.POOL}
+    resets = {"default_tls_container_ref": None}
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        yield from check_traffic(site, properties["protocol"])
+        yield from check_pairing(
+            properties["protocol"], _protocol(site, properties, "default_pool")
+        )
+        if properties["protocol"] != "TERMINATED_HTTPS":
+            return
+        if not is_set(properties.get("default_tls_container_ref")):
+            yield Finding(["protocol"], "TERMINATED_HTTPS needs default_tls_container_ref")
+        elif why := site.lacks("balancer:secret-store"):
+            message = f"default_tls_container_ref and sni_container_refs are not read: {why}"
+            yield Finding(["default_tls_container_ref"], message, severity=Severity.NOTICE)
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        return after_same(old, new, "loadbalancer", "protocol_port")
+
+    def report(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        return {"endpoints": endpoints(found)}
+
+
+def _protocol(site: Site, properties: Properties, name: str) -> Value:
+    other = site.lookup(properties.get(name))
+    return other and other.properties.get("protocol")
+
+
+def check_pairing(listener: Value, pool: Value) -> Iterable[Finding]:
+    """Whether a listener and a pool with these protocols can work together."""
+    if isinstance(listener, str) and isinstance(pool, str):
+        suitable = POOL_PROTOCOLS.get(listener, (pool,))
+        if pool not in suitable:
+            message = f"a listener for {listener} cannot use a pool for {pool}"
+            yield Finding(["protocol"], message, f"its pool can be for {' or '.join(suitable)}")
+
+
+def after_same(old: Record, new: Properties, *names: str) -> Succession:
+    """For an object of which only one can have these properties."""
+    taken = all(is_set(new.get(name)) and old.properties.get(name) == new[name] for name in names)
+    return Succession.DELETE_FIRST if taken else Succession.CREATE_FIRST

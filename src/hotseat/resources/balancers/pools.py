@@ -1,0 +1,325 @@
+"""`OS::Octavia::Pool`, `PoolMember` and `HealthMonitor`."""
+
+from collections.abc import Collection, Hashable, Iterable
+from typing import Any, ClassVar
+
+from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.resources.balancers.health import await_health, drain
+from hotseat.resources.balancers.octavia import COMMON_FIELDS, after_same, check_pairing
+from hotseat.resources.balancers.piece import (
+    ADDRESS,
+    ADMIN_STATE_UP,
+    DESCRIPTION,
+    NAME,
+    PORT,
+    TENANT_ID,
+    Piece,
+    check_text,
+    one_of,
+    warning,
+)
+from hotseat.resources.base import Properties, Site, Succession
+from hotseat.resources.cloud_resource import id_of, is_set, same
+from hotseat.resources.record import Record, Verb
+from hotseat.resources.step import Step
+from hotseat.template.constraints import Custom, Range
+from hotseat.template.schema import (
+    BOOLEAN,
+    INTEGER,
+    LIST,
+    MAP,
+    STRING,
+    Attribute,
+    Finding,
+    Property,
+)
+from hotseat.template.values import Path, Value
+
+PERSISTENCE = Property(
+    MAP,
+    "What keeps a client with one member.",
+    updatable=True,
+    keys={
+        "type": Property(
+            STRING, required=True, constraints=one_of("SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE")
+        ),
+        "cookie_name": Property(STRING, "For APP_COOKIE, the application's cookie."),
+    },
+)
+HTTP_CHECK = {"http_method": "GET", "url_path": "/", "expected_codes": "200"}
+_POOL = Property(STRING, "Its pool.", required=True, constraints=(Custom("octavia.pool"),))
+_RETRIES = Range(1, 10)
+
+
+def check_persistence(path: Path, persistence: Value, protocol: Value) -> Iterable[Finding]:
+    if not isinstance(persistence, dict):
+        return
+    nature, cookie = persistence["type"], persistence.get("cookie_name")
+    if nature == "APP_COOKIE":
+        if not is_set(cookie):
+            yield Finding(path, "APP_COOKIE needs cookie_name")
+        else:
+            yield from check_text([*path, "cookie_name"], "cookie_name", cookie)
+    elif isinstance(nature, str) and is_set(cookie):
+        yield warning([*path, "cookie_name"], f"cookie_name has no effect with {nature}")
+    if nature in ("HTTP_COOKIE", "APP_COOKIE") and protocol in ("TCP", "HTTPS", "UDP"):
+        yield warning(path, f"{nature} has no effect on a {protocol} pool, which sees no cookies")
+
+
+def persistence_spec(persistence: Value) -> Value:
+    """Octavia refuses a cookie's name where it has no use for one."""
+    is_plain = persistence and persistence["type"] != "APP_COOKIE"
+    return {"type": persistence["type"]} if is_plain else persistence
+
+
+def check_http_fields(properties: Properties) -> Iterable[Finding]:
+    if properties["type"] in ("PING", "TCP", "UDP-CONNECT"):
+        for name, default in HTTP_CHECK.items():
+            if is_set(properties.get(name)) and properties[name] != default:
+                yield warning([name], f"{name} has no effect on a {properties['type']} monitor")
+
+
+def monitor_fields(monitor_type: str, fields: dict[str, Any]) -> dict[str, Any]:
+    """Octavia refuses HTTP's fields on any other monitor."""
+    is_http = monitor_type in ("HTTP", "HTTPS")
+    return {name: value for name, value in fields.items() if is_http or name not in HTTP_CHECK}
+
+
+class Pool(Piece):
+    """The members among which a listener shares its traffic."""
+
+    name = "OS::Octavia::Pool"
+    kind = Kind.POOL
+    counts_as = "pool"
+    properties = {
+        "name": NAME,
+        "description": DESCRIPTION,
+        "admin_state_up": ADMIN_STATE_UP,
+        "listener": Property(
+            STRING, "The listener whose default it is.", constraints=(Custom("octavia.listener"),)
+        ),
+        "loadbalancer": Property(
+            STRING, "Its balancer.", constraints=(Custom("octavia.loadbalancer"),)
+        ),
+        "protocol": Property(
+            STRING,
+            "What its members speak.",
+            required=True,
+            constraints=one_of("TCP", "HTTP", "HTTPS", "PROXY", "UDP"),
+        ),
+        "lb_algorithm": Property(
+            STRING,
+            "How a member is chosen.",
+            required=True,
+            updatable=True,
+            constraints=one_of("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"),
+        ),
+        "session_persistence": PERSISTENCE,
+        "tls_enabled": Property(
+            BOOLEAN, "Whether members are reached over TLS.", updatable=True, default=False
+        ),
+    }
+    attributes = {
+        "healthmonitor_id": Attribute("Its health monitor."),
+        "listeners": Attribute("The listeners that use it."),
+        "members": Attribute("Its members."),
+    }
+    fields = {
+        **COMMON_FIELDS,
+        **same("protocol", "lb_algorithm", "session_persistence", "tls_enabled"),
+        "listener": "listener_id",
+        "loadbalancer": "loadbalancer_id",
+    }
+    references = {"listener": Kind.LISTENER, "loadbalancer": Kind.LOAD_BALANCER}
+    resets = {"session_persistence": None}
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        if not any(is_set(properties.get(name)) for name in self.references):
+            yield Finding([], "a pool needs listener or loadbalancer")
+        if listener := site.lookup(properties.get("listener")):
+            yield from check_pairing(listener.properties.get("protocol"), properties["protocol"])
+        persistence = properties.get("session_persistence")
+        yield from check_persistence(["session_persistence"], persistence, properties["protocol"])
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        return after_same(old, new, "listener")
+
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        drift, name = super().drift(record, found), "session_persistence"
+        wanted = persistence_spec(record.properties.get(name)) or {}
+        if wanted.items() <= (drift.get(name) or {}).items():
+            drift.pop(name, None)
+        return drift
+
+    async def spec(self, step: Step) -> dict[str, Any]:
+        spec = await super().spec(step)
+        if "session_persistence" in spec:
+            spec["session_persistence"] = persistence_spec(spec["session_persistence"])
+        return spec
+
+
+class PoolMember(Piece):
+    """One address in a pool. It is complete once healthy, and is drained before it goes."""
+
+    name = "OS::Octavia::PoolMember"
+    kind = Kind.POOL_MEMBER
+    counts_as = "member"
+    pool: ClassVar[str] = "pool"
+    """The property that names the pool."""
+    properties = {
+        "pool": _POOL,
+        "admin_state_up": ADMIN_STATE_UP,
+        "address": Property(STRING, "Its address.", required=True, constraints=(ADDRESS,)),
+        "protocol_port": Property(INTEGER, "Its port.", required=True, constraints=(PORT,)),
+        "subnet": Property(
+            STRING, "The subnet of its address.", constraints=(Custom("neutron.subnet"),)
+        ),
+        "weight": Property(
+            INTEGER,
+            "Its share of the traffic.",
+            updatable=True,
+            default=1,
+            constraints=(Range(0, 256),),
+        ),
+        "monitor_address": Property(STRING, "Where to check it instead.", constraints=(ADDRESS,)),
+        "monitor_port": Property(INTEGER, "The port to check instead.", constraints=(PORT,)),
+        "tags": Property(LIST, "Its tags.", updatable=True, items=Property(STRING)),
+    }
+    fields = {
+        **same("address", "protocol_port", "weight", "admin_state_up", "tags"),
+        **same("monitor_address", "monitor_port"),
+        "pool": "pool_id",
+        "subnet": "subnet_id",
+    }
+    references = {"pool": Kind.POOL, "subnet": Kind.SUBNET}
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        return after_same(old, new, self.pool, "address", "protocol_port")
+
+    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        yield from super().awaits(properties, site)
+        yield "monitor of", site.identity(Kind.POOL, properties[self.pool])
+
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        # An operation may have been given up while the member was withdrawn.
+        return super().drift(record, found) | ({"weight": 0} if found.get("draining") else {})
+
+    def report(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        return {"health": found["operating_status"]}
+
+    async def spec(self, step: Step) -> dict[str, Any]:
+        return await super().spec(step) | ({"run": step.stack_id} if step.run_servers else {})
+
+    async def changes(self, step: Step, changed: Collection[str]) -> dict[str, Any]:
+        return await super().changes(step, changed) | self._in_service(step)
+
+    async def complete(
+        self, step: Step, found: CloudObject, changed: Collection[str]
+    ) -> CloudObject:
+        # A change of weight or tags is no reason to fail on a member that is down.
+        if not changed or {"address", "admin_state_up"} & set(changed):
+            await await_health(step, found["pool_id"], [found])
+        return found
+
+    async def delete(self, step: Step) -> None:
+        if step.stack_verb is not Verb.DELETE:
+            await self.withdraw(step)
+        await step.unmake()
+
+    async def withdraw(self, step: Step) -> None:
+        if step.record.physical_id:
+            await drain(step, id_of(step))
+
+    async def rejoin(self, step: Step) -> None:
+        found = await step.update(self.kind, id_of(step), self._in_service(step))
+        await self.complete(step, await self.ready(step, found), ())
+
+    def _in_service(self, step: Step) -> dict[str, Any]:
+        return {"draining": False, "weight": step.properties.get("weight", 1)}
+
+
+class HealthMonitor(Piece):
+    """The check that takes a pool's members out of service, and puts them back."""
+
+    name = "OS::Octavia::HealthMonitor"
+    kind = Kind.HEALTH_MONITOR
+    counts_as = "health_monitor"
+    properties = {
+        "pool": _POOL,
+        "admin_state_up": ADMIN_STATE_UP,
+        "tenant_id": TENANT_ID,
+        "type": Property(
+            STRING,
+            "How it checks.",
+            required=True,
+            constraints=one_of("PING", "TCP", "HTTP", "HTTPS", "UDP-CONNECT"),
+        ),
+        "delay": Property(
+            INTEGER,
+            "Seconds between checks.",
+            required=True,
+            updatable=True,
+            constraints=(Range(min=0),),
+        ),
+        "timeout": Property(
+            INTEGER,
+            "Seconds that a check may take.",
+            required=True,
+            updatable=True,
+            constraints=(Range(min=0),),
+        ),
+        "max_retries": Property(
+            INTEGER,
+            "The good checks that put a member back.",
+            required=True,
+            updatable=True,
+            constraints=(_RETRIES,),
+        ),
+        "max_retries_down": Property(
+            INTEGER,
+            "The bad checks that take a member out; 3 unless set.",
+            updatable=True,
+            constraints=(_RETRIES,),
+        ),
+        "http_method": Property(
+            STRING,
+            "The method of an HTTP check.",
+            updatable=True,
+            constraints=one_of(
+                "GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "CONNECT", "PATCH"
+            ),
+        ),
+        "url_path": Property(STRING, "The path of an HTTP check.", updatable=True),
+        "expected_codes": Property(
+            STRING, "Healthy statuses: `200`, `200, 202` or `200-204`.", updatable=True
+        ),
+    }
+    attributes = {"pools": Attribute("Its pool, in a list.")}
+    fields = {
+        **same("type", "delay", "timeout", "max_retries", "max_retries_down", "admin_state_up"),
+        **same(*HTTP_CHECK),
+        "pool": "pool_id",
+        "tenant_id": "project_id",
+    }
+    references = {"pool": Kind.POOL}
+    resets = {**HTTP_CHECK, "max_retries_down": 3}
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        yield from super().check(properties, site)
+        yield from check_http_fields(properties)
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        return after_same(old, new, "pool")
+
+    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        """Members wait for it, so that it decides when they are healthy."""
+        yield "monitor of", site.identity(Kind.POOL, properties["pool"])
+
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        return monitor_fields(record.properties["type"], super().drift(record, found))
+
+    async def spec(self, step: Step) -> dict[str, Any]:
+        return monitor_fields(step.properties["type"], await super().spec(step))
+
+    async def changes(self, step: Step, changed: Collection[str]) -> dict[str, Any]:
+        return monitor_fields(step.properties["type"], await super().changes(step, changed))
