@@ -1,8 +1,8 @@
 """A user's mistakes: where they are, what is wrong, and what to try."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -75,6 +75,10 @@ class InvalidInput(Exception):
         return [found for found in self.diagnostics if found.severity is Severity.ERROR]
 
 
+class CannotProceed(Exception):
+    """The input is sound, but the work cannot be done now. The message is for the user."""
+
+
 class Problems:
     """Collects diagnostics so that one run reports them all, and each only once."""
 
@@ -110,6 +114,13 @@ class Problems:
             yield
         finally:
             self._trail = outer
+
+    def rewrite(self, edit: Callable[[str], str]) -> None:
+        """Pass every message and hint through `edit`."""
+        self._found = dict.fromkeys(
+            replace(found, message=edit(found.message), hint=found.hint and edit(found.hint))
+            for found in self._found
+        )
 
     def raise_errors(self) -> None:
         if self.error_count:

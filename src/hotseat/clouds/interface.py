@@ -105,9 +105,16 @@ class Cloud(Protocol):
     """Every method may block, and may be called from `calls_at_once` threads together."""
 
     name: str
+    site: str
+    """The same for every way of reaching this cloud and region, and for no other."""
     project_id: str
     calls_at_once: int
     poll_seconds: float
+    borrows_a_field: Collection[Kind]
+    """The kinds for which `settle` must follow `create`."""
+
+    def inventory(self) -> Inventory:
+        """The hosts and flavors, where it does not matter what is in use."""
 
     def survey(self) -> Survey: ...
 

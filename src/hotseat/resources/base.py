@@ -171,6 +171,10 @@ class ResourceType:
     async def rejoin(self, step: Step) -> None:
         """Undo `withdraw`, and wait until healthy."""
 
+    async def refresh(self, step: Step) -> dict[str, Any]:
+        """The attributes that other resources may have changed since, for the stack's outputs."""
+        return {}
+
     async def suspend(self, step: Step) -> None: ...
 
     async def resume(self, step: Step) -> None: ...

@@ -11,6 +11,11 @@ MAIN = ""
 """The name of the part that is the resource itself."""
 
 
+def id_from(token: str) -> str:
+    """The physical id of a resource that no cloud gives one: its token, written as a UUID."""
+    return f"{token[:8]}-{token[8:12]}-4{token[13:16]}-a{token[17:20]}-{token[20:32]}"
+
+
 class Verb(StrEnum):
     CREATE = "CREATE"
     UPDATE = "UPDATE"
@@ -88,3 +93,8 @@ class Record:
     @property
     def failed(self) -> bool:
         return self.state is State.FAILED
+
+    @property
+    def unborn(self) -> bool:
+        """Whether its creation has begun and never succeeded."""
+        return self.verb is Verb.CREATE and self.state is not State.COMPLETE

@@ -52,3 +52,7 @@ class Grouping:
     joins: Value = None
     by_nova: bool = False
     """A Nova server group, which servers join by a hint and the cloud itself enforces."""
+    declared: bool = False
+    """A named group that other stacks can look up and join, with these two besides."""
+    description: str = ""
+    projects: Sequence[str] = ()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 from hotseat.clouds.interface import CloudObject, Kind, Spec
-from hotseat.resources.record import MAIN, Record
+from hotseat.resources.record import MAIN, Record, Verb
 
 
 class ResourceFailed(Exception):
@@ -25,6 +25,8 @@ class Step(Protocol):
     name: str
     """The name for an object that the template leaves unnamed: `stack-resource-suffix`."""
     stack_id: str
+    stack_verb: Verb
+    """What the stack as a whole is doing: CREATE for a first build, DELETE for `down`."""
     host: str | None
     """Where placement wants the server, if hosts can be named."""
     hints: Mapping[str, Any]

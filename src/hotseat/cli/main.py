@@ -1,0 +1,95 @@
+"""The `hotseat` command. A subcommand's module is imported only when it runs."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from hotseat.cli.screen import Screen, Status
+
+SECTIONS = {
+    "Templates": {"validate": "validate", "types": "types"},
+    "Building": {"plan": "build", "up": "build", "down": "build"},
+    "Looking": dict.fromkeys(("list", "show", "outputs", "events", "check"), "look"),
+    "Operating": dict.fromkeys(
+        ("scale", "signal", "cancel", "hook", "mark-unhealthy", "rename", "suspend", "resume"),
+        "operate",
+    ),
+    "Placement": {
+        "explain": "placement",
+        "what-if": "placement",
+        "evacuate": "moving",
+        "rebalance": "moving",
+        "groups": "groups",
+    },
+    "Clouds": {"cloud": "cloud", "inventory": "openstack", "import": "openstack"},
+    "Guests and alarms": {"logs": "logs", "metric": "metric"},
+    "Service": {"serve": "service", "worker": "service", "db": "service", "ui": "ui"},
+}
+"""For each command, the module of this package in which it stands."""
+_MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        members = vars(import_module(f"hotseat.cli.{_MODULES[cmd_name]}")).values()
+        return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            commands = [(name, self.get_command(ctx, name)) for name in names]
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(n.ljust(14), c.get_short_help_str(62)) for n, c in commands if c]
+                )
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="hotseat", message="hotseat %(version)s")
+def hotseat() -> None:
+    """Run Heat templates unchanged: place the whole stack first, then build it.
+
+    \b
+      hotseat plan shop.yaml       what would change, and where each server would go
+      hotseat up shop.yaml         build it, or bring it up to date
+      hotseat cloud map            racks and hosts, with what stands on them
+      hotseat down shop            delete it
+
+    Stacks are built on the embedded cloud unless --cloud says otherwise. Exit status: 0 done,
+    1 failed, 2 invalid input, 3 cannot be placed, 4 undecided in time.
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, and give its exit status."""
+    from hotseat.cli.failures import report_failure
+
+    screen = Screen(as_json="--json" in arguments)
+    try:
+        hotseat.main(arguments, "hotseat", standalone_mode=False, obj=screen)
+    except (Exception, KeyboardInterrupt) as error:
+        if (status := report_failure(screen, error)) is None:
+            raise
+        return status
+    return screen.status
+
+
+def main() -> None:
+    # A large stack is millions of small objects without cycles; collecting often only costs time.
+    gc.set_threshold(200_000, 30, 100)
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = Status.FAILED
+    gc.freeze()
+    sys.exit(status)

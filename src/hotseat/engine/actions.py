@@ -1,0 +1,172 @@
+"""Operations on a whole stack that need no plan: delete, suspend, resume and cancel."""
+
+import asyncio
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import Any
+
+from hotseat.clouds.interface import CloudError
+from hotseat.diagnostics import InvalidInput, Problems
+from hotseat.engine import steering
+from hotseat.engine.applying import converge
+from hotseat.engine.journal import Watch
+from hotseat.engine.operation import announce, conclude, deadline_of, operate, supervise
+from hotseat.engine.removal import Removal
+from hotseat.engine.runner import StackBusy, is_running, this_runner
+from hotseat.engine.step import EngineStep
+from hotseat.engine.workshop import Workshop
+from hotseat.engine.workspace import Workspace
+from hotseat.plan.order import deletion_order
+from hotseat.plan.view import type_of
+from hotseat.resources.record import Record, State, Verb
+from hotseat.resources.step import ResourceFailed
+from hotseat.store.model import Stack, Stale
+from hotseat.template.library import Library
+
+_POLL_SECONDS = 0.1
+
+
+def begin(
+    workspace: Workspace,
+    stack: Stack,
+    verb: Verb,
+    runner: str,
+    also: Callable[[Any], None] | None = None,
+) -> Stack:
+    """Store that the stack is to be deleted, suspended or resumed. Deleting waits for nothing."""
+    workspace.cloud_of(stack)
+    if verb is not Verb.DELETE:
+        _refuse_out_of_turn(stack, verb)
+    begun = replace(
+        stack, verb=verb, state=State.IN_PROGRESS, reason="", runner=runner, scaling=None
+    )
+    try:
+        workspace.store.begin(begun, force=verb is Verb.DELETE, also=also)
+    except Stale:
+        raise StackBusy(workspace.stack(stack.id)) from None
+    return begun
+
+
+def _refuse_out_of_turn(stack: Stack, verb: Verb) -> None:
+    if is_running(stack):
+        raise StackBusy(stack)
+    paused = stack.verb in (Verb.SUSPEND, Verb.RESUME)
+    if not paused and (verb is Verb.RESUME or stack.state is not State.COMPLETE):
+        raise InvalidInput.because(f"cannot {verb.lower()} {stack.name}, which is {stack.status}")
+
+
+def perform(workspace: Workspace, stack: Stack, verb: Verb, watch: Watch | None = None) -> Stack:
+    return carry_on(workspace, begin(workspace, stack, verb, this_runner()), watch)
+
+
+def carry_on(workspace: Workspace, stack: Stack, watch: Watch | None = None) -> Stack:
+    """Finish whatever the store says that a stack, which has been taken, is doing."""
+    if stack.verb is Verb.DELETE:
+        return operate(workspace, stack, _delete, watch)
+    if stack.verb in (Verb.SUSPEND, Verb.RESUME):
+        return operate(workspace, stack, _suspend_or_resume, watch)
+    return converge(workspace, stack, None, watch)
+
+
+def cancel(
+    workspace: Workspace, stack: Stack, *, rollback: bool, watch: Watch | None = None
+) -> Stack:
+    """Stop the operation in progress, and return when the stack is at rest."""
+    if stack.state is not State.IN_PROGRESS:
+        raise InvalidInput.because(f"nothing to cancel: the stack {stack.name} is {stack.status}")
+    store = workspace.store
+    store.ask_to_cancel(stack, "rollback" if rollback else "stop")
+    while (now := store.stack(stack.id) or stack).state is State.IN_PROGRESS or is_running(now):
+        if now.epoch != stack.epoch:
+            raise StackBusy(now)
+        if not is_running(now) and (taken := store.take(stack.id, this_runner())):
+            return _cancel_abandoned(workspace, taken, rollback, watch)
+        time.sleep(_POLL_SECONDS)
+    return now
+
+
+def _cancel_abandoned(
+    workspace: Workspace, stack: Stack, rollback: bool, watch: Watch | None
+) -> Stack:
+    if rollback and stack.verb in (Verb.CREATE, Verb.UPDATE, Verb.ROLLBACK) and not stack.scaling:
+        stack.verb = Verb.ROLLBACK
+        return converge(workspace, stack, None, watch)
+
+    async def stop(shop: Workshop) -> None:
+        await _load(shop)
+        stack.scaling = None
+        shop.give_up("it was cancelled")
+        conclude(shop)
+
+    return operate(workspace, stack, stop, watch)
+
+
+async def _load(shop: Workshop) -> None:
+    store, stack = shop.workspace.store, shop.stack
+    shop.load(await asyncio.to_thread(store.records, stack.id))
+    for name in stack.hidden_parameters:
+        shop.view.secrets.keep(stack.parameters.get(name))
+    goal = await asyncio.to_thread(store.goal, stack.id)
+    if goal and goal.environments:
+        library, ignored = Library(goal.files), Problems()
+        if template := library.template(goal.template, ignored):
+            shop.environment = library.environment(goal.environments, template, ignored)
+
+
+async def _delete(shop: Workshop) -> None:
+    stack = shop.stack
+    announce(shop, State.IN_PROGRESS)
+    await _load(shop)
+    await supervise(shop, Removal(shop).remove(list(shop.records.values())), deadline_of(stack))
+    await steering.tidy(shop)
+    conclude(shop)
+    if not shop.failures:
+        stack.deleted_at = time.time()
+        stack.parameters, stack.outputs, stack.output_errors, stack.notes = {}, {}, {}, {}
+
+
+async def _suspend_or_resume(shop: Workshop) -> None:
+    announce(shop, State.IN_PROGRESS)
+    await _load(shop)
+    await supervise(shop, _in_order(shop, shop.stack.verb), deadline_of(shop.stack))
+    conclude(shop)
+
+
+async def _in_order(shop: Workshop, verb: Verb) -> bool:
+    """Suspending goes in the order of deleting, and resuming the other way."""
+    records = {record.token: record for record in shop.view.records.values()}
+    order = deletion_order(records.values())
+    if verb is Verb.RESUME:
+        later: dict[Hashable, list[Hashable]] = {key: [] for key in reversed(order)}
+        for key, first in order.items():
+            for other in first:
+                later[other].append(key)
+        order = later
+
+    async def in_turn(first: list[asyncio.Task[bool]], record: Record | None) -> bool:
+        if not all([await task for task in first]):
+            return False
+        return record is None or await _pause_one(shop, record, verb)
+
+    tasks: dict[Hashable, asyncio.Task[bool]] = {}
+    async with asyncio.TaskGroup() as group:
+        for key, first in order.items():
+            record = records.get(key) if isinstance(key, str) else None
+            tasks[key] = group.create_task(in_turn([tasks[other] for other in first], record))
+    return not shop.failures
+
+
+async def _pause_one(shop: Workshop, record: Record, verb: Verb) -> bool:
+    # One that is broken must still look broken to the next update.
+    if record.external or (record.failed and record.verb not in (Verb.SUSPEND, Verb.RESUME)):
+        return True
+    kind, step = type_of(record), EngineStep(shop, record)
+    shop.mark(record, verb, State.IN_PROGRESS)
+    try:
+        await (kind.suspend(step) if verb is Verb.SUSPEND else kind.resume(step))
+    except (ResourceFailed, CloudError) as error:
+        shop.fail(record, str(error))
+        return False
+    shop.mark(record, verb, State.COMPLETE)
+    return True

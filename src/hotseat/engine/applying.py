@@ -1,0 +1,295 @@
+"""Brings a stack to its goal: reserve, build, plan again where need be, and roll back."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from hotseat.address import Address
+from hotseat.clouds.interface import CloudError
+from hotseat.diagnostics import CannotProceed, InvalidInput
+from hotseat.engine import steering
+from hotseat.engine.journal import Watch
+from hotseat.engine.operation import (
+    announce,
+    conclude,
+    deadline_of,
+    operate,
+    supervise,
+    sweep_twins,
+)
+from hotseat.engine.planning import Proposal, Refused, propose
+from hotseat.engine.runner import StackBusy, is_running, this_runner
+from hotseat.engine.walk import Walk
+from hotseat.engine.workshop import Workshop
+from hotseat.engine.workspace import Workspace
+from hotseat.plan.goal import NOTHING, Goal
+from hotseat.plan.way import Preferences
+from hotseat.resources.record import State, Verb
+from hotseat.store.model import Scaling, Stack, Stale
+from hotseat.store.store import Reservation
+
+SCALING_FAILED = "scaling failed: "
+MOST_REFUSALS = 5
+"""How many times hosts may refuse one server before it fails."""
+
+
+class PlanOutdated(CannotProceed):
+    """The stack has changed, so that the plan no longer says what would happen."""
+
+
+def apply(
+    workspace: Workspace, proposal: Proposal, watch: Watch | None = None, *, exactly: bool = False
+) -> Stack:
+    """Carry the plan out, and give the stack as it ends. Raises Refused if it is not placed."""
+    stack, proposal = submit(workspace, proposal, this_runner(), exactly=exactly)
+    return converge(workspace, stack, proposal, watch)
+
+
+def submit(
+    workspace: Workspace,
+    proposal: Proposal,
+    runner: str,
+    *,
+    scaling: Scaling | None = None,
+    exactly: bool = False,
+    also: Callable[[Any], None] | None = None,
+) -> tuple[Stack, Proposal]:
+    """Store the goal and reserve its hosts, in one transaction; an update supersedes a running one.
+
+    If someone else got there first it plans again, within what the first plan showed, unless it
+    must be carried out `exactly`.
+    """
+    promise = Promise(proposal)
+    while True:
+        if not proposal.is_placed:
+            raise Refused(proposal)
+        before, stack = proposal.stack, _begun(proposal, runner, scaling)
+        settled = before.state is State.COMPLETE or before.verb is Verb.CREATE is not stack.verb
+        try:
+            workspace.store.begin(
+                stack,
+                goal=None if scaling else proposal.goal,
+                keep_fallback=not settled,
+                reservation=reservation_of(proposal),
+                also=also,
+            )
+        except Stale:
+            if exactly:
+                raise PlanOutdated("the stack or the cloud has changed since the plan") from None
+            proposal = _propose_again(workspace, proposal, runner, scaling)
+            promise.check(proposal)
+        else:
+            return stack, proposal
+
+
+def _begun(proposal: Proposal, runner: str, scaling: Scaling | None) -> Stack:
+    before, now = proposal.stack, time.time()
+    if before.verb is Verb.SUSPEND or (
+        before.verb is Verb.RESUME and before.state is not State.COMPLETE
+    ):
+        hint = f"`hotseat resume {before.name}` first"
+        raise InvalidInput.because(f"the stack {before.name} is suspended", hint=hint)
+    creating = before.verb is Verb.CREATE and before.state is State.IN_PROGRESS
+    return replace(
+        before,
+        verb=Verb.CREATE if creating else Verb.UPDATE,
+        state=State.IN_PROGRESS,
+        reason="",
+        created_at=before.created_at or now,
+        updated_at=None if creating else now,
+        runner=runner,
+        options=proposal.options,
+        scaling=scaling,
+        **_described(proposal),
+    )
+
+
+def _described(proposal: Proposal) -> dict[str, Any]:
+    template = proposal.plan.template
+    return {
+        "description": template.description or "",
+        "parameters": proposal.plan.parameters,
+        "hidden_parameters": [name for name, known in template.parameters.items() if known.hidden],
+    }
+
+
+def _propose_again(
+    workspace: Workspace, earlier: Proposal, runner: str, scaling: Scaling | None
+) -> Proposal:
+    store, stack = workspace.store, earlier.stack
+    stored = store.stacks(owner=stack.owner, name=stack.name)
+    if stack.revision and (not stored or stored[0].id != stack.id):
+        raise PlanOutdated(f"the stack {stack.name} has been deleted since the plan")
+    if stored and stored[0].revision != stack.revision:
+        if scaling:
+            raise StackBusy(stored[0])
+        # A running operation would outdate every plan, so it is stopped first.
+        stack = (store.take(stored[0].id, runner) if is_running(stored[0]) else None) or stored[0]
+    return propose(
+        workspace,
+        stack,
+        earlier.goal,
+        fetch=earlier.fetch,
+        options=earlier.options,
+        preferences=replace(earlier.preferences, prefer=earlier.placements),
+        sizes=earlier.plan.request.sizes,
+    )
+
+
+def reservation_of(proposal: Proposal) -> Reservation | None:
+    """None where the stack neither has nor wants seats or named groups."""
+    plan, room, stack_id = proposal.plan, proposal.room, proposal.stack.id
+    seats = {seat.token: seat for seat in room.seats if seat.stack_id == stack_id}
+    had_groups = any(group.stack_id == stack_id for group in room.groups)
+    for node, seat in plan.seats.items():
+        physical_id = node.planned.physical_id
+        seat.server_id = physical_id if isinstance(physical_id, str) else None
+        seats[seat.token] = seat
+    if not (seats or plan.groups or had_groups):
+        return None
+    return Reservation(room.generation, list(seats.values()), plan.groups)
+
+
+class Promise:
+    """What a plan showed. A later plan for the same goal destroys nothing beyond it."""
+
+    def __init__(self, proposal: Proposal) -> None:
+        plan = proposal.plan
+        replaced = (node for node in plan.nodes if node.replaces or node.record is None)
+        self._shown = {node.address for node in replaced} | {r.address for r in plan.removed}
+        self._open = {node.address for node in plan.nodes if node.deferred}
+
+    def check(self, proposal: Proposal) -> None:
+        if beyond := list(self._beyond(proposal)):
+            listed = ", ".join(beyond[:3]) + (", ..." if len(beyond) > 3 else "")
+            raise PlanOutdated(f"the plan did not show that {listed} would go; plan again")
+
+    def _beyond(self, proposal: Proposal) -> Iterable[Address]:
+        for change in proposal.changes:
+            shown = change.address in self._shown or not self._open.isdisjoint(
+                change.address.lineage()
+            )
+            if change.destroys and not shown:
+                yield change.address
+
+
+def converge(
+    workspace: Workspace, stack: Stack, proposal: Proposal | None, watch: Watch | None = None
+) -> Stack:
+    """Run a stack that has been taken to its stored goal. Without a plan in hand, it makes one."""
+    return operate(workspace, stack, lambda shop: _Convergence(shop).run(proposal), watch)
+
+
+class _Convergence:
+    def __init__(self, shop: Workshop) -> None:
+        self._shop, self._stack, self._store = shop, shop.stack, shop.workspace.store
+        self._refused: dict[Address, list[str | None]] = {}
+
+    async def run(self, proposal: Proposal | None) -> None:
+        shop, stack = self._shop, self._stack
+        scaling = stack.scaling
+        announce(
+            shop, State.IN_PROGRESS, f"{scaling.address} goes to {scaling.size}" if scaling else ""
+        )
+        await self._reach_goal(proposal)
+        conclude(shop)
+        stack.scaling = None
+        if scaling and shop.failures:
+            stack.reason = SCALING_FAILED + stack.reason
+        elif scaling:
+            verb, state, stack.reason = scaling.resting
+            stack.verb, stack.state = Verb(verb), State(state)
+        cancel = shop.journal.cancel.result() if shop.journal.cancel.done() else None
+        wanted = cancel == "rollback" if cancel else stack.options.rollback
+        if shop.failures and wanted and not scaling and stack.verb is not Verb.ROLLBACK:
+            await self._roll_back()
+
+    async def _roll_back(self) -> None:
+        shop, stack, cause = self._shop, self._stack, self._stack.reason
+        stack.verb = Verb.ROLLBACK
+        announce(shop, State.IN_PROGRESS, cause)
+        self._refused.clear()
+        await self._reach_goal(None)
+        conclude(shop)
+        stack.reason = (
+            f"{cause}; the rollback failed too: {stack.reason}" if shop.failures else cause
+        )
+
+    async def _reach_goal(self, proposal: Proposal | None) -> None:
+        shop, deadline = self._shop, deadline_of(self._stack)
+        cancellable = self._stack.verb is not Verb.ROLLBACK
+        promise = Promise(proposal) if proposal else None
+        proposal = proposal or await self._plan_again(None, None)
+        while proposal:
+            walk = Walk(shop, proposal.plan)
+            deferred = {node.address for node in proposal.plan.nodes if node.deferred}
+            done = await supervise(shop, walk.run(), deadline, cancellable=cancellable)
+            self._count_refusals()
+            if done or shop.failures:
+                await sweep_twins(shop)
+                await steering.tidy(shop)
+                await walk.note_live_outputs()
+                return
+            progress = bool(shop.refusals)
+            proposal = await self._plan_again(proposal, promise)
+            still = (
+                {node.address: node.deferred for node in proposal.plan.nodes if node.deferred}
+                if proposal
+                else {}
+            )
+            if proposal and not progress and deferred <= still.keys():
+                address = min(deferred, default=Address(""))
+                shop.give_up(f"{address}: {still.get(address)} never becomes known")
+                return
+
+    def _count_refusals(self) -> None:
+        for address, (host, said) in self._shop.refusals.items():
+            hosts = self._refused.setdefault(address, [])
+            hosts.append(host)
+            if len(hosts) >= MOST_REFUSALS:
+                self._shop.give_up(f"{address}: refused by {', '.join(map(str, hosts))}: {said}")
+
+    async def _plan_again(
+        self, earlier: Proposal | None, promise: Promise | None
+    ) -> Proposal | None:
+        await self._shop.journal.commit()
+        try:
+            proposal = await asyncio.to_thread(self._propose_and_reserve, earlier, promise)
+        except (InvalidInput, Refused, PlanOutdated, CloudError) as error:
+            if earlier is None:
+                self._shop.load(await asyncio.to_thread(self._store.records, self._stack.id))
+            self._shop.give_up(str(error))
+            return None
+        for name, value in _described(proposal).items():
+            setattr(self._stack, name, value)
+        return proposal
+
+    def _propose_and_reserve(self, earlier: Proposal | None, promise: Promise | None) -> Proposal:
+        stack, scaling = self._stack, self._stack.scaling
+        goal: Goal | None = earlier.goal if earlier else None
+        goal = goal or self._store.goal(stack.id, fallback=stack.verb is Verb.ROLLBACK) or NOTHING
+        preferences = replace(
+            earlier.preferences if earlier else Preferences(),
+            prefer=earlier.placements if earlier else {},
+            avoid={host for hosts in self._refused.values() for host in hosts if host},
+        )
+        while True:
+            proposal = propose(
+                self._shop.workspace,
+                stack,
+                goal,
+                fetch=earlier.fetch if earlier else None,
+                preferences=preferences,
+                sizes={Address(scaling.address): scaling.size} if scaling else None,
+            )
+            if not proposal.is_placed:
+                raise Refused(proposal)
+            if promise:
+                promise.check(proposal)
+            try:
+                self._store.redirect(stack, proposal.goal, reservation_of(proposal))
+            except Stale:
+                continue
+            return proposal

@@ -1,0 +1,90 @@
+"""Calls to a cloud: bounded, retried while it is busy, and polled in batches."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from hotseat.clouds.interface import Busy, Cloud, CloudError, CloudObject, Kind, NoReply
+
+T = TypeVar("T")
+BUSY_SECONDS = 600.0
+"""How long a call is retried while the cloud says that it is busy."""
+_LONGEST_PAUSE = 2.0
+_SILENT_POLLS = 10
+
+
+class Calls:
+    def __init__(self, cloud: Cloud) -> None:
+        self.cloud = cloud
+        self._threads = ThreadPoolExecutor(cloud.calls_at_once, "cloud")
+        self._watchers: defaultdict[Kind, list[tuple[str, asyncio.Future[Any]]]] = defaultdict(list)
+        self._pollers: dict[Kind, asyncio.Task[None]] = {}
+        self._ids: dict[tuple[Kind, str], asyncio.Future[CloudObject]] = {}
+
+    async def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        loop = asyncio.get_running_loop()
+        pause, deadline = 0.05, loop.time() + BUSY_SECONDS
+        while True:
+            try:
+                return await loop.run_in_executor(self._threads, function, *arguments)
+            except Busy:
+                if loop.time() > deadline:
+                    raise
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE)
+
+    async def resolve(self, kind: Kind, name_or_id: str) -> str:
+        """A thousand servers with one image ask for it once."""
+        key = kind, name_or_id
+        if key not in self._ids:
+            self._ids[key] = asyncio.ensure_future(self.call(self.cloud.resolve, *key))
+        try:
+            return str((await asyncio.shield(self._ids[key]))["id"])
+        except CloudError:
+            self._ids.pop(key, None)
+            raise
+
+    def forget_name(self, kind: Kind, name: object) -> None:
+        """Something with this name has just been made."""
+        self._ids.pop((kind, str(name)), None)
+
+    async def poll(self, kind: Kind, object_id: str) -> CloudObject | None:
+        """The object as the next poll of its kind finds it."""
+        found: asyncio.Future[CloudObject | None] = asyncio.get_running_loop().create_future()
+        self._watchers[kind].append((object_id, found))
+        if kind not in self._pollers or self._pollers[kind].done():
+            self._pollers[kind] = asyncio.create_task(self._poll(kind))
+        return await found
+
+    async def _poll(self, kind: Kind) -> None:
+        silences = 0
+        while watchers := [pair for pair in self._watchers.pop(kind, ()) if not pair[1].done()]:
+            try:
+                objects = await self.call(self.cloud.read, kind, {pair[0] for pair in watchers})
+            except BaseException as error:
+                if isinstance(error, asyncio.CancelledError):
+                    raise
+                silences += 1
+                if isinstance(error, NoReply) and silences < _SILENT_POLLS:
+                    self._watchers[kind] += watchers
+                else:
+                    for _, found in (pair for pair in watchers if not pair[1].done()):
+                        found.set_exception(error)
+            else:
+                silences = 0
+                for object_id, found in watchers:
+                    if not found.done():
+                        found.set_result(objects.get(object_id))
+            await asyncio.sleep(self.cloud.poll_seconds)
+
+    async def drain(self) -> None:
+        """Wait out the calls that cancelling their callers could not stop."""
+        pending: list[asyncio.Future[Any]] = [*self._pollers.values(), *self._ids.values()]
+        for task in pending:
+            task.cancel()
+        self._ids.clear()
+        threads = self._threads
+        self._threads = ThreadPoolExecutor(self.cloud.calls_at_once, "cloud")
+        await asyncio.to_thread(threads.shutdown, cancel_futures=True)

@@ -1,0 +1,86 @@
+"""Reads a user's templates and environments from disk and from URLs, within limits."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hotseat.diagnostics import InvalidInput, Location, Problems
+from hotseat.inventory.model import Inventory
+from hotseat.plan.goal import Goal
+from hotseat.template import limits
+from hotseat.template.paths import is_url
+
+URL_SECONDS = 20.0
+_CHUNK = 1 << 16
+
+
+def _is_remote(name: str) -> bool:
+    return name.startswith(("http://", "https://"))
+
+
+def goal_from_files(
+    template: str | Path,
+    environments: Sequence[str | Path] = (),
+    parameters: Mapping[str, Any] | None = None,
+) -> Goal:
+    """The files themselves are read as the plan asks for them."""
+    return Goal(_name(template), {}, [_name(file) for file in environments], dict(parameters or {}))
+
+
+def _name(file: str | Path) -> str:
+    return str(file) if is_url(str(file)) else os.path.abspath(file)  # noqa: PTH100 - links stay
+
+
+def read_file(name: str) -> bytes:
+    """Raises OSError, with a message for the user."""
+    if _is_remote(name):
+        raise OSError("URLs are not fetched offline")
+    if name.startswith("file://"):
+        from urllib.parse import unquote, urlsplit
+
+        name = unquote(urlsplit(name).path)
+    try:
+        with Path(name).open("rb") as file:
+            return _within_limit(file.read(limits.FILE_BYTES + 1))
+    except (OSError, ValueError) as error:
+        raise OSError(getattr(error, "strerror", None) or str(error)) from None
+
+
+def read_inventory_file(file: Path, problems: Problems | None = None) -> Inventory:
+    from hotseat.inventory.reader import read_inventory
+
+    try:
+        data = read_file(str(file))
+    except OSError as error:
+        raise InvalidInput.because(f"cannot read it: {error}", Location(str(file))) from None
+    return read_inventory(data, str(file), Problems() if problems is None else problems)
+
+
+def read_file_or_url(name: str) -> bytes:
+    return fetch_url(name) if _is_remote(name) else read_file(name)
+
+
+def fetch_url(url: str) -> bytes:
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    deadline, data = time.monotonic() + URL_SECONDS, bytearray()
+    try:
+        with urlopen(url, timeout=URL_SECONDS) as reply:
+            while len(data) <= limits.FILE_BYTES and (chunk := reply.read1(_CHUNK)):
+                data += chunk
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"no whole answer in {URL_SECONDS:g} seconds")
+    except (OSError, HTTPException, ValueError) as error:
+        raise OSError(
+            str(error if hasattr(error, "code") else getattr(error, "reason", error))
+        ) from None
+    return _within_limit(bytes(data))
+
+
+def _within_limit(data: bytes) -> bytes:
+    if len(data) > limits.FILE_BYTES:
+        raise OSError(f"it is larger than {limits.FILE_BYTES >> 20} MB")
+    return data

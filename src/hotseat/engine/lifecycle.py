@@ -1,0 +1,231 @@
+"""Creates, updates and replaces one resource."""
+
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from hotseat.clouds.interface import CloudError, HostRefused
+from hotseat.engine import steering
+from hotseat.engine.removal import Removal
+from hotseat.engine.step import EngineStep
+from hotseat.engine.workshop import Halted, Workshop
+from hotseat.plan.diff import NO_DRIFT, compare
+from hotseat.plan.graph import Cause, Node
+from hotseat.plan.opening import hidden_names
+from hotseat.plan.planner import Plan
+from hotseat.plan.scope import Wish
+from hotseat.plan.view import type_of
+from hotseat.resources.base import Effect, Succession
+from hotseat.resources.record import MAIN, Part, Record, State, Verb, id_from
+from hotseat.resources.step import ResourceFailed
+
+
+def new_record(node: Node, wish: Wish, properties: dict[str, Any]) -> Record:
+    record = Record(node.planned.token, node.address, node.planned.type, properties)
+    record.created_at = time.time()
+    describe(record, node, wish, properties)
+    return record
+
+
+def describe(record: Record, node: Node, wish: Wish, properties: dict[str, Any]) -> None:
+    """Bring what the record says of the definition up to date, but for the properties."""
+    planned = node.planned
+    record.type, record.written_type = planned.type, planned.written_type
+    record.needs, record.region = planned.needs, planned.region
+    record.metadata, record.deletion_policy = wish.metadata or {}, wish.deletion_policy
+    hidden = hidden_names(node.type, wish, properties)
+    record.hidden = list(dict.fromkeys((*record.hidden, *planned.hidden, *hidden)))
+
+
+class Lifecycle:
+    """Each method tells whether the resource reached its goal."""
+
+    def __init__(self, shop: Workshop, plan: Plan, removal: Removal) -> None:
+        self._shop, self._plan, self._removal = shop, plan, removal
+
+    async def converge(self, node: Node, wish: Wish, properties: dict[str, Any]) -> bool:
+        old = node.record
+        if old and not old.unborn and not node.revives and not (node.replaces and node.certain):
+            causes = self._causes(node, old, properties)
+            if all(cause.effect < Effect.REPLACE for cause in causes):
+                return await self._update(node, old, wish, properties, causes)
+            if not node.replaces:
+                names = ", ".join(str(c.property) for c in causes if c.effect is Effect.REPLACE)
+                message = f"{names} turns out to need a replacement, which the plan did not show"
+                self._shop.give_up(f"{node.address}: {message}; plan again")
+                return False
+        if old and node.replaces and not self._may("replace", node):
+            return False
+        if not await self._removal.remove(node.clears):
+            return False
+        if node.revives:
+            return await self._revive(node, node.revives)
+        hands_over = node.replaces and node.succession is Succession.HAND_OVER
+        if old and hands_over and not await self._release(old, properties):
+            return False
+        resumed = old if old and not node.replaces else None
+        return await self._create(node, resumed or new_record(node, wish, properties))
+
+    async def follow(
+        self, node: Node, record: Record, wish: Wish, properties: dict[str, Any]
+    ) -> bool:
+        """Update a resource that reads a changing group, if that can be done in service."""
+        causes = compare(node.type, record, properties)
+        if not causes or any(cause.effect > Effect.UPDATE for cause in causes):
+            return True
+        return await self._update(node, record, wish, properties, causes, following=True)
+
+    def _causes(self, node: Node, record: Record, properties: dict[str, Any]) -> list[Cause]:
+        if record.external or node.planned.external:
+            return []
+        drift = self._plan.standing.drifts.get(record.token, NO_DRIFT)
+        planned = {cause.property for cause in node.causes}
+        # The plan has already found where two spellings mean one thing.
+        return [
+            cause
+            for cause in compare(node.type, record, properties, drift=drift)
+            if cause.property in planned
+            or cause.new != node.planned.properties.get(str(cause.property))
+        ]
+
+    def _may(self, action: str, node: Node) -> bool:
+        if action in self._plan.world.environment.restricted_actions(node.address):
+            self._shop.give_up(f"restricted_actions forbids to {action} {node.address}")
+            return False
+        return True
+
+    def _step(self, node: Node, record: Record, properties: dict[str, Any]) -> EngineStep:
+        seat = self._plan.seats.get(node)
+        host = seat.host if seat and seat.token == record.token else record.host
+        return EngineStep(self._shop, record, properties, host)
+
+    async def _attempt(self, record: Record, work: Awaitable[None]) -> bool:
+        try:
+            await work
+        except Halted:
+            return False
+        except (ResourceFailed, CloudError) as error:
+            self._shop.fail(record, str(error))
+            return False
+        return True
+
+    async def _create(self, node: Node, record: Record) -> bool:
+        shop, step = self._shop, self._step(node, record, record.properties)
+        shop.add(record)
+        shop.mark(record, Verb.CREATE, State.IN_PROGRESS)
+
+        async def create() -> None:
+            await step.pass_hook("pre-create")
+            if node.planned.external:
+                record.external, record.physical_id = True, node.planned.physical_id
+                record.attributes = node.planned.attributes
+            else:
+                await self._on_host(node, step, lambda: node.type.create(step))
+            record.physical_id = record.physical_id or id_from(record.token)
+            await step.pass_hook("post-create")
+            shop.mark(record, Verb.CREATE, State.COMPLETE)
+
+        if await self._attempt(record, create()):
+            return True
+        undone = node.address in shop.refusals and await self._removal.remove([record], hooks=False)
+        if undone and node.record and node.record.token in shop.records:
+            shop.add(node.record)
+        return False
+
+    async def _on_host(
+        self, node: Node, step: EngineStep, work: Callable[[], Awaitable[None]]
+    ) -> None:
+        """A host's refusal is no failure yet: the server is placed again in the next pass."""
+        if not node.is_server:
+            return await work()
+        try:
+            async with steering.seating(self._shop, self._plan, node, step):
+                await work()
+        except HostRefused as refusal:
+            if step.host is None:
+                raise
+            step.note(f"{step.host} refused it, so it is placed again: {refusal}")
+            self._shop.refusals[step.record.address] = step.host, str(refusal)
+            raise Halted from None
+
+    async def _update(
+        self,
+        node: Node,
+        record: Record,
+        wish: Wish,
+        properties: dict[str, Any],
+        causes: Sequence[Cause],
+        *,
+        following: bool = False,
+    ) -> bool:
+        shop, step = self._shop, self._step(node, record, properties)
+        changed = [str(cause.property) for cause in causes if cause.effect is not Effect.NONE]
+        moves = step.host is not None and step.host != record.host and not following
+        step.host = step.host if moves else record.host
+        unsettled = record.state is not State.COMPLETE
+        self._keep_seat(node, record)
+        describe(record, node, wish, properties)
+        if record.external != node.planned.external:
+            self._change_owner(node, record)
+        if not (changed or moves or unsettled or record.released):
+            record.properties = properties
+            if causes or node.effect is Effect.NONE:
+                shop.mark(record, Verb.UPDATE, State.COMPLETE)
+            shop.journal.note(record)
+            return True
+        if not self._may("update", node):
+            return False
+        if drift := self._plan.standing.drifts.get(record.token):
+            record.properties = record.properties | drift.changed
+
+        async def update() -> None:
+            await step.pass_hook("pre-update")
+            record.attempted = properties
+            shop.mark(record, Verb.UPDATE, State.IN_PROGRESS, ", ".join(changed))
+            await self._reclaim(record)
+            await self._on_host(node, step, lambda: node.type.update(step, changed))
+            record.properties, record.attempted = properties, None
+            await step.pass_hook("post-update")
+            shop.mark(record, Verb.UPDATE, State.COMPLETE)
+
+        return await self._attempt(record, update())
+
+    def _keep_seat(self, node: Node, record: Record) -> None:
+        """A server that was to be replaced and is not takes on the rules of the planned one."""
+        seat = self._plan.seats.get(node)
+        if seat and seat.token != record.token:
+            self._shop.journal.note_seat(replace(seat, token=record.token, host=record.host))
+
+    def _change_owner(self, node: Node, record: Record) -> None:
+        record.external = node.planned.external
+        if record.external:
+            record.parts = {}
+        elif node.type.kind:
+            record.parts = {MAIN: Part(node.type.kind, record.token, str(record.physical_id))}
+
+    async def _release(self, record: Record, successor: dict[str, Any]) -> bool:
+        if record.token not in self._shop.records:
+            return True
+        step = EngineStep(self._shop, record)
+        record.released = True
+        await step.save()
+        return await self._attempt(record, type_of(record).release(step, successor))
+
+    async def _reclaim(self, record: Record) -> None:
+        if record.released:
+            await type_of(record).reclaim(EngineStep(self._shop, record))
+            record.released = False
+            self._shop.journal.note(record)
+
+    async def _revive(self, node: Node, earlier: Record) -> bool:
+        current = node.record
+        hands_back = earlier.released or node.succession is Succession.HAND_OVER
+        if current and hands_back and not await self._release(current, earlier.properties):
+            return False
+        self._shop.add(earlier)
+        earlier.needs = node.planned.needs
+        if not await self._attempt(earlier, self._reclaim(earlier)):
+            return False
+        self._shop.mark(earlier, Verb.UPDATE, State.COMPLETE, "it is back in use")
+        return True

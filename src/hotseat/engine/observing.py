@@ -1,0 +1,133 @@
+"""What the cloud really holds: of one stack, and on its hosts."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from hotseat.address import Address
+from hotseat.clouds.interface import Cloud, CloudObject, Kind, Occupant
+from hotseat.engine.workspace import Workspace
+from hotseat.placement.model import Origin
+from hotseat.plan.graph import Drift
+from hotseat.plan.seats import Bond, Membership, Seat
+from hotseat.plan.view import type_of
+from hotseat.plan.way import Room
+from hotseat.resources.record import MAIN, Record
+
+
+def read_objects(cloud: Cloud, records: Iterable[Record]) -> dict[str, CloudObject | None]:
+    """By token, the main part of each record that has one; None if it is gone."""
+    ids: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for record in records:
+        if (part := record.parts.get(MAIN)) and part.id:
+            ids[part.kind][record.token] = part.id
+    found: dict[str, CloudObject | None] = {}
+    for kind, by_token in ids.items():
+        objects = cloud.read(Kind(kind), list(by_token.values()))
+        found |= {token: objects.get(object_id) for token, object_id in by_token.items()}
+    return found
+
+
+def find_drifts(cloud: Cloud, records: Sequence[Record]) -> dict[str, Drift]:
+    objects, drifts = read_objects(cloud, records), {}
+    for record in records:
+        if record.token not in objects:
+            continue
+        if (found := objects[record.token]) is None:
+            drifts[record.token] = Drift(missing=True)
+            continue
+        kind = type_of(record)
+        fault = kind.fault(record, found)
+        changed = {} if record.unborn or record.released else kind.drift(record, found)
+        if fault or changed:
+            drifts[record.token] = Drift(fault=fault, changed=changed)
+    return drifts
+
+
+def survey_room(
+    workspace: Workspace, cloud: Cloud, stack_id: str | None = None, records: Sequence[Record] = ()
+) -> Room:
+    """Every claim on the cloud's hosts, corrected by where the servers really are.
+
+    The seats of `stack_id` are cut down to those of its `records`, and keyed by plain address.
+    """
+    # Claims come first: a server made after this has a seat that raises the generation.
+    claims = workspace.store.claims(cloud.site) if workspace.has_store else None
+    survey = cloud.survey()
+    unclaimed = {occupant.id: occupant for occupant in survey.occupants}
+    by_token = {occupant.token: occupant.id for occupant in survey.occupants}
+    own = {record.token: record for record in records}
+    names = claims.stack_names if claims else {}
+    seats, keys = [], set()
+    for seat in sorted(claims.seats if claims else (), key=lambda s: (s.stack_id, s.address)):
+        if seat.stack_id == stack_id:
+            if seat.token not in own:
+                continue
+            physical_id = own[seat.token].physical_id
+            seat.server_id = physical_id if isinstance(physical_id, str) else None
+        occupant = unclaimed.pop(seat.server_id or by_token.get(seat.token, ""), None)
+        if occupant:
+            _correct(seat, occupant, own=seat.stack_id == stack_id)
+        elif seat.server_id:
+            continue
+        if seat.host is None and survey.inventory.hosts:
+            continue
+        seat.key = seat.address
+        if seat.stack_id != stack_id:
+            _qualify(seat, names.get(seat.stack_id or "", "?"))
+        if seat.key in keys:
+            seat.key += f" ({seat.token[:6]})"
+        keys.add(seat.key)
+        seats.append(seat)
+    seats += [_stranger(occupant) for occupant in unclaimed.values() if occupant.host]
+    groups, generation = (claims.groups, claims.generation) if claims else ((), 0)
+    return Room(survey.inventory, seats, survey.quota_used, groups, generation)
+
+
+def _correct(seat: Seat, occupant: Occupant, *, own: bool) -> None:
+    seat.server_id = occupant.id
+    if occupant.host and occupant.host != seat.host:
+        seat.reserved_host, seat.host = seat.host, occupant.host
+    if occupant.demand and occupant.demand != seat.demand:
+        # Another stack may be about to resize into the room that it reserved.
+        seat.demand = occupant.demand if own else _larger(occupant.demand, seat.demand)
+    # A group that did not exist when the seat was reserved went by its token until now.
+    group = occupant.server_group
+    if group and any(m.bond.by_nova and m.bond.key != group for m in seat.memberships):
+        seat.memberships = tuple(
+            Membership(replace(m.bond, key=group), m.member) if m.bond.by_nova else m
+            for m in seat.memberships
+        )
+
+
+def _larger(one: Mapping[str, int], other: Mapping[str, int]) -> dict[str, int]:
+    return {name: max(one.get(name, 0), other.get(name, 0)) for name in (*one, *other)}
+
+
+def _qualify(seat: Seat, stack_name: str) -> None:
+    """Name another stack's server and rules as `stack:address`."""
+
+    def qualified(origin: Origin) -> Origin:
+        return Origin(f"{stack_name}:{origin.address}", origin.location)
+
+    seat.key, seat.origin = f"{stack_name}:{seat.address}", qualified(seat.origin)
+    seat.memberships = tuple(
+        Membership(replace(m.bond, origin=qualified(m.bond.origin)), m.member)
+        for m in seat.memberships
+    )
+
+
+def _stranger(occupant: Occupant) -> Seat:
+    key, group = f"server {occupant.id}", occupant.server_group
+    memberships = (Membership(Bond(group, None, by_nova=True), key),) if group else ()
+    return Seat(
+        occupant.id,
+        None,
+        Address(key),
+        occupant.demand,
+        Origin(key),
+        occupant.host,
+        memberships,
+        key=key,
+        server_id=occupant.id,
+    )

@@ -1,0 +1,164 @@
+"""Runs work on a stack that has been taken: journalled, fenced, timed and open to cancelling."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from hotseat.clouds.interface import CloudError
+from hotseat.diagnostics import CannotProceed
+from hotseat.engine.journal import Watch
+from hotseat.engine.step import EngineStep
+from hotseat.engine.workshop import Workshop
+from hotseat.engine.workspace import Workspace
+from hotseat.resources.record import State
+from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, Fenced, Stack, StoreError
+
+GRACE_SECONDS = 30.0
+"""After a failure, how long the resources already under way are given to finish."""
+
+
+class Superseded(CannotProceed):
+    def __init__(self, stack: Stack) -> None:
+        super().__init__(f"a newer operation has taken the stack {stack.name} over")
+
+
+def operate(
+    workspace: Workspace,
+    stack: Stack,
+    work: Callable[[Workshop], Awaitable[None]],
+    watch: Watch | None,
+) -> Stack:
+    """`work` sets the stack's final state. An interrupted stack is left to be resumed."""
+    try:
+        asyncio.run(_operate(workspace, stack, work, watch))
+    except Fenced:
+        raise Superseded(stack) from None
+    except BaseException:
+        with suppress(StoreError):
+            workspace.store.let_go(stack)
+        raise
+    return stack
+
+
+async def _operate(
+    workspace: Workspace,
+    stack: Stack,
+    work: Callable[[Workshop], Awaitable[None]],
+    watch: Watch | None,
+) -> None:
+    shop = Workshop(workspace, stack, workspace.cloud_of(stack), watch)
+    writer = asyncio.create_task(shop.journal.write())
+    worker = asyncio.create_task(_work_and_let_go(shop, work))
+    try:
+        done, _ = await asyncio.wait([writer, worker], return_when=asyncio.FIRST_COMPLETED)
+        for task in sorted(done, key=lambda task: task is worker):
+            task.result()
+    except ExceptionGroup as errors:
+        raise _first_leaf(errors) from None
+    except Fenced:
+        await _stop(worker)
+        await shop.calls.drain()
+        _take_back_strays(shop)
+        raise
+    finally:
+        await _stop(worker)
+        await shop.calls.drain()
+        await _stop(writer)
+
+
+async def _work_and_let_go(shop: Workshop, work: Callable[[Workshop], Awaitable[None]]) -> None:
+    await work(shop)
+    shop.stack.runner = None
+    shop.journal.note_stack()
+    await shop.journal.commit()
+
+
+async def _stop(task: asyncio.Future[Any]) -> None:
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)
+
+
+def _first_leaf(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def _take_back_strays(shop: Workshop) -> None:
+    """A runner that lost its turn deletes what it made that its successor will never look for."""
+    records = shop.workspace.store.records(shop.stack.id)
+    parts = {part.token: part for record in records for part in record.parts.values()}
+    for token, (kind, object_id) in shop.journal.unconfirmed.items():
+        part = parts.get(token)
+        if part is None or part.id not in (None, object_id):
+            with suppress(CloudError):
+                shop.cloud.delete(kind, object_id)
+
+
+async def supervise(
+    shop: Workshop, work: Awaitable[bool], deadline: float, *, cancellable: bool = True
+) -> bool:
+    """Await one pass, and cut it short when it fails, is cancelled or runs out of time."""
+
+    async def failed_a_while_ago() -> None:
+        await shop.failed.wait()
+        await asyncio.sleep(GRACE_SECONDS)
+
+    task, grace = asyncio.ensure_future(work), asyncio.create_task(failed_a_while_ago())
+    ends: list[asyncio.Future[Any]] = [task, grace, *([shop.journal.cancel] if cancellable else [])]
+    try:
+        await asyncio.wait(
+            ends, timeout=deadline - time.time(), return_when=asyncio.FIRST_COMPLETED
+        )
+        if task.done():
+            return task.result()
+    finally:
+        await _stop(task)
+        await _stop(grace)
+    await shop.calls.drain()
+    if cancellable and shop.journal.cancel.done():
+        shop.give_up("it was cancelled")
+    elif not shop.failures:
+        shop.give_up(
+            f"it was not done within its timeout of {timeout_minutes(shop.stack):g} minutes"
+        )
+    return False
+
+
+def timeout_minutes(stack: Stack) -> float:
+    return stack.options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES
+
+
+def deadline_of(stack: Stack) -> float:
+    return time.time() + 60 * timeout_minutes(stack)
+
+
+def announce(shop: Workshop, state: State, reason: str = "") -> None:
+    stack = shop.stack
+    stack.state, stack.reason = state, reason
+    shop.journal.note_stack()
+    shop.journal.tell(None, stack.status, reason)
+
+
+def conclude(shop: Workshop) -> None:
+    """Give the stack its state, and leave no resource in progress."""
+    if not shop.failures:
+        announce(shop, State.COMPLETE)
+        return
+    first, others = shop.failures[0], len(shop.failures) - 1
+    for record in shop.records.values():
+        if record.state is State.IN_PROGRESS:
+            shop.mark(record, record.verb, State.FAILED, f"it was stopped: {first}")
+    announce(shop, State.FAILED, f"{first} (and {others} more)" if others else first)
+
+
+async def sweep_twins(shop: Workshop) -> None:
+    """Look again wherever an earlier runner, or a lost reply, may have made something twice."""
+    for record in list(shop.records.values()):
+        if any(part.spec is not None for part in record.parts.values()):
+            try:
+                await EngineStep(shop, record).find_lost_parts()
+            except CloudError as error:
+                shop.journal.tell(record, record.status, f"could not look for a twin: {error}")

@@ -1,0 +1,198 @@
+"""Plans and places a stack against what the store and the cloud hold, and touches nothing."""
+
+import re
+import uuid
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from hotseat.address import Address
+from hotseat.clouds.interface import Cloud, CloudObject, Kind, NotFound
+from hotseat.diagnostics import InvalidInput, Problems
+from hotseat.engine.observing import find_drifts, survey_room
+from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.inventory.model import Inventory
+from hotseat.placement.model import Infeasible, Objective, Placed
+from hotseat.plan.changes import Change, list_changes, shown
+from hotseat.plan.goal import Goal, Request, Standing
+from hotseat.plan.growth import Growth, measure_growth
+from hotseat.plan.planner import Plan, make_plan
+from hotseat.plan.rules import Elsewhere
+from hotseat.plan.seats import spread_domains
+from hotseat.plan.site import Catalog
+from hotseat.plan.view import HIDDEN
+from hotseat.plan.way import Preferences, Room, find_way
+from hotseat.resources.record import Record
+from hotseat.store.model import Options, Stack
+from hotseat.template.library import Library
+
+Fetch = Callable[[str], bytes]
+_STACK_NAME = re.compile(r"\w[\w.-]{0,254}")
+
+
+@dataclass
+class Proposal:
+    """A plan for a stack, with all that is needed to show it or to carry it out."""
+
+    stack: Stack
+    """As it is stored; with revision 0 if it is new."""
+    options: Options
+    plan: Plan
+    room: Room
+    preferences: Preferences
+    problems: Problems
+    fetch: Fetch | None
+
+    @property
+    def goal(self) -> Goal:
+        return replace(self.plan.request.goal, files=dict(self.plan.request.library.files))
+
+    @property
+    def status(self) -> str:
+        return type(self.plan.answer).__name__.lower()
+
+    @property
+    def is_placed(self) -> bool:
+        return isinstance(self.plan.answer, Placed)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return list_changes(self.plan)
+
+    @cached_property
+    def growth(self) -> list[Growth]:
+        """Asking for it may add warnings."""
+        return measure_growth(self.plan, self.room, self.problems) if self.is_placed else []
+
+    @property
+    def placements(self) -> dict[str, str]:
+        seats = self.plan.seats.values() if self.is_placed else ()
+        return {seat.address: seat.host for seat in seats if seat.host}
+
+    def to_json(self) -> dict[str, Any]:
+        answer, outputs = self.plan.answer, self.plan.outputs
+        document: dict[str, Any] = {
+            "stack": self.stack.name,
+            "status": self.status,
+            "placements": self.placements,
+            "solve_seconds": round(self.plan.solve_seconds, 4),
+            "conflict": [],
+            "changes": [change.to_json() for change in self.changes],
+            "headroom": [{n: getattr(g, n) for n in Growth.__slots__} for g in self.growth],
+            "outputs": shown(outputs.values) | dict.fromkeys(outputs.hidden, HIDDEN),
+            "capacity_known": bool(self.room.inventory.hosts),
+        }
+        if isinstance(answer, Placed):
+            return document | {
+                "hosts_opened": answer.hosts_opened,
+                "lower_bound": answer.lower_bound,
+            }
+        if isinstance(answer, Infeasible):
+            origins = dict.fromkeys(part.origin for part in (*answer.rules, *answer.servers))
+            document["conflict"] = list(dict.fromkeys(origin.address for origin in origins))
+            document["conflict_locations"] = [
+                {"address": o.address, "file": o.location.file, "line": o.location.line}
+                for o in origins
+                if o.location
+            ]
+            document["fixes"] = list(answer.fixes)
+        return document | {"reason": answer.reason}
+
+
+class Refused(Exception):
+    """The stack cannot be placed, or that could not be decided. Nothing was touched."""
+
+    def __init__(self, proposal: Proposal) -> None:
+        answer = proposal.plan.answer
+        super().__init__("" if isinstance(answer, Placed) else answer.reason)
+        self.proposal = proposal
+
+
+def stack_named(workspace: Workspace, name: str, cloud_name: str | None = None) -> Stack:
+    """The owner's stack of this name, or a new one that is not stored yet."""
+    if stack := workspace.own_stack(name):
+        if cloud_name and workspace.cloud(cloud_name).site != stack.site:
+            raise InvalidInput.because(f"the stack {name} is on the cloud {stack.cloud!r}")
+        return replace(stack, cloud=cloud_name or stack.cloud)
+    if not _STACK_NAME.fullmatch(name):
+        hint = "use letters, digits, '_', '.' and '-'"
+        raise InvalidInput.because(f"{name!r} cannot be a stack's name", hint=hint)
+    cloud = workspace.cloud(cloud_name or LOCAL)
+    where = cloud_name or LOCAL, cloud.site, cloud.project_id
+    return Stack(str(uuid.uuid4()), name, workspace.owner, *where)
+
+
+def propose(
+    workspace: Workspace,
+    stack: Stack,
+    goal: Goal,
+    *,
+    fetch: Fetch | None = None,
+    options: Options | None = None,
+    preferences: Preferences | None = None,
+    sizes: Mapping[Address, int] | None = None,
+    inventory: Inventory | None = None,
+    seed: str | None = None,
+) -> Proposal:
+    """Plan and place. Raises InvalidInput; a stack that does not fit is an answer.
+
+    With an `inventory`, a new stack is tried on those hosts alone, whatever else is stored.
+    """
+    options, problems = options or stack.options, Problems()
+    cloud = workspace.cloud_of(stack)
+    records: Sequence[Record] = workspace.store.records(stack.id) if stack.revision else []
+    if inventory is None or records:
+        room = survey_room(workspace, cloud, stack.id, records)
+        room = replace(room, inventory=inventory or room.inventory)
+    else:
+        room = Room(inventory)
+    resolve = _resolver(inventory) if inventory else cloud.resolve
+    request = Request(
+        goal,
+        Library(goal.files, fetch),
+        stack.name,
+        stack.id,
+        stack.project_id,
+        seed or uuid.uuid4().hex,
+        sizes=sizes or {},
+    )
+    hosts = {seat.server_id: seat.host for seat in room.seats if seat.server_id}
+    plan = make_plan(
+        request,
+        _standing(stack, cloud, records, room),
+        Catalog(room.inventory, resolve, cloud.lacks),
+        Elsewhere(room.groups, hosts),
+        problems,
+    )
+    preferences = replace(
+        preferences or Preferences(),
+        objective=Objective(options.objective),
+        time_limit=options.time_limit,
+    )
+    find_way(plan, room, preferences, problems)
+    problems.raise_errors()
+    return Proposal(stack, options, plan, room, preferences, problems, fetch)
+
+
+def _standing(stack: Stack, cloud: Cloud, records: Sequence[Record], room: Room) -> Standing:
+    current = {record.token for record in records if not record.retired}
+    spread = spread_domains(room.inventory, room.seats)
+    own = {seat.address: domains for seat, domains in spread.items() if seat.token in current}
+    crowd = Counter[Hashable](domain for domains in spread.values() for domain in domains)
+    return Standing(records, find_drifts(cloud, records), stack.parameters, own, crowd)
+
+
+def _resolver(inventory: Inventory) -> Callable[[Kind, str], CloudObject]:
+    """What an inventory lists is checked against it; all else is assumed."""
+
+    def resolve(kind: Kind, name: str) -> CloudObject:
+        if kind not in inventory.listed:
+            return {"id": name, "name": name, "assumed": True}
+        for thing in inventory.listed[kind]:
+            if name in (thing.get("name"), thing.get("id")):
+                return {"id": thing["name"], **thing}
+        raise NotFound(f"the inventory has no {kind.replace('_', ' ')} {name!r}")
+
+    return resolve

@@ -1,0 +1,80 @@
+"""Deletes resources, each after all that needs it."""
+
+import asyncio
+from collections.abc import Hashable, Iterable
+
+from hotseat.address import Address
+from hotseat.clouds.interface import CloudError
+from hotseat.engine.step import EngineStep
+from hotseat.engine.workshop import Halted, Workshop
+from hotseat.plan.order import deletion_order
+from hotseat.plan.view import type_of
+from hotseat.resources.record import Record, State, Verb
+from hotseat.resources.step import ResourceFailed
+
+
+class Removal:
+    def __init__(self, shop: Workshop) -> None:
+        self._shop = shop
+        self._begun: dict[str, asyncio.Task[bool]] = {}
+        self.reasons: dict[str, str] = {}
+        """By address, why a group's member goes."""
+
+    async def remove(self, records: Iterable[Record], *, hooks: bool = True) -> bool:
+        """Whether all are gone. Several callers may ask for the same record."""
+        doomed = {record.token: record for record in records if record.token in self._shop.records}
+        if not doomed:
+            return True
+        retained = {r.address for r in doomed.values() if r.deletion_policy == "Retain"}
+        tasks: dict[Hashable, asyncio.Task[bool]] = {}
+        async with asyncio.TaskGroup() as group:
+            for key, first in deletion_order(doomed.values()).items():
+                record = doomed.get(key) if isinstance(key, str) else None
+                if record and record.token in self._begun:
+                    tasks[key] = self._begun[record.token]
+                    continue
+                keep = record is not None and bool(retained) and _is_retained(record, retained)
+                work = self._in_turn([tasks[other] for other in first], record, keep, hooks)
+                tasks[key] = group.create_task(work)
+                if record:
+                    self._begun[record.token] = tasks[key]
+        return all([await task for task in tasks.values()])
+
+    async def _in_turn(
+        self, first: list[asyncio.Task[bool]], record: Record | None, keep: bool, hooks: bool
+    ) -> bool:
+        for task in first:
+            if not await task:
+                return False
+        if record is None:
+            return True
+        try:
+            await self._delete(record, keep or record.external, hooks)
+        except Halted:
+            return False
+        except (ResourceFailed, CloudError) as error:
+            self._shop.fail(record, str(error))
+            return False
+        return True
+
+    async def _delete(self, record: Record, keep: bool, hooks: bool) -> None:
+        shop, step = self._shop, EngineStep(self._shop, record)
+        if hooks:
+            await step.pass_hook("pre-delete")
+        reason = "it stays in the cloud" if keep else self.reasons.get(record.address, "")
+        shop.mark(record, Verb.DELETE, State.IN_PROGRESS, reason)
+        if not keep:
+            await step.find_lost_parts()
+            await type_of(record).delete(step)
+            for part in reversed(list(record.parts)):
+                await step.unmake(part)
+        if hooks:
+            await step.pass_hook("post-delete")
+        shop.mark(record, Verb.DELETE, State.COMPLETE, reason)
+        shop.forget(record)
+
+
+def _is_retained(record: Record, retained: set[Address]) -> bool:
+    """A nested stack that is retained keeps all that is in it."""
+    own = record.deletion_policy == "Retain"
+    return own or not retained.isdisjoint(record.address.parent.lineage())

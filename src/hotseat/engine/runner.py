@@ -1,0 +1,65 @@
+"""Who is working on a stack, and whether they still are."""
+
+import os
+import socket
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from hotseat.diagnostics import CannotProceed
+from hotseat.resources.record import State
+from hotseat.store.model import Stack
+
+QUEUED = "the queue"
+"""The runner of an operation that waits for a worker."""
+SILENT_SECONDS = 30.0
+"""A runner on another machine is taken for dead after this long without a heartbeat."""
+
+
+class StackBusy(CannotProceed):
+    def __init__(self, stack: Stack) -> None:
+        super().__init__(
+            f"the stack {stack.name} is busy ({stack.status}, run by {describe(stack)}); "
+            f"wait, or stop that with `hotseat cancel {stack.name}`"
+        )
+
+
+def this_runner() -> str:
+    return f"{os.getpid()} {_started(os.getpid())} {socket.gethostname()}"
+
+
+def describe(stack: Stack) -> str:
+    if stack.runner in (None, QUEUED):
+        return stack.runner or "nobody"
+    pid, _, host = str(stack.runner).split(" ", 2)
+    return f"process {pid} on {host}"
+
+
+def is_running(stack: Stack) -> bool:
+    if stack.runner in (None, QUEUED):
+        return stack.runner == QUEUED
+    pid, started, host = str(stack.runner).split(" ", 2)
+    if host == socket.gethostname() and started != "-":
+        return _started(int(pid)) == started
+    return time.time() - stack.heartbeat < SILENT_SECONDS
+
+
+def was_interrupted(stack: Stack) -> bool:
+    return stack.state is State.IN_PROGRESS and not is_running(stack)
+
+
+def as_it_is(stack: Stack) -> Stack:
+    """For showing: a stack whose runner has died is not in progress."""
+    if not was_interrupted(stack):
+        return stack
+    reason = "it was interrupted; run the same command again to finish it"
+    return replace(stack, state=State.FAILED, reason=reason)
+
+
+def _started(pid: int) -> str:
+    """When a live process began, which tells it from a later one with its number; else "-"."""
+    with suppress(OSError):
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        return "-" if fields[0] in "ZX" else fields[19]
+    return "-"

@@ -1,0 +1,214 @@
+"""The engine's side of `Step`: intent, action and result, in that order, in one place."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from hashlib import blake2b
+from typing import Any
+
+from hotseat.clouds.interface import CloudError, CloudObject, Kind, NoReply, Spec
+from hotseat.engine.signal_urls import signal_url
+from hotseat.engine.workshop import Workshop
+from hotseat.plan.opening import physical_name
+from hotseat.resources.record import MAIN, Part, Record
+from hotseat.resources.step import ResourceFailed
+
+_LOST_REPLIES = 3
+_SEARCHES_AFTER_LOSS = 3
+UNSET_HOOK = "unset_hook"
+
+
+class EngineStep:
+    def __init__(
+        self,
+        shop: Workshop,
+        record: Record,
+        properties: Mapping[str, Any] | None = None,
+        host: str | None = None,
+    ) -> None:
+        self._shop, self._calls, self._cloud = shop, shop.calls, shop.cloud
+        self.record, self.host = record, host
+        self.hints: Mapping[str, Any] = {}
+        self.properties = record.properties if properties is None else properties
+        stack = shop.stack
+        self.name = physical_name(stack.name, record)
+        self.stack_id, self.stack_verb = stack.id, stack.verb
+        self.assume_signals = stack.options.assume_signals
+        self.run_servers = stack.options.run_servers
+
+    def lacks(self, feature: str) -> str | None:
+        return self._cloud.lacks(feature)
+
+    async def make(self, kind: Kind, spec: Spec, part: str = MAIN) -> CloudObject:
+        record, shop = self.record, self._shop
+        known = record.parts.get(part)
+        made = await self._recover(known) if known else None
+        # Once an intent has outlived its runner, a twin may turn up at any time.
+        contested = known is not None and known.spec is not None
+        if known is None or made is None:
+            token = known.token if known else _part_token(record, part)
+            known = record.parts[part] = Part(kind, token, None, dict(spec))
+            await self.save()
+            made, lost = await self._create(kind, spec, token)
+            contested |= lost
+            self._calls.forget_name(kind, spec.get("name"))
+        known.id = made["id"]
+        if part == MAIN:
+            record.physical_id = made["id"]
+        if known.spec is not None and kind in self._cloud.borrows_a_field:
+            await self.save()
+            made = await self._calls.call(self._cloud.settle, kind, known.spec, made)
+        known.spec = known.spec if contested else None
+        shop.journal.note(record)
+        return made
+
+    async def _recover(self, part: Part) -> CloudObject | None:
+        kind = Kind(part.kind)
+        if part.id is not None:
+            return await self.read(kind, part.id)
+        found = await self._calls.call(self._cloud.find, kind, part.spec or {}, part.token)
+        return found[0] if found else None
+
+    async def _create(self, kind: Kind, spec: Spec, token: str) -> tuple[CloudObject, bool]:
+        """The object, and whether a reply was lost on the way to it."""
+
+        def create() -> CloudObject:
+            made = self._cloud.create(kind, spec, token)
+            self._shop.journal.unconfirmed[token] = kind, made["id"]
+            return made
+
+        for attempt in range(_LOST_REPLIES):
+            try:
+                return await self._calls.call(create), attempt > 0
+            except NoReply as error:
+                lost = error
+            for _ in range(_SEARCHES_AFTER_LOSS):
+                await asyncio.sleep(self._cloud.poll_seconds)
+                if found := await self._calls.call(self._cloud.find, kind, spec, token):
+                    return found[0], True
+        raise lost
+
+    async def find_lost_parts(self) -> None:
+        """Learn the ids of what an earlier runner may have made, and delete its twins."""
+        for name, part in list(self.record.parts.items()):
+            if part.spec is None:
+                continue
+            kind = Kind(part.kind)
+            found = await self._calls.call(self._cloud.find, kind, part.spec, part.token)
+            part.id = part.id or (found[0]["id"] if found else None)
+            if name == MAIN and part.id:
+                self.record.physical_id = self.record.physical_id or part.id
+            for twin in found:
+                if twin["id"] != part.id:
+                    await self.delete(kind, twin["id"])
+                    self.note(f"deleted {twin['id']}, a twin that an interrupted run had made")
+
+    async def unmake(self, part: str = MAIN) -> None:
+        if known := self.record.parts.get(part):
+            if known.id is None:
+                await self.find_lost_parts()
+            if known.id is not None:
+                await self.delete(Kind(known.kind), known.id)
+            self.record.parts.pop(part, None)
+            self._shop.journal.note(self.record)
+
+    async def read(self, kind: Kind, object_id: str) -> CloudObject | None:
+        return (await self._calls.call(self._cloud.read, kind, [object_id])).get(object_id)
+
+    async def search(self, kind: Kind, **filters: Any) -> list[CloudObject]:
+        return await self._calls.call(self._cloud.search, kind, filters)
+
+    async def resolve(self, kind: Kind, name_or_id: str) -> str:
+        record = self.lookup(name_or_id)
+        if (
+            record
+            and (main := record.parts.get(MAIN))
+            and (main.kind, main.id) == (kind, name_or_id)
+        ):
+            return name_or_id
+        return await self._calls.resolve(kind, name_or_id)
+
+    async def update(self, kind: Kind, object_id: str, changes: Spec) -> CloudObject:
+        await self.save()
+        return await self._calls.call(self._cloud.update, kind, object_id, changes)
+
+    async def act(self, kind: Kind, object_id: str, action: str, **arguments: Any) -> None:
+        await self.save()
+        await self._calls.call(self._cloud.act, kind, object_id, action, arguments)
+
+    async def delete(self, kind: Kind, object_id: str) -> None:
+        await self.save()
+        await self._calls.call(self._cloud.delete, kind, object_id)
+        while found := await self._calls.poll(kind, object_id):
+            if found.get("status") == "error_deleting":
+                raise CloudError(f"the cloud could not delete the {kind} {object_id}")
+
+    async def until(
+        self, kind: Kind, object_id: str, done: Callable[[CloudObject], bool]
+    ) -> CloudObject:
+        while True:
+            found = await self._calls.poll(kind, object_id)
+            if found is None:
+                raise ResourceFailed(f"the {kind.replace('_', ' ')} {object_id} has vanished")
+            if done(found):
+                return found
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def save(self) -> None:
+        self._shop.journal.note(self.record)
+        await self._shop.journal.commit()
+
+    def note(self, message: str) -> None:
+        redacted = self._shop.view.secrets.redact(message)
+        self._shop.journal.tell(self.record, self.record.status, redacted)
+
+    def lookup(self, physical_id: str) -> Record | None:
+        return self._shop.lookup(physical_id)
+
+    async def signal_url(self) -> str:
+        return await signal_url(self._shop, self.record)
+
+    async def signals(self, target: Record, seen: int, seconds: float) -> list[Any]:
+        deadline = time.monotonic() + seconds
+        await self.save()
+        while True:
+            sent = [details for _, details in await self._shop.signals_for(target)]
+            sent = [details for details in sent if _hook_in(details) is None]
+            if len(sent) > seen or time.monotonic() >= deadline:
+                return sent
+            await self._shop.await_outside()
+
+    async def pass_hook(self, hook: str) -> None:
+        """Wait here until the hook is cleared, if the environment sets it."""
+        shop, record = self._shop, self.record
+        if shop.environment is None or hook not in shop.environment.hooks(record.address):
+            return
+        record.hook = hook
+        self.note(
+            f"paused at the hook {hook}: `hotseat hook {shop.stack.name} {record.address}` goes on"
+        )
+        await self.save()
+        try:
+            while not (
+                cleared := [
+                    n for n, sent in await shop.signals_for(record) if _hook_in(sent) == hook
+                ]
+            ):
+                await shop.await_outside()
+        finally:
+            record.hook = None
+            shop.journal.note(record)
+        await asyncio.to_thread(shop.workspace.store.drop_signals, cleared)
+        self.note(f"the hook {hook} is cleared")
+
+
+def _hook_in(details: Any) -> Any:
+    return details.get(UNSET_HOOK) if isinstance(details, dict) else None
+
+
+def _part_token(record: Record, part: str) -> str:
+    if part == MAIN:
+        return record.token
+    return blake2b(f"{record.token}/{part}".encode(), digest_size=16).hexdigest()

@@ -1,0 +1,223 @@
+"""One pass over a plan's graph: everything in parallel, as far as its dependencies allow."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from hotseat.address import ROOT, Address
+from hotseat.clouds.interface import CloudError
+from hotseat.diagnostics import InvalidInput, Problems, Severity
+from hotseat.engine.lifecycle import Lifecycle, describe, new_record
+from hotseat.engine.removal import Removal
+from hotseat.engine.rolling import run_group
+from hotseat.engine.step import EngineStep
+from hotseat.engine.workshop import Halted, Unbuildable, Workshop
+from hotseat.plan.graph import Action, Node
+from hotseat.plan.opening import checked_properties, note_outputs, open_root, open_scope
+from hotseat.plan.planner import Plan
+from hotseat.plan.scope import Scope, TemplateScope, Wish
+from hotseat.plan.view import type_of
+from hotseat.resources.container import Container, ScalingGroup
+from hotseat.resources.groups.nested import NestedStack
+from hotseat.resources.record import Record, State, Verb
+from hotseat.resources.step import ResourceFailed
+from hotseat.template.evaluation import EvaluationError
+from hotseat.template.schema import Finding
+from hotseat.template.values import Unknown, is_known
+
+
+class Walk:
+    """Definitions are evaluated again as their turn comes, now with real values."""
+
+    def __init__(self, shop: Workshop, plan: Plan) -> None:
+        self.shop, self.plan = shop, plan
+        shop.load(plan.standing.records)
+        shop.environment, shop.view.secrets = plan.world.environment, plan.world.view.secrets
+        self._world = replace(plan.world, view=shop.view)
+        self.removal = Removal(shop)
+        self.lifecycle = Lifecycle(shop, plan, self.removal)
+        self.root = self._opened(
+            open_root(self._world, plan.template, plan.parameters, shop.stack.id), plan.roots
+        )
+        self.scopes: dict[Address, Scope] = {ROOT: self.root}
+        """Those of the containers that are being worked on."""
+        self.following = asyncio.Lock()
+        loop = asyncio.get_running_loop()
+        awaited = {address for node in plan.nodes for address in node.after}
+        self._done: dict[Address, asyncio.Future[bool]] = {a: loop.create_future() for a in awaited}
+
+    async def run(self) -> bool:
+        """Whether the stack has reached its goal. If not, it failed or needs another pass."""
+        for node in self.plan.nodes:
+            if node.action is Action.KEEP and not node.held:
+                self._touch_up(node)
+            if node.waiting and node.record:
+                why = "it cannot follow the group in place, and waits for the next update"
+                self.shop.journal.tell(node.record, node.record.status, why)
+            for name, why in node.roster.leaving.items() if node.roster else ():
+                self.removal.reasons[node.address.child(name)] = why
+        if self.plan.removes_first and not await self.removal.remove(self.plan.removed):
+            return False
+        if not await self.run_all(self.plan.roots, self.root):
+            return False
+        replaced = (node.record for node in self.plan.nodes if node.record and node.replaces)
+        return await self.removal.remove([*self.plan.removed, *(r for r in replaced if r.retired)])
+
+    def _touch_up(self, node: Node) -> None:
+        """What is only remembered about a resource may change although it does not."""
+        record, planned = node.record, node.planned
+        for name in ("needs", "type", "written_type", "properties", "hidden"):
+            if record and getattr(record, name) != getattr(planned, name):
+                setattr(record, name, getattr(planned, name))
+                self.shop.journal.note(record)
+
+    def note_stack_outputs(self) -> None:
+        outputs, stack = self.root.outputs(), self.shop.stack
+        stack.outputs = {name: v if is_known(v) else None for name, v in outputs.values.items()}
+        stack.output_errors, stack.hidden_outputs = outputs.errors, outputs.hidden
+        self.shop.journal.note_stack()
+
+    async def note_live_outputs(self) -> None:
+        """Outputs see what has changed since a resource was made, such as a floating address.
+
+        The records keep the older values, or the next plan would find their other readers changed.
+        """
+        view = self.shop.view
+        view.read = read = set()
+        self.note_stack_outputs()
+        view.read, recorded = None, dict(view.records)
+
+        async def refresh(record: Record) -> None:
+            with suppress(CloudError, ResourceFailed):
+                if fresh := await type_of(record).refresh(EngineStep(self.shop, record)):
+                    attributes = record.attributes | fresh
+                    view.records[record.address] = replace(record, attributes=attributes)
+
+        await asyncio.gather(*(refresh(recorded[at]) for at in read if view.is_up(at)))
+        self.note_stack_outputs()
+        view.records = recorded
+
+    async def run_all(self, nodes: Sequence[Node], scope: Scope) -> bool:
+        active = [n for n in nodes if n.action is not Action.KEEP or n.address in self._done]
+        if len(active) == 1:
+            return await self._run(active[0], scope)
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(self._run(node, scope)) for node in active]
+        return all(task.result() for task in tasks)
+
+    async def _run(self, node: Node, scope: Scope) -> bool:
+        done = await self._run_in_turn(node, scope)
+        for settled in (node,) if done else node.walk():
+            if (future := self._done.get(settled.address)) and not future.done():
+                future.set_result(done)
+        return done
+
+    async def _run_in_turn(self, node: Node, scope: Scope) -> bool:
+        for address in node.after:
+            if not await asyncio.shield(self._done[address]):
+                return False
+        if node.action is Action.KEEP:
+            return True
+        if node.deferred or self.shop.failures:
+            return False
+        try:
+            wish, properties = self.evaluate(node, scope)
+            if isinstance(node.type, Container):
+                return await self._run_container(node, wish, properties)
+        except Unbuildable as error:
+            if node.address in self.shop.view.records:
+                self.shop.give_up(f"{node.address}: {error}")
+            else:
+                self.shop.add(record := new_record(node, Wish({}), {}))
+                self.shop.fail(record, str(error))
+            return False
+        return await self.lifecycle.converge(node, wish, properties)
+
+    def evaluate(self, node: Node, scope: Scope) -> tuple[Wish, dict[str, Any]]:
+        try:
+            wish = scope.wish(node.address.name)
+        except EvaluationError as error:
+            raise Unbuildable(f"{error.message} ({error.location})") from None
+        if node.planned.external:
+            return wish, {}
+        findings: list[Finding] = []
+        checked = node.type.name in wish.checked
+        properties = checked_properties(node.type, wish, findings, None)
+        if checked:
+            return wish, properties
+        if isinstance(wish.properties, Unknown) or not is_known([properties, wish.metadata]):
+            findings.append(Finding([], "it reads something that has not been built"))
+        for found in findings:
+            if found.severity is Severity.ERROR:
+                wish.checked.clear()
+                raise Unbuildable(f"{found.message} ({node.source.locate(found.path)})")
+        return wish, properties
+
+    def open(self, node: Node, record: Record, wish: Wish, properties: dict[str, Any]) -> Scope:
+        problems = Problems()
+        scope = open_scope(self._world, node, record, wish, properties, problems)
+        if problems.error_count:
+            raise Unbuildable(str(InvalidInput(problems)))
+        return self._opened(scope, node.children) if isinstance(scope, TemplateScope) else scope
+
+    def _opened(self, scope: TemplateScope, nodes: Sequence[Node]) -> TemplateScope:
+        scope.enabled = {node.address.name for node in nodes}
+        return scope
+
+    async def _run_container(self, node: Node, wish: Wish, properties: dict[str, Any]) -> bool:
+        shop, record = self.shop, node.record
+        if record is None or node.replaces:
+            record = new_record(node, wish, properties)
+            record.physical_id = node.planned.physical_id
+        scope = self.scopes[node.address] = self.open(node, record, wish, properties)
+        verb = Verb.CREATE if record.unborn else Verb.UPDATE
+        describe(record, node, wish, properties)
+        shop.add(record)
+        step = EngineStep(shop, record)
+        minutes = node.type.timeout(properties) if isinstance(node.type, NestedStack) else None
+        try:
+            await step.pass_hook(f"pre-{verb.lower()}")
+            shop.mark(record, verb, State.IN_PROGRESS)
+            async with asyncio.timeout(minutes and minutes * 60):
+                if not await self._run_inside(node, record, scope):
+                    return False
+            await step.pass_hook(f"post-{verb.lower()}")
+        except Halted:
+            return False
+        except TimeoutError:
+            shop.fail(record, f"it was not done within its timeout of {minutes} minutes")
+            return False
+        finally:
+            del self.scopes[node.address]
+        record.properties = properties
+        if isinstance(node.type, ScalingGroup):
+            self._start_cooldown(record, node.type)
+        shop.mark(record, verb, State.COMPLETE)
+        return True
+
+    async def _run_inside(self, node: Node, record: Record, scope: Scope) -> bool:
+        if not isinstance(scope, TemplateScope):
+            return await run_group(self, node, record, scope)
+        if not await self.run_all(node.children, scope):
+            return False
+        self.note_outputs(record, scope)
+        return True
+
+    def note_outputs(self, record: Record, scope: TemplateScope) -> None:
+        earlier = record.attributes
+        note_outputs(record, scope)
+        for name, value in record.attributes.items():
+            if not is_known(value):
+                record.attributes[name] = earlier.get(name)
+        self.shop.journal.note(record)
+
+    def _start_cooldown(self, record: Record, group: ScalingGroup) -> None:
+        """As in Heat, it runs from the end of a scaling, and from the group's creation."""
+        scaling = self.shop.stack.scaling
+        if scaling and scaling.address == record.address:
+            record.data["cooldown_until"] = time.time() + scaling.cooldown
+        elif record.unborn:
+            record.data["cooldown_until"] = time.time() + group.cooldown(record.properties)

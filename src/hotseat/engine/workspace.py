@@ -1,0 +1,132 @@
+"""Where hotseat keeps its state, and how it reaches clouds."""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from hotseat.clouds.interface import Cloud, CloudError
+from hotseat.diagnostics import InvalidInput, did_you_mean
+from hotseat.store.model import Stack
+from hotseat.store.sealing import Seal
+
+if TYPE_CHECKING:
+    from hotseat.clouds.local.cloud import LocalCloud
+    from hotseat.store.store import Store
+
+LOCAL = "local"
+"""The embedded cloud's name, and the owner of the stacks that the command line makes."""
+
+
+class Workspace:
+    """Opens nothing until it is needed, so that looking changes nothing on disk."""
+
+    def __init__(
+        self,
+        home: Path,
+        *,
+        database_url: str | None = None,
+        key: str | None = None,
+        owner: str = LOCAL,
+        connect: Callable[[str], Cloud] | None = None,
+    ) -> None:
+        self.home, self.database_url, self.owner = home, database_url, owner
+        self.seal = Seal(home / "key", key)
+        self._connect = connect or self._connect_by_name
+        self._clouds: dict[str, Cloud] = {}
+        self._local: LocalCloud | None = None
+
+    @classmethod
+    def from_environment(cls, variables: Mapping[str, str] = os.environ) -> Self:
+        if not (home := variables.get("HOTSEAT_HOME")):
+            from platformdirs import user_data_dir
+
+            home = user_data_dir("hotseat")
+        return cls(
+            Path(home).expanduser().absolute(),
+            database_url=variables.get("HOTSEAT_DATABASE_URL") or None,
+            key=variables.get("HOTSEAT_KEY") or None,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for cloud in {*self._clouds.values(), *([self._local] if self._local else [])}:
+            cloud.close()
+        self._clouds, self._local = {}, None
+        if "store" in vars(self):
+            self.store.database.close()
+
+    @cached_property
+    def store(self) -> "Store":
+        from hotseat.store.database import Database
+        from hotseat.store.store import Store
+
+        return Store(Database(self.database_url or self.home / "store.sqlite"), self.seal)
+
+    @property
+    def has_store(self) -> bool:
+        return bool(self.database_url) or (self.home / "store.sqlite").exists()
+
+    def local_cloud(self) -> "LocalCloud":
+        from hotseat.clouds.local.cloud import LocalCloud
+
+        if self._local is None:
+            self._local = LocalCloud(self.home / "cloud")
+        return self._local
+
+    def cloud(self, name: str = LOCAL) -> Cloud:
+        if name not in self._clouds:
+            self._clouds[name] = self._connect(name)
+        return self._clouds[name]
+
+    def _connect_by_name(self, name: str) -> Cloud:
+        if name == LOCAL:
+            return self.local_cloud()
+        from importlib.util import find_spec
+
+        if find_spec("openstack") is None:
+            hint = 'install it from a clone with: pip install ".[openstack]"'
+            raise InvalidInput.because("OpenStack needs hotseat's `openstack` extra", hint=hint)
+        from hotseat.clouds.openstack.cloud import connect
+
+        return connect(name)
+
+    def cloud_of(self, stack: Stack) -> Cloud:
+        cloud = self.cloud(stack.cloud)
+        # Anywhere else, all of the stack would seem to have vanished.
+        if (cloud.site, cloud.project_id) != (stack.site, stack.project_id):
+            raise CloudError(
+                f"the stack {stack.name} is in project {stack.project_id} on {stack.site}, but "
+                f"the cloud {stack.cloud!r} now means project {cloud.project_id} on {cloud.site}"
+            )
+        return cloud
+
+    def stacks(self) -> list[Stack]:
+        """The command line sees every owner's stacks; anyone else, their own."""
+        owner = None if self.owner == LOCAL else self.owner
+        return self.store.stacks(owner=owner) if self.has_store else []
+
+    def own_stack(self, name: str) -> Stack | None:
+        found = self.store.stacks(owner=self.owner, name=name) if self.has_store else []
+        return found[0] if found else None
+
+    def stack(self, name_or_id: str) -> Stack:
+        if own := self.own_stack(name_or_id):
+            return own
+        visible = self.stacks()
+        found = [stack for stack in visible if name_or_id in (stack.name, stack.id)]
+        if len(found) > 1:
+            ids = ", ".join(stack.id for stack in found)
+            raise InvalidInput.because(
+                f"several stacks are named {name_or_id!r}", hint=f"use {ids}"
+            )
+        if not found:
+            hint = did_you_mean(name_or_id, [stack.name for stack in visible])
+            raise InvalidInput.because(f"there is no stack {name_or_id!r}", hint=hint)
+        return found[0]

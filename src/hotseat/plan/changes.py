@@ -1,0 +1,183 @@
+"""A plan as a list of changes that can be shown: every depth, every cause, and no secret."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from hotseat.address import Address, natural_order
+from hotseat.plan.graph import Action, Cause, Node
+from hotseat.plan.planner import Plan
+from hotseat.plan.view import HIDDEN
+from hotseat.resources.base import Effect, Succession
+from hotseat.resources.container import Container, Group
+from hotseat.resources.record import Record
+from hotseat.template.values import Unknown, Value
+
+KNOWN_LATER = "(known after apply)"
+_EFFECTS = {Effect.NONE: "record", Effect.UPDATE: "update", Effect.INTERRUPT: "interrupt"}
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    property: str
+    old: Value
+    new: Value
+    effect: str
+    """`record`, `update`, `interrupt` or `replace`."""
+    follows: str | None = None
+    """The resource whose change this one is a knock-on of."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    address: Address
+    action: Action
+    type: str
+    certain: bool = True
+    """False where a value that is not known yet may turn out to be the same."""
+    host: str | None = None
+    differences: list[Difference] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    destroys: bool = False
+    """Whether something that exists is, or may be, deleted."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "address": self.address,
+            "action": self.action,
+            "type": self.type,
+            "certain": self.certain,
+            "host": self.host,
+            "differences": [
+                {name: getattr(found, name) for name in Difference.__slots__}
+                for found in self.differences
+            ],
+            "notes": self.notes,
+        }
+
+
+def list_changes(plan: Plan) -> list[Change]:
+    """In the order of the build, with deletions last."""
+    changes = [_change(plan, node) for node in plan.nodes if node.action is not Action.KEEP]
+    spares = [node.spare for node in plan.nodes if node.spare]
+    for node in (inner for spare in spares for inner in spare.walk()):
+        note = "it only stands in during the roll"
+        changes.append(Change(node.address, Action.DELETE, node.planned.type, notes=[note]))
+    removed = sorted(plan.removed, key=lambda record: natural_order(record.address))
+    return changes + [_removal(plan, record) for record in removed]
+
+
+def _change(plan: Plan, node: Node) -> Change:
+    seat, old, redact = plan.seats.get(node), node.record, plan.world.view.secrets.redact
+    host = seat.host if seat else None
+    if old is None and not node.deferred and not node.batches:
+        return Change(node.address, node.action, node.planned.type, host=host)
+    notes = [redact(cause.note) for cause in node.causes if cause.note and not cause.property]
+    notes += _notes(node)
+    hidden = {*node.planned.hidden, *(old.hidden if old else ())}
+    differences = [
+        difference
+        for cause in node.causes
+        if cause.property
+        for difference in _differences(plan, node, cause, cause.property in hidden)
+    ]
+    notes += [f"{c.property} was {c.note}" for c in node.causes if c.property and c.note]
+    lives = old is not None and not old.unborn
+    return Change(
+        node.address,
+        node.action,
+        node.planned.type,
+        certain=node.action is Action.CREATE
+        or (not node.deferred and (node.certain or not node.causes)),
+        host=host,
+        differences=differences,
+        notes=notes,
+        destroys=lives and (node.action is Action.REPLACE or bool(node.deferred)),
+    )
+
+
+def _notes(node: Node) -> Iterator[str]:
+    if node.deferred:
+        yield f"{node.deferred} is not known yet, so it is planned when it is"
+    if node.action is Action.CREATE and node.record and not node.replaces:
+        yield "its creation is taken up where it stopped"
+    if node.action is Action.REPLACE and node.record and not node.record.unborn:
+        if node.succession is Succession.HAND_OVER:
+            yield "the old one hands over its ports and addresses"
+        said = any((cause.note or "").startswith("deleted first") for cause in node.causes)
+        if node.succession is Succession.DELETE_FIRST and not said:
+            yield "deleted first: old and new cannot exist together"
+    own = node.record.token if node.record else None
+    if others := [record.address for record in node.clears if record.token != own]:
+        yield f"made once these old resources are gone: {', '.join(dict.fromkeys(others))}"
+    rolling = [batch for batch in node.batches if batch.rolls]
+    if batches := rolling or (node.batches if len(node.batches) > 1 else []):
+        size, count = max(len(batch.members) for batch in batches), len(batches)
+        verb = "changes" if rolling else "is made"
+        yield f"it {verb} in {count} batch{'es' * (count > 1)} of at most {size}"
+
+
+def _differences(plan: Plan, node: Node, cause: Cause, hidden: bool) -> Iterator[Difference]:
+    assert cause.property is not None
+    effect = _EFFECTS.get(cause.effect, "replace")
+    # A container's members show their own differences, and say better which of them are secret.
+    if hidden and isinstance(node.type, Container) and node.children:
+        return
+    if hidden:
+        yield Difference(cause.property, HIDDEN, HIDDEN, effect, _cause_of(plan, node, cause.new))
+    elif not (
+        isinstance(node.type, Group) and node.children and cause.property in node.type.definition
+    ):
+        for path, old, new in _leaves(cause.property, cause.old, cause.new):
+            yield Difference(path, old, shown(new), effect, _cause_of(plan, node, new))
+
+
+def _leaves(path: str, old: Value, new: Value) -> Iterator[tuple[str, Value, Value]]:
+    """The smallest parts that differ."""
+    if isinstance(old, dict) and isinstance(new, dict) and old != new:
+        for key in dict.fromkeys((*new, *old)):
+            if old.get(key) != new.get(key):
+                yield from _leaves(f"{path}.{key}", old.get(key), new.get(key))
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new) and old != new:
+        for index, (before, after) in enumerate(zip(old, new, strict=True)):
+            if before != after:
+                yield from _leaves(f"{path}[{index}]", before, after)
+    else:
+        yield path, old, new
+
+
+def _cause_of(plan: Plan, node: Node, value: Value) -> str | None:
+    if not isinstance(value, Unknown):
+        return None
+    if value.id_of:
+        return value.id_of
+    for address in node.address.lineage():
+        sources = (
+            plan.site.nodes[read]
+            for read in plan.site.nodes[address].reads
+            if read in plan.site.nodes
+        )
+        if changing := [source.address for source in sources if source.action is not Action.KEEP]:
+            return ", ".join(changing)
+    return None
+
+
+def shown(value: Value) -> Value:
+    """As JSON, with words in place of what is not known yet."""
+    if isinstance(value, dict):
+        return {key: shown(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [shown(item) for item in value]
+    return KNOWN_LATER if isinstance(value, Unknown) else value
+
+
+def _removal(plan: Plan, record: Record) -> Change:
+    notes = ["it was replaced earlier"] if record.retired else []
+    group = plan.site.nodes.get(record.address.parent)
+    if group and group.roster and (why := group.roster.leaving.get(record.address.name)):
+        notes.append(why)
+    if record.external or record.deletion_policy == "Retain":
+        notes.append("it is only forgotten, and stays in the cloud")
+    return Change(
+        record.address, Action.DELETE, record.type, host=record.host, notes=notes, destroys=True
+    )

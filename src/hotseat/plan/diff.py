@@ -1,0 +1,192 @@
+"""Compares what is wished of one resource with what stands, and decides what to do."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from hotseat.plan.graph import Action, Cause, Drift, Node
+from hotseat.plan.site import CONSTRAINT_KINDS, StackSite
+from hotseat.plan.view import type_of
+from hotseat.resources.base import Effect, Properties, ResourceType, Succession
+from hotseat.resources.container import Container
+from hotseat.resources.record import Record, State, Verb
+from hotseat.template.constraints import Custom
+from hotseat.template.schema import Property, ValueType
+from hotseat.template.values import UNKNOWN, Unknown, Value
+
+NO_DRIFT = Drift()
+
+
+def compare(
+    kind: ResourceType,
+    record: Record,
+    new: Properties,
+    site: StackSite | None = None,
+    drift: Drift = NO_DRIFT,
+) -> list[Cause]:
+    """A cause for each property that differs, or that an unfinished update may have changed."""
+    old = record.properties | drift.changed if drift.changed else record.properties
+    causes = []
+    for name in dict.fromkeys((*new, *old)):
+        schema, wanted = kind.properties.get(name), new.get(name)
+        half_done = record.attempted is not None and record.attempted.get(name) != wanted
+        if half_done or _differs(schema, old.get(name), wanted, site):
+            effect = kind.effect(name, old, new)
+            note = "changed outside hotseat" if name in drift.changed else None
+            certain = half_done or _must_differ(old.get(name), wanted)
+            causes.append(Cause(effect, name, old.get(name), wanted, certain, note))
+    return causes
+
+
+def _differs(schema: Property | None, old: Value, new: Value, site: StackSite | None) -> bool:
+    if old == new:
+        # Only where any type is allowed can 1 have become true.
+        return (schema is None or schema.type is ValueType.ANY) and not _same_types(old, new)
+    if schema is None or site is None:
+        return True
+    return bool(_identities(schema, old, site) != _identities(schema, new, site))
+
+
+def _same_types(old: Value, new: Value) -> bool:
+    if isinstance(old, dict):
+        return all(_same_types(item, new[key]) for key, item in old.items())
+    if isinstance(old, list):
+        return all(map(_same_types, old, new))
+    return isinstance(old, str) or type(old) is type(new)
+
+
+def _identities(schema: Property, value: Value, site: StackSite) -> Value:
+    """`value`, with one spelling for each thing that it refers to by name or by id."""
+    if isinstance(value, dict) and (keys := schema.keys):
+        return {k: _identities(keys[k], v, site) if k in keys else v for k, v in value.items()}
+    if isinstance(value, list) and schema.items:
+        return [_identities(schema.items, item, site) for item in value]
+    for constraint in schema.constraints if isinstance(value, str) else ():
+        if isinstance(constraint, Custom) and constraint.name in CONSTRAINT_KINDS:
+            return site.identity(CONSTRAINT_KINDS[constraint.name], value)
+    return value
+
+
+def _must_differ(old: Value, new: Value) -> bool:
+    if isinstance(new, Unknown):
+        return new.id_of is not None or old is None
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        return any(_must_differ(old[key], new[key]) for key in old)
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return any(map(_must_differ, old, new))
+    return bool(old != new) or not _same_types(old, new)
+
+
+def decide(
+    node: Node,
+    retired: Sequence[Record],
+    drifts: Mapping[str, Drift],
+    site: StackSite,
+    *,
+    forced: str | None = None,
+) -> None:
+    """Set the node's action. It comes with `planned` as the record of a new resource."""
+    record, wanted = node.record, node.planned
+    if record is None:
+        node.action = Action.CREATE
+    else:
+        drift = drifts.get(record.token, NO_DRIFT)
+        node.causes = _causes(node, record, drift, site, forced)
+        if node.effect is not Effect.REPLACE:
+            _continue(node, record)
+            return
+        gone = drift.missing or record.verb is Verb.DELETE
+        node.action = Action.CREATE if drift.missing else Action.REPLACE
+        if gone or record.unborn:
+            node.succession = Succession.DELETE_FIRST
+        elif type_of(record) is node.type and not wanted.external and not record.external:
+            node.succession = node.type.succession(record, wanted.properties)
+    if forced or wanted.external or isinstance(node.type, Container):
+        return
+    for earlier in retired:
+        sound = earlier.state is State.COMPLETE and earlier.token not in drifts
+        if sound and not _causes(node, earlier, NO_DRIFT, site, None, ignore_release=True):
+            node.revives, node.action = earlier, Action.REPLACE
+            node.causes = [*node.causes, Cause(Effect.REPLACE, note="the earlier one comes back")]
+            _carry_over(wanted, earlier)
+            return
+
+
+def _causes(
+    node: Node,
+    record: Record,
+    drift: Drift,
+    site: StackSite,
+    forced: str | None,
+    *,
+    ignore_release: bool = False,
+) -> list[Cause]:
+    wanted = node.planned
+    if type_of(record) is not node.type:
+        return [Cause(Effect.REPLACE, "type", record.type, wanted.type)]
+    if wanted.external:
+        same = record.physical_id == wanted.physical_id
+        cause = Cause(
+            Effect.NONE if same else Effect.REPLACE, "external_id", None, wanted.physical_id
+        )
+        return [] if same and record.external else [cause]
+    causes = compare(node.type, record, wanted.properties, site, drift)
+    if record.external:
+        # It is adopted as it is: Heat compares with nothing here, and hotseat knows no old values.
+        return [Cause(Effect.NONE, "external_id", record.physical_id, None)]
+    if record.unborn and causes and not isinstance(node.type, Container):
+        causes.append(Cause(Effect.REPLACE, note="it was never finished"))
+    if why := forced or next(_beyond_repair(node.type, record, drift), None):
+        causes.append(Cause(Effect.REPLACE, note=why))
+    elif record.state is not State.COMPLETE and not record.unborn:
+        causes.append(Cause(Effect.UPDATE, note=f"it was left {record.status}"))
+    elif record.released and not ignore_release:
+        causes.append(Cause(Effect.UPDATE, note="it takes back what it had handed over"))
+    for name in ("deletion_policy", "metadata"):
+        if (old := getattr(record, name)) != (new := getattr(wanted, name)):
+            causes.append(Cause(Effect.NONE, f"resource {name}", old, new))
+    return causes
+
+
+def _beyond_repair(kind: ResourceType, record: Record, drift: Drift) -> Iterator[str]:
+    if drift.missing:
+        yield "it is missing from the cloud"
+    if drift.fault:
+        yield drift.fault
+    if record.failed and record.verb is Verb.CHECK:
+        yield f"it was marked unhealthy: {record.reason}"
+    if isinstance(kind, Container):
+        return
+    if record.verb is Verb.DELETE:
+        yield "its deletion has begun"
+    # A cloud object that looks sound is worth another try; nothing vouches for anything else.
+    if record.failed and (kind.kind is None or (record.unborn and not record.physical_id)):
+        yield f"it failed: {record.reason}"
+
+
+def _continue(node: Node, record: Record) -> None:
+    """The record lives on."""
+    wanted = node.planned
+    if record.unborn:
+        node.action = Action.CREATE
+        wanted.token = record.token
+        if isinstance(node.type, Container):
+            wanted.physical_id, wanted.data = record.physical_id, dict(record.data)
+        return
+    predicted = wanted.attributes
+    _carry_over(wanted, record)
+    if not node.causes:
+        return
+    node.action = Action.UPDATE
+    changed = {cause.property for cause in node.causes if cause.effect is not Effect.NONE}
+    if changed and not isinstance(node.type, Container):
+        stale = [
+            name
+            for name, attribute in node.type.attributes.items()
+            if name in changed or changed.intersection(attribute.changes_with)
+        ]
+        wanted.attributes = record.attributes | dict.fromkeys(("show", *stale), UNKNOWN) | predicted
+
+
+def _carry_over(planned: Record, record: Record) -> None:
+    planned.token, planned.physical_id = record.token, record.physical_id
+    planned.attributes, planned.data = record.attributes, record.data
+    planned.parts, planned.host = record.parts, record.host

@@ -1,0 +1,69 @@
+"""What a stack is meant to be, and what stands of it."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hotseat.address import Address
+from hotseat.plan.graph import Drift
+from hotseat.resources.record import Record
+from hotseat.template.library import Library
+
+
+@dataclass(frozen=True, slots=True)
+class Goal:
+    """Complete in itself, so a stack can be scaled long after its files are gone."""
+
+    template: str
+    """The name, among the files, of the root template."""
+    files: Mapping[str, str] = field(default_factory=dict)
+    environments: Sequence[str] = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    inherited: Sequence[str] = ()
+    """Parameters kept from an earlier goal, which the template may no longer declare."""
+
+    def amended(self, given: "Goal") -> "Goal":
+        """This goal with whatever else is given: a template (if it has a name), and more inputs.
+
+        Files that are not given are dropped where they are to be read anew.
+        """
+        kept = [name for name in self.environments if name not in given.environments]
+        stale = set(self.files).difference(kept) if given.template else set(given.environments)
+        files = {name: text for name, text in self.files.items() if name not in stale}
+        return Goal(
+            given.template or self.template,
+            {**files, **given.files},
+            [*kept, *given.environments],
+            {**self.parameters, **given.parameters},
+            inherited=[name for name in self.parameters if name not in given.parameters],
+        )
+
+
+NOTHING = Goal("nothing.yaml", {"nothing.yaml": "heat_template_version: 2021-04-16\n"})
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    goal: Goal
+    library: Library
+    stack_name: str
+    stack_id: str
+    project_id: str
+    seed: str
+    """New resources' tokens follow from it, so the same request gives the same plan."""
+    lenient: bool = False
+    """Parameters without a value are taken as unknown."""
+    sizes: Mapping[Address, int] = field(default_factory=dict)
+    """Scaling groups to resize. If there are any, all else only follows, and only in place."""
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    records: Sequence[Record] = ()
+    drifts: Mapping[str, Drift] = field(default_factory=dict)
+    """By token, for the records that the cloud no longer agrees with."""
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    domains: Mapping[Address, Sequence[Hashable]] = field(default_factory=dict)
+    """For each server, the domains in which it counts for a `spread` rule."""
+    crowd: Counter[Hashable] = field(default_factory=Counter)

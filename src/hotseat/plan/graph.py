@@ -1,0 +1,165 @@
+"""The flat graph: every resource at every depth, with what is to be done to it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from hotseat.address import Address
+from hotseat.clouds.interface import Kind
+from hotseat.diagnostics import Location
+from hotseat.resources.base import Effect, ResourceType, Succession
+from hotseat.resources.container import Roster, ScalingGroup
+from hotseat.resources.record import Record
+from hotseat.template.document import locate
+from hotseat.template.model import Template
+from hotseat.template.values import Path, Value
+
+
+class Action(StrEnum):
+    KEEP = "keep"
+    CREATE = "create"
+    UPDATE = "update"
+    REPLACE = "replace"
+    DELETE = "delete"
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """Why a resource changes: a property that differs, or else a `note`."""
+
+    effect: Effect
+    property: str | None = None
+    old: Value = None
+    new: Value = None
+    certain: bool = True
+    """False where the new value is not known yet, and may turn out to be the old one."""
+    note: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a resource is written. A group's members are written in the group."""
+
+    location: Location
+    type_location: Location
+    properties: Value = None
+    prefix: tuple[str, ...] = ()
+
+    def locate(self, path: Path) -> Location:
+        return locate(self.properties, [*self.prefix, *path], self.location, key=True)
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    address: Address
+    type: ResourceType
+    source: Source
+    planned: Record
+    """The record that it is expected to have afterwards."""
+    record: Record | None = None
+    """The one that stands at this address now."""
+    action: Action = Action.KEEP
+    causes: Sequence[Cause] = ()
+    after: Sequence[Address] = ()
+    """It starts when these are done, and when its parent has started."""
+    reads: Sequence[Address] = ()
+    """Those of `after` whose values it uses."""
+    succession: Succession = Succession.CREATE_FIRST
+    clears: Sequence[Record] = ()
+    """Old resources that are deleted before it is made."""
+    revives: Record | None = None
+    """A replaced resource that fits again, and so comes back."""
+    deferred: str | None = None
+    """What must be known before it can be planned."""
+    held: bool = False
+    """It stays as it is, since a signal may not make the change that it needs."""
+    waiting: bool = False
+    """It is held although it reads the group, so the next `up` will change it."""
+    stirred: bool = False
+    """It is, holds or reads a group that a signal is resizing."""
+    template: Template | None = None
+    children: Sequence["Node"] = ()
+    """In an order that respects their dependencies."""
+    roster: Roster | None = None
+    sample: "Node | None" = None
+    """In a group, a member to learn from. That of an empty group is never built."""
+    spare: "Node | None" = None
+    """A member that stands in during a roll and is then deleted. It is among the children."""
+    batches: list["Batch"] = field(default_factory=list)
+
+    @property
+    def effect(self) -> Effect:
+        return max((cause.effect for cause in self.causes), default=Effect.NONE)
+
+    @property
+    def replaces(self) -> bool:
+        """Whether the record that stands is, or may be, given up for another."""
+        return self.record is not None and self.record.token != self.planned.token
+
+    @property
+    def certain(self) -> bool:
+        return any(cause.certain for cause in self.causes if cause.effect is self.effect)
+
+    @property
+    def interrupts(self) -> bool:
+        """Whether it is out of service for a while."""
+        if self.action is Action.REPLACE:
+            return self.succession is not Succession.CREATE_FIRST
+        return self.action is Action.UPDATE and self.effect is Effect.INTERRUPT
+
+    @property
+    def is_interrupted(self) -> bool:
+        """Whether a server in it is out of service for a while."""
+        return any(node.interrupts and node.is_server for node in self.walk())
+
+    @property
+    def is_server(self) -> bool:
+        return self.type.kind is Kind.SERVER
+
+    @property
+    def in_service(self) -> bool:
+        """Whether, before any change, it stands and nothing in it is broken."""
+        return self.record is not None and not any(
+            node.record.failed or node.record.unborn or node.action is Action.CREATE
+            for node in self.walk()
+            if node.record and not node.children
+        )
+
+    def delete_first(self, why: str) -> None:
+        self.succession = Succession.DELETE_FIRST
+        self.causes = [*self.causes, Cause(Effect.REPLACE, note=f"deleted first: {why}")]
+
+    @property
+    def members_or_sample(self) -> Sequence["Node"]:
+        """Its children; for an empty scaling group, the member that it would have."""
+        empty = not self.children and isinstance(self.type, ScalingGroup)
+        return [self.sample] if empty and self.sample else self.children
+
+    def walk(self, *, samples: bool = False) -> Iterator["Node"]:
+        """This node and all inside it, each before its children."""
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.members_or_sample if samples else node.children))
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Members of a group that change together."""
+
+    members: Sequence[Node]
+    pause: float = 0
+    """Seconds to wait before it."""
+    rolls: bool = False
+    """Whether its members exist already, so that what reads the group must follow."""
+
+
+@dataclass(frozen=True, slots=True)
+class Drift:
+    """How a resource differs from its record."""
+
+    missing: bool = False
+    fault: str | None = None
+    changed: dict[str, Value] = field(default_factory=dict)
+    """The real values of properties."""

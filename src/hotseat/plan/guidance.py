@@ -1,0 +1,60 @@
+"""What a cloud's own scheduler is told about a server, where its host cannot be named."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from hotseat.plan.seats import Bond
+from hotseat.resources.seating import Policy
+
+
+@dataclass(frozen=True, slots=True)
+class Peer:
+    token: str
+    member: str
+    server_id: str | None = None
+    """Set for a server of another stack. This stack's own are looked up when they are needed."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class HostRule:
+    """A rule about hosts that the template did not leave to Nova."""
+
+    bond: Bond
+    peers: Sequence[Peer]
+    limit: int = 1
+    group: str | None = None
+    """The name of the Nova server group that keeps it. Without one, hints do."""
+
+    @property
+    def is_hard(self) -> bool:
+        return self.bond.policy not in (Policy.SPREAD, Policy.SOFT_AFFINITY)
+
+    def hints(self, member: str, hosts: Mapping[Peer, str]) -> dict[str, list[Peer]]:
+        """The peers to be with or to avoid, one for each host, given where they stand."""
+        on_host: defaultdict[str, list[Peer]] = defaultdict(list)
+        for peer, host in hosts.items():
+            on_host[host].append(peer)
+        if self.bond.policy is Policy.AFFINITY:
+            return {"same_host": [peers[0] for peers in on_host.values()]}
+        return {
+            "different_host": [
+                peers[0]
+                for peers in on_host.values()
+                if len({peer.member for peer in peers} - {member}) >= self.limit
+            ]
+        }
+
+    def is_kept(self, member: str, host: str, hosts: Mapping[Peer, str]) -> bool:
+        """Whether this member may stand on `host`, given where its peers stand."""
+        hints = self.hints(member, hosts)
+        return all(hosts[peer] == host for peer in hints.get("same_host", ())) and all(
+            hosts[peer] != host for peer in hints.get("different_host", ())
+        )
+
+
+@dataclass(slots=True)
+class Guidance:
+    zone: str | None = None
+    rules: dict[HostRule, str] = field(default_factory=dict)
+    """Each with the member that the server counts as."""

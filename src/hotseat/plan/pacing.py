@@ -1,0 +1,81 @@
+"""Divides a group's changing members into batches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from hotseat.plan.graph import Action, Batch, Node
+from hotseat.resources.container import Pace
+
+
+@dataclass(slots=True, eq=False)
+class Roll:
+    """The members of one group that are in service and must change."""
+
+    group: Node
+    pace: Pace
+    members: Sequence[Node]
+    slack: int
+    """How many may be out of service at once."""
+    batch_size: int
+    batches: list[list[Node]] | None = None
+    """Set where the room for new servers dictates them."""
+
+    def divided(self) -> list[list[Node]]:
+        if self.batches is not None:
+            return self.batches
+        batches: list[list[Node]] = []
+        out = 0
+        for member in self.members:
+            interrupted = member.is_interrupted
+            if not batches or len(batches[-1]) == self.batch_size or out + interrupted > self.slack:
+                batches.append([])
+                out = 0
+            batches[-1].append(member)
+            out += interrupted
+        return batches
+
+
+def find_rolls(nodes: Sequence[Node]) -> list[Roll]:
+    rolls = []
+    for group in nodes:
+        pace = group.roster.rolling if group.roster else None
+        if pace is None or group.action is not Action.UPDATE or group.roster is None:
+            continue
+        members = [m for m in group.children if m.action is not Action.KEEP and m.in_service]
+        floor = min(pace.min_in_service, len(group.roster.members))
+        if members:
+            rolls.append(Roll(group, pace, members, len(group.children) - floor, pace.batch_size))
+    return rolls
+
+
+def outermost(rolls: Sequence[Roll]) -> dict[Node, tuple[Roll, Node]]:
+    """For each node in a rolling member: the widest roll around it, and that roll's member."""
+    found: dict[Node, tuple[Roll, Node]] = {}
+    for roll in rolls:
+        if roll.group not in found:
+            found |= {node: (roll, member) for member in roll.members for node in member.walk()}
+    return found
+
+
+def schedule(nodes: Sequence[Node], rolls: Sequence[Roll]) -> None:
+    """Give each group its batches: new and broken members first, since they add to the service."""
+    by_group = {roll.group: roll for roll in rolls}
+    for group in nodes:
+        if group.roster is None or group.action is Action.KEEP:
+            continue
+        roll = by_group.get(group)
+        rolling = set(roll.members if roll else ())
+        first = [member for member in group.children if member not in rolling]
+        creating = group.roster.creating if group.action is not Action.UPDATE else None
+        group.batches = list(_in_batches(first, creating))
+        for number, members in enumerate(roll.divided() if roll else ()):
+            pause = roll.pace.pause if roll and number else 0
+            group.batches.append(Batch(members, pause, rolls=True))
+
+
+def _in_batches(members: Sequence[Node], pace: Pace | None) -> Iterator[Batch]:
+    if pace is None:
+        yield Batch(members)
+        return
+    for start in range(0, len(members), pace.batch_size):
+        yield Batch(members[start : start + pace.batch_size], pace.pause if start else 0)

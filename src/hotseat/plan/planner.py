@@ -1,0 +1,177 @@
+"""Makes a plan: the graph, its seats and what is deleted. `way` then finds it room."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hotseat.address import Address
+from hotseat.diagnostics import Diagnostic, InvalidInput, Location, Problems, Severity
+from hotseat.inventory.matching import DEFAULT_ZONE
+from hotseat.placement.model import Answer, Placed
+from hotseat.plan.expand import Expander, Lineage, TooLarge
+from hotseat.plan.goal import Request, Standing
+from hotseat.plan.graph import Action, Node
+from hotseat.plan.opening import open_root
+from hotseat.plan.order import infer_dependencies
+from hotseat.plan.rules import Elsewhere, Seating
+from hotseat.plan.scope import Outputs, World
+from hotseat.plan.seats import NamedGroup, Seat
+from hotseat.plan.site import Catalog, StackSite
+from hotseat.plan.view import View
+from hotseat.resources.record import Record
+from hotseat.resources.registry import find_type
+from hotseat.template.model import Template
+from hotseat.template.parameters import bind_parameters
+from hotseat.template.values import is_known
+
+
+@dataclass(slots=True)
+class Plan:
+    request: Request
+    standing: Standing
+    world: World
+    """Its view holds the predicted records."""
+    site: StackSite
+    template: Template
+    parameters: dict[str, Any]
+    roots: Sequence[Node]
+    nodes: Sequence[Node]
+    """At every depth, each container before what it holds."""
+    removed: Sequence[Record]
+    """Deleted besides those that are replaced."""
+    outputs: Outputs
+    seats: dict[Node, Seat]
+    sample_seats: dict[Node, Seat]
+    groups: Sequence[NamedGroup]
+    answer: Answer = field(default_factory=lambda: Placed({}))
+    solve_seconds: float = 0.0
+    removes_first: bool = False
+    """What is removed goes before anything is made, since the quota has no room for both."""
+    hints: dict[Node, dict[str, Any]] = field(default_factory=dict)
+    """Where hosts cannot be named: what to tell the cloud's own scheduler about each server."""
+
+    def held_back(self) -> list[Diagnostic]:
+        """A warning for each reader of a resized group that a signal may not change."""
+        return [
+            Diagnostic(
+                Severity.WARNING,
+                f"{node.address} reads the group, but cannot follow it in place",
+                node.source.location,
+                "the next `hotseat up` changes it",
+            )
+            for node in self.nodes
+            if node.waiting
+        ]
+
+
+def make_plan(
+    request: Request, standing: Standing, catalog: Catalog, elsewhere: Elsewhere, problems: Problems
+) -> Plan:
+    """Raises InvalidInput with all that is wrong, in which no secret appears."""
+    view = View()
+    try:
+        plan = _expand(request, standing, catalog, elsewhere, view, problems)
+    except TooLarge:
+        plan = None
+    problems.rewrite(view.secrets.redact)
+    if plan is None or problems.error_count:
+        raise InvalidInput(problems)
+    for warning in plan.held_back():
+        problems.warn(warning.location, warning.message, warning.hint)
+    return plan
+
+
+def _expand(
+    request: Request,
+    standing: Standing,
+    catalog: Catalog,
+    elsewhere: Elsewhere,
+    view: View,
+    problems: Problems,
+) -> Plan | None:
+    goal, library, site = request.goal, request.library, StackSite(catalog)
+    template = library.template(goal.template, problems)
+    if template is None:
+        return None
+    library.gather(goal.template, problems)
+    environment = library.environment(goal.environments, template, problems, is_type=find_type)
+    from_files = {k: v for k, v in environment.parameters.items() if v is not None}
+    dropped = set(goal.inherited).difference(template.parameters)
+    given = {name: value for name, value in goal.parameters.items() if name not in dropped}
+    parameters = bind_parameters(
+        template,
+        from_files | given,
+        environment.parameter_defaults,
+        problems,
+        directory=site,
+        where=lambda name: None if name in goal.parameters else environment.where(name),
+        lenient=request.lenient,
+    )
+    _refuse_changed_immutables(template, standing, parameters, problems)
+    zones = sorted({host.zone or DEFAULT_ZONE for host in catalog.inventory.hosts})
+    zones = zones or [zone["name"] for zone in catalog.inventory.listed.get("zone", ())]
+    world = World(library, environment, view, request.stack_name, request.project_id, zones)
+    root = open_root(world, template, parameters, request.stack_id, problems)
+    expander = Expander(request, standing, world, site, problems)
+    roots, _ = expander.template(root, Lineage((template.file,)))
+    outputs = root.outputs()
+    for name, error in outputs.errors.items():
+        problems.warn(template.outputs[name].location, f"the output {name!r} fails: {error}")
+    seating = Seating(roots, site, request.stack_id, request.project_id, elsewhere, problems)
+    nodes = [node for top in roots for node in top.walk()]
+    if problems.error_count:
+        return None
+    infer_dependencies(nodes, site)
+    if catalog.assumed:
+        things = ", ".join(f"{kind} {name!r}" for kind, name in catalog.assumed)
+        problems.notice(None, f"not in the inventory, and assumed to exist: {things}")
+    seats = {node: seating.seats.pop(node) for node in nodes if node in seating.seats}
+    removed = list(_removed(request, standing, nodes))
+    return Plan(
+        request,
+        standing,
+        world,
+        site,
+        template,
+        parameters,
+        roots,
+        nodes,
+        removed,
+        outputs,
+        seats,
+        seating.seats,
+        seating.declared,
+    )
+
+
+def _refuse_changed_immutables(
+    template: Template, standing: Standing, parameters: dict[str, Any], problems: Problems
+) -> None:
+    for name, parameter in template.parameters.items():
+        value = parameters.get(name)
+        if (
+            parameter.immutable
+            and is_known(value)
+            and standing.parameters.get(name, value) != value
+        ):
+            at: Location = replace(parameter.location, source="")
+            problems.error(at, f"the parameter {name!r} is immutable, and has another value")
+
+
+def _removed(request: Request, standing: Standing, nodes: Sequence[Node]) -> Iterator[Record]:
+    by_address = {node.address: node for node in nodes}
+    for record in standing.records:
+        node = by_address.get(record.address)
+        if node and node.revives is not record and not record.retired:
+            continue
+        lineage = (by_address[at] for at in record.address.lineage() if at in by_address)
+        nearest = next(lineage, None)
+        if nearest and (nearest.deferred or nearest.held or nearest.revives is record):
+            continue
+        if not request.sizes or _has_left_its_group(record.address, nearest):
+            yield record
+
+
+def _has_left_its_group(address: Address, nearest: Node | None) -> bool:
+    changing = nearest is not None and nearest.action is not Action.KEEP
+    return bool(changing and nearest and nearest.roster and address != nearest.address)

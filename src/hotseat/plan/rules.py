@@ -1,0 +1,341 @@
+"""Translates a graph's servers and groups into seats, through every nested stack and group."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from hotseat.clouds.interface import Kind
+from hotseat.diagnostics import Problems, did_you_mean
+from hotseat.inventory.matching import hosts_in_zone, unmodelled
+from hotseat.inventory.model import Flavor
+from hotseat.placement.model import Amounts, Level, Origin
+from hotseat.plan.graph import Action, Node
+from hotseat.plan.seats import Bond, Membership, NamedGroup, Restriction, Seat
+from hotseat.plan.site import StackSite
+from hotseat.resources.container import Container, Group
+from hotseat.resources.record import id_from
+from hotseat.resources.seating import NOVA_POLICIES, Grouping, Policy, SeatRequest
+from hotseat.template.values import Unknown, Value, is_known
+
+_HEIGHT = {level: height for height, level in enumerate(Level)}
+_TOGETHER = (Policy.AFFINITY, Policy.SOFT_AFFINITY)
+
+
+@dataclass(frozen=True, slots=True)
+class Elsewhere:
+    """What a stack's rules can refer to beyond the stack."""
+
+    groups: Sequence[NamedGroup] | None = None
+    """None where they cannot be looked up, so that any name is taken on trust."""
+    hosts: Mapping[str, str | None] | None = None
+    """The hosts of servers, by id."""
+
+
+class Seating:
+    """`seats` has one for each server, samples included; `declared`, the named groups."""
+
+    def __init__(
+        self,
+        roots: Sequence[Node],
+        site: StackSite,
+        stack_id: str,
+        project_id: str,
+        elsewhere: Elsewhere,
+        problems: Problems,
+    ) -> None:
+        self._site, self._inventory, self._problems = site, site.catalog.inventory, problems
+        self._stack_id, self._project_id, self._elsewhere = stack_id, project_id, elsewhere
+        self.seats: dict[Node, Seat] = {}
+        self.declared: list[NamedGroup] = []
+        self._requests: dict[Node, SeatRequest] = {}
+        self._groupings: dict[Node, Grouping] = {}
+        self._bonds: dict[Node, Bond] = {}
+        self._joined: dict[Node, dict[str, Membership]] = defaultdict(dict)
+        self._shapes: dict[tuple[int, Origin], tuple[Amounts, tuple[Restriction, ...]] | None] = {}
+        for root in roots:
+            self._gather(root, None)
+        for node, request in self._requests.items():
+            self._join_by_hints(node, request)
+        self._assign_all()
+        for node, seat in self.seats.items():
+            seat.memberships = tuple(self._joined[node].values()) if node in self._joined else ()
+            self._check_exclusivity(node, seat)
+
+    def _gather(self, node: Node, group: Node | None) -> None:
+        if isinstance(node.type, Container):
+            outermost = group or (node if isinstance(node.type, Group) else None)
+            for child in node.members_or_sample:
+                self._gather(child, outermost)
+        elif node.deferred or node.planned.external or (node.held and node.record is None):
+            return
+        elif request := node.type.seat(node.planned.properties):
+            self._seat(node, request, Origin((group or node).address, node.source.location))
+        elif grouping := node.type.grouping(node.planned.properties):
+            self._groupings[node] = grouping
+            if grouping.policy:
+                self._bonds[node] = self._bond(node, grouping, grouping.policy)
+
+    def _seat(self, node: Node, request: SeatRequest, origin: Origin) -> None:
+        alike = id(node.planned.properties), origin
+        if alike not in self._shapes:
+            self._shapes[alike] = self._shape(node, request)
+        if (shape := self._shapes[alike]) is None:
+            node.deferred = "its flavor, zone or scheduler hints"
+            node.action = Action.UPDATE if node.action is Action.KEEP else node.action
+            return
+        self._requests[node] = request
+        self.seats[node] = Seat(
+            node.planned.token,
+            self._stack_id,
+            node.address,
+            shape[0],
+            origin,
+            restrictions=shape[1],
+            key=node.address,
+        )
+
+    def _shape(
+        self, node: Node, request: SeatRequest
+    ) -> tuple[Amounts, tuple[Restriction, ...]] | None:
+        """A server's demand and the hosts that it may have; None while these are unknown."""
+        flavor = self._site.flavor(request.flavor)
+        references = [request.server_group, *request.same_host, *request.different_host]
+        references += request.named_groups
+        if (
+            flavor is None
+            or not is_known([request.availability_zone, list(request.locations)])
+            or any(isinstance(r, Unknown) and not self._is_planned(r) for r in references)
+        ):
+            return None
+        restrictions = [*self._by_flavor(node, request, flavor), *self._by_zone(node, request)]
+        if request.locations:
+            only = tuple(map(str, request.locations))
+            restrictions.append(Restriction("the scheduler hint locations", only=only))
+        return flavor.demand(boots_from_volume=request.boots_from_volume), tuple(restrictions)
+
+    def _is_planned(self, reference: Value) -> bool:
+        owner = self._site.owner(reference)
+        if owner is None or owner.deferred:
+            return False
+        return owner.is_server or owner.type.grouping(owner.planned.properties) is not None
+
+    def _by_flavor(self, node: Node, request: SeatRequest, flavor: Flavor) -> Iterator[Restriction]:
+        at = node.source.locate(["flavor"])
+        if not self._inventory.flavor(flavor.name) and not self._site.owner(request.flavor):
+            size = f"{flavor.vcpus} vCPU, {flavor.ram_mb} MB and {flavor.disk_gb} GB"
+            message = f"the flavor {flavor.name!r} is unknown, and is taken to have {size}"
+            self._problems.warn(at, message, "`hotseat cloud init --inventory` sets real flavors")
+        for what in unmodelled(flavor):
+            self._problems.warn(at, f"{flavor.name} asks for {what}, which placement cannot see")
+        if flavor.extra_specs:
+            specs = tuple(sorted(flavor.extra_specs.items()))
+            yield Restriction(f"the extra_specs of {flavor.name}", extra_specs=specs)
+
+    def _by_zone(self, node: Node, request: SeatRequest) -> Iterator[Restriction]:
+        if not request.availability_zone:
+            return
+        at, hosts = node.source.locate(["availability_zone"]), self._inventory.hosts
+        zone, _, host = str(request.availability_zone).partition(":")
+        reason = f"availability_zone {request.availability_zone}"
+        if host := host.partition(":")[0]:
+            if not hosts or any(known.name == host for known in hosts):
+                yield Restriction(reason, only=(host,))
+                return
+            unknown, choices = f"host {host!r}", [known.name for known in hosts]
+        elif not hosts or not zone or hosts_in_zone(self._inventory, zone):
+            yield from [Restriction(reason, zone=zone)] if zone else []
+            return
+        else:
+            unknown, choices = f"zone {zone!r}", sorted({h.zone for h in hosts if h.zone})
+        if self._inventory.assumes_unknown:
+            self._problems.warn(at, f"the {unknown} is unknown, so any host will do")
+        else:
+            self._problems.error(at, f"there is no {unknown}", did_you_mean(host or zone, choices))
+
+    def _bond(self, node: Node, grouping: Grouping, policy: Policy) -> Bond:
+        planned, level = node.planned, grouping.level
+        origin = Origin(node.address, node.source.location)
+        hosts = self._inventory.hosts
+        if hosts and not any(host.domain(level) for host in hosts):
+            message = f"the rule is at {level} level, but the inventory has no {level}s"
+            self._problems.error(node.source.locate(["level"]), message)
+        if grouping.by_nova:
+            key = planned.physical_id if isinstance(planned.physical_id, str) else planned.token
+            return Bond(key, policy, level, grouping.limit, by_nova=True, origin=origin)
+        if grouping.name is None:
+            return Bond(f"{self._stack_id}/{node.address}", policy, level, origin=origin)
+        group = NamedGroup(
+            id_from(planned.token),
+            self._project_id,
+            grouping.name,
+            policy,
+            level,
+            grouping.description,
+            tuple(grouping.projects),
+            self._stack_id,
+        )
+        if grouping.declared:
+            for other in (*self._others(), *self.declared):
+                if (other.project_id, other.name) == (group.project_id, group.name):
+                    message = f"there is already a group named {group.name!r}"
+                    self._problems.error(node.source.locate(["name"]), message)
+            self.declared.append(group)
+        return named_bond(group, origin)
+
+    def _others(self) -> list[NamedGroup]:
+        return [g for g in self._elsewhere.groups or () if g.stack_id != self._stack_id]
+
+    def _named(self, reference: Value, node: Node, path: list[str]) -> Bond | None:
+        if (owner := self._site.owner(reference)) in self._bonds:
+            return self._bonds[owner]
+        usable = [
+            group
+            for group in (*self.declared, *self._others())
+            if self._project_id in (group.project_id, *group.projects)
+        ]
+        usable.sort(key=lambda group: group.project_id != self._project_id)
+        for group in usable:
+            if reference in (group.name, group.id):
+                return named_bond(group, Origin(node.address, node.source.location))
+        if self._elsewhere.groups is not None and is_known(reference):
+            hint = did_you_mean(reference, [group.name for group in usable])
+            hint = hint or "`hotseat groups create` or an OS::Valet::Group makes one"
+            self._problems.error(node.source.locate(path), f"there is no group {reference!r}", hint)
+        return None
+
+    def _join(self, server: Node, bond: Bond, member: Node | None = None) -> None:
+        if server in self.seats:
+            name = f"{self._stack_id}/{(member or server).address}"
+            self._joined[server].setdefault(bond.key, Membership(bond, name))
+
+    def _join_by_hints(self, node: Node, request: SeatRequest) -> None:
+        if request.server_group and (bond := self._server_group(node, request.server_group)):
+            self._join(node, bond)
+        for reference in request.named_groups:
+            if bond := self._named(reference, node, ["metadata", "valet", "groups"]):
+                self._join(node, bond)
+        for hint, policy, references in (
+            ("same_host", Policy.AFFINITY, request.same_host),
+            ("different_host", Policy.DIVERSITY, request.different_host),
+        ):
+            for reference in references:
+                self._relate(node, hint, policy, reference)
+
+    def _server_group(self, node: Node, reference: Value) -> Bond | None:
+        owner = self._site.owner(reference)
+        if owner in self._bonds and self._bonds[owner].by_nova:
+            return self._bonds[owner]
+        found = self._site.find(Kind.SERVER_GROUP, reference)
+        at = node.source.locate(["scheduler_hints", "group"])
+        if found is None:
+            named = owner.address if owner else reference
+            self._problems.error(at, f"the scheduler hint group: {named!r} is no server group")
+            return None
+        policy = NOVA_POLICIES.get(found.get("policy") or "")
+        limit = int((found.get("rules") or {}).get("max_server_per_host", 1))
+        origin = Origin(self.seats[node].origin.address, at)
+        return Bond(found["id"], policy, Level.HOST, limit, by_nova=True, origin=origin)
+
+    def _relate(self, node: Node, hint: str, policy: Policy, reference: Value) -> None:
+        at, seat = node.source.locate(["scheduler_hints", hint]), self.seats[node]
+        if (other := self._site.owner(reference)) in self.seats:
+            key = f"{self._stack_id}/{node.address}/{hint}/{other.address}"
+            bond = Bond(key, policy, origin=Origin(seat.origin.address, at))
+            self._join(node, bond)
+            self._join(other, bond)
+        elif host := (self._elsewhere.hosts or {}).get(str(reference)):
+            restriction = Restriction(f"the scheduler hint {hint}", never=(host,))
+            if policy is Policy.AFFINITY:
+                restriction = replace(restriction, only=(host,), never=())
+            seat.restrictions += (restriction,)
+        elif self._inventory.hosts and self._elsewhere.hosts is not None:
+            message = f"{hint}: no server {reference!r} is known, so the hint has no effect"
+            self._problems.warn(at, message)
+
+    def _assign_all(self) -> None:
+        """Inner rules first, so that those around them know which servers count as one."""
+        self._servers: dict[Node, list[Node]] = {}
+        self._holders: dict[Node, list[Node]] = defaultdict(list)
+        nova = {bond.key: node for node, bond in self._bonds.items() if bond.by_nova}
+        for server, memberships in self._joined.items():
+            for key in memberships:
+                if key in nova:
+                    self._servers.setdefault(nova[key], []).append(server)
+        for node, grouping in self._groupings.items():
+            bond = self._bonds.get(node)
+            if bond is None and grouping.joins is not None:
+                bond = self._named(grouping.joins, node, ["group"])
+            if bond and not grouping.by_nova:
+                self._bonds[node] = bond
+                self._servers[node] = []
+                for position, reference in enumerate(grouping.members):
+                    self._assign(node, bond, reference, position)
+            if bond and bond.policy is Policy.AFFINITY:
+                for server in self._servers.get(node, ()):
+                    self._holders[server].append(node)
+
+    def _assign(self, node: Node, bond: Bond, reference: Value, position: int) -> None:
+        member, problems = self._site.owner(reference), self._problems
+        at = node.source.locate(["resources", position])
+        if member is None and isinstance(reference, Unknown):
+            problems.notice(at, f"some members of {node.address} are known only while it is built")
+        elif member is None:
+            problems.error(at, f"{reference!r} is no server or group of this stack")
+        elif member in self._bonds:
+            self._assign_group(node, bond, member, position)
+        elif isinstance(member.type, Container):
+            servers = [inner for inner in member.walk(samples=True) if inner in self.seats]
+            for server, unit in self._units(servers, member, bond.level).items():
+                self._add(node, server, bond, unit)
+        elif member.is_server or member.deferred:
+            self._add(node, member, bond, member)
+        elif member.type.kind is Kind.VOLUME:
+            problems.notice(at, f"{member.address} is a volume, and only servers are placed")
+        else:
+            kind = member.planned.written_type
+            problems.error(at, f"{member.address} ({kind}) is no server or group of servers")
+
+    def _assign_group(self, node: Node, bond: Bond, inner: Node, position: int) -> None:
+        nested, at = self._bonds[inner], node.source.locate(["resources", position])
+        if nested.policy not in _TOGETHER and bond.policy is not Policy.AFFINITY:
+            message = f"the {nested.policy} group {inner.address} cannot be nested in {bond.policy}"
+            self._problems.error(at, message, "only affinity groups can; list its servers instead")
+        elif _HEIGHT[nested.level] > _HEIGHT[bond.level]:
+            message = f"{inner.address} is at {nested.level} level, above this group's {bond.level}"
+            self._problems.error(at, message)
+        else:
+            for server in self._servers.get(inner, ()):
+                self._add(node, server, bond, inner if nested.policy is Policy.AFFINITY else server)
+
+    def _add(self, node: Node, server: Node, bond: Bond, member: Node) -> None:
+        self._join(server, bond, member)
+        self._servers[node].append(server)
+
+    def _units(self, servers: list[Node], container: Node, level: Level) -> dict[Node, Node]:
+        """For each server, the first of those that affinity rules in the container tie it to."""
+        units: dict[Node, Node] = {}
+        inside = set(servers)
+        for first in servers:
+            pending = [first]
+            while pending:
+                server = pending.pop()
+                if server in inside and server not in units:
+                    units[server] = first
+                    for holder in self._holders.get(server, ()):
+                        low = _HEIGHT[self._bonds[holder].level] <= _HEIGHT[level]
+                        if low and holder.address.within(container.address):
+                            pending += self._servers[holder]
+        return units
+
+    def _check_exclusivity(self, node: Node, seat: Seat) -> None:
+        bonds = [m.bond for m in seat.memberships if m.bond.policy is Policy.EXCLUSIVITY]
+        if len(bonds) > 1:
+            groups = " and ".join(bond.origin.address for bond in bonds)
+            message = f"{seat.origin.address} is in two exclusivity groups: {groups}"
+            self._problems.error(bonds[1].origin.location or node.source.location, message)
+
+
+def named_bond(group: NamedGroup, origin: Origin) -> Bond:
+    key = f"{group.project_id}/{group.policy}/{group.level}/{group.name}"
+    name = group.name if group.project_id == "local" else f"{group.name} of {group.project_id}"
+    return Bond(key, group.policy, group.level, name=name, origin=origin)

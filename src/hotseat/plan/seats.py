@@ -1,0 +1,221 @@
+"""A seat is one server's claim on a host, with the rules that bind it.
+
+Seats are stored, so the rules of every stack can be kept without expanding its templates.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from hotseat.address import Address
+from hotseat.inventory.matching import hosts_for_flavor, hosts_in_zone
+from hotseat.inventory.model import Flavor, Inventory
+from hotseat.placement.model import (
+    Allowed,
+    Amounts,
+    Apart,
+    Exclusive,
+    Level,
+    Origin,
+    Problem,
+    Rule,
+    Server,
+    Together,
+    quorum_limit,
+)
+from hotseat.resources.seating import Policy
+
+
+@dataclass(frozen=True, slots=True)
+class Bond:
+    """A group and its rule. Seats whose bonds have the same key are in one group."""
+
+    key: str
+    policy: Policy | None
+    """None where all that is known of a server is that it is in this Nova group."""
+    level: Level = Level.HOST
+    limit: int = 1
+    name: str | None = None
+    by_nova: bool = False
+    origin: Origin = field(default=Origin(""), compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Membership:
+    bond: Bond
+    member: str
+    """Servers with the same member count as one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Restriction:
+    """Which hosts a server may have: a zone, those that suit a flavor, or a list."""
+
+    reason: str
+    zone: str | None = None
+    extra_specs: tuple[tuple[str, str], ...] = ()
+    only: tuple[str, ...] | None = None
+    never: tuple[str, ...] = ()
+
+    def hosts(self, inventory: Inventory) -> frozenset[str]:
+        allowed = frozenset(host.name for host in inventory.hosts).difference(self.never)
+        if self.zone is not None:
+            allowed &= hosts_in_zone(inventory, self.zone) or frozenset()
+        if self.extra_specs:
+            suited = hosts_for_flavor(inventory, Flavor("", 0, 0, 0, 0, 0, dict(self.extra_specs)))
+            allowed = allowed if suited is None else allowed & suited
+        return allowed if self.only is None else allowed.intersection(self.only)
+
+
+@dataclass(slots=True, eq=False)
+class Seat:
+    token: str
+    """That of the server's record."""
+    stack_id: str | None
+    """None for a server that no stack manages."""
+    address: Address
+    demand: Amounts
+    origin: Origin
+    host: str | None = None
+    memberships: tuple[Membership, ...] = ()
+    restrictions: tuple[Restriction, ...] = ()
+    key: str = ""
+    """What placement calls it, and messages too: the address, qualified where that is needed."""
+    server_id: str | None = None
+    """Known once the cloud has been surveyed."""
+    reserved_host: str | None = None
+    """Set where the server is no longer on the host that was reserved for it."""
+    prefer: str | None = None
+
+    def claim(self) -> tuple[object, ...]:
+        """All that is stored and can change."""
+        return self.address, self.demand, self.host, self.memberships, self.restrictions
+
+
+@dataclass(frozen=True, slots=True)
+class NamedGroup:
+    """A rule that servers of any stack can join by name."""
+
+    id: str
+    project_id: str
+    name: str
+    policy: Policy
+    level: Level
+    description: str = ""
+    projects: Sequence[str] = ()
+    """Other projects that may use it."""
+    stack_id: str | None = None
+    """The stack that declares it, if one does."""
+
+
+def problem_of(
+    inventory: Inventory,
+    seats: Iterable[Seat],
+    leaving: Iterable[Seat] = (),
+    *,
+    expected: Iterable[Seat] = (),
+    beside: bool = False,
+) -> Problem:
+    """Seats without a host are to be placed.
+
+    Servers that are `leaving` still take room and still count for hard rules. With `beside`, one
+    counts as the same member as its successor, which must then stand in the same domain; Nova's
+    own groups make no such allowance. Those `expected` later only count toward a quorum's size.
+    """
+    staying, going = list(seats), list(leaving)
+    servers = [Server(s.key, s.demand, s.origin, s.host, s.prefer) for s in (*staying, *going)]
+    groups: dict[str, _Group] = defaultdict(_Group)
+    restricted: dict[tuple[Restriction, Origin], list[str]] = defaultdict(list)
+    for seat in staying:
+        for membership in seat.memberships:
+            groups[membership.bond.key].join(membership, seat)
+        for restriction in seat.restrictions:
+            restricted[restriction, seat.origin].append(seat.key)
+    for seat in going:
+        for membership in seat.memberships:
+            groups[membership.bond.key].linger(membership, seat, beside)
+    for seat in expected:
+        for membership in seat.memberships:
+            if membership.bond.policy is Policy.QUORUM_DIVERSITY:
+                groups[membership.bond.key].expected.add(membership.member)
+    rules = [rule for group in groups.values() for rule in group.rules()]
+    allowed = {r: r.hosts(inventory) for r in dict.fromkeys(r for r, _ in restricted)}
+    rules += [
+        Allowed(allowed[r], keys, origin, r.reason) for (r, origin), keys in restricted.items()
+    ]
+    return Problem(inventory.hosts, servers, rules)
+
+
+class _Group:
+    def __init__(self) -> None:
+        self.bond: Bond | None = None
+        self.members: dict[str, list[str]] = {}
+        self.lingering: list[str] = []
+        self.succeeded: dict[str, list[str]] = {}
+        self.expected: set[str] = set()
+
+    def join(self, membership: Membership, seat: Seat) -> None:
+        if self.bond is None or self.bond.policy is None:
+            self.bond = membership.bond
+        self.members.setdefault(membership.member, []).append(seat.key)
+
+    def linger(self, membership: Membership, seat: Seat, beside: bool) -> None:
+        if self.bond is None or self.bond.policy is None:
+            self.bond = membership.bond
+        if beside and not self.bond.by_nova and membership.member in self.members:
+            self.succeeded.setdefault(membership.member, []).append(seat.key)
+        else:
+            self.lingering.append(seat.key)
+
+    def rules(self) -> Iterator[Rule]:
+        bond = self.bond
+        if bond is None or bond.policy is None:
+            return
+        level, origin = bond.level, bond.origin
+        members = list(self.members.values())
+        servers = [key for member in members for key in member]
+        match bond.policy:
+            case Policy.AFFINITY:
+                yield Together(level, servers + (self.lingering if bond.by_nova else []), origin)
+            case Policy.SOFT_AFFINITY:
+                yield Together(level, servers, origin, soft=True)
+            case Policy.SPREAD:
+                yield Apart(level, members, origin, soft=True)
+            case Policy.EXCLUSIVITY:
+                going = [key for keys in self.succeeded.values() for key in keys]
+                yield Exclusive(
+                    level, bond.name or bond.key, servers + self.lingering + going, origin
+                )
+            case Policy.DIVERSITY | Policy.QUORUM_DIVERSITY:
+                yield from self._apart(bond)
+            case _:
+                assert_never(bond.policy)
+
+    def _apart(self, bond: Bond) -> Iterator[Rule]:
+        limit = bond.limit
+        if quorum := bond.policy is Policy.QUORUM_DIVERSITY:
+            limit = quorum_limit(len(self.expected.union(self.members)))
+        members = [keys + self.succeeded.get(name, []) for name, keys in self.members.items()]
+        members += [[key] for key in self.lingering]
+        limit_name = "max_server_per_host" if bond.by_nova else None
+        yield Apart(bond.level, members, bond.origin, limit, limit_name=limit_name, quorum=quorum)
+        for name, keys in self.succeeded.items():
+            yield Together(bond.level, self.members[name] + keys, bond.origin)
+
+
+def spread_domains(
+    inventory: Inventory, seats: Iterable[Seat]
+) -> Mapping[Seat, list[tuple[str, str | None]]]:
+    """For each seat in a `spread` rule: the rule, and the domain in which it counts."""
+    hosts = {host.name: host for host in inventory.hosts}
+    found = {
+        seat: [
+            (m.bond.key, hosts[seat.host].domain(m.bond.level) if seat.host in hosts else None)
+            for m in seat.memberships
+            if m.bond.policy is Policy.SPREAD
+        ]
+        for seat in seats
+        if seat.memberships
+    }
+    return {seat: domains for seat, domains in found.items() if domains}

@@ -1,0 +1,135 @@
+"""Answers what types and constraints ask about the rest of the stack and about the cloud."""
+
+from collections.abc import Callable, Hashable
+
+from hotseat.address import Address
+from hotseat.clouds.interface import CloudError, CloudObject, Kind
+from hotseat.diagnostics import did_you_mean
+from hotseat.inventory.model import Flavor, Inventory, assumed_flavor
+from hotseat.plan.graph import Node
+from hotseat.resources.record import Record
+from hotseat.template.values import Unknown, Value
+
+CONSTRAINT_KINDS = {
+    "nova.flavor": Kind.FLAVOR,
+    "nova.keypair": Kind.KEYPAIR,
+    "nova.network": Kind.NETWORK,
+    "nova.server": Kind.SERVER,
+    "glance.image": Kind.IMAGE,
+    "neutron.network": Kind.NETWORK,
+    "neutron.subnet": Kind.SUBNET,
+    "neutron.port": Kind.PORT,
+    "neutron.router": Kind.ROUTER,
+    "neutron.security_group": Kind.SECURITY_GROUP,
+    "cinder.volume": Kind.VOLUME,
+    "cinder.snapshot": Kind.VOLUME_SNAPSHOT,
+    "cinder.backup": Kind.VOLUME_BACKUP,
+    "cinder.vtype": Kind.VOLUME_TYPE,
+    "octavia.loadbalancer": Kind.LOAD_BALANCER,
+    "octavia.listener": Kind.LISTENER,
+    "octavia.pool": Kind.POOL,
+    "octavia.l7policy": Kind.L7_POLICY,
+    "neutron.lbaas.loadbalancer": Kind.LOAD_BALANCER,
+    "neutron.lbaas.listener": Kind.LISTENER,
+    "neutron.lbaas.pool": Kind.POOL,
+}
+
+
+class Catalog:
+    """The cloud's things by name. Each is asked for once, so a plan sees one answer."""
+
+    def __init__(
+        self,
+        inventory: Inventory,
+        resolve: Callable[[Kind, str], CloudObject],
+        lacks: Callable[[str], str | None],
+    ) -> None:
+        self.inventory, self.lacks = inventory, lacks
+        self._resolve = resolve
+        self._answers: dict[tuple[Kind, str], CloudObject | CloudError] = {}
+        self.assumed: dict[tuple[str, str], None] = {}
+        """The kinds and names of things that nothing is known of, and that are taken to exist."""
+
+    def resolve(self, kind: Kind, name: str) -> CloudObject | CloudError:
+        if (kind, name) not in self._answers:
+            try:
+                found = self._answers[kind, name] = self._resolve(kind, name)
+            except CloudError as error:
+                self._answers[kind, name] = error
+            else:
+                if found.get("assumed") and kind is not Kind.FLAVOR:
+                    self.assumed[kind.replace("_", " "), name] = None
+        return self._answers[kind, name]
+
+
+class StackSite:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.lacks = catalog.lacks
+        self.nodes: dict[Address, Node] = {}
+        self._by_id: dict[str, Node] = {}
+        self._by_name: dict[tuple[Kind, str], Node] = {}
+
+    def add(self, node: Node) -> None:
+        self.nodes[node.address] = node
+        planned = node.planned
+        if isinstance(planned.physical_id, str):
+            self._by_id[planned.physical_id] = node
+        if node.type.kind and isinstance(name := planned.properties.get("name"), str):
+            self._by_name[node.type.kind, name] = node
+
+    def owner(self, reference: Value, kind: Kind | None = None) -> Node | None:
+        """The node that this id, or with a kind also this name, refers to."""
+        if isinstance(reference, Unknown):
+            return self.nodes.get(reference.id_of) if reference.id_of else None
+        if not isinstance(reference, str):
+            return None
+        return self._by_id.get(reference) or (
+            self._by_name.get((kind, reference)) if kind else None
+        )
+
+    def lookup(self, reference: Value) -> Record | None:
+        node = self.owner(reference)
+        return node.planned if node else None
+
+    def find(self, kind: Kind, reference: Value) -> CloudObject | None:
+        if not isinstance(reference, str) or not reference:
+            return None
+        node = self.owner(reference, kind)
+        if node and not node.planned.external:
+            return None
+        found = self.catalog.resolve(kind, reference)
+        return None if isinstance(found, CloudError) else found
+
+    def identity(self, kind: Kind, reference: Value) -> Hashable:
+        if node := self.owner(reference, kind):
+            return node.planned.physical_id
+        if kind is Kind.FLAVOR and (flavor := self.flavor(reference)):
+            return flavor.name
+        found = self.find(kind, reference)
+        return found["id"] if found else str(reference)
+
+    def flavor(self, reference: Value) -> Flavor | None:
+        if node := self.owner(reference, Kind.FLAVOR):
+            return node.type.as_flavor(node.planned.properties)
+        if not isinstance(reference, str):
+            return None
+        inventory = self.catalog.inventory
+        found = inventory.flavor(reference)
+        return assumed_flavor(reference) if not found and inventory.assumes_unknown else found
+
+    def objection(self, constraint: str, value: str) -> str | None:
+        if constraint == "nova.host":
+            hosts = self.catalog.inventory.hosts
+            known = not hosts or any(host.name == value for host in hosts)
+            return None if known else f"there is no host {value!r}"
+        kind = CONSTRAINT_KINDS.get(constraint)
+        if kind is None or not value or self.owner(value, kind):
+            return None
+        if kind is Kind.FLAVOR:
+            if self.flavor(value):
+                return None
+            hint = did_you_mean(value, self.catalog.inventory.flavors)
+            return f"there is no flavor {value!r}" + (f"; {hint}" if hint else "")
+        found = self.catalog.resolve(kind, value)
+        return str(found) if isinstance(found, CloudError) else None

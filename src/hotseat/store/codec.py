@@ -1,0 +1,155 @@
+"""Stored forms. A field that is absent reads as its default, so fields can be added freely."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import MISSING, asdict, fields
+from operator import attrgetter
+from typing import Any
+
+from hotseat.address import Address
+from hotseat.diagnostics import Location
+from hotseat.placement.model import Level, Origin
+from hotseat.plan.goal import Goal
+from hotseat.plan.seats import Bond, Membership, NamedGroup, Restriction, Seat
+from hotseat.resources.record import Part, Record, State, Verb
+from hotseat.resources.seating import Policy
+from hotseat.store.model import Options, Scaling, Stack
+from hotseat.store.sealing import Seal
+
+dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+_RECORD_DEFAULTS = {
+    field.name: field.default if field.default_factory is MISSING else field.default_factory()
+    for field in fields(Record)
+}
+_record_values = attrgetter(*_RECORD_DEFAULTS)
+_STACK_DETAILS = (
+    "description",
+    "parameters",
+    "hidden_parameters",
+    "outputs",
+    "output_errors",
+    "hidden_outputs",
+    "notes",
+)
+_STACK_COLUMNS = [
+    field.name
+    for field in fields(Stack)
+    if field.name not in (*_STACK_DETAILS, "options", "scaling")
+]
+
+
+def record_text(record: Record, seal: Seal) -> str:
+    body = {
+        name: value
+        for (name, default), value in zip(
+            _RECORD_DEFAULTS.items(), _record_values(record), strict=True
+        )
+        if value != default
+    }
+    if record.parts:
+        body["parts"] = {n: (p.kind, p.token, p.id, p.spec) for n, p in record.parts.items()}
+    return seal.close(dumps(body)) if record.hidden else dumps(body)
+
+
+def record_from(text: str, seal: Seal) -> Record:
+    record = Record(**json.loads(seal.open(text)))
+    record.address, record.needs = Address(record.address), list(map(Address, record.needs))
+    record.verb, record.state = Verb(record.verb), State(record.state)
+    parts: dict[str, Any] = record.parts
+    record.parts = {name: Part(*part) for name, part in parts.items()}
+    return record
+
+
+def stack_row(stack: Stack, seal: Seal) -> dict[str, Any]:
+    details = {name: getattr(stack, name) for name in _STACK_DETAILS}
+    details["options"] = asdict(stack.options)
+    details["scaling"] = asdict(stack.scaling) if stack.scaling else None
+    row = {name: getattr(stack, name) for name in _STACK_COLUMNS}
+    live_name = None if stack.deleted_at else stack.name
+    return row | {"live_name": live_name, "details": seal.close(dumps(details))}
+
+
+def stack_from(row: Mapping[Any, Any], seal: Seal) -> Stack:
+    details = json.loads(seal.open(row["details"]))
+    details["options"] = Options(**details["options"])
+    details["scaling"] = Scaling(**details["scaling"]) if details["scaling"] else None
+    stack = Stack(**{name: row[name] for name in _STACK_COLUMNS}, **details)
+    stack.verb, stack.state = Verb(stack.verb), State(stack.state)
+    return stack
+
+
+def goal_text(goal: Goal, seal: Seal) -> str:
+    return seal.close(dumps({field.name: getattr(goal, field.name) for field in fields(Goal)}))
+
+
+def goal_from(text: str, seal: Seal) -> Goal:
+    return Goal(**json.loads(seal.open(text)))
+
+
+def seat_text(seat: Seat) -> str:
+    return dumps(
+        {
+            "address": seat.address,
+            "demand": seat.demand,
+            "origin": _origin_list(seat.origin),
+            "host": seat.host,
+            "server_id": seat.server_id,
+            "memberships": [(m.member, *_bond_list(m.bond)) for m in seat.memberships],
+            "restrictions": [asdict(restriction) for restriction in seat.restrictions],
+        }
+    )
+
+
+def seat_from(stack_id: str, token: str, text: str) -> Seat:
+    body = json.loads(text)
+    return Seat(
+        token,
+        stack_id,
+        Address(body["address"]),
+        body["demand"],
+        _origin_from(*body["origin"]),
+        body["host"],
+        tuple(Membership(_bond_from(*bond), member) for member, *bond in body["memberships"]),
+        tuple(_restriction_from(**restriction) for restriction in body["restrictions"]),
+        server_id=body["server_id"],
+    )
+
+
+def _origin_list(origin: Origin) -> tuple[str, str | None, int]:
+    at = origin.location
+    return origin.address, at.file if at else None, at.line if at else 0
+
+
+def _origin_from(address: str, file: str | None, line: int) -> Origin:
+    return Origin(address, Location(file, line) if file else None)
+
+
+def _bond_list(bond: Bond) -> tuple[Any, ...]:
+    rule = bond.key, bond.policy, bond.level, bond.limit, bond.name, bond.by_nova
+    return *rule, _origin_list(bond.origin)
+
+
+def _bond_from(
+    key: str, policy: str | None, level: str, limit: int, name: str, by_nova: bool, origin: Any
+) -> Bond:
+    known = Policy(policy) if policy else None
+    return Bond(key, known, Level(level), limit, name, by_nova, _origin_from(*origin))
+
+
+def _restriction_from(
+    reason: str, zone: str | None, extra_specs: Any, only: Any, never: Any
+) -> Restriction:
+    specs = tuple((key, value) for key, value in extra_specs)
+    return Restriction(reason, zone, specs, None if only is None else tuple(only), tuple(never))
+
+
+def group_row(site: str, group: NamedGroup) -> dict[str, Any]:
+    columns = {name: getattr(group, name) for name in ("id", "project_id", "name", "stack_id")}
+    return columns | {"site": site, "body": dumps(asdict(group))}
+
+
+def group_from(text: str) -> NamedGroup:
+    body = json.loads(text)
+    typed = {"policy": Policy(body["policy"]), "level": Level(body["level"])}
+    return NamedGroup(**body | typed | {"projects": tuple(body["projects"])})

@@ -1,0 +1,147 @@
+"""Connections and transactions, and bringing a database to today's schema."""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy import Connection, Table
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+
+from hotseat.store import tables
+from hotseat.store.model import StoreError
+
+_LOCK_SECONDS = 60
+_SCHEMA_LOCK = 0x686F7473
+
+
+class Database:
+    def __init__(self, location: Path | str) -> None:
+        """`location` is a SQLite file or a PostgreSQL URL."""
+        self.is_sqlite = isinstance(location, Path)
+        self.engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
+        self.label = str(location) if self.is_sqlite else self.engine.url.render_as_string()
+        self._prepare()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """All that is read in it comes from one moment."""
+        begin = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        with self._transaction(begin) as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else None) as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, begin: str | None) -> Iterator[Connection]:
+        try:
+            with self.engine.begin() as connection:
+                if begin:
+                    connection.exec_driver_sql(begin)
+                yield connection
+        except IntegrityError:
+            raise
+        except DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise StoreError(f"the store, {self.label}, failed: {cause}") from None
+
+    def upsert(self, connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
+        if self.is_sqlite:
+            from sqlalchemy.dialects.sqlite import insert
+        else:
+            from sqlalchemy.dialects.postgresql import insert  # type: ignore[assignment]
+        if rows:
+            statement = insert(table)
+            keys = [column.name for column in table.primary_key]
+            rest = {name: statement.excluded[name] for name in rows[0] if name not in keys}
+            connection.execute(
+                statement.on_conflict_do_update(index_elements=keys, set_=rest), rows
+            )
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _prepare(self) -> None:
+        with self.reading() as connection:
+            if self._revision(connection) == tables.REVISION:
+                return
+        with self.writing() as connection:
+            if not self.is_sqlite:
+                connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
+            revision = self._revision(connection)
+            if revision is None:
+                # Alembic takes longer to import than most commands run; a test holds the two equal.
+                tables.metadata.create_all(connection)
+                _versions.create(connection)
+                connection.execute(_versions.insert().values(version_num=tables.REVISION))
+            elif revision > tables.REVISION:
+                raise StoreError(
+                    f"the store, {self.label}, was written by a newer hotseat (schema {revision}; "
+                    f"this one knows {tables.REVISION}). It is unchanged: upgrade hotseat to use it"
+                )
+            elif revision < tables.REVISION:
+                migrate(connection)
+
+    def _revision(self, connection: Connection) -> str | None:
+        if not sql.inspect(connection).has_table(_versions.name):
+            return None
+        revision: str | None = connection.scalar(sql.select(_versions.c.version_num))
+        return revision
+
+
+_versions = Table(
+    "alembic_version", sql.MetaData(), sql.Column("version_num", sql.String(32), primary_key=True)
+)
+
+
+def migrate(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "hotseat.store:migrations")
+    command.upgrade(config, "head")
+
+
+def _sqlite(file: Path) -> sql.Engine:
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"cannot make {file.parent}: {error.strerror}") from None
+
+    def connect() -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            file, timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        deadline = time.monotonic() + _LOCK_SECONDS
+        while True:
+            try:
+                connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL")
+            except sqlite3.OperationalError as error:
+                # A change of journal mode does not wait for locks, as other statements do.
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+            else:
+                return connection
+
+    return sql.create_engine("sqlite://", creator=connect, poolclass=sql.QueuePool, max_overflow=-1)
+
+
+def _postgresql(text: str) -> sql.Engine:
+    try:
+        url = sql.make_url(text)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or not url.drivername.startswith("postgres"):
+        raise StoreError("HOTSEAT_DATABASE_URL must look like postgresql://user@host/database")
+    try:
+        return sql.create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+    except ImportError:
+        raise StoreError("PostgreSQL needs hotseat's `server` extra to be installed") from None

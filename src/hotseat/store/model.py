@@ -1,0 +1,97 @@
+"""What the store keeps besides records and seats, and how it refuses."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from hotseat.diagnostics import CannotProceed
+from hotseat.resources.record import State, Verb
+
+DEFAULT_TIMEOUT_MINUTES = 60
+
+
+class StoreError(CannotProceed):
+    """The store cannot be read or written. The message is for the user."""
+
+
+class Stale(Exception):
+    """The stack or the reservations changed after they were read. Nothing was written."""
+
+
+class Fenced(Exception):
+    """Another operation has taken the stack over. Nothing was written."""
+
+
+@dataclass(slots=True)
+class Options:
+    """How a stack's operations run. It is remembered from one to the next."""
+
+    rollback: bool = False
+    timeout_minutes: float | None = None
+    assume_signals: bool = False
+    run_servers: bool = False
+    objective: str = "spread"
+    time_limit: float = 20.0
+    tags: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Scaling:
+    """An operation that resizes one group."""
+
+    address: str
+    size: int
+    cooldown: float
+    resting: tuple[str, str, str]
+    """The stack's verb, state and reason before, to which it returns."""
+
+
+@dataclass(slots=True)
+class Stack:
+    id: str
+    name: str
+    owner: str
+    """Names are unique for each owner."""
+    cloud: str
+    """As the user names it."""
+    site: str
+    project_id: str
+    verb: Verb = Verb.CREATE
+    state: State = State.IN_PROGRESS
+    reason: str = ""
+    created_at: float = 0.0
+    updated_at: float | None = None
+    deleted_at: float | None = None
+    epoch: int = 0
+    """Rises whenever a runner takes the stack. A runner with an older one can write nothing."""
+    revision: int = 0
+    """Rises with every change. 0 means that the stack is not stored yet."""
+    runner: str | None = None
+    heartbeat: float = 0.0
+    cancel: str | None = None
+    """A request to the runner: `stop` or `rollback`."""
+    description: str = ""
+    options: Options = field(default_factory=Options)
+    scaling: Scaling | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)
+    hidden_parameters: list[str] = field(default_factory=list)
+    outputs: dict[str, Any] = field(default_factory=dict)
+    output_errors: dict[str, str] = field(default_factory=dict)
+    hidden_outputs: list[str] = field(default_factory=list)
+    notes: dict[str, Any] = field(default_factory=dict)
+    """What a front end or a periodic job remembers about the stack, under a key of its own."""
+
+    @property
+    def status(self) -> str:
+        return f"{self.verb}_{self.state}"
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    time: float
+    address: str
+    """Empty for the stack itself."""
+    status: str
+    reason: str = ""
+    type: str = ""
+    physical_id: str | None = None
+    id: int = 0

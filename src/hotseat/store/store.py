@@ -1,0 +1,353 @@
+"""Reads, and the few writes, each of which is one transaction."""
+
+import json
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy import Connection
+from sqlalchemy.exc import IntegrityError
+
+from hotseat.plan.goal import Goal
+from hotseat.plan.seats import NamedGroup, Seat
+from hotseat.resources.record import Record
+from hotseat.store import codec
+from hotseat.store.database import Database
+from hotseat.store.model import Event, Fenced, Stack, Stale
+from hotseat.store.sealing import Seal
+from hotseat.store.tables import (
+    entries,
+    events,
+    goals,
+    groups,
+    records,
+    seats,
+    signals,
+    sites,
+    stacks,
+)
+
+KEEP_DELETED_SECONDS = 30 * 24 * 3600
+KEEP_EVENTS = 100_000
+"""For each stack."""
+_RUNNER_COLUMNS = ("epoch", "revision", "heartbeat", "cancel")
+
+
+@dataclass(frozen=True, slots=True)
+class Claims:
+    """All reservations and named groups on one cloud."""
+
+    generation: int = 0
+    seats: Sequence[Seat] = ()
+    groups: Sequence[NamedGroup] = ()
+    stack_names: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Reservation:
+    """All the seats and named groups of one stack, in place of those that it had."""
+
+    generation: int
+    seats: Sequence[Seat]
+    groups: Sequence[NamedGroup]
+
+
+@dataclass(slots=True)
+class Entry:
+    """One group commit of a stack's journal, already in stored form."""
+
+    records: dict[str, str] = field(default_factory=dict)
+    forgotten: Collection[str] = ()
+    seats: Sequence[Seat] = ()
+    events: Sequence[Event] = ()
+    stack: dict[str, Any] | None = None
+
+
+class Store:
+    def __init__(self, database: Database, seal: Seal) -> None:
+        self.database, self.seal = database, seal
+
+    def stacks(
+        self, *, owner: str | None = None, name: str | None = None, deleted: bool = False
+    ) -> list[Stack]:
+        """Oldest first."""
+        query = stacks.select().order_by(stacks.c.created_at)
+        query = query if deleted else query.where(stacks.c.live_name.is_not(None))
+        query = query if owner is None else query.where(stacks.c.owner == owner)
+        query = query if name is None else query.where(stacks.c.name == name)
+        with self.database.reading() as connection:
+            return [
+                codec.stack_from(row, self.seal) for row in connection.execute(query).mappings()
+            ]
+
+    def stack(self, stack_id: str) -> Stack | None:
+        with self.database.reading() as connection:
+            row = connection.execute(stacks.select().filter_by(id=stack_id)).mappings().first()
+        return codec.stack_from(row, self.seal) if row else None
+
+    def goal(self, stack_id: str, *, fallback: bool = False) -> Goal | None:
+        column = goals.c.fallback if fallback else goals.c.current
+        with self.database.reading() as connection:
+            text = connection.scalar(sql.select(column).filter_by(stack_id=stack_id))
+        return codec.goal_from(text, self.seal) if text else None
+
+    def records(self, stack_id: str) -> list[Record]:
+        with self.database.reading() as connection:
+            texts = connection.scalars(
+                sql.select(records.c.body).filter_by(stack_id=stack_id)
+            ).all()
+        return [codec.record_from(text, self.seal) for text in texts]
+
+    def count_records(self, stack_id: str) -> int:
+        query = sql.select(sql.func.count()).select_from(records).filter_by(stack_id=stack_id)
+        with self.database.reading() as connection:
+            return connection.scalar(query) or 0
+
+    def claims(self, site: str) -> Claims:
+        with self.database.reading() as connection:
+            generation = connection.scalar(sql.select(sites.c.generation).filter_by(site=site))
+            held = sql.select(seats.c.stack_id, seats.c.token, seats.c.body).filter_by(site=site)
+            named = sql.select(groups.c.body).filter_by(site=site).order_by(groups.c.name)
+            names = sql.select(stacks.c.id, stacks.c.live_name).filter_by(site=site)
+            return Claims(
+                generation or 0,
+                [codec.seat_from(*row) for row in connection.execute(held)],
+                [codec.group_from(text) for text in connection.scalars(named)],
+                {row.id: row.live_name for row in connection.execute(names) if row.live_name},
+            )
+
+    def events(self, stack_id: str, *, after: int = 0, last: int | None = None) -> list[Event]:
+        """Oldest first."""
+        query = events.select().where(events.c.stack_id == stack_id, events.c.id > after)
+        with self.database.reading() as connection:
+            rows = connection.execute(query.order_by(events.c.id.desc()).limit(last)).all()
+        return [
+            Event(row.time, row.address, row.status, row.reason, row.type, row.physical_id, row.id)
+            for row in reversed(rows)
+        ]
+
+    def begin(
+        self,
+        stack: Stack,
+        *,
+        goal: Goal | None = None,
+        keep_fallback: bool = True,
+        reservation: Reservation | None = None,
+        force: bool = False,
+        also: Callable[[Connection], None] | None = None,
+    ) -> None:
+        """Store the stack as given, and take it from whoever runs it.
+
+        Raises Stale if it has changed since it was read, unless `force`, or if another
+        reservation has been made. `also` joins the transaction, to queue a job for instance.
+        """
+        row = codec.stack_row(stack, self.seal) | {"heartbeat": time.time(), "cancel": None}
+        change = stacks.update().filter_by(id=stack.id, deleted_at=None)
+        change = change if force else change.filter_by(revision=stack.revision)
+        raised = {"epoch": stacks.c.epoch + 1, "revision": stacks.c.revision + 1}
+        statement = change.values(row | raised)
+        first = stacks.insert().values(row | {"epoch": 1, "revision": 1})
+        try:
+            with self.database.writing() as connection:
+                written = statement if stack.revision else first
+                turn = connection.execute(
+                    written.returning(stacks.c.epoch, stacks.c.revision)
+                ).first()
+                if turn is None:
+                    raise Stale
+                if goal:
+                    self._set_goal(connection, stack.id, goal, keep_fallback)
+                if reservation:
+                    self._reserve(connection, stack, reservation)
+                if also:
+                    also(connection)
+        except IntegrityError:
+            raise Stale from None
+        stack.epoch, stack.revision, stack.cancel = turn.epoch, turn.revision, None
+
+    def take(self, stack_id: str, runner: str) -> Stack | None:
+        """Take the stack as it is from whoever runs it. None if there is no such stack."""
+        change = stacks.update().filter_by(id=stack_id, deleted_at=None)
+        change = change.values(epoch=stacks.c.epoch + 1, runner=runner, heartbeat=time.time())
+        with self.database.writing() as connection:
+            row = connection.execute(change.returning(stacks)).mappings().first()
+        return codec.stack_from(row, self.seal) if row else None
+
+    def let_go(self, stack: Stack) -> None:
+        """Leave the stack as it is, for whoever comes next."""
+        change = stacks.update().filter_by(id=stack.id, epoch=stack.epoch).values(runner=None)
+        with self.database.writing() as connection:
+            connection.execute(change)
+
+    def redirect(self, stack: Stack, goal: Goal | None, reservation: Reservation | None) -> None:
+        """For the stack's runner: set another goal, or other seats. Raises Fenced or Stale."""
+        try:
+            with self.database.writing() as connection:
+                self._fence(connection, stack, changes=True)
+                if goal:
+                    self._set_goal(connection, stack.id, goal, keep_fallback=True)
+                if reservation:
+                    self._reserve(connection, stack, reservation)
+        except IntegrityError:
+            raise Stale from None
+
+    def commit(self, stack: Stack, entry: Entry) -> str | None:
+        """Write for the stack's runner, and give any request to cancel. Raises Fenced."""
+        ours = {"stack_id": stack.id}
+        with self.database.writing() as connection:
+            changes = bool(entry.records or entry.forgotten or entry.stack)
+            cancel = self._fence(connection, stack, changes=changes)
+            rows = [ours | {"token": token, "body": body} for token, body in entry.records.items()]
+            self.database.upsert(connection, records, rows)
+            self.database.upsert(connection, seats, _seat_rows(stack, entry.seats))
+            _delete_tokens(connection, records, stack.id, entry.forgotten)
+            _delete_tokens(connection, signals, stack.id, entry.forgotten)
+            _delete_tokens(connection, seats, stack.id, entry.forgotten)
+            _add_events(connection, stack.id, entry.events)
+            if entry.stack:
+                row = {k: v for k, v in entry.stack.items() if k not in _RUNNER_COLUMNS}
+                connection.execute(stacks.update().filter_by(id=stack.id).values(row))
+                if row["runner"] is None:
+                    self._tidy(connection, stack.id, deleted=row["deleted_at"] is not None)
+        return cancel
+
+    def ask_to_cancel(self, stack: Stack, how: str) -> None:
+        change = stacks.update().filter_by(id=stack.id, epoch=stack.epoch).values(cancel=how)
+        with self.database.writing() as connection:
+            connection.execute(change)
+
+    def add_event(self, stack_id: str, event: Event) -> None:
+        with self.database.writing() as connection:
+            _add_events(connection, stack_id, [event])
+
+    def add_signal(self, stack_id: str, token: str, details: Any, event: Event) -> None:
+        """Leave a signal for a resource, whether or not an operation is running."""
+        body = self.seal.close(codec.dumps(details))
+        with self.database.writing() as connection:
+            connection.execute(signals.insert().values(stack_id=stack_id, token=token, body=body))
+            _add_events(connection, stack_id, [event])
+
+    def signals(self, stack_id: str) -> list[tuple[int, str, Any]]:
+        """Each signal's number, the token of the record that it is for, and its details."""
+        query = signals.select().filter_by(stack_id=stack_id).order_by(signals.c.id)
+        with self.database.reading() as connection:
+            rows = connection.execute(query).all()
+        return [(row.id, row.token, json.loads(self.seal.open(row.body))) for row in rows]
+
+    def drop_signals(self, numbers: Collection[int]) -> None:
+        with self.database.writing() as connection:
+            connection.execute(signals.delete().where(signals.c.id.in_(numbers)))
+
+    def save_group(self, site: str, group: NamedGroup) -> None:
+        """Raises Stale if the project has another group of that name."""
+        try:
+            with self.database.writing() as connection:
+                self.database.upsert(connection, groups, [codec.group_row(site, group)])
+        except IntegrityError:
+            raise Stale from None
+
+    def delete_group(self, group_id: str) -> None:
+        with self.database.writing() as connection:
+            connection.execute(groups.delete().filter_by(id=group_id))
+
+    def entries(self, topic: str, key: str | None = None) -> dict[str, Any]:
+        query = sql.select(entries.c.key, entries.c.body).filter_by(topic=topic)
+        with self.database.reading() as connection:
+            rows = connection.execute(query if key is None else query.filter_by(key=key)).all()
+        return {row.key: json.loads(self.seal.open(row.body)) for row in rows}
+
+    def put_entry(self, topic: str, key: str, value: Any, stack_id: str | None = None) -> None:
+        """Keep a JSON value, encrypted, until the stack is deleted. None removes it."""
+        with self.database.writing() as connection:
+            if value is None:
+                connection.execute(entries.delete().filter_by(topic=topic, key=key))
+            else:
+                body = self.seal.close(codec.dumps(value))
+                row = {"topic": topic, "key": key, "stack_id": stack_id, "body": body}
+                self.database.upsert(connection, entries, [row])
+
+    def _fence(self, connection: Connection, stack: Stack, *, changes: bool) -> str | None:
+        change = stacks.update().filter_by(id=stack.id, epoch=stack.epoch)
+        change = change.values(heartbeat=time.time(), revision=stacks.c.revision + int(changes))
+        row = connection.execute(change.returning(stacks.c.cancel, stacks.c.revision)).first()
+        if row is None:
+            raise Fenced
+        stack.revision = row.revision
+        cancel: str | None = row.cancel
+        return cancel
+
+    def _set_goal(
+        self, connection: Connection, stack_id: str, goal: Goal, keep_fallback: bool
+    ) -> None:
+        if not keep_fallback:
+            ours = goals.update().filter_by(stack_id=stack_id)
+            connection.execute(ours.values(fallback=goals.c.current))
+        row = {"stack_id": stack_id, "current": codec.goal_text(goal, self.seal)}
+        self.database.upsert(connection, goals, [row])
+
+    def _reserve(self, connection: Connection, stack: Stack, reservation: Reservation) -> None:
+        if reservation.generation:
+            change = sites.update().filter_by(site=stack.site, generation=reservation.generation)
+            if not connection.execute(change.values(generation=sites.c.generation + 1)).rowcount:
+                raise Stale
+        else:
+            connection.execute(sites.insert().values(site=stack.site, generation=1))
+        for table, rows in (
+            (seats, _seat_rows(stack, reservation.seats)),
+            (groups, [codec.group_row(stack.site, group) for group in reservation.groups]),
+        ):
+            connection.execute(table.delete().filter_by(stack_id=stack.id))
+            if rows:
+                connection.execute(table.insert(), rows)
+
+    def _tidy(self, connection: Connection, stack_id: str, *, deleted: bool) -> None:
+        """When an operation ends: free unused seats, and drop what nobody will ask for."""
+        recorded = sql.select(records.c.token).filter_by(stack_id=stack_id)
+        unused = seats.delete().filter_by(stack_id=stack_id).where(seats.c.token.not_in(recorded))
+        connection.execute(unused)
+        newest = sql.select(events.c.id).filter_by(stack_id=stack_id).order_by(events.c.id.desc())
+        oldest_kept = newest.offset(KEEP_EVENTS).limit(1).scalar_subquery()
+        connection.execute(
+            events.delete().filter_by(stack_id=stack_id).where(events.c.id <= oldest_kept)
+        )
+        if deleted:
+            for table in (goals, groups, signals, entries):
+                connection.execute(table.delete().filter_by(stack_id=stack_id))
+            expired = stacks.c.deleted_at < time.time() - KEEP_DELETED_SECONDS
+            gone = sql.select(stacks.c.id).where(expired)
+            connection.execute(events.delete().where(events.c.stack_id.in_(gone)))
+            connection.execute(stacks.delete().where(expired))
+
+
+def _seat_rows(stack: Stack, held: Sequence[Seat]) -> list[dict[str, Any]]:
+    ours = {"stack_id": stack.id, "site": stack.site}
+    return [ours | {"token": seat.token, "body": codec.seat_text(seat)} for seat in held]
+
+
+def _delete_tokens(
+    connection: Connection, table: sql.Table, stack_id: str, tokens: Collection[str]
+) -> None:
+    ordered = list(tokens)
+    for start in range(0, len(ordered), 5000):
+        some = table.c.token.in_(ordered[start : start + 5000])
+        connection.execute(table.delete().filter_by(stack_id=stack_id).where(some))
+
+
+def _add_events(connection: Connection, stack_id: str, happened: Sequence[Event]) -> None:
+    rows = [
+        {
+            "stack_id": stack_id,
+            "time": event.time,
+            "address": event.address,
+            "status": event.status,
+            # PostgreSQL's text cannot hold NUL, which a cloud's or a guest's message might.
+            "reason": event.reason.replace("\0", ""),
+            "type": event.type,
+            "physical_id": event.physical_id,
+        }
+        for event in happened
+    ]
+    if rows:
+        connection.execute(events.insert(), rows)

@@ -1,0 +1,123 @@
+"""The schema as it is today. Each change to it needs a migration, and a new REVISION."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+REVISION = "0001"
+
+metadata = MetaData()
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+
+stacks = Table(
+    "stacks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    # Null once the stack is deleted, so that its name is free again.
+    Column("live_name", Text),
+    Column("cloud", Text, nullable=False),
+    Column("site", Text, nullable=False),
+    Column("project_id", Text, nullable=False),
+    Column("verb", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double),
+    Column("deleted_at", Double),
+    Column("epoch", BigInteger, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("runner", Text),
+    Column("heartbeat", Double, nullable=False),
+    Column("cancel", Text),
+    Column("details", Text, nullable=False),
+    UniqueConstraint("owner", "live_name", name="stacks_one_per_name"),
+)
+
+goals = Table(
+    "goals",
+    metadata,
+    Column("stack_id", Text, primary_key=True),
+    Column("current", Text, nullable=False),
+    # What a rollback returns to.
+    Column("fallback", Text),
+)
+
+records = Table(
+    "records",
+    metadata,
+    Column("stack_id", Text, primary_key=True),
+    Column("token", Text, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
+seats = Table(
+    "seats",
+    metadata,
+    Column("stack_id", Text, primary_key=True),
+    Column("token", Text, primary_key=True),
+    Column("site", Text, nullable=False),
+    Column("body", Text, nullable=False),
+)
+
+sites = Table(
+    "sites",
+    metadata,
+    Column("site", Text, primary_key=True),
+    Column("generation", BigInteger, nullable=False),
+)
+
+groups = Table(
+    "named_groups",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("site", Text, nullable=False),
+    Column("project_id", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("stack_id", Text),
+    Column("body", Text, nullable=False),
+    UniqueConstraint("site", "project_id", "name", name="named_groups_one_per_name"),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("stack_id", Text, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("physical_id", Text),
+    Index("events_by_stack", "stack_id", "id"),
+)
+
+signals = Table(
+    "signals",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("stack_id", Text, nullable=False),
+    Column("token", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("signals_by_stack", "stack_id", "id"),
+)
+
+# Small things that are written outside a stack's operations, by topic and key.
+entries = Table(
+    "entries",
+    metadata,
+    Column("topic", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("stack_id", Text),
+    Column("body", Text, nullable=False),
+)
