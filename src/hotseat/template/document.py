@@ -9,7 +9,14 @@ import re
 from typing import Any
 
 import yaml
-from yaml import AliasEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
+from yaml import (
+    AliasEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+)
 
 from hotseat.diagnostics import InvalidInput, Location, Problems
 from hotseat.template import limits
@@ -244,11 +251,10 @@ def _follow_events(parser: Any, builder: _Builder) -> None:
                 except ValueError as error:
                     raise builder.refuse(mark, str(error), _tag_hint(event.tag)) from None
             elif not event.style:
-                if text not in words:
-                    words[text] = read_plain(text)
-                    if misleads(text, words[text]):
+                if (value := words.get(text, _NO_KEY)) is _NO_KEY:
+                    value = words[text] = read_plain(text)
+                    if value is not text and misleads(text, value):
                         misleading.add(text)
-                value = words[text]
                 if text in misleading:
                     builder.source.spellings[mark] = (text, value)
             if event.anchor:
@@ -260,7 +266,7 @@ def _follow_events(parser: Any, builder: _Builder) -> None:
                 raise builder.refuse(mark, message, _tag_hint(event.tag))
             builder.open(MapNode() if kind is MappingStartEvent else ListNode(), mark)
             open_anchors.append(event.anchor)
-        elif isinstance(event, yaml.CollectionEndEvent):
+        elif kind is MappingEndEvent or kind is SequenceEndEvent:
             node = builder.close()
             if anchor := open_anchors.pop():
                 define(anchor, node, node.mark)

@@ -11,8 +11,8 @@ from hotseat.template.model import Parameter, ParameterType, Template
 from hotseat.template.schema import Finding, Schema, ValueType
 from hotseat.template.values import UNKNOWN, Unknown, Value, is_known, kind_of, shown
 
-# Heat gives this where no region is set.
-_DEFAULT_AWS_REGION = "ap-southeast-1"
+# Heat gives this wherever the stack is, and templates have it in their Mappings.
+_AWS_REGION = "ap-southeast-1"
 
 
 def bind_parameters(
@@ -194,7 +194,12 @@ def facade_mismatch(
 
 
 def pseudo_parameters(
-    template: Template, *, stack_name: Value, stack_id: Value, project_id: Value, region: Value
+    template: Template,
+    *,
+    stack_name: Value,
+    stack_id: Value,
+    project_id: Value,
+    region: Value = None,
 ) -> dict[str, Value]:
     values = {"OS::stack_name": stack_name, "OS::stack_id": stack_id, "OS::project_id": project_id}
     if not template.version.is_hot:
@@ -202,6 +207,6 @@ def pseudo_parameters(
         values = {
             "AWS::StackName": stack_name,
             "AWS::StackId": arn if is_known(values) else UNKNOWN,
-            "AWS::Region": region or _DEFAULT_AWS_REGION,
+            "AWS::Region": _AWS_REGION,
         }
     return {name: value for name, value in values.items() if name not in template.parameters}

@@ -75,8 +75,8 @@ def _parts(entry: Properties, step: Step) -> Iterator[Message]:
 
 
 def _part(text: str, subtype: str | None, filename: str) -> Message:
-    # Heat's default subtype is the file's stem. cloud-init then goes by the text's first line.
-    part = MIMEText(text, subtype or posixpath.splitext(filename)[0])
+    # Heat's default subtype is the file's stem. For plain, cloud-init goes by the first line.
+    part = MIMEText(text, subtype or posixpath.splitext(filename)[0] or "plain")
     if filename:
         part.add_header("Content-Disposition", "attachment", filename=filename)
     return part

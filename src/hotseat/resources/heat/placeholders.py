@@ -17,6 +17,7 @@ class Nothing(ResourceType):
 
     name = "OS::Heat::None"
     takes_anything = True
+    can_snapshot = True
 
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:
         return Effect.NONE
@@ -34,7 +35,7 @@ class TestResource(ResourceType):
         "update_replace_value": Property(STRING, "Any text. A change replaces the resource."),
         "fail": Property(BOOLEAN, "Fail to be made or updated.", default=False, updatable=True),
         "update_replace": Property(
-            BOOLEAN, "Changing this to true replaces the resource.", default=False, updatable=True
+            BOOLEAN, "A new `value` replaces the resource.", default=False, updatable=True
         ),
         "wait_secs": Property(
             NUMBER, "How long each action takes. Below 0, for ever.", default=0, updatable=True
@@ -56,7 +57,7 @@ class TestResource(ResourceType):
     attributes = {"output": Attribute("The `value`, once it is made.", changes_with=("value",))}
 
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:
-        if name == "update_replace" and new[name]:
+        if name == "value" and new["update_replace"]:
             return Effect.REPLACE
         return super().effect(name, old, new)
 

@@ -24,7 +24,6 @@ _CLASSES = {
 _IS_CLASS = (AllowedValues(tuple(_CLASSES)),)
 _UP_TO_512 = (Range(1, 512),)
 _MINIMUM = Property(INTEGER, "At least so many of them.", default=1, constraints=_UP_TO_512)
-_DEFAULT_CLASSES = [{"class": "lettersdigits", "min": 1}]
 
 
 class RandomString(ResourceType):
@@ -36,7 +35,7 @@ class RandomString(ResourceType):
         "character_classes": Property(
             LIST,
             "Kinds of characters to draw from.",
-            default=_DEFAULT_CLASSES,
+            default=[{"class": "lettersdigits", "min": 1}],
             items=Property(
                 MAP,
                 keys={
@@ -67,15 +66,16 @@ class RandomString(ResourceType):
 
     def translate(self, properties: dict[str, Any]) -> dict[str, Any]:
         sequence, classes = properties.get("sequence"), properties.get("character_classes")
-        if sequence is None or not isinstance(classes, list | None):
+        if sequence is None or classes:
             return properties
         rest = {name: value for name, value in properties.items() if name != "sequence"}
-        classes = [] if classes == _DEFAULT_CLASSES else classes or []
-        return rest | {"character_classes": [*classes, {"class": sequence, "min": 1}]}
+        return rest | {"character_classes": [{"class": sequence, "min": 1}]}
 
     def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
         if not is_known([value for name, value in properties.items() if name != "salt"]):
             return
+        if "sequence" in properties:
+            yield Finding(("sequence",), "give sequence or character_classes, not both")
         least = sum(minimum for _, minimum in _pools(properties))
         if least > properties["length"]:
             yield Finding(("length",), f"length: the minimums add up to {least}, which is more")
