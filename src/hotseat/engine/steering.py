@@ -1,19 +1,155 @@
-"""Keeps a server's rules on a cloud whose own scheduler chooses the hosts."""
+"""Gets a new server to where the plan wants it, and checks that it stands there."""
 
+import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import Any
+from weakref import WeakKeyDictionary, proxy
 
+from hotseat.clouds.interface import CloudError, CloudObject, HostRefused, Kind, NoReply
+from hotseat.engine.runner import is_running
 from hotseat.engine.step import EngineStep
 from hotseat.engine.workshop import Workshop
 from hotseat.plan.graph import Node
+from hotseat.plan.guidance import Guidance, HostRule, Peer, group_prefix
 from hotseat.plan.planner import Plan
+from hotseat.resources.seating import NOVA_POLICIES, Policy
+from hotseat.resources.step import ResourceFailed
+
+_NOVA_NAMES = {policy: name for name, policy in NOVA_POLICIES.items()}
+_NOVA_NAMES[Policy.QUORUM_DIVERSITY] = _NOVA_NAMES[Policy.DIVERSITY]
 
 
 @asynccontextmanager
 async def seating(shop: Workshop, plan: Plan, node: Node, step: EngineStep) -> AsyncIterator[None]:
     """Surrounds the creation or update of a server."""
+    guidance = plan.hints.get(node)
+    if isinstance(guidance, Guidance) and step.record.unborn:
+        if shop not in _HELMS:
+            _HELMS[shop] = _Helm(proxy(shop))
+        async with _HELMS[shop].booting(node, step, guidance):
+            yield
+        return
     yield
+    if step.host and step.record.host not in (None, step.host):
+        raise HostRefused(f"the cloud put it on {step.record.host} instead")
+
+
+class _Helm:
+    """What the servers of one operation share, where Nova chooses their hosts."""
+
+    def __init__(self, shop: Workshop) -> None:
+        self._shop = shop
+        self._groups: dict[HostRule, CloudObject] = {}
+        self._hinted: set[HostRule] = set()
+        self._preparing = asyncio.Lock()
+        self._turns: defaultdict[HostRule, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._host_ids: dict[str, str] = {}
+
+    @asynccontextmanager
+    async def booting(
+        self, node: Node, step: EngineStep, guidance: Guidance
+    ) -> AsyncIterator[None]:
+        hints: dict[str, Any] = {}
+        async with AsyncExitStack() as turns:
+            # Always in the same order, so that no two servers wait for each other.
+            for rule in sorted(guidance.rules, key=lambda rule: rule.bond.key):
+                await self._prepare(rule)
+                if rule in self._groups:
+                    hints["group"] = self._groups[rule]["id"]
+                if rule in self._hinted:
+                    # A hint can only name servers that stand, so they boot one at a time.
+                    await turns.enter_async_context(self._turns[rule])
+                    hosts = await self._hosts(rule, node, patient=True)
+                    for hint, peers in rule.hints(guidance.rules[rule], hosts).items():
+                        hints.setdefault(hint, []).extend(map(self._id_of, peers))
+            step.hints = {
+                "availability_zone": guidance.zone,
+                "scheduler_hints": {name: value for name, value in hints.items() if value},
+            }
+            yield
+            await self._verify(node, step, guidance)
+
+    async def _verify(self, node: Node, step: EngineStep, guidance: Guidance) -> None:
+        host_id = step.record.attributes["show"].get("hostId")
+        if not host_id:
+            step.note("the cloud gives no hostId, so its rules cannot be verified")
+            return
+        self._host_ids[str(step.record.physical_id)] = host_id
+        for rule, member in guidance.rules.items():
+            if rule.is_hard and not rule.is_kept(member, host_id, await self._hosts(rule, node)):
+                # If it stayed, the next `up` would find it sound and take it.
+                await step.unmake()
+                step.record.physical_id = None
+                raise ResourceFailed(
+                    f"Nova put it on a host that breaks {rule.bond.origin.address}, so it was "
+                    "deleted; this cloud's scheduler lacks the filter for that rule"
+                )
+
+    async def _prepare(self, rule: HostRule) -> None:
+        """Find or make the rule's group, before any of this pass's servers joins it."""
+        async with self._preparing:
+            if rule in self._groups or rule in self._hinted:
+                return
+            if rule.group is None:
+                self._hinted.add(rule)
+                return
+            group = self._groups[rule] = await self._group(rule)
+            # Nobody can join a group later, so hints must name those that stood before it.
+            outside = {self._id_of(peer) for peer in rule.peers} - {None, *group["members"]}
+            if outside and rule.is_hard:
+                self._hinted.add(rule)
+
+    async def _group(self, rule: HostRule) -> CloudObject:
+        """Its name is its token. A twin stays empty, and `tidy` takes it."""
+        calls, cloud = self._shop.calls, self._shop.cloud
+        assert rule.bond.policy and rule.group
+        spec: dict[str, Any] = {"name": rule.group, "policy": _NOVA_NAMES[rule.bond.policy]}
+        spec |= {"rules": {"max_server_per_host": rule.limit}} if rule.limit > 1 else {}
+        named = {"name": rule.group}
+        if not (found := await calls.call(cloud.search, Kind.SERVER_GROUP, named)):
+            try:
+                return await calls.call(cloud.create, Kind.SERVER_GROUP, spec, rule.group)
+            except NoReply:
+                if not (found := await calls.call(cloud.search, Kind.SERVER_GROUP, named)):
+                    raise
+        return max(found, key=lambda group: (len(group["members"]), group["id"]))
+
+    def _id_of(self, peer: Peer) -> str | None:
+        record = None if peer.address is None else self._shop.view.records.get(peer.address)
+        server_id = record.physical_id if record else peer.server_id
+        return server_id if isinstance(server_id, str) else None
+
+    async def _hosts(self, rule: HostRule, own: Node, *, patient: bool = False) -> dict[Peer, str]:
+        """The `hostId` of each other server of the rule that has one."""
+        ids = {peer: self._id_of(peer) or "" for peer in rule.peers if peer.address != own.address}
+
+        async def learn(server_id: str) -> None:
+            while server := await self._shop.calls.poll(Kind.SERVER, server_id):
+                if server["status"] not in ("BUILD", "ERROR") and server.get("hostId"):
+                    self._host_ids[server_id] = server["hostId"]
+                if not patient or server["status"] != "BUILD":
+                    return
+
+        await asyncio.gather(*map(learn, set(ids.values()) - {"", *self._host_ids}))
+        return {peer: self._host_ids[one] for peer, one in ids.items() if one in self._host_ids}
+
+
+_HELMS: WeakKeyDictionary[Workshop, _Helm] = WeakKeyDictionary()
 
 
 async def tidy(shop: Workshop) -> None:
-    """Ends an operation."""
+    """Delete the server groups that were made for rules, once their last member has gone."""
+    calls, cloud = shop.calls, shop.cloud
+    with suppress(CloudError):  # The next operation tries again.
+        if not await calls.call(cloud.lacks, "hosts"):
+            return
+        prefixes = [group_prefix(shop.stack.id)]
+        stacks = await asyncio.to_thread(shop.workspace.store.stacks)
+        # Another stack may be about to boot the first member of a group that it shares.
+        if not any(is_running(other) for other in stacks if other.id != shop.stack.id):
+            prefixes.append(group_prefix(None))
+        for group in await calls.call(cloud.search, Kind.SERVER_GROUP, {}):
+            if group["name"].startswith(tuple(prefixes)) and not group["members"]:
+                await calls.call(cloud.delete, Kind.SERVER_GROUP, group["id"])

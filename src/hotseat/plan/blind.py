@@ -17,7 +17,7 @@ from hotseat.placement.model import Answer, Apart, Host, Infeasible, Level, Plac
 from hotseat.placement.solve import place
 from hotseat.placement.verify import violations
 from hotseat.plan.graph import Action
-from hotseat.plan.guidance import Guidance, HostRule, Peer
+from hotseat.plan.guidance import Guidance, HostRule, Peer, group_prefix
 from hotseat.plan.planner import Plan
 from hotseat.plan.seats import Bond, Membership, Seat, problem_of
 from hotseat.resources.seating import Policy
@@ -28,11 +28,6 @@ if TYPE_CHECKING:
 _ENDLESS = {"vcpus": 10**6}
 _ONE = {"vcpus": 1}
 _SOFT = (Policy.SPREAD, Policy.SOFT_AFFINITY)
-
-
-def group_prefix(stack_id: str | None) -> str:
-    """How the server groups made for a stack's rules are named; without one, for shared rules."""
-    return f"hotseat-{stack_id or 'shared'}-"
 
 
 def place_blindly(
@@ -103,8 +98,7 @@ class _Blind:
         return found if isinstance(found, dict) else {}
 
     def _guidance(self, seat: Seat) -> Guidance:
-        guidance: Guidance = self._plan.hints.setdefault(self._nodes[seat], Guidance())
-        return guidance
+        return self._plan.hints.setdefault(self._nodes[seat], Guidance())
 
     def broken_already(self) -> Infeasible | None:
         """A rule that is new to servers that stand cannot be met by moving them."""
@@ -210,7 +204,9 @@ class _Blind:
     def _rule(self, bond: Bond) -> HostRule:
         members = self._members[bond.key]
         peers = [
-            Peer(seat.token, member, None if seat in self._nodes else seat.server_id)
+            Peer(member, seat.address)
+            if seat in self._nodes
+            else Peer(member, None, seat.server_id)
             for seat, member in members.items()
         ]
         alone = [_stand_in(seat, [Membership(bond, m)], None) for seat, m in members.items()]

@@ -4,16 +4,23 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from hotseat.address import Address
 from hotseat.plan.seats import Bond
 from hotseat.resources.seating import Policy
 
 
+def group_prefix(stack_id: str | None) -> str:
+    """How the server groups made for a stack's rules are named; without one, for shared rules."""
+    return f"hotseat-{stack_id or 'shared'}-"
+
+
 @dataclass(frozen=True, slots=True)
 class Peer:
-    token: str
+    """A server of this stack has an address, and one of another stack an id."""
+
     member: str
+    address: Address | None
     server_id: str | None = None
-    """Set for a server of another stack. This stack's own are looked up when they are needed."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
