@@ -57,6 +57,9 @@ def test_a_misleading_word_can_be_had_as_it_was_written():
     [
         ("a:\n\tb: 1", "f:2:1: invalid YAML: a tab is used for indentation (indent with spaces)"),
         ('a: 1\nb: "x\nc: 2\n', "f:2:4: invalid YAML: found unexpected end of stream"),
+        ("a:\n  b:\xa0x\n  c: y", "f:2:5: invalid YAML: this is a no-break space"),
+        ("```yaml\na: 1\n```", "f:1:1: invalid YAML: this line is a Markdown fence"),
+        ('// note\n{\n"a": 1\n}', "f:1:1: invalid JSON: Expecting value (JSON has no comments)"),
         ("a: b: c", "f:1:5: invalid YAML: mapping values are not allowed"),
         ("a: 1\nb: \x07", "f:2: invalid YAML: the character U+0007 is not allowed"),
         ('{"a": 1\n "b": 2}', "f:2:2: invalid JSON: Expecting ',' delimiter"),

@@ -79,6 +79,12 @@ def test_a_missing_property_is_reported_and_becomes_unknown():
     assert check() == ({"flavor": UNKNOWN}, [((), "the property 'flavor' is required", None)])
 
 
+def test_a_misspelt_property_is_not_also_reported_as_missing():
+    assert [message for _, message, _ in check(flavour="small")[1]] == [
+        "unknown property 'flavour'"
+    ]
+
+
 def test_secret_and_hidden_values_are_in_no_finding():
     _, findings = check(["flavor"], flavor="hunter2", password="hunter2")
     assert len(findings) == 2

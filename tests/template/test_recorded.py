@@ -27,13 +27,6 @@ def read_cases(path):
 
 CASES = read_cases(Path(__file__).with_name("recorded.jsonl"))
 
-PENDING = {
-    *(f"nested/attribute-{number}" for number in (5, 9, 10, 14, 15)),
-    *("nested/default-reference", "nested/stack-with-parameter_defaults"),
-    "environments/values-24",
-    *(f"resources/{name}" for name in ("definition-16", "definition-28", "unread-1", "unread-4")),
-}
-
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
@@ -75,9 +68,7 @@ def exactly(outcome):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
-def test_hotseat_does_what_heat_did(workspace, case, request):
-    if case["id"] in PENDING:
-        request.applymarker(pytest.mark.xfail(reason="the planner differs from Heat here"))
+def test_hotseat_does_what_heat_did(workspace, case):
     for step, (outcome, _) in zip(case["steps"], replay(workspace, case), strict=True):
         expected = step.get("hotseat", step["expect"])
         if case.get("foreseeable") and expected["result"] == "failed":

@@ -12,8 +12,8 @@ from hotseat.template.model import ParameterType
 from hotseat.template.schema import ValueType
 from hotseat.template.values import UNKNOWN, Unknown, Value, extent, is_known
 
-_TRUE = ("1", "t", "true", "on", "y", "yes")
-_FALSE = ("0", "f", "false", "off", "n", "no")
+TRUE_WORDS = ("1", "t", "true", "on", "y", "yes")
+_FALSE_WORDS = ("0", "f", "false", "off", "n", "no")
 
 
 def to_number(value: Value) -> Value:
@@ -37,9 +37,9 @@ def _any_to_text(value: Value) -> Value:
 
 def _word_to_boolean(value: Value) -> bool:
     word = str(value).strip().lower()
-    if word not in _TRUE and word not in _FALSE:
+    if word not in TRUE_WORDS and word not in _FALSE_WORDS:
         raise ValueError("is not true or false")
-    return word in _TRUE
+    return word in TRUE_WORDS
 
 
 def _to_text_list(value: Value) -> Value:

@@ -12,7 +12,7 @@ from hotseat.template.constraints import (
     Modulo,
     Range,
 )
-from hotseat.template.conversions import FOR_PARAMETER, to_number
+from hotseat.template.conversions import FOR_PARAMETER, TRUE_WORDS, to_number
 from hotseat.template.formats import CLOUD_CONSTRAINTS, FORMATS
 from hotseat.template.model import Parameter, ParameterGroup, ParameterType
 from hotseat.template.parameters import accept
@@ -56,7 +56,7 @@ APPLIES_TO = {
 
 
 def is_hidden(node: MapNode) -> bool:
-    return any(str(node.get(key)).lower() == "true" for key in ("hidden", "NoEcho"))
+    return any(str(node.get(key)).lower() in TRUE_WORDS for key in ("hidden", "NoEcho"))
 
 
 def conceal_defaults(parameters: Value) -> None:

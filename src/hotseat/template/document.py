@@ -45,6 +45,11 @@ _SYNTAX_HINTS = {
     "could not find expected ':'": "a key needs a colon and a space after it",
     "cannot start any token": "quote text that starts with %, @ or `",
 }
+_CULPRITS = (
+    ("^ *\t", "a tab is used for indentation", "indent with spaces"),
+    ("(^ *|:|-)\xa0", "this is a no-break space", "type an ordinary space in its place"),
+    ("^`(?=``)", "this line is a Markdown fence", "remove it, and the one at the end"),
+)
 
 
 def decode(data: bytes, file: str) -> str:
@@ -91,7 +96,7 @@ def read_source(source: Source) -> Value:
         raise InvalidInput.because(message, Location(source.file))
     text = source.text.lstrip("\ufeff")
     source.text = text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if text.lstrip()[:1] not in ("{", "["):
+    if not re.match(r"\s*([{\[]|//.*\s*\{)", text):
         return _read_yaml(source)
     # JSON comes first, as in Heat, so 1e3 is a number in JSON and text in YAML.
     try:
@@ -100,11 +105,12 @@ def read_source(source: Source) -> Value:
         try:
             return _read_yaml(source)
         except InvalidInput:
-            if not re.match(r'[\s{\[]*"', text):
+            if not re.match(r'[\s{\[]*["/]', text):
                 raise
             mark = (error.lineno - 1 << COLUMN_BITS) + error.colno - 1
             message = f"invalid JSON: {error.msg.removesuffix(' at')}"
-            raise InvalidInput.because(message, source.location(mark)) from None
+            hint = "JSON has no comments" if text[error.pos : error.pos + 1] == "/" else None
+            raise InvalidInput.because(message, source.location(mark), hint) from None
     except (ValueError, RecursionError):  # Too long a number, or too deep: YAML says where.
         return _read_yaml(source)
     return _read_json(source)
@@ -306,6 +312,19 @@ def _tag_hint(tag: str) -> str | None:
     return "quote text that starts with !" if tag.startswith("!") else None
 
 
+def _culprit(source: Source, line: int) -> InvalidInput | None:
+    """A cause that is hard to see, on the line at which YAML gave up or just above it."""
+    lines = source.text.split("\n", line + 1)
+    for number in range(line, max(line - 3, -1), -1):
+        for pattern, problem, hint in _CULPRITS:
+            if (found := re.search(pattern, lines[number])) and (
+                number == line or "\xa0" in pattern
+            ):
+                location = source.location((number << COLUMN_BITS) + found.end() - 1)
+                return InvalidInput.because(f"invalid YAML: {problem}", location, hint)
+    return None
+
+
 def _syntax_error(error: yaml.MarkedYAMLError, source: Source) -> InvalidInput:
     problem = error.problem or "it cannot be read"
     at, opened = error.problem_mark, error.context_mark
@@ -314,8 +333,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, source: Source) -> InvalidInput:
     line = min(at.line, source.text.rstrip("\n").count("\n")) if at else 0
     location = source.location((line << COLUMN_BITS) + (at.column if at else 0))
     hint = next((hint for sign, hint in _SYNTAX_HINTS.items() if sign in problem), None)
-    if re.match(" *\t", source.text.split("\n", line + 1)[line]):
-        problem, hint = "a tab is used for indentation", "indent with spaces"
-    elif error.context and opened and opened.line != line and not hint:
+    if culprit := _culprit(source, line):
+        return culprit
+    if error.context and opened and opened.line != line and not hint:
         problem += f" {error.context} that starts on line {opened.line + 1}"
     return InvalidInput.because(f"invalid YAML: {problem}", location, hint)

@@ -61,6 +61,10 @@ class EnvironmentReader:
         warn_of_repeats(source, problems)
         check_keys(document, _SECTIONS, "section", problems)
         self._documents.append(document)
+        for name in field(document, "encrypted_param_names", list, problems) or ():
+            if str(name) in self._declared and not self._declared[str(name)].hidden:
+                message = f"encrypted_param_names has no effect: mark {name!r} as hidden"
+                problems.warn(key_location(document, "encrypted_param_names"), message)
         if document.get("event_sinks"):
             message = "event_sinks has no effect: events are not sent to Zaqar"
             problems.warn(key_location(document, "event_sinks"), message)

@@ -140,6 +140,8 @@ def _facade_value(parameter: Parameter, value: Value, findings: list[Finding]) -
         name = parameter.name
         findings.append(Finding((name,), f"{name}: {message}, as in Heat", hint, Severity.WARNING))
 
+    if kind is ValueType.LIST and value == {}:
+        return []
     if value is None:
         if parameter.default:
             warn("null gives an empty value and not the default", "leave the property out")
@@ -199,7 +201,6 @@ def pseudo_parameters(
     stack_name: Value,
     stack_id: Value,
     project_id: Value,
-    region: Value = None,
 ) -> dict[str, Value]:
     values = {"OS::stack_name": stack_name, "OS::stack_id": stack_id, "OS::project_id": project_id}
     if not template.version.is_hot:

@@ -46,11 +46,12 @@ class _Checker:
         self, schema: Schema, values: Mapping[str, Value], path: Path, secret: bool
     ) -> dict[str, Value]:
         checked: dict[str, Value] = {}
-        nulls = []
+        nulls, strange = [], []
         for written, value in values.items():
             at = (*path, written)
             name = written if written in schema else self._present_name(schema, at, secret)
             if name is None:
+                strange.append(written)
                 continue
             if value is None:
                 nulls.append(name)
@@ -68,16 +69,17 @@ class _Checker:
             checked[name] = earlier or value
         for name, spec in schema.items():
             if (spec.required or spec.default is not None) and name not in checked:
-                checked[name] = self._unset(spec, (*path, name), name in nulls)
+                checked[name] = self._unset(spec, (*path, name), name in nulls, strange)
         return checked
 
-    def _unset(self, spec: Property, at: Path, null: bool) -> Value:
+    def _unset(self, spec: Property, at: Path, null: bool, strange: list[str]) -> Value:
         if spec.default is not None:
             nested = spec.keys is not None or spec.items is not None
             return self.check(spec, spec.default, at, False) if nested else spec.default
         if null:
             return self.check(spec, EMPTY[spec.type], at, False)
-        self.findings.append(Finding(at[:-1], f"the property {label(at)!r} is required"))
+        if not did_you_mean(at[-1], strange):  # Else it is there, and reported as misspelt.
+            self.findings.append(Finding(at[:-1], f"the property {label(at)!r} is required"))
         return UNKNOWN
 
     def _present_name(self, schema: Schema, at: Path, secret: bool) -> str | None:
@@ -95,6 +97,8 @@ class _Checker:
         if isinstance(value, Unknown):
             return value
         secret = secret or spec.secret
+        if spec.type is ValueType.LIST and value == {}:  # An empty json parameter.
+            value = []
         if type(value) is not str or spec.type is not ValueType.STRING:
             try:
                 value = FOR_PROPERTY[spec.type](value)

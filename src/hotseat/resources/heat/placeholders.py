@@ -17,6 +17,7 @@ class Nothing(ResourceType):
 
     name = "OS::Heat::None"
     takes_anything = True
+    inert = True
     can_snapshot = True
 
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:
