@@ -1,0 +1,58 @@
+"""Puts the routes together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute
+
+from hotseat import web
+from hotseat.api import heat, hotseat_api, valet
+from hotseat.api.call import Visit
+from hotseat.api.errors import NotAllowed, NotFound
+from hotseat.api.front_door import FrontDoor
+from hotseat.api.routing import Access, Routes, reply_with
+from hotseat.api.service import Service
+
+_own = Routes()
+
+
+@_own.on("GET", "/healthz", access=Access.PUBLIC)
+def health(visit: Visit) -> dict[str, str]:
+    """503 while the store cannot be read."""
+    visit.store.stack("")
+    return {"status": "ok"}
+
+
+def all_routes() -> list[BaseRoute]:
+    return [*_own, *web.routes, *heat.routes, *valet.routes, *hotseat_api.routes]
+
+
+def make_app(service: Service) -> Starlette:
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        await run_in_threadpool(service.dispatcher.start)
+        yield
+        await run_in_threadpool(service.dispatcher.stop)
+
+    app = Starlette(
+        routes=all_routes(),
+        middleware=[Middleware(FrontDoor, service)],
+        exception_handlers={404: _no_such_path, 405: _no_such_method},
+        lifespan=lifespan,
+    )
+    app.router.redirect_slashes = False
+    app.state.service = service
+    return app
+
+
+async def _no_such_path(request: Request, error: Exception) -> Response:
+    return reply_with(NotFound("there is no such path", "HTTPNotFound"))
+
+
+async def _no_such_method(request: Request, error: Exception) -> Response:
+    return reply_with(NotAllowed(f"this path takes no {request.method}"))

@@ -1,0 +1,126 @@
+"""One request, as a route sees it."""
+
+import json
+from functools import cached_property
+from typing import Any, NoReturn, TypeVar
+
+from starlette.requests import Request
+
+from hotseat.api.caller import Caller
+from hotseat.api.errors import BadRequest, NotFound, TooLarge
+from hotseat.api.service import Service
+from hotseat.engine import actions, applying
+from hotseat.engine.dispatch import hand_over
+from hotseat.engine.planning import Fetch, Proposal
+from hotseat.engine.runner import QUEUED
+from hotseat.engine.tenants import Tenancy
+from hotseat.engine.workspace import Workspace
+from hotseat.resources.record import Verb
+from hotseat.store.model import Stack
+
+T = TypeVar("T")
+_NOUNS = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
+
+
+class Visit:
+    """A request from anybody."""
+
+    def __init__(self, service: Service, request: Request, data: bytes) -> None:
+        self.service, self.request, self.data = service, request, data
+        self.store, self.query = service.tenants.store, request.query_params
+        self.path: dict[str, str] = request.path_params
+
+    @cached_property
+    def json(self) -> Any:
+        """The body, or None if it is empty."""
+        try:
+            value = json.loads(self.data, parse_constant=_no_constant) if self.data else None
+            if b"\\ud" in self.data.lower():
+                json.dumps(value, ensure_ascii=False).encode()
+        except (ValueError, RecursionError) as error:
+            raise BadRequest(f"the body is not valid JSON: {error}") from None
+        return value
+
+    @property
+    def body(self) -> dict[str, Any]:
+        if not isinstance(self.json, dict | None):
+            raise BadRequest("the body must be a JSON object")
+        return self.json or {}
+
+    def optional(self, name: str, kind: type[T]) -> T | None:
+        """A field of the body."""
+        value = self.body.get(name)
+        if value is not None and not isinstance(value, kind):
+            raise BadRequest(f"{name} must be {_NOUNS.get(kind, 'a number')}")
+        return value
+
+    def required(self, name: str, kind: type[T]) -> T:
+        if (value := self.optional(name, kind)) is None:
+            raise BadRequest(f"the body has no {name}")
+        return value
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a number")
+
+
+class Call(Visit):
+    """A request from a known caller, who has the right to use the route."""
+
+    def __init__(self, service: Service, request: Request, data: bytes, caller: Caller) -> None:
+        super().__init__(service, request, data)
+        self.caller = caller
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        """The caller's stacks, and the cloud with the caller's rights."""
+        service, caller = self.service, self.caller
+        return Tenancy(service.tenants.shared, caller.project, caller.connect, service.dispatcher)
+
+    @property
+    def fetch(self) -> Fetch | None:
+        """The only way in which a template may reach a file that was not sent with it."""
+        return None
+
+    def stacks(self, *, deleted: bool = False) -> list[Stack]:
+        """The caller's, oldest first."""
+        owner = None if self.caller.is_operator else self.caller.project
+        return list(filter(self.caller.owns, self.store.stacks(owner=owner, deleted=deleted)))
+
+    def find(self, name_or_id: str) -> Stack | None:
+        """Another project's stack is as absent as one that never was."""
+        stack = self.store.stack(name_or_id)
+        if stack and self.caller.owns(stack) and not stack.deleted_at:
+            return stack
+        named = list(filter(self.caller.owns, self.store.stacks(name=name_or_id)))
+        return min(named, key=lambda one: one.owner != self.caller.project, default=None)
+
+    def stack(self, name_or_id: str) -> Stack:
+        if stack := self.find(name_or_id):
+            return stack
+        raise NotFound(f"The Stack ({name_or_id}) could not be found.")
+
+    def veil(self, value: T) -> T:
+        """Any JSON value, without the names of hosts unless the caller is an admin."""
+        return value
+
+    def submit(self, proposal: Proposal) -> Stack:
+        """Store a plan and reserve its hosts. It is carried out after the reply."""
+        limits = self.service.settings.limits
+        if len(proposal.plan.nodes) > limits.resources_per_stack:
+            raise TooLarge(f"a stack may have at most {limits.resources_per_stack:,} resources")
+        if not proposal.stack.revision and len(self.stacks()) >= limits.stacks_per_project:
+            raise TooLarge(f"a project may have at most {limits.stacks_per_project:,} stacks")
+        return hand_over(
+            self.service.dispatcher,
+            proposal.stack.id,
+            lambda also: applying.submit(self.workspace, proposal, QUEUED, also=also)[0],
+        )
+
+    def begin(self, stack: Stack, verb: Verb) -> Stack:
+        """Have the stack deleted, suspended or resumed after the reply."""
+        return hand_over(
+            self.service.dispatcher,
+            stack.id,
+            lambda also: actions.begin(self.workspace, stack, verb, QUEUED, also),
+        )

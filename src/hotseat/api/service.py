@@ -1,0 +1,39 @@
+"""All that the routes of one server share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from hotseat.api.caller import Authority, OwnToken, own_token
+from hotseat.api.rates import Rates
+from hotseat.api.settings import Settings
+from hotseat.api.threads import Threads
+from hotseat.engine.dispatch import Dispatcher
+from hotseat.engine.tenants import Tenants
+from hotseat.engine.workspace import Workspace
+
+TOKEN_FILE = "token"
+
+Observer = Callable[[str, str, int, float], None]
+"""Told each request's method, route, status and seconds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    settings: Settings
+    tenants: Tenants
+    dispatcher: Dispatcher
+    authority: Authority
+    rates: Rates
+    observers: list[Observer] = field(default_factory=list)
+
+
+def open_service(shared: Workspace, settings: Settings) -> Service:
+    tenants = Tenants(shared)
+    token = None if settings.no_auth else own_token(shared.home / TOKEN_FILE)
+    authority = OwnToken(token, shared.cloud)
+    rates = Rates(settings.limits.changes_per_second)
+    return Service(settings, tenants, _dispatcher(tenants, settings), authority, rates)
+
+
+def _dispatcher(tenants: Tenants, settings: Settings) -> Dispatcher:
+    return Threads(tenants, settings.limits.operations_at_once)

@@ -1,0 +1,93 @@
+"""One store shared by many owners, each of whom reaches the cloud with their own rights."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from hotseat.clouds.interface import Cloud, CloudError
+from hotseat.diagnostics import CannotProceed, InvalidInput
+from hotseat.engine import actions
+from hotseat.engine.dispatch import Dispatcher
+from hotseat.engine.journal import Watch
+from hotseat.engine.operation import Superseded
+from hotseat.engine.runner import this_runner
+from hotseat.engine.workspace import Workspace
+from hotseat.resources.record import State
+from hotseat.store import codec
+from hotseat.store.model import Event, Fenced, Stack, StoreError
+from hotseat.store.store import Entry
+
+if TYPE_CHECKING:
+    from hotseat.clouds.local.cloud import LocalCloud
+
+
+class Tenancy(Workspace):
+    """One owner's view of a shared workspace. It opens nothing, so it has nothing to close."""
+
+    def __init__(
+        self,
+        shared: Workspace,
+        owner: str,
+        connect: Callable[[str], Cloud],
+        dispatcher: Dispatcher | None = None,
+    ) -> None:
+        super().__init__(
+            shared.home, database_url=shared.database_url, owner=owner, connect=connect
+        )
+        self.store, self.seal, self._shared = shared.store, shared.seal, shared
+        self.dispatcher = dispatcher
+
+    def local_cloud(self) -> "LocalCloud":
+        return self._shared.local_cloud()
+
+    def close(self) -> None:
+        pass
+
+
+class Tenants:
+    """What a server and its workers share. It may be used from many threads."""
+
+    def __init__(self, shared: Workspace) -> None:
+        self.shared, self.store = shared, shared.store
+
+    def workspace_of(self, stack: Stack, dispatcher: Dispatcher | None = None) -> Workspace:
+        """For work on a stack while its owner is away: a queued operation, a signal, an alarm."""
+        return Tenancy(self.shared, stack.owner, self.shared.cloud, dispatcher)
+
+    def run(self, stack_id: str, watch: Watch | None = None) -> Stack | None:
+        """Take the stack from whoever has it, and finish its operation. This is a job's body.
+
+        None if there was nothing to do, or a newer operation took over. A StoreError leaves the
+        operation to be taken up again; any other fault fails it.
+        """
+        stored = self.store.stack(stack_id)
+        if stored is None or stored.state is not State.IN_PROGRESS:
+            return None
+        stack = self.store.take(stack_id, this_runner())
+        if stack is None:
+            return None
+        if stack.state is not State.IN_PROGRESS:
+            self.store.let_go(stack)
+            return None
+        try:
+            return actions.carry_on(self.workspace_of(stack), stack, watch)
+        except Superseded:
+            return None
+        except StoreError:
+            raise
+        except (CloudError, CannotProceed, InvalidInput) as error:
+            return self.fail(stack, str(error))
+        except Exception:
+            self.fail(stack, "hotseat itself failed; the operator's log has the cause")
+            raise
+
+    def fail(self, stack: Stack, reason: str) -> Stack:
+        """End the operation of a stack that has been taken, without asking its cloud."""
+        failed = replace(stack, state=State.FAILED, reason=reason, runner=None, scaling=None)
+        event = Event(time.time(), "", failed.status, reason, physical_id=stack.id)
+        row = codec.stack_row(failed, self.store.seal)
+        with suppress(Fenced):
+            self.store.commit(failed, Entry(events=[event], stack=row))
+        return failed
