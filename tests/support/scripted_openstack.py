@@ -74,7 +74,10 @@ class ScriptedOpenStack:
 
     def token(self, user, project, catalogue=CATALOGUE):
         services = [
-            {"type": service_type, "endpoints": [{"interface": "public", "url": self.url + path}]}
+            {
+                "type": service_type,
+                "endpoints": [{"interface": "public", "region": "west", "url": self.url + path}],
+            }
             for service_type, path in catalogue.items()
         ]
         scope = {"user": {"id": user}, "project": {"id": project}, "catalog": services}

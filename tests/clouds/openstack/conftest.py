@@ -1,5 +1,6 @@
 import pytest
 
+from support.openstack import Project
 from support.scripted_openstack import ScriptedOpenStack
 
 
@@ -8,3 +9,23 @@ def remote():
     scripted = ScriptedOpenStack()
     yield scripted
     scripted.close()
+
+
+def _project(name, home):
+    project = Project(name, home)
+    yield project
+    for stack in project.run("list")["stacks"]:
+        project.run("down", stack["name"], "--yes")
+    assert project.additions() == []
+
+
+@pytest.fixture
+def operator(tmp_path):
+    """A project whose user may name hosts. Its stacks are deleted, and must leave nothing."""
+    yield from _project("ref-admin", tmp_path)
+
+
+@pytest.fixture
+def tenant(tmp_path):
+    """The same for a user who may not."""
+    yield from _project("ref-other", tmp_path)

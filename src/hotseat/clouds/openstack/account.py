@@ -1,10 +1,13 @@
 """Who is signed in, and the services as they see them."""
 
+import re
+from typing import Any
+
 from keystoneauth1 import exceptions as keystone
 from keystoneauth1.session import Session
 
 from hotseat.clouds.interface import CloudError
-from hotseat.clouds.openstack.service import Api, Service
+from hotseat.clouds.openstack.service import NOVA, Api, Service
 from hotseat.clouds.openstack.settings import Settings
 
 
@@ -20,6 +23,21 @@ class Account:
         if not project_id:
             raise CloudError("the credentials name no project; set project_name or project_id")
         self.project_id = project_id
+        self.region, self.site = _whereabouts(session, settings)
 
     def service(self, api: Api) -> Service:
         return self._services.setdefault(api, Service(api, self._session, self.settings))
+
+
+def _whereabouts(session: Session, settings: Settings) -> tuple[str, str]:
+    """The region, and a name for it that does not depend on how the user signed in."""
+    plugin: Any = session.auth
+    listed = plugin.get_access(session).service_catalog.get_endpoints_data
+    novas = listed(service_type=NOVA.type, region_name=settings.region).get(NOVA.type, [])
+    if not novas:
+        raise CloudError(Service(NOVA, session, settings).absence() or "the catalogue has no Nova")
+    nova = min(novas, key=lambda endpoint: endpoint.interface != "public")
+    region = str(nova.region_name or "")
+    # Some catalogues end Nova's address with the project's id.
+    address = re.sub(r"/v2[\d.]*(/.*)?$", "", nova.catalog_url)
+    return region, f"{address} {region}".strip()

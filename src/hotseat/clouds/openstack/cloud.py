@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection as Ids
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,13 +11,14 @@ from keystoneauth1.session import Session, TCPKeepAliveAdapter
 from yaml import YAMLError
 
 from hotseat.clouds.interface import CloudError, CloudObject, Kind, NotFound, Spec, Survey
-from hotseat.clouds.openstack import alarms, compute, network, servers, volume
+from hotseat.clouds.openstack import alarms, compute, network, octavia, servers, volume
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import Collection
 from hotseat.clouds.openstack.faults import Forbidden
-from hotseat.clouds.openstack.service import HEAT, NEUTRON, NOVA, PLACEMENT, path
+from hotseat.clouds.openstack.service import CINDER, HEAT, NEUTRON, NOVA, PLACEMENT, path
 from hotseat.clouds.openstack.settings import OPTIONS, Settings
 from hotseat.clouds.openstack.survey import take_survey
+from hotseat.inventory.model import Inventory
 
 if TYPE_CHECKING:
     from openstack.config.cloud_region import CloudRegion
@@ -44,6 +46,7 @@ COLLECTIONS: list[type[Collection]] = [
     volume.Backups,
     volume.VolumeTypes,
     alarms.Alarms,
+    *octavia.COLLECTIONS,
 ]
 
 
@@ -74,6 +77,11 @@ class OpenStackCloud:
         self._collections[Kind.SERVER] = self._servers = servers.Servers(
             self.account, self._operator
         )
+        self.borrows_a_field = {kind for kind, one in self._collections.items() if one.settles}
+        self.site = self.account.site
+
+    def inventory(self) -> Inventory:
+        return self.survey().inventory
 
     def survey(self) -> Survey:
         return take_survey(self._servers, sees_hosts=self._why_no_hosts is None)
@@ -92,6 +100,14 @@ class OpenStackCloud:
                 return "only the embedded cloud runs user_data on this machine"
             case Kind.TRUNK:
                 return self._why_no_trunks
+            case Kind.VOLUME_BACKUP:
+                return self._why_no_backups
+            case _ if feature.startswith("region:"):
+                if feature.removeprefix("region:") == self.account.region:
+                    return None
+                return f"a stack stays in one region, and this one is in {self.account.region}"
+            case _ if feature.startswith("balancer:"):
+                return octavia.lacks(feature)
             case _ if feature in self._collections:
                 return self._collections[Kind(feature)].service.absence()
         return f"hotseat has no {feature.replace('_', ' ')} on OpenStack"
@@ -156,6 +172,16 @@ class OpenStackCloud:
         except NotFound:
             return "this cloud's Neutron does not have the trunk extension"
         return neutron.absence()
+
+    @cached_property
+    def _why_no_backups(self) -> str | None:
+        """Cinder accepts a backup that nothing will ever make. Only an admin can know."""
+        cinder = self._operator.service(CINDER)
+        with suppress(Forbidden):
+            query = {"binary": "cinder-backup"}
+            if cinder.endpoint and not cinder.get("/os-services", query)["services"]:
+                return "this cloud's Cinder runs no backup service"
+        return cinder.absence()
 
 
 def connect(name: str, region: str | None = None) -> OpenStackCloud:

@@ -50,6 +50,11 @@ class Collection:
     filters: ClassVar[Ids[str] | None] = ()
     """The fields that the service can filter a listing by; None for all."""
 
+    @property
+    def settles(self) -> bool:
+        """Whether `settle` has work to do."""
+        return type(self).settle is not Collection.settle
+
     def __init__(self, account: Account, operator: Account) -> None:
         """`operator` has the rights over hosts, if anyone has. It may be `account` itself."""
         self.account = account

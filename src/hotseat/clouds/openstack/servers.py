@@ -26,7 +26,15 @@ _MOST_TAGS = 50
 _TAGS_PER_URL = 40
 _LENT_KEY = "-lent-by-hotseat-"
 _GONE = ("DELETED", "SOFT_DELETED")
-_PLAIN_ACTIONS = ("confirmResize", "suspend", "resume", "os-stop", "os-start", "changePassword")
+_PLAIN_ACTIONS = (
+    "confirmResize",
+    "suspend",
+    "resume",
+    "os-stop",
+    "os-start",
+    "changePassword",
+    "createImage",
+)
 
 
 def token_of(raw: CloudObject) -> str | None:

@@ -21,6 +21,7 @@ _LIMITS = {
         "ram": ("maxTotalRAMSize", "totalRAMUsed"),
         "instances": ("maxTotalInstances", "totalInstancesUsed"),
         "server_groups": ("maxServerGroups", "totalServerGroupsUsed"),
+        "server_group_members": ("maxServerGroupMembers", ""),  # A limit for each group.
     },
     CINDER: {
         "volumes": ("maxTotalVolumes", "totalVolumesUsed"),

@@ -1,0 +1,172 @@
+"""Takes a stack over from a running Heat: all of it, or nothing."""
+
+import asyncio
+import json
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from hotseat.clouds.interface import CloudError, NotFound
+from hotseat.clouds.openstack.cloud import OpenStackCloud
+from hotseat.clouds.openstack.heat import MASK, HeatStack
+from hotseat.diagnostics import InvalidInput, Problems
+from hotseat.engine.adoption import adopt
+from hotseat.engine.applying import _described as described
+from hotseat.engine.applying import reservation_of
+from hotseat.engine.observing import survey_room
+from hotseat.engine.planning import Proposal, stack_named
+from hotseat.engine.workshop import Workshop
+from hotseat.engine.workspace import Workspace
+from hotseat.plan.goal import Goal, Request, Standing
+from hotseat.plan.graph import Node
+from hotseat.plan.planner import Plan, make_plan
+from hotseat.plan.rules import Elsewhere
+from hotseat.plan.site import Catalog
+from hotseat.plan.way import Preferences, Room
+from hotseat.resources.container import Container
+from hotseat.resources.record import State, Verb
+from hotseat.resources.step import ResourceFailed
+from hotseat.store import codec
+from hotseat.store.model import Event, Stack, Stale
+from hotseat.store.store import Entry
+from hotseat.template.library import Library
+from hotseat.template.values import is_known
+
+_TEMPLATE, _ENVIRONMENT = "template-from-heat.json", "environment-from-heat.json"
+
+
+def import_stack(
+    workspace: Workspace,
+    cloud_name: str,
+    name_or_id: str,
+    secrets: Mapping[str, str],
+    problems: Problems,
+) -> Stack:
+    """The stack keeps its name and id. `secrets` are the values of its hidden parameters."""
+    heat = _read(workspace, cloud_name, name_or_id)
+    stack = replace(stack_named(workspace, heat.name, cloud_name), id=heat.id)
+    if stack.revision or (workspace.has_store and workspace.store.stack(heat.id)):
+        raise InvalidInput.because(f"hotseat has, or once had, the stack {heat.name} already")
+    room = survey_room(workspace, workspace.cloud(cloud_name))
+    plan = asyncio.run(_adopt_all(workspace, stack, heat, _goal(heat, secrets), room, problems))
+    for address in heat.resources.keys() - plan.site.nodes.keys():
+        problems.warn(None, f"Heat holds {address}, which has no counterpart and is not taken over")
+    _store(workspace, Proposal(stack, stack.options, plan, room, Preferences(), problems, None))
+    return workspace.stack(stack.id)
+
+
+def _read(workspace: Workspace, cloud_name: str, name_or_id: str) -> HeatStack:
+    cloud = workspace.cloud(cloud_name)
+    if not isinstance(cloud, OpenStackCloud):
+        raise InvalidInput.because("the embedded cloud has no Heat", hint="name one with --cloud")
+    try:
+        heat = HeatStack(cloud.account, name_or_id)
+    except NotFound as error:
+        raise InvalidInput.because(str(error)) from None
+    if heat.is_nested:
+        raise InvalidInput.because(f"{heat.name} is a nested stack", hint="import the one above it")
+    if not heat.status.endswith("_COMPLETE") or heat.status.startswith(("SUSPEND", "DELETE")):
+        hint = "only a stack that is complete and running can be taken over"
+        raise InvalidInput.because(f"{heat.name} is {heat.status} in Heat", hint=hint)
+    return heat
+
+
+def _goal(heat: HeatStack, secrets: Mapping[str, str]) -> Goal:
+    environment = {"resource_registry": heat.environment.get("resource_registry") or {}}
+    problems, given = Problems(), {}
+    declared = heat.template.get("parameters") or heat.template.get("Parameters") or {}
+    for section in ("parameters", "parameter_defaults"):
+        values = environment[section] = dict(heat.environment.get(section) or {})
+        for name in [name for name, value in values.items() if value == MASK]:
+            if name not in secrets:
+                hint = f"give the value that it has with -P {name}=..."
+                problems.error(None, f"Heat does not show the hidden parameter {name!r}", hint)
+            elif section == "parameter_defaults" and name not in declared:
+                values[name] = secrets[name]
+            else:
+                given[name] = secrets[name]
+                del values[name]
+    for name in secrets.keys() - given.keys() - environment["parameter_defaults"].keys():
+        problems.error(None, f"{name!r} is no parameter that Heat hides", "leave this -P out")
+    problems.raise_errors()
+    documents = {_TEMPLATE: heat.template, _ENVIRONMENT: environment}
+    files = heat.files | {name: json.dumps(one, indent=2) for name, one in documents.items()}
+    return Goal(_TEMPLATE, files, [_ENVIRONMENT], given)
+
+
+async def _adopt_all(
+    workspace: Workspace, stack: Stack, heat: HeatStack, goal: Goal, room: Room, problems: Problems
+) -> Plan:
+    """Each round adopts what has all that it reads, and a new plan then evaluates further."""
+    cloud = workspace.cloud_of(stack)
+    shop = Workshop(workspace, stack, cloud, None)  # Its journal is never written.
+    request = Request(goal, Library(goal.files), stack.name, stack.id, stack.project_id, stack.id)
+    catalog = Catalog(room.inventory, cloud.resolve, cloud.lacks)
+
+    async def take(node: Node) -> None:
+        try:
+            await adopt(shop, node, heat)
+        except (ResourceFailed, CloudError) as error:
+            problems.error(None, plan.world.view.secrets.redact(f"{node.address}: {error}"))
+
+    try:
+        while True:
+            standing = Standing(list(shop.records.values()))
+            plan = make_plan(request, standing, catalog, Elsewhere(room.groups), Problems())
+            for node in plan.nodes:
+                if node.record and isinstance(node.type, Container) and _is_whole(node):
+                    planned, record = node.planned, node.record
+                    record.attributes, record.data = planned.attributes, planned.data
+                    record.hidden = planned.hidden
+            if not (ready := [node for node in plan.nodes if _is_ready(node, plan)]):
+                break
+            await asyncio.gather(*map(take, ready))
+            problems.raise_errors()
+    finally:
+        await shop.calls.drain()
+    for node in plan.nodes:
+        if node.record is None or node.deferred:
+            problems.error(None, f"{node.address} reads a value that Heat does not show")
+    problems.raise_errors()
+    return plan
+
+
+def _is_whole(node: Node) -> bool:
+    return all(inner.record and not inner.deferred for inner in node.walk())
+
+
+def _is_ready(node: Node, plan: Plan) -> bool:
+    nodes = plan.site.nodes
+    return (
+        node.record is None
+        and not node.deferred
+        and is_known([node.planned.properties, node.planned.metadata])
+        and (not node.address.parent or nodes[node.address.parent].record is not None)
+        and all(_is_whole(nodes[address]) for address in node.after)
+    )
+
+
+def _store(workspace: Workspace, proposal: Proposal) -> None:
+    """The goal goes in last, and no step leaves the stack in progress: nothing may resume it."""
+    store, plan, now = workspace.store, proposal.plan, time.time()
+    stack = replace(proposal.stack, verb=Verb.ADOPT, created_at=now, **described(proposal))
+    stack.state, stack.reason = State.FAILED, "the import was interrupted"
+    try:
+        store.begin(stack)
+    except Stale:
+        raise InvalidInput.because(f"a stack {stack.name} has been made meanwhile") from None
+    texts = {one.token: codec.record_text(one, store.seal) for one in plan.standing.records}
+    event = Event(now, "", "ADOPT_COMPLETE", "taken over from Heat", physical_id=stack.id)
+    store.commit(stack, Entry(texts, events=[event]))
+    stack.state, stack.reason = State.COMPLETE, ""
+    stack.outputs, stack.output_errors = plan.outputs.values, plan.outputs.errors
+    stack.hidden_outputs = list(plan.outputs.hidden)
+    for node, seat in plan.seats.items():
+        seat.host = node.planned.host
+    while True:
+        # These seats are facts, so it does not matter what others have reserved meanwhile.
+        proposal.room = replace(proposal.room, generation=store.claims(stack.site).generation)
+        with suppress(Stale):
+            store.begin(stack, goal=proposal.goal, reservation=reservation_of(proposal), force=True)
+            return

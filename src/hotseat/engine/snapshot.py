@@ -1,0 +1,84 @@
+"""A copy of a cloud as it stands, to rehearse against."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from hotseat.clouds.interface import Cloud, CloudObject, Kind
+from hotseat.diagnostics import CannotProceed
+from hotseat.inventory.model import Inventory
+
+_KNOWN_BY_NAME = (Kind.IMAGE, Kind.KEYPAIR, Kind.ROUTER, Kind.SECURITY_GROUP, Kind.VOLUME_TYPE)
+_SUBNET_FIELDS = ("cidr", "gateway_ip", "allocation_pools", "enable_dhcp", "dns_nameservers")
+
+
+def snapshot(cloud: Cloud, *, with_things: bool) -> Inventory:
+    """All that stands counts as used, and the quotas are what is left of them.
+
+    `with_things` also lists images, networks and the like, so that a rehearsal checks them.
+    """
+    if reason := cloud.lacks("hosts"):
+        raise CannotProceed(f"an inventory is made of hosts, and {reason}")
+    survey = cloud.survey()
+    inventory = survey.inventory
+    used = {host.name: Counter(host.used) for host in inventory.hosts}
+    for occupant in survey.occupants:
+        if occupant.host in used:
+            used[occupant.host].update(occupant.demand)
+    listed = {**inventory.listed, **(_things(cloud) if with_things else {})}
+    return replace(
+        inventory,
+        hosts=[replace(host, used=dict(+used[host.name])) for host in inventory.hosts],
+        aggregates=[
+            replace(one, hosts=one.hosts.intersection(used)) for one in inventory.aggregates
+        ],
+        quotas={
+            name: max(limit - survey.quota_used.get(name, 0), 0)
+            for name, limit in inventory.quotas.items()
+        },
+        listed={kind: _uniquely_named(things) for kind, things in listed.items()},
+    )
+
+
+def _things(cloud: Cloud) -> dict[str, list[CloudObject]]:
+    def usable(kind: Kind) -> list[CloudObject]:
+        """An admin is shown every project's."""
+        return [
+            found
+            for found in cloud.search(kind, {})
+            if found.get("tenant_id") in (None, cloud.project_id)
+            or found.get("shared")
+            or found.get("router:external")
+        ]
+
+    things: dict[str, list[CloudObject]] = {
+        kind.value: [_only(found) for found in usable(kind)]
+        for kind in _KNOWN_BY_NAME
+        if not cloud.lacks(kind)
+    }
+    subnets = defaultdict(list)
+    for subnet in cloud.search(Kind.SUBNET, {}):
+        subnets[subnet["network_id"]].append(_only(subnet, _SUBNET_FIELDS))
+    things["network"] = [
+        _only(network, ("shared", "mtu"))
+        | {
+            "external": bool(network.get("router:external")),
+            "subnets": _uniquely_named(subnets[network["id"]]),
+        }
+        for network in usable(Kind.NETWORK)
+    ]
+    return things
+
+
+def _only(found: CloudObject, fields: Iterable[str] = ()) -> CloudObject:
+    return {name: found[name] for name in ("name", "id", *fields) if found.get(name) is not None}
+
+
+def _uniquely_named(things: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """What shares its name can only be meant by its id."""
+    names = Counter(thing.get("name") for thing in things)
+    return [
+        thing if thing.get("name") and names[thing["name"]] == 1 else {**thing, "name": thing["id"]}
+        for thing in things
+    ]
