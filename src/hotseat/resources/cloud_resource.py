@@ -26,6 +26,8 @@ class CloudResource(ResourceType):
     """What a field becomes when its property is removed, where that is not just empty."""
     counts_as: ClassVar[str | None] = None
     """The quota that each one counts against."""
+    is_shared: ClassVar[bool] = False
+    """Whether other resources change the object, so that outputs must read it afresh."""
 
     # Planning.
 
@@ -124,6 +126,13 @@ class CloudResource(ResourceType):
 
     async def delete(self, step: Step) -> None:
         await step.unmake()
+
+    async def refresh(self, step: Step) -> dict[str, Any]:
+        if not self.is_shared:
+            return {}
+        found = await self.current(step)
+        fresh = self.attributes_of(found).items()
+        return {name: value for name, value in fresh if value is not None or name in found}
 
     async def current(self, step: Step) -> CloudObject:
         if found := await step.read(self.kind, id_of(step)):

@@ -26,6 +26,8 @@ _UNSERVED = frozenset(Kind) - SERVED
 
 class LocalCloud:
     name = "local"
+    site = "local"
+    borrows_a_field: Collection[Kind] = ()
     calls_at_once = 1
     """Calls take turns at one file, so more threads would only wait."""
     poll_seconds = 0.05

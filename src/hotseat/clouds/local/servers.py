@@ -166,7 +166,7 @@ class Servers(Handler):
             case "resize":
                 before = body["flavor"]
                 flavor = self._take_flavor(body, arguments["flavorRef"])
-                if flavor.name == before["original_name"]:
+                if body["flavor"] == before:
                     raise CloudError("a resize must change the flavor")
                 body["host"] = Scheduler(ledger, body, flavor).choose(arguments.get("host"))
             case "migrate":
@@ -254,8 +254,8 @@ class Servers(Handler):
             if source in _VOLUME_SOURCES:
                 spec[_VOLUME_SOURCES[source]] = volume_id
             volume = self.ledger.make(Kind.VOLUME, spec)
-            # The server's own build covers the wait for it.
-            self.ledger.save(Kind.VOLUME, volume | {"_ready_at": 0})
+            # The server's own build covers the wait, and Nova boots even from a blank one.
+            self.ledger.save(Kind.VOLUME, volume | {"_ready_at": 0, "bootable": "true"})
             volume_id = volume["id"]
         attachment = {
             "serverId": server["id"],

@@ -15,7 +15,7 @@ from hotseat.resources.cloud_resource import (
     resolve,
     same,
 )
-from hotseat.resources.record import MAIN, Record, Verb
+from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.constraints import Custom, Range
 from hotseat.template.schema import BOOLEAN, INTEGER, MAP, STRING, Attribute, Finding, Property
@@ -44,9 +44,12 @@ _AS_TEXT = (
 
 
 class Volume(CloudResource):
+    """A disk that outlives servers."""
+
     name = "OS::Cinder::Volume"
     kind = Kind.VOLUME
     can_snapshot = True
+    is_shared = True
     properties = {
         "availability_zone": Property(STRING),
         "size": Property(
@@ -100,6 +103,15 @@ class Volume(CloudResource):
             return Effect.INTERRUPT
         # What has no effect must not cost a volume its data.
         return Effect.NONE if name == "multiattach" else super().effect(name, old, new)
+
+    def refusal(self, name: str, old: Properties, new: Properties) -> str | None:
+        before, after = old.get("size"), new.get("size")
+        shrinks = isinstance(before, int) and isinstance(after, int) and after < before
+        return (
+            f"a volume cannot shrink from {before} to {after} GB"
+            if shrinks and name == "size"
+            else None
+        )
 
     def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
         size = properties.get("size")
@@ -157,10 +169,8 @@ class Volume(CloudResource):
         if "size" in changed and (size := wanted.get("size", found["size"])) != found["size"]:
             if size > found["size"]:
                 found = await self._work(step, found, "os-extend", new_size=size)
-            elif is_new or step.record.verb is Verb.ROLLBACK or self._grew(step, found):
-                step.note(f"it stays at {found['size']} GB, since a volume cannot shrink")
             else:
-                raise ResourceFailed(f"a volume cannot shrink from {found['size']} to {size} GB")
+                step.note(f"it stays at {found['size']} GB, since a volume cannot shrink")
         if not is_new and "volume_type" in changed and wanted.get("volume_type"):
             target = await step.resolve(Kind.VOLUME_TYPE, wanted["volume_type"])
             if target != await step.resolve(Kind.VOLUME_TYPE, found["volume_type"]):
@@ -180,11 +190,6 @@ class Volume(CloudResource):
             await self._back_up(step, main.id)
         await step.unmake()
         record.parts.pop(_BACKUP, None)  # It is meant to outlive the stack.
-
-    @staticmethod
-    def _grew(step: Step, found: CloudObject) -> bool:
-        """Whether the template goes back to the size that it had before an unfinished update."""
-        return bool(step.record.properties.get("size", found["size"]) <= step.properties["size"])
 
     async def _work(
         self, step: Step, found: CloudObject, action: str, **arguments: Any
@@ -210,6 +215,8 @@ class Volume(CloudResource):
 
 
 class VolumeAttachment(CloudResource):
+    """Attaches a volume to a server."""
+
     name = "OS::Cinder::VolumeAttachment"
     kind = Kind.VOLUME_ATTACHMENT
     properties = {

@@ -34,6 +34,8 @@ ANY_ROUTE = "any interface"
 
 
 class NeutronResource(CloudResource):
+    is_shared = True
+
     def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
         extra = properties.get("value_specs")
         for key in extra if isinstance(extra, dict) else ():

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, ClassVar
 
 from hotseat.clouds.interface import CloudObject, Kind, NotFound
 from hotseat.resources.base import Properties, ResourceType, Site, Succession
@@ -19,7 +19,7 @@ from hotseat.resources.neutron.common import (
     routes_from,
 )
 from hotseat.resources.neutron.routers import check_external
-from hotseat.resources.record import Record
+from hotseat.resources.record import MAIN, Part, Record
 from hotseat.resources.step import Step
 from hotseat.template.constraints import Custom
 from hotseat.template.schema import MAP, STRING, Attribute, Finding, Property
@@ -29,6 +29,8 @@ _FREE = {"port_id": None}
 
 
 class FloatingIP(NeutronResource):
+    """An address on an external network that leads to a port."""
+
     name = "OS::Neutron::FloatingIP"
     kind = Kind.FLOATING_IP
     counts_as = "floatingip"
@@ -110,7 +112,13 @@ class FloatingIP(NeutronResource):
 
 
 class Association(ResourceType):
-    """Points a floating IP at a port. It owns neither."""
+    """Points a floating IP at a port.
+
+    It owns neither. The floating IP is its main part only so that a plan looks at it for drift.
+    """
+
+    target: ClassVar[str]
+    """The property that says where it points."""
 
     async def pair(self, step: Step) -> tuple[str, dict[str, Any]]:
         """The floating IP's id, and the fields that point it."""
@@ -119,25 +127,36 @@ class Association(ResourceType):
     def succession(self, old: Record, new: Properties) -> Succession:
         return Succession.DELETE_FIRST
 
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        return {} if found["port_id"] == record.data["port"] else {self.target: found["port_id"]}
+
     async def create(self, step: Step) -> None:
+        record = step.record
         floating_id, fields = await self.pair(step)
-        before = step.record.data.get("pair")
-        if before and before[0] != floating_id:
-            await dissociate(step, *before)
-        step.record.data["pair"] = [floating_id, fields["port_id"]]
-        await step.save()
+        if (before := record.parts.get(MAIN)) and before.id != floating_id:
+            await self.delete(step)
+        record.parts[MAIN] = Part(Kind.FLOATING_IP, record.token, floating_id)
+        record.data["port"] = fields["port_id"]
+        if owner := step.lookup(floating_id):
+            # Its own port_id is overruled, which it must not take for drift.
+            owner.data["port"] = fields["port_id"]
+            step.amend(owner)
         step.record.attributes = {"show": await step.update(Kind.FLOATING_IP, floating_id, fields)}
 
     async def update(self, step: Step, changed: Collection[str]) -> None:
         await self.create(step)
 
     async def delete(self, step: Step) -> None:
-        if pair := step.record.data.get("pair"):
-            await dissociate(step, *pair)
+        if watched := step.record.parts.get(MAIN):
+            await dissociate(step, str(watched.id), step.record.data["port"])
+            del step.record.parts[MAIN]
 
 
 class FloatingIPAssociation(Association):
+    """Points a floating IP at a port."""
+
     name = "OS::Neutron::FloatingIPAssociation"
+    target = "port_id"
     properties = {
         "floatingip_id": Property(STRING, required=True, updatable=True),
         "port_id": Property(STRING, required=True, updatable=True, constraints=PORT),

@@ -51,6 +51,8 @@ _IPV6_MODE = Property(
 
 
 class Net(NeutronResource):
+    """A virtual network."""
+
     name = "OS::Neutron::Net"
     kind = Kind.NETWORK
     counts_as = "network"
@@ -82,6 +84,8 @@ class Net(NeutronResource):
 
 
 class ProviderNet(NeutronResource):
+    """A network that maps onto a physical one. Only an admin can make one."""
+
     name = "OS::Neutron::ProviderNet"
     kind = Kind.NETWORK
     counts_as = "network"
@@ -129,6 +133,8 @@ class ProviderNet(NeutronResource):
 
 
 class Subnet(NeutronResource):
+    """A block of addresses on a network."""
+
     name = "OS::Neutron::Subnet"
     kind = Kind.SUBNET
     counts_as = "subnet"

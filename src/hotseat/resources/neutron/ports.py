@@ -97,6 +97,8 @@ _FIELDS = same(
 
 
 class Port(NeutronResource):
+    """A place on a network, with addresses that outlive the server that uses it."""
+
     name = "OS::Neutron::Port"
     kind = Kind.PORT
     counts_as = "port"
@@ -198,6 +200,8 @@ class Port(NeutronResource):
     async def changes(self, step: Step, changed: Collection[str]) -> dict[str, Any]:
         if "no_fixed_ips" in changed:
             changed = {*changed, "fixed_ips"}
+        if "port_security_enabled" in changed:
+            changed = {*changed, "security_groups"}
         changes = await super().changes(step, changed)
         if changes.get("fixed_ips") == [] and not step.properties.get("no_fixed_ips"):
             changes["fixed_ips"] = await self._any_address(step)
@@ -205,8 +209,6 @@ class Port(NeutronResource):
             secured = step.properties.get("port_security_enabled", True)
             default = [await step.resolve(Kind.SECURITY_GROUP, "default")] if secured else []
             changes["security_groups"] = default
-        elif changes.get("port_security_enabled") is False:
-            changes["security_groups"] = []
         return changes
 
     async def describe(self, step: Step, found: CloudObject) -> dict[str, Any]:
@@ -275,6 +277,8 @@ async def surroundings(step: Step, port: CloudObject) -> dict[str, Any]:
 
 
 class Trunk(NeutronResource):
+    """Carries several ports over one, as VLANs."""
+
     name = "OS::Neutron::Trunk"
     kind = Kind.TRUNK
     counts_as = "trunk"

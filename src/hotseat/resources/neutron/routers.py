@@ -41,6 +41,8 @@ _AGENTS_IGNORED = "Neutron chooses the L3 agents itself"
 
 
 class Router(NeutronResource):
+    """Joins subnets to each other and to an external network."""
+
     name = "OS::Neutron::Router"
     kind = Kind.ROUTER
     counts_as = "router"
@@ -143,6 +145,8 @@ def check_external(path: tuple[str, ...], network: Any, site: Site) -> Iterable[
 
 
 class RouterInterface(CloudResource):
+    """Joins a subnet or a port to a router."""
+
     name = "OS::Neutron::RouterInterface"
     kind = Kind.ROUTER_INTERFACE
     properties = {
@@ -171,6 +175,8 @@ class RouterInterface(CloudResource):
 
 
 class RouterGateway(ResourceType):
+    """Joins a router to an external network, in the old form."""
+
     name = "OS::Neutron::RouterGateway"
     properties = {
         "router_id": Property(STRING, required=True, constraints=ROUTER),
@@ -208,6 +214,8 @@ class RouterGateway(ResourceType):
 
 
 class ExtraRoute(ResourceType):
+    """A static route of a router."""
+
     name = "OS::Neutron::ExtraRoute"
     properties = {
         "router_id": Property(STRING, required=True, constraints=ROUTER),

@@ -52,8 +52,11 @@ _OPEN_EGRESS = [{"direction": "egress", "ethertype": family} for family in ("IPv
 
 
 class SecurityGroup(CloudResource):
+    """The traffic that its ports may send and receive."""
+
     name = "OS::Neutron::SecurityGroup"
     kind = Kind.SECURITY_GROUP
+    is_shared = True
     properties = {
         "name": NAME,
         "description": Property(STRING, updatable=True),
@@ -133,6 +136,8 @@ class SecurityGroup(CloudResource):
 
 
 class SecurityGroupRule(CloudResource):
+    """One rule of a security group, kept apart from it."""
+
     name = "OS::Neutron::SecurityGroupRule"
     kind = Kind.SECURITY_GROUP_RULE
     counts_as = "security_group_rule"

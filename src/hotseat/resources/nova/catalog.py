@@ -28,6 +28,8 @@ _SIZES = ("vcpus", "ram", "disk", "ephemeral", "swap")
 
 
 class Flavor(CloudResource):
+    """A size of server. Only an admin can make one."""
+
     name = "OS::Nova::Flavor"
     kind = Kind.FLAVOR
     properties = {
@@ -95,6 +97,8 @@ class Flavor(CloudResource):
 
 
 class HostAggregate(CloudResource):
+    """A set of hosts with metadata, or a zone. Only an admin can make one."""
+
     name = "OS::Nova::HostAggregate"
     kind = Kind.AGGREGATE
     properties = {

@@ -16,6 +16,8 @@ _USUAL_POOL = "public"
 
 
 class FloatingIP(CloudResource):
+    """An address on an external network, in its old form."""
+
     name = "OS::Nova::FloatingIP"
     kind = Kind.FLOATING_IP
     counts_as = "floatingip"
@@ -45,7 +47,10 @@ class FloatingIP(CloudResource):
 
 
 class FloatingIPAssociation(Association):
+    """Points a floating IP at a server's first address."""
+
     name = "OS::Nova::FloatingIPAssociation"
+    target = "server_id"
     properties = {
         "server_id": Property(
             STRING, required=True, updatable=True, constraints=(Custom("nova.server"),)

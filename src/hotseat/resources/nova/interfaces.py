@@ -22,7 +22,7 @@ from hotseat.resources.cloud_resource import (
 )
 from hotseat.resources.neutron.common import about, network_of, routes_from
 from hotseat.resources.neutron.floating_ips import dissociate, floating_ip_id
-from hotseat.resources.neutron.ports import port_spec, surroundings
+from hotseat.resources.neutron.ports import port_spec
 from hotseat.resources.step import Step
 from hotseat.template.schema import Finding
 from hotseat.template.values import Unknown, Value, select
@@ -181,7 +181,9 @@ class Interfaces:
         for interface, match in zip(self._wanted, matches, strict=True):
             if not match:
                 await self._attach(interface)
-        ports = await self._conclude(await self._attached())
+        attached = await self._attached()
+        await self._secure(attached)
+        ports = await self._conclude(attached)
         del data["foreign"]
         return ports
 
@@ -246,11 +248,9 @@ class Interfaces:
 
     def _match(self, ports: Sequence[CloudObject]) -> list[CloudObject | None]:
         """For each interface, the port that serves as it. The most particular choose first."""
-        before = wanted_interfaces(self._record.properties)
         held = self._record.data.get("ports", [])
         # A port that was given, or is the server's own, cannot stand in for one of Nova's.
-        not_novas = {part.id for part in self._record.parts.values()}
-        not_novas |= {one for one, entry in zip(held, before, strict=False) if entry.get("port")}
+        not_novas = self._record.data.get("given", ())
         spare = sorted(ports, key=lambda p: held.index(p["id"]) if p["id"] in held else len(held))
         matches: list[CloudObject | None] = [None] * len(self._wanted)
         for at, interface in sorted(
@@ -267,7 +267,6 @@ class Interfaces:
     async def _attach(self, interface: _Interface) -> None:
         step, entry = self._step, interface.entry
         await self._make_port(interface)
-        before = {port["id"] for port in await self._attached()}
         arguments = {
             "port_id": interface.port_id,
             "net_id": interface.network_id,
@@ -277,11 +276,19 @@ class Interfaces:
             arguments["fixed_ips"] = [{"ip_address": entry["fixed_ip"]}]
         given = {name: value for name, value in arguments.items() if value}
         await step.act(Kind.SERVER, id_of(step), "attach_interface", **given)
-        # Nova gives a port that it adds later the default group, and not the server's.
-        if not interface.port_id and (groups := await self.groups()):
-            for port in await self._attached():
-                if port["id"] not in before and port.get("port_security_enabled", True):
-                    await step.update(Kind.PORT, port["id"], {"security_groups": groups})
+
+    async def _secure(self, ports: Sequence[CloudObject]) -> None:
+        """Nova gives a port that it adds later the default group, and not the server's."""
+        if not (groups := await self.groups()):
+            return
+        for interface, port in zip(self._wanted, self._match(ports), strict=True):
+            is_new = (
+                port
+                and not interface.port_id
+                and port["id"] not in self._record.data.get("ports", ())
+            )
+            if port and is_new and port.get("port_security_enabled", True):
+                await self._step.update(Kind.PORT, port["id"], {"security_groups": groups})
 
     async def _detach(self, port_id: str) -> None:
         step, pause = self._step, 0.1
@@ -305,37 +312,6 @@ class Interfaces:
             await step.save()
         for floating_id, port_id in floating:
             await step.update(Kind.FLOATING_IP, floating_id, {"port_id": port_id})
+        data["given"] = [interface.port_id for interface in self._wanted if interface.port_id]
         data["ports"] = [port and port["id"] for port in matches]
         return [port for port in matches if port]
-
-
-async def address_attributes(step: Step, ports: Sequence[CloudObject]) -> dict[str, Any]:
-    """From the ports, since Nova's own list of addresses lags behind a change.
-
-    As in Heat, each network is there twice: by its name and by its id.
-    """
-    pointed: dict[str, list[str]] = {}
-    for floating_id, port_id in step.record.data.get("floating", ()):
-        if floating := await step.read(Kind.FLOATING_IP, floating_id):
-            pointed.setdefault(port_id, []).append(floating["floating_ip_address"])
-    addresses: dict[str, list[dict[str, Any]]] = {}
-    for port in ports:
-        around = await surroundings(step, port)
-        held = [(fixed["ip_address"], "fixed") for fixed in port["fixed_ips"]]
-        held += [(address, "floating") for address in pointed.get(port["id"], ())]
-        described = [
-            {
-                "addr": address,
-                "version": 6 if ":" in address else 4,
-                "OS-EXT-IPS:type": nature,
-                "OS-EXT-IPS-MAC:mac_addr": port["mac_address"],
-                "port": port["id"],
-                **around,
-            }
-            for address, nature in held
-        ]
-        for key in dict.fromkeys(filter(None, (around["network"].get("name"), port["network_id"]))):
-            addresses.setdefault(key, []).extend(described)
-    networks = {key: [one["addr"] for one in listed] for key, listed in addresses.items()}
-    first = next((listed[0] for listed in networks.values() if listed), "")
-    return {"addresses": addresses, "networks": networks, "first_address": first}

@@ -14,6 +14,8 @@ from hotseat.template.values import Value
 
 
 class KeyPair(CloudResource):
+    """An SSH key for servers, given or generated."""
+
     name = "OS::Nova::KeyPair"
     kind = Kind.KEYPAIR
     counts_as = "key_pairs"

@@ -17,7 +17,13 @@ from hotseat.resources.cloud_resource import (
     resolve,
 )
 from hotseat.resources.nova import devices, interfaces
-from hotseat.resources.nova.interfaces import Interfaces, address_attributes
+from hotseat.resources.nova.addresses import (
+    address_attributes,
+    fixed_addresses,
+    renewed,
+    summarised,
+)
+from hotseat.resources.nova.interfaces import Interfaces
 from hotseat.resources.nova.server_schema import ATTRIBUTES, PROPERTIES
 from hotseat.resources.nova.user_data import encoded_user_data
 from hotseat.resources.record import MAIN, Record
@@ -41,6 +47,8 @@ _MAX_USER_DATA = 65535 // 4 * 3
 
 
 class Server(CloudResource):
+    """A virtual machine, on the host that placement chooses for it."""
+
     name = "OS::Nova::Server"
     kind = Kind.SERVER
     can_snapshot = True
@@ -136,14 +144,14 @@ class Server(CloudResource):
         return super().attribute(record, name, path)
 
     def attributes_of(self, found: CloudObject) -> dict[str, Any]:
-        addresses = found.get("addresses") or {}
-        networks = {name: [one["addr"] for one in listed] for name, listed in addresses.items()}
-        return super().attributes_of(found) | {
-            "networks": networks,
-            "first_address": next((listed[0] for listed in networks.values() if listed), ""),
-            "instance_name": found.get("OS-EXT-SRV-ATTR:instance_name"),
-            "os_collect_config": {},
-        }
+        return (
+            super().attributes_of(found)
+            | summarised(found.get("addresses") or {})
+            | {
+                "instance_name": found.get("OS-EXT-SRV-ATTR:instance_name"),
+                "os_collect_config": {},
+            }
+        )
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         changed, wanted, applied = super().drift(record, found), record.properties, record.data
@@ -153,8 +161,9 @@ class Server(CloudResource):
         for name, real in _identity(found).items():
             if applied.get(name, real) != real:
                 changed[name] = real
-        if not record.released and not _macs(found) >= set(applied.get("macs", ())):
-            changed["networks"] = [{"network": name} for name in found["addresses"]]
+        held = list(fixed_addresses(found["addresses"]))
+        if not {address for _, address in held}.issuperset(applied.get("addresses", ())):
+            changed["networks"] = [{"network": name, "fixed_ip": address} for name, address in held]
         return changed
 
     def failure(self, found: CloudObject) -> str | None:
@@ -231,6 +240,13 @@ class Server(CloudResource):
         ports = await Interfaces(step, step.record.properties).converge()
         await self._note(step, await self.current(step), ports)
 
+    async def refresh(self, step: Step) -> dict[str, Any]:
+        found = await self.current(step)
+        if step.record.external:
+            return self.attributes_of(found)
+        addresses = renewed(step.record.attributes["addresses"], found["addresses"])
+        return {"show": found} | summarised(addresses)
+
     async def suspend(self, step: Step) -> None:
         if (await self._at_rest(step))["status"] == "ACTIVE":
             await self._do(step, "suspend")
@@ -274,13 +290,13 @@ class Server(CloudResource):
     async def _resize(self, step: Step, found: CloudObject) -> CloudObject:
         flavor_id = await resolve(step, Kind.FLAVOR, step.properties["flavor"])
         flavor = await step.read(Kind.FLAVOR, flavor_id) or {"name": flavor_id}
-        if _identity(found)["flavor"] == flavor["name"]:
+        if _has_flavor(found, flavor):
             return found
         aim = {"host": step.host} if step.host else {}
         found = await self._do(step, "resize", flavorRef=flavor_id, **aim)
         if found["status"] == "VERIFY_RESIZE":
             found = await self._do(step, "confirmResize")
-        if _identity(found)["flavor"] != flavor["name"]:
+        if not _has_flavor(found, flavor):
             raise ResourceFailed(f"the cloud did not resize the server to {flavor['name']}")
         return found
 
@@ -339,13 +355,13 @@ class Server(CloudResource):
         """Record the server as it now is. Without `ports`, its addresses are as they were."""
         record = step.record
         if ports is None:
-            names = ("addresses", "networks", "first_address")
-            addresses = {
-                name: record.attributes[name] for name in names if name in record.attributes
-            }
+            addresses = summarised(record.attributes.get("addresses") or {})
         else:
             addresses = await address_attributes(step, ports)
-            record.data["macs"] = sorted(_macs(found) & {port["mac_address"] for port in ports})
+            # Only those that Nova lists already can later be missed from its list.
+            listed = {address for _, address in fixed_addresses(found["addresses"])}
+            own = {address for _, address in fixed_addresses(addresses["addresses"])}
+            record.data["addresses"] = sorted(listed & own)
         record.host = found["host"]
         record.data |= _identity(found)
         record.attributes = self.attributes_of(found) | addresses
@@ -359,9 +375,11 @@ def _identity(server: CloudObject) -> dict[str, Any]:
     }
 
 
-def _macs(server: CloudObject) -> set[str]:
-    addresses = server["addresses"].values()
-    return {one.get("OS-EXT-IPS-MAC:mac_addr") for listed in addresses for one in listed}
+def _has_flavor(server: CloudObject, flavor: CloudObject) -> bool:
+    """A server keeps no flavor's id, and a flavor that is replaced may keep its name."""
+    held = server["flavor"]
+    same_size = all(held[size] == flavor.get(size, held[size]) for size in ("vcpus", "ram", "disk"))
+    return same_size and bool(held["original_name"] == flavor["name"])
 
 
 def _fault_of(server: CloudObject) -> str:

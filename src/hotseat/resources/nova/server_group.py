@@ -16,8 +16,11 @@ _LIMIT = ("rules", "max_server_per_host")
 
 
 class ServerGroup(CloudResource):
+    """Keeps its servers on one host, or on different ones."""
+
     name = "OS::Nova::ServerGroup"
     kind = Kind.SERVER_GROUP
+    is_shared = True
     counts_as = "server_groups"
     properties = {
         "name": Property(STRING),
