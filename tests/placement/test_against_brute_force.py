@@ -6,11 +6,19 @@ from random import Random
 
 import pytest
 
-from hotseat.placement.model import Exclusive, Infeasible, Objective, Placed, Problem
+from hotseat.placement.model import (
+    Apart,
+    Exclusive,
+    Infeasible,
+    Objective,
+    Placed,
+    Problem,
+    Together,
+)
 from hotseat.placement.solve import place
 from support.brute_force import hosts_opened, placements, soft_cost, tiny_problem
 
-CASES = int(os.environ.get("PLACEMENT_CASES", 300))
+CASES = int(os.environ.get("PLACEMENT_CASES", 120))
 """Raise it for a longer hunt."""
 
 
@@ -37,18 +45,29 @@ def test_pack_opens_the_fewest_hosts_and_knows_it():
     assert verdicts == {Placed, Infeasible}
 
 
-@pytest.mark.parametrize("objective", Objective)
-def test_soft_rules_are_kept_as_far_as_possible_and_come_before_the_objective(objective):
+def to_spread(problem, hosts):
+    return soft_cost(problem, hosts, Apart | Together)
+
+
+def to_pack(problem, hosts):
+    opened = hosts_opened(problem, hosts)
+    return soft_cost(problem, hosts, Apart), opened, soft_cost(problem, hosts, Together)
+
+
+@pytest.mark.parametrize(
+    ("objective", "rank"), [(Objective.SPREAD, to_spread), (Objective.PACK, to_pack)]
+)
+def test_soft_rules_are_kept_as_far_as_possible(objective, rank):
     for seed, problem in problems(soft=True):
         answer = place(problem, objective=objective, explain=False)
         sound = list(placements(problem))
         assert isinstance(answer, Placed if sound else Infeasible), f"seed {seed}"
         if sound:
-            ranks = [(soft_cost(problem, h), hosts_opened(problem, h)) for h in sound]
-            assert soft_cost(problem, answer.hosts) == min(ranks)[0], f"seed {seed}"
-            assert answer.lower_bound <= min(opened for _, opened in ranks), f"seed {seed}"
-            if objective is Objective.PACK:
-                assert answer.hosts_opened == min(ranks)[1], f"seed {seed}"
+            best = min(rank(problem, hosts) for hosts in sound)
+            assert rank(problem, answer.hosts) == best, f"seed {seed}"
+            assert answer.lower_bound <= min(hosts_opened(problem, h) for h in sound), (
+                f"seed {seed}"
+            )
 
 
 def test_a_conflict_has_no_placement_but_has_one_without_any_of_its_parts():

@@ -98,13 +98,13 @@ def hosts_opened(problem, hosts):
     return len(set(hosts.values()) - busy)
 
 
-def soft_cost(problem, hosts):
+def soft_cost(problem, hosts, sort):
     """As docs/solver.md defines it: pairs that share a domain, and domains that a group spans."""
     by_name = {host.name: host for host in problem.hosts}
     where = {server.key: server.host or hosts[server.key] for server in problem.servers}
     cost = 0
     for rule in problem.rules:
-        if not getattr(rule, "soft", False):
+        if not isinstance(rule, sort) or not rule.soft:
             continue
         members = rule.members if isinstance(rule, Apart) else [rule.servers]
         touching = Counter(

@@ -26,12 +26,13 @@ def place(
     from hotseat.placement.refusal.trials import Refutation
     from hotseat.placement.solver.fleet import Fleet
     from hotseat.placement.solver.fold import fold
+    from hotseat.placement.solver.optimise import optimise
     from hotseat.placement.solver.search import Refuted, Search
 
     deadline, fleet = Deadline(time_limit), Fleet(problem)
     instance = fold(fleet, new, problem.rules)
     try:
-        solution = Search(instance, objective, deadline).best()
+        solution = optimise(Search(instance, objective, deadline))
     except OutOfTime:
         what = f"{counted(len(new), 'server')} on {counted(len(problem.hosts), 'host')}"
         return Undecided(f"neither a placement nor a proof for {what} within {time_limit:g} s")

@@ -57,7 +57,7 @@ def _fixes(
             cured = True
             yield remedy.describe(dose)
         else:
-            partial.append(f"{remedy.describe(local)} (not enough alone)")
+            partial.append(f"{remedy.describe(local)} (another conflict remains)")
         if not (affordable := affordable - 1):
             break
     if not cured:

@@ -16,12 +16,17 @@ from hotseat.placement.solver.deadline import Deadline
 from hotseat.placement.solver.fleet import Fleet, HostSet
 from hotseat.placement.solver.instance import ALONE, Kind, Tie, hard_ties
 
-_NOISE = 0.12
+_NOISE = 0.16
 """The odds of a step that makes one more conflict."""
-_STEPS_PER_NODE = 60
+_STEPS_PER_NODE = 200
+_MOST_STEPS = 1_000_000
 _LARGE = 300
+"""Nodes, from which the walk needs a good start."""
 _MOST_BELIEFS = 500_000
-_SWEEPS = 600
+_SWEEPS = 400
+_TRUST = 0.3
+"""The weight of a node's past beliefs, by the last sweep."""
+_INERTIA = 0.35
 
 
 @dataclass(slots=True)
@@ -49,10 +54,11 @@ def colour(
     if beliefs > 20 * _MOST_BELIEFS or not all(node.colours for node in nodes):
         return None
     room = [vacancies(tie).astype(int).tolist() for tie in ties]
-    colours = _walk(nodes, room, [chance.choice(node.colours) for node in nodes], chance, deadline)
-    if colours is None and len(nodes) > _LARGE and beliefs <= _MOST_BELIEFS:
-        colours = _walk(nodes, room, _guess(nodes, room, chance, deadline), chance, deadline)
-    if colours is None:
+    if len(nodes) > _LARGE and beliefs <= _MOST_BELIEFS:
+        colours = _guess(nodes, room, chance, deadline)
+    else:
+        colours = [chance.choice(node.colours) for node in nodes]
+    if not _walk(nodes, room, colours, chance, deadline):
         return None
     hosts = {domain: domains.host_set([domain]) for domain in set(colours)}
     return {unit: hosts[c] for node, c in zip(nodes, colours, strict=True) for unit in node.units}
@@ -89,7 +95,7 @@ def _walk(
     colours: list[int],
     chance: Random,
     deadline: Deadline,
-) -> list[int] | None:
+) -> bool:
     """Recolour nodes that are in conflict: always if that is no worse, and otherwise seldom."""
     room = [list(row) for row in vacant]
     holders: list[list[int]] = [[] for _ in room]
@@ -99,9 +105,9 @@ def _walk(
             holders[tie].append(index)
     suspects, suspected = list(range(len(nodes))), [True] * len(nodes)
     draw = chance.random
-    for step in range(min(_STEPS_PER_NODE * len(nodes), 100_000) + 3 * len(nodes)):
+    for step in range(min(_STEPS_PER_NODE * len(nodes), _MOST_STEPS + len(nodes))):
         if not suspects:
-            return colours
+            return True
         if step % 1024 == 0:
             deadline.check()
         at = int(draw() * len(suspects))
@@ -125,7 +131,7 @@ def _walk(
                     if colours[other] == new and not suspected[other]:
                         suspects.append(other)
                         suspected[other] = True
-    return None
+    return False
 
 
 def _guess(
@@ -151,9 +157,11 @@ def _guess(
         deadline.check()
         leaves_free = np.log1p(claim * -0.9999)
         left_free = summed(leaves_free, tie_of, len(vacant)).take(tie_of, axis=1) - leaves_free
-        belief = prior + summed(left_free, node_of, len(nodes)) + belief * (0.6 * sweep / _SWEEPS)
+        belief = (
+            prior + summed(left_free, node_of, len(nodes)) + belief * (_TRUST * sweep / _SWEEPS)
+        )
         belief = np.maximum(belief - belief.max(axis=0), -40)
         odds = np.exp(np.minimum(belief.take(node_of, axis=1) - left_free, 60))
-        claim = 0.3 * claim + 0.7 * odds / odds.sum(axis=0)
+        claim = _INERTIA * claim + odds * ((1 - _INERTIA) / odds.sum(axis=0))
     guess: list[int] = (belief + prior).argmax(axis=0).tolist()
     return guess

@@ -5,7 +5,7 @@ With larger cells it is a relaxation: far smaller, still a proof when it has no 
 good hint when it has one.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from enum import Enum
 from typing import TypeAlias
@@ -18,6 +18,7 @@ from hotseat.placement.solver.counting import slots, vacancies
 from hotseat.placement.solver.deadline import Deadline, OutOfTime
 from hotseat.placement.solver.fleet import Domains
 from hotseat.placement.solver.instance import ALONE, Instance, Kind, Tenancy, Tie
+from hotseat.placement.solver.layout import Layout
 
 _WORKERS = 8
 """Fixed, since the answer depends on it. They take turns on fewer cores."""
@@ -86,19 +87,21 @@ class Model:
             found.update(zip(kind.units, cells, strict=True))
         return found
 
-    def improve_on(self, host_of: Sequence[int], fewest_hosts: int | None) -> None:
-        """Minimise the cost of soft ties; then, given a bound on them, the hosts opened."""
+    def improve_on(self, layout: Layout, fewest_hosts: int | None) -> None:
+        """Minimise firm soft ties; then, given a bound, the hosts opened; then pliant ties."""
         for kind, counts in self._counts.items():
-            hosts = [host_of[unit] for unit in kind.units]
+            hosts = Counter(layout.host_of[unit] for unit in kind.units)
             for host, count in counts.items():
-                self._model.add_hint(count, hosts.count(host))
-        cost = _sum([self._cost(tie) for tie in self._members if tie.soft])
+                self._model.add_hint(count, hosts[host])
+        pliant = [tie for tie in self._members if tie in layout.rulebook.pliant]
+        cost = _sum([self._cost(tie) for tie in self._members if tie.soft and tie not in pliant])
         if fewest_hosts is not None:
             by_host = self._by_domain(self._kinds, self._cells)
-            opened = sum(self._any(ns) for host, ns in by_host.items() if self._fleet.empty[host])
+            opened = _sum([self._any(n) for host, n in by_host.items() if self._fleet.empty[host]])
             self._model.add(opened >= fewest_hosts)
             cost = cost * (len(by_host) + 1) + opened
-        self._model.minimize(cost)
+        most = sum(2 * tie.size for tie in pliant)
+        self._model.minimize(cost * (most + 1) + _sum([self._cost(tie) for tie in pliant]))
 
     def _spread_out(self, kind: Kind) -> dict[int, cp_model.IntVar]:
         self._deadline.check()

@@ -110,6 +110,26 @@ class Fleet:
             self._domains[level] = Domains([host.domain(level) for host in self.hosts])
         return self._domains[level]
 
+    @property
+    def singly(self) -> Domains:
+        """Each host as a domain of its own."""
+        return self.domains(Level.HOST)
+
+    @cached_property
+    def round_the_racks(self) -> Indexes:
+        return self.in_turns(range(len(self.hosts)))
+
+    def in_turns(self, hosts: Sequence[int]) -> Indexes:
+        """By host, its place in the order once zones, clusters and racks each take turns."""
+        order = np.array(hosts, np.intp)
+        for level in (Level.RACK, Level.CLUSTER, Level.ZONE):
+            domains = self.domains(level).array[order]
+            grouped = np.argsort(domains, kind="stable")
+            turn = np.empty_like(order)
+            turn[grouped] = np.arange(len(order)) - domains[grouped].searchsorted(domains[grouped])
+            order = order[np.argsort(turn, kind="stable")]
+        return np.argsort(order)
+
     def mask(self, hosts: HostSet) -> Mask:
         """Shared between callers: never write to it."""
         if hosts not in self._masks:
@@ -123,7 +143,7 @@ class Fleet:
     def named(self, names: frozenset[str]) -> HostSet:
         if names not in self._named:
             known = (self.index[name] for name in names if name in self.index)
-            self._named[names] = self.domains(Level.HOST).host_set(known)
+            self._named[names] = self.singly.host_set(known)
         return self._named[names]
 
     def _table(self, columns: Sequence[Amounts]) -> Floats:

@@ -10,6 +10,7 @@ from hotseat.placement.model import Allowed, Apart, Exclusive, Level, Rule, Serv
 from hotseat.placement.solver.fleet import Fleet, Floats, HostSet, host_set
 from hotseat.placement.solver.instance import ALONE, Instance, Kind, Restriction, Tenancy, Tie
 from hotseat.placement.solver.tenancy import Claims
+from hotseat.placement.wording import agreeing
 
 _Item = TypeVar("_Item", bound=Hashable)
 _Shape = tuple[int | None, ...]
@@ -156,7 +157,8 @@ class _Folding:
         region = self.fleet.enabled
         for tie, _ in ties:
             if not tie.soft and region & ~tie.domains.covered:
-                phrase = f"that some hosts are in no {tie.level}"
+                outside = len(tie.domains.hosts_in(tie.domains.outside))
+                phrase = f"that {agreeing(outside, 'host is', 'hosts are')} in no {tie.level}"
                 restrictions.append(Restriction(tie.domains.covered, phrase))
         for restriction in restrictions:
             region &= restriction.hosts

@@ -1,25 +1,28 @@
 """A placement in the making. Hard rules always hold in it; hosts may be overloaded."""
 
 from collections.abc import Sequence
+from operator import le
 
 import numpy as np
 
-from hotseat.placement.solver.fleet import Domains, Floats, Indexes, Mask, how_many
-from hotseat.placement.solver.instance import Instance
-from hotseat.placement.solver.rulebook import Rulebook
+from hotseat.placement.model import Objective
+from hotseat.placement.solver.fleet import Domains, Floats, Mask, how_many
+from hotseat.placement.solver.instance import Instance, Kind
+from hotseat.placement.solver.rulebook import Rulebook, Tolerance
 
 NOWHERE = -1
 
 
 class Layout:
-    def __init__(self, instance: Instance) -> None:
-        self.instance = instance
-        self.rulebook = Rulebook(instance)
+    def __init__(self, instance: Instance, objective: Objective) -> None:
+        self.instance, self.objective = instance, objective
+        self.rulebook = Rulebook(instance, objective)
         self.host_of = [NOWHERE] * len(instance.kind_of)
         self.residents: list[list[int]] = [[] for _ in instance.fleet.hosts]
         self.room: Floats = instance.fleet.free.copy()
         """Negative where a host is overloaded."""
         self._room_of = list(self.room.T)
+        self._changed: dict[int, None] = {}
         self._origins: dict[int, int] = {}
         """Where each unit that has moved since the checkpoint was then."""
 
@@ -36,11 +39,10 @@ class Layout:
         self.rulebook.leave(self.instance.kind_of[unit], self.host_of[unit])
         self._unseat(unit)
 
-    def exchange(self, moves: Sequence[tuple[int, int]], *, firm: bool) -> int | None:
-        """Make all the (unit, host) moves, or return a unit whose move a rule forbids.
-
-        If `firm`, soft rules forbid whatever raises their cost.
-        """
+    def exchange(
+        self, moves: Sequence[tuple[int, int]], tolerance: Tolerance = Tolerance.NONE
+    ) -> int | None:
+        """Make all the (unit, host) moves, or return a unit whose move a rule forbids."""
         kind_of, rulebook = self.instance.kind_of, self.rulebook
         for unit, host in moves:
             if not kind_of[unit].hosts >> host & 1:
@@ -51,7 +53,7 @@ class Layout:
         for unit, host in moves:
             if rulebook.enter(kind_of[unit], host) and culprit is None:
                 culprit = unit
-        if culprit is None and firm and rulebook.cost > cost:
+        if culprit is None and rulebook.cost - cost > tolerance:
             culprit = next(u for u, _ in moves if any(tie.soft for tie, _ in kind_of[u].ties))
         for unit, host in moves:
             if culprit is None:
@@ -61,6 +63,11 @@ class Layout:
                 rulebook.leave(kind_of[unit], host)
                 rulebook.enter(kind_of[unit], self.host_of[unit])
         return culprit
+
+    def take_changed(self) -> list[int]:
+        """The hosts whose residents have changed since the last call."""
+        changed, self._changed = list(self._changed), {}
+        return changed
 
     def checkpoint(self) -> None:
         self._origins.clear()
@@ -76,8 +83,12 @@ class Layout:
                 self.put(unit, host)
         self.checkpoint()
 
-    def overloaded(self) -> Indexes:
-        return np.flatnonzero(np.minimum.reduce(self.room) < 0)
+    def overloaded(self) -> list[int]:
+        hosts: list[int] = (np.minimum.reduce(self.room) < 0).nonzero()[0].tolist()
+        return hosts
+
+    def has_room(self, kind: Kind, host: int) -> bool:
+        return all(map(le, kind.demand.tolist(), self._room_of[host].tolist()))
 
     def occupied(self) -> Mask:
         """The hosts that hold a new unit."""
@@ -96,10 +107,12 @@ class Layout:
         self._origins.setdefault(unit, NOWHERE)
         self.host_of[unit] = host
         self.residents[host].append(unit)
+        self._changed[host] = None
         self._room_of[host] -= self.instance.kind_of[unit].demand
 
     def _unseat(self, unit: int) -> None:
         host, self.host_of[unit] = self.host_of[unit], NOWHERE
         self._origins.setdefault(unit, host)
         self.residents[host].remove(unit)
+        self._changed[host] = None
         self._room_of[host] += self.instance.kind_of[unit].demand

@@ -57,17 +57,19 @@ class Opening:
             mask &= domains.total(rivals)[domains.array] == 0
         return mask
 
-    def claimed(self, tenant: Tenant) -> Mask:
-        """The hosts that no other tenant can have, in the domains that this one holds."""
-        mask = self.opened(tenant)
-        for level in self._claimed[tenant][:1]:
-            domains = self._fleet.domains(level)
-            mask |= (domains.total(mask)[domains.array] > 0) & self.available(tenant)
-        return mask
+    def widen(self, tenant: Tenant) -> None:
+        """Open all that the tenant can have without taking anything more from others."""
+        hosts = self.available(tenant)
+        if tenant:
+            domains = self._fleet.domains([*self._claimed[tenant], Level.HOST][0])
+            hosts &= domains.total(self.opened(tenant))[domains.array] > 0
+        self.open(tenant, hosts)
 
     def meet(self, quotas: Mapping[Tenant, Sequence[Quota]], chance: Random | None) -> None:
         """Open what counting says is needed, for those with the least choice first."""
-        order = self._round_the_racks(chance)
+        order = self._fleet.round_the_racks
+        if chance:
+            order = self._fleet.in_turns(chance.sample(range(len(order)), len(order)))
         wanted = [(tenant, quota) for tenant in self.tenants for quota in quotas.get(tenant, ())]
         wanted.sort(key=lambda pair: (-self._width(pair[0]), pair[1].hosts.bit_count()))
         for tenant, quota in wanted:
@@ -95,20 +97,6 @@ class Opening:
         for_volume = (lacking.sum(axis=1) + (short > 0)).max()
         for_count = quota.empty_hosts - how_many(have & fleet.empty)
         self.open(tenant, ranked[: max(for_volume, for_count, 0)])
-
-    def _round_the_racks(self, chance: Random | None) -> Indexes:
-        """By host, its place in an order whose every beginning is spread over the cloud."""
-        hosts = list(range(len(self._owner)))
-        if chance:
-            chance.shuffle(hosts)
-        order = np.array(hosts, np.intp)
-        for level in (Level.RACK, Level.CLUSTER, Level.ZONE):
-            domains = self._fleet.domains(level).array[order]
-            grouped = np.argsort(domains, kind="stable")
-            turn = np.empty_like(order)
-            turn[grouped] = np.arange(len(order)) - domains[grouped].searchsorted(domains[grouped])
-            order = order[np.argsort(turn, kind="stable")]
-        return np.argsort(order)
 
     def _width(self, tenant: Tenant) -> int:
         return max(map(list(Level).index, self._claimed[tenant]), default=0)

@@ -10,6 +10,7 @@ import numpy as np
 from hotseat.placement.model import Level
 from hotseat.placement.solver.bounds import quotas
 from hotseat.placement.solver.counting import blocks, confinements, needs, reach, seats, slots
+from hotseat.placement.solver.deadline import Deadline
 from hotseat.placement.solver.fleet import HostSet, how_many
 from hotseat.placement.solver.fold import merged
 from hotseat.placement.solver.instance import ALONE, Instance, Kind, Tie, by_tenant, hard_ties
@@ -37,7 +38,9 @@ def overfull(instance: Instance) -> Iterator[Proof]:
         yield from _too_many_tenants(instance, kinds, hosts)
 
 
-def overconstrained(instance: Instance, kinds: Sequence[Kind]) -> Iterator[Proof]:
+def overconstrained(
+    instance: Instance, kinds: Sequence[Kind], deadline: Deadline
+) -> Iterator[Proof]:
     """Ties of these kinds that cannot be kept."""
     ties = hard_ties(kinds)
     bonds = [tie for tie in instance.ties if tie.together and not tie.soft]
@@ -46,6 +49,7 @@ def overconstrained(instance: Instance, kinds: Sequence[Kind]) -> Iterator[Proof
             inner = (bond.kinds for bond in bonds if bond.domains.nests_in(apart[0].domains))
             clans = {kind: clan for clan in merged(inner) for kind in clan}
             for tie in apart:
+                deadline.check()
                 yield from _bound_and_apart(tie, clans)
                 yield from _too_few_domains(instance, tie)
     for tie in ties:
@@ -72,6 +76,8 @@ def _why_homeless(instance: Instance, kind: Kind) -> str:
     who = servers[0].key
     if len(servers) > 1:
         who = f"the group of {len(servers):,} servers that must share a host"
+    if not fleet.hosts:
+        return f"{who} needs a host; there is none"
     if not fleet.enabled:
         return f"{who} needs a host; of {counted(len(fleet.hosts), 'host')}, none is enabled"
     if not kind.region:
@@ -105,15 +111,21 @@ def _too_large(instance: Instance, kinds: Sequence[Kind], hosts: HostSet) -> Ite
     for size, resource, need, have in sorted(short):
         counting = [kind for kind in kinds if kind.demand[resource] >= size]
         name, count = fleet.resources[resource], len(instance.servers(counting))
-        where = f"the {counted(hosts.bit_count(), 'host')} that could take one"
+        where, free = counted(hosts.bit_count(), "host"), fleet.free[resource, fleet.mask(hosts)]
         if size == 1:
-            reason = f"need {need:,.0f} {name}; {have:,.0f} are free on {where}"
+            reason = f"{need:,.0f} {name}; {have:,.0f} are free on the {where} that could take one"
+        elif need == count == sum(len(kind.units) for kind in counting):
+            more = " or more" if any(kind.demand[resource] > size for kind in counting) else ""
+            reason = (
+                f"{size:,.0f} {name}{more} each; the {free.sum():,.0f} that are free on {where} "
+                f"lie so that {agreeing(have, 'fits', 'fit')}"
+            )
         else:
             reason = (
-                f"need {need:,.0f} blocks of {size:,.0f} {name}; what is free on {where} "
-                f"is so divided that it makes {have:,.0f}"
+                f"{need:,.0f} whole blocks of {size:,.0f} {name}; "
+                f"what is free on {where} makes {have:,.0f}"
             )
-        yield Proof(f"{count:,} servers {reason}{_given(instance, counting)}", counting)
+        yield Proof(f"{count:,} servers need {reason}{_given(instance, counting)}", counting)
     for kind in kinds:
         if kind.hosts == hosts and len(kind.units) > hosts.bit_count():
             yield from _too_few_slots(instance, kind, kinds)

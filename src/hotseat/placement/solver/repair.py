@@ -5,9 +5,9 @@ of a *bundle* (no unit, one, or two) for a bundle. It makes the best one that th
 Where none helps, the overload weighs more from then on, until it pays to pass it to another host.
 """
 
-import itertools
-from dataclasses import dataclass
+from functools import cache
 from random import Random
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,141 +15,163 @@ from numpy.typing import NDArray
 from hotseat.placement.solver.deadline import Deadline
 from hotseat.placement.solver.fleet import Indexes, Mask
 from hotseat.placement.solver.layout import Layout
+from hotseat.placement.solver.rulebook import Tolerance
 
-_Scores = NDArray[np.float32]
+_Scores: TypeAlias = NDArray[np.float32]
 
-_EXCHANGES = {1: 2500, 2: 12000}
-"""How many to score in a step, by the most units in a bundle."""
-_PARTNERS = 48
-_UNITS = {1: 32, 2: 12}
+_NOBODY = -1
+_EXCHANGES = {1: 3_000, 2: 12_000}
+"""About how many to score in a step, by the most units in a bundle."""
+_SEATS = {1: 20, 2: 10}
 """How many of a host's units go into its bundles."""
 _REFUSALS = 24
 """How many units the rules may turn away before a step gives up."""
-
-
-@dataclass(frozen=True, slots=True)
-class _Bundles:
-    units: list[tuple[int, ...]]
-    demand: NDArray[np.float32]
-    """A column for each bundle."""
+_PERSISTENT = 20
+"""Steps without progress, after which soft ties begin to yield."""
+_PROGRESS = 0.98
+_FLAT = 0.03
+"""What any overload costs besides its size, in hosts. This gathers small ones into few."""
+_GROWTH = 1.4
+_MEMORY = 0.999
+"""How much of its added weight an overload keeps from one step to the next."""
+_HEAVIEST = 1e6
 
 
 class Repair:
     def __init__(self, layout: Layout, chance: Random, deadline: Deadline) -> None:
-        self._layout, self._chance, self._deadline = layout, chance, deadline
+        self._layout, self._deadline = layout, deadline
+        self._chance, self._dice = chance, np.random.default_rng(chance.getrandbits(32))
         instance = layout.instance
-        self._base = (1 / instance.scale).astype(np.float32)
-        # One more column, of zeros, stands for no unit.
-        demands = [*(kind.demand for kind in instance.kind_of), np.zeros(len(self._base))]
+        self._scale = instance.scale.astype(np.float32)
+        self._flat = _FLAT * self._scale[:, None, None]
+        # The last column, of zeros, is that of nobody.
+        demands = [*(kind.demand for kind in instance.kind_of), np.zeros(len(instance.scale))]
         self._demand = np.array(demands, np.float32).T.copy()
+        self._seats = np.full((len(layout.residents), _SEATS[1] + 1), _NOBODY)
+        """By host: nobody, then some of its units in a random order, then nobody again."""
+        self._seated = np.zeros(len(layout.residents), int)
         self.steps = 0
 
-    def run(self, hosts: Mask, patience: int, *, firm: bool = True) -> bool:
+    def run(self, hosts: Mask, patience: int, tolerance: Tolerance) -> bool:
         """Clear the overload among `hosts`, or give up after `patience` steps without progress.
 
-        Unless `firm`, soft rules yield where an overload persists.
+        Soft ties yield, within the tolerance, only where an overload persists.
         """
         layout = self._layout
-        self._hosts = np.flatnonzero(hosts)
-        self._mask = hosts
-        self._weights = np.repeat(self._base[:, None], len(hosts), axis=1)
-        self._bundles: dict[tuple[int, int], _Bundles] = {}
-        best, idle = np.inf, 0
-        while overloaded := [host for host in layout.overloaded().tolist() if hosts[host]]:
-            overload = (np.maximum(-layout.room[:, overloaded], 0) * self._base[:, None]).sum()
-            if overload < best * 0.98:
-                best, idle = overload, 0
+        self._mask, self._hosts = hosts, np.flatnonzero(hosts)
+        self._weights = np.ones(layout.room.shape, np.float32)
+        for host in layout.take_changed():
+            self._reseat(host)
+        least, idle = np.inf, 0
+        while overloaded := [host for host in layout.overloaded() if hosts[host]]:
+            excess = -np.minimum(layout.room[:, overloaded], 0).sum(axis=1)
+            if (overload := (excess / self._scale).sum()) < _PROGRESS * least:
+                least, idle = overload, 0
             elif idle >= patience or len(self._hosts) == 1:
                 return False
             self._chance.shuffle(overloaded)
             for host in overloaded:
-                self._deadline.check()
-                excess = layout.room[:, host] < 0
-                if not excess.any():
-                    continue
-                self.steps, idle = self.steps + 1, idle + 1
-                insist = firm or idle < patience // 8
-                if not (self._relieve(host, 1, insist) or self._relieve(host, 2, insist)):
-                    self._weights[excess, host] += self._base[excess]
+                idle += self._step(host, tolerance if idle > _PERSISTENT else Tolerance.NONE)
+            self._weights -= (self._weights - 1) * (1 - _MEMORY ** len(overloaded))
         return True
 
-    def _relieve(self, host: int, depth: int, firm: bool) -> bool:
-        mine = self._bundles_of(host, depth)
-        partners, theirs = self._partners(host, depth, _EXCHANGES[depth] // len(mine.units))
-        if not partners:
+    def _step(self, host: int, tolerance: Tolerance) -> bool:
+        """Returns whether there was anything to do."""
+        self._deadline.check()
+        room = self._layout.room[:, host]
+        if min(room.tolist()) >= 0:
             return False
-        owners = np.repeat(partners, [len(bundles.units) for bundles in theirs])
-        gain = self._gains(host, mine, owners, np.concatenate([b.demand for b in theirs], axis=1))
-        starts = [0, *itertools.accumulate(len(bundles.units) for bundles in theirs)]
+        self.steps += 1
+        # Between like hosts of three units, to exchange two for two is to exchange one for one.
+        deep = self._seated[host] > 3 or self.steps % 4 == 0
+        if not self._relieve(host, 1, tolerance) and not (
+            deep and self._relieve(host, 2, tolerance)
+        ):
+            weights = self._weights[:, host]
+            weights[(room < 0) & (weights < _HEAVIEST)] *= _GROWTH
+            self._reseat(host)
+        return True
+
+    def _relieve(self, host: int, depth: int, tolerance: Tolerance) -> bool:
+        mine = self._bundles(np.array([host]), depth)[:, 0]
+        partners = self._partners(host, max(_EXCHANGES[depth] // mine.shape[1] ** 2, 2))
+        if not len(partners):
+            return False
+        theirs = self._bundles(partners, depth)
+        gains = self._gains(host, mine, partners, theirs)
         for _ in range(_REFUSALS):
-            row, column = divmod(int(gain.argmax()), gain.shape[1])
-            if gain[row, column] <= 1e-6:
+            row, rest = divmod(int(gains.argmax()), gains[0].size)
+            which, column = divmod(rest, gains.shape[2])
+            if gains[row, which, column] <= 1e-6:
                 break
-            partner = int(owners[column])
-            which = partners.index(partner)
-            columns = slice(starts[which], starts[which + 1])
-            leaving, arriving = mine.units[row], theirs[which].units[column - columns.start]
-            moves = [(unit, partner) for unit in leaving] + [(unit, host) for unit in arriving]
-            refused = self._layout.exchange(moves, firm=firm)
+            partner, leaving = int(partners[which]), mine[:, row].tolist()
+            moves = [(unit, partner) for unit in leaving if unit != _NOBODY]
+            moves += [(unit, host) for unit in theirs[:, which, column].tolist() if unit != _NOBODY]
+            refused = self._layout.exchange(moves, tolerance)
             if refused is None:
-                for key in itertools.product((host, partner), _EXCHANGES):
-                    self._bundles.pop(key, None)
+                for changed in self._layout.take_changed():
+                    self._reseat(changed)
                 return True
             if refused in leaving:
-                gain[[refused in units for units in mine.units], columns] = 0
+                gains[(mine == refused).any(axis=0), which] = 0
             else:
-                gain[:, columns][:, [refused in units for units in theirs[which].units]] = 0
+                gains[:, which, (theirs[:, which] == refused).any(axis=0)] = 0
         return False
 
-    def _gains(self, host: int, mine: _Bundles, owners: Indexes, theirs: _Scores) -> _Scores:
-        """How much less the weighted overload is after each exchange: theirs by mine."""
-        room = self._layout.room
+    def _partners(self, host: int, count: int) -> Indexes:
+        """Half from the hosts that have what this one lacks most, and half from all."""
+        partners, room = self._hosts, self._layout.room
+        if count < len(partners):
+            lacking = (room[:, host] / self._scale).argmin()
+            roomy = self._some(((room[lacking] > 0) & self._mask).nonzero()[0], count // 2)
+            partners = np.concatenate([roomy, self._some(partners, count - len(roomy))])
+        return partners.compress(partners != host)
+
+    def _some(self, hosts: Indexes, count: int) -> Indexes:
+        if len(hosts) <= count:
+            return hosts
+        return hosts.take((self._dice.random(count) * len(hosts)).astype(int))
+
+    def _bundles(self, hosts: Indexes, depth: int) -> Indexes:
+        """Units, by place in the bundle, host and bundle."""
+        seats = min(max(self._seated.take(hosts).tolist()), _SEATS[depth])
+        return self._seats.take(hosts, axis=0).take(_choices(seats, depth), axis=1).swapaxes(0, 1)
+
+    def _gains(self, host: int, mine: Indexes, partners: Indexes, theirs: Indexes) -> _Scores:
+        """How much each exchange lessens the weighted overload: by my bundle, partner, bundle."""
+        room, width = self._layout.room, theirs.shape[2]
         my_room = room[:, host, None, None].astype(np.float32)
-        their_room = room.take(owners, axis=1).astype(np.float32)[:, None, :]
-        my_weight = self._weights[:, host, None, None]
-        their_weight = self._weights.take(owners, axis=1)[:, None, :]
-        sent = mine.demand[:, :, None] - theirs[:, None, :]
-        after = np.minimum(my_room + sent, 0) * my_weight
-        after += np.minimum(their_room - sent, 0) * their_weight
-        before = np.minimum(my_room, 0) * my_weight + np.minimum(their_room, 0) * their_weight
-        gain: _Scores = np.add.reduce(after) - np.add.reduce(before)
-        return gain
+        my_weight = (self._weights[:, host] / self._scale)[:, None, None]
+        their_room = room.take(partners, axis=1).astype(np.float32).repeat(width, axis=1)[:, None]
+        their_weight = self._weights.take(partners, axis=1) / self._scale[:, None]
+        their_weight = their_weight.repeat(width, axis=1)[:, None]
+        leaving = np.add.reduce(self._demand.take(mine, axis=1), axis=1)
+        arriving = np.add.reduce(self._demand.take(theirs, axis=1), axis=1)
+        sent = leaving[:, :, None] - arriving.reshape(len(room), 1, -1)
 
-    def _partners(self, host: int, depth: int, bundles: int) -> tuple[list[int], list[_Bundles]]:
-        """Half from the hosts that have what this one lacks, and half from all."""
-        room, draw = self._layout.room, self._chance.random
-        lacking = (room[:, host] * self._weights[:, host]).argmin()
-        roomy = np.flatnonzero((room[lacking] > 0) & self._mask)
-        found: dict[int, _Bundles] = {}
-        for _ in range(min(_PARTNERS, 2 * len(self._hosts))):
-            pool = roomy if len(roomy) and draw() < 0.5 else self._hosts
-            partner = int(pool[int(draw() * len(pool))])
-            if partner != host and partner not in found:
-                found[partner] = self._bundles_of(partner, depth)
-                bundles -= len(found[partner].units)
-                if bundles <= 0:
-                    break
-        return list(found), list(found.values())
+        def burden(room: _Scores, weight: _Scores) -> _Scores:
+            short: _Scores = room - self._flat
+            short *= room < 0
+            short *= weight
+            return short
 
-    def _bundles_of(self, host: int, depth: int) -> _Bundles:
-        if found := self._bundles.get((host, depth)):
-            return found
-        residents = self._layout.residents[host]
-        sampled = len(residents) > _UNITS[depth]
-        if sampled:
-            residents = self._chance.sample(residents, _UNITS[depth])
-        units: list[tuple[int, ...]] = [(), *zip(residents)]
-        demand = self._demand.take([-1, *residents], axis=1)
-        if depth == 2:
-            units += itertools.combinations(residents, 2)
-            first, second = _PAIRS[len(residents)]
-            demand = np.concatenate(
-                [demand, demand.take(first, 1) + demand.take(second, 1)], axis=1
-            )
-        found = _Bundles(units, demand)
-        if not sampled:
-            self._bundles[host, depth] = found
-        return found
+        after = burden(my_room + sent, my_weight)
+        after += burden(their_room - sent, their_weight)
+        gains: _Scores = np.add.reduce(after)
+        gains -= np.add.reduce(burden(my_room, my_weight) + burden(their_room, their_weight))
+        return gains.reshape(len(gains), len(partners), width)
+
+    def _reseat(self, host: int) -> None:
+        units = self._layout.residents[host]
+        if len(units) > _SEATS[2]:
+            units = sorted(units, key=lambda _: self._chance.random())[: _SEATS[1]]
+        self._seats[host, 1:] = units + [_NOBODY] * (_SEATS[1] - len(units))
+        self._seated[host] = len(units)
 
 
-_PAIRS = [np.add(np.triu_indices(count, 1), 1) for count in range(_UNITS[2] + 1)]
+@cache
+def _choices(seats: int, depth: int) -> Indexes:
+    """Every bundle from so many seats, as a column of seat numbers. Seat 0 is nobody's."""
+    if depth == 1:
+        return np.arange(seats + 1)[None]
+    return np.insert(np.triu_indices(seats + 1, 1), 0, 0, axis=1)

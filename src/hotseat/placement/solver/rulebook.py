@@ -1,8 +1,24 @@
 """Keeps count of who is where, so that a move is judged in time independent of the problem."""
 
-from hotseat.placement.model import Level
+from enum import IntEnum
+from typing import TypeVar
+
+from hotseat.placement.model import Level, Objective
 from hotseat.placement.solver.fleet import Domains
 from hotseat.placement.solver.instance import ALONE, Instance, Kind, Tenancy, Tie
+
+_Key = TypeVar("_Key")
+
+FIRM = 2**24
+"""The weight of a soft tie that comes before the objective. A *pliant* one, after it, weighs 1."""
+
+
+class Tolerance(IntEnum):
+    """By how much a move may raise the cost of the soft ties."""
+
+    NONE = 0
+    PLIANT_TIES = FIRM // 2
+    ALL_TIES = FIRM**3
 
 
 class Tally:
@@ -14,8 +30,10 @@ class Tally:
         self.tie = tie
         self.members = dict(tie.standing)
         """By domain, how many members touch it; never 0."""
-        self.touches = dict.fromkeys(tie.footholds, 1)
-        """By (member, domain), how many of its units are there."""
+        self.touches: dict[int, dict[int, int]] = {}
+        """By member of several units, and by domain, how many of them are there; never 0."""
+        for member, domain in sorted(tie.footholds):
+            self.touches.setdefault(member, {})[domain] = 1
 
     def toll(self, domain: int) -> int:
         """What a soft tie charges for one more member in the domain.
@@ -36,24 +54,26 @@ class _Fence:
 
     def enter(self, tenancy: Tenancy, host: int) -> bool:
         present = self.present[self.domains.of[host]]
-        present[tenancy] = present.get(tenancy, 0) + 1
+        _more(present, tenancy)
         return len(present) == 1 or all(
             tenancy.tolerates(other, self.level) and other.tolerates(tenancy, self.level)
             for other in present
         )
 
     def leave(self, tenancy: Tenancy, host: int) -> None:
-        present = self.present[self.domains.of[host]]
-        if remaining := present.pop(tenancy) - 1:
-            present[tenancy] = remaining
+        _fewer(self.present[self.domains.of[host]], tenancy)
 
 
 class Rulebook:
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance, objective: Objective) -> None:
         self.tallies = {tie: Tally(tie) for tie in instance.ties}
         self.costs = {tie: 0 for tie in instance.ties if tie.soft}
+        """What the new units have added to the cost of each soft tie."""
+        packing = objective is Objective.PACK
+        self.pliant = {tie for tie in self.costs if packing and tie.together}
+        """To pack, soft affinity gives way wherever that saves a host."""
         self.cost = 0
-        """What the new units have added to the cost of all soft ties."""
+        """The weighted sum of the costs."""
         self._fences = [
             _Fence(level, instance.fleet.domains(level)) for level in instance.exclusive_levels()
         ]
@@ -66,13 +86,11 @@ class Rulebook:
         objection = None
         for tie, member in kind.ties:
             tally, domain = self.tallies[tie], tie.domains.of[host]
-            if member != ALONE:
-                touches = tally.touches[member, domain] = tally.touches.get((member, domain), 0) + 1
-                if touches > 1:
-                    continue
+            if member != ALONE and _more(tally.touches.setdefault(member, {}), domain) > 1:
+                continue
             if tie.soft:
                 self._charge(tie, tally.toll(domain))
-            members = tally.members[domain] = tally.members.get(domain, 0) + 1
+            members = _more(tally.members, domain)
             if not tie.soft and (len(tally.members) if tie.together else members) > tie.limit:
                 objection = tie.domains
         for fence in self._fences:
@@ -83,12 +101,9 @@ class Rulebook:
     def leave(self, kind: Kind, host: int) -> None:
         for tie, member in kind.ties:
             tally, domain = self.tallies[tie], tie.domains.of[host]
-            if member != ALONE:
-                touches = tally.touches[member, domain] = tally.touches[member, domain] - 1
-                if touches:
-                    continue
-            if members := tally.members.pop(domain) - 1:
-                tally.members[domain] = members
+            if member != ALONE and _fewer(tally.touches[member], domain):
+                continue
+            _fewer(tally.members, domain)
             if tie.soft:
                 self._charge(tie, -tally.toll(domain))
         for fence in self._fences:
@@ -96,4 +111,15 @@ class Rulebook:
 
     def _charge(self, tie: Tie, toll: int) -> None:
         self.costs[tie] += toll
-        self.cost += toll
+        self.cost += toll if tie in self.pliant else toll * FIRM
+
+
+def _more(counts: dict[_Key, int], key: _Key) -> int:
+    count = counts[key] = counts.get(key, 0) + 1
+    return count
+
+
+def _fewer(counts: dict[_Key, int], key: _Key) -> int:
+    if count := counts.pop(key) - 1:
+        counts[key] = count
+    return count
