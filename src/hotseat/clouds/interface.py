@@ -147,4 +147,7 @@ class Cloud(Protocol):
     def delete(self, kind: Kind, object_id: str) -> None:
         """Begin deleting. Safe to repeat; something already gone counts as success."""
 
+    def log(self, kind: Kind, object_id: str) -> str:
+        """What a server has printed, or a balancer has logged."""
+
     def close(self) -> None: ...

@@ -20,7 +20,10 @@ from hotseat.resources.balancers.piece import (
     endpoints,
     in_effect,
     one_of,
+    unwatch,
     warning,
+    watch,
+    wholly_in_effect,
 )
 from hotseat.resources.balancers.roster import Roster, server_nodes
 from hotseat.resources.base import Properties, ResourceType, Site, Succession
@@ -175,6 +178,7 @@ class Pool(Front):
             "connection_limit": vip.get("connection_limit", -1),
         }
         await converge(step, "listener", Kind.LISTENER, fixed, settings)
+        pool = await wholly_in_effect(step, Kind.POOL, pool["id"])
         if STATE in changed:
             await await_health(step, pool["id"], pool["members"], insist=False)
         step.record.attributes = self.attributes_of(pool) | {
@@ -269,7 +273,8 @@ class LoadBalancer(ResourceType):
         pool = await step.read(Kind.POOL, await self._pool_id(step))
         if pool is None:
             raise ResourceFailed(f"there is no pool {step.properties['pool_id']}")
-        step.record.physical_id = (pool["listeners"] or [pool])[0]["id"]
+        for listener in pool["listeners"][:1]:
+            watch(step, Kind.LISTENER, listener["id"])
         await self.update(step, ())
 
     async def update(self, step: Step, changed: Collection[str]) -> None:
@@ -278,6 +283,7 @@ class LoadBalancer(ResourceType):
         await roster.set(await server_nodes(step, members, port))
 
     async def delete(self, step: Step) -> None:
+        unwatch(step)
         if pool_id := step.record.data.get("pool_id"):
             await Roster(step, pool_id, step.record.token).set(())
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from hotseat.clouds.balancer_model import HEALTHY
 from hotseat.clouds.interface import CloudObject, Kind
-from hotseat.resources.balancers.piece import in_effect, is_in_effect, named
+from hotseat.resources.balancers.piece import in_effect, is_in_effect, named, together
 from hotseat.resources.record import Verb
 from hotseat.resources.step import ResourceFailed, Step
 
@@ -73,16 +73,14 @@ async def _wait(
 ) -> list[CloudObject]:
     """Those that are not `done` in time."""
     late = {member["id"]: member for member in members if not done(member)}
+
+    async def follow(member_id: str) -> None:
+        await step.until(Kind.POOL_MEMBER, member_id, done)
+        del late[member_id]
+
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
-            # One at a time costs no time, since each only has to get there once.
-            for member_id in list(late):
-                await step.until(Kind.POOL_MEMBER, member_id, done)
-                del late[member_id]
-    behind = list(late)[1:]
-    for found in await asyncio.gather(*(step.read(Kind.POOL_MEMBER, one) for one in behind)):
-        if found and done(found):
-            del late[found["id"]]
+            await together(map(follow, list(late)))
     return list(late.values())
 
 

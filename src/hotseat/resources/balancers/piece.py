@@ -1,19 +1,22 @@
 """What the types of all dialects have in common."""
 
-from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+import asyncio
+from collections.abc import Collection, Coroutine, Iterable, Iterator
+from typing import Any, TypeVar
 
 from hotseat.clouds.balancer_model import objection, place_of
 from hotseat.clouds.interface import CloudObject, Kind, Spec
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import Effect, Properties, Site
 from hotseat.resources.cloud_resource import CloudResource, id_of
-from hotseat.resources.record import Record, Verb
+from hotseat.resources.record import MAIN, Part, Record, Verb
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.constraints import AllowedValues, Constraint, Custom, Range
 from hotseat.template.properties import label
 from hotseat.template.schema import BOOLEAN, STRING, Finding, Property
 from hotseat.template.values import Path, Value
+
+T = TypeVar("T")
 
 STATE = "state"
 """Stands for a property in the drift of a balancer that has stopped, or lost a part."""
@@ -26,9 +29,8 @@ ADMIN_STATE_UP = Property(BOOLEAN, "Whether it is switched on.", updatable=True,
 TENANT_ID = Property(STRING, "The project that owns it, which only an admin can choose.")
 
 # What is only true of the moment, or is no field of Octavia's.
-_UNSHOWN = frozenset(
-    {"trouble", "endpoints", "drained", "draining", "run", "server_name", "balancer_id", "patience"}
-)
+_LIVE = {"trouble", "trouble_below", "endpoints", "drained", "patience"}
+_UNSHOWN = _LIVE | {"draining", "run", "server_name", "balancer_id"}
 
 
 def one_of(*values: str) -> tuple[Constraint, ...]:
@@ -123,6 +125,24 @@ def is_in_effect(kind: Kind, found: CloudObject) -> bool:
     return _is_settled(found)
 
 
+async def settled(step: Step, kind: Kind, found: CloudObject) -> CloudObject:
+    """Wait between two changes. The next may be the one that mends what a proxy refuses."""
+
+    def is_over(seen: CloudObject) -> bool:
+        return is_in_effect(kind, seen | {"trouble": None})
+
+    return found if is_over(found) else await step.until(kind, found["id"], is_over)
+
+
+async def wholly_in_effect(step: Step, kind: Kind, object_id: str) -> CloudObject:
+    """Wait for a balancer or a pool, with all its parts."""
+    return await step.until(
+        kind,
+        object_id,
+        lambda seen: is_in_effect(kind, seen | {"trouble": seen.get("trouble_below")}),
+    )
+
+
 async def in_effect(step: Step, kind: Kind, found: CloudObject) -> CloudObject:
     if is_in_effect(kind, found):
         return found
@@ -142,7 +162,30 @@ async def converge(step: Step, part: str, kind: Kind, fixed: Spec, settings: Spe
             await step.unmake(part)
         spec = {name: value for name, value in {**fixed, **settings}.items() if value is not None}
         found = await step.make(kind, spec, part)
-    return await in_effect(step, kind, found)
+    return await settled(step, kind, found)
+
+
+def watch(step: Step, kind: Kind, object_id: str) -> None:
+    """Go by an object that the resource did not make, so that `show` and `check` look at it.
+
+    Its `delete` must `unwatch`, or the object is deleted with it.
+    """
+    step.record.physical_id = object_id
+    step.record.parts[MAIN] = Part(kind, step.record.token, object_id)
+
+
+def unwatch(step: Step) -> None:
+    step.record.parts.pop(MAIN, None)
+
+
+async def together(calls: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+    """Make calls side by side. The first fault ends the others, and is raised as it is."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(call) for call in calls]
+    except ExceptionGroup as faults:
+        raise faults.exceptions[0] from None
+    return [task.result() for task in tasks]
 
 
 def check_text(path: Path, field: str, value: Value) -> Iterator[Finding]:

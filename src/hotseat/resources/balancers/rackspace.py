@@ -7,7 +7,7 @@ from hotseat.clouds.balancer_model import place_of
 from hotseat.clouds.interface import CloudObject, Kind
 from hotseat.resources.balancers import rackspace_checks, rackspace_model
 from hotseat.resources.balancers.health import await_health
-from hotseat.resources.balancers.piece import STATE, Front, converge
+from hotseat.resources.balancers.piece import STATE, Front, converge, settled, wholly_in_effect
 from hotseat.resources.balancers.rackspace_schema import PROPERTIES
 from hotseat.resources.balancers.roster import Roster
 from hotseat.resources.base import Effect, Properties, Site, Succession
@@ -108,11 +108,15 @@ class LoadBalancer(Front):
             pool_id = held.id
         else:
             pool_id = await self._configure(step, protocol)
+            await wholly_in_effect(step, Kind.POOL, pool_id)
         nodes = rackspace_model.nodes(step.properties)
         members = await Roster(step, pool_id, "nodes").set(nodes, keep_last=True)
         if {STATE, "protocol"} & set(changed) and "port" not in changed:
             await await_health(step, pool_id, members, insist=False)
-        return await self.ready(step, await self.current(step))
+        return await wholly_in_effect(step, self.kind, found["id"])
+
+    async def ready(self, step: Step, found: CloudObject) -> CloudObject:
+        return await settled(step, self.kind, found)
 
     async def delete(self, step: Step) -> None:
         await self._unmake_all_but(step, ())

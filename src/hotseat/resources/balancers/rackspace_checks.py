@@ -126,6 +126,7 @@ def _termination(termination: Properties, port: Value) -> Iterator[Finding]:
     def key(pem: bytes) -> object:
         return load_pem_private_key(pem, None).public_key()
 
+    # No finding points at the key, whose line it would show.
     public_keys = {}
     for name, read in zip(PEM_PARTS, (chain, chain, key), strict=True):
         text = termination.get(name, "").strip()
@@ -137,10 +138,10 @@ def _termination(termination: Properties, port: Value) -> Iterator[Finding]:
                 )
         except (ValueError, TypeError, UnsupportedAlgorithm):
             hint = "give it unencrypted, with its line breaks: use | or get_file"
-            yield Finding(["sslTermination", name], f"{name} cannot be read as PEM", hint)
+            yield Finding(["sslTermination"], f"{name} cannot be read as PEM", hint)
     pair = [public_keys.get(name) for name in ("certificate", "privatekey")]
     if None not in pair and pair[0] != pair[1]:
-        yield Finding(["sslTermination", "privatekey"], "privatekey is not the certificate's key")
+        yield Finding(["sslTermination"], "privatekey is not the certificate's key")
 
 
 def _against_cloud(properties: Properties, site: Site) -> Iterator[Finding]:

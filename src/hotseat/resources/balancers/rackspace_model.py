@@ -12,7 +12,6 @@ from hotseat.resources.cloud_resource import is_set
 
 _Network = TypeVar("_Network", IPv4Network, IPv6Network)
 _FORWARDED = dict.fromkeys(("X-Forwarded-For", "X-Forwarded-Port", "X-Forwarded-Proto"), "true")
-_NOBODY = "255.255.255.255/32"
 
 MONITOR_TEXTS = {
     "path": "url_path",
@@ -52,7 +51,7 @@ def is_weighted(properties: Properties) -> bool:
 def node(address: str, given: Properties, *, weighted: bool) -> Node:
     weight = 0 if given["condition"] == "DRAINING" else given["weight"] if weighted else 1
     enabled = given["condition"] != "DISABLED"
-    return Node(address, given["port"], weight, given["type"] == "SECONDARY", enabled)
+    return Node(address, int(given["port"]), int(weight), given["type"] == "SECONDARY", enabled)
 
 
 def nodes(properties: Properties) -> list[Node]:
@@ -78,7 +77,7 @@ def monitor_settings(monitor: Properties) -> dict[str, Any]:
 
 def listeners(properties: Properties, pool_id: str) -> Iterator[tuple[Spec, dict[str, Any]]]:
     """For each listener, the fields that cannot change and the others."""
-    protocol, port = transport(properties["protocol"]), properties["port"]
+    protocol, port = transport(properties["protocol"]), int(properties["port"])
     is_http = protocol == "HTTP"
     plain = {
         "default_pool_id": pool_id,
@@ -98,16 +97,17 @@ def listeners(properties: Properties, pool_id: str) -> Iterator[tuple[Spec, dict
         "tls": None,
     }
     termination = properties.get("sslTermination") or {}
+    secure_port = int(termination.get("securePort", port))
     if not termination.get("secureTrafficOnly"):
         yield {"protocol": protocol, "protocol_port": port}, plain
     if termination:
         secure = {"protocol": "TERMINATED_HTTPS" if is_http else protocol}
         pem = "".join(f"{termination.get(name, '').strip()}\n" for name in PEM_PARTS)
-        yield secure | {"protocol_port": termination["securePort"]}, plain | {"tls": pem}
+        yield secure | {"protocol_port": secure_port}, plain | {"tls": pem}
     if properties["httpsRedirect"]:
         redirect = {
             "default_pool_id": None,
-            "redirect_to_https": termination.get("securePort", port),
+            "redirect_to_https": secure_port,
         }
         yield {"protocol": "HTTP", "protocol_port": port if is_http else 80}, plain | redirect
 
@@ -119,8 +119,7 @@ def allowed_cidrs(access_list: Sequence[Spec]) -> list[str] | None:
         return None
     v4 = [(verdict, one) for verdict, one in listed if isinstance(one, IPv4Network)]
     v6 = [(verdict, one) for verdict, one in listed if isinstance(one, IPv6Network)]
-    allowed = [*_allowed(IPv4Network("0.0.0.0/0"), v4), *_allowed(IPv6Network("::/0"), v6)]
-    return allowed or [_NOBODY]
+    return [*_allowed(IPv4Network("0.0.0.0/0"), v4), *_allowed(IPv6Network("::/0"), v6)]
 
 
 def _allowed(everybody: _Network, listed: Sequence[tuple[str, _Network]]) -> Iterator[str]:
@@ -135,4 +134,5 @@ def _allowed(everybody: _Network, listed: Sequence[tuple[str, _Network]]) -> Ite
             )
         ]
     left += (network for verdict, network in listed if verdict == "ALLOW")
-    return map(str, collapse_addresses(left))
+    # An empty list would allow everybody, and no client has the last address of all.
+    return map(str, collapse_addresses(left) if left else [ip_network(everybody[-1])])

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Kind
-from hotseat.resources.balancers.piece import ADDRESS, STATE, Piece
+from hotseat.resources.balancers.piece import ADDRESS, STATE, Piece, unwatch, watch
 from hotseat.resources.balancers.rackspace import WEIGHTED
 from hotseat.resources.balancers.rackspace_model import node
 from hotseat.resources.balancers.rackspace_schema import NODE
@@ -48,13 +48,14 @@ class LBNode(Piece):
             step.properties["address"], step.properties, weighted=WEIGHTED in pool["tags"]
         )
         (member,) = await self._roster(step, pool["id"]).set([wanted])
-        step.record.physical_id = member["id"]
+        watch(step, self.kind, member["id"])
         step.record.attributes = self.attributes_of(member)
 
     async def update(self, step: Step, changed: Collection[str]) -> None:
         await self.create(step)
 
     async def delete(self, step: Step) -> None:
+        unwatch(step)
         if pool_id := await pool_of(step, step.properties["load_balancer"]):
             await self._roster(step, pool_id).set(())
 

@@ -1,7 +1,7 @@
 """The properties of `Rackspace::Cloud::LoadBalancer`."""
 
 from hotseat.resources.balancers.piece import PORT, one_of
-from hotseat.template.constraints import Length, Range
+from hotseat.template.constraints import Length, Modulo, Range
 from hotseat.template.schema import (
     BOOLEAN,
     INTEGER,
@@ -17,10 +17,12 @@ DATAGRAMS = ("DNS_UDP", "UDP", "UDP_STREAM")
 ENCRYPTED = ("HTTPS", "IMAPS", "LDAPS", "POP3S")
 PLAIN_TCP = ("TCP", "TCP_CLIENT_FIRST")
 _OTHERS = ("DNS_TCP", "FTP", "HTTP", "IMAPv4", "LDAP", "MYSQL", "POP3", "SFTP", "SMTP")
+# An integer property would cut a fraction off without a word.
+_WHOLE = Modulo(1, 0, "it must be a whole number")
 _RETIRED = "Rackspace dropped it too, and only maxConnections limits a client"
 
 NODE: Schema = {
-    "port": Property(INTEGER, "The node's port.", required=True, constraints=(PORT,)),
+    "port": Property(NUMBER, "The node's port.", required=True, constraints=(PORT, _WHOLE)),
     "condition": Property(
         STRING,
         "DRAINING takes only sticky clients; DISABLED also cuts those that are connected.",
@@ -36,11 +38,11 @@ NODE: Schema = {
         constraints=one_of("PRIMARY", "SECONDARY"),
     ),
     "weight": Property(
-        INTEGER,
+        NUMBER,
         "Its share, under a weighted algorithm.",
         updatable=True,
         default=1,
-        constraints=(Range(1, 100),),
+        constraints=(Range(1, 100), _WHOLE),
     ),
 }
 
@@ -71,7 +73,7 @@ _THROTTLE: Schema = {
 }
 
 _TERMINATION: Schema = {
-    "securePort": Property(INTEGER, "The port for TLS.", default=443, constraints=(PORT,)),
+    "securePort": Property(NUMBER, "The port for TLS.", default=443, constraints=(PORT, _WHOLE)),
     "privatekey": Property(STRING, "The key, as PEM.", required=True, secret=True),
     "certificate": Property(STRING, "The certificate, as PEM.", required=True),
     "intermediateCertificate": Property(STRING, "The rest of the chain, as PEM."),
@@ -92,7 +94,9 @@ _ACCESS: Schema = {
 PROPERTIES: Schema = {
     "name": Property(STRING, "Its name.", updatable=True, constraints=(Length(max=128),)),
     "metadata": Property(MAP, "Keys and values of the user's own.", updatable=True),
-    "port": Property(INTEGER, "Its port.", required=True, updatable=True, constraints=(PORT,)),
+    "port": Property(
+        NUMBER, "Its port.", required=True, updatable=True, constraints=(PORT, _WHOLE)
+    ),
     "protocol": Property(
         STRING,
         "What it carries.",

@@ -4,7 +4,6 @@ A member is known by its address and port, and is tagged with each resource that
 of this is safe to repeat, and needs no entry in the journal.
 """
 
-import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 from hotseat.clouds.balancer_model import is_address, place_of
 from hotseat.clouds.interface import CloudObject, Kind
 from hotseat.resources.balancers.health import await_drain, await_health, is_serving
-from hotseat.resources.balancers.piece import in_effect, named
+from hotseat.resources.balancers.piece import named, settled, together
 from hotseat.resources.record import Verb
 from hotseat.resources.step import ResourceFailed, Step
 
@@ -44,6 +43,7 @@ class Roster:
         members = await self._members(must_exist=bool(wanted))
         for place, spec in wanted.items():
             spec["tags"] = sorted({self._tag, *members.get(place, {}).get("tags", ())})
+        in_service = {place for place, member in members.items() if _is_in_service(member)}
         stale = [spec for place, spec in wanted.items() if not _has(members.get(place), spec)]
         members = await self._put(stale) if stale else members
         staying = [members[place] for place in wanted]
@@ -53,11 +53,12 @@ class Roster:
             if self._tag in member["tags"] and place not in wanted
         ]
         proven = step.record.data.setdefault(_PROVEN, {})
-        known = set(proven.get(self._tag, ())) - {place_of(one) for one in stale if one["weight"]}
+        known = in_service.intersection(proven.get(self._tag, ()))
         serving = {member["id"] for member in members.values() if is_serving(member)}
         if serving and serving <= {member["id"] for member in leaving}:
             known = set()
-        await await_health(step, self._pool_id, [m for m in staying if place_of(m) not in known])
+        new = [one for one in staying if one["weight"] and place_of(one) not in known]
+        await await_health(step, self._pool_id, new)
         proven[self._tag] = list(wanted)
         if keep_last and leaving and len(leaving) == len(members):
             step.note(f"kept {', '.join(map(named, leaving))}, since no other member is left")
@@ -91,7 +92,7 @@ class Roster:
     async def _members(self, *, must_exist: bool = True) -> dict[str, CloudObject]:
         pool = await self._step.read(Kind.POOL, self._pool_id)
         if pool and must_exist:
-            pool = await in_effect(self._step, Kind.POOL, pool)
+            pool = await settled(self._step, Kind.POOL, pool)
         elif must_exist:
             raise ResourceFailed(f"pool {self._pool_id} no longer exists")
         return {place_of(member): member for member in pool["members"]} if pool else {}
@@ -112,8 +113,7 @@ class Roster:
             await self._put(shared)
         if self._step.stack_verb is not Verb.DELETE:
             await self._drain(unwanted)
-        for member in unwanted:
-            await self._step.delete(Kind.POOL_MEMBER, member["id"])
+        await together(self._step.delete(Kind.POOL_MEMBER, member["id"]) for member in unwanted)
 
     async def _drain(self, members: Sequence[CloudObject]) -> None:
         if busy := [member for member in members if not member["drained"]]:
@@ -124,6 +124,11 @@ class Roster:
 
 def _as_spec(member: CloudObject) -> dict[str, Any]:
     return {name: member[name] for name in _SETTINGS} | {"run": member.get("run")}
+
+
+def _is_in_service(member: CloudObject) -> bool:
+    """Whether it is meant to take new requests."""
+    return bool(member["admin_state_up"] and member["weight"] and not member.get("draining"))
 
 
 def _has(member: CloudObject | None, spec: dict[str, Any]) -> bool:
@@ -147,9 +152,7 @@ async def server_nodes(step: Step, server_ids: Iterable[str], port: int) -> list
     """Each server at its first fixed address."""
 
     async def node(reference: str) -> Node:
-        server_id = (
-            reference if step.lookup(reference) else await step.resolve(Kind.SERVER, reference)
-        )
+        server_id = await step.resolve(Kind.SERVER, reference)
         server = await step.read(Kind.SERVER, server_id) or {}
         for addresses in server.get("addresses", {}).values():
             for address in addresses:
@@ -157,4 +160,4 @@ async def server_nodes(step: Step, server_ids: Iterable[str], port: int) -> list
                     return Node(address["addr"], port)
         raise ResourceFailed(f"server {server.get('name', reference)} has no address")
 
-    return list(await asyncio.gather(*map(node, filter(None, server_ids))))
+    return await together(map(node, filter(None, server_ids)))

@@ -64,6 +64,14 @@ class Deployment:
         """Why the balancer does not serve what its books say, and will not without a change."""
         return self._state.get("trouble")
 
+    def trouble_with(self, revision: int) -> str | None:
+        """A refused setting is no trouble to what was in effect before it."""
+        return None if self.is_running and self.has_applied(revision) else self.trouble
+
+    @property
+    def is_running(self) -> bool:
+        return "revision" in self._state
+
     def endpoints(self, listener_id: str) -> list[str]:
         return list(self._state.get("endpoints", {}).get(listener_id, ()))
 

@@ -52,21 +52,21 @@ class Piece(Handler):
 
     def view(self, body: Body) -> CloudObject:
         deployment, seen = self.deployment(body), super().view(body)
-        in_effect = deployment.has_applied(body.get("_revision", 0)) and self.is_ready(body)
-        serving = body["admin_state_up"] and not deployment.trouble
+        revision = body.get("_revision", 0)
+        trouble = deployment.trouble_with(revision)
+        is_settled = trouble or (deployment.has_applied(revision) and self.is_ready(body))
         return seen | {
-            "provisioning_status": "ACTIVE"
-            if in_effect or deployment.trouble
-            else "PENDING_UPDATE",
-            "operating_status": "ONLINE" if serving else "OFFLINE",
-            "trouble": deployment.trouble,
+            "provisioning_status": "ACTIVE" if is_settled else "PENDING_UPDATE",
+            "operating_status": "ONLINE" if body["admin_state_up"] and not trouble else "OFFLINE",
+            "trouble": trouble,
             "balancer_id": body.get("_balancer"),
         }
 
     def view_with_parts(self, body: Body) -> CloudObject:
         """For an object that shows others, and so is pending while any change is."""
-        pending = {"provisioning_status": "PENDING_UPDATE"}
-        return Piece.view(self, body) | (pending if self.deployment(body).is_behind else {})
+        deployment = self.deployment(body)
+        pending = {"provisioning_status": "PENDING_UPDATE"} if deployment.is_behind else {}
+        return Piece.view(self, body) | pending | {"trouble_below": deployment.trouble}
 
     def endpoints(self, *listeners: Body) -> list[Spec]:
         """Where this machine reaches these listeners."""

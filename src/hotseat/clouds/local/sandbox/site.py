@@ -108,7 +108,12 @@ class Site:
                 if addresses:
                     peer = f"peer name eth0 address {_mac(addresses)} netns {jail.pid}"
                     self._hub.configure(
-                        [f"link add {link} type veth {peer}", f"link set {link} master {BRIDGE} up"]
+                        [
+                            f"link add {link} type veth {peer}",
+                            f"link set {link} master {BRIDGE} up",
+                            # A balancer that is gone may have had one of them.
+                            *(f"address flush dev {BRIDGE} to {one}" for one in addresses),
+                        ]
                     )
                     inside.configure(_addressing("eth0", addresses))
                 for host, port in server["exposed"]:

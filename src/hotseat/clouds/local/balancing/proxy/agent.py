@@ -29,7 +29,7 @@ class Agent:
     def __init__(self, undo: ExitStack) -> None:
         self._undo = undo
         self._doors = Doors()
-        self._reach = undo.enter_context(closing(Reach()))
+        self._reach = Reach()
         self._streams: HAProxy | None = None
         self._datagrams: Datagrams | None = None
 

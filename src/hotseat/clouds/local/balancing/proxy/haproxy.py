@@ -6,6 +6,7 @@ sockets, and the old one leaves when its clients have.
 
 import csv
 import itertools
+import re
 import resource
 import signal
 import socket
@@ -28,6 +29,8 @@ from hotseat.clouds.local.sandbox.resident import write_private
 
 _MOST_RETIRED = 500
 _COMMANDS_AT_ONCE = 40
+# A key may be a client's cookie, so only those are taken that cannot end a command.
+_STUCK = re.compile(r"^\w+: key=([\w.:=%+/|~-]+) use=.* server_id=(\d+)", re.ASCII | re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -102,6 +105,7 @@ class HAProxy:
             write_private(Path("haproxy.cfg"), config.text(lines, path, most))
             command = [*entrance, self._program, "-db", "-f", str(Path("haproxy.cfg").absolute())]
             successor = launch(command, sockets, lambda: _answers(path))
+            self._pass_on_sticky_clients(pools, path)
         self._retire()
         self._process, self._socket, self._setup = successor, path, setup
         self._servers, self._leaving, self._retired = kept, [], 0
@@ -136,10 +140,8 @@ class HAProxy:
         for server in self._leaving:
             if server.target.member_id in cut:
                 commands.append(f"shutdown sessions server {server.name}")
-        for at in range(0, len(commands), _COMMANDS_AT_ONCE):
-            said = _ask(self._socket, ";".join(commands[at : at + _COMMANDS_AT_ONCE]))
-            if complaint := said.replace("New server registered.", "").strip():
-                raise Refused(f"HAProxy refused a member: {complaint}")
+        if complaint := _tell(self._socket, commands).replace("New server registered.", "").strip():
+            raise Refused(f"HAProxy refused a member: {complaint}")
 
     def close(self) -> None:
         for process in filter(None, (self._process, *(elder for elder, _ in self._elders))):
@@ -172,6 +174,16 @@ class HAProxy:
             server.weight = target.weight
         return commands
 
+    def _pass_on_sticky_clients(self, pools: Sequence[Spec], successor: str) -> None:
+        """HAProxy's own way, a `peers` section, does nothing in a process's first ten seconds."""
+        for pool in pools if self._process else ():
+            if pool["session_persistence"]:
+                table = backend_name(pool["id"])
+                stuck = _STUCK.findall(_ask(self._socket, f"show table {table}"))
+                _tell(
+                    successor, [f"set table {table} key {k} data.server_id {n}" for k, n in stuck]
+                )
+
     def _retire(self) -> None:
         if self._process is None:
             return
@@ -191,6 +203,11 @@ def _ask(path: str, command: str) -> str:
         connection.connect(path)
         connection.sendall(f"{command}\n".encode())
         return b"".join(iter(lambda: connection.recv(1 << 16), b"")).decode(errors="replace")
+
+
+def _tell(path: str, commands: Sequence[str]) -> str:
+    starts = range(0, len(commands), _COMMANDS_AT_ONCE)
+    return "".join(_ask(path, ";".join(commands[at : at + _COMMANDS_AT_ONCE])) for at in starts)
 
 
 def _answers(path: str) -> bool:

@@ -119,7 +119,6 @@ class Config:
 _PREAMBLE = """\
 global
   stats socket unix@{socket} level admin mode 600
-  localpeer here
   maxconn {most}
   max-spread-checks 20ms
   tune.bufsize {buffer}
@@ -128,8 +127,6 @@ defaults
   retries 3
   timeout connect 5s
   timeout http-keep-alive 10s
-peers successor
-  peer here unix@peers
 backend clients
   stick-table type ipv6 size 100k expire 1m store conn_cur
 """
@@ -277,7 +274,7 @@ def _backend(pool: Spec, listeners: Sequence[Spec]) -> Iterator[str]:
 
 def _persistence(pool: Spec, *, http: bool) -> Iterator[str]:
     persistence = pool["session_persistence"] or {"type": None}
-    table = "size 100k expire 1h peers successor"
+    table = "size 100k expire 1h"
     if persistence["type"] == "SOURCE_IP":
         yield f"stick-table type ipv6 {table}"
         yield "stick on src"

@@ -25,7 +25,6 @@ _BALANCE = {
 }
 _PREAMBLE = """\
 daemon off;
-master_process off;
 pid nginx.pid;
 error_log stderr emerg;
 events { worker_connections 4096; }
@@ -104,6 +103,9 @@ class Datagrams:
     def _start(self, text: str, lent: set[Door], reach: Reach) -> "subprocess.Popen[bytes]":
         if module := self._program.stream_module:
             text = f'load_module "{module}";\n{text}'
+        if reach.entrance:
+            # It is root there, of a namespace that may have no other user to change to.
+            text = f"user root root;\n{text}"
         write_private(Path("nginx.conf"), text)
         Path("nginx.pid").unlink(missing_ok=True)
         for door in lent & self._lent:

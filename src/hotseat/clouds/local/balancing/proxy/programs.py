@@ -1,6 +1,7 @@
 """Whether the proxies are installed, and how they are run."""
 
 import ctypes
+import os
 import re
 import signal
 import subprocess
@@ -81,7 +82,8 @@ def launch(
             stdout=log,
             stderr=stderr,
             pass_fds=sockets,
-            preexec_fn=(lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))) if prctl else None,
+            process_group=0,
+            preexec_fn=(lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))) if prctl else None,
         )
     deadline = time.monotonic() + _SECONDS_TO_START
     while process.poll() is None and time.monotonic() < deadline:
@@ -95,5 +97,7 @@ def launch(
 
 
 def end(process: "subprocess.Popen[bytes]") -> None:
-    process.kill()
+    """With its workers."""
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
     process.wait()

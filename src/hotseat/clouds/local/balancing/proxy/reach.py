@@ -92,9 +92,6 @@ class Reach:
             for pool in layout["pools"]
         }
 
-    def close(self) -> None:
-        self._move({}, ())
-
     def _target(self, pool: Spec, member: Spec, pid: int | None) -> Target:
         # HAProxy draws from as many points as a member has weight, and few make it uneven.
         weight = 256 if pool["lb_algorithm"] == "RANDOM" and member["weight"] else member["weight"]
@@ -112,14 +109,12 @@ class Reach:
             namespaces = f"--user={site['user']}", f"--net={site['network']}"
             entrance = (find_program("nsenter") or "nsenter", *namespaces, "--preserve-credentials")
         if (entrance, addresses) != self._place:
-            for address in self.addresses:
-                if not site or address not in addresses:
-                    self._claim("delete", address)
             self.entrance, self._place = entrance, (entrance, addresses)
-            self.addresses = tuple(one for one in addresses if site and self._claim("replace", one))
+            self.addresses = tuple(one for one in addresses if site and self._claim(one))
 
-    def _claim(self, verb: str, address: str) -> bool:
-        command = [find_program("ip") or "ip", "address", verb, address, "dev", BRIDGE]
+    def _claim(self, address: str) -> bool:
+        """It is never given back, since another balancer may share it. A server can take it."""
+        command = [find_program("ip") or "ip", "address", "replace", address, "dev", BRIDGE]
         # It is deprecated, so that the proxy's own connections do not come from it.
-        command += ["nodad", "preferred_lft", "0"] if ":" in address and verb != "delete" else []
+        command += ["nodad", "preferred_lft", "0"] if ":" in address else []
         return subprocess.run([*self.entrance, *command], capture_output=True).returncode == 0

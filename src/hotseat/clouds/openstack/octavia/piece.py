@@ -1,0 +1,148 @@
+"""What all of Octavia's objects have in common."""
+
+from collections import defaultdict
+from collections.abc import Collection as Ids
+from contextlib import suppress
+from typing import Any, ClassVar
+
+from hotseat.clouds.interface import CloudObject, NotFound, Spec
+from hotseat.clouds.openstack.account import Account
+from hotseat.clouds.openstack.collection import MARK, Collection, oldest_first, without
+from hotseat.clouds.openstack.service import OCTAVIA, Query, path
+
+OWN = "hotseat-"
+"""What the other tags that only hotseat reads begin with."""
+
+# Balancers that share a virtual IP are one balancer to Octavia. Each later one gets the id
+# `BALANCER~SHARE`, and tags its listeners and pools with that share.
+SHARES = "~"
+_SHARE = f"{OWN}share:"
+
+
+def tag_value(raw: CloudObject, prefix: str) -> str | None:
+    tags: list[str] = raw.get("tags") or []
+    return next((tag.removeprefix(prefix) for tag in tags if tag.startswith(prefix)), None)
+
+
+def _is_own(tag: str) -> bool:
+    return tag.startswith((MARK, OWN))
+
+
+class Piece(Collection):
+    """The token is a tag, which every kind takes when it is made."""
+
+    api = OCTAVIA
+    filters: ClassVar[Ids[str] | None] = ("name",)
+    beyond: ClassVar[tuple[str, ...]] = ()
+    """The model's fields that Octavia lacks. A plan has named those that are in use."""
+
+    def __init__(self, account: Account, operator: Account) -> None:
+        super().__init__(account, operator)
+        self._deleted: set[str] = set()
+
+    def fields(self, spec: Spec) -> dict[str, Any]:
+        """A spec, or some changes, in Octavia's words."""
+        return without(spec, *self.beyond)
+
+    def marked(self, spec: Spec, token: str) -> dict[str, Any]:
+        fields = self.fields(spec)
+        return fields | {"tags": [*fields.get("tags", ()), MARK + token]}
+
+    def create(self, spec: Spec, token: str) -> CloudObject:
+        return self.view(self.post(self.marked(spec, token)))
+
+    def find(self, spec: Spec, token: str) -> list[CloudObject]:
+        listed = self.listing({"tags": MARK + token})
+        return [self.view(raw) for raw in oldest_first(listed) if MARK + token in raw["tags"]]
+
+    def update(self, object_id: str, changes: Spec) -> CloudObject:
+        """Only what differs is sent, since each change locks the whole balancer for a while."""
+        raw, fields = self.get(object_id), self.fields(changes)
+        if "tags" in fields:
+            fields["tags"] = sorted({*fields["tags"], *filter(_is_own, raw["tags"])})
+            raw["tags"].sort()
+        if all(raw.get(name) == value for name, value in fields.items()):
+            return self.view(raw)
+        raw |= self.service.call("PUT", self.at(object_id), {self.one: fields})[self.one]
+        return self.view(raw | {"id": object_id})
+
+    def delete(self, object_id: str) -> None:
+        super().delete(object_id)
+        self._deleted.add(object_id)
+
+    def view(self, raw: CloudObject) -> CloudObject:
+        seen = raw | {"tags": [tag for tag in raw.get("tags") or () if not _is_own(tag)]}
+        if raw["provisioning_status"] == "ERROR" and raw["id"] in self._deleted:
+            seen["status"] = "error_deleting"
+        return seen
+
+
+class OfBalancer(Piece):
+    """A listener or a pool, which may belong to a share of its balancer."""
+
+    filters = ("name", "loadbalancer_id")
+
+    def marked(self, spec: Spec, token: str) -> dict[str, Any]:
+        fields = super().marked(spec, token)
+        balancer_id, _, share = fields.get("loadbalancer_id", "").partition(SHARES)
+        if share:
+            fields |= {"loadbalancer_id": balancer_id, "tags": [*fields["tags"], _SHARE + share]}
+        return fields
+
+    def listing(self, query: Query) -> list[CloudObject]:
+        if "loadbalancer_id" in query:
+            query = {**query, "loadbalancer_id": query["loadbalancer_id"].partition(SHARES)[0]}
+        return super().listing(query)
+
+    def view(self, raw: CloudObject) -> CloudObject:
+        parts = (raw["loadbalancers"][0]["id"], tag_value(raw, _SHARE))
+        return super().view(raw) | {"loadbalancer_id": SHARES.join(filter(None, parts))}
+
+
+class Nested(Piece):
+    """An object that can only be reached below its parent. Its id is `PARENT:OWN`."""
+
+    parent: ClassVar[str]
+    """The field that names the parent, whose collection is at `root`."""
+
+    def below(self, parent_id: str) -> str:
+        return self.root + path(parent_id, self.many)
+
+    def at(self, object_id: str, *below: str) -> str:
+        parent_id, _, own_id = object_id.partition(":")
+        return self.below(parent_id) + path(own_id, *below)
+
+    def children(self, parent_id: str) -> list[CloudObject]:
+        with suppress(NotFound):
+            listed = self.service.pages(self.below(parent_id), self.many)
+            return [self._placed(parent_id, raw) for raw in listed]
+        return []
+
+    def post(self, fields: Spec) -> CloudObject:
+        body = {self.one: without(fields, self.parent)}
+        made = self.service.call("POST", self.below(fields[self.parent]), body)[self.one]
+        return self._placed(fields[self.parent], made)
+
+    def get(self, object_id: str) -> CloudObject:
+        return self._placed(object_id.partition(":")[0], super().get(object_id))
+
+    def find(self, spec: Spec, token: str) -> list[CloudObject]:
+        listed = oldest_first(self.children(spec[self.parent]))
+        return [self.view(raw) for raw in listed if MARK + token in raw["tags"]]
+
+    def read(self, ids: Ids[str]) -> dict[str, CloudObject]:
+        by_parent = defaultdict(set)
+        for object_id in ids:
+            by_parent[object_id.partition(":")[0]].add(object_id)
+        return {
+            raw["id"]: self.view(raw)
+            for parent_id, wanted in by_parent.items()
+            for raw in self.children(parent_id)
+            if raw["id"] in wanted
+        }
+
+    def listing(self, query: Query) -> list[CloudObject]:
+        return self.children(query[self.parent]) if self.parent in query else []
+
+    def _placed(self, parent_id: str, raw: CloudObject) -> CloudObject:
+        return raw | {"id": f"{parent_id}:{raw['id']}", self.parent: parent_id}
