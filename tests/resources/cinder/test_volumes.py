@@ -1,19 +1,18 @@
 import pytest
 
 from hotseat.clouds.interface import Kind
-from support.harness import hosts
-from support.stacks import (
-    attr,
+from support.cloud_stacks import (
     behind,
     failing_after,
     found,
-    ref,
     resource,
     seen,
     server,
     settles,
     stack,
 )
+from support.harness import hosts
+from support.stacks import attr, ref
 
 
 def disk(**properties):

@@ -1,7 +1,8 @@
 import pytest
 
 from hotseat.clouds.interface import Kind
-from support.stacks import behind, lan, ref, resource, routed_lan, seen, settles, stack
+from support.cloud_stacks import behind, lan, resource, routed_lan, seen, settles, stack
+from support.stacks import ref
 
 PORTS = {name: resource("Neutron::Port", network=ref("net")) for name in ("a", "b")}
 

@@ -1,7 +1,8 @@
 import pytest
 
 from hotseat.clouds.interface import Kind
-from support.stacks import behind, ref, resource, seen, settles, stack
+from support.cloud_stacks import behind, resource, seen, settles, stack
+from support.stacks import ref
 
 SSH = {"protocol": "tcp", "port_range_min": 22, "port_range_max": 22}
 PING = {"protocol": "icmp"}

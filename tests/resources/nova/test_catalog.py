@@ -1,8 +1,9 @@
 import pytest
 from cryptography.hazmat.primitives import serialization
 
+from support.cloud_stacks import resource, seen, server, settles, stack
 from support.harness import hosts
-from support.stacks import attr, ref, resource, seen, server, settles, stack
+from support.stacks import attr, ref
 
 
 @pytest.mark.parametrize(

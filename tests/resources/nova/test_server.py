@@ -6,18 +6,9 @@ import pytest
 
 from hotseat.clouds.interface import Kind
 from hotseat.clouds.local.cloud import LocalCloud
+from support.cloud_stacks import behind, found, resource, seen, server, settles, stack
 from support.harness import hosts
-from support.stacks import (
-    attr,
-    behind,
-    found,
-    ref,
-    resource,
-    seen,
-    server,
-    settles,
-    stack,
-)
+from support.stacks import attr, ref
 
 
 @pytest.fixture

@@ -1,13 +1,11 @@
 import pytest
 
 from hotseat.clouds.interface import Kind
-from support.stacks import (
-    attr,
+from support.cloud_stacks import (
     behind,
     failing_after,
     found,
     lan,
-    ref,
     resource,
     routed_lan,
     seen,
@@ -15,6 +13,7 @@ from support.stacks import (
     settles,
     stack,
 )
+from support.stacks import attr, ref
 
 PORT = {
     "port": resource("Neutron::Port", network=ref("net"), fixed_ips=[{"ip_address": "10.0.0.5"}])
