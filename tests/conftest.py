@@ -3,6 +3,7 @@ import os
 import pytest
 
 from support.harness import Hotseat
+from support.stacks import watched_workspace
 
 
 @pytest.fixture
@@ -15,3 +16,11 @@ def hotseat(tmp_path, monkeypatch):
     monkeypatch.setenv("HOTSEAT_HOME", str(harness.home))
     monkeypatch.chdir(tmp_path)
     return harness
+
+
+@pytest.fixture
+def watched(hotseat):
+    """A workspace in the command's home, and its cloud, which records every change."""
+    workspace, cloud = watched_workspace(hotseat.home)
+    with workspace:
+        yield workspace, cloud

@@ -1,1 +1,34 @@
-"""Run OpenStack Heat templates unchanged, and place the whole stack before building it."""
+"""Run OpenStack Heat templates unchanged, and place the whole stack before building it.
+
+The names here are the public API, which docs/python.md describes. All else is private. Each is
+imported when it is first used, so that a plug-in does not load the engine.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "diagnostics": ("CannotProceed", "InvalidInput"),
+    "engine.applying": ("apply",),
+    "engine.actions": ("delete",),
+    "engine.files": ("load",),
+    "engine.planning": ("Proposal", "Refused", "plan_stack"),
+    "engine.workspace": ("Workspace",),
+    "clouds.interface": ("CloudError", "Kind"),
+    "resources.base": ("Effect", "ResourceType"),
+    "resources.step": ("ResourceFailed", "Step"),
+    "template.constraints": ("AllowedPattern", "AllowedValues", "Length", "Range"),
+    "template.schema": (
+        *("ANY", "BOOLEAN", "INTEGER", "LIST", "MAP", "NUMBER", "STRING"),
+        *("Attribute", "Finding", "Property"),
+    ),
+    "template.values": ("is_known",),
+}
+_HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
+__all__ = sorted(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)

@@ -36,7 +36,9 @@ def probe(**properties):
 
 def rule(kind, level, *members):
     resources = [ref(member) for member in members]
-    return resource("ATT::Valet::GroupAssignment", group_type=kind, level=level, resources=resources)
+    return resource(
+        "ATT::Valet::GroupAssignment", group_type=kind, level=level, resources=resources
+    )
 
 
 def scaling_group(member, size, most=None, **rolling):

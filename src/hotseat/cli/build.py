@@ -12,7 +12,7 @@ from hotseat.cli.progress import progress
 from hotseat.cli.screen import Screen, count, diagnostics_json, plain
 from hotseat.cli.stack_view import answer_with_stack
 from hotseat.diagnostics import InvalidInput
-from hotseat.engine.files import goal_from_files, read_file_or_url, read_inventory_file
+from hotseat.engine.files import load, read_file_or_url, read_inventory_file
 from hotseat.engine.planning import Proposal, Refused, propose, stack_named
 from hotseat.engine.runner import describe, is_running
 from hotseat.engine.workspace import Workspace
@@ -78,7 +78,7 @@ class _Inputs:
         )
 
     def _goal(self, workspace: Workspace, stack: Stack) -> Goal:
-        goal = goal_from_files(self.template or "", self.environments, self.parameters)
+        goal = load(self.template or "", self.environments, self.parameters)
         if not self.existing:
             return goal
         stored = workspace.store.goal(stack.id) if stack.revision else None

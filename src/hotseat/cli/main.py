@@ -27,7 +27,7 @@ SECTIONS = {
     },
     "Clouds": {"cloud": "cloud", "inventory": "openstack", "import": "openstack"},
     "Guests and alarms": {"logs": "logs", "metric": "metric"},
-    "Service": {"serve": "service", "worker": "service", "db": "service", "ui": "ui"},
+    "Service": {"serve": "serve", "worker": "worker", "db": "db", "ui": "ui"},
 }
 """For each command, the module of this package in which it stands."""
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}

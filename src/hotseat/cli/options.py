@@ -41,7 +41,9 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
-def _pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+def parameter_pairs(
+    ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str]:
     if not all(pair.partition("=")[0] and "=" in pair for pair in given):
         raise click.BadParameter("each must look like KEY=VALUE")
     return {key: value for key, _, value in (pair.partition("=") for pair in given)}
@@ -76,7 +78,7 @@ input_options = together(
         "parameters",
         multiple=True,
         metavar="KEY=VALUE",
-        callback=_pairs,
+        callback=parameter_pairs,
         help="A parameter's value, taken whole.",
     ),
     cloud_option,

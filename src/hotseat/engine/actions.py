@@ -60,6 +60,10 @@ def perform(workspace: Workspace, stack: Stack, verb: Verb, watch: Watch | None 
     return carry_on(workspace, begin(workspace, stack, verb, this_runner()), watch)
 
 
+def delete(workspace: Workspace, name: str, watch: Watch | None = None) -> Stack:
+    return perform(workspace, workspace.stack(name), Verb.DELETE, watch)
+
+
 def carry_on(workspace: Workspace, stack: Stack, watch: Watch | None = None) -> Stack:
     """Finish whatever the store says that a stack, which has been taken, is doing."""
     if stack.verb is Verb.DELETE:

@@ -102,11 +102,11 @@ def _begun(proposal: Proposal, runner: str, scaling: Scaling | None) -> Stack:
         runner=runner,
         options=proposal.options,
         scaling=scaling,
-        **_described(proposal),
+        **described(proposal),
     )
 
 
-def _described(proposal: Proposal) -> dict[str, Any]:
+def described(proposal: Proposal) -> dict[str, Any]:
     template = proposal.plan.template
     return {
         "description": template.description or "",
@@ -262,7 +262,7 @@ class _Convergence:
                 self._shop.load(await asyncio.to_thread(self._store.records, self._stack.id))
             self._shop.give_up(str(error))
             return None
-        for name, value in _described(proposal).items():
+        for name, value in described(proposal).items():
             setattr(self._stack, name, value)
         return proposal
 

@@ -20,7 +20,7 @@ def _is_remote(name: str) -> bool:
     return name.startswith(("http://", "https://"))
 
 
-def goal_from_files(
+def load(
     template: str | Path,
     environments: Sequence[str | Path] = (),
     parameters: Mapping[str, Any] | None = None,

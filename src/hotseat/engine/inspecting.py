@@ -119,7 +119,9 @@ def check(workspace: Workspace, stack: Stack) -> Checkup:
         for name, value in drift.changed.items() if drift else ():
             was = record.properties.get(name)
             values = "differs" if name in record.hidden else f"is {value!r}, not {was!r}"
-            found.append(Deviation(record.address, "changed", f"{name} {values}"))
+            is_property = name in type_of(record).properties
+            message = f"{name} {values}" if is_property else str(value)
+            found.append(Deviation(record.address, "changed", message))
     room = survey_room(workspace, cloud, stack.id, records)
     own = {seat.key: seat for seat in room.seats if seat.stack_id == stack.id}
     found += [

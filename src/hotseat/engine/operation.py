@@ -66,6 +66,8 @@ async def _operate(
         await _stop(worker)
         await shop.calls.drain()
         await _stop(writer)
+        for stop_listening in filter(None, shop.listening.values()):
+            await asyncio.to_thread(stop_listening)
 
 
 async def _work_and_let_go(shop: Workshop, work: Callable[[Workshop], Awaitable[None]]) -> None:

@@ -11,12 +11,15 @@ from typing import Any
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud, CloudObject, Kind, NotFound
 from hotseat.diagnostics import InvalidInput, Problems
+from hotseat.engine.files import read_file_or_url
+from hotseat.engine.metrics import lacks_with_metrics
 from hotseat.engine.observing import find_drifts, survey_room
 from hotseat.engine.workspace import LOCAL, Workspace
 from hotseat.inventory.model import Inventory
 from hotseat.placement.model import Infeasible, Objective, Placed
 from hotseat.plan.changes import Change, list_changes, shown
 from hotseat.plan.goal import Goal, Request, Standing
+from hotseat.plan.graph import Drift
 from hotseat.plan.growth import Growth, measure_growth
 from hotseat.plan.planner import Plan, make_plan
 from hotseat.plan.rules import Elsewhere
@@ -157,12 +160,14 @@ def propose(
         stack.project_id,
         seed or uuid.uuid4().hex,
         sizes=sizes or {},
+        rolling_back=stack.status == "ROLLBACK_IN_PROGRESS",
     )
     hosts = {seat.server_id: seat.host for seat in room.seats if seat.server_id}
+    earlier = workspace.store.goal(stack.id) if stack.revision else None
     plan = make_plan(
         request,
-        _standing(stack, cloud, records, room),
-        Catalog(room.inventory, resolve, cloud.lacks),
+        replace(_standing(stack, cloud, records, room), goal=earlier),
+        Catalog(room.inventory, resolve, lacks_with_metrics(workspace, stack, cloud)),
         Elsewhere(room.groups, hosts),
         problems,
     )
@@ -171,9 +176,20 @@ def propose(
         objective=Objective(options.objective),
         time_limit=options.time_limit,
     )
+    if options.run_servers and (why := cloud.lacks("run-servers")):
+        problems.notice(None, f"user_data is not run, and stand-ins answer for the servers: {why}")
     find_way(plan, room, preferences, problems)
     problems.raise_errors()
     return Proposal(stack, options, plan, room, preferences, problems, fetch)
+
+
+def plan_stack(
+    workspace: Workspace, name: str, goal: Goal, *, cloud: str | None = None, **options: Any
+) -> Proposal:
+    """`propose` for the stack of this name, new or not, reading the goal's files and URLs."""
+    stack = stack_named(workspace, name, cloud)
+    chosen = replace(stack.options, **{"rollback": False, **options})
+    return propose(workspace, stack, goal, fetch=read_file_or_url, options=chosen)
 
 
 def _standing(stack: Stack, cloud: Cloud, records: Sequence[Record], room: Room) -> Standing:
@@ -181,7 +197,14 @@ def _standing(stack: Stack, cloud: Cloud, records: Sequence[Record], room: Room)
     spread = spread_domains(room.inventory, room.seats)
     own = {seat.address: domains for seat, domains in spread.items() if seat.token in current}
     crowd = Counter[Hashable](domain for domains in spread.values() for domain in domains)
-    return Standing(records, find_drifts(cloud, records), stack.parameters, own, crowd)
+    drifts = find_drifts(cloud, records)
+    hosts = {seat.token: seat.host for seat in room.seats if seat.server_id}
+    for record in records:
+        if record.host and hosts.get(record.token, record.host) != record.host:
+            drifts[record.token] = replace(
+                drifts.get(record.token, Drift()), host=hosts[record.token]
+            )
+    return Standing(records, drifts, stack.parameters, own, crowd)
 
 
 def _resolver(inventory: Inventory) -> Callable[[Kind, str], CloudObject]:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Hashable, Iterable
 
 from hotseat.address import Address
-from hotseat.clouds.interface import CloudError
+from hotseat.clouds.interface import CloudError, Conflict
 from hotseat.engine.step import EngineStep
 from hotseat.engine.workshop import Halted, Workshop
 from hotseat.plan.order import deletion_order
@@ -48,12 +48,18 @@ class Removal:
                 return False
         if record is None:
             return True
+        whole = record.verb is not Verb.DELETE and not record.unborn and len(record.parts)
         try:
             await self._delete(record, keep or record.external, hooks)
         except Halted:
             return False
         except (ResourceFailed, CloudError) as error:
-            self._shop.fail(record, str(error))
+            reason = str(error)
+            refused = isinstance(error, Conflict) and whole and whole == len(record.parts)
+            if refused and self._shop.stack.verb is not Verb.DELETE:
+                # It is unharmed, so a template that wants it back need not replace it.
+                record.verb, reason = Verb.UPDATE, f"it could not be deleted: {error}"
+            self._shop.fail(record, reason)
             return False
         return True
 

@@ -2,16 +2,18 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from hotseat.address import Address
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine.actions import carry_on
 from hotseat.engine.applying import SCALING_FAILED, converge, submit
+from hotseat.engine.dispatch import hand_over
 from hotseat.engine.inspecting import record_at
 from hotseat.engine.journal import Watch
 from hotseat.engine.planning import Proposal, Refused, propose
-from hotseat.engine.runner import StackBusy, is_running, this_runner, was_interrupted
+from hotseat.engine.runner import QUEUED, StackBusy, is_running, this_runner, was_interrupted
 from hotseat.engine.step import UNSET_HOOK
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.goal import NOTHING
@@ -19,6 +21,8 @@ from hotseat.plan.view import type_of
 from hotseat.resources.container import Scaler, ScalingGroup
 from hotseat.resources.record import Record, State, Verb
 from hotseat.store.model import Event, Scaling, Stack
+
+_POLICY_RAN = "policy ran"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +50,10 @@ def signal(
             at = f"is at the hook {record.hook}" if record.hook else "is at no hook"
             raise InvalidInput.because(f"{address} {at}")
     elif isinstance(kind, Scaler):
+        if (policy_id := kind.stands_for(record)) and (
+            policy := next((r for r in records if r.physical_id == policy_id), None)
+        ):
+            return signal(workspace, stack, policy.address, details, watch)
         return _adjust(workspace, stack, records, record, kind, details, watch)
     elif not kind.takes_signals:
         raise InvalidInput.because(f"{address} ({record.written_type}) takes no signals")
@@ -90,6 +98,9 @@ def _adjust(
         return ignore("the stack is suspended")
     if (left := group.data.get("cooldown_until", 0) - time.time()) > 0:
         return ignore(f"{group.address} is cooling down for another {left:.0f} s")
+    ran = workspace.store.entries(_POLICY_RAN, policy.token).get(policy.token, 0)
+    if (left := ran + adjustment.rest - time.time()) > 0:
+        return ignore(f"{policy.address} is cooling down for another {left:.0f} s")
     size, (least, most) = len(group.data["members"]), group_type.bounds(group.properties)
     wanted = min(max(adjustment.applied_to(size), least), most)
     if wanted == size:
@@ -99,7 +110,10 @@ def _adjust(
     try:
         proposal = propose_size(workspace, stack, group.address, wanted)
         workspace.store.add_event(stack.id, _event(policy, f"{group.address}: {size} to {wanted}"))
-        return resize(workspace, proposal, watch, cooldown=cooldown)
+        done = resize(workspace, proposal, watch, cooldown=cooldown)
+        if adjustment.rest and not done.failed:
+            workspace.store.put_entry(_POLICY_RAN, policy.token, time.time(), stack.id)
+        return done
     except StackBusy:
         return ignore("another operation began at the same moment")
     except Refused as refusal:
@@ -151,6 +165,10 @@ def resize(
     if before.reason.startswith(SCALING_FAILED):
         resting = (Verb.UPDATE, State.COMPLETE, "")
     scaling = Scaling(address, size, cooldown, resting)
+    if workspace.dispatcher:
+        queue = partial(submit, workspace, proposal, QUEUED, scaling=scaling)
+        stack, proposal = hand_over(workspace.dispatcher, before.id, lambda also: queue(also=also))
+        return Signalled(stack, f"{address} goes to {size} members", proposal=proposal)
     stack, proposal = submit(workspace, proposal, this_runner(), scaling=scaling)
     stack = converge(workspace, stack, proposal, watch)
     return _scaled(stack, f"{address} has {size} members", proposal)

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import Any
 
 from hotseat.clouds.interface import CloudError, CloudObject, Kind, NoReply, Spec
-from hotseat.engine.signal_urls import signal_url
+from hotseat.engine.signal_urls import listen_for, signal_url
 from hotseat.engine.workshop import Workshop
 from hotseat.plan.opening import physical_name
 from hotseat.resources.record import MAIN, Part, Record
@@ -160,6 +160,9 @@ class EngineStep:
         self._shop.journal.note(self.record)
         await self._shop.journal.commit()
 
+    def amend(self, other: Record) -> None:
+        self._shop.journal.note(other)
+
     def note(self, message: str) -> None:
         redacted = self._shop.view.secrets.redact(message)
         self._shop.journal.tell(self.record, self.record.status, redacted)
@@ -172,6 +175,7 @@ class EngineStep:
 
     async def signals(self, target: Record, seen: int, seconds: float) -> list[Any]:
         deadline = time.monotonic() + seconds
+        listen_for(self._shop, target)
         await self.save()
         while True:
             sent = [details for _, details in await self._shop.signals_for(target)]

@@ -13,6 +13,7 @@ from hotseat.diagnostics import InvalidInput, Problems, Severity
 from hotseat.engine.lifecycle import Lifecycle, describe, new_record
 from hotseat.engine.removal import Removal
 from hotseat.engine.rolling import run_group
+from hotseat.engine.signal_urls import listen_again
 from hotseat.engine.step import EngineStep
 from hotseat.engine.workshop import Halted, Unbuildable, Workshop
 from hotseat.plan.graph import Action, Node
@@ -51,6 +52,11 @@ class Walk:
 
     async def run(self) -> bool:
         """Whether the stack has reached its goal. If not, it failed or needs another pass."""
+        listen_again(self.shop)
+        for token, drift in self.plan.standing.drifts.items():
+            if drift.host:
+                self.shop.records[token].host = drift.host
+                self.shop.journal.note(self.shop.records[token])
         for node in self.plan.nodes:
             if node.action is Action.KEEP and not node.held:
                 self._touch_up(node)
@@ -138,7 +144,7 @@ class Walk:
 
     def evaluate(self, node: Node, scope: Scope) -> tuple[Wish, dict[str, Any]]:
         try:
-            wish = scope.wish(node.address.name)
+            wish = scope.wish(node.address.name, inert=node.type.inert)
         except EvaluationError as error:
             raise Unbuildable(f"{error.message} ({error.location})") from None
         if node.planned.external:
@@ -219,5 +225,5 @@ class Walk:
         scaling = self.shop.stack.scaling
         if scaling and scaling.address == record.address:
             record.data["cooldown_until"] = time.time() + scaling.cooldown
-        elif record.unborn:
+        elif record.unborn and group.cools_when_made:
             record.data["cooldown_until"] = time.time() + group.cooldown(record.properties)

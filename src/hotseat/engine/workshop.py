@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from hotseat.address import Address
@@ -42,6 +42,8 @@ class Workshop:
         self.failed = asyncio.Event()
         self.refusals: dict[Address, tuple[str | None, str]] = {}
         """For each server that a host has refused in this pass: the host, and what it said."""
+        self.listening: dict[str, Callable[[], None] | None] = {}
+        """For each address at which signals are taken meanwhile, what stops that."""
         self._by_id: dict[str, Record] = {}
         self._signals: tuple[float, asyncio.Future[list[tuple[int, str, Any]]]] | None = None
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.diagnostics import InvalidInput, did_you_mean
+from hotseat.engine.dispatch import Dispatcher
 from hotseat.store.model import Stack
 from hotseat.store.sealing import Seal
 
@@ -21,6 +22,9 @@ LOCAL = "local"
 
 class Workspace:
     """Opens nothing until it is needed, so that looking changes nothing on disk."""
+
+    dispatcher: Dispatcher | None = None
+    """Who runs the operations that are begun here, if not the caller."""
 
     def __init__(
         self,

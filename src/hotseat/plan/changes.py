@@ -72,16 +72,15 @@ def _change(plan: Plan, node: Node) -> Change:
     host = seat.host if seat else None
     if old is None and not node.deferred and not node.batches:
         return Change(node.address, node.action, node.planned.type, host=host)
-    notes = [redact(cause.note) for cause in node.causes if cause.note and not cause.property]
+    notes = [redact(cause.note) for cause in node.causes if cause.note]
     notes += _notes(node)
     hidden = {*node.planned.hidden, *(old.hidden if old else ())}
     differences = [
         difference
         for cause in node.causes
-        if cause.property
+        if cause.property and (cause.old, cause.new) != (None, None)
         for difference in _differences(plan, node, cause, cause.property in hidden)
     ]
-    notes += [f"{c.property} was {c.note}" for c in node.causes if c.property and c.note]
     lives = old is not None and not old.unborn
     return Change(
         node.address,

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from hotseat.address import Address
+from hotseat.diagnostics import Problems
 from hotseat.plan.graph import Action, Node
 from hotseat.plan.pacing import Roll, outermost
 from hotseat.plan.planner import Plan
@@ -13,7 +14,7 @@ from hotseat.resources.record import Record
 from hotseat.template.values import Value
 
 
-def widen_clearings(plan: Plan, rolls: Sequence[Roll]) -> None:
+def widen_clearings(plan: Plan, rolls: Sequence[Roll], problems: Problems) -> None:
     """Complete each node's `clears` with the doomed resources that depend on those in it."""
     replacing = {node.record.token: node for node in plan.nodes if node.record and node.replaces}
     clearing = [node for node in plan.nodes if node.clears or _deletes_first(node)]
@@ -48,6 +49,24 @@ def widen_clearings(plan: Plan, rolls: Sequence[Roll]) -> None:
                     if successor and successor.succession is not Succession.DELETE_FIRST:
                         successor.delete_first(f"it depends on the old {held.address}")
         node.clears = list(found.values())
+    _warn_of_staying_users(plan, clearing, problems)
+
+
+def _warn_of_staying_users(plan: Plan, clearing: Sequence[Node], problems: Problems) -> None:
+    """A server goes whatever refers to it, but a cloud keeps a subnet while a port is on it."""
+    held = {
+        node.address: node.record
+        for node in clearing
+        if node.record and _deletes_first(node) and node.type.kind and not node.is_server
+    }
+    for user in plan.nodes if held else ():
+        if user.action is Action.UPDATE and user.record and user.type.kind:
+            for old in (held[address] for address in user.record.needs if address in held):
+                exists = not old.unborn and old.token not in plan.standing.drifts
+                if exists and _mentions(user.record.properties, old.physical_id):
+                    message = f"{old.address} must be deleted first, while {user.address} uses it"
+                    hint = "if the cloud refuses, make the change in two updates"
+                    problems.warn(user.source.location, message, hint)
 
 
 def _deletes_first(node: Node) -> bool:

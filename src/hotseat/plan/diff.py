@@ -27,10 +27,13 @@ def compare(
     causes = []
     for name in dict.fromkeys((*new, *old)):
         schema, wanted = kind.properties.get(name), new.get(name)
+        if schema is None and name in drift.changed:
+            causes.append(Cause(kind.effect(name, old, new), name, note=str(drift.changed[name])))
+            continue
         half_done = record.attempted is not None and record.attempted.get(name) != wanted
         if half_done or _differs(schema, old.get(name), wanted, site):
             effect = kind.effect(name, old, new)
-            note = "changed outside hotseat" if name in drift.changed else None
+            note = f"{name} was changed outside hotseat" if name in drift.changed else None
             certain = half_done or _must_differ(old.get(name), wanted)
             causes.append(Cause(effect, name, old.get(name), wanted, certain, note))
     return causes

@@ -104,7 +104,10 @@ class Expander:
         self._admit(len(scope.enabled), lineage, Location(template.file, 1))
         found, needs = {}, {}
         for name in scope.enabled:
-            found[name], needs[name] = self._needs(scope, name, first_use and holds[name] is True)
+            validate = (
+                first_use and holds[name] is True and not self._is_inert(scope, name, lineage)
+            )
+            found[name], needs[name] = self._needs(scope, name, validate)
         alike = Counter(template.resources[name].type for name in scope.enabled)
         nodes: dict[str, Node] = {}
         for name in references.in_order(scope, needs, problems):
@@ -122,7 +125,7 @@ class Expander:
             if alike[definition.type] > 1 and is_template_name(definition.type):
                 inherited = replace(inherited, copies=lineage.copies * alike[definition.type])
             after = [scope.address.child(needed) for needed in needs[name]]
-            wish = self._wish(scope, name) if sound else None
+            wish = self._wish(scope, name, lineage) if sound else None
             nodes[name] = self._node(scope, name, definition.type, wish, source, after, inherited)
             nodes[name].reads = [scope.address.child(read) for read in reads]
         if first_use:
@@ -165,21 +168,29 @@ class Expander:
                 continue
             scope.evaluator.validate(output.value, self.problems)
             for reference in references.references_in(scope, output.value, Problems()):
-                if reference.resource in nodes:
-                    references.check_attribute(nodes[reference.resource], reference, self.problems)
+                if node := nodes.get(reference.resource):
+                    # In Heat, an output that a nested template lacks only fails this output.
+                    if node.type is not NESTED:
+                        references.check_attribute(node, reference, self.problems)
                 elif reference.path is not None:
                     references.refuse_unknown(scope, reference, self.problems)
 
-    def _wish(self, scope: TemplateScope, name: str) -> Wish | None:
+    def _wish(self, scope: TemplateScope, name: str, lineage: Lineage) -> Wish | None:
         resources = scope.template.resources
         try:
-            return scope.wish(name)
+            return scope.wish(name, inert=self._is_inert(scope, name, lineage))
         except EvaluationError as error:
             # A reference to what does not exist has been reported already.
             found = references.references_in(scope, resources[name].properties, Problems())
             if all(reference.resource in scope.enabled for reference in found):
                 self._refuse(error)
             return None
+
+    def _is_inert(self, scope: TemplateScope, name: str, lineage: Lineage) -> bool:
+        written, address = scope.template.resources[name].type, scope.address.child(name)
+        mapped = self.world.environment.resolve(written, address, skip=lineage.files)
+        kind = None if is_template_name(mapped) else find_type(mapped)
+        return kind is not None and kind.inert
 
     def _refuse(self, error: EvaluationError) -> None:
         self.problems.error(error.location, error.message, error.hint)
@@ -222,7 +233,8 @@ class Expander:
             self._defer(node)
             return node
         retired = self._retired.get(address, ())
-        diff.decide(node, retired, self.standing.drifts, self.site, forced=lineage.replaced)
+        forced = lineage.replaced or self._used_up(node)
+        diff.decide(node, retired, self.standing.drifts, self.site, forced=forced)
         self._check_change(node)
         if self.request.sizes and not lineage.joining and _must_wait(node):
             self._hold(node)
@@ -231,6 +243,14 @@ class Expander:
         if isinstance(node.type, Container):
             self._inside(node, wish, lineage)
         return node
+
+    def _used_up(self, node: Node) -> str | None:
+        earlier, request = self.standing.goal, self.request
+        if not node.type.is_single_use or earlier is None:
+            return None
+        same_files = request.library.files.items() <= earlier.files.items()
+        same = same_files and earlier.parameters == request.goal.parameters
+        return None if same else "every update needs a new one"
 
     def _register(self, node: Node) -> None:
         self.site.add(node)
@@ -308,9 +328,8 @@ class Expander:
             findings += kind.check(properties, self.site)
         if wish.deletion_policy == "Snapshot" and not kind.can_snapshot:
             findings.append(Finding([], f"{planned.written_type} has no Snapshot deletion_policy"))
-        if wish.update_policy and not kind.update_policy:
-            message = f"update_policy has no effect on {planned.written_type}"
-            findings.append(Finding([], message, severity=Severity.WARNING))
+        if wish.update_policy and not kind.update_policy and not kind.inert:
+            findings.append(Finding([], f"{planned.written_type} takes no update_policy"))
         report(findings, node.source, self.problems)
         if _any_error(findings):
             wish.checked.clear()
@@ -351,15 +370,20 @@ class Expander:
 
     def _check_change(self, node: Node) -> None:
         """Refuse what the type or the environment forbids."""
-        if not node.causes or node.record is None:
+        if not node.causes or node.record is None or self.request.rolling_back:
             return
         frozen = [name for name, schema in node.type.properties.items() if schema.immutable]
         if node.template and node.type is NESTED:
             frozen = [name for name, known in node.template.parameters.items() if known.immutable]
         for cause in node.causes:
-            if cause.property in frozen and cause.certain and not node.record.unborn:
-                at = node.source.locate([cause.property])
-                self.problems.error(at, f"{cause.property} of {node.address} cannot be changed")
+            if not cause.property or not cause.certain or node.record.unborn:
+                continue
+            why = f"{cause.property} cannot be changed" if cause.property in frozen else None
+            if not why and not node.replaces:
+                old, new = node.record.properties, node.planned.properties
+                why = node.type.refusal(cause.property, old, new)
+            if why:
+                self.problems.error(node.source.locate([cause.property]), f"{node.address}: {why}")
         restricted = self.world.environment.restricted_actions(node.address)
         if node.action in restricted and node.certain:
             why = ", ".join(c.property or c.note or "" for c in node.causes)
@@ -404,7 +428,7 @@ class Expander:
         for found in findings:
             message = f"update_policy: {found.message}"
             self.problems.add(found.severity, node.source.location, message, found.hint)
-        unknown = [name for name in kind.shape if not is_known(properties.get(name))]
+        unknown = kind.undecided(properties)
         if unknown or _any_error(findings):
             node.deferred = f"its {', '.join(unknown)}"
             return

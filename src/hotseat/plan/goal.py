@@ -56,6 +56,8 @@ class Request:
     """Parameters without a value are taken as unknown."""
     sizes: Mapping[Address, int] = field(default_factory=dict)
     """Scaling groups to resize. If there are any, all else only follows, and only in place."""
+    rolling_back: bool = False
+    """What cannot be changed back is then borne, so that all else can be."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,3 +69,5 @@ class Standing:
     domains: Mapping[Address, Sequence[Hashable]] = field(default_factory=dict)
     """For each server, the domains in which it counts for a `spread` rule."""
     crowd: Counter[Hashable] = field(default_factory=Counter)
+    goal: Goal | None = None
+    """The one that the stack was last given."""

@@ -163,3 +163,5 @@ class Drift:
     fault: str | None = None
     changed: dict[str, Value] = field(default_factory=dict)
     """The real values of properties."""
+    host: str | None = None
+    """Where a server stands, if not where its record says."""

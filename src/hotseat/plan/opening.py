@@ -23,8 +23,6 @@ from hotseat.template.properties import check_properties
 from hotseat.template.schema import Finding, Property
 from hotseat.template.values import UNKNOWN, Unknown, Value
 
-DEFAULT_REGION = "RegionOne"
-
 
 def physical_name(stack_name: str, record: Record) -> str:
     suffix = f"-{record.token[:8]}"
@@ -34,7 +32,7 @@ def physical_name(stack_name: str, record: Record) -> str:
 def checked_properties(
     kind: ResourceType, wish: Wish, findings: list[Finding], directory: Directory | None
 ) -> dict[str, Any]:
-    if isinstance(wish.properties, Unknown):
+    if kind.inert or isinstance(wish.properties, Unknown):
         return {}
     if kind.takes_anything:
         return wish.properties
@@ -85,7 +83,6 @@ def open_root(
         stack_name=world.stack_name,
         stack_id=stack_id,
         project_id=world.project_id,
-        region=DEFAULT_REGION,
     )
     return TemplateScope(world, ROOT, template, {**pseudo, **parameters}, problems=problems)
 
@@ -116,7 +113,7 @@ def open_scope(
     parameters = bind_parameters(
         template,
         given,
-        {} if isinstance(kind, RemoteStack) else world.environment.parameter_defaults,
+        world.environment.parameter_defaults,
         problems,
         directory=directory,
         hidden=hidden,
@@ -124,10 +121,9 @@ def open_scope(
     )
     pseudo = pseudo_parameters(
         template,
-        stack_name=physical_name(world.stack_name, record),
+        stack_name=_nested_name(world, record),
         stack_id=str(record.physical_id),
         project_id=world.project_id,
-        region=record.region or DEFAULT_REGION,
     )
     return TemplateScope(
         world,
@@ -140,12 +136,17 @@ def open_scope(
     )
 
 
+def _nested_name(world: World, record: Record) -> str:
+    """A nested stack keeps its name through a rename or an import: its servers may bear it."""
+    return record.data.get("stack_name") or physical_name(world.stack_name, record)
+
+
 def note_outputs(record: Record, scope: TemplateScope) -> None:
     """Give a nested stack's record its outputs."""
     outputs = scope.outputs()
     record.attributes = outputs.values
     record.data = {
-        "stack_name": physical_name(scope.world.stack_name, record),
+        "stack_name": _nested_name(scope.world, record),
         "output_errors": outputs.errors,
     }
     own = [name for name in record.hidden if not name.startswith(output_mark(""))]

@@ -11,6 +11,7 @@ from hotseat.placement.model import Answer, Placed
 from hotseat.plan.expand import Expander, Lineage, TooLarge
 from hotseat.plan.goal import Request, Standing
 from hotseat.plan.graph import Action, Node
+from hotseat.plan.guidance import Guidance
 from hotseat.plan.opening import open_root
 from hotseat.plan.order import infer_dependencies
 from hotseat.plan.rules import Elsewhere, Seating
@@ -47,7 +48,7 @@ class Plan:
     solve_seconds: float = 0.0
     removes_first: bool = False
     """What is removed goes before anything is made, since the quota has no room for both."""
-    hints: dict[Node, dict[str, Any]] = field(default_factory=dict)
+    hints: dict[Node, Guidance] = field(default_factory=dict)
     """Where hosts cannot be named: what to tell the cloud's own scheduler about each server."""
 
     def held_back(self) -> list[Diagnostic]:
@@ -95,12 +96,11 @@ def _expand(
         return None
     library.gather(goal.template, problems)
     environment = library.environment(goal.environments, template, problems, is_type=find_type)
-    from_files = {k: v for k, v in environment.parameters.items() if v is not None}
     dropped = set(goal.inherited).difference(template.parameters)
     given = {name: value for name, value in goal.parameters.items() if name not in dropped}
     parameters = bind_parameters(
         template,
-        from_files | given,
+        {**environment.parameters, **given},
         environment.parameter_defaults,
         problems,
         directory=site,

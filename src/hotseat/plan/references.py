@@ -82,6 +82,6 @@ def _missing_attribute(node: Node, path: Path) -> tuple[str, str, list[str]] | N
         if name.startswith("resource."):
             return None
         known = list(node.template.outputs)
-    elif kind.takes_anything:
+    elif kind.takes_anything or kind.has_open_attributes:
         return None
     return None if name in known else (name, node.planned.written_type, known)

@@ -1,7 +1,7 @@
 """Evaluates the resources of one nested stack or group, when planning and again when building."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hotseat.address import Address
@@ -9,6 +9,7 @@ from hotseat.diagnostics import Location, Problems
 from hotseat.plan.view import View
 from hotseat.resources.base import BadAttribute, Properties
 from hotseat.resources.container import Group, Member
+from hotseat.resources.record import Record
 from hotseat.template.environment import Environment
 from hotseat.template.evaluation import EvaluationError, Evaluator
 from hotseat.template.library import Library
@@ -76,9 +77,12 @@ class TemplateScope:
         for name in self._hidden:
             self._view.secrets.keep(parameters.get(name))
 
-    def wish(self, name: str) -> Wish:
-        """Raises EvaluationError."""
+    def wish(self, name: str, *, inert: bool = False) -> Wish:
+        """Raises EvaluationError. The properties of what is `inert` are never evaluated."""
         definition, evaluate = self.template.resources[name], self.evaluator.evaluate
+        if inert:
+            policy, given_id = self.evaluator.deletion_policy(definition), definition.external_id
+            return Wish({}, deletion_policy=policy, external_id=evaluate(given_id))
         properties, hidden = self._evaluate_map(definition.properties)
         return Wish(
             UNKNOWN if properties.get("") is UNKNOWN else properties,
@@ -171,15 +175,22 @@ class GroupScope:
         location: Location,
     ) -> None:
         self.world, self.address = world, address
-        self._group, self._properties, self._wish = group, properties, wish
+        self._group, self._wish = group, wish
+        self._properties = group.borrow(properties, self._lend)
         self._location = location
         self._last: tuple[Member, Wish] | None = None
+
+    def _lend(self, reference: Value) -> Record | None:
+        record = self.world.view.owner(reference)
+        if record and record.hidden:
+            self._wish = replace(self._wish, hidden_in_member=None)
+        return record
 
     def member(self, name: str) -> Member:
         return self._group.member(self._properties, name)
 
-    def wish(self, name: str) -> Wish:
-        return self.wish_of(self.member(name))
+    def wish(self, name: str, *, inert: bool = False) -> Wish:
+        return Wish({}) if inert else self.wish_of(self.member(name))
 
     def wish_of(self, member: Member) -> Wish:
         if self._last and self._last[0] == member:

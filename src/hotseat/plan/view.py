@@ -74,6 +74,12 @@ class View:
         record = self.records.get(address)
         return record is not None and not record.failed and not record.unborn
 
+    def owner(self, reference: Value) -> Record | None:
+        """The resource whose id this is, whether or not the id is known yet."""
+        if isinstance(reference, Unknown):
+            return self.records.get(reference.id_of) if reference.id_of else None
+        return next((r for r in self.records.values() if r.physical_id == reference), None)
+
     def reference(self, address: Address) -> Value:
         record = self.records.get(address)
         if record is None or record.physical_id is None:
@@ -99,6 +105,8 @@ class View:
             if "deferred" in record.data:
                 return UNKNOWN
             value = kind.read(record, name, keys, self)
+        elif not kind.has_attribute(name):
+            raise BadAttribute(f"{address!r} has no attribute {name!r}")
         elif record.unborn:
             return UNKNOWN
         else:

@@ -63,11 +63,11 @@ def find_way(plan: Plan, room: Room, preferences: Preferences, problems: Problem
     elif not room.inventory.hosts:
         from hotseat.plan.blind import place_blindly
 
-        plan.answer = place_blindly(plan, room, rolls, problems)
+        plan.answer = place_blindly(plan, room, problems, preferences.time_limit)
     elif plan.seats:
         plan.answer = _Way(plan, room, rolls, preferences, problems).find()
     if isinstance(plan.answer, Placed):
-        widen_clearings(plan, rolls)
+        widen_clearings(plan, rolls, problems)
         schedule(plan.nodes, rolls)
     plan.solve_seconds = time.perf_counter() - began
 

@@ -67,11 +67,17 @@ class ResourceType:
     update_policy: ClassVar[Schema] = {}
     takes_anything: ClassVar[bool] = False
     """Any property is accepted, and any attribute can be asked for."""
+    inert: ClassVar[bool] = False
+    """Its properties are not even evaluated."""
     kind: ClassVar[Kind | None] = None
     """The kind of cloud object that the physical id, or an `external_id`, names."""
     can_snapshot: ClassVar[bool] = False
     """Whether `delete` honours `deletion_policy: Snapshot`."""
     takes_signals: ClassVar[bool] = False
+    has_open_attributes: ClassVar[bool] = False
+    """It has attributes beyond those that it lists, so their names are not checked in a plan."""
+    is_single_use: ClassVar[bool] = False
+    """It is replaced whenever the stack is given other files or parameters."""
 
     # Planning. These are pure, and see unknown values.
 
@@ -91,6 +97,10 @@ class ResourceType:
         """What it does when the property `name` differs, or may differ."""
         known = self.properties.get(name)
         return Effect.UPDATE if known and known.updatable else Effect.REPLACE
+
+    def refusal(self, name: str, old: Properties, new: Properties) -> str | None:
+        """Why the property `name` cannot change like this at all."""
+        return None
 
     def succession(self, old: Record, new: Properties) -> Succession:
         return Succession.CREATE_FIRST
@@ -120,6 +130,10 @@ class ResourceType:
         return None
 
     # Reading.
+
+    def has_attribute(self, name: str) -> bool:
+        is_open = self.takes_anything or self.has_open_attributes
+        return is_open or name in self.attributes or name == "show"
 
     def attribute(self, record: Record, name: str, path: Path) -> Value:
         """In a plan, what `record.attributes` lacks is not known yet."""

@@ -1,7 +1,7 @@
 """Types that hold other resources: nested stacks and groups. The planner expands them."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol
 
@@ -33,7 +33,7 @@ class Container(ResourceType):
 
 def read_child(address: Address, attribute: str, path: Path, inside: Inside) -> Value:
     """What follows `resource.NAME` in an attribute's name and path."""
-    full = [*attribute.split("."), *path] if attribute else path
+    full = [attribute, *path] if attribute else path
     return inside.attribute(address, full) if full else inside.reference(address)
 
 
@@ -103,6 +103,16 @@ class Group(Container):
     shape: ClassVar[tuple[str, ...]] = ()
     """The properties that must be known before the members can be listed."""
 
+    def undecided(self, properties: Properties) -> list[str]:
+        """The properties that are not yet known well enough to list the members."""
+        return [name for name in self.shape if not is_known(properties.get(name))]
+
+    def borrow(
+        self, properties: Properties, lookup: Callable[[Value], Record | None]
+    ) -> Properties:
+        """What `member` is given: the properties, and any that lie in resources that they name."""
+        return properties
+
     def roster(self, properties: Properties, policy: Properties, census: Census) -> Roster:
         raise NotImplementedError
 
@@ -135,6 +145,8 @@ class Group(Container):
 class ScalingGroup(Group):
     """A group whose size signals change. Its record's data also holds `cooldown_until`."""
 
+    cools_when_made: ClassVar[bool] = True
+
     def bounds(self, properties: Properties) -> tuple[int, int]:
         raise NotImplementedError
 
@@ -153,6 +165,8 @@ class Adjustment:
     min_step: int | None = None
     cooldown: float | None = None
     """None leaves it to the group."""
+    rest: float = 0
+    """Seconds after it has run in which this policy alone is ignored."""
 
     def applied_to(self, size: int) -> int:
         if self.exact is not None:
@@ -169,6 +183,10 @@ class Scaler(ResourceType):
     """A resource that resizes a group when it is signalled."""
 
     takes_signals = True
+
+    def stands_for(self, record: Record) -> str | None:
+        """The id of the policy to which it passes its signals, if it is none itself."""
+        return None
 
     def adjustment(self, record: Record, details: Any) -> Adjustment | str:
         """What this signal asks for, or why it is ignored."""

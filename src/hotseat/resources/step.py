@@ -66,6 +66,9 @@ class Step(Protocol):
     async def save(self) -> None:
         """Commit the record now."""
 
+    def amend(self, other: Record) -> None:
+        """Have a change to another record's `data` saved with the next commit."""
+
     def note(self, message: str) -> None:
         """Tell the user something, as an event of this resource."""
 

@@ -100,6 +100,12 @@ class Store:
             ).all()
         return [codec.record_from(text, self.seal) for text in texts]
 
+    def record(self, stack_id: str, token: str) -> Record | None:
+        query = sql.select(records.c.body).filter_by(stack_id=stack_id, token=token)
+        with self.database.reading() as connection:
+            text = connection.scalar(query)
+        return codec.record_from(text, self.seal) if text else None
+
     def count_records(self, stack_id: str) -> int:
         query = sql.select(sql.func.count()).select_from(records).filter_by(stack_id=stack_id)
         with self.database.reading() as connection:

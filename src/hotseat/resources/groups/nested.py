@@ -36,7 +36,9 @@ class NestedStack(Container):
             if not inside.exists(record.address.child(child)):
                 raise BadAttribute(f"{record.address!r} holds no resource {child!r}")
             return read_child(record.address.child(child), attribute, path, inside)
-        return None if name == "show" else UNKNOWN
+        if "output_errors" in record.data:
+            raise BadAttribute(f"{record.address!r} has no output {name!r}")
+        return UNKNOWN
 
 
 class RemoteStack(NestedStack):

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint docs bench serve-cluster clean
+
+# The demo needs only the plain install.
+demo: $(VENV)/.plain
+	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo.sh
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/.plain
+	$(BIN)/hotseat types --markdown > docs/types.md
+
+bench: $(VENV)/.dev
+	@for benchmark in $$(grep -l '^if __name__' benchmarks/*.py); do \
+		echo "## $$benchmark"; PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python $$benchmark || exit; \
+	done
+
+serve-cluster: $(VENV)/.dev
+	@PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python examples/serve_cluster.py
+
+clean:
+	rm -rf $(VENV) .demo dist
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "hotseat needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.plain: pyproject.toml | $(BIN)/pip
+	@echo "Installing hotseat into $(VENV) ..."
+	@$(BIN)/pip install --quiet --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	@echo "Installing hotseat and its test tools into $(VENV) ..."
+	@$(BIN)/pip install --quiet --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ $(VENV)/.plain

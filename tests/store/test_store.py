@@ -1,0 +1,130 @@
+import sqlite3
+from dataclasses import replace
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
+
+from hotseat.address import Address
+from hotseat.diagnostics import Location
+from hotseat.placement.model import Level, Origin
+from hotseat.plan.goal import Goal
+from hotseat.plan.seats import Bond, Membership, Restriction, Seat
+from hotseat.resources.record import Part, Record, State, Verb
+from hotseat.resources.seating import Policy
+from hotseat.store import codec, tables
+from hotseat.store.database import migrate
+from hotseat.store.model import Fenced, Stack, Stale
+from hotseat.store.store import Entry, Reservation
+from support.stacks import probe, stack
+
+
+@pytest.fixture
+def store(hotseat):
+    with hotseat.workspace() as workspace:
+        yield workspace.store
+
+
+def begun(store, name="one", **arguments):
+    made = Stack(f"id-{name}", name, "owner", "local", "local", "project")
+    store.begin(made, **arguments)
+    return made
+
+
+def seat(stack_id):
+    origin = Origin("web", Location("main.yaml", 7))
+    bond = Bond("key", Policy.DIVERSITY, Level.RACK, 2, "name", True, origin)
+    restriction = Restriction("why", "az1", (("ssd", "true"),), ("h1",), ("h2",))
+    return Seat(
+        "token",
+        stack_id,
+        Address("web/0"),
+        {"vcpus": 1},
+        origin,
+        "h1",
+        (Membership(bond, "m"),),
+        (restriction,),
+    )
+
+
+def test_the_migrations_give_the_schema_that_a_new_store_is_made_with():
+    with create_engine("sqlite://").begin() as connection:
+        migrate(connection)
+        context = MigrationContext.configure(connection)
+        assert context.get_current_revision() == tables.REVISION
+        assert compare_metadata(context, tables.metadata) == []
+
+
+@pytest.mark.parametrize("hidden", [[], ["text"]])
+def test_a_record_comes_back_as_it_was(store, hidden):
+    owner = begun(store)
+    record = Record("token", Address("a/b"), "Type", {"text": "nul \0 \ud800 ☃", "n": 1.0}, "id")
+    record.parts, record.needs = {"": Part("server", "token", None, {"a": 1})}, [Address("c")]
+    record.verb, record.state, record.hidden = Verb.UPDATE, State.FAILED, hidden
+    store.commit(owner, Entry({"token": codec.record_text(record, store.seal)}))
+    assert store.records(owner.id) == [record]
+
+
+def test_a_seat_comes_back_as_it_was(store):
+    begun(store, reservation=Reservation(0, [seat("id-one")], []))
+    (found,) = store.claims("local").seats
+    assert (found.claim(), found.origin) == (seat("id-one").claim(), seat("id-one").origin)
+
+
+def test_a_runner_that_lost_its_turn_writes_nothing(store):
+    first = begun(store)
+    store.take(first.id, "second")
+    with pytest.raises(Fenced):
+        store.commit(first, Entry({"token": "{}"}))
+    assert store.records(first.id) == []
+
+
+def test_of_two_reservations_from_one_reading_the_second_writes_nothing(store):
+    for generation in (0, 1):
+        begun(store, f"winner{generation}", reservation=Reservation(generation, [], []))
+        with pytest.raises(Stale):
+            begun(store, "loser", reservation=Reservation(generation, [seat("id-loser")], []))
+    assert (store.stack("id-loser"), store.claims("local").seats) == (None, [])
+
+
+def test_a_stack_that_changed_since_it_was_read_is_not_begun(store):
+    first = begun(store)
+    outdated = replace(first)
+    store.begin(first)
+    with pytest.raises(Stale):
+        store.begin(outdated)
+
+
+def test_the_fallback_is_the_last_goal_that_was_left_behind_on_purpose(store):
+    owner = begun(store, goal=Goal("good"))
+    store.begin(owner, goal=Goal("bad"), keep_fallback=False)
+    store.begin(owner, goal=Goal("worse"))
+    assert (store.goal(owner.id).template, store.goal(owner.id, fallback=True).template) == (
+        "worse",
+        "good",
+    )
+
+
+class TestAStoreThatCannotBeUsed:
+    @pytest.fixture(autouse=True)
+    def on_sqlite(self, hotseat, monkeypatch):
+        monkeypatch.delenv("HOTSEAT_DATABASE_URL", raising=False)
+        hotseat.up(stack(a=probe()))
+
+    def said(self, hotseat):
+        return hotseat.json("show", "main", status=1)["errors"][0]["message"]
+
+    def test_one_from_a_newer_release_is_left_alone(self, hotseat):
+        connection = sqlite3.connect(hotseat.home / "store.sqlite")
+        connection.executescript("UPDATE alembic_version SET version_num = '9999'")
+        connection.close()
+        assert "newer hotseat" in self.said(hotseat)
+
+    def test_a_damaged_one_is_named(self, hotseat):
+        (hotseat.home / "store.sqlite").write_bytes(b"not a database" * 100)
+        assert "store.sqlite, failed: file is not a database" in self.said(hotseat)
+
+    def test_a_lost_key_is_named(self, hotseat):
+        (hotseat.home / "key").unlink()
+        assert "restore the file, or set HOTSEAT_KEY" in self.said(hotseat)
