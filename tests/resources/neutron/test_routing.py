@@ -71,11 +71,8 @@ def test_an_association_that_overrides_a_floating_ips_own_port_is_no_drift(hotse
     assert settles(hotseat, template)
 
 
-@pytest.mark.parametrize(
-    "resources", [floating_ip(port_id=ref("a")), floating_ip() | association("a")]
-)
-def test_a_floating_ip_that_was_freed_by_hand_is_pointed_again(hotseat, resources):
-    template = stack(routed_lan() | PORTS | resources)
+def test_a_floating_ip_that_was_freed_by_hand_is_pointed_again(hotseat):
+    template = stack(routed_lan() | PORTS | floating_ip(port_id=ref("a")))
     hotseat.up(template)
     with behind(hotseat) as cloud:
         cloud.update(Kind.FLOATING_IP, hotseat.ids()["ip"], {"port_id": None})
@@ -121,3 +118,60 @@ def test_a_router_interface_by_port_takes_the_port_along(hotseat):
     hotseat.up(template)
     assert seen(hotseat, "port", "a")["device_id"] == "outside"
     assert settles(hotseat, template)
+
+
+SETTINGS = [
+    (
+        resource(
+            "Neutron::ExtraRoute",
+            router_id=ref("spare"),
+            destination="192.0.2.0/24",
+            nexthop="10.1.0.9",
+        ),
+        (Kind.ROUTER, "spare"),
+        lambda cloud, held: cloud.act(Kind.ROUTER, held["id"], "remove_extraroutes", held),
+    ),
+    (
+        resource("Neutron::RouterGateway", router_id=ref("spare"), network="public"),
+        (Kind.ROUTER, "spare"),
+        lambda cloud, held: cloud.update(Kind.ROUTER, held["id"], {"external_gateway_info": {}}),
+    ),
+    (
+        association("a")["tie"],
+        (Kind.FLOATING_IP, "ip"),
+        lambda cloud, held: cloud.update(Kind.FLOATING_IP, held["id"], {"port_id": None}),
+    ),
+]
+
+
+@pytest.mark.parametrize(("setting", "subject", "undo"), SETTINGS)
+def test_a_setting_outlasts_a_rename_comes_back_and_goes_without_its_object(
+    hotseat, setting, subject, undo
+):
+    def state():
+        held = seen(hotseat, *subject)
+        return (
+            held["id"],
+            held.get("routes"),
+            bool(held.get("external_gateway_info")),
+            held.get("port_id"),
+        )
+
+    spare = {
+        "spare": resource("Neutron::Router"),
+        "link": resource("Neutron::RouterInterface", router=ref("spare"), subnet="outside"),
+    }
+    others = routed_lan() | PORTS | floating_ip() | spare
+    hotseat.up(stack(others | {"old": setting}))
+    with_it = state()
+    hotseat.up(stack(others | {"new": setting}))
+    assert state() == with_it
+
+    with behind(hotseat) as cloud:
+        undo(cloud, seen(hotseat, *subject))
+    without_it = state()
+    hotseat.up(stack(others | {"new": setting}))
+    assert state() == with_it != without_it
+
+    hotseat.up(stack(others))
+    assert state() == without_it

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, ClassVar
 
 from hotseat.clouds.interface import CloudObject, Kind, NotFound
-from hotseat.resources.base import Properties, ResourceType, Site, Succession
+from hotseat.resources.base import Properties, Site, Succession
 from hotseat.resources.cloud_resource import id_of, is_set, may_equal, resolve, same
 from hotseat.resources.neutron.common import (
     ADDRESS,
@@ -19,7 +19,8 @@ from hotseat.resources.neutron.common import (
     routes_from,
 )
 from hotseat.resources.neutron.routers import check_external
-from hotseat.resources.record import MAIN, Part, Record
+from hotseat.resources.neutron.setting import Setting, settings_on
+from hotseat.resources.record import Record
 from hotseat.resources.step import Step
 from hotseat.template.constraints import Custom
 from hotseat.template.schema import MAP, STRING, Attribute, Finding, Property
@@ -83,8 +84,8 @@ class FloatingIP(NeutronResource):
             yield from routes_from(site, network_of(site, port))
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
-        if record.released:
-            return {}
+        if settings_on(record):
+            return {}  # An association overrules its own port_id, and looks for drift itself.
         changed = super().drift(record, found)
         if record.properties.get("port_id") and found["port_id"] != record.data.get("port"):
             changed["port_id"] = found["port_id"]
@@ -111,12 +112,10 @@ class FloatingIP(NeutronResource):
         await step.update(self.kind, id_of(step), held)
 
 
-class Association(ResourceType):
-    """Points a floating IP at a port.
+class Association(Setting):
+    """Points a floating IP at a port."""
 
-    It owns neither. The floating IP is its main part only so that a plan looks at it for drift.
-    """
-
+    subject = Kind.FLOATING_IP
     target: ClassVar[str]
     """The property that says where it points."""
 
@@ -124,32 +123,19 @@ class Association(ResourceType):
         """The floating IP's id, and the fields that point it."""
         raise NotImplementedError
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        return Succession.DELETE_FIRST
-
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
-        return {} if found["port_id"] == record.data["port"] else {self.target: found["port_id"]}
+        return {} if found["port_id"] == record.data["setting"] else {self.target: found["port_id"]}
 
     async def create(self, step: Step) -> None:
-        record = step.record
         floating_id, fields = await self.pair(step)
-        if (before := record.parts.get(MAIN)) and before.id != floating_id:
-            await self.delete(step)
-        record.parts[MAIN] = Part(Kind.FLOATING_IP, record.token, floating_id)
-        record.data["port"] = fields["port_id"]
-        if owner := step.lookup(floating_id):
-            # Its own port_id is overruled, which it must not take for drift.
-            owner.data["port"] = fields["port_id"]
-            step.amend(owner)
-        step.record.attributes = {"show": await step.update(Kind.FLOATING_IP, floating_id, fields)}
+        await self.intend(step, floating_id, fields["port_id"])
+        step.record.attributes = {"show": await step.update(self.subject, floating_id, fields)}
 
     async def update(self, step: Step, changed: Collection[str]) -> None:
         await self.create(step)
 
-    async def delete(self, step: Step) -> None:
-        if watched := step.record.parts.get(MAIN):
-            await dissociate(step, str(watched.id), step.record.data["port"])
-            del step.record.parts[MAIN]
+    async def undo(self, step: Step, object_id: str, setting: Any) -> None:
+        await dissociate(step, object_id, setting)
 
 
 class FloatingIPAssociation(Association):

@@ -1,17 +1,15 @@
 """Routers, and what joins them to networks."""
 
 from collections.abc import Hashable, Iterable
-from contextlib import suppress
 from typing import Any
 
-from hotseat.clouds.interface import CloudObject, Kind, NotFound
-from hotseat.resources.base import Properties, ResourceType, Site, Succession
+from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.resources.base import Properties, Site, Succession
 from hotseat.resources.cloud_resource import (
     CloudResource,
     agrees,
     by_name,
     either,
-    may_equal,
     resolve,
     same,
 )
@@ -32,6 +30,7 @@ from hotseat.resources.neutron.common import (
     network_of,
 )
 from hotseat.resources.neutron.ports import port_spec
+from hotseat.resources.neutron.setting import Setting
 from hotseat.resources.record import Record
 from hotseat.resources.step import Step
 from hotseat.template.schema import BOOLEAN, LIST, MAP, STRING, Attribute, Finding, Property
@@ -174,10 +173,11 @@ class RouterInterface(CloudResource):
         yield from about("links", site, Kind.ROUTER, properties["router"])
 
 
-class RouterGateway(ResourceType):
+class RouterGateway(Setting):
     """Joins a router to an external network, in the old form."""
 
     name = "OS::Neutron::RouterGateway"
+    subject = Kind.ROUTER
     properties = {
         "router_id": Property(STRING, required=True, constraints=ROUTER),
         "network": Property(STRING, constraints=NETWORK, formerly=("network_id",)),
@@ -188,11 +188,6 @@ class RouterGateway(ResourceType):
             yield Finding((), "the property 'network' is needed")
         yield from check_external(("network",), properties.get("network"), site)
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        """A router has one gateway."""
-        clash = may_equal(old.properties["router_id"], new["router_id"])
-        return Succession.DELETE_FIRST if clash else Succession.CREATE_FIRST
-
     def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
         return ["gateways", *about("links", site, Kind.ROUTER, properties["router_id"])]
 
@@ -200,56 +195,48 @@ class RouterGateway(ResourceType):
         yield from by_name(Kind.ROUTER, properties["router_id"])
         yield from about("subnets", site, Kind.NETWORK, properties.get("network"))
 
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        network_id = _gateway(found).get("network_id")
+        return {} if network_id == record.data["setting"] else {"network": network_id}
+
     async def create(self, step: Step) -> None:
+        router_id = await resolve(step, Kind.ROUTER, step.properties["router_id"])
         network_id = await resolve(step, Kind.NETWORK, step.properties["network"])
-        router_id = await _claim_router(step)
+        await self.intend(step, router_id, network_id)
         found = await step.update(Kind.ROUTER, router_id, {_GATEWAY: {"network_id": network_id}})
         step.record.physical_id = f"{router_id}:{network_id}"
         step.record.attributes = {"show": found[_GATEWAY]}
 
-    async def delete(self, step: Step) -> None:
-        if router_id := step.record.data.get("router"):
-            with suppress(NotFound):
-                await step.update(Kind.ROUTER, router_id, {_GATEWAY: {}})
+    async def undo(self, step: Step, object_id: str, setting: Any) -> None:
+        if _gateway(await step.read(Kind.ROUTER, object_id) or {}).get("network_id") == setting:
+            await step.update(Kind.ROUTER, object_id, {_GATEWAY: {}})
 
 
-class ExtraRoute(ResourceType):
+class ExtraRoute(Setting):
     """A static route of a router."""
 
     name = "OS::Neutron::ExtraRoute"
+    subject = Kind.ROUTER
     properties = {
         "router_id": Property(STRING, required=True, constraints=ROUTER),
         "destination": Property(STRING, "A CIDR.", required=True),
         "nexthop": Property(STRING, "An address on one of the router's subnets.", required=True),
     }
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        """Were the two the same route, deleting the old one would take the new one away."""
-        twin = all(may_equal(old.properties[name], new[name]) for name in self.properties)
-        return Succession.DELETE_FIRST if twin else Succession.CREATE_FIRST
-
     def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
         yield from by_name(Kind.ROUTER, properties["router_id"])
         yield from about("links", site, Kind.ROUTER, properties["router_id"])
 
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        return {} if record.data["setting"] in found["routes"] else {"nexthop": None}
+
     async def create(self, step: Step) -> None:
+        router_id = await resolve(step, Kind.ROUTER, step.properties["router_id"])
         route = {name: step.properties[name] for name in ("destination", "nexthop")}
-        step.record.data["route"] = route
-        router_id = await _claim_router(step)
+        await self.intend(step, router_id, route)
         await step.act(Kind.ROUTER, router_id, "add_extraroutes", routes=[route])
         step.record.physical_id = ":".join((router_id, *route.values()))
         step.record.attributes = {"show": route}
 
-    async def delete(self, step: Step) -> None:
-        if router_id := step.record.data.get("router"):
-            routes = [step.record.data["route"]]
-            with suppress(NotFound):
-                await step.act(Kind.ROUTER, router_id, "remove_extraroutes", routes=routes)
-
-
-async def _claim_router(step: Step) -> str:
-    """Write down which router is about to change, so that a delete after a crash undoes it."""
-    router_id = await resolve(step, Kind.ROUTER, step.properties["router_id"])
-    step.record.data["router"] = router_id
-    await step.save()
-    return router_id
+    async def undo(self, step: Step, object_id: str, setting: Any) -> None:
+        await step.act(Kind.ROUTER, object_id, "remove_extraroutes", routes=[setting])

@@ -169,7 +169,8 @@ class Interfaces:
         attached = await self._attached()
         if "foreign" not in data:
             data["foreign"] = [p["id"] for p in attached if p["id"] not in data.get("ports", ())]
-            await step.save()
+        # Each call saves this first, so that a later run knows the ports that this one attached.
+        data["given"] = list({*data.get("given", ()), *self._given()})
         matches = self._match(attached)
         kept = {port["id"] for port in matches if port}
         for port in attached:
@@ -243,6 +244,9 @@ class Interfaces:
         named = self._properties.get("security_groups") or []
         return list(await ids_of(self._step, Kind.SECURITY_GROUP, named))
 
+    def _given(self) -> list[str]:
+        return [interface.port_id for interface in self._wanted if interface.port_id]
+
     async def _attached(self) -> list[CloudObject]:
         return await self._step.search(Kind.PORT, device_id=id_of(self._step))
 
@@ -250,7 +254,10 @@ class Interfaces:
         """For each interface, the port that serves as it. The most particular choose first."""
         held = self._record.data.get("ports", [])
         # A port that was given, or is the server's own, cannot stand in for one of Nova's.
-        not_novas = self._record.data.get("given", ())
+        not_novas = {
+            *self._record.data.get("given", ()),
+            *(part.id for part in self._record.parts.values()),
+        }
         spare = sorted(ports, key=lambda p: held.index(p["id"]) if p["id"] in held else len(held))
         matches: list[CloudObject | None] = [None] * len(self._wanted)
         for at, interface in sorted(
@@ -312,6 +319,6 @@ class Interfaces:
             await step.save()
         for floating_id, port_id in floating:
             await step.update(Kind.FLOATING_IP, floating_id, {"port_id": port_id})
-        data["given"] = [interface.port_id for interface in self._wanted if interface.port_id]
+        data["given"] = self._given()
         data["ports"] = [port and port["id"] for port in matches]
         return [port for port in matches if port]

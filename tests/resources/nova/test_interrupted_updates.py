@@ -1,0 +1,53 @@
+"""An update of a server's ports that stops after any call is finished, or undone, by the next."""
+
+from itertools import count
+
+import pytest
+
+from hotseat.clouds.interface import CloudError
+from hotseat.clouds.local.cloud import LocalCloud
+from support.cloud_stacks import found, lan, resource, server, stack
+from support.stacks import ref
+
+
+def version(number):
+    networks = [
+        {"port": ref(f"port{number}")},
+        {"network": ref("net" if number == 1 else "back")},
+        {"subnet": ref("back_subnet"), "fixed_ip": f"10.1.0.{number}0"},
+    ]
+    ports = {
+        f"port{n}": resource("Neutron::Port", network=ref("net"), name=f"given{n}") for n in (1, 2)
+    }
+    vm = server(networks=networks, security_groups=["web"])
+    return stack(lan() | lan("back", "10.1.0.0/24") | ports | {"vm": vm})
+
+
+def ports(hotseat):
+    return sorted(
+        (port["name"], port["network_id"], port["security_groups"], port["device_id"])
+        for port in found(hotseat, "port")
+    )
+
+
+@pytest.mark.parametrize("goal", [1, 2])
+def test_the_ports_end_as_if_nothing_had_gone_wrong(hotseat, monkeypatch, goal):
+    hotseat.up(version(goal))
+    wanted, act = ports(hotseat), LocalCloud.act
+    for last in count(1):
+        hotseat.up(version(1))
+
+        calls = count(1)
+
+        def act_then_fail(*arguments, calls=calls, last=last):
+            act(*arguments)
+            if next(calls) == last:
+                raise CloudError("cut off")
+
+        with monkeypatch.context() as patch:
+            patch.setattr(LocalCloud, "act", act_then_fail)
+            if hotseat.run("up", hotseat.write("main.yaml", version(2))).status == 0:
+                break
+        hotseat.up(version(goal))
+        assert ports(hotseat) == wanted, f"after call {last}"
+    assert last == 7
