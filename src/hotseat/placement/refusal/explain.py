@@ -12,7 +12,7 @@ from hotseat.placement.solver.fleet import Fleet
 from hotseat.placement.verify import violations
 
 _WORK_TO_SHRINK = 80_000
-_WORK_TO_DOSE = 30_000
+_WORK_TO_DOSE = 80_000
 """For each remedy. Work is about the number of servers placed in trials."""
 _WORK_TO_FIX = 120_000
 
@@ -50,10 +50,10 @@ def _fixes(
     partial, cured = [], False
     affordable = max(_WORK_TO_FIX // (2 * len(problem.servers)), 3)
     for remedy in candidates:
-        local = _least_dose(nearby, remedy, 1, Trials(_WORK_TO_DOSE, deadline))
-        if local is None:
+        trials = Trials(_WORK_TO_DOSE, deadline)
+        if (local := _least_dose(nearby, remedy, 1, trials)) is None:
             continue
-        if dose := _least_dose(problem, remedy, local, Trials(_WORK_TO_DOSE, deadline)):
+        if dose := _least_dose(problem, remedy, local, trials):
             cured = True
             yield remedy.describe(dose)
         else:

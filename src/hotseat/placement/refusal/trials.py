@@ -13,6 +13,8 @@ from hotseat.placement.solver.search import Refuted, Search
 
 _OVERHEAD = 60
 """The work of a trial, beyond one for each server."""
+_UNDECIDED = 40_000
+"""The work that is charged for a trial that fails, since it fails slowly."""
 _LARGE = 300
 """Servers, beyond which a trial gets only the first round of the search."""
 
@@ -55,7 +57,7 @@ class Trials:
                     return attempt.layout.hosts()
         except Refuted as refuted:
             return Refutation.of(instance, refuted.proof)
-        self._work -= 25_000 + size
+        self._work -= _UNDECIDED
         return None
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hotseat.placement.solver.counting import blocks, confinements, seats, shares
-from hotseat.placement.solver.fleet import Fleet, Floats, HostSet, Mask, how_many
+from hotseat.placement.solver.fleet import Fleet, Floats, HostSet, Indexes, how_many
 from hotseat.placement.solver.instance import Kind, Tie, hard_ties
 
 
@@ -30,8 +30,13 @@ def quotas(fleet: Fleet, kinds: Sequence[Kind]) -> list[Quota]:
 
 
 def _by_size(fleet: Fleet, kinds: Sequence[Kind], hosts: HostSet) -> int:
-    empty = fleet.empty[fleet.mask(hosts)]
-    return max(_fewest(b.need, b.by_host, empty) for b in blocks(fleet, kinds, hosts))
+    mask, most = fleet.mask(hosts), 0
+    for sizes, need in blocks(kinds):
+        free = fleet.free[sizes.resource]
+        amounts, counts = np.unique(free[mask & fleet.empty], return_counts=True)
+        short = need - sizes.total(free[mask & ~fleet.empty])
+        most = max(most, _fewest(short[:, None], sizes.within(amounts[::-1]), counts[::-1]))
+    return most
 
 
 def _by_parts(smaller: Sequence[Quota], hosts: HostSet) -> int:
@@ -51,16 +56,20 @@ def _by_rules(fleet: Fleet, kinds: Sequence[Kind], hosts: HostSet, at_least: int
             inside = [kind for kind in tie.kinds if kind in among]
             found = seats(fleet, tie, inside, fleet.free, mask)
             empty = tie.domains.total(mask & ~fleet.empty) == 0
-            needed = _fewest(np.array([found.members]), found.by_domain[None], empty)
-            at_least = max(at_least, needed)
+            offers, counts = np.unique(found.by_domain[empty], return_counts=True)
+            short = found.members - found.by_domain[~empty].sum(keepdims=True)
+            at_least = max(at_least, _fewest(short, offers[None, ::-1], counts[::-1]))
     return at_least
 
 
-def _fewest(needs: Floats, offers: Floats, costly: Mask) -> int:
-    """How many costly columns must join the others, for each row to cover its need."""
-    short = needs - offers[:, ~costly].sum(axis=1)
-    covered = np.cumsum(-np.sort(-offers[:, costly], axis=1), axis=1)
-    return int(((covered < short[:, None]).sum(axis=1) + (short > 0)).max())
+def _fewest(short: Floats, offers: Floats, counts: Indexes) -> int:
+    """How many must be taken, the best first, before what they offer covers every row's lack.
+
+    `offers` has a column for each sort, the best first, and there are `counts` of each.
+    """
+    before = np.cumsum(offers * counts, axis=1) - offers * counts
+    taken = np.clip(np.ceil((short - before) / np.maximum(offers, 1e-9)), 0, counts)
+    return int(taken.sum(axis=1).max())
 
 
 def least_cost(fleet: Fleet, tie: Tie) -> int:

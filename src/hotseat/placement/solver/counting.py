@@ -14,7 +14,7 @@ from hotseat.placement.solver.instance import ALONE, Kind, Tie, hard_ties
 _PLENTY = 1e9
 """The slots on any host for a unit that needs nothing."""
 _REGIONS = 32
-_GRAINS = 48
+_BLOCK_SIZES = 48
 
 
 def slots(demand: Floats, room: Floats) -> Floats:
@@ -60,21 +60,31 @@ class Blocks:
     """
 
     resource: int
-    sizes: Floats
-    need: Floats
-    by_host: Floats
+    wholes: Floats
+    parts: Floats
+    """A block is a demand, or its half, third or quarter: `wholes / parts`, as columns."""
+
+    def within(self, amounts: Floats) -> Floats:
+        """By size and amount, how many blocks fit. Dividing last keeps the floor exact."""
+        return np.floor(amounts * self.parts / self.wholes)
+
+    def total(self, amounts: Floats, counts: Floats | None = None) -> Floats:
+        """By size, the blocks in all the amounts, each taken so many times."""
+        distinct, which = np.unique(amounts, return_inverse=True)
+        total: Floats = (self.within(distinct) * np.bincount(which, counts)).sum(axis=1)
+        return total
 
 
-def blocks(fleet: Fleet, kinds: Sequence[Kind], hosts: HostSet) -> Iterator[Blocks]:
-    counts = np.array([len(kind.units) for kind in kinds])
-    demands = np.array([kind.demand for kind in kinds]).T
-    free = fleet.free[:, fleet.mask(hosts)]
-    for resource, demand in enumerate(demands):
-        amounts, which = np.unique(demand, return_inverse=True)
-        larger = amounts[amounts > 1]
-        sizes = np.append(1.0, larger[:: -(len(larger) // _GRAINS + 1)])
-        need = (np.floor(amounts / sizes[:, None]) * np.bincount(which, counts)).sum(axis=1)
-        yield Blocks(resource, sizes, need, np.floor(free[resource] / sizes[:, None]))
+def blocks(kinds: Sequence[Kind]) -> Iterator[tuple[Blocks, Floats]]:
+    """For each resource, sizes of block that suit the kinds, and how many of each they need."""
+    counts = np.array([len(kind.units) for kind in kinds], float)
+    for resource, demands in enumerate(np.array([kind.demand for kind in kinds]).T):
+        amounts = sorted({*demands.tolist()} - {0, 1}, reverse=True)
+        tried = amounts[:: len(amounts) // _BLOCK_SIZES + 1]
+        ratios = [(1, 1), *((amount, parts) for parts in (1, 2, 3, 4) for amount in tried)]
+        wholes, parts = np.array(ratios[: _BLOCK_SIZES + 1], float).T[:, :, None]
+        sizes = Blocks(resource, wholes, parts)
+        yield sizes, sizes.total(demands, counts)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
@@ -79,9 +80,8 @@ class Fleet:
         self.home = {server.key: self.index.get(server.host or "") for server in self.standing}
         """By standing server; None where its host has left the inventory."""
 
-        wanted = (server.demand for server in problem.servers if server.host is None)
-        self.resources = list(dict.fromkeys(name for demand in wanted for name in demand))
-        self.resources = self.resources or ["vcpus"]
+        wanted = [server.demand for server in problem.servers if server.host is None]
+        self.resources = list(dict.fromkeys(chain.from_iterable(wanted))) or ["vcpus"]
         self.total = self._table([host.total for host in self.hosts])
         self.capacity = self._table([host.capacity for host in self.hosts])
 

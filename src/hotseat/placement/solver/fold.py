@@ -15,6 +15,7 @@ from hotseat.placement.wording import agreeing
 _Item = TypeVar("_Item", bound=Hashable)
 _Shape = tuple[int | None, ...]
 _Mark = tuple[Tie, int] | Restriction | Tenancy
+_PUBLIC = Tenancy()
 
 
 def fold(fleet: Fleet, servers: Sequence[Server], rules: Sequence[Rule]) -> Instance:
@@ -80,8 +81,11 @@ class _Folding:
         kinds: dict[Hashable, Kind] = {}
         kind_of = []
         for unit, (servers, marks) in enumerate(zip(self.servers_of, self.marks, strict=True)):
-            shapes = tuple([tuple(map(server.demand.get, resources)) for server in servers])
-            prefer = next(filter(None, [server.prefer for server in servers]), None)
+            shapes: tuple[_Shape, ...] = ()
+            prefer = None
+            for server in servers:
+                shapes += (tuple(map(server.demand.get, resources)),)
+                prefer = prefer or server.prefer
             traits = (shapes, prefer, *marks)
             kind = kinds.get(traits)
             if kind is None:
@@ -144,14 +148,14 @@ class _Folding:
 
     def _mark_tenancies(self) -> None:
         for unit in self._units(self.tenancies):
-            each = [self.tenancies.get(server.key, Tenancy()) for server in self.servers_of[unit]]
+            each = [self.tenancies.get(server.key, _PUBLIC) for server in self.servers_of[unit]]
             self.marks[unit].append(each[0] if len(each) == 1 else _joined(each))
             if any(tenancy.names != each[0].names for tenancy in each):
                 self.marks[unit].append(Restriction(0, "that only some of them are exclusive"))
 
     def _kind(self, shapes: tuple[_Shape, ...], marks: list[_Mark], prefer: str | None) -> Kind:
-        ties = [mark for mark in marks if isinstance(mark, tuple)]
-        tenancy = next((mark for mark in marks if isinstance(mark, Tenancy)), Tenancy())
+        ties = [mark for mark in marks if not isinstance(mark, Restriction | Tenancy)]
+        tenancy = next((mark for mark in marks if isinstance(mark, Tenancy)), _PUBLIC)
         restrictions = [mark for mark in marks if isinstance(mark, Restriction)]
         restrictions += self.claims.restrictions(tenancy)
         region = self.fleet.enabled

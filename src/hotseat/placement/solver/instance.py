@@ -7,7 +7,7 @@ units. Every other rule, and all that standing servers rule out, is folded into 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from hotseat.placement.model import Level, Server
 from hotseat.placement.solver.fleet import Domains, Fleet, Floats, HostSet
@@ -19,8 +19,7 @@ Tenant: TypeAlias = frozenset[str]
 """The names of a server's `Exclusive` rules; mostly none. Two tenants never share a host."""
 
 
-@dataclass(frozen=True, slots=True)
-class Tenancy:
+class Tenancy(NamedTuple):
     names: Tenant = frozenset()
     claims: frozenset[tuple[Level, str]] = frozenset()
 

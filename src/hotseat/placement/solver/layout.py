@@ -1,7 +1,6 @@
 """A placement in the making. Hard rules always hold in it; hosts may be overloaded."""
 
 from collections.abc import Sequence
-from operator import le
 
 import numpy as np
 
@@ -88,7 +87,7 @@ class Layout:
         return hosts
 
     def has_room(self, kind: Kind, host: int) -> bool:
-        return all(map(le, kind.demand.tolist(), self._room_of[host].tolist()))
+        return bool((kind.demand <= self._room_of[host]).all())
 
     def occupied(self) -> Mask:
         """The hosts that hold a new unit."""

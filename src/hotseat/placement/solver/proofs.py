@@ -35,6 +35,9 @@ def overfull(instance: Instance) -> Iterator[Proof]:
     """Units that need more than the hosts that they are confined to have."""
     for hosts, kinds in confinements(instance.kinds):
         yield from _too_large(instance, kinds, hosts)
+        for kind in kinds:
+            if kind.hosts == hosts and len(kind.units) > hosts.bit_count():
+                yield from _too_few_slots(instance, kind, kinds)
         yield from _too_many_tenants(instance, kinds, hosts)
 
 
@@ -64,10 +67,9 @@ def exhausted(instance: Instance, kinds: Sequence[Kind]) -> Proof:
     usable = fleet.mask(reach(kinds))
     places = (counted(how_many(fleet.domains(x).total(usable)), x) for x in levels)
     ruled = ties or any(kind.tenancy.claims for kind in kinds)
-    reason = (
-        f"every way to put {counted(len(instance.servers(kinds)), 'server')} in {listed(places)} "
-        f"{'breaks a rule or ' if ruled else ''}overfills a host"
-    )
+    fault = "breaks a rule or overfills a host" if ruled else "overfills a host"
+    servers = counted(len(instance.servers(kinds)), "server")
+    reason = f"every way to share {servers} among {listed(places)} {fault}"
     return Proof(reason + _given(instance, kinds), kinds, by_counting=False)
 
 
@@ -101,34 +103,30 @@ def _why_homeless(instance: Instance, kind: Kind) -> str:
 
 
 def _too_large(instance: Instance, kinds: Sequence[Kind], hosts: HostSet) -> Iterator[Proof]:
-    fleet = instance.fleet
-    short = [
-        (found.sizes[row], found.resource, found.need[row], have[row])
-        for found in blocks(fleet, kinds, hosts)
-        for have in [found.by_host.sum(axis=1)]
-        for row in np.flatnonzero(found.need > have)
-    ]
-    for size, resource, need, have in sorted(short):
+    fleet, where = instance.fleet, counted(hosts.bit_count(), "host")
+    shortages = []
+    for sizes, needed in blocks(kinds):
+        offered = sizes.total(fleet.free[sizes.resource, fleet.mask(hosts)])
+        for row in np.flatnonzero(needed > offered)[:1]:
+            size = sizes.wholes.item(row) / sizes.parts.item(row)
+            shortages.append((row, sizes.resource, size, needed[row], offered[row], offered[0]))
+    for row, resource, size, need, have, free in sorted(shortages):
         counting = [kind for kind in kinds if kind.demand[resource] >= size]
         name, count = fleet.resources[resource], len(instance.servers(counting))
-        where, free = counted(hosts.bit_count(), "host"), fleet.free[resource, fleet.mask(hosts)]
-        if size == 1:
+        amount = f"{round(size, 2):,.12g} {name}"
+        if row == 0:
             reason = f"{need:,.0f} {name}; {have:,.0f} are free on the {where} that could take one"
         elif need == count == sum(len(kind.units) for kind in counting):
             more = " or more" if any(kind.demand[resource] > size for kind in counting) else ""
+            fit = agreeing(have, "fits", "fit")
             reason = (
-                f"{size:,.0f} {name}{more} each; the {free.sum():,.0f} that are free on {where} "
-                f"lie so that {agreeing(have, 'fits', 'fit')}"
+                f"{amount}{more} each; the {free:,.0f} that are free on {where} lie so that {fit}"
             )
         else:
             reason = (
-                f"{need:,.0f} whole blocks of {size:,.0f} {name}; "
-                f"what is free on {where} makes {have:,.0f}"
+                f"{need:,.0f} whole blocks of {amount}; what is free on {where} makes {have:,.0f}"
             )
         yield Proof(f"{count:,} servers need {reason}{_given(instance, counting)}", counting)
-    for kind in kinds:
-        if kind.hosts == hosts and len(kind.units) > hosts.bit_count():
-            yield from _too_few_slots(instance, kind, kinds)
 
 
 def _too_few_slots(instance: Instance, kind: Kind, others: Sequence[Kind]) -> Iterator[Proof]:

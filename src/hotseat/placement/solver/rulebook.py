@@ -54,8 +54,7 @@ class _Fence:
 
     def enter(self, tenancy: Tenancy, host: int) -> bool:
         present = self.present[self.domains.of[host]]
-        _more(present, tenancy)
-        return len(present) == 1 or all(
+        return _more(present, tenancy) > 1 or all(
             tenancy.tolerates(other, self.level) and other.tolerates(tenancy, self.level)
             for other in present
         )

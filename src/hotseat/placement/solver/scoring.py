@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 
 from hotseat.placement.model import Objective
-from hotseat.placement.solver.counting import shares
+from hotseat.placement.solver.counting import shares, slots
 from hotseat.placement.solver.fleet import Floats, Indexes, Mask
 from hotseat.placement.solver.instance import ALONE, Kind, Tie
 from hotseat.placement.solver.layout import Layout
@@ -31,7 +32,7 @@ class Scorer:
         """`kinds` are in the order in which they will be dealt."""
         self.layout, self.opened, self._closed = layout, opened, closed.copy()
         self._fleet = fleet = layout.instance.fleet
-        self.entry = np.where(opened, 0, np.where(closed, -_CLOSED, -np.inf))
+        self.entry = np.where(opened, 0, np.where(closed, -_CLOSED, -inf))
         self.entry -= fleet.round_the_racks * 2.0**-40
         # To spread, room counts as a part of its host. To pack, all hosts should fill up at once.
         packing = layout.objective is Objective.PACK
@@ -60,7 +61,7 @@ class Scorer:
         """By host: keep to the domain of a hard `Together`, or choose one that holds it all."""
         domains = tie.domains
         if held := self.layout.rulebook.tallies[tie].members:
-            return np.where(domains.array == next(iter(held)), 0, np.inf)
+            return np.where(domains.array == next(iter(held)), 0, inf)
         # Repair cannot move the units out again, so a domain with room to spare is best.
         spare = np.minimum.reduce(self.layout.room * self._rate) * self.opened
         spare = domains.total(spare) / (domains.total(self.opened) + 1)
@@ -82,38 +83,32 @@ class Sheet:
 
     def __init__(self, scorer: Scorer, kind: Kind, rate: Floats) -> None:
         layout = scorer.layout
-        self._scorer, self._kind, self._rate = scorer, kind, rate
-        self._soft = [(tie, member) for tie, member in kind.ties if tie.soft]
+        self._scorer, self._kind = scorer, kind
+        self._tolls = [_Tolls(scorer, kind, tie, member) for tie, member in kind.ties if tie.soft]
         # A soft rule yields to room, so it must not draw units to a host that has none.
-        firm = any(tie not in layout.rulebook.pliant for tie, _ in self._soft)
+        firm = any(tolls.weight == _FIRM_TOLL for tolls in self._tolls)
         self._overloaded = _HOPELESS if firm else _OVERLOADED
 
         left = layout.room - kind.demand[:, None]
-        self._full = np.minimum.reduce(left) < 0
-        left *= rate
-        scores = np.add.reduce(left)
-        scores += scorer.entry
-        scores -= self._full * self._overloaded
+        full = np.minimum.reduce(left) < 0
+        scores = np.add.reduce(left * rate) + scorer.entry - full * self._overloaded
+        self._scores = np.where(layout.instance.fleet.mask(kind.hosts), scores, -inf)
         if kind.prefer is not None:
-            scores[kind.prefer] += _PREFERRED
-        for tie, _ in kind.ties:
-            if tie.together and not tie.soft:
-                scores -= scorer.bond_penalty(tie, kind)
-        self._scores = np.where(layout.instance.fleet.mask(kind.hosts), scores, -np.inf)
-        self._tolls = [self._tolls_of(tie, member, kind) for tie, member in self._soft]
-        self._drop: Floats | None = None
-        self._draw_near()
+            self._scores[kind.prefer] += _PREFERRED
+        self._heed_company()
+        if len(kind.units) > 1:
+            self._slots = slots(kind.demand, layout.room)
+            self._drop = np.add.reduce(rate * kind.demand[:, None])
 
     def best(self) -> int | None:
         scores = self._scores
-        for (tie, _), tolls in zip(self._soft, self._tolls, strict=True):
-            pliant = tie in self._scorer.layout.rulebook.pliant
-            scores = scores - (tolls * (_PLIANT_TOLL if pliant else _FIRM_TOLL))[tie.domains.array]
+        for tolls in self._tolls:
+            scores = scores - tolls.by_host()
         host = int(scores.argmax())
-        return None if scores.item(host) == -np.inf else host
+        return None if scores.item(host) == -inf else host
 
     def strike(self, hosts: Indexes) -> None:
-        self._scores[hosts] = -np.inf
+        self._scores[hosts] = -inf
 
     def opened(self, host: int) -> None:
         self._scorer.open(host)
@@ -121,38 +116,54 @@ class Sheet:
 
     def seated(self, host: int, dealt: int) -> None:
         """The host has taken the last of so many units, and there are more to come."""
-        layout, kind = self._scorer.layout, self._kind
-        if self._drop is None:
-            self._drop = np.add.reduce(self._rate * kind.demand[:, None])
-        self._scores[host] -= self._drop[host]
+        left = self._slots[host] = self._slots.item(host) - 1
+        loss = self._drop.item(host) + (self._overloaded if left == 0 else 0)
+        self._scores[host] = self._scores.item(host) - loss
         if dealt == 1:
-            self._draw_near()
-        if not self._full[host] and not layout.has_room(kind, host):
-            self._full[host] = True
-            self._scores[host] -= self._overloaded
-        for index, (tie, member) in enumerate(self._soft):
-            tolls, domain = self._tolls[index], tie.domains.of[host]
-            if not tie.together:
-                tolls[domain] = layout.rulebook.tallies[tie].toll(domain) if member == ALONE else 0
-            elif self._full[host]:
-                rest = replace(kind, units=kind.units[dealt:])
-                self._tolls[index] = self._tolls_of(tie, member, rest)
-            else:
-                tolls[domain] = 0
+            self._heed_company()
+        for tolls in self._tolls:
+            tolls.seated(host, dealt, full=left == 0)
 
-    def _draw_near(self) -> None:
-        """A member of an `Apart` takes no second seat in a domain that it touches already."""
+    def _heed_company(self) -> None:
+        """Follow the other units of the same member, in each hard tie."""
         for tie, member in self._kind.ties:
-            if member != ALONE and not tie.together and not tie.soft:
-                for domain in self._scorer.layout.rulebook.tallies[tie].touches.get(member, ()):
-                    self._scores[tie.domains.hosts_in(domain)] += _FAMILIAR
+            if member == ALONE or tie.soft:
+                continue
+            if tie.together:
+                self._scores -= self._scorer.bond_penalty(tie, self._kind)
+                continue
+            # A member of an `Apart` takes no second seat in a domain that it touches already.
+            for domain in self._scorer.layout.rulebook.tallies[tie].touches.get(member, ()):
+                self._scores[tie.domains.hosts_in(domain)] += _FAMILIAR
 
-    def _tolls_of(self, tie: Tie, member: int, waiting: Kind) -> Floats:
-        """By domain, what a soft tie charges for the next unit."""
-        tally = self._scorer.layout.rulebook.tallies[tie]
-        tolls = np.zeros(tie.domains.outside + 1)
-        if tie.together:
-            tolls += 1 + _GRADES * self._scorer.shortfall(tie, waiting)
-        for domain in [*tally.members, tie.domains.outside]:
-            tolls[domain] = 0 if domain in tally.touches.get(member, ()) else tally.toll(domain)
-        return tolls
+
+class _Tolls:
+    """What one soft tie charges for the next unit of a kind."""
+
+    def __init__(self, scorer: Scorer, kind: Kind, tie: Tie, member: int) -> None:
+        rulebook = scorer.layout.rulebook
+        self._scorer, self._kind, self._tie, self._member = scorer, kind, tie, member
+        self._tally = rulebook.tallies[tie]
+        self.weight = _PLIANT_TOLL if tie in rulebook.pliant else _FIRM_TOLL
+        self._by_domain = np.zeros(tie.domains.outside + 1)
+        self._survey(kind)
+
+    def by_host(self) -> Floats:
+        return self._by_domain.take(self._tie.domains.array)
+
+    def seated(self, host: int, dealt: int, *, full: bool) -> None:
+        if self._tie.together and full:
+            self._survey(replace(self._kind, units=self._kind.units[dealt:]))
+        else:
+            self._look_up(self._tie.domains.of[host])
+
+    def _survey(self, waiting: Kind) -> None:
+        if self._tie.together:
+            shortfall = self._scorer.shortfall(self._tie, waiting)
+            self._by_domain = self.weight * (1 + _GRADES * shortfall)
+        for domain in [*self._tally.members, self._tie.domains.outside]:
+            self._look_up(domain)
+
+    def _look_up(self, domain: int) -> None:
+        paid = domain in self._tally.touches.get(self._member, ())
+        self._by_domain[domain] = 0 if paid else self.weight * self._tally.toll(domain)
