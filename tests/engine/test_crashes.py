@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 
@@ -34,7 +35,7 @@ class Crash(Exception):
 
 
 class Fuse:
-    """Blows at the n-th moment, before or after a journal write or a cloud call, and stays blown."""
+    """Blows at the n-th moment, before or after a journal write or a cloud call, for good."""
 
     def __init__(self, workspace, cloud, moments):
         self.left = moments
@@ -100,7 +101,7 @@ def lasting(cloud):
 
 
 def crash_everywhere(hotseat, operation, recovery=None):
-    """Cut `operation` short at each moment in turn, recover, and compare with an undisturbed run."""
+    """Cut `operation` short at each moment in turn, recover, and compare with a whole run."""
     recovery, saved = recovery or operation, hotseat.folder / "saved"
     shutil.rmtree(saved, ignore_errors=True)
     shutil.copytree(hotseat.home, saved)
@@ -119,11 +120,11 @@ def crash_everywhere(hotseat, operation, recovery=None):
         workspace, cloud = restored()
         with workspace:
             fuse = Fuse(workspace, cloud, moments)
-            try:
+            with suppress(Crash):
                 operation(workspace)
-            except Crash:
-                pass
             finished, fuse.left = fuse.left >= 0, float("inf")
+            for found in workspace.stacks():
+                workspace.store.let_go(found)  # As the end of the process would.
             recovery(workspace)
             where = f"after a crash at moment {moments}"
             assert census(cloud) == wanted, where

@@ -23,7 +23,7 @@ from support.stacks import (
     stack,
 )
 
-SLOW = probe(wait_secs=600)
+SLOW = probe(action_wait_secs={"create": 600})
 
 
 @pytest.fixture

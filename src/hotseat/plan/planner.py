@@ -8,7 +8,8 @@ from hotseat.address import Address
 from hotseat.diagnostics import Diagnostic, InvalidInput, Location, Problems, Severity
 from hotseat.inventory.matching import DEFAULT_ZONE
 from hotseat.placement.model import Answer, Placed
-from hotseat.plan.expand import Expander, Lineage, TooLarge
+from hotseat.plan.expand import expand_template
+from hotseat.plan.expansion import Expansion, Lineage, TooLarge
 from hotseat.plan.goal import Request, Standing
 from hotseat.plan.graph import Action, Node
 from hotseat.plan.guidance import Guidance
@@ -112,8 +113,8 @@ def _expand(
     zones = zones or [zone["name"] for zone in catalog.inventory.listed.get("zone", ())]
     world = World(library, environment, view, request.stack_name, request.project_id, zones)
     root = open_root(world, template, parameters, request.stack_id, problems)
-    expander = Expander(request, standing, world, site, problems)
-    roots, _ = expander.template(root, Lineage((template.file,)))
+    expansion = Expansion(request, standing, world, site, problems)
+    roots, _ = expand_template(expansion, root, Lineage((template.file,)))
     outputs = root.outputs()
     for name, error in outputs.errors.items():
         problems.warn(template.outputs[name].location, f"the output {name!r} fails: {error}")

@@ -1,0 +1,140 @@
+"""What a large group costs: beside the real Heat, and as it grows tenfold.
+
+Needs `../shared/reference/heat-standalone`, of which it starts a copy of its own.
+
+Both build the same ResourceGroup of OS::Heat::TestResource, update it with no change, and delete
+it. Heat's figure is the CPU time of its server process alone, which is running already. hotseat's
+is that of the whole command, start-up included. Wall time is not compared, since Heat's is mostly
+sleep. Then hotseat alone builds servers with a port each on the embedded cloud.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+STANDALONE = Path(__file__).resolve().parents[2] / "shared" / "reference" / "heat-standalone"
+HEAT_PORT = 18014
+OPERATIONS = ("create", "no-op update", "delete")
+NODE = {
+    "heat_template_version": "2018-08-31",
+    "resources": {
+        "port": {"type": "OS::Neutron::Port", "properties": {"network": "private"}},
+        "server": {
+            "type": "OS::Nova::Server",
+            "properties": {
+                "image": "cirros",
+                "flavor": "m1.tiny",
+                "networks": [{"port": {"get_resource": "port"}}],
+            },
+        },
+    },
+}
+
+
+def group_of(count, member):
+    group = {
+        "type": "OS::Heat::ResourceGroup",
+        "properties": {"count": count, "resource_def": member},
+    }
+    return {"heat_template_version": "2018-08-31", "resources": {"group": group}}
+
+
+def on_hotseat(template):
+    """For each operation: seconds of CPU, and the peak of memory in MB."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "big.yaml").write_text(json.dumps(template))
+        Path(folder, "node.yaml").write_text(json.dumps(NODE))
+        costs = []
+        for words in (["up", "big.yaml"], ["up", "big.yaml"], ["down", "big", "--yes"]):
+            process = subprocess.Popen(
+                [sys.executable, "-m", "hotseat", *words],
+                cwd=folder,
+                env=os.environ | {"HOTSEAT_HOME": f"{folder}/home"},
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+            if status:
+                sys.exit(f"hotseat {words[0]} failed")
+            costs.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
+        return costs
+
+
+def on_heat(template):
+    """For each operation, seconds of CPU in Heat's process."""
+
+    def call(method, path, body=None):
+        request = urllib.request.Request(
+            f"http://127.0.0.1:{HEAT_PORT}/v1/admin{path}",
+            json.dumps(body).encode() if body else None,
+            {"Content-Type": "application/json", "Accept": "application/json"},
+            method=method,
+        )
+        with urllib.request.urlopen(request) as reply:
+            return json.loads(text) if (text := reply.read()).startswith(b"{") else None
+
+    def cost(wanted, *request):
+        before = cpu_seconds(pid)
+        call(*request)
+        while (
+            status := call("GET", "/stacks?show_deleted=1")["stacks"][0]["stack_status"]
+        ) != wanted:
+            if status.endswith("FAILED"):
+                sys.exit(f"Heat ended with {status}")
+            time.sleep(5)
+        return cpu_seconds(pid) - before
+
+    with tempfile.TemporaryDirectory() as state:
+        environment = os.environ | {
+            "HEAT_STANDALONE_PORT": str(HEAT_PORT),
+            "HEAT_STANDALONE_STATE": state,
+        }
+        subprocess.run([STANDALONE, "start"], env=environment, check=True, stdout=sys.stderr)
+        try:
+            pid, body = int(Path(state, "heat.pid").read_text().split()[0]), {"template": template}
+            costs = [cost("CREATE_COMPLETE", "POST", "/stacks", body | {"stack_name": "big"})]
+            path = f"/stacks/big/{call('GET', '/stacks')['stacks'][0]['id']}"
+            costs.append(cost("UPDATE_COMPLETE", "PUT", path, body))
+            return [*costs, cost("DELETE_COMPLETE", "DELETE", path)]
+        finally:
+            subprocess.run([STANDALONE, "stop"], env=environment, check=True, stdout=sys.stderr)
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def beside_heat(members):
+    template = group_of(
+        members, {"type": "OS::Heat::TestResource", "properties": {"value": "n%index%"}}
+    )
+    print(f"| {members:,} members | Heat, ms of CPU each | hotseat | Ratio |\n|---|---|---|---|")
+    for name, heat, (ours, _) in zip(
+        OPERATIONS, on_heat(template), on_hotseat(template), strict=True
+    ):
+        print(
+            f"| {name} | {1000 * heat / members:.1f} | {1000 * ours / members:.2f} | 1/{heat / ours:.0f} |"
+        )
+
+
+def tenfold():
+    small, large = (on_hotseat(group_of(n, {"type": "node.yaml"})) for n in (1_000, 10_000))
+    print("\n| Servers with a port | 1,000: s of CPU | 10,000: s of CPU | Ratio | Peak MB |")
+    print("|---|---|---|---|---|")
+    for name, (few, _), (many, memory) in zip(OPERATIONS, small, large, strict=True):
+        print(f"| {name} | {few:.1f} | {many:.1f} | {many / few:.1f} | {memory:.0f} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--members", type=int, default=2000, help="0 leaves Heat out")
+    if members := parser.parse_args().members:
+        beside_heat(members)
+    tenfold()

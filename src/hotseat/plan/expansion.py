@@ -1,0 +1,105 @@
+"""What the expansion of one stack carries along, and its limits."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from hotseat.address import Address
+from hotseat.diagnostics import Location, Problems, Severity
+from hotseat.plan import diff
+from hotseat.plan.goal import Request, Standing
+from hotseat.plan.scope import World
+from hotseat.plan.site import StackSite
+from hotseat.resources.base import ResourceType
+from hotseat.resources.record import Record
+from hotseat.template.evaluation import EvaluationError
+
+MAX_RESOURCES = 500_000
+MAX_NESTING = 32
+
+
+class TooLarge(Exception):
+    """The stack is past a limit. Expansion stops at once; the reason is among the problems."""
+
+
+class _Placeholder(ResourceType):
+    """Stands for a resource that cannot be planned, so that what follows is still checked."""
+
+    name = "unknown"
+    takes_anything = True
+
+
+PLACEHOLDER = _Placeholder()
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """What a resource inherits from the containers around it."""
+
+    files: tuple[str, ...]
+    depth: int = 0
+    copies: int = 1
+    """How many times over the stack holds this scope, as far as can be told."""
+    needs: tuple[Address, ...] = ()
+    region: str | None = None
+    replaced: str | None = None
+    """Why all that is inside is replaced."""
+    joining: bool = False
+    """Inside a member that is new to its group."""
+    stirred: bool = False
+
+
+class Expansion:
+    def __init__(
+        self,
+        request: Request,
+        standing: Standing,
+        world: World,
+        site: StackSite,
+        problems: Problems,
+    ) -> None:
+        self.request, self.standing, self.world, self.site = request, standing, world, site
+        self.problems = problems
+        self._count = 0
+        self.validated: set[str] = set()
+        """The templates whose expressions have been checked: once, however often they are used."""
+        self.current = {r.address: r for r in standing.records if not r.retired}
+        self.retired: defaultdict[Address, list[Record]] = defaultdict(list)
+        self.ailing: set[Address] = set()
+        """What is broken, or holds something that is."""
+        for record in standing.records:
+            drift = standing.drifts.get(record.token, diff.NO_DRIFT)
+            if record.retired:
+                self.retired[record.address].append(record)
+            elif record.failed or drift.missing or drift.fault:
+                self.ailing.update(record.address.lineage())
+        self.domains: defaultdict[Address, list[object]] = defaultdict(list)
+        for address, domains in standing.domains.items():
+            for enclosing in address.lineage():
+                self.domains[enclosing].extend(domains)
+
+    def refuse(self, error: EvaluationError) -> None:
+        self.problems.error(error.location, error.message, error.hint)
+
+    def admit(self, count: int, lineage: Lineage, location: Location) -> None:
+        self._count += count
+        if max(self._count, count * lineage.copies) > MAX_RESOURCES:
+            self.problems.error(location, f"the stack has more than {MAX_RESOURCES:,} resources")
+            raise TooLarge
+        if lineage.depth > MAX_NESTING:
+            self.problems.error(location, f"resources are nested more than {MAX_NESTING} deep")
+            raise TooLarge
+
+    @contextmanager
+    def only_warning(self, preface: str) -> Iterator[None]:
+        """Errors that are found meanwhile become warnings, and nothing else is kept."""
+        problems, validated = self.problems, set(self.validated)
+        self.problems = Problems()
+        try:
+            yield
+        finally:
+            for found in self.problems:
+                if found.severity is Severity.ERROR:
+                    problems.warn(found.location, f"{preface}: {found.message}")
+            self.problems, self.validated = problems, validated
