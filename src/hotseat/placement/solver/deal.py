@@ -30,6 +30,7 @@ def deal(
         deadline.check()
         whole = kind_of[kind.units[0]]
         if whole not in given_up and not _seat_all(scorer, kind):
+            whole.setbacks += 1
             stuck += knots([whole])
             given_up.update(stuck[-1])
     return stuck
@@ -63,6 +64,7 @@ def _by_urgency(instance: Instance, kinds: Sequence[Kind], opened: Mask) -> list
         # The kinds of a `Together` follow each other, while the room that it chose is still there.
         bond = max(bonds, key=lambda tie: tie.size) if bonds else None
         return (
+            -kind.setbacks,
             kind.prefer is None,
             choice[kind.hosts] * 2 > most,
             -bond.size if bond else 0,

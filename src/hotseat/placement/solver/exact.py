@@ -15,7 +15,7 @@ from ortools.sat.python import cp_model
 
 from hotseat.placement.model import Level
 from hotseat.placement.solver.counting import slots, vacancies
-from hotseat.placement.solver.deadline import Deadline, OutOfTime
+from hotseat.placement.solver.deadline import Deadline
 from hotseat.placement.solver.fleet import Domains
 from hotseat.placement.solver.instance import ALONE, Instance, Kind, Tenancy, Tie
 from hotseat.placement.solver.layout import Layout
@@ -24,6 +24,8 @@ _WORKERS = 8
 """Fixed, since the answer depends on it. They take turns on fewer cores."""
 _PARALLEL_FROM = 2_000
 """Variables; below that, one worker is quicker."""
+_GRACE = 0.5
+"""CP-SAT stops a little ahead of its clock, which must not change an answer that is in time."""
 
 _Counts: TypeAlias = list[cp_model.IntVar]
 _sum = cp_model.LinearExpr.sum
@@ -68,15 +70,14 @@ class Model:
         parameters.num_workers = _WORKERS if parallel else 1
         parameters.interleave_search = parallel
         parameters.max_deterministic_time = effort
-        parameters.max_time_in_seconds = self._deadline.remaining()
+        parameters.max_time_in_seconds = self._deadline.remaining() + _GRACE
         parameters.catch_sigint_signal = False
         status = self._solver.solve(self._model)
         if status == cp_model.INFEASIBLE:
             return Verdict.IMPOSSIBLE
         if status == cp_model.OPTIMAL:
             return Verdict.OPTIMAL
-        if self._deadline.remaining() < 0.05:
-            raise OutOfTime
+        self._deadline.check()
         return Verdict.FOUND if status == cp_model.FEASIBLE else Verdict.UNKNOWN
 
     def cell_of(self) -> dict[int, int]:

@@ -67,6 +67,8 @@ class Kind:
     tenancy: Tenancy
     prefer: int | None
     units: list[int]
+    setbacks: int = 0
+    """How often a deal has left it with nowhere to go. Those with more are dealt sooner."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,8 @@ _SMALL_KNOT = 500
 """Kinds, up to which CP-SAT is tried on a knot before it is on the whole."""
 _TOO_LARGE = 100_000
 """Kinds times cells, beyond which CP-SAT is not asked at all."""
+_DEALS = 6
+"""In a round, while they get stuck. Each deals first what the last could not seat."""
 _NEAREST = 50
 _SUSPECTS = 3
 _BALANCED_UNITS = 1_000
@@ -62,10 +64,13 @@ class Search:
     def round(self, number: int) -> Attempt | None:
         """Try for a placement or a proof, with more effort in each round."""
         self._refute(proofs.homeless(self.instance))
-        outcome = self._build(number)
-        if isinstance(outcome, Attempt):
-            return outcome
-        self._count(outcome.knots)
+        for _ in range(_DEALS if len(self.instance.kinds) <= _SMALL_KNOT else 1):
+            outcome = self._build(number)
+            if isinstance(outcome, Attempt):
+                return outcome
+            self._count(outcome.knots)
+            if not outcome.stuck:
+                break
         effort = 0.25 * 2.0 ** min(number, 20)
         if outcome.stuck:
             for knot in outcome.knots:
