@@ -83,7 +83,7 @@ def on_heat(template):
         before = cpu_seconds(pid)
         call(*request)
         while (
-            status := call("GET", "/stacks?show_deleted=1")["stacks"][0]["stack_status"]
+            status := call("GET", "/stacks?show_deleted=true")["stacks"][0]["stack_status"]
         ) != wanted:
             if status.endswith("FAILED"):
                 sys.exit(f"Heat ended with {status}")
@@ -119,9 +119,8 @@ def beside_heat(members):
     for name, heat, (ours, _) in zip(
         OPERATIONS, on_heat(template), on_hotseat(template), strict=True
     ):
-        print(
-            f"| {name} | {1000 * heat / members:.1f} | {1000 * ours / members:.2f} | 1/{heat / ours:.0f} |"
-        )
+        each = f"{1000 * heat / members:.1f} | {1000 * ours / members:.2f}"
+        print(f"| {name} | {each} | 1/{heat / ours:.0f} |")
 
 
 def tenfold():

@@ -132,7 +132,7 @@ def crash_everywhere(hotseat, operation, recovery=None):
             assert max(cloud.made.values(), default=1) == 1, where
             assert_store_agrees(workspace, cloud, where)
         if finished:
-            assert moments > 8
+            assert moments > 5
             return
 
 

@@ -53,6 +53,7 @@ def submit(
     runner: str,
     *,
     scaling: Scaling | None = None,
+    verb: Verb | None = None,
     exactly: bool = False,
     also: Callable[[Any], None] | None = None,
 ) -> tuple[Stack, Proposal]:
@@ -66,6 +67,7 @@ def submit(
         if not proposal.is_placed:
             raise Refused(proposal)
         before, stack = proposal.stack, _begun(proposal, runner, scaling)
+        stack.verb = verb or stack.verb
         settled = before.state is State.COMPLETE or before.verb is Verb.CREATE is not stack.verb
         try:
             workspace.store.begin(

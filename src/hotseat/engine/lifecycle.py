@@ -46,6 +46,10 @@ class Lifecycle:
 
     async def converge(self, node: Node, wish: Wish, properties: dict[str, Any]) -> bool:
         old = node.record
+        if old and node.replaces and node.planned.external and not (old.external or old.unborn):
+            # As in Heat. A slip in the id would otherwise delete the real thing.
+            self._shop.give_up(f"{node.address}: external_id is not the id of the one that stands")
+            return False
         if old and not old.unborn and not node.revives and not (node.replaces and node.certain):
             causes = self._causes(node, old, properties)
             if all(cause.effect < Effect.REPLACE for cause in causes):

@@ -189,6 +189,8 @@ class EngineStep:
         shop, record = self._shop, self.record
         if shop.environment is None or hook not in shop.environment.hooks(record.address):
             return
+        if (record.address, hook) in shop.cleared:
+            return
         record.hook = hook
         self.note(
             f"paused at the hook {hook}: `hotseat hook {shop.stack.name} {record.address}` goes on"
@@ -205,6 +207,7 @@ class EngineStep:
             record.hook = None
             shop.journal.note(record)
         await asyncio.to_thread(shop.workspace.store.drop_signals, cleared)
+        shop.cleared.add((record.address, hook))
         self.note(f"the hook {hook} is cleared")
 
 

@@ -107,7 +107,11 @@ class Walk:
         view.records = recorded
 
     async def run_all(self, nodes: Sequence[Node], scope: Scope) -> bool:
-        active = [n for n in nodes if n.action is not Action.KEEP or n.address in self._done]
+        active = [
+            n
+            for n in nodes
+            if n.action is not Action.KEEP or n.address in self._done or self._pauses(n)
+        ]
         if len(active) == 1:
             return await self._run(active[0], scope)
         async with asyncio.TaskGroup() as group:
@@ -125,6 +129,11 @@ class Walk:
         for address in node.after:
             if not await asyncio.shield(self._done[address]):
                 return False
+        if node.record and self._pauses(node):
+            try:
+                await EngineStep(self.shop, node.record).pass_hook("pre-update")
+            except Halted:
+                return False
         if node.action is Action.KEEP:
             return True
         if node.deferred or self.shop.failures:
@@ -141,6 +150,13 @@ class Walk:
                 self.shop.fail(record, str(error))
             return False
         return await self.lifecycle.converge(node, wish, properties)
+
+    def _pauses(self, node: Node) -> bool:
+        """As in Heat, an update stops at `pre-update` whether or not the resource changes."""
+        stack, record = self.shop.stack, node.record
+        if stack.verb is not Verb.UPDATE or stack.scaling or record is None or record.unborn:
+            return False
+        return "pre-update" in self.plan.world.environment.hooks(node.address)
 
     def evaluate(self, node: Node, scope: Scope) -> tuple[Wish, dict[str, Any]]:
         try:

@@ -42,6 +42,8 @@ class Workshop:
         self.failed = asyncio.Event()
         self.refusals: dict[Address, tuple[str | None, str]] = {}
         """For each server that a host has refused in this pass: the host, and what it said."""
+        self.cleared: set[tuple[Address, str]] = set()
+        """Hooks that were passed; a later pass does not stop at them again."""
         self.listening: dict[str, Callable[[], None] | None] = {}
         """For each address at which signals are taken meanwhile, what stops that."""
         self._by_id: dict[str, Record] = {}

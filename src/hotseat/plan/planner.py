@@ -11,7 +11,7 @@ from hotseat.placement.model import Answer, Placed
 from hotseat.plan.expand import expand_template
 from hotseat.plan.expansion import Expansion, Lineage, TooLarge
 from hotseat.plan.goal import Request, Standing
-from hotseat.plan.graph import Action, Node
+from hotseat.plan.graph import Node
 from hotseat.plan.guidance import Guidance
 from hotseat.plan.opening import open_root
 from hotseat.plan.order import infer_dependencies
@@ -174,5 +174,4 @@ def _removed(request: Request, standing: Standing, nodes: Sequence[Node]) -> Ite
 
 
 def _has_left_its_group(address: Address, nearest: Node | None) -> bool:
-    changing = nearest is not None and nearest.action is not Action.KEEP
-    return bool(changing and nearest and nearest.roster and address != nearest.address)
+    return nearest is not None and nearest.roster is not None and address != nearest.address
