@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from hotseat.cli.options import _pairs as parameter_pairs
-from hotseat.cli.options import cloud_option, command
+from hotseat.cli.options import cloud_option, command, parameter_pairs
 from hotseat.cli.screen import Screen, count, diagnostics_json, plain
 from hotseat.diagnostics import Problems
 from hotseat.engine.workspace import LOCAL, Workspace

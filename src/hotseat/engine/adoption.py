@@ -5,22 +5,64 @@ So a type needs no code for importing, and its record is the one that building w
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
+from hotseat.address import Address
 from hotseat.clouds.interface import CloudObject, Kind, Spec
-from hotseat.clouds.openstack.heat import HeatResource, HeatStack
+from hotseat.engine.journal import Journal
 from hotseat.engine.step import EngineStep
 from hotseat.engine.workshop import Workshop
+from hotseat.engine.workspace import Workspace
 from hotseat.plan.graph import Node
 from hotseat.resources.cloud_resource import agrees
 from hotseat.resources.container import Container, Group
 from hotseat.resources.record import MAIN, Part, Record, State, Verb, id_from
 from hotseat.resources.step import ResourceFailed
+from hotseat.store.model import Stack
 
 
-async def adopt(shop: Workshop, node: Node, heat: HeatStack) -> None:
+class Held(Protocol):
+    @property
+    def physical_id(self) -> str | None: ...
+
+    @property
+    def nested_name(self) -> str | None:
+        """The name of the stack that it stands for, if it is a nested stack."""
+
+
+class Holdings(Protocol):
+    """What Heat knows of a stack."""
+
+    @property
+    def resources(self) -> Mapping[Address, Held]:
+        """At every depth; the members of a group oldest first."""
+
+    def attributes(self, address: Address) -> dict[str, Any]: ...
+
+
+class _Draft(Journal):
+    """Writes nothing: an import stores all its records together, once it has them."""
+
+    async def commit(self) -> None: ...
+
+
+@asynccontextmanager
+async def drafting(workspace: Workspace, stack: Stack) -> AsyncIterator[Workshop]:
+    """A workshop for a stack that is not stored yet."""
+    shop = Workshop(workspace, stack, workspace.cloud_of(stack), None)
+    shop.journal = _Draft(workspace.store, stack, None)
+    try:
+        yield shop
+    finally:
+        await shop.calls.drain()
+        for stop in filter(None, shop.listening.values()):
+            stop()
+
+
+async def adopt(shop: Workshop, node: Node, heat: Holdings) -> None:
     """Add the node's record to the workshop. Raises ResourceFailed or CloudError."""
     theirs = heat.resources.get(node.address)
     if theirs is None:
@@ -35,22 +77,20 @@ async def adopt(shop: Workshop, node: Node, heat: HeatStack) -> None:
     shop.mark(record, Verb.ADOPT, State.COMPLETE)
 
 
-async def _inner_data(
-    shop: Workshop, node: Node, heat: HeatStack, theirs: HeatResource
-) -> dict[str, Any]:
+async def _inner_data(shop: Workshop, node: Node, heat: Holdings, theirs: Held) -> dict[str, Any]:
     if not isinstance(node.type, Group):
         return {"stack_name": theirs.nested_name}
     data: dict[str, Any] = {
         "members": [at.name for at in heat.resources if at.parent == node.address]
     }
     if "removed_rsrc_list" in node.type.attributes:
-        attributes = await shop.calls.call(heat.attributes, theirs)
+        attributes = await shop.calls.call(heat.attributes, node.address)
         data["removed"] = attributes.get("removed_rsrc_list") or []
     return data
 
 
 async def _pretend_to_create(
-    shop: Workshop, node: Node, record: Record, heat: HeatStack, theirs: HeatResource
+    shop: Workshop, node: Node, record: Record, heat: Holdings, theirs: Held
 ) -> None:
     kind, predicted = node.type, node.planned.attributes
     # What is neither in the cloud nor in the template, such as a random string, only Heat knows.
@@ -59,7 +99,7 @@ async def _pretend_to_create(
         for name, attribute in kind.attributes.items()
         if name not in predicted and (kind.kind is None or attribute.secret)
     ]
-    known = await shop.calls.call(heat.attributes, theirs) if private else {}
+    known = await shop.calls.call(heat.attributes, node.address) if private else {}
     record.physical_id, record.state = None, State.IN_PROGRESS
     record.attributes, record.data, record.parts = dict(known), {}, {}
     step = _AdoptingStep(shop, record, theirs.physical_id or "")
@@ -132,8 +172,6 @@ class _AdoptingStep(EngineStep):
     async def act(self, kind: Kind, object_id: str, action: str, **arguments: Any) -> None: ...
 
     async def delete(self, kind: Kind, object_id: str) -> None: ...
-
-    async def save(self) -> None: ...
 
 
 def _owners(spec: Spec, *names: str) -> dict[str, Any]:

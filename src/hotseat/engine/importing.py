@@ -6,17 +6,14 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from hotseat.clouds.interface import CloudError, NotFound
-from hotseat.clouds.openstack.cloud import OpenStackCloud
-from hotseat.clouds.openstack.heat import MASK, HeatStack
 from hotseat.diagnostics import InvalidInput, Problems
-from hotseat.engine.adoption import adopt
-from hotseat.engine.applying import _described as described
-from hotseat.engine.applying import reservation_of
+from hotseat.engine.adoption import Holdings, adopt, drafting
+from hotseat.engine.applying import described, reservation_of
 from hotseat.engine.observing import survey_room
 from hotseat.engine.planning import Proposal, stack_named
-from hotseat.engine.workshop import Workshop
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.goal import Goal, Request, Standing
 from hotseat.plan.graph import Node
@@ -33,6 +30,11 @@ from hotseat.store.store import Entry
 from hotseat.template.library import Library
 from hotseat.template.values import is_known
 
+if TYPE_CHECKING:
+    from hotseat.clouds.openstack.heat import HeatStack
+
+_MASK = "******"
+"""What Heat shows for the value of a hidden parameter."""
 _TEMPLATE, _ENVIRONMENT = "template-from-heat.json", "environment-from-heat.json"
 
 
@@ -48,16 +50,26 @@ def import_stack(
     stack = replace(stack_named(workspace, heat.name, cloud_name), id=heat.id)
     if stack.revision or (workspace.has_store and workspace.store.stack(heat.id)):
         raise InvalidInput.because(f"hotseat has, or once had, the stack {heat.name} already")
-    room = survey_room(workspace, workspace.cloud(cloud_name))
-    plan = asyncio.run(_adopt_all(workspace, stack, heat, _goal(heat, secrets), room, problems))
+    return take_over(workspace, stack, heat, _goal(heat, secrets), problems)
+
+
+def take_over(
+    workspace: Workspace, stack: Stack, heat: Holdings, goal: Goal, problems: Problems
+) -> Stack:
+    """Store a new stack whose resources exist already. Raises InvalidInput, and stores nothing."""
+    room = survey_room(workspace, workspace.cloud_of(stack))
+    plan = asyncio.run(_adopt_all(workspace, stack, heat, goal, room, problems))
     for address in heat.resources.keys() - plan.site.nodes.keys():
         problems.warn(None, f"Heat holds {address}, which has no counterpart and is not taken over")
     _store(workspace, Proposal(stack, stack.options, plan, room, Preferences(), problems, None))
     return workspace.stack(stack.id)
 
 
-def _read(workspace: Workspace, cloud_name: str, name_or_id: str) -> HeatStack:
+def _read(workspace: Workspace, cloud_name: str, name_or_id: str) -> "HeatStack":
     cloud = workspace.cloud(cloud_name)
+    from hotseat.clouds.openstack.cloud import OpenStackCloud
+    from hotseat.clouds.openstack.heat import HeatStack
+
     if not isinstance(cloud, OpenStackCloud):
         raise InvalidInput.because("the embedded cloud has no Heat", hint="name one with --cloud")
     try:
@@ -72,13 +84,13 @@ def _read(workspace: Workspace, cloud_name: str, name_or_id: str) -> HeatStack:
     return heat
 
 
-def _goal(heat: HeatStack, secrets: Mapping[str, str]) -> Goal:
+def _goal(heat: "HeatStack", secrets: Mapping[str, str]) -> Goal:
     environment = {"resource_registry": heat.environment.get("resource_registry") or {}}
     problems, given = Problems(), {}
     declared = heat.template.get("parameters") or heat.template.get("Parameters") or {}
     for section in ("parameters", "parameter_defaults"):
         values = environment[section] = dict(heat.environment.get(section) or {})
-        for name in [name for name, value in values.items() if value == MASK]:
+        for name in [name for name, value in values.items() if value == _MASK]:
             if name not in secrets:
                 hint = f"give the value that it has with -P {name}=..."
                 problems.error(None, f"Heat does not show the hidden parameter {name!r}", hint)
@@ -96,11 +108,10 @@ def _goal(heat: HeatStack, secrets: Mapping[str, str]) -> Goal:
 
 
 async def _adopt_all(
-    workspace: Workspace, stack: Stack, heat: HeatStack, goal: Goal, room: Room, problems: Problems
+    workspace: Workspace, stack: Stack, heat: Holdings, goal: Goal, room: Room, problems: Problems
 ) -> Plan:
     """Each round adopts what has all that it reads, and a new plan then evaluates further."""
     cloud = workspace.cloud_of(stack)
-    shop = Workshop(workspace, stack, cloud, None)  # Its journal is never written.
     request = Request(goal, Library(goal.files), stack.name, stack.id, stack.project_id, stack.id)
     catalog = Catalog(room.inventory, cloud.resolve, cloud.lacks)
 
@@ -110,7 +121,7 @@ async def _adopt_all(
         except (ResourceFailed, CloudError) as error:
             problems.error(None, plan.world.view.secrets.redact(f"{node.address}: {error}"))
 
-    try:
+    async with drafting(workspace, stack) as shop:
         while True:
             standing = Standing(list(shop.records.values()))
             plan = make_plan(request, standing, catalog, Elsewhere(room.groups), Problems())
@@ -123,8 +134,6 @@ async def _adopt_all(
                 break
             await asyncio.gather(*map(take, ready))
             problems.raise_errors()
-    finally:
-        await shop.calls.drain()
     for node in plan.nodes:
         if node.record is None or node.deferred:
             problems.error(None, f"{node.address} reads a value that Heat does not show")

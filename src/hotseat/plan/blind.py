@@ -30,9 +30,7 @@ _ONE = {"vcpus": 1}
 _SOFT = (Policy.SPREAD, Policy.SOFT_AFFINITY)
 
 
-def place_blindly(
-    plan: Plan, room: "Room", problems: Problems, time_limit: float
-) -> Answer:
+def place_blindly(plan: Plan, room: "Room", problems: Problems, time_limit: float) -> Answer:
     """Fills in `plan.hints`. Raises InvalidInput for the rules that cannot be kept."""
     if not plan.seats and not plan.sample_seats:
         return Placed({})

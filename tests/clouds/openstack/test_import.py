@@ -12,6 +12,7 @@ from support.openstack import SCRIPT, reference_environment
 pytestmark = pytest.mark.system
 SHOP = Path(__file__).with_name("stacks") / "shop"
 ENVIRONMENT = ["-e", SHOP / "env.yaml"]
+PASSWORD = "password=hunter22"
 
 
 def heat(*words):
@@ -38,13 +39,19 @@ def let_go(name, folder):
     heat("delete", "--yes", "--wait", name)
 
 
-def test_a_stack_of_heats_is_taken_over_untouched_and_then_scales(operator, tmp_path):
+@pytest.fixture
+def shop_in_heat(operator):
     if absence := operator.cloud.account.service(HEAT).absence():
         pytest.skip(absence)
-    password = "password=hunter22"
     heat(
-        "create", "-t", SHOP / "shop.yaml", *ENVIRONMENT, "--parameter", password, "--wait", "shop"
+        "create", "-t", SHOP / "shop.yaml", *ENVIRONMENT, "--parameter", PASSWORD, "--wait", "shop"
     )
+    yield
+    if "shop" in heat("list", "-f", "value", "-c", "Stack Name").split():
+        heat("delete", "--yes", "--wait", "shop")
+
+
+def test_a_stack_of_heats_is_taken_over_untouched_and_then_scales(operator, shop_in_heat, tmp_path):
     held = operator.additions()
     secret = heat("output", "show", "shop", "secret", "-f", "value", "-c", "output_value").strip()
 
@@ -52,11 +59,11 @@ def test_a_stack_of_heats_is_taken_over_untouched_and_then_scales(operator, tmp_
     assert error["message"] == "Heat does not show the hidden parameter 'password'"
     with Path(reference_environment()["OPENSTACK_CLOUD_LOGS"], "access.log").open() as log:
         log.seek(0, os.SEEK_END)
-        assert operator.run("import", "shop", "-P", password)["changes"] == []
+        assert operator.run("import", "shop", "-P", PASSWORD)["changes"] == []
         ours = [line.split() for line in log if line.endswith(" hotseat\n")]
     assert {method for _, _, method, *_ in ours} == {"GET"}
 
-    assert operator.run("plan", SHOP / "shop.yaml", *ENVIRONMENT, "-P", password)["changes"] == []
+    assert operator.run("plan", SHOP / "shop.yaml", *ENVIRONMENT, "-P", PASSWORD)["changes"] == []
     assert secret in json.dumps(operator.run("outputs", "shop", "secret"))
     let_go("shop", tmp_path)
     assert operator.additions() == held

@@ -10,9 +10,6 @@ from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.service import HEAT, path
 
-MASK = "******"
-"""What Heat shows for the value of a hidden parameter."""
-
 
 @dataclass(frozen=True, slots=True)
 class HeatResource:
@@ -38,8 +35,8 @@ class HeatStack:
         self.resources = {found.address: found for found in self._walk(where)}
         """At every depth; the members of a group oldest first."""
 
-    def attributes(self, resource: HeatResource) -> dict[str, Any]:
-        return self._heat.get(resource.where)["resource"].get("attributes") or {}
+    def attributes(self, address: Address) -> dict[str, Any]:
+        return self._heat.get(self.resources[address].where)["resource"].get("attributes") or {}
 
     def _walk(self, root: str) -> Iterator[HeatResource]:
         """One call for each nested stack, since Heat caps the depth of a single listing."""
