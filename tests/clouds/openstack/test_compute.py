@@ -114,6 +114,12 @@ def test_a_server_that_lost_its_tag_is_not_taken_to_be_gone(remote):
     assert list(cloud.read(Kind.SERVER, ["s0", "s1", "s2"])) == ["s0", "s1"]
 
 
+@pytest.mark.parametrize(("status", "stands"), [("DELETED", True), ("SOFT_DELETED", False)])
+def test_a_server_stands_until_nova_has_freed_what_it_held(remote, status, stands):
+    remote.on("GET /nova/v2.1/servers/s1", {"server": server(1, status)})
+    assert bool(remote.cloud().read(Kind.SERVER, ["s1"])) is stands
+
+
 class TestWithASecondSession:
     @pytest.fixture
     def cloud(self, remote):

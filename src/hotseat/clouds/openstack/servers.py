@@ -25,7 +25,8 @@ HOST = "OS-EXT-SRV-ATTR:host"
 _MOST_TAGS = 50
 _TAGS_PER_URL = 40
 _LENT_KEY = "-lent-by-hotseat-"
-_GONE = ("DELETED", "SOFT_DELETED")
+_GONE = "SOFT_DELETED"
+"""Not `DELETED`: Nova shows that for a moment while the server still holds its room and group."""
 _PLAIN_ACTIONS = (
     "confirmResize",
     "suspend",
@@ -77,7 +78,11 @@ class Servers(Collection):
 
     def find(self, spec: Spec, token: str) -> list[CloudObject]:
         query = {"tags": MARK + token} if self._takes_tag(spec) else _by_name(spec["name"])
-        marked = [raw for raw in self.listing(query) if token_of(raw) == token]
+        marked = [
+            raw
+            for raw in self.listing(query)
+            if token_of(raw) == token and raw["status"] != "DELETED"
+        ]
         # Nova lists the newest first, and its times are whole seconds.
         return list(map(self.view, oldest_first(marked[::-1])))
 
@@ -158,7 +163,7 @@ class Servers(Collection):
     def get(self, object_id: str) -> CloudObject:
         raw: CloudObject = self._host_aware.get(self.at(object_id))["server"]
         borrowed_rights = self._host_aware is not self.service
-        if raw["status"] in _GONE or (
+        if raw["status"] == _GONE or (
             borrowed_rights and raw["tenant_id"] != self.account.project_id
         ):
             raise NotFound(f"there is no server with the id {object_id!r}")
@@ -166,7 +171,7 @@ class Servers(Collection):
 
     def listing(self, query: Query) -> list[CloudObject]:
         listed = self._host_aware.pages(self.root + self.details, self.many, query)
-        servers = [raw for raw in listed if raw["status"] not in _GONE]
+        servers = [raw for raw in listed if raw["status"] != _GONE]
         for raw in servers:
             for tag in raw.get("tags", ()):
                 if tag.startswith(MARK):
