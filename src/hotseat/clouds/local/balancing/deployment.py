@@ -4,6 +4,7 @@ Every change raises the balancer's revision. The process says which revision it 
 object is in effect once that has caught up with the object's own.
 """
 
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +16,8 @@ from hotseat.clouds.local.balancing.proxy.responders import SELF_SIGNED
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.clouds.local.sandbox.resident import Resident, read_json, write_private
 
+_SECONDS_BETWEEN_HANDOVERS = 0.5
+
 
 class Deployment:
     """As one transaction sees it. A balancer that is only assumed has no process."""
@@ -24,7 +27,7 @@ class Deployment:
         folder = ledger.folder / "balancers" / (balancer_id or "none")
         self._agent = Resident(folder, f"{__package__}.proxy.agent")
         self._revised = 0
-        self._reviving = True
+        self._reviving, self._due = True, False
 
     @classmethod
     def of(cls, ledger: Ledger, balancer_id: str | None) -> Self:
@@ -34,15 +37,18 @@ class Deployment:
         found: Self = ledger.memo[key]
         return found
 
-    def revise(self, *, reviving: bool = True) -> int:
+    def revise(self, *, reviving: bool = True, one_of_many: bool = False) -> int:
         """Note a change, and give the revision that will have it.
 
         A deletion does not revive a stopped balancer, or `down` would boot its servers first.
+        `one_of_many` changes in quick succession are handed over together, by the next read.
         """
         self._reviving &= reviving
         if self._id and not self._revised:
             self._revised = self._revision() + 1
             self._ledger.set_tally(self._id, "revision", self._revised)
+        if self._id and not self._due and not (one_of_many and self._was_just_published()):
+            self._due = True
             self._ledger.after_commit(self._publish)
         return self._revised
 
@@ -90,6 +96,12 @@ class Deployment:
     def _published(self) -> int:
         return read_json(self._agent.folder / "revision") or 0
 
+    def _was_just_published(self) -> bool:
+        with suppress(FileNotFoundError):
+            age = self._ledger.now - (self._agent.folder / "revision").stat().st_mtime
+            return 0 <= age < _SECONDS_BETWEEN_HANDOVERS
+        return False
+
     @cached_property
     def _state(self) -> dict[str, Any]:
         if not self._id:
@@ -99,7 +111,7 @@ class Deployment:
         if self._revised:
             return state or {}
         if published < revision:
-            # The command that made the change may have been killed before it could do this.
+            # The change was one of many, or its command was killed before it could do this.
             self._ledger.after_commit(self._publish)
             return state or {}
         if state is None:

@@ -21,6 +21,8 @@ class Piece(Handler):
     """The values that each field may have."""
     texts: ClassVar[tuple[str, ...]] = ()
     """The fields whose text reaches a proxy."""
+    numerous: ClassVar[bool] = False
+    """Whether hundreds may be made or deleted in a row."""
 
     def owner(self, body: Body) -> str | None:
         """The id of its balancer."""
@@ -48,7 +50,7 @@ class Piece(Handler):
         self._accept(body)
 
     def remove(self, body: Body) -> None:
-        self.deployment(body).revise(reviving=False)
+        self.deployment(body).revise(reviving=False, one_of_many=self.numerous)
 
     def view(self, body: Body) -> CloudObject:
         deployment, seen = self.deployment(body), super().view(body)
@@ -86,7 +88,8 @@ class Piece(Handler):
         for name in self.texts:
             self.check_text(name, body[name])
         self.check(body)
-        body["_revision"] = self.deployment(body).revise()
+        is_new = "_revision" not in body
+        body["_revision"] = self.deployment(body).revise(one_of_many=self.numerous and is_new)
 
     def check_text(self, name: str, text: Any) -> None:
         if text is not None and (why := objection(name, str(text))):

@@ -104,6 +104,7 @@ class Pools(Piece):
 class Members(Piece):
     kind = Kind.POOL_MEMBER
     quota = "member"
+    numerous = True
     required = ("pool_id", "address", "protocol_port")
     fixed = (*required, "subnet_id")
     linked = ("pool_id", "_server")

@@ -6,6 +6,7 @@ here only leave notes for it, so any command can carry on where another stopped.
 
 from hotseat.clouds.local.sandbox.control import (
     expose,
+    has_started,
     lacks,
     output,
     revive,
@@ -14,4 +15,4 @@ from hotseat.clouds.local.sandbox.control import (
     stop,
 )
 
-__all__ = ["expose", "lacks", "output", "revive", "site_of", "start", "stop"]
+__all__ = ["expose", "has_started", "lacks", "output", "revive", "site_of", "start", "stop"]

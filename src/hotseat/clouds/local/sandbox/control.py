@@ -74,6 +74,11 @@ def start(folder: Path, guest: "Guest") -> None:
         raise CloudError(f"the sandbox did not start: {why}")
 
 
+def has_started(folder: Path, stack: str, server_id: str) -> bool:
+    """Whether `start` has been called for a server, and `stop` not since."""
+    return (site_of(folder, stack).folder / f"{server_id}.server").exists()
+
+
 def stop(folder: Path, server_id: str) -> None:
     """End a server's processes and forget its output. Safe to repeat."""
     for note in folder.glob(f"sandbox/*/{server_id}.server"):
