@@ -130,7 +130,6 @@ def test_a_stacks_servers_are_suspended_and_resumed(hotseat):
     [
         ("RAW", "echo hi", "echo hi"),
         ("RAW", ref("config"), "#!/bin/sh\nfrom config"),
-        ("SOFTWARE_CONFIG", ref("config"), "#!/bin/sh\nfrom config"),
         ("HEAT_CFNTOOLS", "#!/bin/bash\necho é", "#!/bin/bash\necho é"),
         ("HEAT_CFNTOOLS", "#cloud-config\n{}", "#cloud-config\n{}"),
         ("HEAT_CFNTOOLS", "echo hi", "#!/bin/sh\necho hi"),
@@ -141,6 +140,17 @@ def test_user_data_reaches_the_guest_in_a_form_that_runs(hotseat, calls, form, g
     hotseat.up(stack({"config": config, "vm": server(user_data_format=form, user_data=given)}))
     [(_, spec)] = calls
     assert b64decode(spec["user_data"]).decode() == booted
+
+
+def test_an_agent_is_told_where_its_deployments_are(hotseat, calls):
+    config = resource("Heat::SoftwareConfig", config="#!/bin/sh\nfrom config")
+    vm = server(user_data_format="SOFTWARE_CONFIG", user_data=ref("config"))
+    shown = hotseat.up(stack({"config": config, "vm": vm}, agent=attr("vm", "os_collect_config")))
+    script, files = message_from_string(b64decode(calls[0][1]["user_data"]).decode()).get_payload()
+    url = shown["outputs"]["agent"]["request"]["metadata_url"]
+    assert script.get_payload() == "#!/bin/sh\nfrom config"
+    assert url.startswith("http://127.0.0.1:")
+    assert url in files.get_payload()
 
 
 def test_cfn_init_finds_the_resources_metadata_in_the_guest(hotseat, calls):

@@ -25,7 +25,7 @@ from hotseat.resources.nova.addresses import (
 )
 from hotseat.resources.nova.interfaces import Interfaces
 from hotseat.resources.nova.server_schema import ATTRIBUTES, PROPERTIES
-from hotseat.resources.nova.user_data import encoded_user_data
+from hotseat.resources.nova.user_data import AGENT, encoded_user_data
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.seating import SeatRequest
 from hotseat.resources.step import ResourceFailed, Step
@@ -81,7 +81,7 @@ class Server(CloudResource):
         if properties.get("software_config_transport") not in (None, "POLL_SERVER_CFN"):
             yield Finding(
                 ("software_config_transport",),
-                "software_config_transport has no effect",
+                "software_config_transport has no effect: an agent always polls one URL",
                 severity=Severity.WARNING,
             )
 
@@ -183,7 +183,7 @@ class Server(CloudResource):
             "security_groups": [{"name": group_id} for group_id in await nics.groups()],
             "block_device_mapping_v2": await devices.device_specs(step),
             "metadata": as_text(step.properties.get("metadata") or {}),
-            "user_data": encoded_user_data(step),
+            "user_data": await encoded_user_data(step),
             "run": step.run_servers and step.stack_id,
         }
         spec |= await self._whereabouts(step)
@@ -311,7 +311,7 @@ class Server(CloudResource):
         if not renews and _identity(found)["image"] == image_id:
             return found
         arguments = {
-            "user_data": renews and encoded_user_data(step),
+            "user_data": renews and await encoded_user_data(step),
             "preserve_ephemeral": wanted["image_update_policy"] == "REBUILD_PRESERVE_EPHEMERAL",
             "adminPass": wanted.get("admin_pass"),
             "run": step.run_servers and step.stack_id,
@@ -365,6 +365,7 @@ class Server(CloudResource):
         record.host = found["host"]
         record.data |= _identity(found)
         record.attributes = self.attributes_of(found) | addresses
+        record.attributes["os_collect_config"] = record.data.get(AGENT, {})
 
 
 def _identity(server: CloudObject) -> dict[str, Any]:

@@ -15,7 +15,6 @@ from hotseat.template.schema import (
 )
 
 _IMAGE = (Custom("glance.image"),)
-_NO_AGENT = "hotseat does not serve deployments this way"
 
 
 def _choice(*values: str, default: str | None = None, updatable: bool = False) -> Property:
@@ -97,7 +96,7 @@ PROPERTIES: Schema = {
         default={},
         updatable=True,
         keys=dict.fromkeys(("container", "object"), Property(STRING, constraints=(Length(min=1),))),
-        ignored=_NO_AGENT,
+        ignored="an agent polls hotseat, and not Swift",
     ),
 }
 
@@ -112,5 +111,5 @@ ATTRIBUTES = {
     "accessIPv6": Attribute(),
     "console_urls": Attribute("Not available: such a URL expires within minutes."),
     "tags": Attribute(),
-    "os_collect_config": Attribute("Empty."),
+    "os_collect_config": Attribute("Where its agent polls for deployments.", secret=True),
 }

@@ -7,13 +7,16 @@ from typing import Any
 
 from hotseat.resources.step import Step
 
+AGENT = "agent"
+"""Where a record keeps the settings that tell os-collect-config where its deployments are."""
+
 _ID_LENGTH = 64
 # Where cfn-init and os-collect-config look for the resource's metadata.
 _METADATA_FILES = ("/var/lib/heat-cfntools/cfn-init-data", "/var/lib/cloud/data/cfn-init-data")
 _MIME_HEADERS = ("content-type:", "mime-version:")
 
 
-def encoded_user_data(step: Step) -> str:
+async def encoded_user_data(step: Step) -> str:
     """In base64, as Nova takes it."""
     text, form = step.properties.get("user_data") or "", step.properties["user_data_format"]
     config = step.lookup(text.strip()) if 0 < len(text) < _ID_LENGTH else None
@@ -22,8 +25,15 @@ def encoded_user_data(step: Step) -> str:
     if form == "HEAT_CFNTOOLS" and text.strip() and not _says_what_it_is(text):
         # Heat's tools run such text with the shell; cloud-init alone would pass over it.
         text = text.lstrip() if text.lstrip().startswith("#!") else f"#!/bin/sh\n{text}"
-    if form != "RAW" and step.record.metadata:
-        text = _with_metadata(text, step.record.metadata)
+    metadata = step.record.metadata
+    if form == "SOFTWARE_CONFIG":
+        agent = step.record.data[AGENT] = {
+            "collectors": ["ec2", "request", "local"],
+            "request": {"metadata_url": await step.signal_url()},
+        }
+        metadata = metadata | {"os-collect-config": agent, "deployments": []}
+    if form != "RAW" and metadata:
+        text = _with_metadata(text, metadata)
     return b64encode(text.encode(errors="replace")).decode()
 
 
