@@ -136,6 +136,15 @@ def test_a_pattern_cannot_take_all_memory_or_time(pattern, monkeypatch):
     assert "than the limit of" in errors(problems)[0]
 
 
+def test_a_value_that_multiplies_on_its_way_down_is_refused():
+    template, problems = parse("parameters: {p: {type: json}}")
+    value = ["a"]
+    for _ in range(20):
+        value = [value] * 9
+    bind_parameters(template, {"p": value}, {}, problems, directory=None, where=lambda name: None)
+    assert "is past the limit of 2,000,000 values" in errors(problems)[0]
+
+
 @needs_shared
 def test_real_templates_have_no_errors_and_no_false_alarms():
     true_alarms = ("is never used", "is repeated", "functions are not evaluated here")

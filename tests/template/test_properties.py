@@ -1,7 +1,9 @@
 import pytest
 
+from hotseat.diagnostics import Location, Problems
 from hotseat.template.constraints import AllowedValues, Custom, Range
-from hotseat.template.properties import check_properties
+from hotseat.template.document import load_document, locate
+from hotseat.template.properties import check_properties, conceal_secrets
 from hotseat.template.schema import BOOLEAN, INTEGER, LIST, MAP, STRING, Property
 from hotseat.template.values import UNKNOWN, Unknown
 
@@ -80,12 +82,20 @@ def test_a_missing_property_is_reported_and_becomes_unknown():
 
 
 def test_a_misspelt_property_is_not_also_reported_as_missing():
-    assert [message for _, message, _ in check(flavour="small")[1]] == [
-        "unknown property 'flavour'"
-    ]
+    [(_, message, _)] = check(flavour="small")[1]
+    assert message == "unknown property 'flavour'"
 
 
 def test_secret_and_hidden_values_are_in_no_finding():
     _, findings = check(["flavor"], flavor="hunter2", password="hunter2")
     assert len(findings) == 2
     assert "hunter2" not in str(findings)
+
+
+def test_the_line_of_a_secret_property_is_not_quoted():
+    schema = {"users": Property(LIST, items=Property(MAP, keys=SCHEMA))}
+    text = "users:\n- {password: hunter2, flavour: a}\n- {flavour: b}"
+    written = load_document(text, "f", Problems())
+    conceal_secrets(schema, written)
+    lines = [locate(written, ["users", n, "flavour"], Location("f")).source_line for n in (0, 1)]
+    assert lines == [None, "- {flavour: b}"]

@@ -14,6 +14,7 @@ from hotseat.template.values import UNKNOWN, Unknown, Value, extent, is_known
 
 TRUE_WORDS = ("1", "t", "true", "on", "y", "yes")
 _FALSE_WORDS = ("0", "f", "false", "off", "n", "no")
+_TOO_LARGE = f"is past the limit of {limits.RESULT_VALUES:,} values or {limits.DEPTH} levels"
 
 
 def to_number(value: Value) -> Value:
@@ -51,17 +52,23 @@ def _to_text_list(value: Value) -> Value:
 
 
 def _to_json(value: Value) -> Value:
-    if not isinstance(value, str) or not value:
-        return value
-    try:
-        parsed = json.loads(value)
-        if extent(parsed, limits.RESULT_VALUES)[1] <= limits.DEPTH:
-            return parsed
-    except json.JSONDecodeError as error:
-        raise ValueError(f"is not JSON: {error.msg.lower()} at character {error.pos + 1}") from None
-    except RecursionError:
-        pass
-    raise ValueError(f"is nested deeper than the limit of {limits.DEPTH} levels")
+    if isinstance(value, str) and value:
+        try:
+            value = json.loads(value)
+        except json.JSONDecodeError as error:
+            cause = f"{error.msg.lower()} at character {error.pos + 1}"
+            raise ValueError(f"is not JSON: {cause}") from None
+        except RecursionError:
+            raise ValueError(_TOO_LARGE) from None
+    return within_limits(value)
+
+
+def within_limits(value: Value) -> Value:
+    """What is handed on could otherwise double in size, or grow deeper, at every step."""
+    count, depth = extent(value, limits.RESULT_VALUES)
+    if count > limits.RESULT_VALUES or depth > limits.DEPTH:
+        raise ValueError(_TOO_LARGE)
+    return value
 
 
 FOR_PARAMETER: Mapping[ParameterType, Callable[[Value], Value]] = {

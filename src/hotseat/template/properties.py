@@ -6,6 +6,7 @@ from hotseat.diagnostics import Severity, did_you_mean
 from hotseat.template.checking import violations
 from hotseat.template.constraints import Directory
 from hotseat.template.conversions import EMPTY, FOR_PROPERTY
+from hotseat.template.positions import MapNode, conceal
 from hotseat.template.schema import Finding, Property, Schema, ValueType
 from hotseat.template.values import UNKNOWN, Path, Unknown, Value, shown
 
@@ -24,6 +25,27 @@ def check_properties(
     No message shows a secret property, or one that is named in `hidden`.
     """
     return _Checker(findings, directory, hidden).check_map(schema, values, (), False)
+
+
+def conceal_secrets(schema: Schema, written: Value, within: Path = ()) -> None:
+    """Keep the lines of secret properties out of the diagnostics that are located from now on.
+
+    `written` is the expression that holds the properties, at the path `within`.
+    """
+    for key in within:
+        written = written.get(key) if isinstance(written, dict) else None
+    if not isinstance(written, MapNode):
+        return
+    for name, spec in schema.items():
+        for key in written.keys() & {name, *spec.formerly}:
+            value = written[key]
+            if spec.secret:
+                conceal(written, key)
+            elif spec.keys:
+                conceal_secrets(spec.keys, value)
+            elif spec.items and spec.items.keys and isinstance(value, list):
+                for item in value:
+                    conceal_secrets(spec.items.keys, item)
 
 
 def label(path: Path) -> str:

@@ -5,12 +5,11 @@ from typing import Any
 
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import Properties, ResourceType, Site
-from hotseat.template import limits
 from hotseat.template.constraints import AllowedValues
-from hotseat.template.conversions import AS_PROPERTY, FOR_PROPERTY
+from hotseat.template.conversions import AS_PROPERTY, FOR_PROPERTY, within_limits
 from hotseat.template.model import ParameterType
 from hotseat.template.schema import ANY, STRING, Attribute, Finding, Property
-from hotseat.template.values import Unknown, extent, kind_of
+from hotseat.template.values import Unknown, kind_of
 
 
 class NamedValue(ResourceType):
@@ -30,15 +29,10 @@ class NamedValue(ResourceType):
 
     def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
         value, kind = properties.get("value"), properties.get("type")
-        # Values that read values could otherwise double in size, or in depth, at every step.
-        count, depth = extent(value, limits.RESULT_VALUES)
-        if count > limits.RESULT_VALUES or depth > limits.DEPTH:
-            most = f"{limits.RESULT_VALUES:,} values or {limits.DEPTH} levels"
-            yield Finding(("value",), f"value: it is larger than the limit of {most}")
-        if not isinstance(kind, str) or value is None or isinstance(value, Unknown):
-            return
         try:
-            converted = FOR_PROPERTY[AS_PROPERTY[ParameterType(kind)]](value)
+            converted = within_limits(value)
+            if isinstance(kind, str) and not isinstance(value, Unknown | None):
+                converted = FOR_PROPERTY[AS_PROPERTY[ParameterType(kind)]](value)
         except ValueError as fault:
             yield Finding(("value",), f"value: {kind_of(value)} {fault}")
             return
