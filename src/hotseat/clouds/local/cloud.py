@@ -33,6 +33,7 @@ class LocalCloud:
     poll_seconds = 0.05
 
     def __init__(self, folder: Path, project_id: str = "local") -> None:
+        self.folder = folder
         self.project_id = project_id
         self._ledger = Ledger(folder, project_id)
 

@@ -55,5 +55,27 @@ def start_guest(ledger: Ledger, server: Body) -> None:
 
 
 def stop_guest(ledger: Ledger, server: Body) -> None:
+    """Before the commit: after it, a crash would leave nobody who knows of the guest."""
     if server["_run"]:
-        ledger.after_commit(lambda: sandbox().stop(ledger.folder, server["id"]))
+        sandbox().stop(ledger.folder, server["id"])
+
+
+def mend_guest(ledger: Ledger, server: Body) -> None:
+    """Start a guest whose command was killed between the books and the sandbox."""
+
+    def mend() -> None:
+        # A deletion that is under way has stopped the guest, and holds this lock.
+        with ledger.writing():
+            current = ledger.stored(Kind.SERVER, server["id"])
+            if current and _is_missing(ledger, current):
+                start_guest(ledger, current)
+
+    if _is_missing(ledger, server):
+        ledger.after_commit(mend)
+
+
+def _is_missing(ledger: Ledger, server: Body) -> bool:
+    should_run = server["_run"] and server["status"] == "ACTIVE"
+    return bool(should_run) and not sandbox().has_started(
+        ledger.folder, server["_run"], server["id"]
+    )

@@ -14,7 +14,7 @@ from hotseat.clouds.interface import (
     Spec,
 )
 from hotseat.clouds.local.estate import flavor_of
-from hotseat.clouds.local.guest import sandbox, start_guest, stop_guest
+from hotseat.clouds.local.guest import mend_guest, sandbox, start_guest, stop_guest
 from hotseat.clouds.local.handler import QUOTA, Body, Handler, label
 from hotseat.clouds.local.interfaces import addresses_of, plug_all, unplug
 from hotseat.clouds.local.scheduler import Scheduler, group_seat, host_scope
@@ -89,6 +89,7 @@ class Servers(Handler):
 
     def view(self, body: Body) -> CloudObject:
         ledger, host = self.ledger, body["host"]
+        mend_guest(ledger, body)
         attachments = ledger.referrers(Kind.VOLUME_ATTACHMENT, body["id"])
         where = ledger.estate.hosts.get(host)
         return super().view(body) | {
@@ -177,8 +178,8 @@ class Servers(Handler):
                 flavor = ledger.estate.inventory.flavor(name) or Flavor(name, 0, 0, 0)
                 body["host"] = Scheduler(ledger, body, flavor).choose(arguments["host"])
             case "rebuild":
-                stop_guest(ledger, body)
                 self._take_image(body, arguments)
+                stop_guest(ledger, body)
                 start_guest(ledger, body)
             case "createImage":
                 ledger.make(Kind.IMAGE, {"name": arguments["name"]})
