@@ -1,19 +1,40 @@
 import os
+import uuid
 
 import pytest
+from serve_cluster import Postgres
 
 from support.harness import Hotseat
 from support.stacks import watched_workspace
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def hotseat(tmp_path, monkeypatch):
+def database_url(postgres):
+    """An empty database."""
+    import psycopg
+
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(postgres.url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return postgres.url.removesuffix("postgres") + name
+
+
+@pytest.fixture
+def hotseat(tmp_path, monkeypatch, request):
     """The command, in an empty folder with a home of its own."""
     harness = Hotseat(tmp_path)
     for name in list(os.environ):
         if name.startswith("OS_") or name in ("HOTSEAT_DATABASE_URL", "HOTSEAT_KEY"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOTSEAT_HOME", str(harness.home))
+    if os.environ.get("TEST_ON_POSTGRESQL"):
+        monkeypatch.setenv("HOTSEAT_DATABASE_URL", request.getfixturevalue("database_url"))
     monkeypatch.chdir(tmp_path)
     return harness
 

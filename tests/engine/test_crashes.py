@@ -12,6 +12,9 @@ import pytest
 from hotseat.engine.actions import perform
 from hotseat.engine.scaling import propose_size, resize
 from hotseat.resources.record import Verb
+from hotseat.store.copying import copy_store
+from hotseat.store.database import Database
+from hotseat.store.tables import metadata
 from support.harness import hosts
 from support.stacks import (
     attr,
@@ -103,13 +106,20 @@ def lasting(cloud):
 def crash_everywhere(hotseat, operation, recovery=None):
     """Cut `operation` short at each moment in turn, recover, and compare with a whole run."""
     recovery, saved = recovery or operation, hotseat.folder / "saved"
-    shutil.rmtree(saved, ignore_errors=True)
-    shutil.copytree(hotseat.home, saved)
+    with hotseat.workspace() as workspace:
+        backup = Database(hotseat.folder / "backup.sqlite")
+        copy_store(workspace.store.database, backup)
+    shutil.copytree(hotseat.home, saved, ignore=shutil.ignore_patterns("store.*"))
 
     def restored():
         shutil.rmtree(hotseat.home)
         shutil.copytree(saved, hotseat.home)
-        return watched_workspace(hotseat.home)
+        workspace, cloud = watched_workspace(hotseat.home)
+        with workspace.store.database.writing() as connection:
+            for table in metadata.sorted_tables:
+                connection.execute(table.delete())
+        copy_store(backup, workspace.store.database)
+        return workspace, cloud
 
     workspace, cloud = restored()
     with workspace:
@@ -133,6 +143,7 @@ def crash_everywhere(hotseat, operation, recovery=None):
             assert_store_agrees(workspace, cloud, where)
         if finished:
             assert moments > 5
+            backup.close()
             return
 
 

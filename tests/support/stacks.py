@@ -1,5 +1,6 @@
 """Small builders for templates, and a cloud that can be watched and made to misbehave."""
 
+import os
 import time
 from collections import Counter
 from dataclasses import replace
@@ -106,7 +107,9 @@ class WatchedCloud(LocalCloud):
 
 def watched_workspace(home):
     cloud = WatchedCloud(home)
-    return Workspace(home, connect=lambda name: cloud), cloud
+    return Workspace(
+        home, database_url=os.environ.get("HOTSEAT_DATABASE_URL"), connect=lambda name: cloud
+    ), cloud
 
 
 def proposal_for(workspace, file, name="main", **options):

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute
 
 from hotseat import web
-from hotseat.api import heat, hotseat_api, valet
+from hotseat.api import heat, hotseat_api, metrics, signals, valet
 from hotseat.api.call import Visit
 from hotseat.api.errors import NotAllowed, NotFound
 from hotseat.api.front_door import FrontDoor
@@ -29,7 +29,15 @@ def health(visit: Visit) -> dict[str, str]:
 
 
 def all_routes() -> list[BaseRoute]:
-    return [*_own, *web.routes, *heat.routes, *valet.routes, *hotseat_api.routes]
+    return [
+        *_own,
+        *metrics.routes,
+        *web.routes,
+        *signals.routes,
+        *heat.routes,
+        *valet.routes,
+        *hotseat_api.routes,
+    ]
 
 
 def make_app(service: Service) -> Starlette:
@@ -47,6 +55,7 @@ def make_app(service: Service) -> Starlette:
     )
     app.router.redirect_slashes = False
     app.state.service = service
+    service.observers.append(metrics.observe_request)
     return app
 
 

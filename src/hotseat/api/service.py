@@ -7,6 +7,7 @@ from hotseat.api.caller import Authority, OwnToken, own_token
 from hotseat.api.rates import Rates
 from hotseat.api.settings import Settings
 from hotseat.api.threads import Threads
+from hotseat.api.veils import Veils
 from hotseat.engine.dispatch import Dispatcher
 from hotseat.engine.tenants import Tenants
 from hotseat.engine.workspace import Workspace
@@ -25,15 +26,28 @@ class Service:
     authority: Authority
     rates: Rates
     observers: list[Observer] = field(default_factory=list)
+    veils: Veils = field(default_factory=Veils)
 
 
 def open_service(shared: Workspace, settings: Settings) -> Service:
     tenants = Tenants(shared)
-    token = None if settings.no_auth else own_token(shared.home / TOKEN_FILE)
-    authority = OwnToken(token, shared.cloud)
+    authority = _authority(tenants, settings)
     rates = Rates(settings.limits.changes_per_second)
     return Service(settings, tenants, _dispatcher(tenants, settings), authority, rates)
 
 
+def _authority(tenants: Tenants, settings: Settings) -> Authority:
+    if settings.keystone_url:
+        from hotseat.api.keystone import Keystone
+
+        return Keystone(settings.keystone_url, tenants)
+    token = None if settings.no_auth else own_token(tenants.shared.home / TOKEN_FILE)
+    return OwnToken(token, tenants.shared.cloud)
+
+
 def _dispatcher(tenants: Tenants, settings: Settings) -> Dispatcher:
+    if tenants.shared.database_url:
+        from hotseat.api.queue import Queue
+
+        return Queue(tenants, settings.limits.operations_at_once)
     return Threads(tenants, settings.limits.operations_at_once)

@@ -6,6 +6,7 @@ from contextvars import copy_context
 
 from sqlalchemy import Connection
 
+from hotseat.api.chores import ChoreTimer
 from hotseat.api.logs import log, note
 from hotseat.engine.runner import QUEUED, this_runner, was_interrupted
 from hotseat.engine.tenants import Tenants
@@ -20,6 +21,7 @@ class Threads:
         self._pool = ThreadPoolExecutor(at_once, "operation")
         self._taking = threading.Lock()
         self._stopping = False
+        self._chores = ChoreTimer(tenants, self)
 
     def start(self) -> None:
         """Take up what an earlier server left, but not what a person has interrupted."""
@@ -28,6 +30,7 @@ class Threads:
                 stack = self._store.take(stack.id, QUEUED) or stack
             if stack.runner == QUEUED:
                 self.wake(stack.id)
+        self._chores.start()
 
     def enqueue(self, stack_id: str, connection: Connection) -> None:
         pass
@@ -38,6 +41,7 @@ class Threads:
                 self._pool.submit(copy_context().run, self._run, stack_id)
 
     def stop(self) -> None:
+        self._chores.stop()
         with self._taking:
             self._stopping = True
         self._pool.shutdown(wait=False, cancel_futures=True)
@@ -55,5 +59,5 @@ class Threads:
             waiting = self._store.stack(stack_id)
             if waiting and waiting.runner == QUEUED and (stack := self._tenants.run(stack_id)):
                 note("operation ended", stack=stack.id, project=stack.owner, status=stack.status)
-        except Exception:
+        except Exception:  # noqa: BLE001 - the edge of a job
             log.exception("an operation failed", extra={"fields": {"stack": stack_id}})

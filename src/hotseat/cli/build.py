@@ -19,7 +19,7 @@ from hotseat.engine.workspace import Workspace
 from hotseat.plan.goal import Goal
 from hotseat.plan.way import Preferences
 from hotseat.resources.record import Verb
-from hotseat.store.model import Stack
+from hotseat.store.model import HEAL_TAG, Stack
 
 _planning_options = together(
     click.argument("template", type=click.Path(readable=False), required=False),
@@ -136,6 +136,11 @@ def plan(
     help="Fail if it takes longer. 60 by default.",
 )
 @click.option(
+    "--heal/--no-heal",
+    default=None,
+    help="Have `hotseat serve` replace failed members and restore broken rules.",
+)
+@click.option(
     "--assume-signals/--await-signals",
     default=None,
     help="Let wait conditions and deployments complete by themselves.",
@@ -152,6 +157,7 @@ def up(
     yes: bool,
     timeout: float | None,
     rollback: bool,
+    heal: bool | None,
     assume_signals: bool | None,
     run_servers: bool | None,
     everything: bool,
@@ -160,7 +166,7 @@ def up(
     """Create or update a stack, or finish an interrupted run.
 
     It asks before it deletes or replaces anything. A stack remembers its cloud, --objective,
-    --time-limit, --timeout, --assume-signals and --run-servers.
+    --time-limit, --timeout, --heal, --assume-signals and --run-servers.
 
     \b
       hotseat up shop.yaml -e production.yaml
@@ -180,6 +186,9 @@ def up(
         )
     else:
         proposal = _Inputs(**inputs).propose(workspace, **options)
+    if heal is not None:
+        tags = [tag for tag in proposal.options.tags if tag != HEAL_TAG] + [HEAL_TAG] * heal
+        proposal.options = replace(proposal.options, tags=tags)
     if not approved(screen, proposal, yes=yes or saved is not None, everything=everything):
         return
     from hotseat.engine.applying import apply

@@ -1,8 +1,10 @@
 """Brings a stack to its goal: reserve, build, plan again where need be, and roll back."""
 
 import asyncio
+import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +27,7 @@ from hotseat.engine.walk import Walk
 from hotseat.engine.workshop import Workshop
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.goal import NOTHING, Goal
+from hotseat.plan.seats import Seat
 from hotseat.plan.way import Preferences
 from hotseat.resources.record import State, Verb
 from hotseat.store.model import Scaling, Stack, Stale
@@ -33,6 +36,8 @@ from hotseat.store.store import Reservation
 SCALING_FAILED = "scaling failed: "
 MOST_REFUSALS = 5
 """How many times hosts may refuse one server before it fails."""
+_LOSERS_TAKE_TURNS = threading.Lock()
+"""Threads that planned again all at once would only outdate one another again."""
 
 
 class PlanOutdated(CannotProceed):
@@ -62,28 +67,34 @@ def submit(
     If someone else got there first it plans again, within what the first plan showed, unless it
     must be carried out `exactly`.
     """
-    promise = Promise(proposal)
-    while True:
+
+    def begin(proposal: Proposal) -> tuple[Stack, Proposal]:
         if not proposal.is_placed:
             raise Refused(proposal)
         before, stack = proposal.stack, _begun(proposal, runner, scaling)
         stack.verb = verb or stack.verb
-        settled = before.state is State.COMPLETE or before.verb is Verb.CREATE is not stack.verb
-        try:
-            workspace.store.begin(
-                stack,
-                goal=None if scaling else proposal.goal,
-                keep_fallback=not settled,
-                reservation=reservation_of(proposal),
-                also=also,
-            )
-        except Stale:
-            if exactly:
-                raise PlanOutdated("the stack or the cloud has changed since the plan") from None
+        # A rollback returns to the last goal that was reached, or else to the first.
+        settled = before.state is State.COMPLETE or before.status == "CREATE_FAILED"
+        workspace.store.begin(
+            stack,
+            goal=None if scaling else proposal.goal,
+            keep_fallback=not settled,
+            reservation=reservation_of(proposal),
+            also=also,
+        )
+        return stack, proposal
+
+    with suppress(Stale):
+        return begin(proposal)
+    if exactly:
+        raise PlanOutdated("the stack or the cloud has changed since the plan")
+    promise = Promise(proposal)
+    with _LOSERS_TAKE_TURNS:
+        while True:
             proposal = _propose_again(workspace, proposal, runner, scaling)
             promise.check(proposal)
-        else:
-            return stack, proposal
+            with suppress(Stale):
+                return begin(proposal)
 
 
 def _begun(proposal: Proposal, runner: str, scaling: Scaling | None) -> Stack:
@@ -143,7 +154,8 @@ def _propose_again(
 def reservation_of(proposal: Proposal) -> Reservation | None:
     """None where the stack neither has nor wants seats or named groups."""
     plan, room, stack_id = proposal.plan, proposal.room, proposal.stack.id
-    seats = {seat.token: seat for seat in room.seats if seat.stack_id == stack_id}
+    own = [seat for seat in room.seats if seat.stack_id == stack_id]
+    seats = {seat.token: seat for seat in own}
     had_groups = any(group.stack_id == stack_id for group in room.groups)
     for node, seat in plan.seats.items():
         physical_id = node.planned.physical_id
@@ -151,7 +163,18 @@ def reservation_of(proposal: Proposal) -> Reservation | None:
         seats[seat.token] = seat
     if not (seats or plan.groups or had_groups):
         return None
-    return Reservation(room.generation, list(seats.values()), plan.groups)
+    held = {_claim(seat) for seat in (*room.promised, *own) if not seat.reserved_host}
+    known = {group.name for group in room.groups if group.stack_id == stack_id}
+    is_new = any(_claim(seat) not in held for seat in plan.seats.values())
+    is_new = is_new or any(group.name not in known for group in plan.groups)
+    # A worker's first plan repeats the request's, and need not outdate everyone else's.
+    return Reservation(room.generation if is_new else None, list(seats.values()), plan.groups)
+
+
+def _claim(seat: Seat) -> Hashable:
+    """What other stacks must know of a seat. Nova guards its own groups."""
+    shared = (m.bond for m in seat.memberships if not m.bond.by_nova)
+    return seat.address, seat.host, frozenset(seat.demand.items()), frozenset(shared)
 
 
 class Promise:

@@ -58,10 +58,11 @@ def survey_room(
     by_token = {occupant.token: occupant.id for occupant in survey.occupants}
     own = {record.token: record for record in records}
     names = claims.stack_names if claims else {}
-    seats, keys = [], set()
+    seats, promised, keys = [], [], set()
     for seat in sorted(claims.seats if claims else (), key=lambda s: (s.stack_id, s.address)):
         if seat.stack_id == stack_id:
             if seat.token not in own:
+                promised.append(seat)
                 continue
             physical_id = own[seat.token].physical_id
             seat.server_id = physical_id if isinstance(physical_id, str) else None
@@ -81,7 +82,7 @@ def survey_room(
         seats.append(seat)
     seats += [_stranger(occupant) for occupant in unclaimed.values() if occupant.host]
     groups, generation = (claims.groups, claims.generation) if claims else ((), 0)
-    return Room(survey.inventory, seats, survey.quota_used, groups, generation)
+    return Room(survey.inventory, seats, survey.quota_used, groups, generation, promised)
 
 
 def _correct(seat: Seat, occupant: Occupant, *, own: bool) -> None:

@@ -16,6 +16,7 @@ from hotseat.resources.record import id_from
 from hotseat.resources.registry import find_type, type_names
 from hotseat.template.library import is_template_name, join
 from hotseat.template.parameters import facade_mismatch
+from hotseat.template.properties import conceal_secrets
 from hotseat.template.schema import Finding
 from hotseat.template.values import Unknown, is_known
 
@@ -35,7 +36,8 @@ def give_type(stack: Expansion, node: Node, written: str, lineage: Lineage) -> N
         return
     node.planned.type = name = join(lineage.files[-1], name) if name == written else name
     if name in lineage.files:
-        problems.error(at, f"the template {written} includes itself")
+        if not any("includes itself" in found.message for found in problems):
+            problems.error(at, f"the template {written} includes itself")
         return
     with problems.included_from(node.source.location):
         node.template = stack.world.library.template(name, problems, at)
@@ -69,6 +71,8 @@ def describe(stack: Expansion, node: Node, wish: Wish, lineage: Lineage) -> None
         findings.append(Finding([], f"{planned.written_type} has no Snapshot deletion_policy"))
     if wish.update_policy and not kind.update_policy and not kind.inert:
         findings.append(Finding([], f"{planned.written_type} takes no update_policy"))
+    if findings:
+        conceal_secrets(kind.properties, node.source.properties, node.source.prefix)
     report(findings, node.source, stack.problems)
     if any_error(findings):
         wish.checked.clear()

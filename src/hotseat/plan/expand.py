@@ -6,7 +6,7 @@ from dataclasses import replace
 from hashlib import blake2b
 
 from hotseat.address import Address
-from hotseat.diagnostics import Location, Problems, did_you_mean
+from hotseat.diagnostics import Location, did_you_mean
 from hotseat.plan import diff, references
 from hotseat.plan.describing import check_change, describe, give_type
 from hotseat.plan.expansion import PLACEHOLDER, Expansion, Lineage
@@ -84,7 +84,7 @@ def _needs(
     for expression in references.expressions(definition):
         if validate:
             scope.evaluator.validate(expression, problems)
-        found += references.references_in(scope, expression, problems)
+        found += scope.evaluator.references(expression)
     for reference in found:
         if reference.resource not in scope.enabled:
             references.refuse_unknown(scope, reference, problems)
@@ -105,7 +105,7 @@ def _check_outputs(stack: Expansion, scope: TemplateScope, nodes: dict[str, Node
             stack.refuse(error)
             continue
         scope.evaluator.validate(output.value, stack.problems)
-        for reference in references.references_in(scope, output.value, Problems()):
+        for reference in scope.evaluator.references(output.value):
             if node := nodes.get(reference.resource):
                 # In Heat, an output that a nested template lacks only fails this output.
                 if node.type is not NESTED:
@@ -120,7 +120,7 @@ def _wish(stack: Expansion, scope: TemplateScope, name: str, lineage: Lineage) -
         return scope.wish(name, inert=_is_inert(stack, scope, name, lineage))
     except EvaluationError as error:
         # A reference to what does not exist has been reported already.
-        found = references.references_in(scope, resources[name].properties, Problems())
+        found = scope.evaluator.references(resources[name].properties)
         if all(reference.resource in scope.enabled for reference in found):
             stack.refuse(error)
         return None

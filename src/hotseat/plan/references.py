@@ -8,7 +8,7 @@ from hotseat.plan.graph import Node
 from hotseat.plan.scope import TemplateScope
 from hotseat.resources.container import Group, ScalingGroup
 from hotseat.resources.groups.nested import RemoteStack
-from hotseat.template.evaluation import EvaluationError, Reference
+from hotseat.template.evaluation import Reference
 from hotseat.template.model import ResourceDefinition
 from hotseat.template.values import Path, Value
 
@@ -16,14 +16,6 @@ from hotseat.template.values import Path, Value
 def expressions(definition: ResourceDefinition) -> list[Value]:
     parts = (definition.properties, definition.metadata, definition.update_policy)
     return [part for part in (*parts, definition.external_id) if part is not None]
-
-
-def references_in(scope: TemplateScope, expression: Value, problems: Problems) -> list[Reference]:
-    try:
-        return scope.evaluator.references(expression)
-    except EvaluationError as error:
-        problems.error(error.location, error.message, error.hint)
-        return []
 
 
 def refuse_unknown(scope: TemplateScope, reference: Reference, problems: Problems) -> None:

@@ -38,6 +38,8 @@ class Room:
     groups: Sequence[NamedGroup] = ()
     generation: int = 0
     """A reservation holds only if no other was made since this one."""
+    promised: Sequence[Seat] = ()
+    """What the stack that is being planned has reserved and not begun to build."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +95,7 @@ class _Way:
         self._arriving: list[Seat] = []
         self._leaving: list[Seat] = []
         self._predecessors: dict[Seat, Seat] = {}
+        self._prefer = {seat.address: seat.host for seat in room.promised} | {**preferences.prefer}
         self._sort_seats()
 
     def _sort_seats(self) -> None:
@@ -104,7 +107,7 @@ class _Way:
                 seat.host, seat.demand = earlier.host, earlier.demand
                 self._standing.append(seat)
                 continue
-            seat.prefer = earlier.host if earlier else self._preferences.prefer.get(node.address)
+            seat.prefer = earlier.host if earlier else self._prefer.get(node.address)
             self._arriving.append(seat)
         for node, seat in self._plan.seats.items():
             if node.record and node.replaces and node.record.token in unclaimed:

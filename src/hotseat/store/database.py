@@ -47,6 +47,8 @@ class Database:
                 yield connection
         except IntegrityError:
             raise
+        except sql.exc.TimeoutError:
+            raise StoreError(f"the store, {self.label}, has no free connection") from None
         except DBAPIError as error:
             cause = str(error.orig).strip().partition("\n")[0]
             raise StoreError(f"the store, {self.label}, failed: {cause}") from None
@@ -140,8 +142,16 @@ def _postgresql(text: str) -> sql.Engine:
     except (ArgumentError, ValueError):
         url = None
     if url is None or not url.drivername.startswith("postgres"):
-        raise StoreError("HOTSEAT_DATABASE_URL must look like postgresql://user@host/database")
+        raise StoreError("a database's URL must look like postgresql://user@host/database")
+    options = url.query.get("options", "")
     try:
-        return sql.create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True)
+        return sql.create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            pool_pre_ping=True,
+            pool_size=10,
+            pool_timeout=_LOCK_SECONDS,
+            # A process that is paused in a transaction must not hold its locks for ever.
+            connect_args={"options": f"{options} -c idle_in_transaction_session_timeout=10s"},
+        )
     except ImportError:
         raise StoreError("PostgreSQL needs hotseat's `server` extra to be installed") from None

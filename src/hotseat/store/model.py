@@ -7,6 +7,8 @@ from hotseat.diagnostics import CannotProceed
 from hotseat.resources.record import State, Verb
 
 DEFAULT_TIMEOUT_MINUTES = 60
+HEAL_TAG = "hotseat:heal"
+"""A tag, so that Heat's own clients can ask for healing too."""
 
 
 class StoreError(CannotProceed):

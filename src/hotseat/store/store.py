@@ -49,7 +49,8 @@ class Claims:
 class Reservation:
     """All the seats and named groups of one stack, in place of those that it had."""
 
-    generation: int
+    generation: int | None
+    """That of the claims which it was made around; None if it claims nothing new."""
     seats: Sequence[Seat]
     groups: Sequence[NamedGroup]
 
@@ -117,12 +118,13 @@ class Store:
             held = sql.select(seats.c.stack_id, seats.c.token, seats.c.body).filter_by(site=site)
             named = sql.select(groups.c.body).filter_by(site=site).order_by(groups.c.name)
             names = sql.select(stacks.c.id, stacks.c.live_name).filter_by(site=site)
-            return Claims(
-                generation or 0,
-                [codec.seat_from(*row) for row in connection.execute(held)],
-                [codec.group_from(text) for text in connection.scalars(named)],
-                {row.id: row.live_name for row in connection.execute(names) if row.live_name},
-            )
+            rows = [connection.execute(query).all() for query in (held, named, names)]
+        return Claims(
+            generation or 0,
+            [codec.seat_from(*row) for row in rows[0]],
+            [codec.group_from(row.body) for row in rows[1]],
+            {row.id: row.live_name for row in rows[2] if row.live_name},
+        )
 
     def events(self, stack_id: str, *, after: int = 0, last: int | None = None) -> list[Event]:
         """Oldest first."""
@@ -298,7 +300,7 @@ class Store:
             change = sites.update().filter_by(site=stack.site, generation=reservation.generation)
             if not connection.execute(change.values(generation=sites.c.generation + 1)).rowcount:
                 raise Stale
-        else:
+        elif reservation.generation == 0:
             connection.execute(sites.insert().values(site=stack.site, generation=1))
         for table, rows in (
             (seats, _seat_rows(stack, reservation.seats)),

@@ -1,0 +1,45 @@
+"""`hotseat db`."""
+
+import click
+
+from hotseat.cli.options import command
+from hotseat.cli.screen import Screen, count, plain
+from hotseat.diagnostics import InvalidInput
+from hotseat.engine.runner import StackBusy, is_running
+from hotseat.engine.workspace import Workspace
+
+
+@click.group()
+def db() -> None:
+    """Move the store to PostgreSQL."""
+
+
+@command()
+@click.argument("url")
+def copy(screen: Screen, workspace: Workspace, url: str) -> None:
+    """Copy the store into an empty PostgreSQL database.
+
+    The source is left as it is. The copy is encrypted with the same key.
+
+    \b
+      hotseat db copy postgresql://hotseat@db.example/hotseat
+    """
+    from hotseat.store.copying import copy_store
+    from hotseat.store.database import Database
+
+    if not workspace.has_store:
+        raise InvalidInput.because(f"there is no store in {workspace.home}")
+    stacks = workspace.stacks()
+    if busy := next((s for s in stacks if is_running(s)), None):
+        raise StackBusy(busy)
+    target = Database(url)
+    try:
+        rows = copy_store(workspace.store.database, target)
+    finally:
+        target.close()
+    done = f"Copied {count(len(stacks), 'stack')} to {plain(target.label)}."
+    advice = "Set HOTSEAT_DATABASE_URL to use it, and keep the store's key."
+    screen.answer({"stacks": len(stacks), "rows": rows}, lambda: screen.write(f"{done}\n{advice}"))
+
+
+db.add_command(copy)

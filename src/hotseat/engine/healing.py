@@ -1,0 +1,70 @@
+"""For a stack that asks for it: replaces failed group members, and restores broken rules."""
+
+import time
+from functools import partial
+
+from hotseat.address import Address
+from hotseat.engine.applying import apply, submit
+from hotseat.engine.dispatch import hand_over
+from hotseat.engine.inspecting import check
+from hotseat.engine.planning import Proposal, propose
+from hotseat.engine.runner import QUEUED, is_running
+from hotseat.engine.workspace import Workspace
+from hotseat.plan.goal import NOTHING
+from hotseat.plan.graph import Action
+from hotseat.resources.record import State, Verb
+from hotseat.store.model import HEAL_TAG, Event, Stack
+
+_SAID = "healing"
+
+
+def is_wanted(stack: Stack) -> bool:
+    return HEAL_TAG in stack.options.tags
+
+
+def heal(workspace: Workspace, stack: Stack) -> None:
+    """A stack whose last operation failed is left for a person, and not retried for ever."""
+    if stack.state is not State.COMPLETE or stack.verb is Verb.SUSPEND or is_running(stack):
+        return
+    found = check(workspace, stack).deviations
+    ailing = {Address(each.address) for each in found if each.kind in ("gone", "failed")}
+    if not ailing and not any(each.kind == "rule broken" for each in found):
+        return
+    proposal = propose(workspace, stack, workspace.store.goal(stack.id) or NOTHING)
+    if why := _objection(proposal, ailing):
+        _say_once(workspace, stack, f"not healed: {why}")
+        return
+    _say_once(workspace, stack, f"healing {', '.join(sorted(each.address for each in found))}")
+    if workspace.dispatcher:
+        queue = partial(submit, workspace, proposal, QUEUED, exactly=True)
+        hand_over(workspace.dispatcher, stack.id, lambda also: queue(also=also))
+    else:
+        apply(workspace, proposal, exactly=True)
+
+
+def _objection(proposal: Proposal, ailing: set[Address]) -> str | None:
+    """Nobody is there to ask, so nothing may be destroyed or interrupted but a broken member."""
+    plan = proposal.plan
+    if not proposal.is_placed:
+        return str(getattr(plan.answer, "reason", ""))
+    if not proposal.changes:
+        return "no move mends it"
+    members = {
+        address
+        for broken in ailing
+        for address in broken.lineage()
+        if (group := plan.site.nodes.get(address.parent)) and group.roster
+    }
+    for change in proposal.changes:
+        node = plan.site.nodes.get(change.address)
+        gentle = change.action is Action.UPDATE and node is not None and not node.interrupts
+        if not gentle and members.isdisjoint(change.address.lineage()):
+            return f"that would {change.action} {change.address}, which is in no broken member"
+    return None
+
+
+def _say_once(workspace: Workspace, stack: Stack, message: str) -> None:
+    store, said = workspace.store, [stack.revision, message]
+    if store.entries(_SAID, stack.id).get(stack.id) != said:
+        store.put_entry(_SAID, stack.id, said, stack.id)
+        store.add_event(stack.id, Event(time.time(), "", "CHECK_FAILED", message))
