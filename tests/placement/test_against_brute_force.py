@@ -16,6 +16,10 @@ from hotseat.placement.model import (
     Together,
 )
 from hotseat.placement.solve import place
+from hotseat.placement.solver.deadline import Deadline
+from hotseat.placement.solver.fleet import Fleet
+from hotseat.placement.solver.fold import fold
+from hotseat.placement.solver.patterns import pack_by_patterns
 from support.brute_force import hosts_opened, placements, soft_cost, tiny_problem
 
 CASES = int(os.environ.get("PLACEMENT_CASES", 120))
@@ -43,6 +47,18 @@ def test_pack_opens_the_fewest_hosts_and_knows_it():
             found = hosts_opened(problem, answer.hosts), answer.hosts_opened, answer.lower_bound
             assert found == (fewest, fewest, fewest), f"seed {seed}"
     assert verdicts == {Placed, Infeasible}
+
+
+def test_patterns_never_bound_or_refute_too_much():
+    for seed, problem in problems():
+        new = [server for server in problem.servers if server.host is None]
+        instance = fold(Fleet(problem), new, problem.rules)
+        if all(kind.hosts for kind in instance.kinds):
+            packing = pack_by_patterns(instance, effort=1, deadline=Deadline(600))
+            opened = [hosts_opened(problem, hosts) for hosts in placements(problem)]
+            assert not (packing.impossible and opened), f"seed {seed}"
+            assert all(packing.lower_bound <= count for count in opened), f"seed {seed}"
+            assert not packing.host_of or packing.lower_bound == min(opened), f"seed {seed}"
 
 
 def to_spread(problem, hosts):

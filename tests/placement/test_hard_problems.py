@@ -50,6 +50,22 @@ def test_servers_that_each_have_their_own_shape_are_packed_within_two_percent():
     assert answer.lower_bound == 50 <= answer.hosts_opened <= 51
 
 
+# A host of 8 by 8 takes one `c` alone, or any two of the others: 400 hosts in all.
+AWKWARD = [*group("a", 300, 4, 1), *group("b", 300, 1, 4), *group("c", 100, 5, 5)]
+
+
+def test_pack_proves_an_optimum_that_no_single_resource_shows():
+    answer = place(
+        Problem(cloud(hosts=600, ram_mb=8), AWKWARD), objective=Objective.PACK, **UNHURRIED
+    )
+    assert (answer.hosts_opened, answer.lower_bound) == (400, 400)
+
+
+def test_a_cloud_too_small_for_any_mix_is_refuted():
+    answer = place(Problem(cloud(hosts=399, ram_mb=8), AWKWARD), explain=False, **UNHURRIED)
+    assert answer.reason == "every way to share 700 servers among 399 hosts overfills a host"
+
+
 @pytest.mark.parametrize("nodes", [100, 1200])
 def test_a_hidden_colouring_is_found(nodes):
     assert isinstance(place(colouring(nodes), **UNHURRIED), Placed)

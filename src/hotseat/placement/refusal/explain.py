@@ -14,7 +14,8 @@ from hotseat.placement.verify import violations
 _WORK_TO_SHRINK = 80_000
 _WORK_TO_DOSE = 80_000
 """For each remedy. Work is about the number of servers placed in trials."""
-_WORK_TO_FIX = 120_000
+_SERVERS_TO_FIX = 60_000
+"""Remedies times servers that are tried on the whole problem; but three remedies at least."""
 
 
 def refuse(problem: Problem, fleet: Fleet, refutation: Refutation) -> Infeasible:
@@ -48,7 +49,7 @@ def _fixes(
 ) -> Iterator[str]:
     """Each dose is found on the conflict's own servers, which is quick, then on the whole."""
     partial, cured = [], False
-    affordable = max(_WORK_TO_FIX // (2 * len(problem.servers)), 3)
+    affordable = max(_SERVERS_TO_FIX // len(problem.servers), 3)
     for remedy in candidates:
         trials = Trials(_WORK_TO_DOSE, deadline)
         if (local := _least_dose(nearby, remedy, 1, trials)) is None:
@@ -56,16 +57,17 @@ def _fixes(
         if dose := _least_dose(problem, remedy, local, trials):
             cured = True
             yield remedy.describe(dose)
-        else:
+        elif trials.all_decided:
             partial.append(f"{remedy.describe(local)} (another conflict remains)")
-        if not (affordable := affordable - 1):
+        affordable -= 1
+        if not affordable:
             break
     if not cured:
         yield from partial
 
 
 def _least_dose(problem: Problem, remedy: Remedy, first: int, trials: Trials) -> int | None:
-    """Double the step until a dose cures, then halve the gap. The dose returned was seen to."""
+    """Double the step until a dose cures, then halve the gap while the budget lasts."""
 
     def cures(dose: int) -> bool:
         changed = remedy.apply(problem, dose)
@@ -73,18 +75,15 @@ def _least_dose(problem: Problem, remedy: Remedy, first: int, trials: Trials) ->
         hosts = trials.run(Fleet(changed), new, changed.rules)
         return isinstance(hosts, dict) and not violations(changed, hosts)
 
-    too_little, enough = first - 1, first
-    while enough <= remedy.most and not cures(enough):
-        if enough == remedy.most:
-            return None
-        step = 2 * (enough - too_little)
-        too_little, enough = enough, min(enough + step, remedy.most)
-    if enough > remedy.most:
+    too_little, step = first - 1, 1
+    while too_little < remedy.most:
+        enough = min(too_little + step, remedy.most)
+        if cures(enough):
+            break
+        too_little, step = enough, 2 * step
+    else:
         return None
     while enough - too_little > 1 and not trials.spent:
         middle = (too_little + enough) // 2
-        if cures(middle):
-            enough = middle
-        else:
-            too_little = middle
+        too_little, enough = (too_little, middle) if cures(middle) else (middle, enough)
     return enough

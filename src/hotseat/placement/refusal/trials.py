@@ -33,6 +33,7 @@ class Refutation:
 class Trials:
     def __init__(self, work: int, deadline: Deadline) -> None:
         self._work, self._deadline = work, deadline
+        self.all_decided = True
 
     @property
     def spent(self) -> bool:
@@ -58,6 +59,7 @@ class Trials:
         except Refuted as refuted:
             return Refutation.of(instance, refuted.proof)
         self._work -= _UNDECIDED
+        self.all_decided = False
         return None
 
 

@@ -7,7 +7,6 @@ good hint when it has one.
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from enum import Enum
 from typing import TypeAlias
 
 import numpy as np
@@ -15,27 +14,14 @@ from ortools.sat.python import cp_model
 
 from hotseat.placement.model import Level
 from hotseat.placement.solver.counting import slots, vacancies
+from hotseat.placement.solver.cp_sat import Run
 from hotseat.placement.solver.deadline import Deadline
 from hotseat.placement.solver.fleet import Domains
 from hotseat.placement.solver.instance import ALONE, Instance, Kind, Tenancy, Tie
 from hotseat.placement.solver.layout import Layout
 
-_WORKERS = 8
-"""Fixed, since the answer depends on it. They take turns on fewer cores."""
-_PARALLEL_FROM = 2_000
-"""Variables; below that, one worker is quicker."""
-_GRACE = 0.5
-"""CP-SAT stops a little ahead of its clock, which must not change an answer that is in time."""
-
 _Counts: TypeAlias = list[cp_model.IntVar]
 _sum = cp_model.LinearExpr.sum
-
-
-class Verdict(Enum):
-    IMPOSSIBLE = "impossible"
-    UNKNOWN = "unknown"
-    FOUND = "found"
-    OPTIMAL = "optimal"
 
 
 class Model:
@@ -48,7 +34,6 @@ class Model:
         self._sample = [int(cells.hosts_in(cell)[0]) for cell in range(cells.outside)]
         """By cell, a host that tells its domains."""
         self._model = cp_model.CpModel()
-        self._solver = cp_model.CpSolver()
         self._counts = {kind: self._spread_out(kind) for kind in kinds}
         """By kind and cell."""
         self._members: dict[Tie, list[tuple[Kind, int]]] = defaultdict(list)
@@ -63,28 +48,14 @@ class Model:
             if self._exact or level is not Level.HOST:
                 self._fence(level)
 
-    def solve(self, effort: float) -> Verdict:
-        """`effort` is in CP-SAT's deterministic seconds."""
-        parameters = self._solver.parameters
-        parallel = len(self._model.proto.variables) >= _PARALLEL_FROM or effort > 2
-        parameters.num_workers = _WORKERS if parallel else 1
-        parameters.interleave_search = parallel
-        parameters.max_deterministic_time = effort
-        parameters.max_time_in_seconds = self._deadline.remaining() + _GRACE
-        parameters.catch_sigint_signal = False
-        status = self._solver.solve(self._model)
-        if status == cp_model.INFEASIBLE:
-            return Verdict.IMPOSSIBLE
-        if status == cp_model.OPTIMAL:
-            return Verdict.OPTIMAL
-        self._deadline.check()
-        return Verdict.FOUND if status == cp_model.FEASIBLE else Verdict.UNKNOWN
+    def solve(self, effort: float) -> Run:
+        return Run(self._model, effort, self._deadline)
 
-    def cell_of(self) -> dict[int, int]:
+    def cell_of(self, run: Run) -> dict[int, int]:
         """By unit, in the solution that was found."""
         found: dict[int, int] = {}
         for kind, counts in self._counts.items():
-            cells = (cell for cell, n in counts.items() for _ in range(self._solver.value(n)))
+            cells = (cell for cell, n in counts.items() for _ in range(run.value(n)))
             found.update(zip(kind.units, cells, strict=True))
         return found
 

@@ -9,6 +9,7 @@ from hotseat.placement.solver.attempt import Attempt
 from hotseat.placement.solver.bounds import least_cost
 from hotseat.placement.solver.deadline import OutOfTime
 from hotseat.placement.solver.layout import Layout
+from hotseat.placement.solver.patterns import pack_by_patterns
 from hotseat.placement.solver.rulebook import FIRM
 from hotseat.placement.solver.search import Search
 
@@ -23,6 +24,7 @@ _FEW_UNITS = 1_000
 _TINY = 1_000
 """Kinds times hosts, up to which CP-SAT is asked for the optimum, if the units are few too."""
 _TINY_UNITS = 100
+_EFFORT = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +50,8 @@ class _Optimiser:
         self._bounds = {tenant: own[-1].empty_hosts for tenant, own in search.quotas.items()}
         self.best, self.lower_bound = first, sum(self._bounds.values())
         rulebook = first.layout.rulebook
-        least = {tie: least_cost(self._instance.fleet, tie) for tie in rulebook.costs}
+        fleet = self._instance.fleet
+        least = {tie: cost and least_cost(fleet, tie) for tie, cost in rulebook.costs.items()}
         self._firm = {tie: cost for tie, cost in least.items() if tie not in rulebook.pliant}
         self._pliant = {tie: cost for tie, cost in least.items() if tie in rulebook.pliant}
 
@@ -70,21 +73,37 @@ class _Optimiser:
         hosts = self.lower_bound if self._packing else 0
         return sum(self._firm.values()), hosts, sum(self._pliant.values())
 
+    def _is_wasteful(self) -> bool:
+        return self.best.layout.hosts_opened() > self.lower_bound
+
     def _pack(self) -> None:
         units = len(self._instance.kind_of)
         steps = min(_STEPS_PER_UNIT * units, _MOST_STEPS)
         starts = _FRESH_STARTS if self._instance.ties and units <= _FEW_UNITS else 0
-        for patience in _PATIENCE:
+        for turn, patience in enumerate(_PATIENCE):
+            if turn == 1 and self._is_wasteful():
+                self._by_patterns()
             for start in range(1 + starts):
-                if steps <= 0 or self.best.layout.hosts_opened() == self.lower_bound:
-                    return
+                if steps <= 0 or not self._is_wasteful():
+                    break
                 if start == 0:
                     steps -= self._close(self.best, patience, steps)
                 elif fresh := self._search.fresh_start():
                     improve.soften(fresh, self._firm)
                     self._close(fresh, _PATIENCE[0], steps)
                     steps -= fresh.repair.steps
-                    self.best = min(self.best, fresh, key=self._rank)
+                    self._consider(fresh)
+
+    def _consider(self, attempt: Attempt) -> None:
+        self.best = min(self.best, attempt, key=self._rank)
+
+    def _by_patterns(self) -> None:
+        packing = pack_by_patterns(self._instance, _EFFORT, self._search.deadline)
+        self.lower_bound = max(self.lower_bound, packing.lower_bound)
+        if packing.host_of:
+            found = self._search.adopt(packing.host_of)
+            improve.soften(found, self._firm)
+            self._consider(found)
 
     def _close(self, attempt: Attempt, patience: int, steps: int) -> int:
         before = attempt.repair.steps
@@ -92,13 +111,13 @@ class _Optimiser:
         return attempt.repair.steps - before
 
     def _perfect(self) -> None:
-        from hotseat.placement.solver.exact import Model, Verdict
+        from hotseat.placement.solver.exact import Model
 
         instance, layout = self._instance, self.best.layout
         model = Model(instance, instance.kinds, instance.fleet.singly, self._search.deadline)
         model.improve_on(layout, self.lower_bound if self._packing else None)
-        verdict = model.solve(effort=1.0)
-        if verdict in (Verdict.FOUND, Verdict.OPTIMAL):
-            self.best = min(self.best, self._search.adopt(model.cell_of()), key=self._rank)
-        if verdict is Verdict.OPTIMAL and self._packing and not self._firm:
+        run = model.solve(_EFFORT)
+        if run.found:
+            self._consider(self._search.adopt(model.cell_of(run)))
+        if run.optimal and self._packing and not self._firm:
             self.lower_bound = self.best.layout.hosts_opened()

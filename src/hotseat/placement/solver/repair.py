@@ -29,9 +29,11 @@ _REFUSALS = 24
 _PERSISTENT = 20
 """Steps without progress, after which soft ties begin to yield."""
 _PROGRESS = 0.98
+"""Progress is an overload below this part of the least so far."""
 _FLAT = 0.03
 """What any overload costs besides its size, in hosts. This gathers small ones into few."""
 _GROWTH = 1.4
+"""Of an overload's weight, at each step that fails to lessen it."""
 _MEMORY = 0.999
 """How much of its added weight an overload keeps from one step to the next."""
 _HEAVIEST = 1e6
@@ -83,10 +85,8 @@ class Repair:
             return False
         self.steps += 1
         # Between like hosts of three units, to exchange two for two is to exchange one for one.
-        deep = self._seated[host] > 3 or self.steps % 4 == 0
-        if not self._relieve(host, 1, tolerance) and not (
-            deep and self._relieve(host, 2, tolerance)
-        ):
+        depths = (1, 2) if self._seated[host] > 3 or self.steps % 4 == 0 else (1,)
+        if not any(self._relieve(host, depth, tolerance) for depth in depths):
             weights = self._weights[:, host]
             weights[(room < 0) & (weights < _HEAVIEST)] *= _GROWTH
             self._reseat(host)
@@ -150,6 +150,7 @@ class Repair:
         sent = leaving[:, :, None] - arriving.reshape(len(room), 1, -1)
 
         def burden(room: _Scores, weight: _Scores) -> _Scores:
+            """0 where there is room, and negative where there is not."""
             short: _Scores = room - self._flat
             short *= room < 0
             short *= weight

@@ -69,13 +69,16 @@ class Scorer:
         return penalty[domains.array]
 
     def shortfall(self, tie: Tie, kind: Kind) -> Floats:
-        """By domain, the part of a `Together` that it has no room for, from this kind on."""
+        """By domain, the part of a `Together` that it has no room for, from this kind on.
+
+        Where room on closed hosts counts, a trace is added for having to open them.
+        """
         kinds, room = [kind, *self._waiting[tie]], self.layout.room
         lacking = 1 - shares(self._fleet, kinds, tie.domains, room, self.opened)
         if lacking.min() == 0 or not self._closed.any() or tie in self.layout.rulebook.pliant:
             return lacking
         at_best = shares(self._fleet, kinds, tie.domains, room, self.opened | self._closed)
-        return 1 - at_best + lacking / 1024
+        return 1 - at_best + lacking * (_CLOSED / _HOPELESS)
 
 
 class Sheet:

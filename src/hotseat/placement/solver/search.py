@@ -15,16 +15,18 @@ from hotseat.placement.solver.counting import confinements
 from hotseat.placement.solver.deadline import Deadline
 from hotseat.placement.solver.fleet import Domains, HostSet
 from hotseat.placement.solver.instance import Instance, Kind, Tenant, by_tenant, hard_ties, knots
+from hotseat.placement.solver.patterns import pack_by_patterns
 from hotseat.placement.solver.proofs import Proof
 
 _FIRST_EXACT_ROUND = 2
-_SMALL_KNOT = 500
-"""Kinds, up to which CP-SAT is tried on a knot before it is on the whole."""
+_FEW_KINDS = 500
+"""Up to which it is cheap to deal again, or to give CP-SAT a knot."""
 _TOO_LARGE = 100_000
 """Kinds times cells, beyond which CP-SAT is not asked at all."""
 _DEALS = 6
 """In a round, while they get stuck. Each deals first what the last could not seat."""
 _NEAREST = 50
+"""How many kinds around a failure have their ties counted."""
 _SUSPECTS = 3
 _BALANCED_UNITS = 1_000
 
@@ -64,20 +66,29 @@ class Search:
     def round(self, number: int) -> Attempt | None:
         """Try for a placement or a proof, with more effort in each round."""
         self._refute(proofs.homeless(self.instance))
-        for _ in range(_DEALS if len(self.instance.kinds) <= _SMALL_KNOT else 1):
-            outcome = self._build(number)
-            if isinstance(outcome, Attempt):
-                return outcome
+        deals = _DEALS if len(self.instance.kinds) <= _FEW_KINDS else 1
+        while isinstance(outcome := self._build(number), _Failure):
             self._count(outcome.knots)
-            if not outcome.stuck:
-                break
+            deals -= 1
+            if not (outcome.stuck and deals):
+                return self._after(outcome, number)
+        return outcome
+
+    def _after(self, failure: _Failure, number: int) -> Attempt | None:
+        """Prepare hints for the next round; in later ones, turn to the complete method too."""
         effort = 0.25 * 2.0 ** min(number, 20)
-        if outcome.stuck:
-            for knot in outcome.knots:
+        if failure.stuck:
+            for knot in failure.knots:
                 self._untangle(knot, effort if number else 0)
+        elif number:
+            packing = pack_by_patterns(self.instance, 2 * effort, self.deadline)
+            if packing.impossible:
+                raise Refuted(proofs.exhausted(self.instance, self.instance.kinds))
+            if packing.host_of:
+                return self.adopt(packing.host_of)
         if number < _FIRST_EXACT_ROUND:
             return None
-        for part in self._suspects(outcome.knots):
+        for part in self._suspects(failure.knots):
             self._ask(part, self._fleet.singly, effort / 4)
         found = self._ask(self.instance.kinds, self._fleet.singly, effort)
         return None if found is None else self.adopt(found)
@@ -154,7 +165,7 @@ class Search:
     def _untangle(self, knot: Sequence[Kind], effort: float) -> None:
         """Find hints under which the knot can be dealt: by colouring, or if that fails, CP-SAT."""
         failed = [self._hints.pop(unit, None) for kind in knot for unit in kind.units]
-        ask = effort > 0 and len(knot) <= _SMALL_KNOT
+        ask = effort > 0 and len(knot) <= _FEW_KINDS
         hints = None
         if not (ask and any(failed)):
             hints = colour(self._fleet, knot, self._chance, self.deadline)
@@ -182,10 +193,10 @@ class Search:
         """By unit, its cell in a solution of CP-SAT's."""
         if len(kinds) * cells.outside > _TOO_LARGE:
             return None
-        from hotseat.placement.solver.exact import Model, Verdict
+        from hotseat.placement.solver.exact import Model
 
         model = Model(self.instance, kinds, cells, self.deadline)
-        verdict = model.solve(effort)
-        if verdict is Verdict.IMPOSSIBLE:
+        run = model.solve(effort)
+        if run.impossible:
             raise Refuted(proofs.exhausted(self.instance, kinds))
-        return None if verdict is Verdict.UNKNOWN else model.cell_of()
+        return model.cell_of(run) if run.found else None
