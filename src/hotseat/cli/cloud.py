@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from hotseat.cli.options import command
+from hotseat.cli.options import cloud_option, command
 from hotseat.cli.screen import Screen, count, diagnostics_json, plain
 from hotseat.clouds.interface import Conflict
 from hotseat.diagnostics import InvalidInput, Location, Problems
 from hotseat.engine.files import read_inventory_file
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.workspace import LOCAL, Workspace
 
 
 @click.group()
@@ -66,5 +66,23 @@ def objects(screen: Screen, workspace: Workspace) -> None:
     screen.answer({"objects": found}, lambda: screen.table(["KIND", "NAME", "HOST", "ID"], rows))
 
 
+@command("map")
+@cloud_option
+@click.option("--servers", "every", is_flag=True, help="Name every server, however many.")
+def map_(screen: Screen, workspace: Workspace, cloud_name: str | None, every: bool) -> None:
+    """Show racks and hosts, with their load and their servers.
+
+    \b
+      hotseat cloud map
+      hotseat cloud map --cloud openstack --servers
+    """
+    from hotseat.cli.map_view import show_map
+    from hotseat.engine.outlook import cloud_map, look_over
+
+    found = cloud_map(look_over(workspace, workspace.cloud(cloud_name or LOCAL)))
+    screen.answer(found, lambda: show_map(screen, found, every=every))
+
+
 cloud.add_command(init)
+cloud.add_command(map_)
 cloud.add_command(objects)

@@ -1,18 +1,28 @@
 """The moves that bring standing servers back within their rules."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
-from hotseat.placement.analysis.moves import Move, repairs
-from hotseat.placement.model import Problem, Rule, Together
+from hotseat.placement.analysis.moves import Move, Restraints, repairs
+from hotseat.placement.model import Problem, Together
 from hotseat.plan.seats import Seat
 
 
-def held_by_nova(problem: Problem, seats: Iterable[Seat]) -> list[Rule]:
-    """The affinity rules that Nova keeps at every moment, so that their servers cannot move."""
+def restraints_on(problem: Problem, seats: Collection[Seat]) -> Restraints:
+    """Nova keeps its affinity groups at every moment, and strangers are not ours to move."""
     origins = {m.bond.origin for seat in seats for m in seat.memberships if m.bond.by_nova}
     together = (rule for rule in problem.rules if isinstance(rule, Together) and not rule.soft)
-    return [rule for rule in together if rule.origin in origins]
+    return Restraints(
+        enforced=[rule for rule in together if rule.origin in origins],
+        fixed={seat.key: "no stack manages it" for seat in seats if seat.stack_id is None},
+    )
 
 
-def mending_moves(problem: Problem, seats: Iterable[Seat]) -> list[Move]:
-    return repairs(problem, enforced=held_by_nova(problem, seats))
+def mending_moves(
+    problem: Problem, seats: Collection[Seat], only: Collection[str] | None = None
+) -> list[Move]:
+    """With `only`, no other servers than these are moved."""
+    restraints = restraints_on(problem, seats)
+    if only is not None:
+        others = {seat.key: "it is another stack's" for seat in seats if seat.key not in only}
+        restraints = Restraints(restraints.enforced, others)
+    return repairs(problem, restraints=restraints)

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
+from hotseat.address import Address
 from hotseat.clouds.interface import Kind
-from hotseat.diagnostics import Problems, did_you_mean
-from hotseat.inventory.matching import hosts_in_zone, unmodelled
+from hotseat.diagnostics import Location, Problems, did_you_mean
+from hotseat.inventory.matching import DEFAULT_ZONE, hosts_in_zone, unmodelled
 from hotseat.inventory.model import Flavor
 from hotseat.placement.model import Amounts, Level, Origin
 from hotseat.plan.graph import Action, Node
@@ -137,8 +139,12 @@ class Seating:
         at, hosts = node.source.locate(["availability_zone"]), self._inventory.hosts
         zone, _, host = str(request.availability_zone).partition(":")
         reason = f"availability_zone {request.availability_zone}"
-        if host := host.partition(":")[0]:
-            if not hosts or any(known.name == host for known in hosts):
+        # After the host may come its node, which stands for it where it is left out.
+        if host := host.strip(":").partition(":")[0]:
+            zones = {known.zone or DEFAULT_ZONE for known in hosts if known.name == host}
+            if zones and zone not in ("", DEFAULT_ZONE, *zones):
+                self._problems.warn(at, f"{host} is in the zone {min(zones)}, not in {zone}")
+            if zones or not hosts:
                 yield Restriction(reason, only=(host,))
                 return
             unknown, choices = f"host {host!r}", [known.name for known in hosts]
@@ -155,10 +161,7 @@ class Seating:
     def _bond(self, node: Node, grouping: Grouping, policy: Policy) -> Bond:
         planned, level = node.planned, grouping.level
         origin = Origin(node.address, node.source.location)
-        hosts = self._inventory.hosts
-        if hosts and not any(host.domain(level) for host in hosts):
-            message = f"the rule is at {level} level, but the inventory has no {level}s"
-            self._problems.error(node.source.locate(["level"]), message)
+        self._require_level(level, "the rule", node.source.locate(["level"]))
         if grouping.by_nova:
             key = planned.physical_id if isinstance(planned.physical_id, str) else planned.token
             return Bond(key, policy, level, grouping.limit, by_nova=True, origin=origin)
@@ -182,6 +185,16 @@ class Seating:
             self.declared.append(group)
         return named_bond(group, origin)
 
+    def _require_level(self, level: Level, subject: str, at: Location) -> None:
+        if self._inventory.hosts and level not in self._levels:
+            message = f"{subject} is at {level} level, but the inventory has no {level}s"
+            self._problems.error(at, message)
+
+    @cached_property
+    def _levels(self) -> set[Level]:
+        hosts = self._inventory.hosts
+        return {level for level in Level if any(host.domain(level) for host in hosts)}
+
     def _others(self) -> list[NamedGroup]:
         return [g for g in self._elsewhere.groups or () if g.stack_id != self._stack_id]
 
@@ -194,13 +207,19 @@ class Seating:
             if self._project_id in (group.project_id, *group.projects)
         ]
         usable.sort(key=lambda group: group.project_id != self._project_id)
+        at = node.source.locate(path)
         for group in usable:
             if reference in (group.name, group.id):
+                if group.stack_id != self._stack_id:
+                    self._require_level(group.level, f"the group {group.name!r}", at)
                 return named_bond(group, Origin(node.address, node.source.location))
-        if self._elsewhere.groups is not None and is_known(reference):
+        if not is_known(reference):
+            message = f"the group that {node.address} joins is known only while it is built"
+            self._problems.notice(at, message)
+        elif self._elsewhere.groups is not None:
             hint = did_you_mean(reference, [group.name for group in usable])
             hint = hint or "`hotseat groups create` or an OS::Valet::Group makes one"
-            self._problems.error(node.source.locate(path), f"there is no group {reference!r}", hint)
+            self._problems.error(at, f"there is no group {reference!r}", hint)
         return None
 
     def _join(self, server: Node, bond: Bond, member: Node | None = None) -> None:
@@ -214,15 +233,13 @@ class Seating:
         for reference in request.named_groups:
             if bond := self._named(reference, node, ["metadata", "valet", "groups"]):
                 self._join(node, bond)
-        for hint, policy, references in (
-            ("same_host", Policy.AFFINITY, request.same_host),
-            ("different_host", Policy.DIVERSITY, request.different_host),
-        ):
-            for reference in references:
-                self._relate(node, hint, policy, reference)
+        if request.same_host:
+            self._keep_near(node, request.same_host)
+        if request.different_host:
+            self._keep_away(node, request.different_host)
 
     def _server_group(self, node: Node, reference: Value) -> Bond | None:
-        owner = self._site.owner(reference)
+        owner = self._site.owner(reference, Kind.SERVER_GROUP)
         if owner in self._bonds and self._bonds[owner].by_nova:
             return self._bonds[owner]
         found = self._site.find(Kind.SERVER_GROUP, reference)
@@ -236,26 +253,52 @@ class Seating:
         origin = Origin(self.seats[node].origin.address, at)
         return Bond(found["id"], policy, Level.HOST, limit, by_nova=True, origin=origin)
 
-    def _relate(self, node: Node, hint: str, policy: Policy, reference: Value) -> None:
-        at, seat = node.source.locate(["scheduler_hints", hint]), self.seats[node]
-        if (other := self._site.owner(reference)) in self.seats:
-            key = f"{self._stack_id}/{node.address}/{hint}/{other.address}"
-            bond = Bond(key, policy, origin=Origin(seat.origin.address, at))
-            self._join(node, bond)
-            self._join(other, bond)
-        elif host := (self._elsewhere.hosts or {}).get(str(reference)):
-            restriction = Restriction(f"the scheduler hint {hint}", never=(host,))
-            if policy is Policy.AFFINITY:
-                restriction = replace(restriction, only=(host,), never=())
-            seat.restrictions += (restriction,)
-        elif self._inventory.hosts and self._elsewhere.hosts is not None:
-            message = f"{hint}: no server {reference!r} is known, so the hint has no effect"
-            self._problems.warn(at, message)
+    def _keep_near(self, node: Node, references: Sequence[Value]) -> None:
+        """Nova is content with the host of any one of the servers."""
+        inside, hosts = self._hinted(node, "same_host", references)
+        if hosts:
+            near = Restriction("the scheduler hint same_host", only=hosts)
+            self.seats[node].restrictions += (near,)
+        elif inside:
+            self._pair(node, inside[0], "same_host", Policy.AFFINITY)
+        if len(inside) > (0 if hosts else 1):
+            chosen = "one that stands" if hosts else inside[0].address
+            at = node.source.locate(["scheduler_hints", "same_host"])
+            self._problems.notice(at, f"same_host names several servers; it joins {chosen}")
+
+    def _keep_away(self, node: Node, references: Sequence[Value]) -> None:
+        inside, hosts = self._hinted(node, "different_host", references)
+        for other in inside:
+            self._pair(node, other, "different_host", Policy.DIVERSITY)
+        if hosts:
+            away = Restriction("the scheduler hint different_host", never=hosts)
+            self.seats[node].restrictions += (away,)
+
+    def _hinted(
+        self, node: Node, hint: str, references: Sequence[Value]
+    ) -> tuple[list[Node], tuple[str, ...]]:
+        """The servers of this stack that a hint names, and the hosts of the others."""
+        inside, hosts = [], []
+        for reference in references:
+            if (other := self._site.owner(reference, Kind.SERVER)) in self.seats:
+                inside.append(other)
+            elif host := (self._elsewhere.hosts or {}).get(str(reference)):
+                hosts.append(host)
+            elif self._inventory.hosts and self._elsewhere.hosts is not None:
+                message = f"{hint}: no server {reference!r} is known, so the hint has no effect"
+                self._problems.warn(node.source.locate(["scheduler_hints", hint]), message)
+        return inside, tuple(hosts)
+
+    def _pair(self, node: Node, other: Node, hint: str, policy: Policy) -> None:
+        key = f"{self._stack_id}/{node.address}/{hint}/{other.address}"
+        at = node.source.locate(["scheduler_hints", hint])
+        bond = Bond(key, policy, origin=Origin(self.seats[node].origin.address, at))
+        self._join(node, bond)
+        self._join(other, bond)
 
     def _assign_all(self) -> None:
         """Inner rules first, so that those around them know which servers count as one."""
         self._servers: dict[Node, list[Node]] = {}
-        self._holders: dict[Node, list[Node]] = defaultdict(list)
         nova = {bond.key: node for node, bond in self._bonds.items() if bond.by_nova}
         for server, memberships in self._joined.items():
             for key in memberships:
@@ -270,9 +313,6 @@ class Seating:
                 self._servers[node] = []
                 for position, reference in enumerate(grouping.members):
                     self._assign(node, bond, reference, position)
-            if bond and bond.policy is Policy.AFFINITY:
-                for server in self._servers.get(node, ()):
-                    self._holders[server].append(node)
 
     def _assign(self, node: Node, bond: Bond, reference: Value, position: int) -> None:
         member, problems = self._site.owner(reference), self._problems
@@ -281,13 +321,18 @@ class Seating:
             problems.notice(at, f"some members of {node.address} are known only while it is built")
         elif member is None:
             problems.error(at, f"{reference!r} is no server or group of this stack")
+        elif member.planned.external:
+            problems.notice(at, f"{member.address} is external, and the rule does not cover it")
+        elif member in self._groupings and self._groupings[member].declared:
+            message = f"the named group {member.address} cannot be nested"
+            problems.error(at, message, "list its servers or its assignment instead")
         elif member in self._bonds:
             self._assign_group(node, bond, member, position)
         elif isinstance(member.type, Container):
             servers = [inner for inner in member.walk(samples=True) if inner in self.seats]
             for server, unit in self._units(servers, member, bond.level).items():
                 self._add(node, server, bond, unit)
-        elif member.is_server or member.deferred:
+        elif member.is_server or member.deferred or member in self._groupings:
             self._add(node, member, bond, member)
         elif member.type.kind is Kind.VOLUME:
             problems.notice(at, f"{member.address} is a volume, and only servers are placed")
@@ -313,18 +358,20 @@ class Seating:
 
     def _units(self, servers: list[Node], container: Node, level: Level) -> dict[Node, Node]:
         """For each server, the first of those that affinity rules in the container tie it to."""
+        tied: dict[str, list[Node]] = defaultdict(list)
+        for server in servers:
+            for bond in (membership.bond for membership in self._joined[server].values()):
+                is_low = bond.policy is Policy.AFFINITY and _HEIGHT[bond.level] <= _HEIGHT[level]
+                if is_low and Address(bond.origin.address).within(container.address):
+                    tied[bond.key].append(server)
         units: dict[Node, Node] = {}
-        inside = set(servers)
         for first in servers:
             pending = [first]
             while pending:
-                server = pending.pop()
-                if server in inside and server not in units:
+                if (server := pending.pop()) not in units:
                     units[server] = first
-                    for holder in self._holders.get(server, ()):
-                        low = _HEIGHT[self._bonds[holder].level] <= _HEIGHT[level]
-                        if low and holder.address.within(container.address):
-                            pending += self._servers[holder]
+                    for key in self._joined[server]:
+                        pending += tied.pop(key, ())
         return units
 
     def _check_exclusivity(self, node: Node, seat: Seat) -> None:
@@ -336,6 +383,5 @@ class Seating:
 
 
 def named_bond(group: NamedGroup, origin: Origin) -> Bond:
-    key = f"{group.project_id}/{group.policy}/{group.level}/{group.name}"
     name = group.name if group.project_id == "local" else f"{group.name} of {group.project_id}"
-    return Bond(key, group.policy, group.level, name=name, origin=origin)
+    return Bond(group.key, group.policy, group.level, name=name, origin=origin)

@@ -108,6 +108,11 @@ class NamedGroup:
     stack_id: str | None = None
     """The stack that declares it, if one does."""
 
+    @property
+    def key(self) -> str:
+        """That of its servers' bonds."""
+        return f"{self.project_id}/{self.policy}/{self.level}/{self.name}"
+
 
 def problem_of(
     inventory: Inventory,

@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from hotseat.placement.analysis.moves import Move, evacuate, rebalance, repairs
+from hotseat.placement.analysis.moves import Move, Restraints, evacuate, rebalance, repairs
 from hotseat.placement.model import Apart, Level, Origin, Problem, Together
 from hotseat.placement.verify import violations
 from support.tiny_clouds import apart, host, random_cloud, server, together
@@ -147,7 +147,7 @@ def test_servers_that_affinity_binds_move_as_one_step(bound_pair):
 
 
 def test_servers_that_nova_will_not_move_are_named(bound_pair):
-    itinerary = evacuate(bound_pair, ["h1"], enforced=bound_pair.rules)
+    itinerary = evacuate(bound_pair, ["h1"], restraints=Restraints(bound_pair.rules))
     assert itinerary.moves == [Move("c", "h1", "h2")]
     assert itinerary.stuck == dict.fromkeys(
         "ab", "Nova moves no server of the affinity group together"

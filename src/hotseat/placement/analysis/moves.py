@@ -2,15 +2,12 @@
 
 A quick method finds steps. Where they are more than a lower bound says, or it finds none, a full
 search settles the matter, as far as the cloud is small enough for one.
-
-`enforced` names the `Together` rules that the cloud itself holds at every moment. Nova moves one
-server at a time and lets none leave its affinity group, so such a group cannot move at all.
 """
 
 import math
 import time
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -18,12 +15,20 @@ from hotseat.placement.analysis import faults
 from hotseat.placement.analysis.board import Board
 from hotseat.placement.analysis.levelling import ease_soft_rules, even_out_load
 from hotseat.placement.analysis.mending import TooLarge, mend_greedily, search, walk_to
-from hotseat.placement.analysis.steps import Move, OutOfTime, Step, Stepper, count_moves
+from hotseat.placement.analysis.steps import (
+    UNRESTRAINED,
+    Move,
+    OutOfTime,
+    Restraints,
+    Step,
+    Stepper,
+    count_moves,
+)
 from hotseat.placement.model import Infeasible, Placed, Problem, Rule, Together
 from hotseat.placement.solve import place
 from hotseat.placement.verify import violations
 
-__all__ = ["Itinerary", "Move", "Step", "evacuate", "rebalance", "repairs"]
+__all__ = ["Itinerary", "Move", "Restraints", "Step", "evacuate", "is_safe", "rebalance", "repairs"]
 
 _BYSTANDER_DEPTH = 2
 
@@ -49,13 +54,13 @@ def evacuate(
     problem: Problem,
     hosts: Collection[str],
     *,
-    enforced: Collection[Rule] = (),
+    restraints: Restraints = UNRESTRAINED,
     time_limit: float = 20.0,
 ) -> Itinerary:
     """Empty the hosts. If some servers are stuck, the steps move as many others as was found."""
     hosts = frozenset(hosts)
     board = Board(problem)
-    stepper = Stepper(board, closed=hosts, enforced=enforced, deadline=_after(time_limit))
+    stepper = Stepper(board, restraints, _after(time_limit), closed=hosts)
     leaving = stepper.largest_first(key for host in hosts for key in board.occupants(host))
     pinned = {key: why for key in leaving if (why := _pinned(stepper, key, hosts))}
     movable = [key for key in leaving if key not in pinned]
@@ -70,7 +75,7 @@ def evacuate(
             if not walk_to(stepper, direct.hosts):
                 stepper.rewind()
     else:
-        conflict = _conflict(after, hosts, pinned, time_limit / 3)
+        conflict = _conflict(after, hosts, {*pinned, *restraints.fixed}, time_limit / 3)
 
     if conflict:
         with suppress(OutOfTime):
@@ -84,10 +89,10 @@ def evacuate(
 
 
 def repairs(
-    problem: Problem, *, enforced: Collection[Rule] = (), time_limit: float = 10.0
+    problem: Problem, *, restraints: Restraints = UNRESTRAINED, time_limit: float = 10.0
 ) -> list[Move]:
     """The fewest moves that mend the broken hard rules and overfilled hosts that can be mended."""
-    stepper = Stepper(Board(problem), enforced=enforced, deadline=_after(time_limit))
+    stepper = Stepper(Board(problem), restraints, _after(time_limit))
     probes = faults.broken(stepper.board)
     _mend(stepper, probes, faults.fewest_moves(probes))
     return _checked(problem, Itinerary(stepper.taken)).moves
@@ -97,7 +102,7 @@ def rebalance(
     problem: Problem,
     *,
     tolerance: float | None = 0.2,
-    enforced: Collection[Rule] = (),
+    restraints: Restraints = UNRESTRAINED,
     time_limit: float = 20.0,
 ) -> Itinerary:
     """Mend what is broken, even out soft rules, and then, unless `tolerance` is None, load.
@@ -105,7 +110,7 @@ def rebalance(
     `proved` speaks of the mending alone.
     """
     deadline = _after(time_limit)
-    stepper = Stepper(Board(problem), enforced=enforced, deadline=_after(time_limit / 2))
+    stepper = Stepper(Board(problem), restraints, _after(time_limit / 2))
     probes = faults.broken(stepper.board)
     proved = _mend(stepper, probes, faults.fewest_moves(probes))
     purposes = ["repair"] * len(stepper.taken)
@@ -119,6 +124,19 @@ def rebalance(
     purposes += ["load"] * (len(stepper.taken) - len(purposes))
     stuck = _stuck(stepper, probes)
     return _checked(problem, Itinerary(stepper.taken, stuck, proved, purposes=purposes))
+
+
+def is_safe(problem: Problem, steps: Iterable[Step], restraints: Restraints) -> bool:
+    """Whether steps that were planned earlier can still be taken."""
+    stepper = Stepper(Board(problem), restraints, math.inf)
+    board = stepper.board
+    for step in steps:
+        if any(board.where.get(m.server) != m.source or m.target not in board.hosts for m in step):
+            return False
+        if stepper.obstacle(step):
+            return False
+        stepper.take(step)
+    return True
 
 
 def _after(seconds: float) -> float:
@@ -149,7 +167,11 @@ def _freed(problem: Problem, keys: Collection[str]) -> Problem:
 def _pinned(stepper: Stepper, key: str, closed: Collection[str]) -> str | None:
     """Why the cloud will never move this server, if it will not."""
     board = stepper.board
+    if key in stepper.fixed:
+        return stepper.fixed[key]
     for other in stepper.mates(key):
+        if other in stepper.fixed and board.where[other] in closed:
+            return f"it stays with {other}, which cannot move"
         for rule, _ in board.seats[other]:
             if rule in stepper.enforced and isinstance(rule, Together):
                 holders = set(rule.servers)
@@ -192,6 +214,8 @@ def _stuck(stepper: Stepper, probes: Sequence[faults.Probe]) -> dict[str, str]:
 
 def _why_stuck(stepper: Stepper, key: str) -> str:
     """The commonest reasons for which the other hosts do not take a server."""
+    if why := _pinned(stepper, key, [stepper.board.where[key]]):
+        return why
     stepper.deadline = math.inf
     reasons: Counter[str] = Counter()
     for host in stepper.open_hosts:

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
@@ -31,6 +31,20 @@ _TRIES_PER_SEAT = 4
 """Bounds the backtracking that seats a bound group in one domain, where any one way will do."""
 
 
+@dataclass(frozen=True, slots=True)
+class Restraints:
+    """What the cloud will not do, whatever the rules allow."""
+
+    enforced: Collection[Rule] = ()
+    """`Together` rules that hold at every moment. Nova moves one server at a time and lets none
+    leave its affinity group, so such a group cannot move at all."""
+    fixed: Mapping[str, str] = field(default_factory=dict)
+    """Servers that cannot be moved, each with the reason."""
+
+
+UNRESTRAINED = Restraints()
+
+
 class OutOfTime(Exception):
     pass
 
@@ -39,18 +53,13 @@ class Stepper:
     """Makes steps on a board, and takes them back."""
 
     def __init__(
-        self,
-        board: Board,
-        *,
-        closed: Collection[str] = (),
-        enforced: Collection[Rule] = (),
-        deadline: float,
+        self, board: Board, restraints: Restraints, deadline: float, closed: Collection[str] = ()
     ) -> None:
         self.board = board
         self.open_hosts = [
             name for name, host in board.hosts.items() if host.enabled and name not in closed
         ]
-        self.enforced = frozenset(enforced)
+        self.enforced, self.fixed = frozenset(restraints.enforced), restraints.fixed
         self.deadline = deadline
         self.taken: list[Step] = []
         levels = {r.level for r in board.problem.rules if isinstance(r, Together) and not r.soft}
@@ -150,26 +159,26 @@ class Stepper:
                 break
         return best
 
-    def _force(self, key: str, host: str, depth: int, fixed: frozenset[str]) -> bool:
+    def _force(self, key: str, host: str, depth: int, busy: frozenset[str]) -> bool:
         """Move a server and those that share its host by rule. A failure leaves steps behind."""
         bound = self.mates(key)
-        step, fixed = self.step_to(dict.fromkeys(bound, host)), fixed.union(bound)
+        step, busy = self.step_to(dict.fromkeys(bound, host)), busy.union(bound)
         for _ in range(_MOST_BYSTANDERS + 1):
             obstacle = self.obstacle(step)
             if obstacle is None:
                 self.take(step)
                 return True
-            if not (depth and self._evict(obstacle, host, depth - 1, fixed)):
+            if not (depth and self._evict(obstacle, host, depth - 1, busy)):
                 break
         return False
 
-    def _evict(self, obstacle: Obstacle, host: str, depth: int, fixed: frozenset[str]) -> bool:
+    def _evict(self, obstacle: Obstacle, host: str, depth: int, busy: frozenset[str]) -> bool:
         board, length = self.board, len(self.taken)
         domain = board.domain(host, obstacle.level)
-        for blocker in self.largest_first(set(obstacle.blockers) - fixed):
+        for blocker in self.largest_first(set(obstacle.blockers) - busy - self.fixed.keys()):
             for refuge in self.ranked(blocker):
                 if board.domain(refuge, obstacle.level) != domain:
-                    if self._force(blocker, refuge, depth, fixed):
+                    if self._force(blocker, refuge, depth, busy):
                         return True
                     self.rewind(length)
         return False
@@ -191,6 +200,8 @@ class Stepper:
     def _obstacle(self, key: str, host: str, leaving: Collection[str]) -> Obstacle | None:
         if time.monotonic() > self.deadline:
             raise OutOfTime
+        if key in self.fixed:
+            return Obstacle(f"{key} cannot move")
         if leaving:
             # The cloud does not wait for the others to follow.
             for obstacle in self.board.obstacles(key, host):
