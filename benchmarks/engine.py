@@ -5,7 +5,8 @@ Needs `../shared/reference/heat-standalone`, of which it starts a copy of its ow
 Both build the same ResourceGroup of OS::Heat::TestResource, update it with no change, and delete
 it. Heat's figure is the CPU time of its server process alone, which is running already. hotseat's
 is that of the whole command, start-up included. Wall time is not compared, since Heat's is mostly
-sleep. Then hotseat alone builds servers with a port each on the embedded cloud.
+sleep: it takes about a second per member, so it gets a smaller group, and hotseat gets that one
+and a large one. Then hotseat alone builds servers with a port each on the embedded cloud.
 """
 
 import argparse
@@ -20,6 +21,7 @@ from pathlib import Path
 
 STANDALONE = Path(__file__).resolve().parents[2] / "shared" / "reference" / "heat-standalone"
 HEAT_PORT = 18014
+LARGE = 5000
 OPERATIONS = ("create", "no-op update", "delete")
 NODE = {
     "heat_template_version": "2018-08-31",
@@ -112,15 +114,19 @@ def cpu_seconds(pid):
 
 
 def beside_heat(members):
-    template = group_of(
-        members, {"type": "OS::Heat::TestResource", "properties": {"value": "n%index%"}}
+    member = {"type": "OS::Heat::TestResource", "properties": {"value": "n%index%"}}
+    heat = [1000 * seconds / members for seconds in on_heat(group_of(members, member))]
+    same, large = (
+        [1000 * seconds / count for seconds, _ in on_hotseat(group_of(count, member))]
+        for count in (members, LARGE)
     )
-    print(f"| {members:,} members | Heat, ms of CPU each | hotseat | Ratio |\n|---|---|---|---|")
-    for name, heat, (ours, _) in zip(
-        OPERATIONS, on_heat(template), on_hotseat(template), strict=True
-    ):
-        each = f"{1000 * heat / members:.1f} | {1000 * ours / members:.2f}"
-        print(f"| {name} | {each} | 1/{heat / ours:.0f} |")
+    print(
+        f"| ms of CPU per member | Heat, {members:,} | hotseat, {members:,} | hotseat, {LARGE:,} |"
+    )
+    print("|---|---|---|---|")
+    for name, theirs, *ours in zip(OPERATIONS, heat, same, large, strict=True):
+        cells = " | ".join(f"{each:.2f} (1/{theirs / each:.0f})" for each in ours)
+        print(f"| {name} | {theirs:.0f} | {cells} |", flush=True)
 
 
 def tenfold():
@@ -133,7 +139,7 @@ def tenfold():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--members", type=int, default=2000, help="0 leaves Heat out")
+    parser.add_argument("--members", type=int, default=300, help="0 leaves Heat out")
     if members := parser.parse_args().members:
         beside_heat(members)
     tenfold()

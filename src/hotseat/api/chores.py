@@ -25,7 +25,7 @@ def do_chores(tenants: Tenants, dispatcher: Dispatcher) -> None:
                     healing.heal(workspace, workspace.stack(stack.id))
         except (CannotProceed, CloudError, InvalidInput, Refused) as error:
             note("a chore was not done", logging.WARNING, stack=stack.id, cause=str(error))
-        except Exception:
+        except Exception:  # noqa: BLE001 - the edge of a job
             log.exception("a chore failed", extra={"fields": {"stack": stack.id}})
 
 

@@ -50,7 +50,7 @@ class Shift:
                     continue
             except StoreError as error:
                 note("the store is away", logging.WARNING, stack=stack_id, cause=str(error))
-            except Exception:
+            except Exception:  # noqa: BLE001 - the edge of a job
                 log.exception("an operation failed", extra={"fields": {"stack": stack_id}})
             self._over.wait(_LOOK_SECONDS)
         return False

@@ -10,6 +10,7 @@ from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import InvalidInput, Problems
 from hotseat.engine import steering
 from hotseat.engine.applying import converge
+from hotseat.engine.groups import refuse_dropping_used
 from hotseat.engine.journal import Watch
 from hotseat.engine.operation import announce, conclude, deadline_of, operate, supervise
 from hotseat.engine.removal import Removal
@@ -36,7 +37,9 @@ def begin(
 ) -> Stack:
     """Store that the stack is to be deleted, suspended or resumed. Deleting waits for nothing."""
     workspace.cloud_of(stack)
-    if verb is not Verb.DELETE:
+    if verb is Verb.DELETE:
+        refuse_dropping_used(workspace, stack.site, stack.id)
+    else:
         _refuse_out_of_turn(stack, verb)
     begun = replace(
         stack, verb=verb, state=State.IN_PROGRESS, reason="", runner=runner, scaling=None

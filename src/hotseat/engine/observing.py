@@ -14,6 +14,9 @@ from hotseat.plan.view import type_of
 from hotseat.plan.way import Room
 from hotseat.resources.record import MAIN, Record
 
+BOOKED = "booked:"
+"""Begins the token of a seat that holds whether or not its server has been booted."""
+
 
 def read_objects(cloud: Cloud, records: Iterable[Record]) -> dict[str, CloudObject | None]:
     """By token, the main part of each record that has one; None if it is gone."""
@@ -69,7 +72,7 @@ def survey_room(
         occupant = unclaimed.pop(seat.server_id or by_token.get(seat.token, ""), None)
         if occupant:
             _correct(seat, occupant, own=seat.stack_id == stack_id)
-        elif seat.server_id:
+        elif seat.server_id and not seat.token.startswith(BOOKED):
             continue
         if seat.host is None and survey.inventory.hosts:
             continue

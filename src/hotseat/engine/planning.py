@@ -12,6 +12,7 @@ from hotseat.address import Address
 from hotseat.clouds.interface import Cloud, CloudObject, Kind, NotFound
 from hotseat.diagnostics import InvalidInput, Problems
 from hotseat.engine.files import read_file_or_url
+from hotseat.engine.groups import refuse_dropping_used
 from hotseat.engine.metrics import lacks_with_metrics
 from hotseat.engine.observing import find_drifts, survey_room
 from hotseat.engine.workspace import LOCAL, Workspace
@@ -171,6 +172,8 @@ def propose(
         Elsewhere(room.groups, hosts),
         problems,
     )
+    if any(group.stack_id == stack.id for group in room.groups):
+        refuse_dropping_used(workspace, stack.site, stack.id, plan.groups)
     preferences = replace(
         preferences or Preferences(),
         objective=Objective(options.objective),

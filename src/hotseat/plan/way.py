@@ -331,7 +331,7 @@ class _Way:
             return self._refuse_rule(new_rules[0])
         from hotseat.plan.mending import mending_moves
 
-        for move in mending_moves(problem, self._standing):
+        for move in mending_moves(problem, self._standing, only=own):
             if seat := own.get(move.server):
                 seat.host = move.target
                 self._note_move(self._nodes[seat], move.source, move.target)

@@ -7,6 +7,8 @@ from hotseat.diagnostics import CannotProceed
 from hotseat.resources.record import State, Verb
 
 DEFAULT_TIMEOUT_MINUTES = 60
+OF_BOOKINGS = "/valet"
+"""Ends the name of an owner whose stacks only hold seats. Only that owner lists them."""
 HEAL_TAG = "hotseat:heal"
 """A tag, so that Heat's own clients can ask for healing too."""
 

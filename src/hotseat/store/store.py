@@ -15,7 +15,7 @@ from hotseat.plan.seats import NamedGroup, Seat
 from hotseat.resources.record import Record
 from hotseat.store import codec
 from hotseat.store.database import Database
-from hotseat.store.model import Event, Fenced, Stack, Stale
+from hotseat.store.model import OF_BOOKINGS, Event, Fenced, Stack, Stale
 from hotseat.store.sealing import Seal
 from hotseat.store.tables import (
     entries,
@@ -76,7 +76,8 @@ class Store:
         """Oldest first."""
         query = stacks.select().order_by(stacks.c.created_at)
         query = query if deleted else query.where(stacks.c.live_name.is_not(None))
-        query = query if owner is None else query.where(stacks.c.owner == owner)
+        owners = stacks.c.owner
+        query = query.where(~owners.endswith(OF_BOOKINGS) if owner is None else owners == owner)
         query = query if name is None else query.where(stacks.c.name == name)
         with self.database.reading() as connection:
             return [

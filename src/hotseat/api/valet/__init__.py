@@ -1,5 +1,5 @@
-"""Valet's API."""
+"""Valet's API: named groups, and plans for servers that someone else boots."""
 
-from hotseat.api.routing import Routes
+from hotseat.api.valet import groups, plans
 
-routes = Routes("/valet/v1")
+routes = [*groups.routes, *plans.routes]
