@@ -141,6 +141,7 @@ def test_a_rule_broken_from_outside_is_found_and_mended_by_one_move(hotseat):
     assert len(checked["repairs"]) == 1
     assert [move["why"] for move in hotseat.json("rebalance", "--yes")["moves"]] == ["repair"]
     assert real_hosts(hotseat) == ["r1h1", "r1h2"]
+    assert hotseat.events()[-1]["reason"] == "moved from {a} to {b}".format(**hotseat.hosts())
     assert hotseat.json("check", "main")["drift"] == []
 
 

@@ -268,3 +268,16 @@ def test_hints_refer_to_servers_of_this_stack_and_of_others(hotseat):
     assert found["mate"] == found["far"]
     assert len({found["far"], found["loner"], *old.values()}) == 4
     assert hotseat.changes(template) == {}
+
+
+@pytest.mark.parametrize("properties", [{"flavor": "fast"}, {"availability_zone": "new"}])
+def test_servers_can_use_an_aggregate_that_their_own_stack_makes(hotseat, properties):
+    cloud = hosts()
+    cloud["flavors"]["fast"] = cloud["flavors"]["small"] | {"extra_specs": {"ssd": "true"}}
+    for host in cloud["hosts"]:
+        del host["zone"]
+    hotseat.cloud(cloud)
+    given = {"name": "x", "hosts": ["r1h2"], "metadata": {"ssd": True}, "availability_zone": "new"}
+    aggregate = {"type": "OS::Nova::HostAggregate", "properties": given}
+    hotseat.up(stack(web=many(2, server(**properties)), aggregate=aggregate))
+    assert set(hotseat.hosts().values()) == {"r1h2"}

@@ -1,5 +1,6 @@
 """Templates about placement, written briefly."""
 
+from hotseat.clouds.interface import Kind
 from support.harness import hosts
 
 
@@ -57,4 +58,4 @@ def layered_cloud():
 def migrate_by_hand(hotseat, address, host, stack="main"):
     with hotseat.workspace() as workspace:
         server_id = hotseat.ids(stack)[address]
-        workspace.local_cloud().act("server", server_id, "migrate", {"host": host})
+        workspace.local_cloud().act(Kind.SERVER, server_id, "migrate", {"host": host})

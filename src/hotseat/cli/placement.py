@@ -133,5 +133,7 @@ def _show_loss(screen: Screen, title: str, loss: dict[str, Any]) -> None:
         verdict = "cannot" if loss["status"] == "infeasible" else "may or may not"
         verdict = styled(f"{verdict} be placed again", "red")
         screen.write(f"  What is lost {verdict}: {plain(loss['reason'])}.")
+        if loss["fixes"]:
+            screen.write("  Any one of these would make room:")
         for fix in loss["fixes"]:
             screen.write(f"    - {plain(fix)}")

@@ -6,7 +6,7 @@ that records the arrival. The holds that a killed run leaves thus say where it s
 """
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -111,12 +111,13 @@ def carry_out(workspace: Workspace, relocation: Relocation, watch: Watch | None 
     try:
         for leg in legs:
             holds = [_hold(seats[m.server], m, step, index) for index, (step, m) in enumerate(leg)]
+            sources = {seats[move.server].token: move.source for _, move in reversed(leg)}
             stack = None
             while stack is None:
                 # While nobody else reserves anything, what was confirmed once still holds.
                 if generation is None:
                     generation = _confirm(workspace, cloud, order[made:])
-                stack = _take(workspace, holds, generation)
+                stack = _take(workspace, holds, sources, generation)
                 generation = generation + 1 if stack else None
             _follow(workspace, stack, holds, watch)
             made += len(leg)
@@ -192,13 +193,17 @@ def _steps(holds: Sequence[Seat]) -> Iterator[list[Seat]]:
     return (list(step) for _, step in groupby(holds, lambda hold: hold.token.split(":")[1]))
 
 
-def _take(workspace: Workspace, holds: Sequence[Seat], generation: int) -> Stack | None:
+def _take(
+    workspace: Workspace, holds: Sequence[Seat], sources: Mapping[str, str], generation: int
+) -> Stack | None:
     """Take the holds' stack and reserve them. None if someone else got in between."""
     stack = workspace.store.stack(str(holds[0].stack_id))
     if stack is None or is_running(stack):
         return None
     claims = workspace.store.claims(stack.site)
     seats = [s for s in claims.seats if s.stack_id == stack.id and not s.token.startswith(HOLD)]
+    for seat in seats:
+        seat.host = sources.get(seat.token, seat.host)  # Someone may have moved it by hand.
     groups = [group for group in claims.groups if group.stack_id == stack.id]
     taken = replace(stack, runner=this_runner())
     try:

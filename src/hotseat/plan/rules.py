@@ -11,6 +11,7 @@ from hotseat.diagnostics import Location, Problems, did_you_mean
 from hotseat.inventory.matching import DEFAULT_ZONE, hosts_in_zone, unmodelled
 from hotseat.inventory.model import Flavor
 from hotseat.placement.model import Amounts, Level, Origin
+from hotseat.plan.aggregates import with_aggregates
 from hotseat.plan.graph import Action, Node
 from hotseat.plan.seats import Bond, Membership, NamedGroup, Restriction, Seat
 from hotseat.plan.site import StackSite
@@ -45,6 +46,7 @@ class Seating:
         elsewhere: Elsewhere,
         problems: Problems,
     ) -> None:
+        site.catalog.inventory = with_aggregates(site.catalog.inventory, site.nodes.values())
         self._site, self._inventory, self._problems = site, site.catalog.inventory, problems
         self._stack_id, self._project_id, self._elsewhere = stack_id, project_id, elsewhere
         self.seats: dict[Node, Seat] = {}
