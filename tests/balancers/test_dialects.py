@@ -84,6 +84,7 @@ def test_a_balancer_is_built_changed_in_place_and_leaves_nothing(hotseat, dialec
     eventually(lambda: not processes_in(hotseat.home))
 
 
+@pytest.mark.system
 @pytest.mark.parametrize(
     "change",
     [
@@ -128,6 +129,7 @@ def test_the_last_nodes_stay_when_their_group_is_emptied(hotseat):
     assert [one["address"] for one in hotseat.resources()["lb"]["members"]] == ["192.0.2.2"]
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("kind", [Kind.POOL_MEMBER, Kind.LISTENER, Kind.POOL])
 def test_a_part_that_was_deleted_by_hand_is_found_and_put_back(hotseat, kind):
     template = {"resources": WEB | {"lb": rackspace(nodes=[nodes("web")])}}

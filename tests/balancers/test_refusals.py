@@ -151,3 +151,21 @@ def test_an_update_may_not_take_away_the_last_nodes(hotseat):
     failed = hotseat.up({"resources": {"lb": rackspace(nodes=[])}}, status=1)
     assert "may not take away a balancer's last nodes" in json.dumps(failed)
     assert len(hotseat.objects("pool_member")) == 1
+
+
+LATE = {"get_attr": ["word", "value"]}
+
+
+@pytest.mark.parametrize(
+    "properties",
+    [
+        {"accessList": [{"address": LATE, "type": "DENY"}]},
+        {"nodes": [NODE | {"addresses": [LATE]}]},
+        {"healthMonitor": HTTP | {"path": LATE}},
+    ],
+    ids=lambda properties: next(iter(properties)),
+)
+def test_a_bad_value_that_no_plan_could_know_fails_before_anything_is_made(hotseat, properties):
+    resources = {"word": resource("OS::Heat::RandomString"), "lb": rackspace(**properties)}
+    assert " must " in hotseat.up({"resources": resources}, status=1)["status_reason"]
+    assert hotseat.objects() == []

@@ -139,7 +139,7 @@ class Pool(Front):
     references = {"subnet": Kind.SUBNET}
 
     def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from check_traffic(site, properties["protocol"])
+        yield from check_traffic(site.lacks, properties["protocol"])
         if isinstance(vip := properties["vip"], dict):
             path, persistence = ["vip", "session_persistence"], vip.get("session_persistence")
             yield from pools.check_persistence(path, persistence, properties["protocol"])

@@ -144,7 +144,7 @@ class Listener(Piece):
     resets = {"default_tls_container_ref": None}
 
     def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from check_traffic(site, properties["protocol"])
+        yield from check_traffic(site.lacks, properties["protocol"])
         yield from check_pairing(
             properties["protocol"], _protocol(site, properties, "default_pool")
         )

@@ -1,8 +1,8 @@
 """What the types of all dialects have in common."""
 
 import asyncio
-from collections.abc import Collection, Coroutine, Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator
+from typing import Any, TypeAlias, TypeVar
 
 from hotseat.clouds.balancer_model import objection, place_of
 from hotseat.clouds.interface import CloudObject, Kind, Spec
@@ -17,6 +17,7 @@ from hotseat.template.schema import BOOLEAN, STRING, Finding, Property
 from hotseat.template.values import Path, Value
 
 T = TypeVar("T")
+Lacks: TypeAlias = Callable[[str], str | None]
 
 STATE = "state"
 """Stands for a property in the drift of a balancer that has stopped, or lost a part."""
@@ -194,9 +195,9 @@ def check_text(path: Path, field: str, value: Value) -> Iterator[Finding]:
         yield Finding(path, f"{label(path)} {why}")
 
 
-def check_traffic(site: Site, protocol: Value) -> Iterator[Finding]:
+def check_traffic(lacks: Lacks, protocol: Value) -> Iterator[Finding]:
     """Say so if this machine lacks the program that would carry a protocol."""
-    if why := site.lacks(f"balancer:{'udp' if protocol == 'UDP' else 'tcp'}-traffic"):
+    if why := lacks(f"balancer:{'udp' if protocol == 'UDP' else 'tcp'}-traffic"):
         message = f"this balancer is only rehearsed, and carries no traffic: {why}"
         yield Finding(["protocol"], message, severity=Severity.NOTICE)
 

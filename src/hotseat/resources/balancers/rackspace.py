@@ -5,6 +5,7 @@ from typing import Any
 
 from hotseat.clouds.balancer_model import place_of
 from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.diagnostics import Severity
 from hotseat.resources.balancers import rackspace_checks, rackspace_model
 from hotseat.resources.balancers.health import await_health
 from hotseat.resources.balancers.piece import STATE, Front, converge, settled, wholly_in_effect
@@ -36,7 +37,7 @@ class LoadBalancer(Front):
     fields = same("name", "metadata")
 
     def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        return rackspace_checks.check(properties, site)
+        return rackspace_checks.check(properties, site.lacks)
 
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:
         if name == "virtualIps" and select(old, [name, 0]) == select(new, [name, 0]):
@@ -87,7 +88,12 @@ class LoadBalancer(Front):
             changes["virtual_ips"] = rackspace_model.virtual_ips(step.properties)
         return changes
 
+    async def create(self, step: Step) -> None:
+        _check_again(step)
+        await super().create(step)
+
     async def update(self, step: Step, changed: Collection[str]) -> None:
+        _check_again(step)
         if step.record.properties["nodes"] and not step.properties["nodes"]:
             found = await self.current(step)
             if len(found["members"]) == len(rackspace_model.nodes(step.record.properties)) > 0:
@@ -155,3 +161,10 @@ class LoadBalancer(Front):
             for name, part in list(step.record.parts.items()):
                 if part.kind == kind and name not in (MAIN, *kept):
                     await step.unmake(name)
+
+
+def _check_again(step: Step) -> None:
+    """The plan could not judge the values that it did not know."""
+    findings = rackspace_checks.check(step.properties, step.lacks)
+    if errors := [finding.message for finding in findings if finding.severity is Severity.ERROR]:
+        raise ResourceFailed("; ".join(errors))

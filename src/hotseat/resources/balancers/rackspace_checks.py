@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from ipaddress import ip_network
 
 from hotseat.clouds.balancer_model import codes_matching, matches_anything
-from hotseat.resources.balancers.piece import check_text, check_traffic, warning
+from hotseat.resources.balancers.piece import Lacks, check_text, check_traffic, warning
 from hotseat.resources.balancers.rackspace_model import (
     MONITOR_TEXTS,
     PEM_PARTS,
@@ -12,16 +12,16 @@ from hotseat.resources.balancers.rackspace_model import (
     transport,
 )
 from hotseat.resources.balancers.rackspace_schema import DATAGRAMS, ENCRYPTED, PLAIN_TCP
-from hotseat.resources.base import Properties, Site
+from hotseat.resources.base import Properties
 from hotseat.resources.cloud_resource import is_set
 from hotseat.template.properties import label
 from hotseat.template.schema import Finding
 from hotseat.template.values import Path, Unknown, Value, is_known, select
 
 
-def check(properties: Properties, site: Site) -> Iterator[Finding]:
+def check(properties: Properties, lacks: Lacks) -> Iterator[Finding]:
     if isinstance(protocol := properties["protocol"], str):
-        yield from check_traffic(site, transport(protocol))
+        yield from check_traffic(lacks, transport(protocol))
         yield from _against_protocol(properties, protocol)
     yield from _addresses(properties)
     yield from _nodes(properties)
@@ -29,7 +29,7 @@ def check(properties: Properties, site: Site) -> Iterator[Finding]:
         yield from _monitor(monitor)
     if isinstance(termination := properties.get("sslTermination"), dict):
         yield from _termination(termination, properties["port"])
-    yield from _against_cloud(properties, site)
+    yield from _against_cloud(properties, lacks)
 
 
 def _items(properties: Properties, name: str) -> Iterator[tuple[int, dict[str, Value]]]:
@@ -144,11 +144,11 @@ def _termination(termination: Properties, port: Value) -> Iterator[Finding]:
         yield Finding(["sslTermination"], "privatekey is not the certificate's key")
 
 
-def _against_cloud(properties: Properties, site: Site) -> Iterator[Finding]:
+def _against_cloud(properties: Properties, lacks: Lacks) -> Iterator[Finding]:
     """Refuse what the cloud cannot do where clients would be shut out, and warn of the rest."""
 
     def lacking(field: str, *path: str | int, vital: bool = False) -> Iterator[Finding]:
-        if _is_on(select(properties, path)) and (why := site.lacks(f"balancer:{field}")):
+        if _is_on(select(properties, path)) and (why := lacks(f"balancer:{field}")):
             verdict = "cannot be built" if vital else "has no effect"
             yield (Finding if vital else warning)(path, f"{label(path)} {verdict}: {why}")
 
@@ -174,5 +174,5 @@ def _against_cloud(properties: Properties, site: Site) -> Iterator[Finding]:
         ("protocol", "TCP_CLIENT_FIRST", "client_first", "TCP"),
     ]
     for name, value, feature, instead in stand_ins:
-        if properties.get(name) == value and (why := site.lacks(f"balancer:{feature}")):
+        if properties.get(name) == value and (why := lacks(f"balancer:{feature}")):
             yield warning([name], f"{instead} stands in for {value}: {why}")

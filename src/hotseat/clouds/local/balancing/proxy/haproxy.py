@@ -141,6 +141,7 @@ class HAProxy:
             if server.target.member_id in cut:
                 commands.append(f"shutdown sessions server {server.name}")
         if complaint := _tell(self._socket, commands).replace("New server registered.", "").strip():
+            self._setup = None  # What it holds is no longer known, so the next layout starts anew.
             raise Refused(f"HAProxy refused a member: {complaint}")
 
     def close(self) -> None:
