@@ -1,13 +1,166 @@
-"""The URLs by which guests and alarms signal one resource."""
+"""The URLs by which guests and alarms signal one resource, and who listens at them.
 
+A URL points at `HOTSEAT_SIGNAL_URL` if that is set, else at a `hotseat serve` that is running,
+and else at an address where each operation that may be signalled listens itself.
+"""
+
+import asyncio
+import os
 import secrets
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from ipaddress import IPv4Address
+from pathlib import Path
+from threading import Event, Thread
+from urllib.parse import SplitResult, urlsplit
 
+from hotseat.engine.runner import SILENT_SECONDS, is_running, this_runner
 from hotseat.engine.workshop import Workshop
+from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.plan.view import type_of
+from hotseat.resources.container import Scaler
 from hotseat.resources.record import Record
+from hotseat.resources.signals.urls import URL, SignalPath
+from hotseat.resources.step import ResourceFailed
+from hotseat.store.model import Stack, StoreError
 
-DEFAULT_BASE = "http://127.0.0.1:8004"
+_LISTENS_AT = "signal_listener"
+_SERVICE = "service"
+_PORTS = range(20_000, 32_768)
+"""Below those that kernels give to outgoing connections."""
 
 
 async def signal_url(shop: Workshop, record: Record) -> str:
-    key = record.data.setdefault("signal_key", secrets.token_urlsafe(24))
-    return f"{DEFAULT_BASE}/signal/{shop.stack.id}/{key}"
+    """A resource keeps its URL for life, since guests and other resources hold copies."""
+    if URL not in record.data:
+        base, address = await asyncio.to_thread(_whereabouts, shop.workspace, shop.stack)
+        path = SignalPath(shop.stack.id, record.token, secrets.token_hex(20))
+        record.data[URL] = f"{base}{path}"
+        if address:
+            record.data[_LISTENS_AT] = address
+        shop.journal.note(record)
+        await shop.journal.commit()
+    url: str = record.data[URL]
+    shop.view.secrets.keep(url)
+    if shop.stack.options.run_servers and shop.stack.cloud == LOCAL:
+        _let_guests_reach(shop.workspace, urlsplit(url))
+    listen_for(shop, record)
+    return url
+
+
+def listen_again(shop: Workshop) -> None:
+    """Guests that an earlier run started may signal before this one gets to their waits."""
+    for record in shop.records.values():
+        listen_for(shop, record)
+
+
+def listen_for(shop: Workshop, record: Record) -> None:
+    """Listen at the record's URL until the operation ends, if no service does."""
+    address = record.data.get(_LISTENS_AT)
+    if address is None or isinstance(type_of(record), Scaler) or address in shop.listening:
+        return
+    from hotseat.engine.listener import Listener
+
+    try:
+        shop.listening[address] = Listener(shop.workspace, _split(address)).stop
+    except OSError as error:
+        shop.listening[address] = None
+        message = f"cannot listen on {address} ({error.strerror}); `hotseat signal` still works"
+        shop.journal.tell(record, record.status, message)
+
+
+@contextmanager
+def serving(workspace: Workspace, base_url: str) -> Iterator[None]:
+    """For the HTTP service: meanwhile new URLs point at it, and those made without it work too."""
+    from hotseat.engine.listener import Listener
+
+    store, done = workspace.store, Event()
+
+    def announce() -> None:
+        service = {"runner": this_runner(), "heartbeat": time.time()}
+        store.put_entry(_SERVICE, base_url.rstrip("/"), service)
+
+    def keep_announcing() -> None:
+        while not done.wait(SILENT_SECONDS / 3):
+            with suppress(StoreError):
+                announce()
+
+    announce()
+    announcer, listener = Thread(target=keep_announcing, daemon=True), None
+    announcer.start()
+    with suppress(OSError, ResourceFailed):
+        listener = Listener(workspace, _split(_own_address(workspace.home)))
+    try:
+        yield
+    finally:
+        done.set()
+        announcer.join()
+        if listener:
+            listener.stop()
+        with suppress(StoreError):
+            store.put_entry(_SERVICE, base_url.rstrip("/"), None)
+
+
+def _whereabouts(workspace: Workspace, stack: Stack) -> tuple[str, str | None]:
+    """What new URLs begin with, and the address to listen on if no service is behind them."""
+    base = os.environ.get("HOTSEAT_SIGNAL_URL", "").rstrip("/")
+    if base and not base.startswith(("http://", "https://")):
+        raise ResourceFailed(f"HOTSEAT_SIGNAL_URL must begin with http:// or https://: {base!r}")
+    if not os.environ.get("HOTSEAT_SIGNAL_LISTEN"):
+        if base:
+            return base, None
+        for url, service in workspace.store.entries(_SERVICE).items():
+            if is_running(replace(stack, **service)):
+                return url, None
+    address = _own_address(workspace.home)
+    if not base and _split(address)[0] in ("0.0.0.0", "::"):
+        raise ResourceFailed(f"no guest can reach {address}: set HOTSEAT_SIGNAL_URL as well")
+    return base or f"http://{address}", address
+
+
+def _own_address(home: Path) -> str:
+    given = os.environ.get("HOTSEAT_SIGNAL_LISTEN") or "127.0.0.1"
+    try:
+        parts = urlsplit(f"//{given}")
+        if parts.hostname and parts.netloc == given and parts.port != 0:
+            return given if parts.port else f"{given}:{_port_of(home)}"
+    except ValueError:
+        pass
+    raise ResourceFailed(f"HOTSEAT_SIGNAL_LISTEN must be HOST or HOST:PORT, not {given!r}")
+
+
+def _split(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    return host.strip("[]"), int(port)
+
+
+def _port_of(home: Path) -> int:
+    """One port for each home, chosen once, so that URLs outlive the command that made them."""
+    file = home / "signal-port"
+    if not file.exists():
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = home / f"signal-port.{secrets.token_hex(4)}"
+        draft.write_text(str(_free_port()))
+        with suppress(FileExistsError):
+            file.hardlink_to(draft)
+        draft.unlink()
+    return int(file.read_text())
+
+
+def _free_port() -> int:
+    for _ in range(100):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port := secrets.choice(_PORTS)))
+            return port
+    raise ResourceFailed("there is no free port for signals: set HOTSEAT_SIGNAL_LISTEN")
+
+
+def _let_guests_reach(workspace: Workspace, url: SplitResult) -> None:
+    from hotseat.clouds.local.sandbox import expose
+
+    with suppress(ValueError):
+        if url.port and IPv4Address(url.hostname).is_loopback:
+            expose(workspace.local_cloud().folder, str(url.hostname), url.port)

@@ -274,3 +274,12 @@ def test_a_property_without_effect_is_warned_about_by_name(hotseat, properties, 
     )
     assert result.status == 0
     assert f"{name} has no effect" in result.stderr
+
+
+def test_a_pin_holds_whatever_zone_it_names_and_show_does_not_tell_the_host(hotseat):
+    hotseat.cloud(hosts())
+    vm = server(flavor="small", availability_zone="nova:r1h2")
+    shown = hotseat.up(stack({"vm": vm}, show=attr("vm", "show")))["outputs"]["show"]
+    assert hotseat.hosts() == {"vm": "r1h2"}
+    assert shown["status"] == "ACTIVE"
+    assert "r1h2" not in str(shown)

@@ -148,6 +148,7 @@ class Server(CloudResource):
             super().attributes_of(found)
             | summarised(found.get("addresses") or {})
             | {
+                "show": _shown(found),
                 "instance_name": found.get("OS-EXT-SRV-ATTR:instance_name"),
                 "os_collect_config": {},
             }
@@ -245,7 +246,7 @@ class Server(CloudResource):
         if step.record.external:
             return self.attributes_of(found)
         addresses = renewed(step.record.attributes["addresses"], found["addresses"])
-        return {"show": found} | summarised(addresses)
+        return {"show": _shown(found)} | summarised(addresses)
 
     async def suspend(self, step: Step) -> None:
         if (await self._at_rest(step))["status"] == "ACTIVE":
@@ -267,8 +268,8 @@ class Server(CloudResource):
         if "group" in hints:
             hints["group"] = await resolve(step, Kind.SERVER_GROUP, hints["group"])
         zone = step.properties.get("availability_zone") or step.hints.get("availability_zone")
-        if zone and step.host:
-            zone = zone.partition(":")[0]  # Nova refuses two ways of naming a host at once.
+        if zone and step.host and ":" in zone:
+            zone = None  # The pin says it all, and Nova refuses two ways of naming a host.
         return {"host": step.host, "availability_zone": zone, "scheduler_hints": hints}
 
     def _plain_changes(
@@ -374,6 +375,11 @@ def _identity(server: CloudObject) -> dict[str, Any]:
         "flavor": select(server, ("flavor", "original_name")),
         "image": select(server, ("image", "id")),
     }
+
+
+def _shown(server: CloudObject) -> CloudObject:
+    """Without `host`, which is hotseat's own field and not for every user to see."""
+    return {name: value for name, value in server.items() if name != "host"}
 
 
 def _has_flavor(server: CloudObject, flavor: CloudObject) -> bool:

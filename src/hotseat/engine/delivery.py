@@ -1,0 +1,114 @@
+"""Answers a request to a signal URL, for any HTTP server that receives one."""
+
+import json
+import time
+from dataclasses import dataclass
+from hmac import compare_digest
+from http import HTTPStatus
+from typing import Any
+
+from hotseat.clouds.interface import CloudError, Kind
+from hotseat.diagnostics import CannotProceed, InvalidInput
+from hotseat.engine import scaling
+from hotseat.engine.journal import Watch
+from hotseat.engine.planning import Refused
+from hotseat.engine.step import UNSET_HOOK
+from hotseat.engine.workspace import Workspace
+from hotseat.plan.view import type_of
+from hotseat.resources.container import Scaler
+from hotseat.resources.record import Record
+from hotseat.resources.signals.deployment import deployments_on
+from hotseat.resources.signals.urls import URL, SignalPath
+from hotseat.resources.signals.waits import Handle
+from hotseat.store.model import Event, Stack
+from hotseat.template.values import extent
+
+MAX_BODY_BYTES = 1024 * 1024
+_MAX_DEPTH = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    status: int
+    document: dict[str, Any]
+
+
+_NO_SUCH_URL = Reply(HTTPStatus.NOT_FOUND, {"error": "no resource has this URL"})
+TOO_LARGE = Reply(
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE, {"error": f"a signal is at most {MAX_BODY_BYTES:,} bytes"}
+)
+
+
+def addressee(workspace: Workspace, url: str) -> tuple[Stack, Record] | None:
+    """The resource that was given this URL, or a URL with this path."""
+    path = SignalPath.within(url)
+    record = workspace.store.record(path.stack_id, path.token) if path else None
+    own = SignalPath.within(record.data.get(URL, "")) if record else None
+    if not (path and record and own and compare_digest(own.key, path.key)):
+        return None
+    stack = workspace.store.stack(path.stack_id)
+    return (stack, record) if stack else None
+
+
+def deliver(workspace: Workspace, path: str, body: bytes, watch: Watch | None = None) -> Reply:
+    """For POST and PUT. It blocks until the signal's effect is complete, a scaling included."""
+    if len(body) > MAX_BODY_BYTES:
+        return TOO_LARGE
+    if (found := addressee(workspace, path)) is None:
+        return _NO_SUCH_URL
+    stack, record = found
+    kind = type_of(record)
+    # A replaced deployment may still run its DELETE action, but a replaced policy is void.
+    if not kind.takes_signals or (record.retired and isinstance(kind, Scaler)):
+        return _NO_SUCH_URL
+    try:
+        details = _details(body)
+        if isinstance(kind, Scaler):
+            done = scaling.signal(workspace, stack, record.address, details, watch)
+            status = HTTPStatus.CONFLICT if done.failed else HTTPStatus.OK
+            return Reply(status, {"message": done.message, "ignored": done.ignored})
+        if isinstance(kind, Handle) and (fault := kind.objection(details)):
+            raise InvalidInput.because(fault)
+    except InvalidInput as error:
+        return Reply(HTTPStatus.BAD_REQUEST, {"error": str(error)})
+    except (Refused, CannotProceed, CloudError) as error:
+        return Reply(HTTPStatus.CONFLICT, {"error": str(error)})
+    event = Event(time.time(), record.address, "SIGNAL_COMPLETE", "it was signalled", record.type)
+    workspace.store.add_signal(stack.id, record.token, details, event)
+    return Reply(HTTPStatus.OK, {"message": f"{record.address} was signalled", "ignored": False})
+
+
+def consult(workspace: Workspace, path: str) -> Reply:
+    """For GET: what the agent on a server polls for. No other resource's URL tells anything."""
+    found = addressee(workspace, path)
+    if found is None or type_of(found[1]).kind is not Kind.SERVER:
+        return _NO_SUCH_URL
+    return Reply(HTTPStatus.OK, metadata_of(workspace, *found))
+
+
+def metadata_of(workspace: Workspace, stack: Stack, record: Record) -> dict[str, Any]:
+    """A resource's metadata as Heat serves it, which for a server includes its deployments."""
+    if type_of(record).kind is not Kind.SERVER:
+        return record.metadata
+    deployments = deployments_on(str(record.physical_id), workspace.store.records(stack.id))
+    agent = record.attributes.get("os_collect_config")
+    settings = {"os-collect-config": agent} if agent else {}
+    listed = {"deployments": deployments} if deployments or agent else {}
+    return record.metadata | settings | listed
+
+
+def _details(body: bytes) -> Any:
+    def refuse(word: str) -> None:
+        raise ValueError(f"{word} is no number")
+
+    try:
+        details = json.loads(body, parse_constant=refuse) if body.strip() else None
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput.because(f"the body is not JSON: {error}") from None
+    if details is not None and not isinstance(details, dict):
+        raise InvalidInput.because("the body must be a JSON object, or empty")
+    if extent(details, MAX_BODY_BYTES)[1] > _MAX_DEPTH:
+        raise InvalidInput.because(f"the body is nested more than {_MAX_DEPTH} deep")
+    if details and UNSET_HOOK in details:
+        raise InvalidInput.because("a signal URL cannot clear a hook")
+    return details

@@ -1,0 +1,160 @@
+"""What all alarms share."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import UTC
+from typing import Any, ClassVar, Protocol
+
+from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.diagnostics import Severity
+from hotseat.resources.alarms.cron import Cron
+from hotseat.resources.alarms.samples import AlarmState, Sample, Verdict
+from hotseat.resources.base import Properties, ResourceType, Site
+from hotseat.resources.cloud_resource import entries, id_of
+from hotseat.resources.record import MAIN, Record
+from hotseat.resources.signals.urls import SignalPath
+from hotseat.resources.step import Step
+from hotseat.template.constraints import AllowedValues, Custom, Range
+from hotseat.template.schema import BOOLEAN, INTEGER, LIST, MAP, STRING, Finding, Property
+
+ACTIONS = {
+    AlarmState.ALARM: "alarm_actions",
+    AlarmState.OK: "ok_actions",
+    AlarmState.UNKNOWN: "insufficient_data_actions",
+}
+HEAL = ("trust+heat://", "heat://")
+LOG = "log://"
+_WINDOW = {
+    "name": Property(STRING, required=True),
+    "description": Property(STRING),
+    "start": Property(STRING, required=True, constraints=(Custom("cron_expression"),)),
+    "duration": Property(INTEGER, "Seconds.", required=True, constraints=(Range(min=0),)),
+    "timezone": Property(STRING, constraints=(Custom("timezone"),)),
+}
+_QUEUES = Property(
+    LIST, default=[], updatable=True, items=Property(STRING), ignored="hotseat has no Zaqar queues"
+)
+COMMON = {
+    "description": Property(STRING, updatable=True),
+    "enabled": Property(BOOLEAN, default=True, updatable=True),
+    **dict.fromkeys(ACTIONS.values(), Property(LIST, "URLs to signal.", updatable=True)),
+    **dict.fromkeys(("alarm_queues", "ok_queues", "insufficient_data_queues"), _QUEUES),
+    "repeat_actions": Property(
+        BOOLEAN, "Act at each evaluation, not only on a change.", default=True, updatable=True
+    ),
+    "severity": Property(
+        STRING,
+        default="low",
+        updatable=True,
+        constraints=(AllowedValues(("low", "moderate", "critical")),),
+    ),
+    "time_constraints": Property(
+        LIST, "When it is evaluated.", default=[], items=Property(MAP, keys=_WINDOW)
+    ),
+}
+
+
+class Readings(Protocol):
+    """What an alarm may look at when hotseat judges it."""
+
+    now: float
+
+    def samples(self, metric: str) -> Sequence[Sample]: ...
+
+    def server(self, server_id: str) -> Mapping[str, Any] | None:
+        """A server of the stack, as the cloud last showed it."""
+
+    def prometheus(self, query: str) -> Sequence[Sample]: ...
+
+    def pool(self, name_or_id: str) -> CloudObject | None: ...
+
+
+class Alarm(ResourceType):
+    """It has a main part if it is Aodh's, and none if hotseat judges it."""
+
+    kind = Kind.ALARM
+    aodh_type: ClassVar[str]
+
+    def rule(self, properties: Properties) -> dict[str, Any]:
+        """Aodh's `<type>_rule`."""
+        return {name: value for name, value in properties.items() if name not in COMMON}
+
+    def metrics(self, properties: Properties) -> Mapping[str, float]:
+        """Those that it reads, each with how many seconds back."""
+        return {}
+
+    def judge(self, properties: Properties, readings: Readings, state: AlarmState) -> Verdict:
+        raise NotImplementedError
+
+    def check_own(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        """What stands in the way when hotseat judges it."""
+        return ()
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        if not site.lacks(Kind.ALARM):
+            return
+        yield from self.check_own(properties, site)
+        for at, window in enumerate(entries(properties["time_constraints"])):
+            try:
+                Cron.parse(window["start"] if isinstance(window["start"], str) else "@daily")
+            except ValueError as error:
+                yield Finding(["time_constraints", at, "start"], str(error))
+        for name in ACTIONS.values():
+            for at, url in enumerate(_listed(properties.get(name))):
+                if isinstance(url, str) and not (url.startswith((*HEAL, LOG)) or _is_ours(url)):
+                    message = f"{name}[{at}] will not be called: it is no signal URL of hotseat's"
+                    yield Finding([name, at], message, severity=Severity.WARNING)
+
+    def is_judged_here(self, record: Record) -> bool:
+        return MAIN not in record.parts and not record.external and record.properties["enabled"]
+
+    def is_in_season(self, properties: Properties, now: float) -> bool:
+        from zoneinfo import ZoneInfo
+
+        def is_open(window: Properties) -> bool:
+            zone = ZoneInfo(window["timezone"]) if window.get("timezone") else UTC
+            return Cron.parse(window["start"]).fires(now - window["duration"], now, zone)
+
+        return any(map(is_open, windows)) if (windows := properties["time_constraints"]) else True
+
+    def actions(self, properties: Properties, state: AlarmState) -> list[str]:
+        return [str(url) for url in _listed(properties.get(ACTIONS[state])) if url]
+
+    async def create(self, step: Step) -> None:
+        if not step.lacks(Kind.ALARM):
+            step.record.attributes = {"show": await step.make(Kind.ALARM, self._spec(step))}
+
+    async def update(self, step: Step, changed: Collection[str]) -> None:
+        if MAIN in step.record.parts:
+            found = await step.update(Kind.ALARM, id_of(step), self._spec(step))
+            step.record.attributes = {"show": found}
+
+    async def suspend(self, step: Step) -> None:
+        await self._enable(step, enabled=False)
+
+    async def resume(self, step: Step) -> None:
+        await self._enable(step, enabled=step.properties["enabled"])
+
+    async def _enable(self, step: Step, *, enabled: bool) -> None:
+        if MAIN in step.record.parts:
+            await step.update(Kind.ALARM, id_of(step), {"enabled": enabled})
+
+    def _spec(self, step: Step) -> dict[str, Any]:
+        given = step.properties
+        plain = ("description", "enabled", "repeat_actions", "severity", "time_constraints")
+        spec = {name: given[name] for name in plain if name in given}
+        for state, name in ACTIONS.items():
+            # The URL is credential enough, so Aodh need not be trusted with the user's token.
+            urls = self.actions(given, state)
+            spec[name] = [url.removeprefix("trust+") if _is_ours(url) else url for url in urls]
+            if any(_is_ours(url) and "://127." in url for url in urls):
+                step.note("Aodh cannot reach a URL on loopback: set HOTSEAT_SIGNAL_URL")
+        rule = {f"{self.aodh_type}_rule": self.rule(given)}
+        return spec | rule | {"name": step.name, "type": self.aodh_type}
+
+
+def _is_ours(url: str) -> bool:
+    return SignalPath.within(url) is not None
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []

@@ -1,0 +1,118 @@
+"""A base for a type that is another spelling of a native one."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, TypeVar, cast
+
+from hotseat.clouds.interface import CloudObject
+from hotseat.resources.base import Properties, ResourceType, Site, Succession
+from hotseat.resources.record import Record
+from hotseat.resources.seating import SeatRequest
+from hotseat.resources.step import Step
+from hotseat.template.properties import check_properties
+from hotseat.template.schema import Finding
+
+T = TypeVar("T")
+
+
+class _Overlay:
+    """An object with a few fields read differently. Whatever is written goes to the original."""
+
+    def __init__(self, original: object, fields: Mapping[str, object]) -> None:
+        vars(self).update(fields, _original=original)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._original, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self._original, name, value)
+
+
+def _overlaid(original: T, **fields: object) -> T:
+    return cast(T, _Overlay(original, fields))
+
+
+class Dialect(ResourceType):
+    """Records and plans keep the user's spelling; the native type sees only its own."""
+
+    native: ClassVar[ResourceType]
+    becomes: ClassVar[Mapping[str, str]]
+    """The native property to which each of these contributes."""
+
+    def in_native_terms(self, properties: Properties) -> dict[str, Any]:
+        raise NotImplementedError
+
+    async def own_attributes(self, step: Step) -> dict[str, Any]:
+        """When this is called, the record holds the native type's attributes."""
+        return {}
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        findings: list[Finding] = []
+        native = check_properties(
+            self.native.properties, self.in_native_terms(properties), findings
+        )
+        for found in findings or self.native.check(native, site):
+            path = [n for n in properties if [self.becomes.get(n)] == list(found.path[:1])]
+            yield replace(found, path=path[:1])
+
+    def succession(self, old: Record, new: Properties) -> Succession:
+        return self.native.succession(self._record(old), self._native(new))
+
+    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        return self.native.provides(self._native(properties), site)
+
+    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+        return self.native.awaits(self._native(properties), site)
+
+    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+        return self.native.quota(self._native(properties), site)
+
+    def seat(self, properties: Properties) -> SeatRequest | None:
+        return self.native.seat(self._native(properties))
+
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        changed: dict[str, Any] = {}
+        for native, real in self.native.drift(self._record(record), found).items():
+            names = [name for name, target in self.becomes.items() if target == native]
+            for name in [name for name in names if name in record.properties][:1] or names[:1]:
+                changed[name] = real if isinstance(real, str) else "something else"
+        return changed
+
+    def fault(self, record: Record, found: CloudObject) -> str | None:
+        return self.native.fault(self._record(record), found)
+
+    async def create(self, step: Step) -> None:
+        await self.native.create(self._step(step))
+        step.record.attributes |= await self.own_attributes(step)
+
+    async def update(self, step: Step, changed: Collection[str]) -> None:
+        native = {self.becomes[name] for name in changed if name in self.becomes}
+        await self.native.update(self._step(step), native)
+        step.record.attributes |= await self.own_attributes(step)
+
+    async def delete(self, step: Step) -> None:
+        await self.native.delete(self._step(step))
+
+    async def release(self, step: Step, successor: Properties) -> None:
+        await self.native.release(self._step(step), self._native(successor))
+
+    async def reclaim(self, step: Step) -> None:
+        await self.native.reclaim(self._step(step))
+        step.record.attributes |= await self.own_attributes(step)
+
+    async def suspend(self, step: Step) -> None:
+        await self.native.suspend(self._step(step))
+
+    async def resume(self, step: Step) -> None:
+        await self.native.resume(self._step(step))
+
+    def _native(self, properties: Properties) -> dict[str, Any]:
+        return check_properties(self.native.properties, self.in_native_terms(properties), [])
+
+    def _record(self, record: Record) -> Record:
+        attempted = record.attempted and self._native(record.attempted)
+        return _overlaid(record, properties=self._native(record.properties), attempted=attempted)
+
+    def _step(self, step: Step) -> Step:
+        properties = self._native(step.properties)
+        return _overlaid(step, properties=properties, record=self._record(step.record))

@@ -1,0 +1,269 @@
+"""Software deployments: a config that the agent on a server fetches, applies and reports on."""
+
+import uuid
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from hotseat.clouds.interface import Kind
+from hotseat.resources.base import BadAttribute, Properties, ResourceType, Site
+from hotseat.resources.cloud_resource import entries
+from hotseat.resources.record import Record, Verb
+from hotseat.resources.registry import find_type
+from hotseat.resources.signals.waits import REHEARSE, TRANSPORTS, check_transport
+from hotseat.resources.step import ResourceFailed, Step
+from hotseat.template.constraints import AllowedValues
+from hotseat.template.schema import LIST, MAP, STRING, Attribute, Finding, Property
+from hotseat.template.values import UNKNOWN, Path, Unknown, Value, select
+
+DELETE_SECONDS = 300
+"""How long a DELETE action is waited for."""
+RESULTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
+_ACTIONS = ("CREATE", "UPDATE", "DELETE", "SUSPEND", "RESUME")
+_MAX_QUOTED = 300
+
+
+def deployments_on(server_id: str, records: Iterable[Record]) -> list[dict[str, Any]]:
+    """What Heat lists under `deployments` in a server's metadata. Agents apply it in this order."""
+    offers = [
+        record.data["offer"]
+        for record in records
+        if "offer" in record.data and record.data.get("server_id") == server_id
+    ]
+    return sorted(offers, key=lambda offer: offer["name"])
+
+
+class SoftwareDeployment(ResourceType):
+    """Applies a config on a server, and waits for the server's report.
+
+    Its data holds the `config` as it was read, and the `offer`: that config with its inputs filled
+    in, under an id that is new for each action, which is how an agent knows to run it again.
+    """
+
+    name = "OS::Heat::SoftwareDeployment"
+    takes_signals = True
+    has_open_attributes = True
+    properties = {
+        "config": Property(STRING, "A config of this stack.", updatable=True),
+        "server": Property(STRING, "The server's id.", required=True),
+        "input_values": Property(MAP, "Values for the config's inputs.", updatable=True),
+        "actions": Property(
+            LIST,
+            "When the config is applied.",
+            default=["CREATE", "UPDATE"],
+            updatable=True,
+            constraints=(AllowedValues(_ACTIONS),),
+        ),
+        "name": Property(STRING, "Deployments run in the order of their names.", updatable=True),
+        "signal_transport": Property(
+            STRING,
+            "All but NO_SIGNAL give the agent a URL, and wait for its report.",
+            default="CFN_SIGNAL",
+            constraints=(AllowedValues(TRANSPORTS),),
+        ),
+    }
+    attributes = dict.fromkeys(
+        RESULTS, Attribute("As the server reported it.", changes_with=tuple(properties))
+    )
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        yield from check_transport(properties)
+        config = site.lookup(properties.get("config"))
+        if config and (kind := find_type(config.type)) and kind.kind:
+            yield Finding(["config"], f"{config.address} is no software config")
+
+    def attribute(self, record: Record, name: str, path: Path) -> Value:
+        """The config's outputs are attributes too."""
+        if "config" not in record.data or isinstance(record.attributes.get(RESULTS[0]), Unknown):
+            return UNKNOWN
+        outputs = [output["name"] for output in record.data["config"]["outputs"]]
+        if name not in (*RESULTS, *outputs, "show"):
+            raise BadAttribute(f"the config of {record.address!r} has no output {name!r}")
+        return select(record.attributes.get(name), path)
+
+    def render(self, config: Value, inputs: Mapping[str, Value], properties: Properties) -> Value:
+        """The config as the server gets it."""
+        return config
+
+    async def create(self, step: Step) -> None:
+        step.record.data["config"] = _read_config(step)
+        await self._act(step, Verb.CREATE)
+
+    async def update(self, step: Step, changed: Collection[str]) -> None:
+        record, config = step.record, _read_config(step)
+        before = _inputs(record.data["config"], record.properties)
+        renewing = any(
+            one.get("replace_on_change") and select(before, [name, "value"]) != one["value"]
+            for name, one in _inputs(config, step.properties).items()
+        )
+        if renewing:
+            await self._act(step, Verb.DELETE, record.properties)
+        record.data["config"] = config
+        await self._act(step, Verb.CREATE if renewing else Verb.UPDATE)
+
+    async def delete(self, step: Step) -> None:
+        if "config" in step.record.data:
+            await self._act(step, Verb.DELETE)
+
+    async def suspend(self, step: Step) -> None:
+        await self._act(step, Verb.SUSPEND)
+
+    async def resume(self, step: Step) -> None:
+        await self._act(step, Verb.RESUME)
+
+    async def _act(self, step: Step, action: Verb, properties: Properties | None = None) -> None:
+        record, properties = step.record, properties or step.properties
+        if action not in properties["actions"]:
+            return
+        await self._offer(step, action, properties)
+        if properties["signal_transport"] == "NO_SIGNAL":
+            report = {}
+        elif step.assume_signals:
+            step.note(f"assuming that its {action} action succeeds")
+            report = dict(zip(RESULTS, ("", "", 0), strict=True))
+        elif action is Verb.DELETE:
+            report = await _await_farewell(step)
+        else:
+            step.note(f"waiting for {_server_name(step)} to report on {action}; {REHEARSE} it")
+            report = await _await_report(step, float("inf")) or {}
+        del record.data["reports_before"]
+        outputs = record.data["config"]["outputs"]
+        names = (*RESULTS, *(output["name"] for output in outputs))
+        record.attributes = {name: report.get(name) for name in names}
+        if failure := _failure(report, outputs):
+            record.data["failed_action"] = action
+            again = "; deleting again skips the action" if action is Verb.DELETE else ""
+            raise ResourceFailed(f"its {action} action failed: {failure}{again}")
+
+    async def _offer(self, step: Step, action: Verb, properties: Properties) -> None:
+        """Publish the action. An interrupted run finds its offer there, and keeps it."""
+        record, config = step.record, step.record.data["config"]
+        inputs = _inputs(config, properties)
+        for name, value in (await _context(step, action, properties)).items():
+            inputs[name] = {"name": name, "type": "String", "value": value}
+        values = {name: one["value"] for name, one in inputs.items()}
+        offer = config | {
+            "name": properties.get("name") or step.name,
+            "config": self.render(config["config"], values, properties),
+            "inputs": list(inputs.values()),
+        }
+        earlier = record.data.get("offer", {})
+        if "reports_before" in record.data and earlier == offer | {"id": earlier.get("id")}:
+            return
+        reports_before = len(await step.signals(record, 0, 0)) if earlier else 0
+        record.data |= {
+            "unanswered": "reports_before" in record.data,
+            "offer": offer | {"id": str(uuid.uuid4())},
+            "server_id": properties["server"],
+            "reports_before": reports_before,
+        }
+        await step.save()
+
+
+def _read_config(step: Step) -> dict[str, Any]:
+    reference = step.properties.get("config")
+    found = step.lookup(reference) if reference else None
+    if reference and (found is None or "config" not in found.attributes):
+        raise ResourceFailed(f"its config, {reference}, is no software config of this stack")
+    given = found.properties if found else {}
+    return {
+        "group": given.get("group", "Heat::Ungrouped"),
+        "config": (found.attributes["config"] if found else None) or "",
+        "options": given.get("options") or {},
+        "inputs": entries(given.get("inputs")),
+        "outputs": entries(given.get("outputs")),
+    }
+
+
+def _inputs(config: Mapping[str, Any], properties: Properties) -> dict[str, dict[str, Any]]:
+    """By name, the declared inputs and then any others that are given, each with its value."""
+    inputs = {one["name"]: one | {"value": one.get("default")} for one in config["inputs"]}
+    for name, value in (properties.get("input_values") or {}).items():
+        inputs[name] = inputs.get(name, {"name": name, "type": "String"}) | {"value": value}
+    return inputs
+
+
+async def _context(step: Step, action: Verb, properties: Properties) -> dict[str, str]:
+    """The inputs that Heat's agents expect beside the config's own."""
+    context = {
+        "deploy_server_id": properties["server"],
+        "deploy_action": str(action),
+        "deploy_stack_id": step.stack_id,
+        "deploy_resource_name": step.record.address.name,
+        "deploy_signal_transport": "NO_SIGNAL",
+    }
+    if properties["signal_transport"] == "NO_SIGNAL":
+        return context
+    return context | {
+        "deploy_signal_transport": "CFN_SIGNAL",
+        "deploy_signal_id": await step.signal_url(),
+        "deploy_signal_verb": "POST",
+    }
+
+
+def _server_name(step: Step) -> str:
+    server = step.lookup(step.record.data["server_id"])
+    return server.address if server else f"the server {step.record.data['server_id']}"
+
+
+async def _await_report(step: Step, seconds: float) -> dict[str, Any] | None:
+    before = step.record.data["reports_before"]
+    sent = (await step.signals(step.record, before, seconds))[before:]
+    return (sent[0] if isinstance(sent[0], dict) else {}) if sent else None
+
+
+async def _await_farewell(step: Step) -> dict[str, Any]:
+    """The report on a DELETE action. A server that cannot give one does not hold a deletion up."""
+    data = step.record.data
+    server = await step.read(Kind.SERVER, data["server_id"])
+    if data.get("failed_action") == Verb.DELETE:
+        why = "it failed before"
+    elif server is None or server.get("status") != "ACTIVE":
+        why = "the server is not running"
+    elif data.get("unanswered"):
+        why = "the server never reported on the action before"
+    else:
+        step.note(f"waiting up to {DELETE_SECONDS} s for {_server_name(step)} to report on DELETE")
+        if (report := await _await_report(step, DELETE_SECONDS)) is not None:
+            return report
+        why = f"no report came in {DELETE_SECONDS} s"
+    step.note(f"going on without its DELETE action, since {why}")
+    return {}
+
+
+def _failure(report: Mapping[str, Any], outputs: list[dict[str, Any]]) -> str | None:
+    errors = [
+        f"{output['name']}: {str(report[output['name']])[:_MAX_QUOTED]}"
+        for output in outputs
+        if output.get("error_output") and report.get(output["name"])
+    ]
+    if str(status := report.get("deploy_status_code") or 0) != "0":
+        said = str(report.get("deploy_stderr") or "").strip()[-_MAX_QUOTED:]
+        errors.append(f"it exited with status {str(status)[:20]}" + (f": {said}" if said else ""))
+    return "; ".join(errors) or None
+
+
+class StructuredDeployment(SoftwareDeployment):
+    """A deployment that fills each `{get_input: NAME}` of its config in."""
+
+    name = "OS::Heat::StructuredDeployment"
+    properties = SoftwareDeployment.properties | {
+        "input_key": Property(STRING, "The key that marks an input.", default="get_input"),
+        "input_values_validate": Property(
+            STRING,
+            "STRICT refuses an input that has no value; LAX gives null.",
+            default="LAX",
+            constraints=(AllowedValues(("LAX", "STRICT")),),
+        ),
+    }
+
+    def render(self, config: Value, inputs: Mapping[str, Value], properties: Properties) -> Value:
+        if isinstance(config, list):
+            return [self.render(item, inputs, properties) for item in config]
+        if not isinstance(config, dict):
+            return config
+        name = config.get(properties["input_key"])
+        if len(config) > 1 or not isinstance(name, str):
+            return {key: self.render(item, inputs, properties) for key, item in config.items()}
+        if name not in inputs and properties["input_values_validate"] == "STRICT":
+            raise ResourceFailed(f"its config reads the input {name!r}, which has no value")
+        return inputs.get(name)

@@ -1,0 +1,206 @@
+"""Wait conditions, and the handles that guests signal."""
+
+import json
+import time
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from hotseat.diagnostics import Severity
+from hotseat.resources.base import Effect, Properties, ResourceType, Site
+from hotseat.resources.record import Record, id_from
+from hotseat.resources.registry import find_type
+from hotseat.resources.signals.urls import URL, SignalPath
+from hotseat.resources.step import ResourceFailed, Step
+from hotseat.template.constraints import AllowedValues, Range
+from hotseat.template.schema import INTEGER, NUMBER, STRING, Attribute, Finding, Property
+from hotseat.template.values import Value
+
+TRANSPORTS = ("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL")
+REHEARSE = "--assume-signals rehearses without"
+_SUCCESS, _FAILURE = "SUCCESS", "FAILURE"
+_MAX_REASON = 500
+_TIMEOUT = (Range(1, 43200),)
+
+
+def check_transport(properties: Properties) -> Iterable[Finding]:
+    if properties["signal_transport"] == "ZAQAR_SIGNAL":
+        message = "ZAQAR_SIGNAL has no queue behind it: the guest is given a URL instead"
+        yield Finding(["signal_transport"], message, severity=Severity.WARNING)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What one signal says."""
+
+    status: Value
+    reason: Value
+    data: Value
+
+
+class Handle(ResourceType):
+    """A URL that guests signal, for a wait condition."""
+
+    name = "OS::Heat::WaitConditionHandle"
+    takes_signals = True
+    properties = {
+        "signal_transport": Property(
+            STRING,
+            "All but NO_SIGNAL give a URL that takes POST and PUT.",
+            default="TOKEN_SIGNAL",
+            constraints=(AllowedValues((*TRANSPORTS, "TOKEN_SIGNAL")),),
+        )
+    }
+    attributes = {
+        "token": Attribute("For scripts that send one; the URL alone is enough.", secret=True),
+        "endpoint": Attribute("The URL.", secret=True),
+        "curl_cli": Attribute("A command that signals; add --data-binary JSON.", secret=True),
+        "signal": Attribute("A map whose `alarm_url` is the URL.", secret=True),
+    }
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        return check_transport(properties)
+
+    async def create(self, step: Step) -> None:
+        if step.properties["signal_transport"] == "NO_SIGNAL":
+            step.record.attributes = {"signal": {}}
+            return
+        url = await step.signal_url()
+        step.record.attributes = {
+            "token": step.record.token,
+            "endpoint": url,
+            # Templates put it inside quotes of either kind, and the URL needs none.
+            "curl_cli": f"curl -i --retry 5 --retry-connrefused -X POST {url}",
+            "signal": {"alarm_url": url},
+        }
+
+    def objection(self, details: Any) -> str | None:
+        """Why this signal cannot be counted, if it cannot."""
+        if details is not None and not isinstance(details, dict):
+            return "a signal must be a JSON object"
+        if _field(details, "status", _SUCCESS) not in (_SUCCESS, _FAILURE):
+            return f"a signal's status must be {_SUCCESS} or {_FAILURE}"
+        return None
+
+    def reports(self, sent: Sequence[Any]) -> dict[str, Report]:
+        """By id. A signal without one gets the next number, and a repeated id counts once."""
+        reports: dict[str, Report] = {}
+        for details in (one for one in sent if not self.objection(one)):
+            number = len(reports) + 1
+            reports[str(_field(details, "id", _field(details, "UniqueId", number)))] = Report(
+                _field(details, "status", _SUCCESS),
+                _field(details, "reason", f"Signal {number} received"),
+                _field(details, "data", None),
+            )
+        return reports
+
+
+def _field(details: Any, name: str, default: Value) -> Value:
+    """Heat's spelling or CloudFormation's."""
+    given = details or {}
+    value = given.get(name, given.get(name.capitalize()))
+    return default if value is None else value
+
+
+class CfnHandle(Handle):
+    """A handle whose reference is its URL."""
+
+    name = "AWS::CloudFormation::WaitConditionHandle"
+    properties = {}
+    attributes = {"show": Attribute(secret=True)}
+    """Having a secret attribute keeps the reference out of plans."""
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        return ()
+
+    def reference(self, record: Record) -> Value:
+        return record.data.get(URL, record.physical_id)
+
+    async def create(self, step: Step) -> None:
+        await step.signal_url()
+
+
+class UpdateHandle(CfnHandle):
+    """A handle that is new after each change to the stack's files or parameters."""
+
+    name = "OS::Heat::UpdateWaitConditionHandle"
+    is_single_use = True
+
+
+class WaitCondition(ResourceType):
+    """Complete once its handle has had enough signals. One that reports FAILURE fails it."""
+
+    name = "OS::Heat::WaitCondition"
+    properties = {
+        "handle": Property(STRING, "The handle.", required=True),
+        "timeout": Property(NUMBER, "Seconds to wait.", required=True, constraints=_TIMEOUT),
+        "count": Property(
+            INTEGER, "How many signals.", default=1, updatable=True, constraints=(Range(min=1),)
+        ),
+    }
+    attributes = {"data": Attribute("Each signal's data by id, as JSON.", changes_with=("count",))}
+    spelling: ClassVar[tuple[str, str, str, str]] = ("handle", "timeout", "count", "data")
+
+    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+        name = self.spelling[0]
+        handle = site.lookup(properties[name])
+        kind = handle and find_type(handle.type)
+        if handle and kind and not isinstance(kind, Handle) and not kind.takes_anything:
+            yield Finding([name], f"{handle.address} is no wait condition handle")
+
+    async def create(self, step: Step) -> None:
+        reference, timeout, count = (step.properties[name] for name in self.spelling[:3])
+        path = SignalPath.within(reference)
+        handle = step.lookup(id_from(path.token) if path else reference)
+        kind = handle and find_type(handle.type)
+        if handle is None or not isinstance(kind, Handle):
+            raise ResourceFailed(
+                f"its {self.spelling[0]} is no wait condition handle of this stack"
+            )
+        reports = await _await_reports(step, handle, kind, count, timeout)
+        data = {signal_id: report.data for signal_id, report in reports.items()}
+        step.record.attributes = {self.spelling[3]: json.dumps(data)}
+
+    async def update(self, step: Step, changed: Collection[str]) -> None:
+        await self.create(step)
+
+    def effect(self, name: str, old: Properties, new: Properties) -> Effect:
+        return Effect.NONE if name == self.spelling[1] else super().effect(name, old, new)
+
+
+async def _await_reports(
+    step: Step, handle: Record, kind: Handle, count: int, timeout: float
+) -> dict[str, Report]:
+    deadline, told = time.monotonic() + timeout, None
+    sent = await step.signals(handle, 0, 0)
+    while True:
+        reports = kind.reports(sent)
+        if failures := [str(r.reason) for r in reports.values() if r.status == _FAILURE]:
+            raise ResourceFailed(f"a signal reported FAILURE: {'; '.join(failures)[:_MAX_REASON]}")
+        if len(reports) >= count:
+            return reports
+        if step.assume_signals:
+            step.note(f"assuming {count - len(reports)} of {count} signals to {handle.address}")
+            return kind.reports([*sent, *[None] * (count - len(reports))])
+        progress = f"{len(reports)} of {count} signals to {handle.address} have come"
+        if (left := deadline - time.monotonic()) <= 0:
+            raise ResourceFailed(f"after {timeout:g} s only {progress}; {REHEARSE} them")
+        if told != progress:
+            step.note(f"waiting up to {left:.0f} s: {progress}; {REHEARSE} them")
+        seen, told = len(sent), progress
+        sent = await step.signals(handle, seen, left)
+        for fault in filter(None, map(kind.objection, sent[seen:])):
+            step.note(f"ignored: {fault}")
+
+
+class CfnWaitCondition(WaitCondition):
+    """A wait condition in CloudFormation's spelling."""
+
+    name = "AWS::CloudFormation::WaitCondition"
+    spelling = ("Handle", "Timeout", "Count", "Data")
+    properties = {
+        "Handle": WaitCondition.properties["handle"],
+        "Timeout": Property(INTEGER, "Seconds to wait.", required=True, constraints=_TIMEOUT),
+        "Count": WaitCondition.properties["count"],
+    }
+    attributes = {"Data": Attribute("Each signal's data by id, as JSON.", changes_with=("Count",))}
