@@ -1,24 +1,31 @@
 """One request, as a route sees it."""
 
 import json
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, NoReturn, TypeVar
 
 from starlette.requests import Request
 
 from hotseat.api.caller import Caller
-from hotseat.api.errors import BadRequest, NotFound, TooLarge
+from hotseat.api.errors import BadRequest, Forbidden, NotFound, StackExists, TooLarge
+from hotseat.api.origins import fetch_allowed
 from hotseat.api.service import Service
+from hotseat.api.veils import Veil, without_signal_keys
 from hotseat.engine import actions, applying
-from hotseat.engine.dispatch import hand_over
-from hotseat.engine.planning import Fetch, Proposal
+from hotseat.engine.applying import PlanOutdated
+from hotseat.engine.dispatch import Also, hand_over
+from hotseat.engine.planning import Fetch, Proposal, Refused, propose
 from hotseat.engine.runner import QUEUED
 from hotseat.engine.tenants import Tenancy
 from hotseat.engine.workspace import Workspace
+from hotseat.plan.graph import Node
 from hotseat.resources.record import Verb
 from hotseat.store.model import Stack
 
 T = TypeVar("T")
+MADE_BY = "made by"
+"""The note in which a stack has the name of the user who made it."""
 _NOUNS = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
 
 
@@ -78,9 +85,9 @@ class Call(Visit):
         return Tenancy(service.tenants.shared, caller.project, caller.connect, service.dispatcher)
 
     @property
-    def fetch(self) -> Fetch | None:
+    def fetch(self) -> Fetch:
         """The only way in which a template may reach a file that was not sent with it."""
-        return None
+        return partial(fetch_allowed, self.service.settings.allowed_origins)
 
     def stacks(self, *, deleted: bool = False) -> list[Stack]:
         """The caller's, oldest first."""
@@ -102,25 +109,75 @@ class Call(Visit):
 
     def veil(self, value: T) -> T:
         """Any JSON value, without the names of hosts unless the caller is an admin."""
-        return value
+        if self.caller.is_admin:
+            return value
+        return self.discreet(self._veil(value))
 
-    def submit(self, proposal: Proposal) -> Stack:
+    def discreet(self, value: T) -> T:
+        """Any JSON value, without signal URLs if the caller is a reader, who could use them."""
+        return value if self.caller.may_write else without_signal_keys(value)
+
+    @cached_property
+    def _veil(self) -> Veil:
+        cloud = partial(self.workspace.cloud, self.service.settings.cloud)
+        return self.service.veils.of(self.caller.project, cloud, self.store)
+
+    def submit(self, proposal: Proposal, verb: Verb | None = None) -> Stack:
         """Store a plan and reserve its hosts. It is carried out after the reply."""
-        limits = self.service.settings.limits
-        if len(proposal.plan.nodes) > limits.resources_per_stack:
+        stack = proposal.stack
+        self.admit(proposal)
+        stack.notes.setdefault(MADE_BY, self.caller.user)
+        with self.caller.delegating(stack):
+            return hand_over(
+                self.service.dispatcher, stack.id, partial(self._store, proposal, verb)
+            )
+
+    def admit(self, proposal: Proposal) -> None:
+        """Refuse a plan that is past a limit, names a host without the right, or does not fit."""
+        limits, nodes = self.service.settings.limits, proposal.plan.nodes
+        if len(nodes) > limits.resources_per_stack:
             raise TooLarge(f"a stack may have at most {limits.resources_per_stack:,} resources")
-        if not proposal.stack.revision and len(self.stacks()) >= limits.stacks_per_project:
-            raise TooLarge(f"a project may have at most {limits.stacks_per_project:,} stacks")
-        return hand_over(
-            self.service.dispatcher,
-            proposal.stack.id,
-            lambda also: applying.submit(self.workspace, proposal, QUEUED, also=also)[0],
-        )
+        if not proposal.stack.revision:
+            self.admit_another_stack()
+        if not self.caller.is_admin and (pinned := next(filter(_names_hosts, nodes), None)):
+            raise Forbidden(f"{pinned.address} names hosts, which only an admin may do")
+        if not proposal.is_placed:
+            raise Refused(proposal)
+
+    def admit_another_stack(self) -> None:
+        if len(self.stacks()) >= (most := self.service.settings.limits.stacks_per_project):
+            raise TooLarge(f"a project may have at most {most:,} stacks")
+
+    def _store(self, proposal: Proposal, verb: Verb | None, also: Also) -> Stack:
+        stack, workspace = proposal.stack, self.workspace
+        # Left to itself, the engine would update a stack that took the name meanwhile.
+        is_new = not stack.revision
+        while True:
+            try:
+                return applying.submit(
+                    workspace, proposal, QUEUED, exactly=is_new, also=also, verb=verb
+                )[0]
+            except PlanOutdated:
+                if not is_new:
+                    raise
+            if workspace.own_stack(stack.name):
+                raise StackExists(stack.name)
+            preferences = replace(proposal.preferences, prefer=proposal.placements)
+            proposal = propose(
+                workspace, stack, proposal.goal, options=proposal.options, preferences=preferences
+            )
 
     def begin(self, stack: Stack, verb: Verb) -> Stack:
         """Have the stack deleted, suspended or resumed after the reply."""
-        return hand_over(
-            self.service.dispatcher,
-            stack.id,
-            lambda also: actions.begin(self.workspace, stack, verb, QUEUED, also),
-        )
+        store = partial(actions.begin, self.workspace, stack, verb, QUEUED)
+        with self.caller.delegating(stack):
+            return hand_over(self.service.dispatcher, stack.id, store)
+
+
+def _names_hosts(node: Node) -> bool:
+    """Nova would refuse this user, but it sees only the service user who pins for them."""
+    properties = node.planned.properties if node.is_server else {}
+    zone, hints = properties.get("availability_zone"), properties.get("scheduler_hints")
+    return (isinstance(zone, str) and ":" in zone) or (
+        isinstance(hints, dict) and bool(hints.get("locations"))
+    )

@@ -5,7 +5,7 @@ import os
 import secrets
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -29,6 +29,8 @@ class Caller:
     """Has the rights of the server's own account, and so also sees the command line's stacks."""
     connect: Callable[[str], Cloud] = field(repr=False)
     """Gives the named cloud with the caller's rights."""
+    delegating: Callable[[Stack], AbstractContextManager[object]] = nullcontext
+    """Around the storing of an operation, which will then run with the caller's rights."""
 
     def owns(self, stack: Stack) -> bool:
         return stack.owner == self.project or (

@@ -36,6 +36,10 @@ class BadRequest(Refusal):
     pass
 
 
+class NotSupported(Refusal):
+    kind = "NotSupported"
+
+
 class Unauthorized(Refusal):
     status, kind = HTTPStatus.UNAUTHORIZED, "HTTPUnauthorized"
     headers = {"WWW-Authenticate": "Bearer"}
@@ -55,6 +59,11 @@ class NotAllowed(Refusal):
 
 class Conflict(Refusal):
     status, kind = HTTPStatus.CONFLICT, "HTTPConflict"
+
+
+class StackExists(Conflict):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"The Stack ({name}) already exists.", "StackExists")
 
 
 class TooLarge(Refusal):

@@ -9,6 +9,7 @@ import uvicorn
 from hotseat.api.app import make_app
 from hotseat.api.front_door import is_loopback
 from hotseat.api.service import Service
+from hotseat.api.signals import signals_to
 from hotseat.diagnostics import CannotProceed, InvalidInput
 
 _GRACE_SECONDS = 10
@@ -38,13 +39,13 @@ class Server:
             config.load()
         except ssl.SSLError:
             raise InvalidInput.because("TLS needs a certificate and its key, in PEM") from None
-        self._uvicorn = uvicorn.Server(config)
+        self._service, self._uvicorn = service, uvicorn.Server(config)
         self._socket = _listen(host, port)
         name = f"[{host}]" if ":" in host else host
         self.url = f"{'https' if tls else 'http'}://{name}:{self._socket.getsockname()[1]}"
 
     def run(self) -> None:
-        with self._socket:
+        with self._socket, signals_to(self._service, self.url):
             self._uvicorn.run([self._socket])
 
     def stop(self) -> None:

@@ -12,7 +12,7 @@ class Limits:
     body_bytes: int = 8 << 20
     signal_bytes: int = 1 << 20
     """For the body of a request that carries no token."""
-    changes_per_second: float = 50.0
+    changes_per_second: int = 50
     """For each project, with ten seconds' worth at once. Fifty reads count as one change."""
     stacks_per_project: int = 1000
     resources_per_stack: int = 20_000

@@ -8,7 +8,7 @@ from hotseat.cli.options import command, input_options
 from hotseat.cli.screen import Screen, count, diagnostics_json, plain
 from hotseat.diagnostics import InvalidInput, Severity
 from hotseat.engine import validating
-from hotseat.engine.files import goal_from_files, read_file, read_file_or_url
+from hotseat.engine.files import load, read_file, read_file_or_url
 from hotseat.engine.workspace import Workspace
 
 
@@ -35,7 +35,7 @@ def validate(
       hotseat validate shop.yaml
       hotseat validate shop.yaml -e production.yaml --strict
     """
-    goal = goal_from_files(template, environments, parameters)
+    goal = load(template, environments, parameters)
     fetch = read_file if offline else read_file_or_url
     plan, problems = validating.validate(workspace, goal, fetch, cloud_name)
     warnings = [found for found in problems if found.severity is Severity.WARNING]

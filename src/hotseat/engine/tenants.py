@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.diagnostics import CannotProceed, InvalidInput
@@ -13,7 +14,7 @@ from hotseat.engine.dispatch import Dispatcher
 from hotseat.engine.journal import Watch
 from hotseat.engine.operation import Superseded
 from hotseat.engine.runner import this_runner
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.workspace import LOCAL, Workspace
 from hotseat.resources.record import State
 from hotseat.store import codec
 from hotseat.store.model import Event, Fenced, Stack, StoreError
@@ -21,6 +22,10 @@ from hotseat.store.store import Entry
 
 if TYPE_CHECKING:
     from hotseat.clouds.local.cloud import LocalCloud
+    from hotseat.engine.credentials import Credentials
+
+DELEGATIONS = "delegations"
+"""The topic under which the store keeps, for each stack, how to act for its owner."""
 
 
 class Tenancy(Workspace):
@@ -51,10 +56,37 @@ class Tenants:
 
     def __init__(self, shared: Workspace) -> None:
         self.shared, self.store = shared, shared.store
+        self._embedded: dict[str, Cloud] = {}
+
+    @cached_property
+    def credentials(self) -> "Credentials":
+        from hotseat.engine.credentials import Credentials
+
+        return Credentials(self.store)
+
+    def embedded_cloud(self, project_id: str) -> Cloud:
+        from hotseat.clouds.local.cloud import LocalCloud
+
+        own = self.shared.local_cloud()
+        if project_id != own.project_id and project_id not in self._embedded:
+            self._embedded[project_id] = LocalCloud(own.folder, project_id)
+        return self._embedded.get(project_id, own)
 
     def workspace_of(self, stack: Stack, dispatcher: Dispatcher | None = None) -> Workspace:
         """For work on a stack while its owner is away: a queued operation, a signal, an alarm."""
-        return Tenancy(self.shared, stack.owner, self.shared.cloud, dispatcher)
+
+        def connect(name: str) -> Cloud:
+            if name == LOCAL:
+                return self.embedded_cloud(stack.project_id)
+            if delegations := self._delegations(stack):
+                return self.credentials.cloud_by(delegations)
+            return self.shared.cloud(name)
+
+        return Tenancy(self.shared, stack.owner, connect, dispatcher)
+
+    def _delegations(self, stack: Stack) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = self.store.entries(DELEGATIONS, stack.id).get(stack.id, [])
+        return found
 
     def run(self, stack_id: str, watch: Watch | None = None) -> Stack | None:
         """Take the stack from whoever has it, and finish its operation. This is a job's body.
@@ -72,7 +104,7 @@ class Tenants:
             self.store.let_go(stack)
             return None
         try:
-            return actions.carry_on(self.workspace_of(stack), stack, watch)
+            return self._carry_on(stack, watch)
         except Superseded:
             return None
         except StoreError:
@@ -82,6 +114,13 @@ class Tenants:
         except Exception:
             self.fail(stack, "hotseat itself failed; the operator's log has the cause")
             raise
+
+    def _carry_on(self, stack: Stack, watch: Watch | None) -> Stack:
+        delegations = self._delegations(stack)
+        ended = actions.carry_on(self.workspace_of(stack), stack, watch)
+        if ended.deleted_at and delegations:
+            self.credentials.revoke(delegations)
+        return ended
 
     def fail(self, stack: Stack, reason: str) -> Stack:
         """End the operation of a stack that has been taken, without asking its cloud."""

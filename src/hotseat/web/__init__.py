@@ -1,5 +1,20 @@
-"""The pages of the browser views. They hold no data, and ask /hotseat/v1 for it."""
+"""The browser views: plain ES modules and one style sheet, in assets/.
 
-from starlette.routing import BaseRoute
+`page.plan_page` inlines them into one file. `routes` serves them, with no data, and they then
+ask /hotseat/v1. Only `routes` needs the `server` extra, so it is imported when it is asked for.
+"""
 
-routes: list[BaseRoute] = []
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hotseat.web.serving import routes
+
+__all__ = ["routes"]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "routes":
+        raise AttributeError(name)
+    from hotseat.web.serving import routes
+
+    return routes

@@ -1,5 +1,20 @@
-"""Heat's v1 API."""
+"""Heat's v1 API, with its bodies, status codes and redirects."""
 
-from hotseat.api.routing import Routes
+from hotseat.api.heat import (  # noqa: F401 - importing a module declares its routes
+    actions,
+    catalog,
+    changing,
+    custody,
+    events,
+    previews,
+    resources,
+    snapshots,
+    software,
+    stacks,
+    validation,
+)
+from hotseat.api.heat.paths import full_paths, short_paths, stack_paths
 
-routes = Routes("/v1")
+# In this order, since `/stacks/detail` looks like `/stacks/NAME`, and `/stacks/NAME/events` like
+# `/stacks/NAME/ID`.
+routes = [*catalog.versions, *full_paths, *short_paths, *stack_paths]

@@ -1,5 +1,31 @@
-"""hotseat's own API."""
+"""hotseat's own API, which the browser views use too. openapi.yaml describes it."""
 
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from hotseat.api.call import Call
+from hotseat.api.hotseat_api import cloud, plans, stacks
+from hotseat.api.hotseat_api.showing import PREFIX
 from hotseat.api.routing import Routes
 
-routes = Routes("/hotseat/v1")
+routes = Routes(PREFIX)
+routes += [*stacks.routes, *plans.routes, *cloud.routes]
+
+
+@routes.on("GET", "/caller")
+def show_caller(call: Call) -> dict[str, Any]:
+    facts = {n: getattr(call.caller, n) for n in ("project", "user", "may_write", "is_admin")}
+    return facts | {"cloud": call.service.settings.cloud}
+
+
+@routes.on("GET", "/openapi.json")
+def show_description(call: Call) -> Any:
+    return _description()
+
+
+@cache
+def _description() -> Any:
+    import yaml
+
+    return yaml.safe_load(files(__package__).joinpath("openapi.yaml").read_text("utf-8"))

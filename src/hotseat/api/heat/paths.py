@@ -1,0 +1,99 @@
+"""How Heat's URLs name a stack, and the links that lead to one."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+from urllib.parse import quote
+
+from starlette.responses import Response
+
+from hotseat.api.call import Call
+from hotseat.api.errors import NotFound, NotSupported
+from hotseat.api.routing import Access, Routes, reply
+from hotseat.engine.nesting import Branch, Tree, find_nested
+from hotseat.engine.runner import as_it_is
+from hotseat.engine.workspace import LOCAL
+from hotseat.store.model import Stack
+
+full_paths = Routes("/v1/{project}")
+short_paths = Routes("/v1/{project}/stacks/{stack}")
+"""They lack the id, and redirect to the path that has it."""
+stack_paths = Routes("/v1/{project}/stacks/{stack_name}/{stack_id}")
+
+StackHandler = Callable[[Call, Branch], Any]
+
+
+def on_stack(
+    method: str, suffix: str = "", *, access: Access | None = None, deleted: bool = False
+) -> Callable[[StackHandler], StackHandler]:
+    """Declare a route under a stack. With `deleted`, it also finds a deleted one by its id."""
+
+    def redirect(call: Call) -> Response:
+        branch = branch_named(call, call.path["stack"], deleted=deleted)
+        query = call.request.url.query
+        location = url_of(call, branch) + suffix + (f"?{query}" if query else "")
+        return reply({"code": "302 Found", "title": "Found"}, 302, location=location)
+
+    def declare(handler: StackHandler) -> StackHandler:
+        @wraps(handler)
+        def with_branch(call: Call) -> Any:
+            name, stack_id = call.path["stack_name"], call.path["stack_id"]
+            branch = _branch(call, stack_id, deleted)
+            if branch is None or branch.id != stack_id or name not in (branch.name, stack_id):
+                raise _no_stack(name)
+            return handler(call, branch)
+
+        stack_paths.on(method, suffix, access=access)(with_branch)
+        if suffix.count("/") <= 1:
+            short_paths.on(method, suffix, access=access)(redirect)
+        return handler
+
+    return declare
+
+
+def branch_named(call: Call, name_or_id: str, *, deleted: bool = False) -> Branch:
+    if branch := _branch(call, name_or_id, deleted):
+        return branch
+    raise _no_stack(name_or_id)
+
+
+def _branch(call: Call, name_or_id: str, deleted: bool) -> Branch | None:
+    if stack := call.find(name_or_id):
+        return Tree(call.store, stack).root
+    if (gone := call.store.stack(name_or_id)) and call.caller.owns(gone):
+        return Tree(call.store, gone).root if deleted else None
+    # A nested stack's id is a UUID, and its name has dashes too.
+    return find_nested(call.store, call.stacks(), name_or_id) if "-" in name_or_id else None
+
+
+def _no_stack(name: str) -> NotFound:
+    return NotFound(f"The Stack ({name}) could not be found.")
+
+
+def whole(branch: Branch, doing: str) -> Stack:
+    """The stack, for what cannot be done to a part of one."""
+    if branch.address:
+        raise NotSupported(f"{doing} a nested stack is not supported; use {branch.stack.name}.")
+    return branch.stack
+
+
+def as_shown(stack: Stack) -> Stack:
+    """What a server or a worker left is taken up again, but not what a person interrupted."""
+    return as_it_is(stack) if stack.owner == LOCAL else stack
+
+
+def stack_url(call: Call, name: str, stack_id: str) -> str:
+    project = quote(call.path["project"], safe="")
+    return f"{call.request.base_url}v1/{project}/stacks/{quote(name, safe='')}/{stack_id}"
+
+
+def url_of(call: Call, branch: Branch) -> str:
+    return stack_url(call, branch.name, branch.id)
+
+
+def links(**hrefs: str | None) -> list[dict[str, str]]:
+    return [{"href": href, "rel": rel} for rel, href in hrefs.items() if href]
+
+
+def accepted() -> Response:
+    return reply({"code": "202 Accepted", "title": "Accepted"}, 202)

@@ -1,0 +1,186 @@
+"""A stack's resources: listing and showing them, signals, and marking one unhealthy."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from starlette.responses import Response
+
+from hotseat.api.call import Call
+from hotseat.api.errors import BadRequest, NotFound
+from hotseat.api.heat.paths import links, on_stack, url_of
+from hotseat.api.heat.queries import Fields, filtered, flag, nested_depth, truth
+from hotseat.api.routing import reply
+from hotseat.api.veils import MASK
+from hotseat.diagnostics import InvalidInput
+from hotseat.engine import scaling
+from hotseat.engine.delivery import metadata_of
+from hotseat.engine.editing import mark_unhealthy
+from hotseat.engine.inspecting import timestamp
+from hotseat.engine.nesting import Branch, is_container, kind_named
+from hotseat.plan.view import NESTED
+from hotseat.resources.base import BadAttribute
+from hotseat.resources.record import Record, State, Verb
+from hotseat.resources.signals.waits import Handle
+from hotseat.template.values import is_known
+
+_NOT_BEGUN = "INIT_COMPLETE"
+
+
+class _Resource(NamedTuple):
+    branch: Branch
+    name: str
+    type: str
+    record: Record | None
+    """None until its creation begins."""
+
+    @property
+    def status(self) -> str:
+        record = self.record
+        return _NOT_BEGUN if record is None or record.hook == "pre-create" else record.status
+
+    @property
+    def physical_id(self) -> str:
+        return str((self.record and self.record.physical_id) or "")
+
+
+_FILTERS: Fields[_Resource] = {
+    "name": lambda resource: resource.name,
+    "type": lambda resource: resource.type,
+    "action": lambda resource: resource.status.partition("_")[0],
+    "status": lambda resource: resource.status.partition("_")[2],
+    "id": lambda resource: resource.record and resource.record.token,
+    "physical_resource_id": lambda resource: resource.physical_id,
+}
+
+
+def _resources(branch: Branch) -> Iterator[_Resource]:
+    for record in branch.records:
+        yield _Resource(branch, record.address.name, record.written_type, record)
+    life = branch.record or branch.stack
+    if life.state is not State.COMPLETE and life.verb is not Verb.DELETE and branch.template:
+        for name, written in branch.template.resources.items():
+            if written.condition is None and not branch.tree.view.exists(
+                branch.address.child(name)
+            ):
+                yield _Resource(branch, name, written.type, None)
+
+
+def _named(call: Call, branch: Branch) -> _Resource:
+    name, resources = call.path["resource"], list(_resources(branch))
+    for read in (_FILTERS["name"], _FILTERS["physical_resource_id"]):
+        if found := next((resource for resource in resources if read(resource) == name), None):
+            return found
+    message = f"The Resource ({name}) could not be found in Stack {branch.name}."
+    raise NotFound(message, "ResourceNotFound")
+
+
+def _begun(call: Call, branch: Branch) -> Record:
+    resource = _named(call, branch)
+    if resource.record is None:
+        message = f"The Resource ({resource.name}) is not available."
+        raise NotFound(message, "ResourceNotAvailable")
+    return resource.record
+
+
+@on_stack("GET", "/resources", deleted=True)
+def list_resources(call: Call, branch: Branch) -> dict[str, Any]:
+    if unknown := sorted(call.query.keys() - {*_FILTERS, "nested_depth", "with_detail"}):
+        raise BadRequest(f"Invalid filter parameters {unknown}")
+    found = [one for inner in branch.within(nested_depth(call)) for one in _resources(inner)]
+    show = _detail if flag(call, "with_detail") else _summary
+    return {"resources": [show(call, one) for one in filtered(call, found, _FILTERS)]}
+
+
+@on_stack("GET", "/resources/{resource}")
+def show_resource(call: Call, branch: Branch) -> dict[str, Any]:
+    return {"resource": _detail(call, _named(call, branch))}
+
+
+def _summary(call: Call, resource: _Resource) -> dict[str, Any]:
+    branch, name, written_type, record = resource
+    holder, life = url_of(call, branch), record or branch.stack
+    inner = Branch(branch.tree, record.address) if record and is_container(record.type) else None
+    shown = {
+        "resource_name": name,
+        "logical_resource_id": name,
+        "physical_resource_id": resource.physical_id,
+        "resource_type": written_type,
+        "resource_status": resource.status,
+        "resource_status_reason": call.veil(record.reason) or "state changed" if record else "",
+        "creation_time": timestamp(life.created_at),
+        "updated_time": timestamp(life.updated_at or life.created_at),
+        "required_by": branch.tree.required_by.get(branch.address.child(name), []),
+        "links": links(
+            self=f"{holder}/resources/{quote(name, safe='')}",
+            stack=holder,
+            nested=url_of(call, inner) if inner else None,
+        ),
+    }
+    return shown | ({"parent_resource": branch.address.name} if branch.address else {})
+
+
+def _detail(call: Call, resource: _Resource) -> dict[str, Any]:
+    template, record = resource.branch.template, resource.record
+    written = template.resources.get(resource.name) if template else None
+    attributes = _attributes(call, resource.branch, record) if record else {}
+    return _summary(call, resource) | {
+        "description": (written and written.description) or "",
+        "attributes": call.discreet(attributes),
+    }
+
+
+def _attributes(call: Call, branch: Branch, record: Record) -> dict[str, Any]:
+    """As in Heat, a cloud object's attributes are all that the cloud shows of it."""
+    kind, view = kind_named(record.type), branch.tree.view
+    if kind is None:
+        return {}
+    asked = call.query.getlist("with_attr")
+
+    def read(name: str) -> Any:
+        before = view.secrets.reads
+        with suppress(BadAttribute, InvalidInput):
+            value = view.attribute(record.address, [name])
+            if view.secrets.reads > before and not call.caller.may_write:
+                return MASK
+            return value if is_known(value) else None
+        return None
+
+    names = record.attributes if kind is NESTED else kind.attributes
+    seen = read("show") if kind.kind else None
+    return (seen if isinstance(seen, dict) else {}) | {n: read(n) for n in (*names, *asked)}
+
+
+@on_stack("GET", "/resources/{resource}/metadata")
+def show_metadata(call: Call, branch: Branch) -> dict[str, Any]:
+    record = _named(call, branch).record
+    metadata = metadata_of(call.workspace, branch.stack, record) if record else {}
+    if not call.caller.may_write:  # A deployment's inputs may come from hidden parameters.
+        metadata = {key: value for key, value in metadata.items() if key != "deployments"}
+    return {"metadata": call.discreet(metadata)}
+
+
+@on_stack("POST", "/resources/{resource}/signal")
+def signal_resource(call: Call, branch: Branch) -> Response:
+    record, stack, service = _begun(call, branch), branch.stack, call.service
+    kind, details = kind_named(record.type), call.json
+    if isinstance(kind, Handle) and (fault := kind.objection(details)):
+        raise BadRequest(fault)
+    try:
+        workspace = service.tenants.workspace_of(stack, service.dispatcher)
+        scaling.signal(workspace, stack, record.address, details)
+    except InvalidInput as error:
+        raise BadRequest(str(error), "ResourceActionNotSupported") from None
+    return reply(None)
+
+
+@on_stack("PATCH", "/resources/{resource}")
+def mark_resource(call: Call, branch: Branch) -> Response:
+    record = _begun(call, branch)
+    if unknown := sorted(call.body.keys() - {"mark_unhealthy", "resource_status_reason"}):
+        raise BadRequest(f"Invalid keys in resource mark unhealthy {unknown}")
+    unhealthy = truth("mark_unhealthy", call.body.get("mark_unhealthy"))
+    reason = call.optional("resource_status_reason", str) or "state changed by mark unhealthy"
+    mark_unhealthy(call.workspace, branch.stack, record.address, reason, unhealthy=unhealthy)
+    return reply(None)

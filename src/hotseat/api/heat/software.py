@@ -1,0 +1,206 @@
+"""Software configs and deployments: those made through the API, and those that stacks hold."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+from hotseat.api.call import Call
+from hotseat.api.errors import BadRequest, Conflict, NotFound, NotSupported, TooLarge
+from hotseat.api.heat.paths import full_paths
+from hotseat.api.heat.queries import across_projects, page
+from hotseat.api.heat.stacks import masked_properties
+from hotseat.api.routing import Access
+from hotseat.api.veils import MASK
+from hotseat.engine.inspecting import timestamp
+from hotseat.engine.nesting import Tree, holdings, kind_named
+from hotseat.resources.heat.configs import SoftwareConfig
+from hotseat.resources.record import Record
+from hotseat.resources.signals.deployment import SoftwareDeployment, deployments_on
+from hotseat.template.properties import check_properties
+from hotseat.template.schema import Finding
+
+_CONFIG, _DEPLOYMENT = "Software Config", "Deployment"
+_DEPLOYMENT_FIELDS = {
+    "config_id": str,
+    "input_values": dict,
+    "output_values": dict,
+    "action": str,
+    "status": str,
+    "status_reason": str,
+}
+
+
+def _topic(call: Call, what: str) -> str:
+    return f"{what.lower()}s {call.caller.project}"
+
+
+def _own(call: Call, what: str) -> list[dict[str, Any]]:
+    return sorted(call.store.entries(_topic(call, what)).values(), key=lambda o: o["creation_time"])
+
+
+def _keep(call: Call, what: str, fields: dict[str, Any]) -> dict[str, Any]:
+    if len(_own(call, what)) >= (most := call.service.settings.limits.configs_per_project):
+        raise TooLarge(f"a project may have at most {most:,} {what.lower()}s")
+    made: dict[str, Any] = {
+        "id": str(uuid.uuid4()),
+        "creation_time": timestamp(time.time()),
+    } | fields
+    call.store.put_entry(_topic(call, what), made["id"], made)
+    return made
+
+
+def _is_config(type_name: str) -> bool:
+    kind = kind_named(type_name)
+    return kind is not None and kind.kind is None and "config" in kind.attributes
+
+
+def _is_deployment(type_name: str) -> bool:
+    return isinstance(kind_named(type_name), SoftwareDeployment)
+
+
+def _held(call: Call) -> Iterator[Record]:
+    for stack in call.stacks():
+        types = {held.type for held in holdings(call.store, stack).values()}
+        if wanted := {name for name in types if _is_config(name) or _is_deployment(name)}:
+            records = Tree(call.store, stack).view.records.values()
+            yield from (one for one in records if one.type in wanted and one.physical_id)
+
+
+def _configs(call: Call) -> Iterator[dict[str, Any]]:
+    yield from _own(call, _CONFIG)
+    for record in _held(call):
+        made, secret = timestamp(record.created_at), record.hidden and not call.caller.may_write
+        if _is_config(record.type):
+            given = masked_properties(record.properties, record.hidden if secret else ())
+            yield {
+                "id": record.physical_id,
+                "name": record.address,
+                "group": given.get("group", "Heat::Ungrouped"),
+                "config": MASK if secret else record.attributes.get("config"),
+                "inputs": given.get("inputs") or [],
+                "outputs": given.get("outputs") or [],
+                "options": given.get("options") or {},
+                "creation_time": made,
+            }
+        elif "offer" in record.data and call.caller.may_write:
+            yield record.data["offer"] | {"creation_time": made}
+
+
+def _deployments(call: Call) -> Iterator[dict[str, Any]]:
+    yield from _own(call, _DEPLOYMENT)
+    for record in _held(call):
+        if _is_deployment(record.type):
+            secret = record.hidden and not call.caller.may_write
+            yield {
+                "id": record.physical_id,
+                "server_id": record.properties.get("server"),
+                "config_id": record.data.get("offer", {}).get("id"),
+                "input_values": {} if secret else record.properties.get("input_values") or {},
+                "output_values": None if secret else record.attributes or None,
+                "action": record.verb,
+                "status": record.state,
+                "status_reason": record.reason,
+                "creation_time": timestamp(record.created_at),
+                "updated_time": timestamp(record.updated_at),
+            }
+
+
+def _find(call: Call, what: str, wanted: str) -> dict[str, Any]:
+    for one in _configs(call) if what == _CONFIG else _deployments(call):
+        if one["id"] == wanted:
+            return one
+    raise NotFound(f"{what} with id {wanted} not found", "NotFound")
+
+
+def _changeable(call: Call, what: str, wanted: str) -> dict[str, Any]:
+    found = _find(call, what, wanted)
+    if not call.store.entries(_topic(call, what), wanted):
+        raise NotSupported(f"{what} {wanted} is a stack's, and changes only with that stack.")
+    return found
+
+
+@full_paths.on("GET", "/software_configs")
+def list_configs(call: Call) -> dict[str, Any]:
+    across_projects(call)
+    found = page(call, list(_configs(call)), lambda config: str(config["id"]))
+    brief = ("id", "name", "group", "creation_time")
+    return {"software_configs": [{name: one[name] for name in brief} for one in found]}
+
+
+@full_paths.on("POST", "/software_configs")
+def create_config(call: Call) -> dict[str, Any]:
+    findings: list[Finding] = []
+    given = {name: call.body.get(name) for name in ("group", "inputs", "outputs", "options")}
+    checked = check_properties(
+        SoftwareConfig.properties, {k: v for k, v in given.items() if v is not None}, findings
+    )
+    if findings:
+        raise BadRequest("; ".join(found.message for found in findings), "StackValidationFailed")
+    fields = {"name": call.optional("name", str), "config": call.body.get("config")}
+    empty: dict[str, Any] = {"group": None, "inputs": [], "outputs": [], "options": {}}
+    fields |= {name: checked.get(name) or nothing for name, nothing in empty.items()}
+    return {"software_config": _keep(call, _CONFIG, fields)}
+
+
+@full_paths.on("GET", "/software_configs/{config}")
+def show_config(call: Call) -> dict[str, Any]:
+    return {"software_config": call.discreet(_find(call, _CONFIG, call.path["config"]))}
+
+
+@full_paths.on("DELETE", "/software_configs/{config}")
+def delete_config(call: Call) -> None:
+    config_id = _changeable(call, _CONFIG, call.path["config"])["id"]
+    if any(one["config_id"] == config_id for one in _own(call, _DEPLOYMENT)):
+        raise Conflict(f"a deployment uses the config {config_id}", "InvalidRestrictedAction")
+    call.store.put_entry(_topic(call, _CONFIG), config_id, None)
+
+
+@full_paths.on("GET", "/software_deployments")
+def list_deployments(call: Call) -> dict[str, Any]:
+    server = call.query.get("server_id")
+    found = [one for one in _deployments(call) if server in (None, one["server_id"])]
+    return {"software_deployments": call.discreet(found)}
+
+
+def _given(call: Call) -> dict[str, Any]:
+    given: dict[str, Any] = {n: call.optional(n, kind) for n, kind in _DEPLOYMENT_FIELDS.items()}
+    if given["config_id"] is not None:
+        _find(call, _CONFIG, given["config_id"])
+    return {name: value for name, value in given.items() if value is not None}
+
+
+@full_paths.on("POST", "/software_deployments")
+def create_deployment(call: Call) -> dict[str, Any]:
+    needed = {name: call.required(name, str) for name in ("server_id", "config_id")}
+    fields = {**dict.fromkeys(_DEPLOYMENT_FIELDS), "input_values": {}, **needed, **_given(call)}
+    return {"software_deployment": _keep(call, _DEPLOYMENT, fields)}
+
+
+@full_paths.on("GET", "/software_deployments/metadata/{server}", access=Access.WRITE)
+def show_deployments_on(call: Call) -> dict[str, Any]:
+    """Not for readers: the configs come with their inputs filled in."""
+    server = call.path["server"]
+    own = [one["config_id"] for one in _own(call, _DEPLOYMENT) if one["server_id"] == server]
+    configs = [one for one in _configs(call) if one["id"] in own] if own else []
+    configs += deployments_on(server, _held(call))
+    return {"metadata": sorted(configs, key=lambda config: config["name"] or "")}
+
+
+@full_paths.on("GET", "/software_deployments/{deployment}")
+def show_deployment(call: Call) -> dict[str, Any]:
+    return {"software_deployment": call.discreet(_find(call, _DEPLOYMENT, call.path["deployment"]))}
+
+
+@full_paths.on("PUT", "/software_deployments/{deployment}")
+def update_deployment(call: Call) -> dict[str, Any]:
+    changed = _changeable(call, _DEPLOYMENT, call.path["deployment"]) | _given(call)
+    changed["updated_time"] = timestamp(time.time())
+    call.store.put_entry(_topic(call, _DEPLOYMENT), changed["id"], changed)
+    return {"software_deployment": changed}
+
+
+@full_paths.on("DELETE", "/software_deployments/{deployment}")
+def delete_deployment(call: Call) -> None:
+    deployment_id = _changeable(call, _DEPLOYMENT, call.path["deployment"])["id"]
+    call.store.put_entry(_topic(call, _DEPLOYMENT), deployment_id, None)

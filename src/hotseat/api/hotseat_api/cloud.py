@@ -1,0 +1,65 @@
+"""The whole cloud, which is for admins alone: its map, its failures, and emptying its hosts."""
+
+from typing import Any
+
+from hotseat.api.call import Call
+from hotseat.api.errors import BadRequest, Conflict
+from hotseat.api.hotseat_api.showing import PREFIX, strings_in_body, whole_in_query
+from hotseat.api.routing import Access, Routes
+from hotseat.clouds.interface import Cloud
+from hotseat.engine import moving, outlook
+from hotseat.engine.picture import cloud_picture
+
+routes = Routes(f"{PREFIX}/cloud")
+
+
+def _cloud(call: Call) -> Cloud:
+    return call.workspace.cloud(call.service.settings.cloud)
+
+
+def _time_limit(call: Call) -> int:
+    return whole_in_query(call, "time_limit", 20, range(1, 301))
+
+
+def _relocation(call: Call, places: list[str]) -> moving.Relocation:
+    if not places:
+        raise BadRequest("name at least one host, rack or zone to empty")
+    return moving.plan_evacuation(call.workspace, _cloud(call), places, _time_limit(call))
+
+
+@routes.on("GET", "/map", access=Access.ADMIN)
+def map_cloud(call: Call) -> dict[str, Any]:
+    return {"map": cloud_picture(call.workspace, _cloud(call))}
+
+
+@routes.on("GET", "/what-if", access=Access.ADMIN)
+def what_if(call: Call) -> dict[str, Any]:
+    # A failure takes the servers of every project.
+    now = outlook.look_over(call.service.tenants.shared, _cloud(call))
+    if places := call.query.getlist("lose"):
+        return outlook.what_if(now, places, _time_limit(call))
+    return {"worst": outlook.worst_failures(now, _time_limit(call))}
+
+
+@routes.on("GET", "/evacuation", access=Access.ADMIN)
+def plan_evacuation(call: Call) -> dict[str, Any]:
+    return _relocation(call, call.query.getlist("place")).to_json()
+
+
+@routes.on("POST", "/evacuation", access=Access.ADMIN)
+def evacuate(call: Call) -> dict[str, Any]:
+    """It answers when the last move is made."""
+    places, shown = strings_in_body(call, "places"), call.optional("moves", list)
+    partial = call.optional("partial", bool)
+    moving.finish_interrupted(call.workspace, _cloud(call))
+    relocation = _relocation(call, places)
+    found = relocation.to_json()
+    if shown is not None and shown != found["moves"]:
+        raise Conflict("the cloud has changed since these moves were planned; plan again")
+    if found["stuck"] and not partial:
+        raise Conflict("not every server can move, so none was moved", evacuation=found)
+    try:
+        moving.carry_out(call.workspace, relocation)
+    except moving.MoveFailed as failure:
+        raise Conflict(str(failure), evacuation=found | {"moved": failure.made}) from None
+    return found | {"moved": len(found["moves"])}

@@ -1,0 +1,57 @@
+"""What of a document its caller may see, and the numbers that a request may give."""
+
+from typing import Any
+
+from hotseat.api.call import Call
+from hotseat.api.errors import BadRequest
+from hotseat.engine.inspecting import summary
+from hotseat.store.model import Stack
+
+PREFIX = "/hotseat/v1"
+_OF_HOSTS = ("placements", "hosts_opened", "lower_bound")
+
+
+def heading(stack: Stack) -> dict[str, Any]:
+    """Its `revision` rises with every change, so a client knows when to look again."""
+    return summary(stack) | {
+        "project": stack.owner,
+        "description": stack.description,
+        "revision": stack.revision,
+    }
+
+
+def visible(call: Call, document: dict[str, Any]) -> dict[str, Any]:
+    """A stack, a plan or a map. Only an admin is told of hosts."""
+    if call.caller.is_admin:
+        return document
+    shown = {key: value for key, value in document.items() if key not in _OF_HOSTS}
+    for key in shown.keys() & {"resources", "changes"}:
+        shown[key] = _hostless(shown[key])
+    if picture := shown.get("map"):
+        shown["map"] = picture | {"hosts": [], "servers": _hostless(picture["servers"])}
+    return call.veil(shown)
+
+
+def _hostless(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [{key: value for key, value in entry.items() if key != "host"} for entry in entries]
+
+
+def whole_in_query(call: Call, name: str, default: int, allowed: range) -> int:
+    text = call.query.get(name, str(default))
+    if not (text.isdecimal() and len(text) <= len(str(allowed.stop)) and int(text) in allowed):
+        raise BadRequest(f"{name} must be a whole number from {allowed[0]} to {allowed[-1]:,}")
+    return int(text)
+
+
+def number_in_body(call: Call, name: str) -> float:
+    value = call.body.get(name)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e300:
+        raise BadRequest(f"{name} must be a finite number")
+    return value
+
+
+def strings_in_body(call: Call, name: str) -> list[str]:
+    values = call.optional(name, list) or []
+    if not all(isinstance(value, str) for value in values):
+        raise BadRequest(f"{name} must be a list of strings")
+    return values

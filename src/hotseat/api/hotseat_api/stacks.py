@@ -1,0 +1,80 @@
+"""Looking at stacks, deleting one, and feeding its alarms."""
+
+from dataclasses import asdict
+from typing import Any
+
+from starlette.responses import Response
+
+from hotseat.api.call import Call
+from hotseat.api.hotseat_api.showing import PREFIX, heading, number_in_body, visible, whole_in_query
+from hotseat.api.routing import Access, Routes, reply
+from hotseat.engine import alarms
+from hotseat.engine.inspecting import event_json
+from hotseat.engine.outlook import explain_host
+from hotseat.engine.overview import group_sizes, overview
+from hotseat.engine.picture import stack_picture
+from hotseat.resources.record import Verb
+from hotseat.store.model import Stack
+
+routes = Routes(f"{PREFIX}/stacks")
+_MOST_EVENTS = 5000
+
+
+def _watched(call: Call) -> Stack:
+    """A deleted stack is still found by its id, so that its deletion can be watched to the end."""
+    named = call.path["stack"]
+    return (
+        call.find(named)
+        or next((stack for stack in call.stacks(deleted=True) if stack.id == named), None)
+        or call.stack(named)
+    )
+
+
+@routes.on("GET", "")
+def list_stacks(call: Call) -> dict[str, Any]:
+    return call.veil({"stacks": list(map(heading, call.stacks()))})
+
+
+@routes.on("GET", "/{stack}")
+def show_stack(call: Call) -> dict[str, Any]:
+    stack = _watched(call)
+    return visible(call, overview(call.workspace, stack) | heading(stack))
+
+
+@routes.on("DELETE", "/{stack}")
+def delete_stack(call: Call) -> Response:
+    stack = call.begin(call.stack(call.path["stack"]), Verb.DELETE)
+    return reply(call.veil({"stack": heading(stack)}), 202)
+
+
+@routes.on("GET", "/{stack}/map")
+def map_stack(call: Call) -> dict[str, Any]:
+    return visible(call, {"map": stack_picture(call.workspace, _watched(call))})
+
+
+@routes.on("GET", "/{stack}/events")
+def list_events(call: Call) -> dict[str, Any]:
+    stack = _watched(call)
+    after = whole_in_query(call, "after", 0, range(2**31))
+    last = whole_in_query(call, "last", 200, range(_MOST_EVENTS + 1))
+    events = call.store.events(stack.id, after=after, last=last)
+    return call.veil({"stack": heading(stack), "events": list(map(event_json, events))})
+
+
+@routes.on("GET", "/{stack}/groups")
+def list_groups(call: Call) -> dict[str, Any]:
+    return call.veil({"groups": group_sizes(call.workspace, _watched(call))})
+
+
+@routes.on("GET", "/{stack}/explanation", access=Access.ADMIN)
+def explain_server(call: Call) -> dict[str, Any]:
+    stack = call.stack(call.path["stack"])
+    return explain_host(call.workspace, stack, call.query.get("server", ""))
+
+
+@routes.on("POST", "/{stack}/samples")
+def push_sample(call: Call) -> dict[str, Any]:
+    stack = call.stack(call.path["stack"])
+    metric, value = call.required("metric", str), number_in_body(call, "value")
+    done = alarms.push(call.workspace, stack, metric, value, server=call.optional("server", str))
+    return call.veil({"alarms": list(map(asdict, done))})

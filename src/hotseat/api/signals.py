@@ -1,0 +1,52 @@
+"""Signal URLs. Each is its own credential, and is good for one resource."""
+
+import ipaddress
+import socket
+from contextlib import AbstractContextManager, suppress
+from http import HTTPStatus
+from urllib.parse import urlsplit
+
+from starlette.responses import Response
+
+from hotseat.api.call import Visit
+from hotseat.api.errors import NotFound
+from hotseat.api.routing import Access, Routes, reply
+from hotseat.api.service import Service
+from hotseat.engine.delivery import addressee, consult, deliver
+from hotseat.engine.signal_urls import serving
+
+routes = Routes("/signal")
+_PATH = "/{stack_id}/{token}/{key}"
+
+
+def signals_to(service: Service, url: str) -> AbstractContextManager[None]:
+    """Meanwhile, new signal URLs begin with this one."""
+    parts = urlsplit(url)
+    with suppress(ValueError):
+        if ipaddress.ip_address(parts.hostname or "").is_unspecified:
+            url = f"{parts.scheme}://{socket.getfqdn()}:{parts.port}"
+    return serving(service.tenants.shared, url)
+
+
+@routes.on("POST", _PATH, access=Access.PUBLIC)
+@routes.on("PUT", _PATH, access=Access.PUBLIC)
+def signal(visit: Visit) -> Response:
+    """A scaling is planned and reserved before the reply, and built after it."""
+    service, path = visit.service, visit.request.scope["path"]
+    found = addressee(service.tenants.shared, path)
+    if found is None:
+        raise NotFound("no resource has this URL")
+    stack = found[0]
+    workspace = service.tenants.workspace_of(stack, service.dispatcher)
+    answer = deliver(workspace, path, visit.data)
+    if answer.status == HTTPStatus.OK:
+        return reply(answer.document, answer.status)
+    veil = service.veils.of(stack.owner, lambda: workspace.cloud_of(stack), visit.store)
+    return reply(veil(answer.document), answer.status)
+
+
+@routes.on("GET", _PATH, access=Access.PUBLIC)
+def poll(visit: Visit) -> Response:
+    """What the agent on a server asks for."""
+    answer = consult(visit.service.tenants.shared, visit.request.scope["path"])
+    return reply(answer.document, answer.status)

@@ -1,0 +1,44 @@
+"""Looks for drift and writes the verdict down, as Heat's `check` action does."""
+
+from hotseat.diagnostics import InvalidInput
+from hotseat.engine.editing import edit
+from hotseat.engine.inspecting import check
+from hotseat.engine.operation import announce, conclude
+from hotseat.engine.runner import StackBusy
+from hotseat.engine.workshop import Workshop
+from hotseat.engine.workspace import Workspace
+from hotseat.resources.record import State, Verb
+from hotseat.store.model import Stack
+
+
+def check_and_mark(workspace: Workspace, stack: Stack) -> None:
+    """What is gone or broken is marked, so the next update replaces it.
+
+    A broken rule fails the check too. What was only changed or moved is told in an event.
+    """
+    if stack.state is State.IN_PROGRESS:
+        raise StackBusy(stack)
+    if stack.verb in (Verb.SUSPEND, Verb.DELETE):
+        raise InvalidInput.because(f"cannot check {stack.name}, which is {stack.status}")
+    records = workspace.store.records(stack.id)
+    deviations = check(workspace, stack).deviations
+    broken = {d.address: d.message for d in deviations if d.kind in ("gone", "failed")}
+    remarks = {d.address: d.message for d in deviations if d.kind in ("changed", "moved")}
+
+    def mark(shop: Workshop) -> None:
+        shop.stack.verb = Verb.CHECK
+        announce(shop, State.IN_PROGRESS)
+        for address, record in shop.view.records.items():
+            if record.state is not State.COMPLETE:
+                shop.give_up(f"{address}: {record.reason or record.status}")
+            elif address in broken:
+                record.verb = Verb.CHECK
+                shop.fail(record, broken[address])
+            else:
+                shop.mark(record, Verb.CHECK, State.COMPLETE, remarks.get(address, ""))
+        for found in deviations:
+            if found.kind == "rule broken":
+                shop.give_up(f"{found.address}: {found.message}")
+        conclude(shop)
+
+    edit(workspace, stack, records, mark)

@@ -1,0 +1,209 @@
+"""A stack's flat records, seen as the stacks within stacks that Heat would have made."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from hotseat.address import ROOT, Address, natural_order
+from hotseat.diagnostics import Problems
+from hotseat.plan.goal import NOTHING, Goal
+from hotseat.plan.opening import physical_name
+from hotseat.plan.view import NESTED, View, output_mark
+from hotseat.resources.base import ResourceType
+from hotseat.resources.container import Container
+from hotseat.resources.groups.nested import RemoteStack
+from hotseat.resources.record import Record
+from hotseat.resources.registry import find_type
+from hotseat.store.model import Stack
+from hotseat.store.store import Store
+from hotseat.template.environment import Environment
+from hotseat.template.library import Library
+from hotseat.template.model import Template
+from hotseat.template.parser import parse_template
+from hotseat.template.paths import is_template_name
+
+
+def kind_named(type_name: str) -> ResourceType | None:
+    return NESTED if is_template_name(type_name) else find_type(type_name)
+
+
+def is_container(type_name: str) -> bool:
+    return isinstance(kind_named(type_name), Container)
+
+
+@lru_cache(maxsize=64)
+def parsed(name: str, text: str) -> Template | None:
+    return parse_template(text, name, Problems())
+
+
+def environment_of(goal: Goal) -> Environment:
+    """Its environment files, merged."""
+    template = parsed(goal.template, goal.files[goal.template])
+    if template is None or not goal.environments:
+        return Environment()
+    return Library(goal.files).environment(goal.environments, template, Problems())
+
+
+class Tree:
+    """One stack. Its goal and its records are read when they are first needed."""
+
+    def __init__(self, store: Store, stack: Stack) -> None:
+        self.store, self.stack = store, stack
+
+    @property
+    def root(self) -> "Branch":
+        return Branch(self, ROOT)
+
+    @cached_property
+    def goal(self) -> Goal:
+        return self.store.goal(self.stack.id) or NOTHING
+
+    @cached_property
+    def view(self) -> View:
+        records = [record for record in self.store.records(self.stack.id) if not record.retired]
+        return View(sorted(records, key=lambda record: natural_order(record.address)))
+
+    @cached_property
+    def children(self) -> Mapping[Address, list[Record]]:
+        found = defaultdict(list)
+        for address, record in self.view.records.items():
+            found[address.parent].append(record)
+        return dict(found)
+
+    @cached_property
+    def required_by(self) -> Mapping[Address, list[str]]:
+        """For each resource, the names of those beside it that need it."""
+        found = defaultdict(list)
+        for address, record in self.view.records.items():
+            for needed in dict.fromkeys(record.needs):
+                if needed.parent == address.parent:
+                    found[needed].append(address.name)
+        return dict(found)
+
+    def nested_name(self, record: Record) -> str:
+        return record.data.get("stack_name") or physical_name(self.stack.name, record)
+
+
+@dataclass(frozen=True)
+class Branch:
+    """The stack itself, or a nested stack or group in it."""
+
+    tree: Tree
+    address: Address
+
+    @property
+    def stack(self) -> Stack:
+        return self.tree.stack
+
+    @property
+    def record(self) -> Record | None:
+        return self.tree.view.records[self.address] if self.address else None
+
+    @property
+    def id(self) -> str:
+        return str(self.record.physical_id) if self.record else self.stack.id
+
+    @property
+    def name(self) -> str:
+        return self.tree.nested_name(self.record) if self.record else self.stack.name
+
+    @property
+    def parent(self) -> "Branch | None":
+        return Branch(self.tree, self.address.parent) if self.address else None
+
+    @property
+    def records(self) -> list[Record]:
+        return self.tree.children.get(self.address, [])
+
+    def within(self, depth: int) -> Iterator["Branch"]:
+        """This one, and those that are nested in it at most this deep."""
+        pending = [(self, depth)]
+        while pending:
+            branch, left = pending.pop()
+            yield branch
+            inner = [r for r in branch.records if is_container(r.type)] if left else []
+            pending += [(Branch(self.tree, r.address), left - 1) for r in reversed(inner)]
+
+    @cached_property
+    def template(self) -> Template | None:
+        """A group has none."""
+        record, goal = self.record, self.tree.goal
+        name = record.type if record else goal.template
+        inline = record.properties.get("template") if record and self._is_remote else None
+        text = inline or goal.files.get(name)
+        return parsed(name, text) if isinstance(text, str) else None
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        record = self.record
+        if record is None or self.template is None:
+            return {} if record else self.stack.parameters
+        given = record.properties.get("parameters") or {} if self._is_remote else record.properties
+        defaults = environment_of(self.tree.goal).parameter_defaults
+        return {
+            name: given.get(name, defaults.get(name, declared.default))
+            for name, declared in self.template.parameters.items()
+        }
+
+    @property
+    def hidden_parameters(self) -> list[str]:
+        record = self.record
+        if record is None or self.template is None:
+            return self.stack.hidden_parameters
+        all_hidden = self._is_remote and "parameters" in record.hidden
+        return [
+            name
+            for name, declared in self.template.parameters.items()
+            if all_hidden or declared.hidden or name in record.hidden
+        ]
+
+    @property
+    def outputs(self) -> dict[str, Any]:
+        return self.record.attributes if self.record else self.stack.outputs
+
+    @property
+    def output_errors(self) -> dict[str, str]:
+        return (
+            self.record.data.get("output_errors", {}) if self.record else self.stack.output_errors
+        )
+
+    def output_is_secret(self, name: str) -> bool:
+        if self.record:
+            return output_mark(name) in self.record.hidden
+        return name in self.stack.hidden_outputs
+
+    @property
+    def _is_remote(self) -> bool:
+        return self.record is not None and isinstance(kind_named(self.record.type), RemoteStack)
+
+
+class Holding(NamedTuple):
+    address: Address
+    type: str
+
+
+def holdings(store: Store, stack: Stack) -> Mapping[str, Holding]:
+    """A stack's resources by physical id, and its nested stacks by name as well."""
+    return _holdings(store, stack.id, stack.revision)
+
+
+@lru_cache(maxsize=1024)
+def _holdings(store: Store, stack_id: str, revision: int) -> Mapping[str, Holding]:
+    found, stack = {}, store.stack(stack_id)
+    tree = Tree(store, stack) if stack else None
+    for record in tree.view.records.values() if tree else ():
+        holding = found[str(record.physical_id)] = Holding(record.address, record.type)
+        if tree and is_container(record.type):
+            found[tree.nested_name(record)] = holding
+    return found
+
+
+def find_nested(store: Store, stacks: list[Stack], name_or_id: str) -> Branch | None:
+    for stack in stacks:
+        held = holdings(store, stack).get(name_or_id)
+        if held and is_container(held.type):
+            tree = Tree(store, stack)
+            return Branch(tree, held.address) if tree.view.exists(held.address) else None
+    return None

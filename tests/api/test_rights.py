@@ -1,0 +1,85 @@
+"""Behind Keystone: tokens, roles, and who may see hosts."""
+
+import re
+
+from hotseat.store.model import Event
+from support.harness import hosts
+from support.heat_api import scaling_template, server
+from support.service import eventually
+
+A_HOST = re.compile(r"\br\dh\d\b")
+
+
+def test_a_token_needs_a_project_and_a_role_and_dies_when_revoked(as_user):
+    for token, status in [
+        ("ann.a.member", 200),
+        ("ann.a.reader", 200),
+        ("ann.a.heat_stack_user", 403),
+        ("ann..admin", 403),
+        ("ann.b.admin", 403),
+        ("ann.local.admin", 403),
+        ("ann.a.member.forged", 401),
+    ]:
+        as_user(token).client.ask("GET", "/v1/a/stacks", status=status)
+    as_user.keystone.revoked.add("ann.a.member")
+    eventually(lambda: as_user("ann.a.member").client.get("/v1/a/stacks").status_code == 401)
+
+
+def test_projects_have_their_own_names_and_do_not_see_the_command_lines(hotseat, as_user):
+    hotseat.up({"resources": {}})
+    paths = [as_user(token).create({}) for token in ("ann.a.member", "bob.b.admin")]
+    listed = as_user("bob.b.admin").get("/stacks")["stacks"]
+    assert [f"/stacks/main/{stack['id']}" for stack in listed] == paths[1:]
+    assert listed[0]["stack_owner"] == "bob"
+    as_user("bob.b.admin").ask("GET", "/stacks", status=403, global_tenant=True)
+
+
+def test_a_reader_gets_no_secret_and_no_signal_url(hotseat, as_user):
+    hotseat.cloud(hosts(racks=3))
+    member, reader = as_user("ann.a.member"), as_user("rob.a.reader")
+    template = scaling_template(server())
+    template["resources"]["random"] = {"type": "OS::Heat::RandomString"}
+    template["outputs"]["random"] = {"value": {"get_attr": ["random", "value"]}}
+    template["parameters"] = {"h": {"type": "string", "hidden": True}}
+    files = {"env": {"parameters": {"h": "swordfish"}}}
+    path = member.create(template, files=files, environment_files=["env"])
+    member.ask("POST", f"{path}/snapshots")
+    outputs = member.outputs(path)
+    parts = ("", "/resources?with_detail=true", "/events", "/environment", "/files", "/snapshots")
+    seen = str([reader.get(path + part) for part in parts])
+    assert reader.outputs(path)["size"] == 2
+    for secret in (outputs["url"], outputs["random"], "swordfish"):
+        assert secret not in seen
+    reader.ask("GET", f"{path}/export", status=403)
+
+
+def test_only_an_admin_sees_hosts_in_refusals_and_events(hotseat, as_user):
+    hotseat.cloud(hosts(per_rack=1, vcpus=4))
+    member, admin = as_user("ann.a.member"), as_user("adam.a.admin")
+    template = {"resources": {"vm": server("large")}}
+    template["outputs"] = {"all": {"value": {"get_attr": ["vm", "show"]}}}
+    path = member.create(template)
+    with hotseat.workspace() as workspace:
+        event = Event(1.0, "vm", "CREATE_IN_PROGRESS", "r1h1 refused it (r1h1.cloud.test is full)")
+        workspace.store.add_event(path.rpartition("/")[2], event)
+    hints = {"same_host": [member.resources(path)["vm"]["physical_resource_id"]]}
+
+    def seen_by(heat):
+        refusal = heat.refusal({"resources": {"vm": server(scheduler_hints=hints)}}, name="more")
+        return [str(refusal), str(heat.get(f"{path}/events"))]
+
+    assert all(map(A_HOST.search, seen_by(admin)))
+    parts = ("", "/resources?with_detail=true", "/export")
+    for text in (*seen_by(member), *(str(member.get(path + part)) for part in parts)):
+        assert not A_HOST.search(text), text
+
+
+def test_only_an_admin_names_a_host(hotseat, as_user):
+    hotseat.cloud(hosts())
+    for properties in (
+        {"availability_zone": "az1:r1h2"},
+        {"scheduler_hints": {"locations": ["r1h2"]}},
+    ):
+        as_user("ann.a.member").refusal({"resources": {"vm": server(**properties)}}, 403)
+    as_user("adam.a.admin").create({"resources": {"vm": server(availability_zone="az1:r1h2")}})
+    assert hotseat.hosts() == {"vm": "r1h2"}
