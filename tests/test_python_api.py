@@ -23,3 +23,12 @@ def test_a_program_can_load_plan_apply_and_delete(hotseat):
         assert api.apply(workspace, proposal).status == "CREATE_COMPLETE"
         assert hotseat.hosts() == proposal.placements
         assert api.delete(workspace, "main").status == "DELETE_COMPLETE"
+
+
+def test_a_program_can_place_a_stack_on_an_inventory_file(hotseat):
+    goal = api.load(hotseat.write("main.yaml", stack(a=server(), b=server())))
+    inventory = hotseat.write("hosts.json", hosts(2, 1))
+    assert set(api.place(goal, inventory).placements.values()) == {"r1h1", "r2h1"}
+    packed = api.place(goal, inventory, objective="pack").to_json()
+    assert (packed["hosts_opened"], packed["lower_bound"]) == (1, 1)
+    assert not hotseat.home.exists()

@@ -12,7 +12,7 @@ _HOMES = {
     "engine.applying": ("apply",),
     "engine.actions": ("delete",),
     "engine.files": ("load",),
-    "engine.planning": ("Proposal", "Refused", "plan_stack"),
+    "engine.planning": ("Proposal", "Refused", "place", "plan_stack"),
     "engine.workspace": ("Workspace",),
     "clouds.interface": ("CloudError", "Kind"),
     "resources.base": ("Effect", "ResourceType"),

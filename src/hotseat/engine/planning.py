@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud, CloudObject, Kind, NotFound
 from hotseat.diagnostics import InvalidInput, Problems
-from hotseat.engine.files import read_file_or_url
+from hotseat.engine.files import read_file_or_url, read_inventory_file
 from hotseat.engine.groups import refuse_dropping_used
 from hotseat.engine.metrics import lacks_with_metrics
 from hotseat.engine.observing import find_drifts, survey_room
@@ -193,6 +195,25 @@ def plan_stack(
     stack = stack_named(workspace, name, cloud)
     chosen = replace(stack.options, **{"rollback": False, **options})
     return propose(workspace, stack, goal, fetch=read_file_or_url, options=chosen)
+
+
+def place(
+    goal: Goal,
+    inventory: str | Path,
+    *,
+    objective: str = Objective.SPREAD,
+    time_limit: float = Options().time_limit,
+) -> Proposal:
+    """Try a new stack on the hosts in an inventory file, with no store and no cloud."""
+    with TemporaryDirectory() as home, Workspace(Path(home)) as nowhere:
+        return propose(
+            nowhere,
+            stack_named(nowhere, "trial"),
+            goal,
+            fetch=read_file_or_url,
+            options=Options(objective=objective, time_limit=time_limit),
+            inventory=read_inventory_file(Path(inventory)),
+        )
 
 
 def _standing(stack: Stack, cloud: Cloud, records: Sequence[Record], room: Room) -> Standing:
