@@ -68,6 +68,16 @@ class ScriptedOpenStack:
         session = self.session("user", catalogue=catalogue)
         return OpenStackCloud("test", session, privileged, Settings(pauses=(0, 0), **settings))
 
+    def as_an_empty_public_cloud(self):
+        """Answer what every plan asks of Nova, as to a user who may not see hosts."""
+        nova = "GET /nova/v2.1"
+        self.on(f"{nova}/", {"version": {"id": "v2.1", "version": "2.100"}})
+        self.on(f"{nova}/os-hypervisors", Reply(403))
+        self.on(f"{nova}/flavors/detail", {"flavors": []})
+        self.on(f"{nova}/servers/detail", {"servers": []})
+        self.on(f"{nova}/os-server-groups", {"server_groups": []})
+        self.on(f"{nova}/os-availability-zone", {"availabilityZoneInfo": []})
+
     def session(self, user, project="demo", catalogue=CATALOGUE):
         token = self.token(user, project, catalogue)
         return Session(AccessInfoPlugin(access.create(body=token, auth_token=user)))

@@ -34,8 +34,7 @@ class Tenant:
 
     def listed(self, where, key=None, **query):
         """As Octavia itself tells it."""
-        pages = self.cloud.account.service(OCTAVIA).pages(f"/lbaas/{where}", key or where, query)
-        return list(pages)
+        return self.cloud.account.service(OCTAVIA).pages(f"/lbaas/{where}", key or where, query)
 
     def members(self, pool_id):
         found = self.listed(f"pools/{pool_id}/members", "members")

@@ -15,7 +15,7 @@ from hotseat.clouds.interface import (
     NotFound,
     OverQuota,
 )
-from hotseat.clouds.openstack import service
+from hotseat.clouds.openstack import retries
 from hotseat.clouds.openstack.faults import Forbidden, fault
 from support.scripted_openstack import HANG_UP, SILENCE, Reply
 
@@ -74,7 +74,7 @@ def test_a_call_has_a_timeout(remote):
 
 def test_a_throttled_create_is_repeated_after_the_time_asked_for(remote, monkeypatch):
     pauses = []
-    monkeypatch.setattr(service.time, "sleep", pauses.append)
+    monkeypatch.setattr(retries, "sleep", pauses.append)
     remote.on(CREATE, Reply(429, headers={"Retry-After": "7"}), {"network": NETWORK})
     assert remote.cloud().create(Kind.NETWORK, {}, "t1")["id"] == "n1"
     assert pauses == [7]
@@ -116,11 +116,31 @@ def test_pages_that_never_end_are_refused(remote):
         remote.cloud().search(Kind.IMAGE, {})
 
 
-def test_server_groups_are_paged_by_offset(remote):
+def test_a_listing_starts_over_when_its_marker_has_been_deleted(remote):
+    first = {"networks": [NETWORK], "networks_links": [{"rel": "next", "href": "?marker=n1"}]}
+    remote.on(LIST, first, Reply(404), {"networks": [NETWORK | {"id": "n2"}]})
+    assert [network["id"] for network in remote.cloud().search(Kind.NETWORK, {})] == ["n2"]
+
+
+def test_volume_types_are_paged_although_their_links_have_an_odd_name(remote):
+    links = {"volume_type_links": [{"rel": "next", "href": "?marker=1"}]}
+    first, last = ({"volume_types": [{"id": name, "name": name}]} for name in ("hdd", "ssd"))
+    remote.on("GET /cinder/v3/demo/types", first | links, last)
+    assert remote.cloud().resolve(Kind.VOLUME_TYPE, "ssd")["id"] == "ssd"
+
+
+def test_a_colon_in_an_images_name_is_no_operator(remote):
+    remote.on("GET /glance/v2/images", {"images": [{"id": "i1", "name": "ubuntu:24.04"}]})
+    assert remote.cloud().resolve(Kind.IMAGE, "ubuntu:24.04")["id"] == "i1"
+    assert remote.requests[-1].query["name"] == "eq:ubuntu:24.04"
+
+
+@pytest.mark.parametrize("page", [50, 1000])
+def test_server_groups_are_paged_by_offset(remote, page):
     groups = [{"id": f"g{n}", "name": "g", "policy": "affinity"} for n in range(1200)]
     remote.on(
         "GET /nova/v2.1/os-server-groups",
-        lambda sent: {"server_groups": groups[int(sent.query.get("offset", 0)) :][:1000]},
+        lambda sent: {"server_groups": groups[int(sent.query.get("offset", 0)) :][:page]},
     )
     assert len(remote.cloud().search(Kind.SERVER_GROUP, {})) == 1200
 

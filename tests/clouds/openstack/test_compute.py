@@ -114,6 +114,15 @@ def test_a_server_that_lost_its_tag_is_not_taken_to_be_gone(remote):
     assert list(cloud.read(Kind.SERVER, ["s0", "s1", "s2"])) == ["s0", "s1"]
 
 
+@pytest.mark.parametrize("outlined", [True, False])
+def test_servers_in_a_cell_that_is_down_are_not_taken_to_be_gone(remote, outlined):
+    outlines = [{"id": f"s{n}", "status": "UNKNOWN", "tenant_id": "demo"} for n in range(5)]
+    remote.on(DETAIL, {"servers": outlines if outlined else []})
+    remote.on("GET /nova/v2.1/servers/s0", {"server": outlines[0]} if outlined else Reply(500))
+    with pytest.raises(NoReply, match="cannot reach the cell" if outlined else "status 500"):
+        remote.cloud().read(Kind.SERVER, [outline["id"] for outline in outlines])
+
+
 @pytest.mark.parametrize(("status", "stands"), [("DELETED", True), ("SOFT_DELETED", False)])
 def test_a_server_stands_until_nova_has_freed_what_it_held(remote, status, stands):
     remote.on("GET /nova/v2.1/servers/s1", {"server": server(1, status)})

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from keystoneauth1 import exceptions as keystone
 from keystoneauth1.session import Session
 
 from hotseat.clouds.interface import CloudError
+from hotseat.clouds.openstack.retries import persist, signing_in
 from hotseat.clouds.openstack.service import NOVA, Api, Service
 from hotseat.clouds.openstack.settings import Settings
 
@@ -16,10 +16,7 @@ class Account:
         self.settings = settings
         self._session = session
         self._services: dict[Api, Service] = {}
-        try:
-            project_id, self.user_id = session.get_project_id(), session.get_user_id()
-        except keystone.ClientException as error:
-            raise CloudError(f"cannot sign in: {error}") from None
+        project_id, self.user_id = persist(self._sign_in, settings.pauses)
         if not project_id:
             raise CloudError("the credentials name no project; set project_name or project_id")
         self.project_id = project_id
@@ -27,6 +24,10 @@ class Account:
 
     def service(self, api: Api) -> Service:
         return self._services.setdefault(api, Service(api, self._session, self.settings))
+
+    def _sign_in(self) -> tuple[str | None, str | None]:
+        with signing_in():
+            return self._session.get_project_id(), self._session.get_user_id()
 
 
 def _whereabouts(session: Session, settings: Settings) -> tuple[str, str]:

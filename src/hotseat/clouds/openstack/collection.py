@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection as Ids
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar, TypeVar
 
@@ -129,20 +129,25 @@ class Collection:
             return None
 
     def fetch_all(self, ids: Sequence[str]) -> list[CloudObject]:
-        if self.filters is None:
-            wanted = [object_id for object_id in ids if object_id]
-            listed = [
-                raw for some in chunks(wanted, _IDS_PER_URL) for raw in self.listing({"id": some})
-            ]
-        elif len(ids) <= FEW:
-            return [raw for raw in map(self.fetch, ids) if raw]
-        else:
-            listed = self.listing({})
+        if self.filters is not None:
+            return self.completed(ids, self.listing({}) if len(ids) > FEW else [])
+        wanted = [object_id for object_id in ids if object_id]
+        listed = (
+            raw for some in chunks(wanted, _IDS_PER_URL) for raw in self.listing({"id": some})
+        )
         asked = set(ids)
         return [raw for raw in listed if raw["id"] in asked]
 
+    def completed(self, ids: Sequence[str], listed: Iterable[CloudObject]) -> list[CloudObject]:
+        """What a listing leaves out is asked for by id, since what is gone gets made again.
+
+        Nova's leave out a cell that is down, and Glance's hidden and community images.
+        """
+        by_id = {raw["id"]: raw for raw in listed}
+        return [raw for one in ids if (raw := by_id.get(one) or self.fetch(one))]
+
     def listing(self, query: Query) -> list[CloudObject]:
-        return list(self.service.pages(self.root + self.details, self.many, query))
+        return self.service.pages(self.root + self.details, self.many, query)
 
     def named(self, name: str) -> list[CloudObject]:
         return self.search({"name": name})

@@ -13,8 +13,6 @@ from hotseat.clouds.openstack.service import GLANCE, NOVA, Query, path
 SOFT_POLICIES = (2, 15)
 GROUP_RULES = (2, 64)
 
-_GROUPS_PER_PAGE = 1000
-
 
 class ServerGroups(Collection):
     """A lost group is known only by its looks: the name, the policy, and no members yet.
@@ -73,13 +71,13 @@ class ServerGroups(Collection):
         }
 
     def listing(self, query: Query) -> list[CloudObject]:
-        """These are paged by offset, with no link to the next page."""
-        groups: list[CloudObject] = []
+        """These are paged by offset, with no link to the next page, at a size that is not told."""
+        groups: dict[str, CloudObject] = {}
         while True:
             page = self.service.get(self.root, {"offset": len(groups)} if groups else {})[self.many]
-            groups += page
-            if len(page) < _GROUPS_PER_PAGE:
-                return groups
+            if all(group["id"] in groups for group in page):
+                return list(groups.values())
+            groups |= {group["id"]: group for group in page}
 
 
 class KeyPairs(Collection):
@@ -242,7 +240,9 @@ class Images(Collection):
         return raw
 
     def listing(self, query: Query) -> list[CloudObject]:
-        return super().listing({"limit": 1000, **query})  # The default page has 25.
+        # Glance takes what stands before a colon for an operator, as in the name `ubuntu:24.04`.
+        exact = {name: f"eq:{value}" if ":" in value else value for name, value in query.items()}
+        return super().listing({"limit": 1000, **exact})  # The default page has 25.
 
 
 def _flavor_id(spec: Spec, token: str) -> str:

@@ -6,6 +6,7 @@ Nova answers 400 both for an image that is missing and for an address that is ta
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from hotseat.clouds.interface import (
@@ -19,11 +20,24 @@ from hotseat.clouds.interface import (
 )
 
 _LONGEST_MESSAGE = 600
+_LONGEST_PAUSE = 60
 _MESSAGE_KEYS = ("message", "faultstring", "detail")
 
 
 class Forbidden(CloudError):
     """The cloud's policy does not give this user the right."""
+
+
+class NotSent(NoReply):
+    """Keystone gave no token for now, so the call never left."""
+
+
+class Throttled(Busy):
+    """Too many calls. The next must wait for `seconds`, which is 0 if the cloud did not say."""
+
+    def __init__(self, message: str, seconds: int) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 _BY_WORDING: list[tuple[set[int], str, type[CloudError]]] = [
@@ -44,12 +58,17 @@ _BY_STATUS: dict[int, type[CloudError]] = {
     408: NoReply,
     409: Conflict,
     412: Conflict,
-    429: Busy,
 }
 
 
-def fault(service: str, status: int, body: str) -> CloudError:
+def fault(
+    service: str, status: int, body: str, headers: Mapping[str, str] | None = None
+) -> CloudError:
     message = _message(body)[:_LONGEST_MESSAGE] or "no reason given"
+    if status == 429:
+        asked = (headers or {}).get("Retry-After", "")
+        seconds = min(int(asked), _LONGEST_PAUSE) if asked.isdecimal() else 0
+        return Throttled(f"{service} limits the rate of calls: {message}", seconds)
     if status >= 500:
         # The service, or a proxy before it, may have given up half way.
         return NoReply(f"{service} failed with status {status}: {message}")

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, NotFound, Spec
+from hotseat.clouds.interface import (
+    CloudError,
+    CloudObject,
+    Conflict,
+    Kind,
+    NoReply,
+    NotFound,
+    Spec,
+)
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import (
     FEW,
@@ -154,7 +162,7 @@ class Servers(Collection):
         key_name = raw.get("key_name")
         return without(raw, "links", "OS-EXT-SRV-ATTR:user_data") | {
             "host": raw.get(HOST),
-            "flavor": self._size(raw.get("flavor", {})),  # Absent if its cell is down.
+            "flavor": self._size(raw.get("flavor", {})),
             "key_name": key_name and key_name.partition(_LENT_KEY)[0],
             "metadata": without(raw.get("metadata", {}), TOKEN_KEY),
             "tags": [tag for tag in raw.get("tags", ()) if not tag.startswith(MARK)],
@@ -167,11 +175,13 @@ class Servers(Collection):
             borrowed_rights and raw["tenant_id"] != self.account.project_id
         ):
             raise NotFound(f"there is no server with the id {object_id!r}")
+        if _is_out_of_reach(raw):
+            raise NoReply(f"Nova cannot reach the cell that holds the server {object_id}")
         return raw
 
     def listing(self, query: Query) -> list[CloudObject]:
         listed = self._host_aware.pages(self.root + self.details, self.many, query)
-        servers = [raw for raw in listed if raw["status"] != _GONE]
+        servers = [raw for raw in listed if raw["status"] != _GONE and not _is_out_of_reach(raw)]
         for raw in servers:
             for tag in raw.get("tags", ()):
                 if tag.startswith(MARK):
@@ -183,14 +193,8 @@ class Servers(Collection):
         tags = sorted({tag for one in ids if (tag := self._tags.get(one))})
         if len(ids) == 1 or len(ids) - len(tags) > FEW:
             return super().fetch_all(ids)
-        tagged = {
-            raw["id"]: raw
-            for some in chunks(tags, _TAGS_PER_URL)
-            for raw in self.listing({"tags-any": ",".join(some)})
-        }
-        # One that is not listed may only have lost its tag.
-        rest = super().fetch_all([one for one in ids if one not in tagged])
-        return [tagged[one] for one in ids if one in tagged] + rest
+        queries = ({"tags-any": ",".join(some)} for some in chunks(tags, _TAGS_PER_URL))
+        return self.completed(ids, (raw for query in queries for raw in self.listing(query)))
 
     def _takes_tag(self, spec: Spec) -> bool:
         return self.service.newest >= (2, 52) and len(spec.get("tags", ())) < _MOST_TAGS
@@ -279,6 +283,11 @@ class Servers(Collection):
                 **{name: whole.get(name, 0) for name in ("vcpus", "ram", "disk", "swap")},
             }
         return self._sizes[flavor["id"]]
+
+
+def _is_out_of_reach(raw: CloudObject) -> bool:
+    """From 2.69, Nova shows a mere outline of a server whose cell is down."""
+    return raw["status"] == "UNKNOWN" and "name" not in raw
 
 
 def _by_name(name: str) -> Query:

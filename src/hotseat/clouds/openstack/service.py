@@ -1,10 +1,8 @@
 """Raw calls to one service: its endpoint, microversion, timeouts, retries and pages."""
 
-import random
 import re
 import threading
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -14,14 +12,15 @@ from keystoneauth1 import exceptions as keystone
 from keystoneauth1.session import Session
 from requests import Response
 
-from hotseat.clouds.interface import CloudError, NoReply, NotFound
+from hotseat.clouds.interface import Busy, CloudError, NoReply, NotFound
 from hotseat.clouds.openstack.faults import fault
+from hotseat.clouds.openstack.retries import persist, signing_in
 from hotseat.clouds.openstack.settings import Settings
 
 Version: TypeAlias = tuple[int, int]
 Query: TypeAlias = Mapping[str, Any]
 
-_LONGEST_PAUSE = 60
+_RESTARTS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,24 +134,35 @@ class Service:
         url = self._url() + where
         return self._send(method, url, repeatable, headers, json=body, params=query)
 
-    def pages(self, where: str, key: str, query: Query | None = None) -> Iterator[dict[str, Any]]:
+    def pages(self, where: str, key: str, query: Query | None = None) -> list[dict[str, Any]]:
         """Every item of a listing.
 
         Only the marker is taken from a `next` link. Behind a proxy its host is often wrong, and
         the user's token must go nowhere but to the catalogue's endpoint.
         """
-        query = dict(query or {})
-        markers = set()
+        items: list[dict[str, Any]] = []
+        markers: list[str] = []
+        restarts = 0
         while True:
-            page = self.get(where, query)
-            yield from page[key]
-            marker = _next_marker(page, key)
+            try:
+                page = self.get(
+                    where, {**(query or {}), "marker": markers[-1] if markers else None}
+                )
+            except NotFound:
+                if not markers:
+                    raise
+                # The object that the marker names has been deleted since the last page.
+                if (restarts := restarts + 1) > _RESTARTS:
+                    raise Busy(f"{self.api.name}'s {key} change too fast to be listed") from None
+                items, markers = [], []
+                continue
+            items += page[key]
+            marker = _next_marker(page)
             if marker is None or not page[key]:
-                return
+                return items
             if marker in markers:
                 raise CloudError(f"{self.api.name} sends the same page of {key} again and again")
-            markers.add(marker)
-            query["marker"] = marker
+            markers.append(marker)
 
     def _url(self) -> str:
         if self.endpoint is None:
@@ -178,23 +188,15 @@ class Service:
     def _send(
         self, method: str, url: str, repeatable: bool, headers: dict[str, str], **content: Any
     ) -> Any:
-        pauses = iter(self._settings.pauses)
-        while True:
-            asked_to_wait = 0
-            try:
-                reply = self._once(method, url, headers, content)
-                if reply.status_code < 400:
-                    return self._decoded(reply)
-                if reply.headers.get("Retry-After", "").isdecimal():
-                    asked_to_wait = min(int(reply.headers["Retry-After"]), _LONGEST_PAUSE)
-                failure = fault(self.api.name, reply.status_code, reply.text)
-                throttled = reply.status_code == 429
-            except NoReply as silence:
-                failure, throttled = silence, False
-            pause = next(pauses, None)
-            if pause is None or not (throttled or (repeatable and isinstance(failure, NoReply))):
-                raise failure
-            time.sleep(max(asked_to_wait, pause * random.uniform(0.5, 1)))
+        def attempt() -> Any:
+            with signing_in():  # The token may have run out, and then nothing has been sent.
+                self._session.get_auth_headers()
+            reply = self._once(method, url, headers, content)
+            if reply.status_code >= 400:
+                raise fault(self.api.name, reply.status_code, reply.text, reply.headers)
+            return self._decoded(reply)
+
+        return persist(attempt, self._settings.pauses, repeatable=repeatable)
 
     def _once(
         self, method: str, url: str, headers: dict[str, str], content: dict[str, Any]
@@ -221,10 +223,13 @@ class Service:
             raise CloudError(f"cannot sign in to call {self.api.name}: {error}") from None
 
     def _decoded(self, reply: Response) -> Any:
+        if not reply.content.strip() and reply.request.method != "GET":
+            return None
         try:
-            return reply.json() if reply.content.strip() else None
+            return reply.json()
         except ValueError:
-            if reply.status_code == 202:  # Cinder accepts some actions with a page of text.
+            # Cinder accepts some actions with a page of text.
+            if reply.status_code == 202 and self.api is CINDER:
                 return None
             raise NoReply(f"{self.api.name} sent a reply that is not JSON") from None
 
@@ -233,8 +238,10 @@ def _dotted(version: Version) -> str:
     return "{}.{}".format(*version)
 
 
-def _next_marker(page: Mapping[str, Any], key: str) -> str | None:
-    links = [link["href"] for link in page.get(f"{key}_links") or () if link["rel"] == "next"]
+def _next_marker(page: Mapping[str, Any]) -> str | None:
+    # Mostly the links are named after the listing, but Cinder has `volume_type_links`.
+    offered = (link for key in page if key.endswith("_links") for link in page[key] or ())
+    links = [link["href"] for link in offered if link["rel"] == "next"]
     link: str = links[0] if links else page.get("next") or ""
     markers = parse_qs(urlsplit(link).query).get("marker")
     return markers[-1] if markers else None

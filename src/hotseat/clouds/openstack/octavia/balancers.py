@@ -45,7 +45,7 @@ class Balancers(Piece):
         is_public = [one.get("type") for one in spec.get("virtual_ips", ())] == ["PUBLIC"]
         if not is_public or self._floating(port_id=made["vip_port_id"]):
             return made
-        outside = list(self._neutron.pages("/networks", "networks", {"router:external": True}))
+        outside = self._neutron.pages("/networks", "networks", {"router:external": True})
         usual = [network for network in outside if network.get("is_default")] or outside
         if len(usual) != 1:
             raise CloudError(f"a PUBLIC virtual IP needs one external network, not {len(usual)}")
