@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -21,7 +21,7 @@ class Calls:
         self._threads = ThreadPoolExecutor(cloud.calls_at_once, "cloud")
         self._watchers: defaultdict[Kind, list[tuple[str, asyncio.Future[Any]]]] = defaultdict(list)
         self._pollers: dict[Kind, asyncio.Task[None]] = {}
-        self._ids: dict[tuple[Kind, str], asyncio.Future[CloudObject]] = {}
+        self._answers: dict[tuple[Kind, Hashable], asyncio.Future[Any]] = {}
 
     async def call(self, function: Callable[..., T], *arguments: Any) -> T:
         loop = asyncio.get_running_loop()
@@ -37,18 +37,26 @@ class Calls:
 
     async def resolve(self, kind: Kind, name_or_id: str) -> str:
         """A thousand servers with one image ask for it once."""
-        key = kind, name_or_id
-        if key not in self._ids:
-            self._ids[key] = asyncio.ensure_future(self.call(self.cloud.resolve, *key))
+        return str((await self._once(self.cloud.resolve, kind, name_or_id))["id"])
+
+    async def read_once(self, kind: Kind, object_id: str) -> CloudObject | None:
+        """And a thousand on one network read it once."""
+        return (await self._once(self.cloud.read, kind, (object_id,))).get(object_id)
+
+    async def _once(self, function: Callable[..., T], kind: Kind, argument: Hashable) -> T:
+        key = kind, argument
+        if key not in self._answers:
+            self._answers[key] = asyncio.ensure_future(self.call(function, *key))
         try:
-            return str((await asyncio.shield(self._ids[key]))["id"])
+            answer: T = await asyncio.shield(self._answers[key])
         except CloudError:
-            self._ids.pop(key, None)
+            self._answers.pop(key, None)
             raise
+        return answer
 
     def forget_name(self, kind: Kind, name: object) -> None:
         """Something with this name has just been made."""
-        self._ids.pop((kind, str(name)), None)
+        self._answers.pop((kind, str(name)), None)
 
     async def poll(self, kind: Kind, object_id: str) -> CloudObject | None:
         """The object as the next poll of its kind finds it."""
@@ -81,10 +89,10 @@ class Calls:
 
     async def drain(self) -> None:
         """Wait out the calls that cancelling their callers could not stop."""
-        pending: list[asyncio.Future[Any]] = [*self._pollers.values(), *self._ids.values()]
+        pending: list[asyncio.Future[Any]] = [*self._pollers.values(), *self._answers.values()]
         for task in pending:
             task.cancel()
-        self._ids.clear()
+        self._answers.clear()
         threads = self._threads
         self._threads = ThreadPoolExecutor(self.cloud.calls_at_once, "cloud")
         await asyncio.to_thread(threads.shutdown, cancel_futures=True)

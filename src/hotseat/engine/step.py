@@ -115,6 +115,9 @@ class EngineStep:
     async def read(self, kind: Kind, object_id: str) -> CloudObject | None:
         return (await self._calls.call(self._cloud.read, kind, [object_id])).get(object_id)
 
+    async def read_once(self, kind: Kind, object_id: str) -> CloudObject | None:
+        return await self._calls.read_once(kind, object_id)
+
     async def search(self, kind: Kind, **filters: Any) -> list[CloudObject]:
         return await self._calls.call(self._cloud.search, kind, filters)
 

@@ -242,4 +242,6 @@ async def recall(step: Step, kind: Kind, object_id: str) -> CloudObject:
     shown: CloudObject = (record and record.attributes.get("show")) or {}
     if shown.get("id") == object_id:
         return shown
-    return await step.read(kind, object_id) or {"id": object_id}
+    # Every server and port on someone else's network asks about that same network.
+    read = step.read_once if kind in (Kind.NETWORK, Kind.SUBNET) else step.read
+    return await read(kind, object_id) or {"id": object_id}

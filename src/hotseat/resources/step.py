@@ -44,6 +44,9 @@ class Step(Protocol):
 
     async def read(self, kind: Kind, object_id: str) -> CloudObject | None: ...
 
+    async def read_once(self, kind: Kind, object_id: str) -> CloudObject | None:
+        """The object as this operation first saw it. Others share it, so leave it unchanged."""
+
     async def search(self, kind: Kind, **filters: Any) -> list[CloudObject]: ...
 
     async def resolve(self, kind: Kind, name_or_id: str) -> str:
