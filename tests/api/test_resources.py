@@ -17,7 +17,7 @@ INNER = VERSION | {
 MEMBER = {"type": "inner.yaml", "properties": {"h": "swordfish"}}
 NESTED = {
     "resources": {
-        "first": {"type": "OS::Heat::None", "metadata": {"a": 1}},
+        "first": {"type": "OS::Heat::TestResource", "metadata": {"a": 1}},
         "group": {
             "type": "OS::Heat::ResourceGroup",
             "depends_on": "first",
@@ -108,11 +108,13 @@ def test_a_deployment_is_offered_to_its_server_and_ends_with_the_report(hotseat,
     )
     vm = heat.resources(path)["vm"]["physical_resource_id"]
     assert heat.get(f"/software_deployments/metadata/{vm}")["metadata"] == offered
+    (waiting,) = heat.get("/software_deployments")["software_deployments"]
+    assert waiting["status"] == "IN_PROGRESS"
     heat.ask("POST", f"{path}/resources/deploy/signal", {"said": "hello"})
     heat.settled(path, "CREATE_COMPLETE")
     assert heat.outputs(path) == {"said": "hello"}
     (listed,) = heat.get("/software_deployments", server_id=vm)["software_deployments"]
-    assert listed["id"] == heat.resources(path)["deploy"]["physical_resource_id"]
+    assert listed["id"] == waiting["id"] == heat.resources(path)["deploy"]["physical_resource_id"]
     assert (listed["status"], listed["output_values"]["said"]) == ("COMPLETE", "hello")
     assert (
         heat.get(f"/software_configs/{listed['config_id']}")["software_config"]["config"] == "true"

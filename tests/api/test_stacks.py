@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from hotseat.clouds.interface import Kind
 from support.harness import hosts
 from support.heat_api import VERSION, HeatApi, server
 from support.service import Client, eventually, serving
@@ -15,7 +16,7 @@ def value(expression):
 
 
 def slow(seconds):
-    return {"type": "OS::Heat::TestResource", "properties": {"wait_secs": seconds}}
+    return {"type": "OS::Heat::TestResource", "properties": {"action_wait_secs": {"create": seconds}}}
 
 
 ECHO = {
@@ -197,8 +198,9 @@ def test_check_marks_what_is_gone_and_an_update_brings_it_back(hotseat, heat):
     hotseat.cloud(hosts())
     path = heat.create({"resources": {"a": server(), "b": server()}})
     heat.change("POST", f"{path}/actions", {"check": None}, 200, until="CHECK_COMPLETE")
+    gone = heat.resources(path)["a"]["physical_resource_id"]
     with hotseat.workspace() as workspace:
-        workspace.local_cloud().delete("server", heat.resources(path)["a"]["physical_resource_id"])
+        workspace.local_cloud().delete(Kind.SERVER, gone)
     heat.change("POST", f"{path}/actions", {"check": None}, 200, until="CHECK_FAILED")
     statuses = [one["resource_status"] for one in heat.resources(path).values()]
     assert statuses == ["CHECK_FAILED", "CHECK_COMPLETE"]

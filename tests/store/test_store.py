@@ -128,3 +128,10 @@ class TestAStoreThatCannotBeUsed:
     def test_a_lost_key_is_named(self, hotseat):
         (hotseat.home / "key").unlink()
         assert "restore the file, or set HOTSEAT_KEY" in self.said(hotseat)
+
+
+def test_a_request_to_cancel_reaches_a_runner_that_has_just_taken_the_operation_up(store):
+    queued = begun(store)
+    taken = store.take(queued.id, "a worker")
+    store.ask_to_cancel(queued, "stop")
+    assert store.commit(taken, Entry()) == "stop"

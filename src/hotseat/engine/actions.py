@@ -85,7 +85,8 @@ def cancel(
     store = workspace.store
     store.ask_to_cancel(stack, "rollback" if rollback else "stop")
     while (now := store.stack(stack.id) or stack).state is State.IN_PROGRESS or is_running(now):
-        if now.epoch != stack.epoch:
+        # A newer operation drops the request. A runner that only takes this one up keeps it.
+        if now.epoch != stack.epoch and not now.cancel:
             raise StackBusy(now)
         if not is_running(now) and (taken := store.take(stack.id, this_runner())):
             return _cancel_abandoned(workspace, taken, rollback, watch)

@@ -223,9 +223,10 @@ class Store:
         return cancel
 
     def ask_to_cancel(self, stack: Stack, how: str) -> None:
-        change = stacks.update().filter_by(id=stack.id, epoch=stack.epoch).values(cancel=how)
+        """Of whoever runs the operation, who may have taken it up since the stack was read."""
+        change = stacks.update().filter_by(id=stack.id, verb=stack.verb, state=stack.state)
         with self.database.writing() as connection:
-            connection.execute(change)
+            connection.execute(change.values(cancel=how))
 
     def add_event(self, stack_id: str, event: Event) -> None:
         with self.database.writing() as connection:

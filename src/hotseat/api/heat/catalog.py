@@ -153,7 +153,9 @@ def template_for_type(call: Call) -> dict[str, Any]:
         return word if hot else word.title()
 
     def parameter(known: Property) -> dict[str, Any]:
-        kind = _AS_PARAMETER[known.type]
+        # A list parameter would turn its items into text.
+        of_maps = known.items and known.items.type is ValueType.MAP
+        kind = ParameterType.JSON if of_maps else _AS_PARAMETER[known.type]
         shown = {"type": kind if hot else TYPE_NAMES[kind], "description": known.description}
         shown |= {} if known.default is None else {"default": known.default}
         if hot:

@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from hotseat.api.call import Call
@@ -15,7 +16,7 @@ from hotseat.api.veils import MASK
 from hotseat.engine.inspecting import timestamp
 from hotseat.engine.nesting import Tree, holdings, kind_named
 from hotseat.resources.heat.configs import SoftwareConfig
-from hotseat.resources.record import Record
+from hotseat.resources.record import Record, id_from
 from hotseat.resources.signals.deployment import SoftwareDeployment, deployments_on
 from hotseat.template.properties import check_properties
 from hotseat.template.schema import Finding
@@ -63,8 +64,11 @@ def _held(call: Call) -> Iterator[Record]:
     for stack in call.stacks():
         types = {held.type for held in holdings(call.store, stack).values()}
         if wanted := {name for name in types if _is_config(name) or _is_deployment(name)}:
-            records = Tree(call.store, stack).view.records.values()
-            yield from (one for one in records if one.type in wanted and one.physical_id)
+            for record in Tree(call.store, stack).view.records.values():
+                if record.type in wanted and record.physical_id:
+                    yield record
+                elif "offer" in record.data:  # It waits for its server, and will have this id.
+                    yield replace(record, physical_id=id_from(record.token))
 
 
 def _configs(call: Call) -> Iterator[dict[str, Any]]:
