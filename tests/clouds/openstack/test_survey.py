@@ -90,8 +90,15 @@ def test_the_projects_servers_are_occupants_even_before_they_show_a_host(remote)
     assert hosts_of(survey)["a1"].used == {"vcpus": 3, "VGPU": 1}
 
 
-def test_a_member_sees_flavors_zones_and_quotas_but_no_hosts(remote):
-    remote.on(f"{NOVA}/os-hypervisors", Reply(403))
+def test_a_service_that_is_down_is_asked_for_its_quotas_only_once(remote):
+    remote.on("GET /cinder/v3/demo/limits", Reply(503))
+    assert remote.cloud().survey().inventory.quotas == {}
+    assert len(remote.asked("GET /cinder/v3/demo/limits")) == 1
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_member_sees_flavors_zones_and_quotas_but_no_hosts(remote, status):
+    remote.on(f"{NOVA}/os-hypervisors", Reply(status))
     zones = [
         {"zoneName": name, "zoneState": {"available": name == "up"}} for name in ("up", "down")
     ]

@@ -159,7 +159,7 @@ class OpenStackCloud:
             return "the credential that may name hosts is scoped to another project"
         try:
             self._operator.service(NOVA).get("/os-hypervisors", {"limit": 1})
-        except Forbidden:
+        except (Forbidden, NotFound):  # A public cloud's gateway may hide the whole path.
             return "this user may not see or name hosts"
         return self._operator.service(PLACEMENT).absence()
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from hotseat.clouds.interface import CloudError, CloudObject, Occupant, Survey
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.compute import Flavors, ServerGroups
 from hotseat.clouds.openstack.hosts import HostCensus
 from hotseat.clouds.openstack.servers import Servers, token_of
-from hotseat.clouds.openstack.service import CINDER, NEUTRON, NOVA, path
+from hotseat.clouds.openstack.service import CINDER, NEUTRON, NOVA, Api, path
 from hotseat.inventory.model import Flavor, Inventory
 from hotseat.placement.model import Host
 
@@ -107,14 +108,19 @@ def _zones(account: Account) -> list[CloudObject]:
 
 def _quotas(account: Account) -> Iterator[tuple[str, int, int]]:
     """Each name, limit and use. A service that does not tell is left to enforce its own."""
+
+    def ask(api: Api, where: str) -> Any:
+        """Only once: a Cinder that is down must not hold up a plan that has no volumes."""
+        return account.service(api).call("GET", where, repeatable=False)
+
     for api, names in _LIMITS.items():
         with suppress(CloudError):
-            limits = account.service(api).get("/limits")["limits"]["absolute"]
+            limits = ask(api, "/limits")["limits"]["absolute"]
             for name, (limit, used) in names.items():
                 if limit in limits:
                     yield name, limits[limit], limits.get(used, 0)
     with suppress(CloudError):
-        quotas = account.service(NEUTRON).get(path("quotas", account.project_id, "details"))
+        quotas = ask(NEUTRON, path("quotas", account.project_id, "details"))
         for name in _NETWORK_QUOTAS:
             if quota := quotas["quota"].get(name):
                 yield name, quota["limit"], quota["used"] + quota["reserved"]

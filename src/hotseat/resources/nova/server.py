@@ -32,7 +32,14 @@ from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.schema import Finding
 from hotseat.template.values import Path, Value, select
 
-_NO_HOST = ("No valid host", "Exceeded maximum number of retries")
+_NO_HOST = (
+    "No valid host",
+    "Exceeded maximum number of retries",
+    # Where Nova tries no second host, as after a `zone:host` pin, the host's own words come.
+    "Insufficient compute resources",
+    "Affinity instance group policy was violated",
+    "Anti-affinity instance group policy was violated",
+)
 _AT_REST = ("ACTIVE", "SHUTOFF", "SUSPENDED", "PAUSED", "VERIFY_RESIZE", "SHELVED_OFFLOADED")
 _ONLY_POLICY = frozenset(
     {
@@ -166,6 +173,11 @@ class Server(CloudResource):
         if not {address for _, address in held}.issuperset(applied.get("addresses", ())):
             changed["networks"] = [{"network": name, "fixed_ip": address} for name, address in held]
         return changed
+
+    def fault(self, record: Record, found: CloudObject) -> str | None:
+        # Nova leaves such a server ACTIVE. DOWN is an operator's word that the host is fenced; one
+        # that is only silent is UNKNOWN, and may still be running the server.
+        return "its host is down" if found.get("host_status") == "DOWN" else self.failure(found)
 
     def failure(self, found: CloudObject) -> str | None:
         if found.get("status") != "ERROR":
