@@ -9,16 +9,14 @@ from typing import Any
 from hotseat.address import Address
 from hotseat.clouds.interface import CloudError, CloudObject, Kind
 from hotseat.diagnostics import CannotProceed, InvalidInput, did_you_mean
-from hotseat.engine import scaling
-from hotseat.engine.applying import apply
+from hotseat.engine import healing, scaling
 from hotseat.engine.delivery import addressee
 from hotseat.engine.editing import mark_unhealthy
 from hotseat.engine.inspecting import record_at
 from hotseat.engine.journal import Watch
 from hotseat.engine.metrics import Metric, NoAnswer, ask_prometheus, prometheus_url
-from hotseat.engine.planning import Refused, propose
+from hotseat.engine.planning import Refused
 from hotseat.engine.workspace import Workspace
-from hotseat.plan.goal import NOTHING
 from hotseat.plan.view import type_of
 from hotseat.resources.alarms.alarm import HEAL, LOG, Alarm
 from hotseat.resources.alarms.member_health import MemberHealthAlarm
@@ -42,17 +40,6 @@ class Evaluation:
     reason: str
     actions: Sequence[str] = ()
     """What came of each action."""
-
-
-def evaluate_due(workspace: Workspace, now: float | None = None) -> dict[str, list[Evaluation]]:
-    """For a periodic job: by stack id, what was evaluated. One stack's fault stops no other."""
-    done = {}
-    for stack in workspace.stacks():
-        try:
-            done[stack.id] = evaluate(workspace, stack, only_due=True, now=now)
-        except _FAULTS as error:
-            done[stack.id] = [Evaluation("", AlarmState.UNKNOWN, str(error))]
-    return {stack_id: evaluations for stack_id, evaluations in done.items() if evaluations}
 
 
 def evaluate(
@@ -237,14 +224,12 @@ class _Round:
 
     def _heal(self, alarm: Record, failing: Sequence[CloudObject]) -> Iterator[str]:
         workspace, stack_id = self._workspace, self._stack.id
-        for address in self._members_behind(alarm, failing):
+        members = self._members_behind(alarm, failing)
+        for address in members:
             why = f"it fails its health check, which {alarm.address} watches"
             mark_unhealthy(workspace, workspace.stack(stack_id), address, why)
-            yield f"{address} was marked unhealthy"
-        stack = workspace.stack(stack_id)
-        proposal = propose(workspace, stack, self._store.goal(stack_id) or NOTHING)
-        if proposal.changes:
-            yield f"the stack is {apply(workspace, proposal, self._watch).status}"
+        if members:
+            yield healing.mend(workspace, workspace.stack(stack_id), set(members), members)
 
     def _members_behind(self, alarm: Record, failing: Sequence[CloudObject]) -> list[Address]:
         """The members of the alarm's group that hold these pool members, or their servers."""

@@ -1,6 +1,7 @@
 """For a stack that asks for it: replaces failed group members, and restores broken rules."""
 
 import time
+from collections.abc import Iterable
 from functools import partial
 
 from hotseat.address import Address
@@ -30,16 +31,22 @@ def heal(workspace: Workspace, stack: Stack) -> None:
     ailing = {Address(each.address) for each in found if each.kind in ("gone", "failed")}
     if not ailing and not any(each.kind == "rule broken" for each in found):
         return
+    mend(workspace, stack, ailing, [each.address for each in found])
+
+
+def mend(workspace: Workspace, stack: Stack, ailing: set[Address], faults: Iterable[str]) -> str:
+    """Replace the members that hold these resources, unless that does harm. Says which it was."""
     proposal = propose(workspace, stack, workspace.store.goal(stack.id) or NOTHING)
     if why := _objection(proposal, ailing):
-        _say_once(workspace, stack, f"not healed: {why}")
-        return
-    _say_once(workspace, stack, f"healing {', '.join(sorted(each.address for each in found))}")
+        _say_once(workspace, stack, said := f"not healed: {why}")
+        return said
+    _say_once(workspace, stack, said := f"healing {', '.join(sorted(faults))}")
     if workspace.dispatcher:
         queue = partial(submit, workspace, proposal, QUEUED, exactly=True)
         hand_over(workspace.dispatcher, stack.id, lambda also: queue(also=also))
     else:
         apply(workspace, proposal, exactly=True)
+    return said
 
 
 def _objection(proposal: Proposal, ailing: set[Address]) -> str | None:

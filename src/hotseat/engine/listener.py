@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.05
 
 
 class Listener(ThreadingTCPServer):
-    """Signals go through the store, so all commands of one home share a port, and any may answer."""
+    """Signals go through the store, so the commands of one home share a port, and any answers."""
 
     allow_reuse_address = allow_reuse_port = True
     daemon_threads = True

@@ -99,7 +99,8 @@ def open_scope(
     """The scope inside a container whose record, or expected record, is `record`."""
     kind, template = node.type, node.template
     if isinstance(kind, Group):
-        return GroupScope(world, node.address, kind, properties, wish, node.source.location)
+        at = node.source.location
+        return GroupScope(world, node.address, kind, record.physical_id, properties, wish, at)
     assert template is not None
     hidden, prefix = list(wish.hidden), []
     if isinstance(kind, RemoteStack):

@@ -170,13 +170,14 @@ class GroupScope:
         world: World,
         address: Address,
         group: Group,
+        group_id: Value,
         properties: Properties,
         wish: Wish,
         location: Location,
     ) -> None:
         self.world, self.address = world, address
         self._group, self._wish = group, wish
-        self._properties = group.borrow(properties, self._lend)
+        self._properties = group.borrow(properties, group_id, self._lend)
         self._location = location
         self._last: tuple[Member, Wish] | None = None
 

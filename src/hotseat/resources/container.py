@@ -108,9 +108,9 @@ class Group(Container):
         return [name for name in self.shape if not is_known(properties.get(name))]
 
     def borrow(
-        self, properties: Properties, lookup: Callable[[Value], Record | None]
+        self, properties: Properties, own_id: Value, lookup: Callable[[Value], Record | None]
     ) -> Properties:
-        """What `member` is given: the properties, and any that lie in resources that they name."""
+        """What `member` is given: the properties, and what it needs from beyond them."""
         return properties
 
     def roster(self, properties: Properties, policy: Properties, census: Census) -> Roster:

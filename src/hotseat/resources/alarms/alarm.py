@@ -125,7 +125,8 @@ class Alarm(ResourceType):
 
     async def update(self, step: Step, changed: Collection[str]) -> None:
         if MAIN in step.record.parts:
-            found = await step.update(Kind.ALARM, id_of(step), self._spec(step))
+            spec = {"description": ""} | self._spec(step)
+            found = await step.update(Kind.ALARM, id_of(step), spec)
             step.record.attributes = {"show": found}
 
     async def suspend(self, step: Step) -> None:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
 from hotseat.resources.alarms.samples import COMPARISONS
@@ -26,6 +27,11 @@ def facts_of(server: Facts) -> Facts:
         **dict.fromkeys(("id", "resource_id", "original_resource_id"), server["id"]),
     }
     return {_plain(key): value for key, value in (server.get("metadata") or {}).items()} | own
+
+
+def metadata_field(key: str) -> str:
+    """Ceilometer's name for a key of a server's metadata, however it was written."""
+    return f"metadata.user_metadata.{_plain(str(key))}"
 
 
 def parse_filter(text: str) -> Filter:
@@ -54,7 +60,7 @@ def filter_of(search: Any, depth: int = 0) -> Filter:
     if not isinstance(operand, dict) or len(operand) != 1:
         raise ValueError(f"{operator!r} needs a map of one attribute to a value")
     ((name, wanted),) = operand.items()
-    test = _test(_SYMBOLS.get(operator, operator), wanted)
+    test = _test(_SYMBOLS.get(operator, str(operator)), wanted)
     return lambda facts: test(facts.get(_plain(name)))
 
 
@@ -66,7 +72,17 @@ def _test(operator: str, wanted: Any) -> Callable[[Any], bool]:
         return lambda value: value is not None and fnmatchcase(str(value), pattern)
     if operator not in COMPARISONS:
         raise ValueError(f"the operator {operator!r} is not supported")
-    return lambda value: COMPARISONS[operator](str(value), str(wanted))
+    return partial(_compares, operator, wanted)
+
+
+def _compares(operator: str, wanted: Any, value: Any) -> bool:
+    """Metadata is text, but `10` is still more than `9`."""
+    if operator in ("eq", "ne"):
+        return COMPARISONS[operator](str(value), str(wanted))
+    try:
+        return COMPARISONS[operator](float(value), float(wanted))
+    except (TypeError, ValueError, OverflowError):
+        return value is not None and COMPARISONS[operator](str(value), str(wanted))
 
 
 def _plain(name: str) -> str:

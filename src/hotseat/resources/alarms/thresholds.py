@@ -17,7 +17,13 @@ from hotseat.resources.alarms.samples import (
     Threshold,
     Verdict,
 )
-from hotseat.resources.alarms.selection import Filter, facts_of, filter_of, parse_filter
+from hotseat.resources.alarms.selection import (
+    Filter,
+    facts_of,
+    filter_of,
+    metadata_field,
+    parse_filter,
+)
 from hotseat.resources.base import Properties, Site
 from hotseat.template.constraints import AllowedValues
 from hotseat.template.schema import INTEGER, LIST, MAP, NUMBER, STRING, Finding, Property
@@ -173,7 +179,7 @@ class MeterAlarm(ThresholdAlarm):
         rule = super().rule(properties)
         matching = rule.pop("matching_metadata")
         terms = [
-            {"field": f"metadata.{key.removeprefix('metadata.')}", "op": "eq", "value": str(value)}
+            {"field": metadata_field(key), "op": "eq", "value": str(value)}
             for key, value in matching.items()
         ]
         return rule | {"query": [*rule.get("query", ()), *terms]}

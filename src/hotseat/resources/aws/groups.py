@@ -59,6 +59,7 @@ class InstanceGroup(Group):
 
     name = "OS::Heat::InstanceGroup"
     shape: ClassVar[tuple[str, ...]] = ("Size",)
+    metered_as: ClassVar[tuple[str, ...]] = ("groupname",)
     properties = _COMMON | {
         "LaunchConfigurationName": Property(STRING, "Its id.", required=True, updatable=True),
         "Size": Property(INTEGER, "How many members.", required=True, updatable=True),
@@ -100,7 +101,7 @@ class InstanceGroup(Group):
         return replace(scaled_roster(census, *self.sizes(properties), pace), findings=findings)
 
     def borrow(
-        self, properties: Properties, lookup: Callable[[Value], Record | None]
+        self, properties: Properties, own_id: Value, lookup: Callable[[Value], Record | None]
     ) -> Properties:
         def pool(reference: Value) -> Value:
             given = found.properties if (found := lookup(reference)) else UNKNOWN
@@ -109,7 +110,16 @@ class InstanceGroup(Group):
         launch = lookup(properties.get("LaunchConfigurationName"))
         balancers = properties.get("LoadBalancerNames", [])
         pools = list(map(pool, balancers)) if isinstance(balancers, list) else balancers
-        return {**properties, "launch": launch, "pools": pools}
+        tags = self._tags(properties.get("Tags", []), own_id)
+        return {**properties, "launch": launch, "pools": pools, "Tags": tags}
+
+    def _tags(self, given: Value, own_id: Value) -> Value:
+        """As in Heat, alarms can select the members by the group's id."""
+        if not isinstance(given, list):
+            return given
+        keys = [f"metering.{name}" for name in self.metered_as]
+        taken = [select(tag, ["Key"]) for tag in given]
+        return [*given, *({"Key": key, "Value": own_id} for key in keys if key not in taken)]
 
     def member(self, properties: Properties, name: str) -> Member:
         if (launch := properties["launch"]) is None:
@@ -120,7 +130,7 @@ class InstanceGroup(Group):
         added = {
             "AvailabilityZone": _in_turn(zones, name),
             "SubnetId": _in_turn(properties.get("VPCZoneIdentifier"), name),
-            "Tags": properties.get("Tags"),
+            "Tags": properties["Tags"],
             "Pools": properties["pools"] or None,
         }
         return Member(ScaledInstance.name, launch.properties | added, launch.metadata or None)
@@ -146,6 +156,7 @@ class AutoScalingGroup(InstanceGroup, ScalingGroup):
 
     name = "AWS::AutoScaling::AutoScalingGroup"
     shape = ("MinSize", "MaxSize", "DesiredCapacity")
+    metered_as = ("groupname", "AutoScalingGroupName")
     _NO_CHECKS = "a member-health alarm replaces members that fail"
     properties = _COMMON | {
         "LaunchConfigurationName": Property(STRING, "Its id.", updatable=True),

@@ -9,6 +9,8 @@ TYPES = {
     "OS::Heat::StructuredDeployment": "deployment:StructuredDeployment",
     "OS::Heat::StructuredDeploymentGroup": "deployment_group:StructuredDeploymentGroup",
     "OS::Heat::StructuredDeployments": "deployment_group:StructuredDeploymentGroup",
+    "OS::Heat::SwiftSignal": "waits:SwiftSignal",
+    "OS::Heat::SwiftSignalHandle": "waits:SwiftHandle",
     "OS::Heat::UpdateWaitConditionHandle": "waits:UpdateHandle",
     "OS::Heat::WaitCondition": "waits:WaitCondition",
     "OS::Heat::WaitConditionHandle": "waits:Handle",

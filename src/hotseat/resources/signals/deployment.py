@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from hotseat.clouds.interface import Kind
+from hotseat.diagnostics import Severity
 from hotseat.resources.base import BadAttribute, Properties, ResourceType, Site
 from hotseat.resources.cloud_resource import entries
 from hotseat.resources.record import Record, Verb
@@ -70,6 +71,12 @@ class SoftwareDeployment(ResourceType):
         config = site.lookup(properties.get("config"))
         if config and (kind := find_type(config.type)) and kind.kind:
             yield Finding(["config"], f"{config.address} is no software config")
+        server = site.lookup(properties["server"])
+        form = server.properties.get("user_data_format") if server else None
+        if server and isinstance(form, str) and form != "SOFTWARE_CONFIG":
+            message = f"no agent on {server.address} is told where to fetch its deployments"
+            hint = "give the server `user_data_format: SOFTWARE_CONFIG`"
+            yield Finding(["server"], message, hint, Severity.WARNING)
 
     def attribute(self, record: Record, name: str, path: Path) -> Value:
         """The config's outputs are attributes too."""

@@ -19,12 +19,14 @@ from hotseat.template.values import Value
 TRANSPORTS = ("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL")
 REHEARSE = "--assume-signals rehearses without"
 _SUCCESS, _FAILURE = "SUCCESS", "FAILURE"
+_TOLD = "failures_told"
+"""In a handle's data: how many signals it had when a FAILURE among them last failed a wait."""
 _MAX_REASON = 500
 _TIMEOUT = (Range(1, 43200),)
 
 
 def check_transport(properties: Properties) -> Iterable[Finding]:
-    if properties["signal_transport"] == "ZAQAR_SIGNAL":
+    if properties.get("signal_transport") == "ZAQAR_SIGNAL":
         message = "ZAQAR_SIGNAL has no queue behind it: the guest is given a URL instead"
         yield Finding(["signal_transport"], message, severity=Severity.WARNING)
 
@@ -62,7 +64,7 @@ class Handle(ResourceType):
         return check_transport(properties)
 
     async def create(self, step: Step) -> None:
-        if step.properties["signal_transport"] == "NO_SIGNAL":
+        if step.properties.get("signal_transport") == "NO_SIGNAL":
             step.record.attributes = {"signal": {}}
             return
         url = await step.signal_url()
@@ -97,7 +99,7 @@ class Handle(ResourceType):
 
 def _field(details: Any, name: str, default: Value) -> Value:
     """Heat's spelling or CloudFormation's."""
-    given = details or {}
+    given = details if isinstance(details, dict) else {}
     value = given.get(name, given.get(name.capitalize()))
     return default if value is None else value
 
@@ -109,9 +111,6 @@ class CfnHandle(Handle):
     properties = {}
     attributes = {"show": Attribute(secret=True)}
     """Having a secret attribute keeps the reference out of plans."""
-
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        return ()
 
     def reference(self, record: Record) -> Value:
         return record.data.get(URL, record.physical_id)
@@ -125,6 +124,17 @@ class UpdateHandle(CfnHandle):
 
     name = "OS::Heat::UpdateWaitConditionHandle"
     is_single_use = True
+
+
+class SwiftHandle(Handle):
+    """A handle whose reference is its URL, and which has a `curl_cli` too."""
+
+    name = "OS::Heat::SwiftSignalHandle"
+    properties = {}
+    attributes = {name: Handle.attributes[name] for name in ("token", "endpoint", "curl_cli")}
+
+    def reference(self, record: Record) -> Value:
+        return record.data.get(URL, record.physical_id)
 
 
 class WaitCondition(ResourceType):
@@ -169,28 +179,46 @@ class WaitCondition(ResourceType):
 
 
 async def _await_reports(
-    step: Step, handle: Record, kind: Handle, count: int, timeout: float
+    step: Step, handle: Record, kind: Handle, count: int, seconds: float
 ) -> dict[str, Report]:
-    deadline, told = time.monotonic() + timeout, None
+    deadline, told = time.monotonic() + seconds, None
     sent = await step.signals(handle, 0, 0)
     while True:
-        reports = kind.reports(sent)
+        standing = _without_failures(sent, before=handle.data.get(_TOLD, 0))
+        reports = kind.reports(standing)
         if failures := [str(r.reason) for r in reports.values() if r.status == _FAILURE]:
+            handle.data[_TOLD] = len(sent)
+            step.amend(handle)
             raise ResourceFailed(f"a signal reported FAILURE: {'; '.join(failures)[:_MAX_REASON]}")
         if len(reports) >= count:
             return reports
         if step.assume_signals:
             step.note(f"assuming {count - len(reports)} of {count} signals to {handle.address}")
-            return kind.reports([*sent, *[None] * (count - len(reports))])
+            return kind.reports([*standing, *[None] * (count - len(reports))])
         progress = f"{len(reports)} of {count} signals to {handle.address} have come"
         if (left := deadline - time.monotonic()) <= 0:
-            raise ResourceFailed(f"after {timeout:g} s only {progress}; {REHEARSE} them")
+            raise ResourceFailed(f"after {seconds:g} s only {progress}; {REHEARSE} them")
         if told != progress:
             step.note(f"waiting up to {left:.0f} s: {progress}; {REHEARSE} them")
         seen, told = len(sent), progress
         sent = await step.signals(handle, seen, left)
         for fault in filter(None, map(kind.objection, sent[seen:])):
             step.note(f"ignored: {fault}")
+
+
+def _without_failures(sent: Sequence[Any], *, before: int) -> list[Any]:
+    """A FAILURE fails one wait. Otherwise no later `up` could succeed, whatever was mended."""
+    earlier = (one for one in sent[:before] if _field(one, "status", _SUCCESS) != _FAILURE)
+    return [*earlier, *sent[before:]]
+
+
+class SwiftSignal(WaitCondition):
+    """A wait condition. Its signals need no Swift."""
+
+    name = "OS::Heat::SwiftSignal"
+    properties = WaitCondition.properties | {
+        "count": Property(INTEGER, "How many signals.", default=1, constraints=(Range(1, 1000),))
+    }
 
 
 class CfnWaitCondition(WaitCondition):

@@ -1,0 +1,100 @@
+"""Where the cloud has Aodh, an alarm is Aodh's. This one is scripted, beside the embedded cloud."""
+
+import json
+
+import pytest
+
+from hotseat.clouds.interface import Kind
+from hotseat.clouds.local.cloud import LocalCloud
+from support.alarms import STACK_ID, alarm, scaled_by, size, warnings
+from support.guests import call
+from support.scripted_openstack import HANG_UP, Reply
+from support.service import eventually, serving
+from support.stacks import attr
+
+ALL, ONE = "/aodh/v2/alarms", "/aodh/v2/alarms/a1"
+
+
+@pytest.fixture
+def aodh(remote, monkeypatch):
+    """The alarm that it holds, which is empty if there is none."""
+    held, openstack = {}, remote.cloud()
+
+    def keep(request):
+        held.clear()
+        held.update(request.body or {}, **{"alarm_id": "a1"} if request.body else {})
+        return held or Reply(204, "")
+
+    for line in (f"POST {ALL}", f"PUT {ONE}", f"DELETE {ONE}"):
+        remote.on(line, keep)
+    remote.on(f"GET {ONE}", lambda request: held or Reply(404))
+    remote.on(f"GET {ALL}", lambda request: [held] if held else [])
+
+    def divert(verb):
+        own = getattr(LocalCloud, verb)
+
+        def diverted(cloud, kind, *rest):
+            if kind == Kind.ALARM:
+                return getattr(openstack, verb)(kind, *rest)
+            return own(cloud, kind, *rest)
+
+        monkeypatch.setattr(LocalCloud, verb, diverted)
+
+    for verb in ("lacks", "create", "find", "settle", "read", "update", "delete"):
+        divert(verb)
+    monkeypatch.setattr(LocalCloud, "borrows_a_field", {Kind.ALARM})
+    return held
+
+
+def test_an_alarm_is_made_changed_suspended_and_deleted_there(hotseat, aodh):
+    template = scaled_by(alarm(description="too hot"))
+    assert "Ceilometer dropped it in Stein" in warnings(hotseat, template)
+    stack_id = hotseat.up(template)["id"]
+    assert aodh["type"] == "gnocchi_aggregation_by_resources_threshold"
+    assert aodh[f"{aodh['type']}_rule"] == {
+        "metric": "cpu_util",
+        "resource_type": "instance",
+        "query": json.dumps({"=": {"server_group": stack_id}}),
+        "aggregation_method": "mean",
+        "granularity": 600,
+        "comparison_operator": "gt",
+        "threshold": 80,
+    }
+    assert (aodh["description"], hotseat.changes(template)) == ("too hot", {})
+    assert "Aodh cannot reach a URL on loopback" in str(hotseat.events())
+    refused = hotseat.json("metric", "push", "main", "cpu_util", 99, status=2)
+    assert "Aodh's alarms are fed there" in str(refused)
+
+    hotseat.up(scaled_by(alarm(threshold=50)))
+    assert (aodh[f"{aodh['type']}_rule"]["threshold"], aodh["description"]) == (50, "")
+    assert [hotseat.json(verb, "main") and aodh["enabled"] for verb in ("suspend", "resume")] == [
+        False,
+        True,
+    ]
+    hotseat.json("down", "main", "--yes")
+    assert aodh == {}
+
+
+def test_an_alarm_whose_reply_was_lost_is_made_once(hotseat, aodh, remote):
+    remote.on(f"POST {ALL}", lambda sent: aodh.update(sent.body, alarm_id="a1") or HANG_UP)
+    hotseat.up(scaled_by(alarm()))
+    assert (hotseat.ids()["hot"], len(remote.asked(f"POST {ALL}"))) == ("a1", 1)
+
+
+@pytest.mark.parametrize("key", ["stack", "metering.stack", "metadata.user_metadata.stack"])
+def test_matching_metadata_becomes_a_query(hotseat, aodh, key):
+    hot = alarm("OS::Ceilometer::Alarm", meter_name="cpu", matching_metadata={key: STACK_ID})
+    stack_id = hotseat.up(scaled_by(hot))["id"]
+    assert aodh["threshold_rule"]["query"] == [
+        {"field": "metadata.user_metadata.stack", "op": "eq", "value": stack_id}
+    ]
+
+
+def test_its_notification_grows_the_group_through_a_service_that_started_later(hotseat, aodh):
+    trusted = {"list_join": ["", ["trust+", attr("grow", "signal_url")]]}
+    hotseat.up(scaled_by(alarm(alarm_actions=[trusted])))
+    (url,) = aodh["alarm_actions"]
+    with serving(hotseat.home):
+        assert call(url, {"previous": "alarm", "current": "ok"})[1]["ignored"]
+        assert call(url, {"previous": "ok", "current": "alarm"})[0] == 200
+    assert eventually(lambda: size(hotseat) == 2)

@@ -1,0 +1,71 @@
+"""Plays the guests of an `up` that is waiting for them."""
+
+import base64
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, Request, build_opener
+
+from hotseat.clouds.interface import Kind
+from hotseat.clouds.local.ledger import Ledger
+from hotseat.engine.workspace import Workspace
+from support.stacks import bring_up, eventually
+
+
+def call(url, body=None, method="POST"):
+    """The status and the document. Bytes are sent as they are, and anything else as JSON."""
+    assert urlsplit(url).hostname == "127.0.0.1"
+    data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
+    try:
+        answer = build_opener(ProxyHandler({})).open(Request(url, data, method=method), timeout=60)
+    except HTTPError as refusal:
+        answer = refusal
+    with answer:
+        return answer.status, json.load(answer)
+
+
+def user_data(hotseat, name):
+    """What the server of this name boots with, once it exists. No API of the cloud shows it."""
+    with closing(Ledger(hotseat.home / "cloud", "any")) as ledger:
+
+        def booted():
+            with ledger.reading():
+                return ledger.named(Kind.SERVER, name)
+
+        return base64.b64decode(eventually(booted)[0]["_user_data"]).decode()
+
+
+def url_in(text):
+    return re.search(r"http://[\w.:]+/signal/[\w/-]+", text)[0]
+
+
+def told(hotseat, words):
+    """The first event of the stack that holds these words, once there is one."""
+
+    def find():
+        events = hotseat.run("events", "main", "--json").json.get("events", ())
+        return next((event["reason"] for event in events if words in event["reason"]), None)
+
+    return eventually(find)
+
+
+@contextmanager
+def building(hotseat, template):
+    """Runs `up` in a thread. The future gives the stack as it ends."""
+    file = hotseat.write("main.yaml", template)
+
+    def up():
+        with Workspace.from_environment() as workspace:
+            return bring_up(workspace, file)
+
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(up)
+        try:
+            yield future
+            future.result(timeout=60)
+        finally:
+            if not future.done():
+                hotseat.run("cancel", "main", "--no-rollback")
