@@ -13,6 +13,9 @@ parameters:
     type: number
     default: 3
     description: How many database nodes.
+  image:
+    type: string
+    default: debian-12
 
 resources:
   network:
@@ -31,6 +34,7 @@ resources:
         type: parts/database.yaml
         properties:
           network: {get_resource: network}
+          image: {get_param: image}
   db_racks:
     type: ATT::Valet::GroupAssignment
     properties:
@@ -52,7 +56,7 @@ resources:
       resource:
         type: OS::Nova::Server
         properties:
-          image: debian-12
+          image: {get_param: image}
           flavor: m1.medium
           networks: [{network: {get_resource: network}}]
           scheduler_hints: {group: {get_resource: web_hosts}}

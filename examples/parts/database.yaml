@@ -5,6 +5,8 @@ description: One database node, with a cache on the same host.
 parameters:
   network:
     type: string
+  image:
+    type: string
 
 resources:
   port:
@@ -14,13 +16,13 @@ resources:
   server:
     type: OS::Nova::Server
     properties:
-      image: debian-12
+      image: {get_param: image}
       flavor: m1.xlarge
       networks: [{port: {get_resource: port}}]
   cache:
     type: OS::Nova::Server
     properties:
-      image: debian-12
+      image: {get_param: image}
       flavor: m1.small
       networks: [{network: {get_param: network}}]
   one_host:

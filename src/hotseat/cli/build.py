@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from hotseat.cli import suggestions
 from hotseat.cli.options import command, input_options, stack_argument, together, yes_option
 from hotseat.cli.plan_view import answer_with_plan, show_plan
 from hotseat.cli.progress import progress
@@ -23,7 +24,13 @@ from hotseat.store.model import HEAL_TAG, Stack
 
 _planning_options = together(
     click.argument("template", type=click.Path(readable=False), required=False),
-    click.option("--stack", "name", metavar="NAME", help="By default, the template's stem."),
+    click.option(
+        "--stack",
+        "name",
+        metavar="NAME",
+        shell_complete=suggestions.stacks,
+        help="By default, the template's stem.",
+    ),
     input_options,
     click.option(
         "--existing",
@@ -39,7 +46,7 @@ _planning_options = together(
         "--time-limit",
         type=click.FloatRange(0, 86400, min_open=True),
         metavar="SECONDS",
-        help="For placement. 20 by default.",
+        help="For placement. By default 20.",
     ),
     click.option("--rebalance", is_flag=True, help="Let servers migrate to meet a new rule."),
     click.option("--all", "everything", is_flag=True, help="List every member of large groups."),
@@ -67,7 +74,7 @@ class _Inputs:
         stack = stack_named(workspace, name, self.cloud_name)
         options |= {"objective": self.objective, "time_limit": self.time_limit}
         given = {key: value for key, value in options.items() if value is not None}
-        return propose(
+        proposal = propose(
             workspace,
             stack,
             self._goal(workspace, stack),
@@ -76,6 +83,9 @@ class _Inputs:
             preferences=Preferences(may_move=self.rebalance),
             inventory=read_inventory_file(inventory) if inventory else None,
         )
+        if stack.revision:
+            _note_forgotten_parameters(workspace, proposal)
+        return proposal
 
     def _goal(self, workspace: Workspace, stack: Stack) -> Goal:
         goal = load(self.template or "", self.environments, self.parameters)
@@ -87,19 +97,40 @@ class _Inputs:
         return stored.amended(goal if self.template else replace(goal, template=""))
 
 
+def _note_forgotten_parameters(workspace: Workspace, proposal: Proposal) -> None:
+    """Leaving out a -P quietly undoes the update that gave it."""
+    stack, plan = proposal.stack, proposal.plan
+    earlier = workspace.store.goal(stack.id)
+    for name in earlier.parameters if earlier else ():
+        was = stack.parameters.get(name)
+        if name not in plan.request.goal.parameters and plan.parameters.get(name, was) != was:
+            message = f"the parameter {name} changes, since it was given last time and is not now"
+            proposal.problems.notice(None, message, "--existing keeps what was given before")
+
+
 @command()
 @_planning_options
 @click.option(
     "--inventory",
     type=click.Path(readable=False, path_type=Path),
+    metavar="FILE",
     help="Place on these hosts instead of the cloud's.",
 )
-@click.option("--out", type=click.Path(path_type=Path), help="Save the plan, for `up --plan`.")
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the plan, for `up --plan`."
+)
+@click.option(
+    "--html",
+    "page",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Draw the plan, or the refusal, as one page that needs nothing else.",
+)
 def plan(
     screen: Screen,
     workspace: Workspace,
     inventory: Path | None,
     out: Path | None,
+    page: Path | None,
     everything: bool,
     **inputs: Any,
 ) -> None:
@@ -108,9 +139,10 @@ def plan(
     Nothing is touched. If the stack cannot be placed, it says why and what would make it fit.
 
     \b
-      hotseat plan shop.yaml -P size=5
+      hotseat plan shop.yaml -P databases=2
       hotseat plan shop.yaml --inventory production.json --objective pack
       hotseat plan shop.yaml --out shop.plan
+      hotseat plan shop.yaml --html review.html
     """
     if inventory and out:
         raise click.UsageError("a plan for another --inventory cannot be saved with --out")
@@ -119,21 +151,33 @@ def plan(
         from hotseat.engine.saved_plans import save_plan
 
         save_plan(workspace, proposal, out)
+    if page:
+        from hotseat.web.page import save_plan_page
+
+        save_plan_page(proposal, page)
     answer_with_plan(screen, proposal, everything=everything)
+    if page:
+        screen.say(f"Drawn in {plain(page)}.")
     if out and proposal.is_placed:
         screen.say(f"Saved. `hotseat up --plan {plain(out)}` carries out exactly this.")
 
 
 @command()
 @_planning_options
-@click.option("--plan", "saved", type=click.Path(path_type=Path), help="Carry out a saved plan.")
+@click.option(
+    "--plan",
+    "saved",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Carry out a saved plan.",
+)
 @yes_option
 @click.option("--rollback", is_flag=True, help="If it fails, return to how the stack was.")
 @click.option(
     "--timeout",
     type=click.FloatRange(0, min_open=True),
     metavar="MINUTES",
-    help="Fail if it takes longer. 60 by default.",
+    help="Fail if it takes longer. By default 60.",
 )
 @click.option(
     "--heal/--no-heal",

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
-from hotseat.cli.options import cloud_option, command
+from hotseat.address import natural_order
+from hotseat.cli.map_view import show_map, some
+from hotseat.cli.options import cloud_option, command, places_argument, yes_option
 from hotseat.cli.screen import Screen, count, diagnostics_json, plain
 from hotseat.clouds.interface import Conflict
 from hotseat.diagnostics import InvalidInput, Location, Problems
@@ -22,6 +24,7 @@ def cloud() -> None:
     "--inventory",
     "file",
     type=click.Path(readable=False, path_type=Path),
+    metavar="FILE",
     help="Its hosts, as JSON, YAML or CSV. By default, the built-in ones.",
 )
 @click.option(
@@ -68,21 +71,73 @@ def objects(screen: Screen, workspace: Workspace) -> None:
 
 @command("map")
 @cloud_option
-@click.option("--servers", "every", is_flag=True, help="Name every server, however many.")
+@click.option("--all", "every", is_flag=True, help="Name every server and host, however many.")
 def map_(screen: Screen, workspace: Workspace, cloud_name: str | None, every: bool) -> None:
     """Show racks and hosts, with their load and their servers.
 
     \b
       hotseat cloud map
-      hotseat cloud map --cloud openstack --servers
+      hotseat cloud map --cloud openstack --all
     """
-    from hotseat.cli.map_view import show_map
     from hotseat.engine.outlook import cloud_map, look_over
 
     found = cloud_map(look_over(workspace, workspace.cloud(cloud_name or LOCAL)))
     screen.answer(found, lambda: show_map(screen, found, every=every))
 
 
-cloud.add_command(init)
-cloud.add_command(map_)
-cloud.add_command(objects)
+@command()
+@places_argument
+def disable(screen: Screen, workspace: Workspace, places: tuple[str, ...]) -> None:
+    """Have embedded hosts take no new servers.
+
+    A place is a host, rack, cluster or zone. What stands there stays until `hotseat evacuate`.
+
+    \b
+      hotseat cloud disable r1h1
+    """
+    hosts = _hosts_in(workspace, places)
+    workspace.local_cloud().set_enabled(hosts, False)
+    screen.answer({"hosts": hosts}, lambda: screen.write(f"Disabled {some(hosts)}."))
+
+
+@command()
+@places_argument
+def enable(screen: Screen, workspace: Workspace, places: tuple[str, ...]) -> None:
+    """Have disabled or failed hosts take servers again.
+
+    \b
+      hotseat cloud enable r1h1
+    """
+    hosts = _hosts_in(workspace, places)
+    workspace.local_cloud().set_enabled(hosts, True)
+    screen.answer({"hosts": hosts}, lambda: screen.write(f"Enabled {some(hosts)}."))
+
+
+@command()
+@places_argument
+@yes_option
+def fail(screen: Screen, workspace: Workspace, places: tuple[str, ...], yes: bool) -> None:
+    """Lose embedded hosts, to rehearse the recovery.
+
+    They are disabled, and their servers break for good. `hotseat what-if` only imagines it.
+
+    \b
+      hotseat cloud fail r1h1
+    """
+    hosts = _hosts_in(workspace, places)
+    screen.confirm(f"Break every server on {some(hosts)}?", yes=yes)
+    broken = workspace.local_cloud().fail_hosts(hosts)
+    said = f"Lost {some(hosts)}, and with that {count(len(broken), 'server')}."
+    said += " `hotseat check STACK` shows a stack's." * bool(broken)
+    screen.answer({"hosts": hosts, "servers": broken}, lambda: screen.write(said))
+
+
+def _hosts_in(workspace: Workspace, places: tuple[str, ...]) -> list[str]:
+    from hotseat.engine.outlook import look_over
+
+    found = look_over(workspace, workspace.local_cloud()).hosts_in(places)
+    return sorted(found, key=natural_order)
+
+
+for subcommand in (init, map_, objects, disable, enable, fail):
+    cloud.add_command(subcommand)

@@ -1,6 +1,5 @@
 """Turns what stopped a command into a message, a JSON document and an exit status."""
 
-import errno
 import sqlite3
 
 import click
@@ -32,7 +31,7 @@ def report_failure(screen: Screen, error: BaseException) -> int | None:
             return _report(screen, [_error(str(error))], Status.FAILED)
         case sqlite3.DatabaseError():
             return _report(screen, [_error(f"the embedded cloud failed: {error}")], Status.FAILED)
-        case OSError() if error.errno not in (None, errno.EPIPE):
+        case OSError() if error.errno is not None:
             where = f"{error.filename}: " if error.filename else ""
             return _report(screen, [_error(f"{where}{error.strerror}")], Status.FAILED)
     return None

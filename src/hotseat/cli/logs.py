@@ -2,7 +2,7 @@
 
 import click
 
-from hotseat.cli.options import command, stack_argument
+from hotseat.cli.options import address_argument, command, stack_argument
 from hotseat.cli.screen import Screen, plain, styled
 from hotseat.engine.logs import read_logs
 from hotseat.engine.workspace import Workspace
@@ -10,8 +10,8 @@ from hotseat.engine.workspace import Workspace
 
 @command()
 @stack_argument
-@click.argument("address")
-@click.option("--tail", type=click.IntRange(min=1), metavar="N", help="Only the last N lines.")
+@address_argument
+@click.option("--tail", type=click.IntRange(min=1), metavar="N", help="Only the newest N lines.")
 def logs(screen: Screen, workspace: Workspace, name: str, address: str, tail: int | None) -> None:
     """Show what a server has printed, or a balancer has logged.
 

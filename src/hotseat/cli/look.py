@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import click
 
-from hotseat.cli import stack_view
+from hotseat.cli import stack_view, suggestions
 from hotseat.cli.options import command, stack_argument
 from hotseat.cli.screen import Screen, Status, plain, status_text, styled
 from hotseat.diagnostics import InvalidInput, did_you_mean
@@ -61,13 +61,13 @@ def show(screen: Screen, workspace: Workspace, name: str) -> None:
 
 @command()
 @stack_argument
-@click.argument("output", required=False)
+@click.argument("output", required=False, shell_complete=suggestions.outputs)
 def outputs(screen: Screen, workspace: Workspace, name: str, output: str | None) -> None:
     """Show a stack's outputs, or one of them bare.
 
     \b
       hotseat outputs shop
-      ssh "$(hotseat outputs shop address)"
+      hotseat outputs shop web_addresses
     """
     stack = workspace.stack(name)
     if output is None:
@@ -85,22 +85,22 @@ def outputs(screen: Screen, workspace: Workspace, name: str, output: str | None)
 
 @command()
 @stack_argument
-@click.argument("address", required=False)
-@click.option("--last", type=click.IntRange(1), metavar="N", help="Only the newest N.")
+@click.argument("address", required=False, shell_complete=suggestions.addresses)
+@click.option("--tail", type=click.IntRange(1), metavar="N", help="Only the newest N.")
 @click.option("--follow", "-f", is_flag=True, help="Go on until the running operation ends.")
 def events(
     screen: Screen,
     workspace: Workspace,
     name: str,
     address: str | None,
-    last: int | None,
+    tail: int | None,
     follow: bool,
 ) -> None:
     """Show what has happened to a stack, and why.
 
     \b
-      hotseat events shop --last 20
-      hotseat events shop web/3
+      hotseat events shop --tail 20
+      hotseat events shop web/0
     """
     stack, store = workspace.stack(name), workspace.store
 
@@ -121,7 +121,9 @@ def events(
         if not screen.as_json:
             screen.table([], rows)
 
-    happened = since(0)[-last:] if last else since(0)
+    happened = since(0)[-tail:] if tail else since(0)
+    if address and not (happened or follow):
+        inspecting.record_at(stack, store.records(stack.id), address)
     render(happened)
     while follow:
         follow = is_running(store.stack(stack.id) or stack)

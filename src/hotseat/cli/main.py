@@ -1,14 +1,14 @@
 """The `hotseat` command. A subcommand's module is imported only when it runs."""
 
 import gc
-import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 import click
 
-from hotseat.cli.screen import Screen, Status
+from hotseat.cli.screen import Screen
+from hotseat.diagnostics import InvalidInput, did_you_mean
 
 SECTIONS = {
     "Templates": {"validate": "validate", "types": "types"},
@@ -28,9 +28,16 @@ SECTIONS = {
     "Clouds": {"cloud": "cloud", "inventory": "openstack", "import": "openstack"},
     "Guests and alarms": {"logs": "logs", "metric": "metric"},
     "Service": {"serve": "serve", "worker": "worker", "db": "db", "ui": "ui"},
+    "Shell": {"completion": "completion"},
 }
 """For each command, the module of this package in which it stands."""
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+_ELSEWHERE = {
+    **dict.fromkeys(("apply", "create", "deploy", "update"), "up"),
+    **dict.fromkeys(("delete", "destroy"), "down"),
+    "status": "show",
+}
+"""Other tools' words for a command."""
 
 
 class Commands(click.Group):
@@ -43,6 +50,16 @@ class Commands(click.Group):
         members = vars(import_module(f"hotseat.cli.{_MODULES[cmd_name]}")).values()
         return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not (args[0] in _MODULES or args[0].startswith("-") or ctx.resilient_parsing):
+            meant = _ELSEWHERE.get(args[0])
+            hint = f"did you mean {meant!r}?" if meant else did_you_mean(args[0], _MODULES)
+            message = f"there is no command {args[0]!r}"
+            raise InvalidInput.because(message, hint=hint or "see `hotseat --help`")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
             commands = [(name, self.get_command(ctx, name)) for name in names]
@@ -54,7 +71,8 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="hotseat", message="hotseat %(version)s")
-def hotseat() -> None:
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON document, also on failure.")
+def hotseat(as_json: bool) -> None:
     """Run Heat templates unchanged: place the whole stack first, then build it.
 
     \b
@@ -79,17 +97,12 @@ def run(arguments: Sequence[str]) -> int:
         if (status := report_failure(screen, error)) is None:
             raise
         return status
-    return screen.status
+    return screen.finish()
 
 
 def main() -> None:
     # A large stack is millions of small objects without cycles; collecting often only costs time.
     gc.set_threshold(200_000, 30, 100)
-    try:
-        status = run(sys.argv[1:])
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = Status.FAILED
+    status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

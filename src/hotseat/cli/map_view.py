@@ -64,8 +64,12 @@ def _host_rows(
     for host in hosts:
         if host["name"] not in folded:
             servers = plain(", ".join(host["servers"])) if every else some(host["servers"])
-            state = "" if host["enabled"] else styled("disabled ", "yellow")
-            yield [indent + plain(host["name"]), *_amounts(host, resources), state + servers]
+            state = "" if host["enabled"] else styled("disabled", "yellow") + " "
+            yield [
+                indent + plain(host["name"]),
+                *_amounts(host, resources),
+                (state + servers).rstrip(),
+            ]
     if folded:
         names = some([host["name"] for host in idle])
         blanks = [""] * (len(resources) + 1)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hotseat.cli.map_view import some
-from hotseat.cli.options import cloud_option, command, together, yes_option
+from hotseat.cli.options import cloud_option, command, places_argument, together, yes_option
 from hotseat.cli.placement import time_limit_option, written_at
 from hotseat.cli.progress import progress
 from hotseat.cli.screen import Screen, Status, count, diagnostics_json, plain, styled
@@ -28,15 +28,15 @@ _REFUSALS = {"infeasible": Status.INFEASIBLE, "undecided": Status.UNDECIDED}
 
 
 @command()
-@click.argument("places", nargs=-1, required=True, metavar="HOST|RACK|ZONE...")
+@places_argument
 @_options
 def evacuate(
     screen: Screen, workspace: Workspace, places: tuple[str, ...], time_limit: float, **how: Any
 ) -> None:
     """Move every server off some hosts, within the rules.
 
-    The fewest moves, in an order in which every step keeps every rule. They are shown first.
-    If a server cannot move, it is named and nothing is touched.
+    A place is a host, rack, cluster or zone. The fewest moves are shown first, in an order in
+    which every step keeps every rule. If a server cannot move, it is named and nothing is touched.
 
     \b
       hotseat evacuate r1h3
@@ -122,7 +122,7 @@ def _relocate(
             found["moved"] = len(found["moves"])
             screen.write(f"Made {count(len(found['moves']), 'move')}.")
     if screen.status is Status.DONE:
-        _remark_on_hosts(relocation, problems, dry_run=dry_run)
+        _remark_on_hosts(cloud, relocation, problems, dry_run=dry_run)
     screen.diagnostics(problems)
     screen.answer(found | diagnostics_json(problems), lambda: None)
 
@@ -155,10 +155,13 @@ def _show(screen: Screen, found: dict[str, Any], aim: str, *, partial: bool) -> 
         screen.write(f"No server needs to move to {plain(aim)}.")
 
 
-def _remark_on_hosts(relocation: "Relocation", problems: Problems, *, dry_run: bool) -> None:
+def _remark_on_hosts(
+    cloud: Cloud, relocation: "Relocation", problems: Problems, *, dry_run: bool
+) -> None:
     hosts = [host for host in relocation.outlook.problem.hosts if host.name in relocation.emptied]
     if shared := [host.name for host in hosts if any(host.used.values())]:
         problems.warn(None, f"what hotseat did not place stays on {some(shared)}")
     if not dry_run and (enabled := [host.name for host in hosts if host.enabled]):
-        hint = "set `enabled: false` in the inventory, or disable the compute service"
+        embedded = f"`hotseat cloud disable {' '.join(enabled)}` stops that"
+        hint = embedded if cloud.name == LOCAL else "disable the compute service to stop that"
         problems.notice(None, f"new servers can still be put on {some(enabled)}", hint)

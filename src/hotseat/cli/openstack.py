@@ -13,7 +13,11 @@ from hotseat.engine.workspace import LOCAL, Workspace
 
 @command()
 @cloud_option
-@click.option("--out", type=click.Path(path_type=Path), help="Save it here instead of printing it.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Save it here instead of printing it.",
+)
 def inventory(
     screen: Screen, workspace: Workspace, cloud_name: str | None, out: Path | None
 ) -> None:

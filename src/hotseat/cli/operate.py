@@ -1,15 +1,15 @@
 """Commands that act on a standing stack without a new template."""
 
 import json
-import sys
 
 import click
 
+from hotseat.cli import suggestions
 from hotseat.cli.build import approved
-from hotseat.cli.options import command, stack_argument, yes_option
+from hotseat.cli.options import address_argument, command, stack_argument, yes_option
 from hotseat.cli.plan_view import answer_with_plan
 from hotseat.cli.progress import progress
-from hotseat.cli.screen import Screen, Status, count, diagnostics_json, plain
+from hotseat.cli.screen import Screen, Status, can_ask, count, diagnostics_json, plain
 from hotseat.cli.stack_view import answer_with_stack
 from hotseat.engine.inspecting import record_at
 from hotseat.engine.planning import Refused
@@ -19,11 +19,12 @@ from hotseat.resources.record import State, Verb
 
 @command()
 @stack_argument
-@click.argument("group")
+@click.argument("group", shell_complete=suggestions.scaling_groups)
 @click.argument("size", type=click.IntRange(0))
+@click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
 @yes_option
 def scale(
-    screen: Screen, workspace: Workspace, name: str, group: str, size: int, yes: bool
+    screen: Screen, workspace: Workspace, name: str, group: str, size: int, dry_run: bool, yes: bool
 ) -> None:
     """Give a scaling group another size.
 
@@ -31,12 +32,16 @@ def scale(
 
     \b
       hotseat scale shop web 6
+      hotseat scale shop web 3 --dry-run
     """
     from hotseat.engine.scaling import propose_size, resize
 
     proposal = propose_size(workspace, workspace.stack(name), group, size)
+    if dry_run:
+        answer_with_plan(screen, proposal)
+        return
     # A size is itself an instruction to delete members, so only a terminal is asked.
-    if not approved(screen, proposal, yes=yes or not sys.stdin.isatty()):
+    if not approved(screen, proposal, yes=yes or not can_ask()):
         return
     screen.advice = "the same command takes up the rest"
     try:
@@ -45,13 +50,15 @@ def scale(
     except Refused as refusal:
         answer_with_plan(screen, refusal.proposal)
     else:
+        if not done.failed:
+            screen.say(f"{plain(group)} has {count(size, 'member')}.")
         answer_with_stack(screen, workspace, done.stack, diagnostics_json(proposal.problems))
         screen.status = Status.FAILED if done.failed else Status.DONE
 
 
 @command()
 @stack_argument
-@click.argument("address")
+@address_argument
 @click.option("--data", metavar="JSON", help="The signal's details.")
 def signal(screen: Screen, workspace: Workspace, name: str, address: str, data: str | None) -> None:
     """Signal a scaling policy or a wait condition's handle.
@@ -107,7 +114,7 @@ def cancel(screen: Screen, workspace: Workspace, name: str, rollback: bool | Non
 
 @command()
 @stack_argument
-@click.argument("address")
+@address_argument
 def hook(screen: Screen, workspace: Workspace, name: str, address: str) -> None:
     """Let a resource go on from the hook at which it waits.
 
@@ -125,7 +132,7 @@ def hook(screen: Screen, workspace: Workspace, name: str, address: str) -> None:
 
 @command("mark-unhealthy")
 @stack_argument
-@click.argument("address")
+@address_argument
 @click.argument("reason", default="by hand")
 @click.option("--reset", is_flag=True, help="Mark it healthy again.")
 def mark_unhealthy(
@@ -141,14 +148,15 @@ def mark_unhealthy(
     from hotseat.engine import editing
 
     editing.mark_unhealthy(workspace, workspace.stack(name), address, reason, unhealthy=not reset)
-    message = f"{address} is healthy." if reset else f"The next `hotseat up` replaces {address}."
+    update = f"hotseat up --stack {name} --existing"
+    message = f"{address} is healthy." if reset else f"`{update}` now replaces {address}."
     document = {"address": address, "unhealthy": not reset}
     screen.answer(document, lambda: screen.write(plain(message)))
 
 
 @command()
 @stack_argument
-@click.argument("old")
+@click.argument("old", shell_complete=suggestions.addresses)
 @click.argument("new")
 def rename(screen: Screen, workspace: Workspace, name: str, old: str, new: str) -> None:
     """Give a resource a new address without replacing it.

@@ -1,11 +1,14 @@
 """Arguments and options that several commands share."""
 
+import json
+import math
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
 import click
 
+from hotseat.cli import suggestions
 from hotseat.cli.screen import Screen
 from hotseat.engine.workspace import Workspace
 
@@ -18,8 +21,10 @@ def command(name: str | None = None) -> Callable[[Callable[..., None]], click.Co
     def decorate(function: Callable[..., None]) -> click.Command:
         @wraps(function)
         def with_context(as_json: bool, **arguments: Any) -> None:
-            screen: Screen = click.get_current_context().obj
-            screen.as_json = as_json
+            ctx = click.get_current_context()
+            screen: Screen = ctx.obj
+            screen.as_json = as_json or ctx.find_root().params.get("as_json", False)
+            _refuse_accidents(ctx)
             with Workspace.from_environment() as workspace:
                 function(screen, workspace, **arguments)
 
@@ -30,6 +35,21 @@ def command(name: str | None = None) -> Callable[[Callable[..., None]], click.Co
         return built
 
     return decorate
+
+
+def _refuse_accidents(ctx: click.Context) -> None:
+    """Values that click lets through, and that nobody means."""
+    for param in ctx.command.params:
+        value = ctx.params.get(param.name or "")
+        if isinstance(value, float) and not math.isfinite(value):
+            raise click.BadParameter("it must be a finite number", ctx, param)
+        # From an unset shell variable, `--stack ""` would act on the default stack.
+        if value == "" and param.name in ("name", "cloud_name"):
+            raise click.BadParameter("it is empty", ctx, param)
+        try:
+            json.dumps(value, ensure_ascii=False, default=str).encode()
+        except UnicodeEncodeError:
+            raise click.BadParameter("it is not valid UTF-8", ctx, param) from None
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -49,12 +69,11 @@ def parameter_pairs(
     return {key: value for key, _, value in (pair.partition("=") for pair in given)}
 
 
-def _stack_names(ctx: click.Context, param: click.Parameter, begun: str) -> list[str]:
-    with Workspace.from_environment() as workspace:
-        return [stack.name for stack in workspace.stacks() if stack.name.startswith(begun)]
-
-
-stack_argument = click.argument("name", metavar="STACK", shell_complete=_stack_names)
+stack_argument = click.argument("name", metavar="STACK", shell_complete=suggestions.stacks)
+address_argument = click.argument("address", shell_complete=suggestions.addresses)
+places_argument = click.argument(
+    "places", nargs=-1, required=True, metavar="PLACE...", shell_complete=suggestions.places
+)
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 cloud_option = click.option(
     "--cloud",

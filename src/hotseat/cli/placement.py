@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
+from hotseat.cli import suggestions
 from hotseat.cli.map_view import some
-from hotseat.cli.options import cloud_option, command, stack_argument
+from hotseat.cli.options import address_argument, cloud_option, command, stack_argument
 from hotseat.cli.screen import Screen, count, plain, shortened, styled
 from hotseat.engine.workspace import LOCAL, Workspace
 
@@ -26,12 +27,12 @@ def written_at(origin: dict[str, Any]) -> str:
 
 @command()
 @stack_argument
-@click.argument("address")
+@address_argument
 def explain(screen: Screen, workspace: Workspace, name: str, address: str) -> None:
     """Say why a server is on its host, and not on the others.
 
     \b
-      hotseat explain shop db/0
+      hotseat explain shop db/0/server
     """
     from hotseat.engine.outlook import explain_host
 
@@ -64,8 +65,9 @@ def _show_explanation(screen: Screen, found: dict[str, Any]) -> None:
     "--lose",
     "places",
     multiple=True,
-    metavar="HOST|RACK|ZONE",
-    help="What fails. Give it again to lose several at once.",
+    metavar="PLACE",
+    shell_complete=suggestions.places,
+    help="A host, rack, cluster or zone that fails. Give it again to lose several at once.",
 )
 @time_limit_option
 @cloud_option
@@ -97,10 +99,14 @@ def what_if(
     def render() -> None:
         if not worst:
             screen.write("No server stands on this cloud, so no failure takes one.")
-        for loss in worst:
-            if loss is not worst[0]:
+        for before, loss in zip([None, *worst], worst, strict=False):
+            title = f"The worst {loss['level']} to lose, {loss['lose'][0]},"
+            if before:
                 screen.write()
-            _show_loss(screen, f"The worst {loss['level']} to lose, {loss['lose'][0]},", loss)
+            if before and before["hosts"] == loss["hosts"]:
+                screen.write(styled(f"{title} takes the same.", bold=True))
+            else:
+                _show_loss(screen, title, loss)
             if loss["undecided"]:
                 undecided = count(loss["undecided"], loss["level"])
                 screen.write(f"  For {undecided}, time ran out before a recovery was found.")

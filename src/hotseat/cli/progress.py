@@ -16,7 +16,7 @@ _PIPE_SECONDS = 5.0
 @contextmanager
 def progress(screen: Screen, total: int | None = None) -> Iterator[Callable[[Event], None]]:
     lines = _Lines(total)
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield lambda event: _to_pipe(screen, lines, event)
         return
     from rich.console import Console
@@ -50,6 +50,7 @@ class _Lines:
         self.terse = self.total > EVERY_EVENT_UP_TO
         self.done: set[str] = set()
         self.last_said = time.monotonic()
+        self._made: dict[str, str | None] = {}
         self._begun: dict[str, tuple[str, float]] = {}
 
     @property
@@ -63,14 +64,15 @@ class _Lines:
         """The line for this event, if it is worth one."""
         address, status = event.address, event.status
         if not address:
-            return (
-                f"Rolling back: {plain(event.reason)}" if status == "ROLLBACK_IN_PROGRESS" else None
-            )
+            cause = f": {plain(event.reason)}" if event.reason else "."
+            return f"Rolling back{cause}" if status == "ROLLBACK_IN_PROGRESS" else None
         begun = self._begun.get(address)
         if status.endswith("IN_PROGRESS"):
             self._begun[address] = begun if begun and begun[0] == status else (status, event.time)
             is_remark = begun is not None and begun[0] == status and event.reason
             return f"  {plain(address)}: {styled(event.reason, 'cyan')}" if is_remark else None
+        if status == "CREATE_COMPLETE" and event.reason and not begun:
+            return f"  {plain(address)}: {styled(event.reason, 'cyan')}"
         self._begun.pop(address, None)
         self.done.add(address)
         if status.endswith("FAILED") and event.reason.startswith("it was stopped"):
@@ -79,6 +81,10 @@ class _Lines:
             return None
         took = event.time - begun[1] if begun else 0
         remarks = [f"{took:.0f} s"] * (took >= 1) + [event.reason] * bool(event.reason)
+        if status == "CREATE_COMPLETE":
+            self._made[address] = event.physical_id
+        elif status.startswith("DELETE") and address in self._made:
+            remarks[:0] = ["the old one"] * (self._made[address] != event.physical_id)
         remark = (
             styled(f"  {'; '.join(remarks)}", dim=not status.endswith("FAILED")) if remarks else ""
         )

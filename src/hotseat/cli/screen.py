@@ -1,6 +1,7 @@
 """Where commands write: JSON or text on standard output, all else on standard error."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -51,26 +52,51 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def can_ask() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
 class Screen:
     def __init__(self, *, as_json: bool) -> None:
         self.as_json = as_json
         self.status = Status.DONE
         self.advice: str | None = None
         """What to say if the user interrupts."""
+        self._unwritten: OSError | None = None
 
     def answer(self, document: dict[str, Any], render: Callable[[], object]) -> None:
         """The command's result, in the form that was asked for."""
         if self.as_json:
-            print(json.dumps(document, indent=2 if sys.stdout.isatty() else None))
+            on_terminal = sys.stdout and sys.stdout.isatty()
+            self._put(json.dumps(document, indent=2 if on_terminal else None), err=False)
         else:
             render()
 
     def write(self, text: str = "") -> None:
         """Text for people. Under --json it goes beside the document, to standard error."""
-        click.echo(text, err=self.as_json)
+        self._put(text, err=self.as_json)
 
     def say(self, text: str = "") -> None:
-        click.echo(text, err=True)
+        self._put(text, err=True)
+
+    def _put(self, text: str, *, err: bool) -> None:
+        """A reader that has gone, or a log on a full disk, is no reason to leave work half done."""
+        try:
+            click.echo(text, err=err)
+        except UnicodeEncodeError:
+            self._put(text.encode("ascii", "replace").decode(), err=err)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+            if not (err or isinstance(error, BrokenPipeError)):
+                self._unwritten = error
+
+    def finish(self) -> Status:
+        """The exit status. An answer that was wanted, and could not be written, is a failure."""
+        if self._unwritten is None:
+            return self.status
+        message = f"cannot write to standard output: {self._unwritten.strerror}"
+        self.diagnostics([Diagnostic(Severity.ERROR, message)])
+        return self.status or Status.FAILED
 
     def table(
         self, headers: Sequence[str], rows: Iterable[Sequence[str]], indent: str = ""
@@ -98,9 +124,11 @@ class Screen:
         """Go on only if the user agrees. Without a terminal that takes --yes."""
         if yes:
             return
-        if not sys.stdin.isatty():
+        if not can_ask():
             hint = "nothing was touched; add --yes to go ahead"
-            raise InvalidInput.because(f"{question} There is no terminal to ask on", hint=hint)
+            raise InvalidInput.because(
+                f"there is no terminal on which to ask: {question}", hint=hint
+            )
         if not click.confirm(plain(question), err=True):
             raise click.Abort
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -32,11 +33,13 @@ def save_plan(workspace: Workspace, proposal: Proposal, file: Path) -> None:
     }
     sealed = workspace.seal.close(json.dumps(inputs))
     document = {"hotseat_plan": FORMAT, **proposal.to_json(), "inputs": sealed}
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    draft = file.parent / f".{file.name}.{os.getpid()}"
     try:
         draft.write_text(json.dumps(document, indent=1) + "\n")
         draft.replace(file)
     except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
         raise InvalidInput.because(
             f"cannot write it: {error.strerror}", Location(str(file))
         ) from None
@@ -83,6 +86,6 @@ def _read(workspace: Workspace, file: Path) -> dict[str, Any]:
         cause = error.strerror or str(error)
     except StoreError as error:
         cause = str(error)
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         cause = "it is not a file that `hotseat plan --out` wrote"
     raise InvalidInput.because(f"cannot use this plan: {cause}", Location(str(file)))

@@ -47,8 +47,12 @@ class Workspace:
             from platformdirs import user_data_dir
 
             home = user_data_dir("hotseat")
+        folder = Path(os.path.expanduser(home)).absolute()  # noqa: PTH111 - Path's may raise
+        if file := next((part for part in (folder, *folder.parents) if part.is_file()), None):
+            hint = "set HOTSEAT_HOME to a folder"
+            raise InvalidInput.because(f"the home cannot be {folder}: {file} is a file", hint=hint)
         return cls(
-            Path(home).expanduser().absolute(),
+            folder,
             database_url=variables.get("HOTSEAT_DATABASE_URL") or None,
             key=variables.get("HOTSEAT_KEY") or None,
         )

@@ -73,7 +73,8 @@ class Seating:
         elif node.deferred or node.planned.external or (node.held and node.record is None):
             return
         elif request := node.type.seat(node.planned.properties):
-            self._seat(node, request, Origin((group or node).address, node.source.location))
+            owner = group or node
+            self._seat(node, request, Origin(owner.address, owner.source.location))
         elif grouping := node.type.grouping(node.planned.properties):
             self._groupings[node] = grouping
             if grouping.policy:

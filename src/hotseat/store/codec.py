@@ -1,10 +1,11 @@
 """Stored forms. A field that is absent reads as its default, so fields can be added freely."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, asdict, fields
+from functools import wraps
 from operator import attrgetter
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from hotseat.address import Address
 from hotseat.diagnostics import Location
@@ -13,8 +14,11 @@ from hotseat.plan.goal import Goal
 from hotseat.plan.seats import Bond, Membership, NamedGroup, Restriction, Seat
 from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
-from hotseat.store.model import Options, Scaling, Stack
+from hotseat.store.model import Options, Scaling, Stack, StoreError
 from hotseat.store.sealing import Seal
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -39,6 +43,22 @@ _STACK_COLUMNS = [
 ]
 
 
+def _reader(read: Callable[P, T]) -> Callable[P, T]:
+    """A row with a field that is unknown here is refused: writing it back would lose the field."""
+
+    @wraps(read)
+    def checked(*arguments: P.args, **named: P.kwargs) -> T:
+        try:
+            return read(*arguments, **named)
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            kind = read.__name__.removesuffix("_from")
+            raise StoreError(
+                f"a {kind} in the store is damaged, or was written by a newer hotseat ({error})"
+            ) from None
+
+    return checked
+
+
 def record_text(record: Record, seal: Seal) -> str:
     body = {
         name: value
@@ -52,6 +72,7 @@ def record_text(record: Record, seal: Seal) -> str:
     return seal.close(dumps(body)) if record.hidden else dumps(body)
 
 
+@_reader
 def record_from(text: str, seal: Seal) -> Record:
     record = Record(**json.loads(seal.open(text)))
     record.address, record.needs = Address(record.address), list(map(Address, record.needs))
@@ -70,6 +91,7 @@ def stack_row(stack: Stack, seal: Seal) -> dict[str, Any]:
     return row | {"live_name": live_name, "details": seal.close(dumps(details))}
 
 
+@_reader
 def stack_from(row: Mapping[Any, Any], seal: Seal) -> Stack:
     details = json.loads(seal.open(row["details"]))
     details["options"] = Options(**details["options"])
@@ -83,6 +105,7 @@ def goal_text(goal: Goal, seal: Seal) -> str:
     return seal.close(dumps({field.name: getattr(goal, field.name) for field in fields(Goal)}))
 
 
+@_reader
 def goal_from(text: str, seal: Seal) -> Goal:
     return Goal(**json.loads(seal.open(text)))
 
@@ -101,6 +124,7 @@ def seat_text(seat: Seat) -> str:
     )
 
 
+@_reader
 def seat_from(stack_id: str, token: str, text: str) -> Seat:
     body = json.loads(text)
     return Seat(
@@ -149,6 +173,7 @@ def group_row(site: str, group: NamedGroup) -> dict[str, Any]:
     return columns | {"site": site, "body": dumps(asdict(group))}
 
 
+@_reader
 def group_from(text: str) -> NamedGroup:
     body = json.loads(text)
     typed = {"policy": Policy(body["policy"]), "level": Level(body["level"])}

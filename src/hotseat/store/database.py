@@ -16,6 +16,13 @@ from hotseat.store.model import StoreError
 
 _LOCK_SECONDS = 60
 _SCHEMA_LOCK = 0x686F7473
+_ADVICE = {
+    **dict.fromkeys(("SQLITE_NOTADB", "SQLITE_CORRUPT"), "it is damaged: restore it from a backup"),
+    **dict.fromkeys(("SQLITE_FULL", "SQLITE_IOERR"), "check that its disk has room, and try again"),
+    **dict.fromkeys(
+        ("SQLITE_READONLY", "SQLITE_CANTOPEN"), "even to read it, its folder must be writable"
+    ),
+}
 
 
 class Database:
@@ -51,7 +58,9 @@ class Database:
             raise StoreError(f"the store, {self.label}, has no free connection") from None
         except DBAPIError as error:
             cause = str(error.orig).strip().partition("\n")[0]
-            raise StoreError(f"the store, {self.label}, failed: {cause}") from None
+            code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
+            advice = f"; {_ADVICE[code]}" if code in _ADVICE else ""
+            raise StoreError(f"the store, {self.label}, failed: {cause}{advice}") from None
 
     def upsert(self, connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
         if self.is_sqlite:
@@ -94,6 +103,8 @@ class Database:
         if not sql.inspect(connection).has_table(_versions.name):
             return None
         revision: str | None = connection.scalar(sql.select(_versions.c.version_num))
+        if revision is None:
+            raise StoreError(f"the store, {self.label}, is damaged: it names no schema")
         return revision
 
 

@@ -35,9 +35,10 @@ class Seal:
 
         try:
             return self._cipher.decrypt(stored.removeprefix(_MARK)).decode()
-        except InvalidToken:
+        except (InvalidToken, ValueError):
             source = "HOTSEAT_KEY" if self._key else self._key_file
-            raise StoreError(f"this was not encrypted with the key in {source}") from None
+            message = f"this was not encrypted with the key in {source}, or it is damaged"
+            raise StoreError(message) from None
 
     @cached_property
     def _cipher(self) -> "Fernet":
@@ -50,7 +51,8 @@ class Seal:
             raise StoreError(f"{message}; restore the file, or set HOTSEAT_KEY") from None
         except ValueError:
             source = "HOTSEAT_KEY" if self._key else self._key_file
-            raise StoreError(f"{source} is no key: 32 bytes in URL-safe base64") from None
+            message = f"{source} is no key: 32 bytes in URL-safe base64"
+            raise StoreError(f"{message}; restore the one that the store was made with") from None
 
     def _make_key(self) -> None:
         from cryptography.fernet import Fernet

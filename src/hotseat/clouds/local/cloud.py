@@ -1,6 +1,7 @@
 """The embedded cloud's front door. Each call is one transaction."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,26 @@ class LocalCloud:
                 )
             ledger.configure(inventory, latency)
             stock(ledger, inventory)
+
+    def set_enabled(self, hosts: Collection[str], enabled: bool) -> None:
+        with self._ledger.writing():
+            self._set_enabled(hosts, enabled)
+
+    def fail_hosts(self, hosts: Collection[str]) -> list[str]:
+        """Disable them, and break their servers, whose ids are given."""
+        ledger = self._ledger
+        with ledger.writing():
+            self._set_enabled(hosts, False)
+            lost = [body for body in ledger.all(Kind.SERVER) if body["host"] in hosts]
+            for body in lost:
+                ledger.handler(Kind.SERVER).act(body, "lose_host", {})
+                ledger.save(Kind.SERVER, body)
+        return [body["id"] for body in lost]
+
+    def _set_enabled(self, names: Collection[str], enabled: bool) -> None:
+        given = self._ledger.estate.given
+        hosts = (replace(h, enabled=enabled) if h.name in names else h for h in given.hosts)
+        self._ledger.configure(replace(given, hosts=tuple(hosts)), self._ledger.latency)
 
     def inventory(self) -> Inventory:
         with self._ledger.reading():

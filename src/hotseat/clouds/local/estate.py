@@ -21,6 +21,7 @@ class Estate:
         latency: float,
         revision: int,
     ) -> None:
+        self.given = given
         self.latency = latency
         self.revision = revision
         zones = {

@@ -26,6 +26,7 @@ from hotseat.inventory.writer import from_json, to_json
 # of something deleted, and one without it is of something outside, which may be assumed.
 _MARK = "-85ea-"
 _MARK_AT = slice(13, 19)
+_DAMAGE = ("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR")
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _decode = json.JSONDecoder().raw_decode
@@ -76,12 +77,17 @@ class Ledger:
                     yield
             except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
                 raise
-            except (sqlite3.DatabaseError, OSError) as fault:
-                busy = getattr(fault, "sqlite_errorname", "").startswith("SQLITE_BUSY")
-                refusal = Busy if busy else CloudError
-                raise refusal(f"cannot use {self._database.path}: {fault}") from fault
+            except (sqlite3.DatabaseError, OSError, json.JSONDecodeError) as fault:
+                raise self._explained(fault) from fault
         for effect in effects:
             effect()
+
+    def _explained(self, fault: Exception) -> CloudError:
+        code = getattr(fault, "sqlite_errorname", "")
+        message = f"cannot use {self._database.path}: {getattr(fault, 'strerror', None) or fault}"
+        if code in _DAMAGE or isinstance(fault, json.JSONDecodeError):
+            message += "; it is damaged: restore it, or remove it and `hotseat up` rebuilds a stack"
+        return (Busy if code.startswith("SQLITE_BUSY") else CloudError)(message)
 
     # Hosts, flavors and settings.
 

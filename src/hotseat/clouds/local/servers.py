@@ -114,6 +114,12 @@ class Servers(Handler):
         if action == "os-resetState":
             body.update(status=arguments["state"].upper(), _ready_at=0)
             return
+        if action == "lose_host":
+            stop_guest(self.ledger, body)
+            fault = {"code": 500, "message": f"its host {body['host']} is lost"}
+            body.update(status="ERROR", fault=fault, _ready_at=0)
+            self._tell_balancers(body)
+            return
         if action not in _TRANSITIONS:
             super().act(body, action, arguments)
         allowed, meanwhile, outcome = _TRANSITIONS[action]

@@ -175,9 +175,7 @@ class Server(CloudResource):
         return changed
 
     def fault(self, record: Record, found: CloudObject) -> str | None:
-        # Nova leaves such a server ACTIVE. DOWN is an operator's word that the host is fenced; one
-        # that is only silent is UNKNOWN, and may still be running the server.
-        return "its host is down" if found.get("host_status") == "DOWN" else self.failure(found)
+        return "its host is down" if _is_stranded(found) else self.failure(found)
 
     def failure(self, found: CloudObject) -> str | None:
         if found.get("status") != "ERROR":
@@ -243,10 +241,12 @@ class Server(CloudResource):
 
     async def release(self, step: Step, successor: Properties) -> None:
         found = await step.read(self.kind, id_of(step))
-        if found and found["status"] in ("ACTIVE", "SHUTOFF", "PAUSED"):
+        is_stranded = bool(found and _is_stranded(found))
+        if found and found["status"] in ("ACTIVE", "SHUTOFF", "PAUSED") and not is_stranded:
             await Interfaces(step, step.record.properties).release(successor)
         elif found:
-            step.note(f"it is deleted now, since in status {found['status']} it can free no port")
+            state = "on a host that is down" if is_stranded else f"in status {found['status']}"
+            step.note(f"the old one is deleted now, since {state} it can free no port")
             await step.unmake()
 
     async def reclaim(self, step: Step) -> None:
@@ -399,6 +399,11 @@ def _has_flavor(server: CloudObject, flavor: CloudObject) -> bool:
     held = server["flavor"]
     same_size = all(held[size] == flavor.get(size, held[size]) for size in ("vcpus", "ram", "disk"))
     return same_size and bool(held["original_name"] == flavor["name"])
+
+
+def _is_stranded(found: CloudObject) -> bool:
+    """Nova leaves it ACTIVE. Only DOWN means fenced: a silent host may still be running it."""
+    return found.get("host_status") == "DOWN"
 
 
 def _fault_of(server: CloudObject) -> str:
