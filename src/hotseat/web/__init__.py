@@ -1,4 +1,4 @@
-"""The browser views: plain ES modules and one style sheet, in assets/.
+"""The browser views: plain ES modules and style sheets, in assets/.
 
 `page.plan_page` inlines them into one file. `routes` serves them, with no data, and they then
 ask /hotseat/v1. Only `routes` needs the `server` extra, so it is imported when it is asked for.

@@ -19,6 +19,7 @@ NOTHING_ELSE = (
     "require-trusted-types-for 'script'"
 )
 """The part of the content security policy that both kinds of page have."""
+STYLES = ("style.css", "map.css", "views.css")
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w.]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?(?:function|const|class) (\w+))", re.MULTILINE)
 
@@ -40,7 +41,7 @@ def document(title: str, head: str, body: str = "") -> str:
 
 
 def plan_page(proposal: Proposal) -> str:
-    style, script = assets()["style.css"], _joined("report.js")
+    style, script = "".join(assets()[name] for name in STYLES), _joined("report.js")
     policy = f"script-src {_hash(script)}; style-src {_hash(style)}; {NOTHING_ELSE}"
     # Without a "<", no text can end the element or begin a comment in it.
     data = json.dumps(plan_document(proposal), separators=(",", ":")).replace("<", "\\u003c")

@@ -5,7 +5,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from hotseat.web.page import NOTHING_ELSE, assets, document
+from hotseat.web.page import NOTHING_ELSE, STYLES, assets, document
 
 _TYPES = {"js": "text/javascript", "css": "text/css"}
 _OWN = "script-src 'self'; style-src 'self'; connect-src 'self'; frame-ancestors 'none'"
@@ -18,10 +18,8 @@ _HEADERS = {
 
 
 async def live_page(request: Request) -> Response:
-    head = (
-        '<link rel="stylesheet" href="/ui/style.css">\n'
-        '<script type="module" src="/ui/app.js"></script>'
-    )
+    head = "".join(f'<link rel="stylesheet" href="/ui/{name}">\n' for name in STYLES)
+    head += '<script type="module" src="/ui/app.js"></script>'
     return Response(document("hotseat", head), headers=_HEADERS, media_type="text/html")
 
 

@@ -1,0 +1,38 @@
+// Asks /hotseat/v1. The token goes in a header and never in a cookie, so no other origin can use it.
+
+const KEY = "hotseat.token";
+const TITLES = { 0: "No answer", 401: "Not signed in", 403: "Not allowed", 404: "Not found" };
+
+/** Fires `refused` when the token is no longer good. */
+export const session = new EventTarget();
+
+export class ApiError extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+    this.title = TITLES[status] ?? (status < 500 ? "That cannot be done" : "The server failed");
+  }
+}
+
+export const hasToken = () => sessionStorage.getItem(KEY) !== null;
+export const keepToken = (token) => sessionStorage.setItem(KEY, token);
+export const dropToken = () => sessionStorage.removeItem(KEY);
+
+export const get = (path, query) => ask("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
+export const post = (path, body) => ask("POST", path, body);
+export const remove = (path) => ask("DELETE", path);
+export const stackPath = (stack) => `/stacks/${encodeURIComponent(stack)}`;
+
+async function ask(method, path, body) {
+  const headers = { "Content-Type": "application/json" };
+  // A header cannot hold every character, and a token that needs escaping is wrong anyway.
+  if (hasToken()) headers["X-Auth-Token"] = sessionStorage.getItem(KEY).replace(/[^!-~]/g, "?");
+  const request = { method, headers, body: JSON.stringify(body), cache: "no-store" };
+  const reply = await fetch(`/hotseat/v1${path}`, request).catch(() => {
+    throw new ApiError(0, "hotseat cannot be reached. Is it still running?");
+  });
+  const answer = await reply.json().catch(() => null);
+  if (reply.ok && answer) return answer;
+  if (reply.status === 401) session.dispatchEvent(new Event("refused"));
+  throw new ApiError(reply.status, answer?.error?.message ?? `The answer was ${reply.status}.`);
+}

@@ -1,0 +1,34 @@
+// Numbers, amounts, times and places as people read them.
+
+const NUMBER = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
+const DATE = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", ...CLOCK });
+const RESOURCES = new Map([["vcpus", "vCPU"], ["ram_mb", "RAM"], ["disk_gb", "Disk"]]);
+
+export const number = (value) => NUMBER.format(value);
+export const count = (many, noun) => `${number(many)} ${noun}${many === 1 ? "" : "s"}`;
+export const percent = (share) => `${share > 0 && share < 0.01 ? "<1" : Math.round(share * 100)}%`;
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const moment = (time) => (time ? DATE.format(new Date(time)) : "");
+export const resourceName = (resource) => RESOURCES.get(resource) ?? resource;
+export const naturally = new Intl.Collator("en", { numeric: true }).compare;
+
+/** The last part of a file's path. Anything else, such as `OS::Nova::Server`, stays whole. */
+export const lastPart = (path) => path.split("/").at(-1);
+export const writtenAt = ({ file, line }) => (file ? lastPart(file) + (line ? `:${line}` : "") : "");
+
+export function amount(resource, value) {
+  const gigabytes = resource === "ram_mb" ? value / 1024 : resource === "disk_gb" ? value : null;
+  if (gigabytes === null) return number(value);
+  return gigabytes >= 1024 ? `${number(gigabytes / 1024)} TB` : `${number(gigabytes)} GB`;
+}
+
+/** The first few, and how many more there are. */
+export function some(names, most = 4) {
+  const more = names.length > most ? ` and ${number(names.length - most)} more` : "";
+  return names.slice(0, most).join(", ") + more;
+}
+
+export function asText(value) {
+  return typeof value === "string" ? value : JSON.stringify(value, null, 1).replace(/\n */g, " ");
+}
