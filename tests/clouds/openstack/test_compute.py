@@ -106,6 +106,16 @@ def test_servers_that_are_still_building_cost_one_cheap_call(remote):
     assert remote.requests[-1].query == {"tags-any": "hotseat:t3,hotseat:t4"}
 
 
+def test_a_new_server_is_read_whole_only_once_it_is_built(remote):
+    cloud = remote.cloud()
+    remote.on(BOOT, {"server": {"id": "s1"}})
+    remote.on("GET /nova/v2.1/servers", {"servers": [{"id": "s1"}]}, {"servers": []})
+    remote.on("GET /nova/v2.1/servers/s1", {"server": server(1)})
+    cloud.create(Kind.SERVER, SPEC, "t1")
+    assert [cloud.read(Kind.SERVER, ["s1"])["s1"]["status"] for _ in "12"] == ["BUILD", "ACTIVE"]
+    assert len(remote.asked("GET /nova/v2.1/servers/s1")) == 1
+
+
 def test_a_server_that_lost_its_tag_is_not_taken_to_be_gone(remote):
     cloud = remote.cloud()
     remote.on(DETAIL, {"servers": [server(n) for n in range(5)]}, {"servers": [server(0)]})

@@ -35,6 +35,7 @@ _TAGS_PER_URL = 40
 _LENT_KEY = "-lent-by-hotseat-"
 _GONE = "SOFT_DELETED"
 """Not `DELETED`: Nova shows that for a moment while the server still holds its room and group."""
+_UNBUILT: CloudObject = {"status": "BUILD", "hostId": "", "addresses": {}}
 _PLAIN_ACTIONS = (
     "confirmResize",
     "suspend",
@@ -80,9 +81,14 @@ class Servers(Collection):
                 made = self._host_aware.call("POST", self.root, body)
         else:
             made = self.service.call("POST", self.root, body)
-        if "tags" in server and self._takes_tag(spec):
-            self._tags[made["server"]["id"]] = MARK + token
-        return {"id": made["server"]["id"]}
+        server_id = made["server"]["id"]
+        if self._takes_tag(spec):
+            self._tags[server_id] = MARK + token
+        asked = {
+            name: spec[name] for name in ("name", "key_name", "metadata", "tags") if name in spec
+        }
+        self._building[server_id] = self.view(asked | _UNBUILT | {"id": server_id})
+        return {"id": server_id}
 
     def find(self, spec: Spec, token: str) -> list[CloudObject]:
         query = {"tags": MARK + token} if self._takes_tag(spec) else _by_name(spec["name"])
@@ -95,7 +101,7 @@ class Servers(Collection):
         return list(map(self.view, oldest_first(marked[::-1])))
 
     def read(self, ids: Ids[str]) -> dict[str, CloudObject]:
-        """Whole servers cost Nova calls to Neutron, so those still building are not read again."""
+        """Whole servers cost Nova calls to Neutron, so none is read while it is building."""
         found = {one: seen for one in ids if (seen := self._building.get(one))}
         if found:
             building = self.service.pages(self.root, self.many, {"status": "BUILD"})
