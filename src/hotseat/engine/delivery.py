@@ -16,6 +16,7 @@ from hotseat.engine.step import UNSET_HOOK
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.view import type_of
 from hotseat.resources.container import Scaler
+from hotseat.resources.nova.user_data import AGENT
 from hotseat.resources.record import Record
 from hotseat.resources.signals.deployment import deployments_on
 from hotseat.resources.signals.urls import URL, SignalPath
@@ -91,7 +92,8 @@ def metadata_of(workspace: Workspace, stack: Stack, record: Record) -> dict[str,
     if type_of(record).kind is not Kind.SERVER:
         return record.metadata
     deployments = deployments_on(str(record.physical_id), workspace.store.records(stack.id))
-    agent = record.attributes.get("os_collect_config")
+    # An agent may ask before the server's attributes are known, and must not lose its settings.
+    agent = record.data.get(AGENT)
     settings = {"os-collect-config": agent} if agent else {}
     listed = {"deployments": deployments} if deployments or agent else {}
     return record.metadata | settings | listed

@@ -87,6 +87,7 @@ class LaunchConfiguration(ResourceType):
 
     def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
         yield from refuse_instance_id(properties)
+        yield from _check_devices(properties)
         for name in ("ImageId", "InstanceType"):
             if name not in properties and "InstanceId" not in properties:
                 yield Finding([], f"the property {name!r} is required")
@@ -141,7 +142,8 @@ class Instance(Dialect):
     def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
         if "PrivateIpAddress" in properties and "SubnetId" not in properties:
             yield Finding(["PrivateIpAddress"], "PrivateIpAddress needs a SubnetId")
-        yield from super().check(properties, site)
+        blank = list(_check_devices(properties))
+        yield from blank or super().check(properties, site)
 
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:
         if self.properties[name].ignored:
@@ -153,6 +155,13 @@ class Instance(Dialect):
         zone = select(server, ["show", "OS-EXT-AZ:availability_zone"])
         address = server.get("first_address") or "0.0.0.0"
         return {"AvailabilityZone": zone} | dict.fromkeys(_ADDRESSES, address)
+
+
+def _check_devices(properties: Properties) -> Iterable[Finding]:
+    for at, device in enumerate(entries(properties.get("BlockDeviceMappings"))):
+        if isinstance(disk := device.get("Ebs"), dict) and "SnapshotId" not in disk:
+            hint = "for an empty disk, list an OS::Cinder::Volume under an instance's Volumes"
+            yield Finding(["BlockDeviceMappings", at, "Ebs"], "Ebs needs a SnapshotId", hint)
 
 
 def _networks(properties: Properties) -> Value:
