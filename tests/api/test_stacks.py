@@ -16,7 +16,10 @@ def value(expression):
 
 
 def slow(seconds):
-    return {"type": "OS::Heat::TestResource", "properties": {"action_wait_secs": {"create": seconds}}}
+    return {
+        "type": "OS::Heat::TestResource",
+        "properties": {"action_wait_secs": {"create": seconds}},
+    }
 
 
 ECHO = {
