@@ -73,6 +73,7 @@ def signal(screen: Screen, workspace: Workspace, name: str, address: str, data: 
 
     try:
         details = json.loads(data) if data else None
+        json.dumps(details, ensure_ascii=False, allow_nan=False).encode()
     except (ValueError, RecursionError) as error:
         raise click.BadParameter(f"it is not JSON: {error}", param_hint="--data") from None
     screen.advice = "the same command takes up the rest"

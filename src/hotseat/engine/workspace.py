@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.diagnostics import InvalidInput, did_you_mean
 from hotseat.engine.dispatch import Dispatcher
-from hotseat.store.model import Stack
+from hotseat.store.model import Stack, StoreError
 from hotseat.store.sealing import Seal
 
 if TYPE_CHECKING:
@@ -75,7 +75,13 @@ class Workspace:
         from hotseat.store.database import Database
         from hotseat.store.store import Store
 
-        return Store(Database(self.database_url or self.home / "store.sqlite"), self.seal)
+        store = Store(Database(self.database_url or self.home / "store.sqlite"), self.seal)
+        try:
+            store.check_key()
+        except StoreError:
+            store.database.close()
+            raise
+        return store
 
     @property
     def has_store(self) -> bool:

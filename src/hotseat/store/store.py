@@ -70,6 +70,13 @@ class Store:
     def __init__(self, database: Database, seal: Seal) -> None:
         self.database, self.seal = database, seal
 
+    def check_key(self) -> None:
+        """With a lost or wrong key, a new stack would be sealed with a second one."""
+        newest = sql.select(stacks.c.details).where(stacks.c.live_name.is_not(None))
+        with self.database.reading() as connection:
+            sealed = connection.scalar(newest.order_by(stacks.c.created_at.desc()).limit(1))
+        self.seal.open(sealed or "")
+
     def stacks(
         self, *, owner: str | None = None, name: str | None = None, deleted: bool = False
     ) -> list[Stack]:

@@ -55,6 +55,9 @@ def _to_json(value: Value) -> Value:
     if isinstance(value, str) and value:
         try:
             value = json.loads(value)
+            json.dumps(value, ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise ValueError("is not JSON: it has half of a surrogate pair") from None
         except json.JSONDecodeError as error:
             cause = f"{error.msg.lower()} at character {error.pos + 1}"
             raise ValueError(f"is not JSON: {cause}") from None

@@ -1,0 +1,86 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.shell_completion import ShellComplete
+
+from hotseat.cli.main import hotseat as root
+from support.harness import hosts
+from support.stacks import eventually, probe, scaling_group, stack
+
+
+@pytest.fixture
+def shop(hotseat):
+    hotseat.cloud(hosts(2, 1))
+    hotseat.up(stack({"url": "x"}, web=scaling_group(probe(), 2), warden=probe()), stack="shop")
+    return hotseat
+
+
+def offered(line):
+    *words, begun = line.split(" ")
+    return [
+        one.value for one in ShellComplete(root, {}, "hotseat", "").get_completions(words, begun)
+    ]
+
+
+def test_stacks_and_what_is_in_them_are_offered(shop):
+    expected = {
+        "sc": ["scale"],
+        "cloud f": ["fail"],
+        "up --ex": ["--existing"],
+        "up --stack ": ["shop"],
+        "down s": ["shop"],
+        "events shop web/": ["web/0", "web/1"],
+        "explain shop wa": ["warden"],
+        "scale shop w": ["web"],
+        "outputs shop ": ["url"],
+        "evacuate r1h1 r2": ["r2", "r2h1"],
+        "what-if --lose a": ["az1"],
+        "evacuate --cloud production r": [],
+        "explain nobody ": [],
+    }
+    assert {line: offered(line) for line in expected} == expected
+
+
+def test_completion_makes_no_home_and_does_not_complain_of_a_damaged_one(hotseat):
+    assert (offered("show "), hotseat.home.exists()) == ([], False)
+    hotseat.write(".home/store.sqlite", "not a database" * 100)
+    assert offered("show ") == []
+
+
+SHELLS = {
+    "bash": ("bash --norc", 'eval "$(hotseat completion bash)"'),
+    "zsh": ("zsh -f", 'autoload compinit; compinit -uD; eval "$(hotseat completion zsh)"'),
+    "fish": ("fish --no-config", "hotseat completion fish | source"),
+}
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("shell", SHELLS)
+def test_the_tab_key_completes_in_a_real_shell(shop, shell):
+    if not (shutil.which(shell) and shutil.which("tmux")):
+        pytest.skip(f"it needs {shell} and tmux; see .ci/checks/shells")
+    program, setup = SHELLS[shell]
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "HOME": str(shop.folder), "SHELL": "/bin/sh"}
+
+    def tmux(*words):
+        command = ["tmux", "-S", "tmux.socket", "-f", os.devnull, *words]
+        return subprocess.check_output(command, env=environment, text=True)
+
+    def type_until(shown, *keys):
+        tmux("send-keys", *keys)
+        eventually(lambda: shown in tmux("capture-pane", "-p"), 120)
+
+    tmux("new-session", "-d", "-x", "200", program)
+    try:
+        type_until("all set", f"{setup}; printf 'all %s\\n' set", "Enter")
+        type_until("hotseat explain", "hotseat expl", "Tab")
+        type_until("hotseat explain shop", "s", "Tab")
+        type_until("hotseat explain shop warden", "wa", "Tab")
+        type_until("hotseat up shop.yaml", "C-u", "hotseat up sho", "Tab")
+    finally:
+        tmux("kill-server")
