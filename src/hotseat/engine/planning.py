@@ -183,6 +183,7 @@ def propose(
     )
     if options.run_servers and (why := cloud.lacks("run-servers")):
         problems.notice(None, f"user_data is not run, and stand-ins answer for the servers: {why}")
+    room = replace(room, inventory=plan.site.catalog.inventory)  # With the stack's aggregates.
     find_way(plan, room, preferences, problems)
     problems.raise_errors()
     return Proposal(stack, options, plan, room, preferences, problems, fetch)

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from hotseat.inventory.model import Flavor, Inventory
@@ -67,6 +67,14 @@ def unmodelled(flavor: Flavor) -> list[str]:
             if key.startswith(prefix) and value.lower() not in _ASKS_NOTHING:
                 specs[phrase].append(f"{key}={value}")
     return [f"{phrase} ({', '.join(asked)})" for phrase, asked in specs.items()]
+
+
+def as_specs(given: Mapping[Any, Any]) -> dict[str, str]:
+    """Extra specs or metadata as Nova holds them: text, with YAML's `true` as it was written."""
+    return {
+        str(key): str(value).lower() if isinstance(value, bool) else str(value)
+        for key, value in given.items()
+    }
 
 
 def satisfies(value: str, requirement: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from hotseat.clouds.interface import Kind
+from hotseat.inventory.matching import as_specs
 from hotseat.inventory.model import Aggregate, Inventory
 from hotseat.plan.graph import Node
 from hotseat.template.values import is_known
@@ -16,11 +17,7 @@ def with_aggregates(inventory: Inventory, nodes: Iterable[Node]) -> Inventory:
         given = node.planned.properties
         if node.type.kind is Kind.AGGREGATE and not node.planned.external and is_known(given):
             name, hosts = given.get("name") or node.address, frozenset(given.get("hosts") or ())
-            metadata = {
-                key: str(value).lower() if isinstance(value, bool) else str(value)
-                for key, value in (given.get("metadata") or {}).items()
-            }
-            planned[name] = Aggregate(name, hosts, metadata)
+            planned[name] = Aggregate(name, hosts, as_specs(given.get("metadata") or {}))
             if zone := given.get("availability_zone"):
                 zones |= dict.fromkeys(hosts, zone)
     if not planned:

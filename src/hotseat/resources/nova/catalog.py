@@ -6,6 +6,7 @@ from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Kind, NotFound
 from hotseat.inventory import model
+from hotseat.inventory.matching import as_specs
 from hotseat.resources.base import Properties, Site, Succession
 from hotseat.resources.cloud_resource import CloudResource, agrees, may_equal, same
 from hotseat.resources.record import MAIN, Record
@@ -22,7 +23,7 @@ from hotseat.template.schema import (
     Finding,
     Property,
 )
-from hotseat.template.values import Value, is_known
+from hotseat.template.values import is_known
 
 _SIZES = ("vcpus", "ram", "disk", "ephemeral", "swap")
 
@@ -78,7 +79,7 @@ class Flavor(CloudResource):
         vcpus, ram, disk, ephemeral, swap = sizes
         name = properties.get("name")
         known_as = name if name and isinstance(name, str) else "the stack's own flavor"
-        return model.Flavor(known_as, vcpus, ram, disk, ephemeral, swap, _plain(specs))
+        return model.Flavor(known_as, vcpus, ram, disk, ephemeral, swap, as_specs(specs))
 
     def succession(self, old: Record, new: Properties) -> Succession:
         clash = any(
@@ -93,7 +94,7 @@ class Flavor(CloudResource):
         spec = await super().spec(step)
         if spec.get("id") == "auto":
             del spec["id"]
-        return spec | {"extra_specs": _plain(spec.get("extra_specs", {}))}
+        return spec | {"extra_specs": as_specs(spec.get("extra_specs", {}))}
 
 
 class HostAggregate(CloudResource):
@@ -137,8 +138,4 @@ class HostAggregate(CloudResource):
 
 
 def _contents(aggregate: Properties) -> dict[str, Any]:
-    return {"hosts": aggregate.get("hosts") or [], "metadata": _plain(aggregate["metadata"])}
-
-
-def _plain(mapping: dict[Any, Value]) -> dict[str, str]:
-    return {str(key): str(value) for key, value in mapping.items()}
+    return {"hosts": aggregate.get("hosts") or [], "metadata": as_specs(aggregate["metadata"])}
