@@ -75,11 +75,11 @@ def test_the_second_generation_is_built_and_rolled_past_a_member_that_is_gone(te
             )
         return made
 
-    tenant.up(resources([1, 2, 3, 4, 5], "/"))
-    assert tenant.members(tenant.ids["pool"]) == [(tenant.address(n), 1) for n in range(1, 6)]
+    tenant.up(resources([1, 2, 3], "/"))
+    assert tenant.members(tenant.ids["pool"]) == [(tenant.address(n), 1) for n in (1, 2, 3)]
     tenant.cloud.delete(Kind.POOL_MEMBER, tenant.ids["m1"])
-    tenant.up(resources([5, 6], "/b"))
-    assert tenant.members(tenant.ids["pool"]) == [(tenant.address(n), 2) for n in (5, 6)]
+    tenant.up(resources([3, 4], "/b"))
+    assert tenant.members(tenant.ids["pool"]) == [(tenant.address(n), 2) for n in (3, 4)]
     (rule,) = tenant.listed(f"l7policies/{tenant.ids['policy']}/rules", "rules")
     assert rule["value"] == "/b"
 
