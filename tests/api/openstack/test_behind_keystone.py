@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import subprocess
 from contextlib import contextmanager
@@ -41,7 +42,7 @@ def service_user(hotseat, clouds, admin, monkeypatch):
     identity = admin.identity
     user = identity.create_user(name=name, password=password, domain_id="default")
     try:
-        project, role = identity.find_project("other"), identity.find_role("admin")
+        project, role = next(identity.projects(name="other")), next(identity.roles(name="admin"))
         identity.assign_project_role_to_user(project, user, role)
         auth = {"auth_url": clouds["ref-admin"]["auth"]["auth_url"], "user_id": user.id}
         entry = {"auth": auth | {"password": password}}
@@ -119,7 +120,7 @@ def test_a_rack_diverse_group_is_made_and_later_grows_by_a_trust(
         assert {(one.status, one.project_id) for one in servers} == {("ACTIVE", project)}
         parts = ("", "/events?nested_depth=2", "/resources?nested_depth=2&with_detail=true")
         seen = str([member.heat.get(path + part) for part in parts])
-        assert [one.compute_host for one in servers if one.compute_host in seen] == []
+        assert re.findall(r".{0,80}r\dh\d", seen) == []
         stranger = HeatApi(
             member.heat.client.with_token(admin.auth_token), admin.current_project_id
         )

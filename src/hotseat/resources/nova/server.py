@@ -32,6 +32,7 @@ from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.schema import Finding
 from hotseat.template.values import Path, Value, select
 
+_NAME_ITS_HOST = ("host", "OS-EXT-SRV-ATTR:host", "OS-EXT-SRV-ATTR:hypervisor_hostname")
 _NO_HOST = (
     "No valid host",
     "Exceeded maximum number of retries",
@@ -390,8 +391,8 @@ def _identity(server: CloudObject) -> dict[str, Any]:
 
 
 def _shown(server: CloudObject) -> CloudObject:
-    """Without `host`, which is hotseat's own field and not for every user to see."""
-    return {name: value for name, value in server.items() if name != "host"}
+    """Without its host. A service reads servers with more rights than their owners have."""
+    return {name: value for name, value in server.items() if name not in _NAME_ITS_HOST}
 
 
 def _has_flavor(server: CloudObject, flavor: CloudObject) -> bool:
