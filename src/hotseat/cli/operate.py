@@ -11,7 +11,7 @@ from hotseat.cli.plan_view import answer_with_plan
 from hotseat.cli.progress import progress
 from hotseat.cli.screen import Screen, Status, can_ask, count, diagnostics_json, plain
 from hotseat.cli.stack_view import answer_with_stack
-from hotseat.engine.inspecting import record_at
+from hotseat.engine.inspecting import record_at_hook
 from hotseat.engine.planning import Refused
 from hotseat.engine.workspace import Workspace
 from hotseat.resources.record import State, Verb
@@ -125,7 +125,7 @@ def hook(screen: Screen, workspace: Workspace, name: str, address: str) -> None:
     from hotseat.engine import scaling
 
     stack = workspace.stack(name)
-    waits_at = record_at(stack, workspace.store.records(stack.id), address).hook
+    waits_at = record_at_hook(stack, workspace.store.records(stack.id), address).hook
     scaling.signal(workspace, stack, address, {"unset_hook": waits_at})
     message = plain(f"{address} goes on from {waits_at}.")
     screen.answer({"address": address, "hook": waits_at}, lambda: screen.write(message))

@@ -30,6 +30,12 @@ def record_at(stack: Stack, records: Sequence[Record], address: str) -> Record:
     return current[address]
 
 
+def record_at_hook(stack: Stack, records: Sequence[Record], address: str) -> Record:
+    """The one that waits there, if any does. It may be one that has been replaced already."""
+    waiting = (record for record in records if record.hook and record.address == address)
+    return next(waiting, None) or record_at(stack, records, address)
+
+
 def timestamp(seconds: float | None) -> str | None:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if seconds else None
 

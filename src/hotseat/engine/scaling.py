@@ -10,7 +10,7 @@ from hotseat.diagnostics import InvalidInput
 from hotseat.engine.actions import carry_on
 from hotseat.engine.applying import SCALING_FAILED, converge, submit
 from hotseat.engine.dispatch import hand_over
-from hotseat.engine.inspecting import record_at
+from hotseat.engine.inspecting import record_at, record_at_hook
 from hotseat.engine.journal import Watch
 from hotseat.engine.planning import Proposal, Refused, propose
 from hotseat.engine.runner import QUEUED, StackBusy, is_running, this_runner, was_interrupted
@@ -43,9 +43,10 @@ def signal(
 ) -> Signalled:
     """Returns when the signal's effect is complete. It never waits for another operation."""
     records = workspace.store.records(stack.id)
-    record = record_at(stack, records, address)
+    unsets_hook = isinstance(details, dict) and UNSET_HOOK in details
+    record = (record_at_hook if unsets_hook else record_at)(stack, records, address)
     kind = type_of(record)
-    if isinstance(details, dict) and UNSET_HOOK in details:
+    if unsets_hook:
         if record.hook is None or details[UNSET_HOOK] != record.hook:
             at = f"is at the hook {record.hook}" if record.hook else "is at no hook"
             raise InvalidInput.because(f"{address} {at}")
