@@ -60,6 +60,7 @@ def plan_document(proposal: Proposal) -> dict[str, Any]:
     document = proposal.to_json() | diagnostics_document(proposal.problems)
     return document | {
         "cloud": proposal.stack.cloud,
+        "exists": bool(proposal.stack.revision),
         "description": proposal.plan.world.view.secrets.redact(
             proposal.plan.template.description or ""
         ),

@@ -19,7 +19,7 @@ NOTHING_ELSE = (
     "require-trusted-types-for 'script'"
 )
 """The part of the content security policy that both kinds of page have."""
-STYLES = ("style.css", "map.css", "views.css")
+STYLES = ("style.css", "controls.css", "parts.css", "map.css", "racks.css", "views.css")
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w.]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?(?:function|const|class) (\w+))", re.MULTILINE)
 

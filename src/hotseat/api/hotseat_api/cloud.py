@@ -9,12 +9,18 @@ from hotseat.api.routing import Access, Routes
 from hotseat.clouds.interface import Cloud
 from hotseat.engine import moving, outlook
 from hotseat.engine.picture import cloud_picture
+from hotseat.engine.workspace import Workspace
 
 routes = Routes(f"{PREFIX}/cloud")
 
 
 def _cloud(call: Call) -> Cloud:
     return call.workspace.cloud(call.service.settings.cloud)
+
+
+def _movable(call: Call) -> Workspace:
+    """The operator moves the servers of every project, and an admin those of their own."""
+    return call.service.tenants.shared if call.caller.is_operator else call.workspace
 
 
 def _time_limit(call: Call) -> int:
@@ -24,7 +30,7 @@ def _time_limit(call: Call) -> int:
 def _relocation(call: Call, places: list[str]) -> moving.Relocation:
     if not places:
         raise BadRequest("name at least one host, rack or zone to empty")
-    return moving.plan_evacuation(call.workspace, _cloud(call), places, _time_limit(call))
+    return moving.plan_evacuation(_movable(call), _cloud(call), places, _time_limit(call))
 
 
 @routes.on("GET", "/map", access=Access.ADMIN)
@@ -51,7 +57,7 @@ def evacuate(call: Call) -> dict[str, Any]:
     """It answers when the last move is made."""
     places, shown = strings_in_body(call, "places"), call.optional("moves", list)
     partial = call.optional("partial", bool)
-    moving.finish_interrupted(call.workspace, _cloud(call))
+    moving.finish_interrupted(_movable(call), _cloud(call))
     relocation = _relocation(call, places)
     found = relocation.to_json()
     if shown is not None and shown != found["moves"]:
@@ -59,7 +65,7 @@ def evacuate(call: Call) -> dict[str, Any]:
     if found["stuck"] and not partial:
         raise Conflict("not every server can move, so none was moved", evacuation=found)
     try:
-        moving.carry_out(call.workspace, relocation)
+        moving.carry_out(_movable(call), relocation)
     except moving.MoveFailed as failure:
         raise Conflict(str(failure), evacuation=found | {"moved": failure.made}) from None
     return found | {"moved": len(found["moves"])}

@@ -343,6 +343,7 @@ components:
               warnings: *diagnostics
               notices: *diagnostics
               changes: {type: array, items: {required: [address, action, type, differences, notes]}}
+              exists: {type: boolean, description: Whether it updates a stack that is there.}
               destroys: {type: integer, description: How many resources are deleted or replaced.}
               headroom: {type: array, items: {required: [address, size, max_size, reachable]}}
               placements: {type: object, additionalProperties: {type: string}}

@@ -18,7 +18,8 @@ export const hasToken = () => sessionStorage.getItem(KEY) !== null;
 export const keepToken = (token) => sessionStorage.setItem(KEY, token);
 export const dropToken = () => sessionStorage.removeItem(KEY);
 
-export const get = (path, query) => ask("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
+export const get = (path, query) =>
+  ask("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
 export const post = (path, body) => ask("POST", path, body);
 export const remove = (path) => ask("DELETE", path);
 export const stackPath = (stack) => `/stacks/${encodeURIComponent(stack)}`;

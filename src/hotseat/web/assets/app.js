@@ -28,9 +28,11 @@ function route() {
   const visit = { caller, signal: leave() };
   const link = (name, label, isHere) =>
     h("a", { href: `#/${name}`, "aria-current": isHere && "page" }, label);
-  fill(nav,
+  fill(
+    nav,
     link("stacks", "Stacks", section !== "cloud"),
-    caller.is_admin && link("cloud", "Cloud", section === "cloud"));
+    caller.is_admin && link("cloud", "Cloud", section === "cloud"),
+  );
   document.title = "hotseat";
   const wasOnTab = document.activeElement.closest(".tabs");
   fill(main, page(visit, section || "stacks", ...rest));
@@ -41,7 +43,8 @@ function route() {
 function page(visit, section, stack, tab) {
   if (section === "cloud") return cloudPage(visit);
   if (section === "new") return composerPage(visit);
-  if (section !== "stacks") return empty("There is no such page", "", h("a", { href: "#/" }, "Stacks"));
+  if (section !== "stacks")
+    return empty("There is no such page", "", h("a", { href: "#/" }, "Stacks"));
   if (!stack) return stacksPage(visit);
   return tab === "update" ? composerPage(visit, stack) : stackPage(visit, stack, tab);
 }
@@ -59,9 +62,11 @@ async function start() {
     else if (error.status !== 401) fill(main, failure(error, start));
     return;
   }
-  fill(account,
+  fill(
+    account,
     h("span.note.who", `${caller.user} · ${caller.project}`),
-    hasToken() && button("Sign out", () => signIn(), "quiet"));
+    hasToken() && button("Sign out", () => signIn(), "quiet"),
+  );
   route();
 }
 
@@ -77,17 +82,34 @@ function signIn(complaint) {
   }
   fill(nav);
   fill(account);
-  fill(main, h("form.card.sign-in.column", { onsubmit },
-    h("h1", "Sign in"),
-    h("p.lead", "Paste the token from the file ", h("code", "token"), " in hotseat's home. Behind ",
-      "Keystone, paste one from ", h("code", "openstack token issue"), "."),
-    complaint && failure({ title: "Not signed in", message: complaint }),
-    field("Token", input),
-    h("button.button.primary", "Sign in")));
+  fill(
+    main,
+    h(
+      "form.card.sign-in.column",
+      { onsubmit },
+      h("h1", "Sign in"),
+      h(
+        "p.lead",
+        "Paste the token from the file ",
+        h("code", "token"),
+        " in hotseat's home. Behind ",
+        "Keystone, paste one from ",
+        h("code", "openstack token issue"),
+        ".",
+      ),
+      complaint && failure({ title: "Not signed in", message: complaint }),
+      field("Token", input),
+      h("button.button.primary", "Sign in"),
+    ),
+  );
   input.focus();
 }
 
-session.addEventListener("refused", () => signIn(hasToken() && "That token is wrong, or has expired."));
-addEventListener("hashchange", () => (caller && !location.hash.startsWith("#token=") ? route() : start()));
+session.addEventListener("refused", () =>
+  signIn(hasToken() && "That token is wrong, or has expired."),
+);
+addEventListener("hashchange", () =>
+  caller && !location.hash.startsWith("#token=") ? route() : start(),
+);
 document.body.append(topBar(nav, account), main);
 start();

@@ -3,26 +3,52 @@
 import { h } from "./dom.js";
 import { card, table } from "./parts.js";
 import { MARKS } from "./racks.js";
-import { asText, capitalised, lastPart, number } from "./words.js";
+import { asText, capitalised, lastPart, number, some } from "./words.js";
 
 export const ACTIONS = ["create", "update", "replace", "delete"];
 const EFFECTS = { replace: "replaces it", interrupt: "interrupts it", record: "only recorded" };
 const MOST_LINES = 40;
 
 export function actionLabel(action, text = capitalised(action)) {
-  return h("span.action", { class: action }, h("b", { "aria-hidden": true }, MARKS[action][0]), text);
+  return h(
+    "span.action",
+    { class: action },
+    h("b", { "aria-hidden": true }, MARKS[action][0]),
+    text,
+  );
 }
 
 export function changesCard(changes) {
   const hasHosts = changes.some((change) => change.host);
-  const cells = (change) => [
-    actionLabel(change.action),
-    [h("span.name", change.address), reasons(change)],
-    h("span.type", { title: change.type }, lastPart(change.type)),
-    ...(hasHosts ? [h("span.name", change.host)] : []),
+  const cells = (alike) => [
+    actionLabel(alike[0].action),
+    [alike.length > 1 ? folded(alike) : h("span.name", alike[0].address), reasons(alike[0])],
+    h("span.type", { title: alike[0].type }, lastPart(alike[0].type)),
+    ...(hasHosts ? [some([...new Set(alike.map(({ host }) => host).filter(Boolean))], 3)] : []),
   ];
   const headings = ["Action", "Resource", "Type", ...(hasHosts ? ["Host"] : [])];
-  return card("Changes", h(".changes", table(headings, changes, cells)));
+  const rows = [...Map.groupBy(changes, likeness).values()];
+  return card("Changes", h(".changes", table(headings, rows, cells)));
+}
+
+const patternOf = (address) => address.replace(/(?<=\/)\d+(?=\/|$)/g, "*");
+
+/** Changes that differ only in a member's number and host share a row. */
+function likeness(change) {
+  return JSON.stringify({ ...change, address: patternOf(change.address), host: null });
+}
+
+function folded(alike) {
+  const lines = alike.map(({ address, host }) => (host ? `${address} on ${host}` : address));
+  return h(
+    "details.alike",
+    h(
+      "summary",
+      h("span.name", patternOf(alike[0].address)),
+      h("span.note", ` × ${number(alike.length)}`),
+    ),
+    h("p.note", lines.join("\n")),
+  );
 }
 
 function reasons({ action, certain, differences, notes }) {
@@ -37,9 +63,11 @@ function reasons({ action, certain, differences, notes }) {
 function drawDifference({ property, old, new: wanted, effect, follows }) {
   const remarks = [EFFECTS[effect], follows && `follows ${follows}`].filter(Boolean).join("; ");
   const [gone, come] = differingLines(linesOf(old), linesOf(wanted));
-  return h(".difference",
+  return h(
+    ".difference",
     h("p.note", h("code", property), remarks && ` ${remarks}`),
-    h("pre", drawLines("del", "− ", gone), drawLines("ins", "+ ", come)));
+    h("pre", drawLines("del", "− ", gone), drawLines("ins", "+ ", come)),
+  );
 }
 
 const linesOf = (value) => (value === null ? ["(not set)"] : asText(value).split("\n"));
@@ -56,6 +84,9 @@ function differingLines(before, after) {
 
 function drawLines(tag, sign, lines) {
   const more = lines.length - MOST_LINES;
-  const shown = [...lines.slice(0, MOST_LINES), ...(more > 0 ? [`… ${number(more)} more lines`] : [])];
+  const shown = [
+    ...lines.slice(0, MOST_LINES),
+    ...(more > 0 ? [`… ${number(more)} more lines`] : []),
+  ];
   return shown.map((line) => h(tag, sign, line));
 }

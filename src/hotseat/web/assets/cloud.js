@@ -15,7 +15,8 @@ export function cloudPage({ caller, signal }) {
     title: "Racks",
     wholeCloud: true,
     actions: (place) => placeActions(place, following.wake),
-    explain: ({ group }) => group && h("a.button", { href: `#${stackPath(group)}` }, "Open its stack"),
+    explain: ({ group }) =>
+      group && h("a.button", { href: `#${stackPath(group)}` }, "Open its stack"),
   });
   const draw = whenChanged((picture, place) => {
     if (!picture.hosts.length) {
@@ -36,12 +37,30 @@ function capacity({ hosts, servers }) {
   const distinct = (all, key) => new Set(all.map((one) => one[key]).filter(Boolean)).size;
   const disabled = hosts.filter((host) => !host.enabled).length;
   return [
-    figure("Hosts", number(hosts.length), h("span.note", `in ${count(distinct(hosts, "rack"), "rack")}`,
-      disabled > 0 && `, ${number(disabled)} disabled`)),
-    figure("Servers", number(servers.length), h("span.note", `of ${count(distinct(servers, "group"), "stack")}`)),
+    figure(
+      "Hosts",
+      number(hosts.length),
+      h(
+        "span.note",
+        `in ${count(distinct(hosts, "rack"), "rack")}`,
+        disabled > 0 && `, ${number(disabled)} disabled`,
+      ),
+    ),
+    figure(
+      "Servers",
+      number(servers.length),
+      h("span.note", `of ${count(distinct(servers, "group"), "stack")}`),
+    ),
     Object.entries(whole.capacity).map(([resource, all]) =>
-      figure(resourceName(resource), percent(load(whole, resource)),
+      figure(
+        resourceName(resource),
+        percent(load(whole, resource)),
         meter([Math.min(load(whole, resource), 1), "used"]),
-        h("span.note", `${amount(resource, whole.free[resource])} free of ${amount(resource, all)}`))),
+        h(
+          "span.note",
+          `${amount(resource, whole.free[resource])} free of ${amount(resource, all)}`,
+        ),
+      ),
+    ),
   ];
 }

@@ -5,7 +5,7 @@ import { changesCard } from "./changes.js";
 import { actionButton, confirm } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { editor } from "./editor.js";
-import { awaited, button, empty, field, pageHeading } from "./parts.js";
+import { awaited, button, callout, empty, field, pageHeading } from "./parts.js";
 import { planView, verdict } from "./plan.js";
 import { asText, count } from "./words.js";
 
@@ -24,12 +24,19 @@ function composer(stack) {
 
   function onsubmit(event) {
     event.preventDefault();
-    fill(result, awaited(async () => {
-      const plan = await post("/plans", requestOf(inputs, stack));
-      requestAnimationFrame(() => result.querySelector("h2")?.focus());
-      requestAnimationFrame(() => result.querySelector("h2")?.scrollIntoView());
-      return [offer(plan), planView(plan, goTo)];
-    }, "Planning…"));
+    fill(
+      result,
+      awaited(async () => {
+        const plan = await post("/plans", requestOf(inputs, stack));
+        requestAnimationFrame(() => {
+          result.querySelector("h2")?.focus();
+          result.querySelector("h2")?.scrollIntoView();
+        });
+        const taken =
+          !stack && plan.exists && callout("warn", `${plan.stack} exists, so this plan updates it`);
+        return [offer(plan), taken, planView(plan, goTo)];
+      }, "Planning…"),
+    );
   }
 
   async function upload([file]) {
@@ -38,39 +45,59 @@ function composer(stack) {
   }
 
   // A plan stands for the inputs that it was made from, so it goes when they change.
-  const form = h("form.card.composer", { onsubmit, oninput: () => fill(result) },
-    h(".source-side",
+  const form = h(
+    "form.card.composer",
+    { onsubmit, oninput: () => fill(result) },
+    h(
+      ".source-side",
       h("header", h("h2.grows", "Template"), picker("Upload template", false, upload)),
-      inputs.template.element),
-    h(".options.column",
+      inputs.template.element,
+    ),
+    h(
+      ".options.column",
       !stack && field("Name", inputs.name),
       field("Parameters", inputs.parameters, "one NAME=VALUE a line"),
       field("Environment", inputs.environment, "optional"),
       attachments(inputs.files, () => fill(result)),
       field("Placement", inputs.objective),
       h("label.row", inputs.rollback, "Roll back if it fails"),
-      h("button.button.primary", "Plan")));
-  const above = h("a", { href: stack ? `#${stackPath(stack.id)}` : "#/stacks" }, stack?.name ?? "Stacks");
+      h("button.button.primary", "Plan"),
+    ),
+  );
+  const above = h(
+    "a",
+    { href: stack ? `#${stackPath(stack.id)}` : "#/stacks" },
+    stack?.name ?? "Stacks",
+  );
   const text = "Nothing is touched until you have seen the plan, and applied it.";
-  return [pageHeading({ above, title: stack ? `Update ${stack.name}` : "New stack", text }), form, result];
+  return [
+    pageHeading({ above, title: stack ? `Update ${stack.name}` : "New stack", text }),
+    form,
+    result,
+  ];
 }
 
 function inputsFor(stack) {
   const area = (placeholder) => h("textarea", { rows: 3, spellcheck: "false", placeholder });
-  const now = Object.entries(stack?.parameters ?? {}).map(([name, value]) => `${name}=${asText(value)}`);
+  const now = Object.entries(stack?.parameters ?? {}).map(
+    ([name, value]) => `${name}=${asText(value)}`,
+  );
   const option = (value, label) => h("option", { value }, label);
   return {
     name: h("input", { required: true, spellcheck: "false", autocomplete: "off" }),
-    template: editor("Template", stack
-      ? "Leave this empty to keep the stack's template."
-      : "Paste a Heat template here."),
+    template: editor(
+      "Template",
+      stack ? "Leave this empty to keep the stack's template." : "Paste a Heat template here.",
+    ),
     parameters: area(now.join("\n")),
     environment: area(""),
     files: new Map(),
-    objective: h("select",
+    objective: h(
+      "select",
       stack && option("", "As before"),
       option("spread", "Spread: balance the load"),
-      option("pack", "Pack: open the fewest hosts")),
+      option("pack", "Pack: open the fewest hosts"),
+    ),
     rollback: h("input", { type: "checkbox" }),
   };
 }
@@ -80,7 +107,12 @@ function requestOf({ name, template, parameters, environment, files, objective, 
     stack: stack?.id ?? name.value.trim(),
     existing: Boolean(stack),
     template: template.text().trim() ? template.text() : undefined,
-    parameters: Object.fromEntries(parameters.value.split("\n").filter((line) => line.trim()).map(pair)),
+    parameters: Object.fromEntries(
+      parameters.value
+        .split("\n")
+        .filter((line) => line.trim())
+        .map(pair),
+    ),
     environment: environment.value.trim() && environment.value,
     files: Object.fromEntries(files),
     objective: objective.value,
@@ -90,7 +122,8 @@ function requestOf({ name, template, parameters, environment, files, objective, 
 
 function pair(line) {
   const at = line.indexOf("=");
-  if (at < 1) throw new ApiError(400, `Write each parameter as NAME=VALUE, which "${line}" is not.`);
+  if (at < 1)
+    throw new ApiError(400, `Write each parameter as NAME=VALUE, which "${line}" is not.`);
   return [line.slice(0, at).trim(), line.slice(at + 1)];
 }
 
@@ -103,9 +136,17 @@ function picker(label, multiple, take) {
 function attachments(files, onchange) {
   const list = h(".chips");
   function draw() {
-    const chip = (name) => h("button.chip.hue-none",
-      { type: "button", "aria-label": `Remove ${name}`, onclick: () => (files.delete(name), draw()) },
-      h("span", name), h("b", "✕"));
+    const chip = (name) =>
+      h(
+        "button.chip.hue-none",
+        {
+          type: "button",
+          "aria-label": `Remove ${name}`,
+          onclick: () => (files.delete(name), draw()),
+        },
+        h("span", name),
+        h("b", "✕"),
+      );
     fill(list, [...files.keys()].map(chip));
     onchange();
   }
@@ -113,10 +154,12 @@ function attachments(files, onchange) {
     for (const file of chosen) files.set(file.name, await file.text());
     draw();
   }
-  return h(".field",
+  return h(
+    ".field",
     h("span.label", "Files", h("span.hint", " nested templates and scripts")),
     list,
-    picker("Add files", true, add));
+    picker("Add files", true, add),
+  );
 }
 
 function offer(plan) {
@@ -125,19 +168,28 @@ function offer(plan) {
     const { stack } = await post("/operations", { ticket: plan.ticket });
     location.hash = stackPath(stack.id);
   }
-  const ask = () => confirm({
-    title: `Delete or replace ${count(plan.destroys, "resource")}?`,
-    body: changesCard(plan.changes.filter(({ action, certain }) =>
-      action === "replace" || action === "delete" || !certain)),
-    label: "Apply",
-    act: apply,
-  });
+  const ask = () =>
+    confirm({
+      title: `Delete or replace ${count(plan.destroys, "resource")}?`,
+      body: changesCard(
+        plan.changes.filter(
+          ({ action, certain }) => action === "replace" || action === "delete" || !certain,
+        ),
+      ),
+      label: "Apply",
+      act: apply,
+    });
   return [
-    h(".row.offer",
-      h("h2", { tabindex: -1 }, `Plan for ${plan.stack}`), verdict(plan), h("span.grows"),
-      plan.ticket && (plan.destroys
-        ? button("Apply…", ask, "primary")
-        : actionButton("Apply", "primary", trouble, apply))),
+    h(
+      ".row.offer",
+      h("h2", { tabindex: -1 }, `Plan for ${plan.stack}`),
+      verdict(plan),
+      h("span.grows"),
+      plan.ticket &&
+        (plan.destroys
+          ? button("Apply…", ask, "primary")
+          : actionButton("Apply", "primary", trouble, apply)),
+    ),
     trouble,
   ];
 }

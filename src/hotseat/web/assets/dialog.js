@@ -9,8 +9,13 @@ export function openDialog(title, draw, kind) {
   const [body, offered] = [h(".dialog-body.column"), h(".row")];
   const dismiss = button("Close", close);
   dismiss.autofocus = true;
-  const element = h("dialog", { class: kind, "aria-label": title, onclose: () => element.remove() },
-    h("header", h("h2", title)), body, h("footer.row", dismiss, offered));
+  const element = h(
+    "dialog",
+    { class: kind, "aria-label": title, onclose: () => element.remove() },
+    h("header", h("h2", title)),
+    body,
+    h("footer.row", dismiss, offered),
+  );
   fill(body, draw({ close, offer: (...buttons) => fill(offered, buttons) }));
   document.body.append(element);
   element.showModal();
@@ -18,19 +23,23 @@ export function openDialog(title, draw, kind) {
 
 /** While `act` runs, it cannot be pressed again. If that fails, `trouble` says why. */
 export function actionButton(label, kind, trouble, act) {
-  const element = button(label, async () => {
-    if (element.ariaDisabled) return;
-    element.ariaDisabled = true;
-    fill(element, glyph("busy"), label);
-    fill(trouble);
-    try {
-      await act();
-    } catch (error) {
-      fill(trouble, failure(error)).scrollIntoView({ block: "nearest" });
-    }
-    element.ariaDisabled = null;
-    fill(element, label);
-  }, kind);
+  const element = button(
+    label,
+    async () => {
+      if (element.ariaDisabled) return;
+      element.ariaDisabled = true;
+      fill(element, glyph("busy"), label);
+      fill(trouble);
+      try {
+        await act();
+      } catch (error) {
+        fill(trouble, failure(error)).scrollIntoView({ block: "nearest" });
+      }
+      element.ariaDisabled = null;
+      fill(element, label);
+    },
+    kind,
+  );
   return element;
 }
 

@@ -14,8 +14,11 @@ export function svg(selector, ...rest) {
 }
 
 function furnish(element, classes, rest) {
-  const { class: more = [], style = {}, ...attributes } =
-    rest[0]?.constructor === Object ? rest.shift() : {};
+  const {
+    class: more = [],
+    style = {},
+    ...attributes
+  } = rest[0]?.constructor === Object ? rest.shift() : {};
   element.classList.add(...[classes, more].flat().filter(Boolean));
   // The content security policy forbids style attributes, but not this.
   for (const [name, value] of Object.entries(style)) element.style.setProperty(name, value);

@@ -4,11 +4,20 @@ import { h } from "./dom.js";
 
 export function editor(label, placeholder) {
   const gutter = h("pre.gutter", { "aria-hidden": true }, "1");
-  const area = h("textarea", { "aria-label": label, placeholder, spellcheck: "false", wrap: "off",
-    oninput: renumber, onscroll: () => (gutter.scrollTop = area.scrollTop) });
+  const area = h("textarea", {
+    "aria-label": label,
+    placeholder,
+    spellcheck: "false",
+    wrap: "off",
+    oninput: renumber,
+    onscroll: () => (gutter.scrollTop = area.scrollTop),
+  });
 
   function renumber() {
-    gutter.textContent = area.value.split("\n").map((_, index) => index + 1).join("\n");
+    gutter.textContent = area.value
+      .split("\n")
+      .map((_, index) => index + 1)
+      .join("\n");
   }
 
   return {

@@ -13,9 +13,13 @@ export function floorOf({ hosts: listed, servers, rules }) {
   const zones = [...Map.groupBy(hosts, (host) => host.zone)].map(([name, inside]) => ({
     name,
     racks: [...Map.groupBy(inside, (host) => host.rack)].flatMap(([rack, all]) =>
-      rack ? [rackOf(rack, all)] : shelves(all)),
+      rack ? [rackOf(rack, all)] : shelves(all),
+    ),
   }));
-  const byGroup = Map.groupBy(servers.filter((server) => server.group), (server) => server.group);
+  const byGroup = Map.groupBy(
+    servers.filter((server) => server.group),
+    (server) => server.group,
+  );
   const names = [...byGroup.keys()].sort(naturally);
   const hues = new Map(names.map((name, index) => [name, `hue-${index % HUES}`]));
   return {
@@ -62,6 +66,10 @@ export function load({ used, capacity }, resource) {
 /** Whether a server counts in the load that its host reports. */
 export function stays(server) {
   return Boolean(server.status) || !["leave", "delete", "spare", "unplaced"].includes(server.mark);
+}
+
+export function demandOf(servers, resource) {
+  return servers.filter(stays).reduce((sum, server) => sum + (server.demand[resource] ?? 0), 0);
 }
 
 /** A server may be drawn twice: where it leaves, and where it arrives. */

@@ -6,8 +6,13 @@ const KEY = "hotseat.theme";
 
 export function topBar(...items) {
   const slot = (y, kind) => svg("rect", { class: kind, x: 1, y, width: 14, height: 4, rx: 1 });
-  const logo = svg("svg.logo", { viewBox: "0 0 16 16", "aria-hidden": true },
-    slot(1), slot(6, "hot"), slot(11));
+  const logo = svg(
+    "svg.logo",
+    { viewBox: "0 0 16 16", "aria-hidden": true },
+    slot(1),
+    slot(6, "hot"),
+    slot(11),
+  );
   return h("header.top", h("span.brand", logo, "hotseat"), items, themeSwitch());
 }
 
@@ -21,10 +26,16 @@ function themeSwitch() {
     remembered(root.dataset.theme);
   }
   const label = "Switch between light and dark";
-  return h("button.icon", { type: "button", title: label, "aria-label": label, onclick: flip },
-    svg("svg", { viewBox: "0 0 16 16", "aria-hidden": true },
+  return h(
+    "button.icon",
+    { type: "button", title: label, "aria-label": label, onclick: flip },
+    svg(
+      "svg",
+      { viewBox: "0 0 16 16", "aria-hidden": true },
       svg("circle", { cx: 8, cy: 8, r: 6.25, fill: "none", stroke: "currentColor" }),
-      svg("path", { d: "M8 2a6 6 0 0 1 0 12z", fill: "currentColor" })));
+      svg("path", { d: "M8 2a6 6 0 0 1 0 12z", fill: "currentColor" }),
+    ),
+  );
 }
 
 /** A page that is shown as an attachment, in a sandbox, has no storage. */

@@ -29,17 +29,26 @@ export function graphTab({ path }) {
     const box = (slot) => drawBox(slot, shown.get(slot.name), children.get(slot.name), enter);
     const width = Math.max(...slots.map((slot) => slot.column)) * STEP.x + BOX.width;
     const height = Math.max(...slots.map((slot) => slot.row)) * STEP.y + BOX.height;
-    const note = all.length > shown.size
-      ? `The first ${number(shown.size)} of ${number(all.length)}`
-      : "Built from left to right";
-    fill(element,
+    const note =
+      all.length > shown.size
+        ? `The first ${number(shown.size)} of ${number(all.length)}`
+        : "Built from left to right";
+    fill(
+      element,
       h("header", h("h2.grows.crumbs", crumbs(scope, enter)), h("span.note", note)),
       all.length
-        ? h(".graph.scrolls", { "data-id": "graph", tabindex: 0 },
-          h(".canvas", { style: { width: `${width}px`, height: `${height}px` } },
-            svg("svg", { width, height, "aria-hidden": true }, paths.map(drawEdge)),
-            slots.filter((slot) => slot.name).map(box)))
-        : empty("No resources"));
+        ? h(
+            ".graph.scrolls",
+            { "data-id": "graph", tabindex: 0 },
+            h(
+              ".canvas",
+              { style: { width: `${width}px`, height: `${height}px` } },
+              svg("svg", { width, height, "aria-hidden": true }, paths.map(drawEdge)),
+              slots.filter((slot) => slot.name).map(box),
+            ),
+          )
+        : empty("No resources"),
+    );
   }
 
   async function renew() {
@@ -52,7 +61,8 @@ export function graphTab({ path }) {
 /** A nested stack or a group needs whatever anything inside it needs. */
 function needsAmong(shown, resources) {
   const needs = new Map([...shown.keys()].map((address) => [address, new Set()]));
-  const holder = (address) => (!address || shown.has(address) ? address : holder(parentOf(address)));
+  const holder = (address) =>
+    !address || shown.has(address) ? address : holder(parentOf(address));
   for (const resource of resources) {
     const own = holder(resource.address);
     for (const other of own ? resource.needs.map(holder) : []) {
@@ -63,8 +73,12 @@ function needsAmong(shown, resources) {
 }
 
 function crumbs(scope, enter) {
-  const crumb = (address, label) => h("button.link",
-    { type: "button", "data-id": `crumb ${address}`, onclick: () => enter(address) }, label);
+  const crumb = (address, label) =>
+    h(
+      "button.link",
+      { type: "button", "data-id": `crumb ${address}`, onclick: () => enter(address) },
+      label,
+    );
   const names = scope ? scope.split("/") : [];
   return [
     crumb("", "Dependencies"),
@@ -73,14 +87,25 @@ function crumbs(scope, enter) {
 }
 
 function drawBox({ column, row }, { address, type, status, needs }, inside, enter) {
-  const style = { left: `${column * STEP.x}px`, top: `${row * STEP.y}px`,
-    width: `${BOX.width}px`, height: `${BOX.height}px` };
+  const style = {
+    left: `${column * STEP.x}px`,
+    top: `${row * STEP.y}px`,
+    width: `${BOX.width}px`,
+    height: `${BOX.height}px`,
+  };
   const title = `${address}: ${status}${needs.length ? `. Needs ${needs.join(", ")}` : ""}`;
   const opens = inside && { type: "button", "data-id": address, onclick: () => enter(address) };
-  return h(inside ? "button.node" : ".node", { style, title, ...opens },
-    h("span.row.unwrapped", glyph(toneOf(status)), h("span.name.grows", lastPart(address)),
-      inside && h("span.note", `${number(inside.length)} ›`)),
-    h("span.type", lastPart(type)));
+  return h(
+    inside ? "button.node" : ".node",
+    { style, title, ...opens },
+    h(
+      "span.row.unwrapped",
+      glyph(toneOf(status)),
+      h("span.name.grows", lastPart(address)),
+      inside && h("span.note", `${number(inside.length)} ›`),
+    ),
+    h("span.type", lastPart(type)),
+  );
 }
 
 function drawEdge(path) {

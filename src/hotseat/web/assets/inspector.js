@@ -1,9 +1,9 @@
 // The panel beside a map: its groups and rules, or whatever was chosen on it.
 
 import { h } from "./dom.js";
-import { idOf, load, nameOf, stays, totals } from "./floor.js";
+import { idOf, load, nameOf, totals } from "./floor.js";
 import { badge, callout, meter, statusBadge } from "./parts.js";
-import { MARKS, drawChips, drawHost } from "./racks.js";
+import { MARKS, choice, drawChips, drawHost } from "./racks.js";
 import { amount, capitalised, count, number, resourceName, writtenAt } from "./words.js";
 
 const MOST_LISTED = 100;
@@ -11,34 +11,52 @@ const MOST_LISTED = 100;
 export function drawKey(scene, groupsAre) {
   const { groups, rules, hueOf } = scene.floor;
   const group = ({ name, servers }) =>
-    entry(scene, "group", name, h("span.row",
-      h("i.swatch", { class: hueOf(name) }),
-      h("span.name.grows", name),
-      h("span.note", count(new Set(servers.map(nameOf)).size, "server"))));
+    entry(
+      scene,
+      "group",
+      name,
+      h(
+        "span.row",
+        h("i.swatch", { class: hueOf(name) }),
+        h("span.name.grows", name),
+        h("span.note", count(new Set(servers.map(nameOf)).size, "server")),
+      ),
+    );
   return [
     groups.length > 0 && h("section", h("h3", groupsAre), listed(groups, group)),
-    rules.length > 0 && h("section", h("h3", "Rules"), listed(rules, (r) => drawRule(scene, r))),
+    rules.length > 0 &&
+      h(
+        "section",
+        h("h3", "Rules"),
+        listed(rules, (r) => drawRule(scene, r)),
+      ),
     scene.floor.hosts.length > 0 && h("p.note", scene.hint),
   ];
 }
 
 function listed(items, draw) {
   const more = items.length - MOST_LISTED;
-  return [items.slice(0, MOST_LISTED).map(draw), more > 0 && h("p.note", `and ${number(more)} more`)];
+  return [
+    items.slice(0, MOST_LISTED).map(draw),
+    more > 0 && h("p.note", `and ${number(more)} more`),
+  ];
 }
 
 function entry(scene, kind, id, ...content) {
-  const chosen = { "aria-pressed": scene.isChosen(kind, id), "data-id": `${kind} ${id}` };
-  return h("button.entry", { type: "button", ...chosen, onclick: () => scene.choose(kind, id) }, content);
+  return h("button.entry", choice(scene, kind, id), content);
 }
 
 export const ruleId = (rule) => `${rule.address} ${rule.asks} ${rule.at_fault}`;
 
 function drawRule(scene, rule) {
-  return entry(scene, "rule", ruleId(rule),
+  return entry(
+    scene,
+    "rule",
+    ruleId(rule),
     h("span.row", h("span.name.grows", rule.address), h("span.note", writtenAt(rule))),
     h("span.asks", capitalised(rule.asks), rule.count > 1 && `, ${number(rule.count)} times`),
-    rule.at_fault && badge("bad", scene.fault));
+    rule.at_fault && badge("bad", scene.fault),
+  );
 }
 
 /** Nothing, if the choice is no place or server, or is gone. */
@@ -53,10 +71,19 @@ export function drawChosen(scene, { kind, id }) {
   if (!found) return null;
   const close = { type: "button", "aria-label": "Close", onclick: () => scene.choose(kind, id) };
   return [
-    h(".row.unwrapped",
-      h(".grows", h("h3", capitalised(kind)), h("h2", { tabindex: -1, "data-id": "chosen" },
-        kind === "server" ? nameOf(found) : found.name)),
-      h("button.icon", close, "✕")),
+    h(
+      ".row.unwrapped",
+      h(
+        ".grows",
+        h("h3", capitalised(kind)),
+        h(
+          "h2",
+          { tabindex: -1, "data-id": "chosen" },
+          kind === "server" ? nameOf(found) : found.name,
+        ),
+      ),
+      h("button.icon", close, "✕"),
+    ),
     { zone, rack, host, server }[kind](scene, found),
   ];
 }
@@ -75,7 +102,11 @@ function rack(scene, found) {
     h("p.note", count(found.hosts.length, "host"), " ", within(found.hosts[0], "cluster", "zone")),
     usage(found),
     found.isRack && scene.actions?.({ level: "rack", name: found.name }),
-    scene.floor.isLarge && h(".rack", found.hosts.map((one) => drawHost(scene, one))),
+    scene.floor.isLarge &&
+      h(
+        ".rack",
+        found.hosts.map((one) => drawHost(scene, one)),
+      ),
   ];
 }
 
@@ -100,9 +131,17 @@ function server(scene, found) {
     ...needs.map(([resource, value]) => [resourceName(resource), amount(resource, value)]),
   ];
   return [
-    h("dl", facts.map(([name, value]) => value && [h("dt", name), h("dd", value)])),
-    rules.length > 0 && h("section", h("h3", "Rules"), rules.map((rule) => drawRule(scene, rule))),
-    stays(found) && found.mark === "keep" && scene.explain?.(found),
+    h(
+      "dl",
+      facts.map(([name, value]) => value && [h("dt", name), h("dd", value)]),
+    ),
+    rules.length > 0 &&
+      h(
+        "section",
+        h("h3", "Rules"),
+        rules.map((rule) => drawRule(scene, rule)),
+      ),
+    found.host && found.mark === "keep" && scene.explain?.(found),
   ];
 }
 
@@ -112,8 +151,21 @@ function within(place, ...levels) {
 }
 
 function usage(place) {
-  return h(".usage", Object.entries(place.capacity).map(([resource, capacity]) => h("",
-    h(".row", h("span.grows", resourceName(resource)),
-      h("span.note", `${amount(resource, place.used[resource])} of ${amount(resource, capacity)}`)),
-    meter([Math.min(load(place, resource), 1), "used"]))));
+  return h(
+    ".usage",
+    Object.entries(place.capacity).map(([resource, capacity]) =>
+      h(
+        "",
+        h(
+          ".row",
+          h("span.grows", resourceName(resource)),
+          h(
+            "span.note",
+            `${amount(resource, place.used[resource])} of ${amount(resource, capacity)}`,
+          ),
+        ),
+        meter([Math.min(load(place, resource), 1), "used"]),
+      ),
+    ),
+  );
 }

@@ -17,10 +17,12 @@ export function layOut(needs) {
     columns.push(column);
     waiting = waiting.filter((name) => !depth.has(name));
   }
-  const edges = [...needs].flatMap(([name, all]) => [...all]
-    .filter((one) => depth.get(one) < depth.get(name))
-    .filter((one) => ![...all].some((other) => before.get(other).has(one)))
-    .map((one) => [one, name]));
+  const edges = [...needs].flatMap(([name, all]) =>
+    [...all]
+      .filter((one) => depth.get(one) < depth.get(name))
+      .filter((one) => ![...all].some((other) => before.get(other).has(one)))
+      .map((one) => [one, name]),
+  );
   return arrange(columns, edges, depth);
 }
 

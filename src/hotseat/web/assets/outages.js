@@ -11,11 +11,18 @@ const name = (text) => h("span.name", text);
 
 export function placeActions({ level, name: named }, afterMoves) {
   const [place, title] = [`${level}:${named}`, `${level} ${named}`];
-  const whatIf = () => openDialog(`If ${title} fails`, () =>
-    awaited(async () => drawLoss(await get("/cloud/what-if", { lose: place })), "Working it out…"));
-  return h(".row",
+  const whatIf = () =>
+    openDialog(`If ${title} fails`, () =>
+      awaited(
+        async () => drawLoss(await get("/cloud/what-if", { lose: place })),
+        "Working it out…",
+      ),
+    );
+  return h(
+    ".row",
     button("What if it fails?", whatIf),
-    button("Evacuate", () => askToEvacuate(place, title, afterMoves)));
+    button("Evacuate", () => askToEvacuate(place, title, afterMoves)),
+  );
 }
 
 export function showWorstFailures() {
@@ -24,10 +31,12 @@ export function showWorstFailures() {
     loss.undecided > 0 && h("p.note", `For ${count(loss.undecided, loss.level)}, time ran out.`),
     verdicts(loss),
   ];
-  openDialog("Worst failures", () => awaited(async () => {
-    const { worst } = await get("/cloud/what-if");
-    return worst.length ? worst.map(draw) : empty("No servers", "So no failure takes one.");
-  }, "Trying every host, rack and zone…"));
+  openDialog("Worst failures", () =>
+    awaited(async () => {
+      const { worst } = await get("/cloud/what-if");
+      return worst.length ? worst.map(draw) : empty("No servers", "So no failure takes one.");
+    }, "Trying every host, rack and zone…"),
+  );
 }
 
 function drawLoss(loss) {
@@ -42,56 +51,97 @@ function drawLoss(loss) {
 function verdicts(loss) {
   const lost = count(Object.keys(loss.servers).length, "server");
   const harm = (group, what) =>
-    callout("warn", `${group.address} ${what}`, h("p", `${group.left} of ${group.members} would be left.`));
+    callout(
+      "warn",
+      `${group.address} ${what}`,
+      h("p", `${group.left} of ${group.members} would be left.`),
+    );
   const harms = [
     ...loss.majorities_lost.map((group) => harm(group, "loses its majority")),
-    ...loss.below_min_size.map((group) => harm(group, `falls below its min_size of ${group.min_size}`)),
+    ...loss.below_min_size.map((group) =>
+      harm(group, `falls below its min_size of ${group.min_size}`),
+    ),
   ];
   const doubt = loss.status === "infeasible" ? "cannot" : "may or may not";
   return [
     loss.status === "placed"
-      ? callout("good", `${lost} would be lost, and can be placed again within the rules`,
-        !harms.length && h("p", "No group loses its majority or falls below its min_size."))
-      : callout("bad", `${lost} would be lost, and ${doubt} be placed again`,
-        h("p", `${loss.reason}.`), fixList("Any one of these would make room", loss.fixes)),
+      ? callout(
+          "good",
+          `${lost} would be lost, and can be placed again within the rules`,
+          !harms.length && h("p", "No group loses its majority or falls below its min_size."),
+        )
+      : callout(
+          "bad",
+          `${lost} would be lost, and ${doubt} be placed again`,
+          h("p", `${loss.reason}.`),
+          fixList("Any one of these would make room", loss.fixes),
+        ),
     harms,
   ];
 }
 
 function askToEvacuate(place, title, afterMoves) {
-  openDialog(`Evacuate ${title}`, ({ offer }) => awaited(async () => {
-    const { moves, stuck, reason } = await get("/cloud/evacuation", { place });
-    if (!moves.length && !stuck.length) return callout("good", "It holds no server of any stack");
-    const outcome = h(".column");
-    async function move() {
-      const body = { places: [place], moves, partial: stuck.length > 0 };
-      const { moved } = await post("/cloud/evacuation", body).finally(afterMoves);
-      fill(outcome, h("", { role: "status" }, callout("good", `Made ${count(moved, "move")}`)));
-      offer();
-    }
-    if (moves.length) offer(actionButton(`Make ${count(moves.length, "move")}`, "primary", outcome, move));
-    const moveCells = (one) => [String(one.step), ...[one.server, one.from, one.to].map(name), one.why];
-    const stuckCells = (one) => [name(one.server), name(one.host), one.reason];
-    return [
-      outcome,
-      stuck.length > 0 && [
-        callout("warn", `${count(stuck.length, "server")} cannot move`, reason && h("p", `${reason}.`)),
-        card(null, table(["Stays", "On", "Why"], stuck, stuckCells)),
-      ],
-      moves.length > 0 && card("Moves", table(["Step", "Server", "From", "To", "Why"], moves, moveCells)),
-    ];
-  }, "Planning the moves…"));
+  openDialog(`Evacuate ${title}`, ({ offer }) =>
+    awaited(async () => {
+      const { moves, stuck, reason } = await get("/cloud/evacuation", { place });
+      if (!moves.length && !stuck.length) return callout("good", "It holds no server of any stack");
+      const outcome = h(".column");
+      async function move() {
+        const body = { places: [place], moves, partial: stuck.length > 0 };
+        const { moved } = await post("/cloud/evacuation", body).finally(afterMoves);
+        fill(outcome, h("", { role: "status" }, callout("good", `Made ${count(moved, "move")}`)));
+        offer();
+      }
+      if (moves.length)
+        offer(actionButton(`Make ${count(moves.length, "move")}`, "primary", outcome, move));
+      const moveCells = (one) => [
+        String(one.step),
+        ...[one.server, one.from, one.to].map(name),
+        one.why,
+      ];
+      const stuckCells = (one) => [name(one.server), name(one.host), one.reason];
+      return [
+        outcome,
+        stuck.length > 0 && [
+          callout(
+            "warn",
+            `${count(stuck.length, "server")} cannot move`,
+            reason && h("p", `${reason}.`),
+          ),
+          card(null, table(["Stays", "On", "Why"], stuck, stuckCells)),
+        ],
+        moves.length > 0 &&
+          card("Moves", table(["Step", "Server", "From", "To", "Why"], moves, moveCells)),
+      ];
+    }, "Planning the moves…"),
+  );
 }
 
 export function explanation(path, server) {
-  return button("Why this host?", () => openDialog(`Why ${server} is where it is`, () => awaited(async () => {
-    const { host, why, ruled_out: ruledOut, alternatives } = await get(`${path}/explanation`, { server });
-    const possible = alternatives.length ? [{ hosts: alternatives, reason: "could take it too" }] : [];
-    const others = [...ruledOut, ...possible];
-    const cells = ({ hosts, reason, rule }) => [name(some(hosts)), capitalised(reason), name(rule)];
-    return [
-      callout("plain", `It is on ${host}`, h("p", `Why: ${why}.`)),
-      others.length > 0 && card("The other hosts", table(["Hosts", "Verdict", "Rule"], others, cells)),
-    ];
-  })));
+  return button("Why this host?", () =>
+    openDialog(`Why ${server} is where it is`, () =>
+      awaited(async () => {
+        const {
+          host,
+          why,
+          ruled_out: ruledOut,
+          alternatives,
+        } = await get(`${path}/explanation`, { server });
+        const possible = alternatives.length
+          ? [{ hosts: alternatives, reason: "could take it too" }]
+          : [];
+        const others = [...ruledOut, ...possible];
+        const cells = ({ hosts, reason, rule }) => [
+          name(some(hosts)),
+          capitalised(reason),
+          name(rule),
+        ];
+        return [
+          callout("plain", `It is on ${host}`, h("p", `Why: ${why}.`)),
+          others.length > 0 &&
+            card("The other hosts", table(["Hosts", "Verdict", "Rule"], others, cells)),
+        ];
+      }),
+    ),
+  );
 }

@@ -29,12 +29,16 @@ export function statusBadge(status) {
 }
 
 export function pageHeading({ above, title, beside, text, actions }) {
-  return h("header.heading",
-    h(".grows",
+  return h(
+    "header.heading",
+    h(
+      ".grows",
       above && h("p.eyebrow", above),
       h(".row", h("h1", title), beside),
-      text && h("p.lead", text)),
-    actions && h(".row", actions));
+      text && h("p.lead", text),
+    ),
+    actions && h(".row", actions),
+  );
 }
 
 export function card(title, ...body) {
@@ -81,8 +85,11 @@ export function figure(label, value, ...below) {
 /** Parts are `[share, class]`, from the left. */
 export function meter(...parts) {
   const drawn = parts.filter(([share]) => share > 0);
-  return h("span.meter", { "aria-hidden": true },
-    drawn.map(([share, kind]) => h("i", { class: kind, style: { width: `${share * 100}%` } })));
+  return h(
+    "span.meter",
+    { "aria-hidden": true },
+    drawn.map(([share, kind]) => h("i", { class: kind, style: { width: `${share * 100}%` } })),
+  );
 }
 
 export function field(label, control, hint) {
@@ -94,7 +101,11 @@ export function table(headings, items, cellsOf, paging = {}) {
   const body = h("tbody");
   const foot = h(".more");
   function show(upTo) {
-    const rowOf = (item) => h("tr", cellsOf(item).map((cell) => h("td", cell)));
+    const rowOf = (item) =>
+      h(
+        "tr",
+        cellsOf(item).map((cell) => h("td", cell)),
+      );
     body.append(...items.slice(body.children.length, upTo).map(rowOf));
     paging.shown = upTo;
     const label = `Show more (${number(items.length - upTo)} left)`;
@@ -102,7 +113,15 @@ export function table(headings, items, cellsOf, paging = {}) {
     fill(foot, items.length > upTo && h("button.button", more, label));
   }
   show(paging.shown ?? PAGE);
-  const head = headings && h("thead", h("tr", headings.map((t) => h("th", { scope: "col" }, t))));
+  const head =
+    headings &&
+    h(
+      "thead",
+      h(
+        "tr",
+        headings.map((t) => h("th", { scope: "col" }, t)),
+      ),
+    );
   return h("", h(".scrolls", { "data-id": `table ${headings}` }, h("table", head, body)), foot);
 }
 

@@ -26,11 +26,13 @@ export function planView(plan, goTo) {
   return [
     summary(plan),
     planMap(plan, "Placement"),
-    h(".pair",
-      plan.headroom.length > 0 && card("Headroom", plan.headroom.map(headroom)),
-      hasOutputs && card("Outputs", valueTable(plan.outputs))),
     diagnostics(plan, goTo),
     plan.changes.length > 0 && changesCard(plan.changes),
+    h(
+      ".pair",
+      plan.headroom.length > 0 && card("Headroom", plan.headroom.map(headroom)),
+      hasOutputs && card("Outputs", valueTable(plan.outputs)),
+    ),
   ];
 }
 
@@ -39,53 +41,91 @@ function planMap({ map }, title) {
 }
 
 function summary({ changes, map, stack }) {
-  if (!changes.length) return callout("good", "No changes", h("p", `${stack} is as its template says.`));
+  if (!changes.length)
+    return callout("good", "No changes", h("p", `${stack} is as its template says.`));
   const tally = Map.groupBy(changes, (change) => change.action);
   const servers = map.servers.filter(stays);
   const names = new Set(servers.map((server) => server.host));
   const hosts = map.hosts.filter((host) => names.has(host.name));
   const racks = new Set(hosts.map((host) => host.rack).filter(Boolean));
-  return h(".summary",
-    ACTIONS.map((action) =>
-      tally.has(action) && actionLabel(action, `${number(tally.get(action).length)} to ${action}`)),
-    hosts.length > 0 && h("span.note",
-      `${count(servers.length, "server")} on ${count(hosts.length, "host")}`,
-      racks.size > 0 && ` in ${count(racks.size, "rack")}`));
+  return h(
+    ".summary",
+    ACTIONS.map(
+      (action) =>
+        tally.has(action) &&
+        actionLabel(action, `${number(tally.get(action).length)} to ${action}`),
+    ),
+    hosts.length > 0 &&
+      h(
+        "span.note",
+        `${count(servers.length, "server")} on ${count(hosts.length, "host")}`,
+        racks.size > 0 && ` in ${count(racks.size, "rack")}`,
+      ),
+  );
 }
 
 function refusal({ status, reason, fixes, conflict }) {
   if (status === "undecided") {
-    return callout("warn", capitalised(reason), h("p", "Nothing was touched. More time may settle it."));
+    return callout(
+      "warn",
+      capitalised(reason),
+      h("p", "Nothing was touched. More time may settle it."),
+    );
   }
-  return callout("bad", reason,
+  return callout(
+    "bad",
+    reason,
     h("p", conflict.length > 0 && `In conflict: ${some(conflict, 8)}. `, "Nothing was touched."),
-    fixList("Any one of these makes it fit", fixes));
+    fixList("Any one of these makes it fit", fixes),
+  );
 }
 
 export function fixList(title, fixes) {
-  return fixes.length > 0
-    && h(".fixes", h("h3", title), h("ul", fixes.map((fix) => h("li", capitalised(fix)))));
+  return (
+    fixes.length > 0 &&
+    h(
+      ".fixes",
+      h("h3", title),
+      h(
+        "ul",
+        fixes.map((fix) => h("li", capitalised(fix))),
+      ),
+    )
+  );
 }
 
 function headroom({ address, size, max_size: most, reachable, exact, limited_by: limit }) {
   const whole = Math.max(most, 1);
-  const room = `room for ${exact ? "" : "at least "}${number(reachable)}`;
-  return h(".headroom",
-    h(".row", h("span.name.grows", address),
-      h("span", `${count(size, "member")}, ${room} of ${number(most)}`)),
+  const room = `room for ${exact ? "" : "at least "}${number(reachable)} (max_size ${number(most)})`;
+  return h(
+    ".headroom",
+    h(".row", h("span.name.grows", address), h("span", `${count(size, "member")}, ${room}`)),
     meter([size / whole, "used"], [(reachable - size) / whole, "room"]),
-    limit && reachable < most && h("p.note", limit));
+    limit && reachable < most && h("p.note", limit),
+  );
 }
 
 function diagnostics({ errors, warnings, notices }, goTo) {
-  const kinds = [["bad", errors], ["warn", warnings], ["plain", notices]];
-  return kinds.map(([tone, all]) => all.map((found) => {
-    const onclick = goTo?.(found);
-    const place = writtenAt(found);
-    return callout(tone, found.message,
-      found.hint && h("p", found.hint),
-      place && h(".source",
-        onclick ? h("button.link", { type: "button", onclick }, place) : h("span.note", place),
-        found.source && h("code", found.source.trim())));
-  }));
+  const kinds = [
+    ["bad", errors],
+    ["warn", warnings],
+    ["plain", notices],
+  ];
+  return kinds.map(([tone, all]) =>
+    all.map((found) => {
+      const onclick = goTo?.(found);
+      const place = writtenAt(found);
+      return callout(
+        tone,
+        found.message,
+        found.hint && h("p", found.hint),
+        place &&
+          h(
+            ".source",
+            onclick ? h("button.link", { type: "button", onclick }, place) : h("span.note", place),
+            found.source && h("code", found.source.trim()),
+          ),
+      );
+    }),
+  );
 }

@@ -4,7 +4,7 @@
 // `lit`, `isChosen(kind, id)` and `choose(kind, id)`.
 
 import { h } from "./dom.js";
-import { idOf, load, nameOf, stays } from "./floor.js";
+import { demandOf, idOf, load, nameOf } from "./floor.js";
 import { glyph, meter, toneOf } from "./parts.js";
 import { count, number, percent } from "./words.js";
 
@@ -26,23 +26,44 @@ export const MARKS = {
 
 export function drawZones(scene) {
   const { zones, isLarge } = scene.floor;
-  return h(".zones", { class: isLarge && "large" }, zones.map(({ name, racks }) =>
-    h(".zone", { style: { "--racks": racks.length } },
-      name && h("button.zone-name", choice(scene, "zone", name), h("span", "Zone "), name),
-      h(".racks", racks.map((rack) => (isLarge ? drawTile : drawRack)(scene, rack))))));
+  return h(
+    ".zones",
+    { class: isLarge && "large" },
+    zones.map(({ name, racks }) =>
+      h(
+        ".zone",
+        { style: { "--racks": racks.length } },
+        name && h("button.zone-name", choice(scene, "zone", name), h("span", "Zone "), name),
+        h(
+          ".racks",
+          racks.map((rack) => (isLarge ? drawTile : drawRack)(scene, rack)),
+        ),
+      ),
+    ),
+  );
 }
 
-function choice(scene, kind, id, more = {}) {
+export function choice(scene, kind, id, more = {}) {
   const chosen = { "aria-pressed": scene.isChosen(kind, id), "data-id": `${kind} ${id}` };
   return { type: "button", ...chosen, onclick: () => scene.choose(kind, id), ...more };
 }
 
 function drawRack(scene, rack) {
-  return h(".rack",
-    h("button.rack-name", choice(scene, "rack", rack.id),
+  // What rules out every host alike is said once.
+  const [{ obstacle }] = rack.hosts;
+  const shared = rack.hosts.every((host) => host.obstacle === obstacle) && obstacle;
+  return h(
+    ".rack",
+    { class: shared && "blocked" },
+    h(
+      "button.rack-name",
+      choice(scene, "rack", rack.id),
       h("strong", rack.isRack && h("span", "Rack "), rack.name),
-      h("span.share", percent(load(rack, scene.resource)))),
-    rack.hosts.map((host) => drawHost(scene, host)));
+      h("span.share", percent(load(rack, scene.resource))),
+    ),
+    shared && h("p.note", `✕ ${shared}`),
+    rack.hosts.map((host) => drawHost(scene, shared ? { ...host, obstacle: null } : host)),
+  );
 }
 
 /** A rack from afar: one cell for each host, filled as far as the host is. */
@@ -52,48 +73,68 @@ function drawTile(scene, rack) {
     const hue = scene.cellsShowGroups || scene.lit ? host.servers.find(isLit) : null;
     const share = Math.min(load(host, scene.resource), 1);
     return h("i", {
-      class: [hue && scene.floor.hueOf(hue.group), hue && "own", !host.enabled && "disabled",
-        share >= NEARLY_FULL && "full"],
+      class: [
+        hue && scene.floor.hueOf(hue.group),
+        hue && "own",
+        !host.enabled && "disabled",
+        share >= NEARLY_FULL && "full",
+      ],
       style: { "--load": percent(Math.round(share * 20) / 20) },
     });
   };
   const servers = rack.servers.filter(isLit).length;
   const blocked = rack.hosts.every((host) => host.obstacle);
-  return h("button.tile", choice(scene, "rack", rack.id, { class: blocked && "blocked" }),
-    h("span.rack-name", h("strong", rack.name), h("span.share", percent(load(rack, scene.resource)))),
+  return h(
+    "button.tile",
+    choice(scene, "rack", rack.id, { class: blocked && "blocked" }),
+    h(
+      "span.rack-name",
+      h("strong", rack.name),
+      h("span.share", percent(load(rack, scene.resource))),
+    ),
     h("span.cells", { "aria-hidden": true }, rack.hosts.slice(0, MOST_CELLS).map(cell)),
-    h("span.note", blocked && "✕ ", `${count(rack.hosts.length, "host")} · ${count(servers, "server")}`));
+    h(
+      "span.note",
+      blocked && "✕ ",
+      `${count(rack.hosts.length, "host")} · ${count(servers, "server")}`,
+    ),
+  );
 }
 
 export function drawHost(scene, host) {
   const share = load(host, scene.resource);
-  return h(".host", { class: [host.obstacle && "blocked", !host.enabled && "disabled"] },
-    h("button.host-name", choice(scene, "host", host.name, { title: host.name }),
+  return h(
+    ".host",
+    { class: [host.obstacle && "blocked", !host.enabled && "disabled"] },
+    h(
+      "button.host-name",
+      choice(scene, "host", host.name, { title: host.name }),
       h("span.name", host.name),
       meter(...segments(scene, host)),
-      h("span.share", { class: share >= NEARLY_FULL && "full" }, percent(share))),
+      h("span.share", { class: share >= NEARLY_FULL && "full" }, percent(share)),
+    ),
     drawChips(scene, host.servers, MOST_CHIPS),
     !host.enabled && h("p.note", "Disabled"),
-    host.obstacle && h("p.note", `✕ ${host.obstacle}`));
+    host.obstacle && h("p.note", `✕ ${host.obstacle}`),
+  );
 }
 
 /** The load of each group, and then that of everybody else. */
 function segments({ floor, resource }, host) {
   const whole = Math.max(host.capacity[resource] ?? 0, host.used[resource] ?? 0, 1);
-  const groups = Map.groupBy(host.servers.filter(stays), (server) => floor.hueOf(server.group));
-  const parts = [...groups].map(([hue, servers]) => [
-    servers.reduce((sum, server) => sum + (server.demand[resource] ?? 0), 0) / whole,
-    hue,
-  ]);
-  const drawn = parts.reduce((sum, [share]) => sum + share, 0);
-  return [...parts, [(host.used[resource] ?? 0) / whole - drawn - 1e-9, "others"]];
+  const groups = Map.groupBy(host.servers, (server) => floor.hueOf(server.group));
+  const others = (host.used[resource] ?? 0) - demandOf(host.servers, resource);
+  const own = [...groups].map(([hue, servers]) => [demandOf(servers, resource) / whole, hue]);
+  return [...own, [others / whole, "others"]];
 }
 
 export function drawChips(scene, servers, most) {
   const more = servers.length - most;
-  return h(".chips",
+  return h(
+    ".chips",
     servers.slice(0, most).map((server) => drawChip(scene, server)),
-    more > 0 && h("span.note", `and ${number(more)} more`));
+    more > 0 && h("span.note", `and ${number(more)} more`),
+  );
 }
 
 function drawChip(scene, server) {
@@ -103,7 +144,10 @@ function drawChip(scene, server) {
   const label = nameOf(server) + (state ? `, ${state}` : "");
   const faded = scene.lit && !scene.lit.has(server.key) && "faded";
   const more = { class: [scene.floor.hueOf(server.group), server.mark, faded], title: label };
-  return h("button.chip", choice(scene, "server", idOf(server), { ...more, "aria-label": label }),
+  return h(
+    "button.chip",
+    choice(scene, "server", idOf(server), { ...more, "aria-label": label }),
     tone === "good" ? sign && h("b", sign) : glyph(tone),
-    h("span", nameOf(server)));
+    h("span", nameOf(server)),
+  );
 }

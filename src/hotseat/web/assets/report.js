@@ -9,7 +9,9 @@ const plan = JSON.parse(document.getElementById("plan").textContent);
 
 document.body.append(
   topBar(h("span.grows"), h("span.note", `Cloud ${plan.cloud}`)),
-  h("main.column",
+  h(
+    "main.column",
     pageHeading({ title: `Plan for ${plan.stack}`, beside: verdict(plan), text: plan.description }),
-    planView(plan)),
+    planView(plan),
+  ),
 );

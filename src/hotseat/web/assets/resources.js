@@ -11,46 +11,73 @@ export const parentOf = (address) => address.slice(0, Math.max(address.lastIndex
 
 export function resourcesTab({ path }) {
   const [title, place, paging] = [h("h2.grows"), h(".resources"), {}];
-  const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter", oninput: draw });
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Filter",
+    "aria-label": "Filter",
+    oninput: draw,
+  });
   const unfolded = new Map();
   let [resources, children] = [[], new Map()];
 
   const isOpen = (address) => unfolded.get(address) ?? resources.length <= MOST_UNFOLDED;
-  const below = (address) => (children.get(address) ?? []).flatMap((resource) =>
-    [resource, ...(isOpen(resource.address) ? below(resource.address) : [])]);
+  const below = (address) =>
+    (children.get(address) ?? []).flatMap((resource) => [
+      resource,
+      ...(isOpen(resource.address) ? below(resource.address) : []),
+    ]);
 
   function branch({ address }) {
     const inside = children.get(address);
     const onclick = () => (unfolded.set(address, !isOpen(address)), draw());
     const fold = { type: "button", "aria-expanded": isOpen(address), "data-id": address, onclick };
     const name = h("span.name", { title: address }, lastPart(address));
-    return h(".branch", { style: { "--depth": address.split("/").length - 1 } },
-      inside ? h("button.fold", fold, name, h("span.note", number(inside.length))) : name);
+    return h(
+      ".branch",
+      { style: { "--depth": address.split("/").length - 1 } },
+      inside
+        ? h(
+            "button.fold",
+            fold,
+            name,
+            !isOpen(address) && h("span.note", `${number(inside.length)} inside`),
+          )
+        : name,
+    );
   }
 
   function draw() {
     const text = filter.value.trim().toLowerCase();
-    const matches = (one) => [one.address, one.type, one.status, one.host, one.physical_id]
-      .some((fact) => fact?.toLowerCase().includes(text));
+    const matches = (one) =>
+      [one.address, one.type, one.status, one.host, one.physical_id].some((fact) =>
+        fact?.toLowerCase().includes(text),
+      );
     const rows = text ? resources.filter(matches) : below("");
     const cells = (one) => [
       text ? h("span.name", one.address) : branch(one),
-      [statusBadge(one.status), h("p.note", one.hook ? `At the hook ${one.hook}` : one.status_reason)],
+      [
+        statusBadge(one.status),
+        h("p.note", one.hook ? `At the hook ${one.hook}` : one.status_reason),
+      ],
       h("span.type", { title: one.type }, lastPart(one.type)),
       h("span.name", one.host),
       h("code.id", { title: one.physical_id }, one.physical_id),
     ];
     fill(title, count(resources.length, "resource"));
-    fill(place, rows.length
-      ? table(["Resource", "Status", "Type", "Host", "ID"], rows, cells, paging)
-      : empty(text ? "Nothing matches" : "No resources"));
+    fill(
+      place,
+      rows.length
+        ? table(["Resource", "Status", "Type", "Host", "ID"], rows, cells, paging)
+        : empty(text ? "Nothing matches" : "No resources"),
+    );
   }
 
   async function renew() {
     ({ resources } = await get(path));
     const known = new Set(resources.map(({ address }) => address));
     children = Map.groupBy(resources, ({ address }) =>
-      known.has(parentOf(address)) ? parentOf(address) : "");
+      known.has(parentOf(address)) ? parentOf(address) : "",
+    );
     draw();
   }
   return { element: h("section.card", h("header", title, filter), place), renew };

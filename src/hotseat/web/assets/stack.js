@@ -12,8 +12,18 @@ import { groupsTab } from "./groups.js";
 import { live, whenChanged } from "./live.js";
 import { mapView } from "./map.js";
 import { explanation, placeActions } from "./outages.js";
-import { awaited, button, callout, card, empty, pageHeading, statusBadge, table, toneOf,
-  valueTable } from "./parts.js";
+import {
+  awaited,
+  button,
+  callout,
+  card,
+  empty,
+  pageHeading,
+  statusBadge,
+  table,
+  toneOf,
+  valueTable,
+} from "./parts.js";
 import { resourcesTab } from "./resources.js";
 import { capitalised, count, lastPart } from "./words.js";
 
@@ -32,18 +42,38 @@ export function stackPage({ caller, signal }, id, wanted) {
   const [path, name] = [stackPath(id), TABS.has(wanted) ? wanted : "map"];
   const [heading, log] = [h(".column"), eventLog()];
   const tab = TABS.get(name)({ caller, path, log, wake: () => following.wake() });
-  const tabs = h("nav.tabs", { "aria-label": "Views of the stack" }, [...TABS.keys()].map((one) =>
-    h("a", { href: `#${path}/${one}`, "aria-current": one === name && "page", "data-id": `tab ${one}` },
-      capitalised(one))));
+  const tabs = h(
+    "nav.tabs",
+    { "aria-label": "Views of the stack" },
+    [...TABS.keys()].map((one) =>
+      h(
+        "a",
+        {
+          href: `#${path}/${one}`,
+          "aria-current": one === name && "page",
+          "data-id": `tab ${one}`,
+        },
+        capitalised(one),
+      ),
+    ),
+  );
   const drawHeading = whenChanged((stack) => {
     document.title = `${stack.name} · hotseat`;
-    fill(heading, stackHeading(caller, stack, () => following.wake()));
+    fill(
+      heading,
+      stackHeading(caller, stack, () => following.wake()),
+    );
   });
   const cameByTab = document.activeElement.closest(".tabs");
   let [revision, renewed] = [null, 0];
 
   const following = live(signal, 0.5, async (place) => {
     const { stack, events } = await get(`${path}/events`, { after: log.lastId(), last: 1000 });
+    // Only its id still finds a stack once it is deleted.
+    if (stack.id !== id && !signal.aborted) {
+      location.replace(`#${stackPath(stack.id)}/${name}`);
+      return;
+    }
     const isDue = tab.restless && Date.now() - renewed > RESTLESS_MILLISECONDS;
     if (stack.revision !== revision || events.length || isDue) {
       await tab.renew();
@@ -54,7 +84,7 @@ export function stackPage({ caller, signal }, id, wanted) {
     log.add(events);
     if (heading.parentNode) return;
     fill(place, heading, tabs, tab.element);
-    if (cameByTab) tabs.querySelector("[aria-current]").focus();
+    if (cameByTab) tabs.querySelector("[aria-current=page]").focus();
   });
   return following.element;
 }
@@ -73,7 +103,8 @@ function stackHeading(caller, stack, wake) {
         button("Delete", () => askToDelete(stack, wake), "wary"),
       ],
     }),
-    stack.status_reason && callout(["bad", "warn"].includes(tone) ? tone : "plain", stack.status_reason),
+    stack.status_reason &&
+      callout(["bad", "warn"].includes(tone) ? tone : "plain", stack.status_reason),
   ];
 }
 
@@ -114,15 +145,16 @@ function mapTab({ caller, path, log, wake }) {
 
 function outputsTab({ path }) {
   const element = h(".column");
-  const values = (title, all) => card(title, Object.keys(all).length
-    ? valueTable(all)
-    : empty(`No ${title.toLowerCase()}`));
+  const values = (title, all) =>
+    card(title, Object.keys(all).length ? valueTable(all) : empty(`No ${title.toLowerCase()}`));
   async function renew() {
     const { outputs, output_errors: errors, parameters } = await get(path);
-    fill(element,
+    fill(
+      element,
       Object.entries(errors).map(([name, why]) => callout("bad", name, h("p", why))),
       values("Outputs", outputs),
-      values("Parameters", parameters));
+      values("Parameters", parameters),
+    );
   }
   return { element, renew };
 }

@@ -3,7 +3,11 @@
 const NUMBER = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
 const DATE = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", ...CLOCK });
-const RESOURCES = new Map([["vcpus", "vCPU"], ["ram_mb", "RAM"], ["disk_gb", "Disk"]]);
+const RESOURCES = new Map([
+  ["vcpus", "vCPU"],
+  ["ram_mb", "RAM"],
+  ["disk_gb", "Disk"],
+]);
 
 export const number = (value) => NUMBER.format(value);
 export const count = (many, noun) => `${number(many)} ${noun}${many === 1 ? "" : "s"}`;
@@ -15,7 +19,8 @@ export const naturally = new Intl.Collator("en", { numeric: true }).compare;
 
 /** The last part of a file's path. Anything else, such as `OS::Nova::Server`, stays whole. */
 export const lastPart = (path) => path.split("/").at(-1);
-export const writtenAt = ({ file, line }) => (file ? lastPart(file) + (line ? `:${line}` : "") : "");
+export const writtenAt = ({ file, line }) =>
+  file ? lastPart(file) + (line ? `:${line}` : "") : "";
 
 export function amount(resource, value) {
   const gigabytes = resource === "ram_mb" ? value / 1024 : resource === "disk_gb" ? value : null;
@@ -30,5 +35,7 @@ export function some(names, most = 4) {
 }
 
 export function asText(value) {
-  return typeof value === "string" ? value : JSON.stringify(value, null, 1).replace(/\n */g, " ");
+  return typeof value === "string"
+    ? value
+    : JSON.stringify(value, null, 1).replace(/,\n */g, ", ").replace(/\n */g, "");
 }
