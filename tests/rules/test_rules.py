@@ -281,3 +281,13 @@ def test_servers_can_use_an_aggregate_that_their_own_stack_makes(hotseat, proper
     aggregate = {"type": "OS::Nova::HostAggregate", "properties": given}
     hotseat.up(stack(web=many(2, server(**properties)), aggregate=aggregate))
     assert set(hotseat.hosts().values()) == {"r1h2"}
+
+
+def test_negative_use_adds_room_and_the_plan_warns_of_it(hotseat):
+    cloud = hosts(1, 1, vcpus=4)
+    cloud["hosts"][0]["used"] = {"vcpus": -1, "ram_mb": -1024}
+    file, inventory = hotseat.write("main.yaml", stack(web=many(5, server()))), "hosts.json"
+    result = hotseat.run("plan", file, "--inventory", hotseat.write(inventory, cloud))
+    assert result.status == 0
+    assert "used: vcpus is negative" in result.stderr
+    hotseat.plan(stack(web=many(6, server())), "--inventory", inventory, status=3)

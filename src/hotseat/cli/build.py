@@ -13,7 +13,7 @@ from hotseat.cli.progress import progress
 from hotseat.cli.screen import Screen, count, diagnostics_json, plain
 from hotseat.cli.stack_view import answer_with_stack
 from hotseat.diagnostics import InvalidInput
-from hotseat.engine.files import load, read_file_or_url, read_inventory_file
+from hotseat.engine.files import load, read_file_or_url
 from hotseat.engine.planning import Proposal, Refused, propose, stack_named
 from hotseat.engine.runner import describe, is_running
 from hotseat.engine.workspace import Workspace
@@ -81,7 +81,7 @@ class _Inputs:
             fetch=read_file_or_url,
             options=replace(stack.options, **given),
             preferences=Preferences(may_move=self.rebalance),
-            inventory=read_inventory_file(inventory) if inventory else None,
+            inventory_file=inventory,
         )
         if stack.revision:
             _note_forgotten_parameters(workspace, proposal)

@@ -48,14 +48,14 @@ def read_file(name: str) -> bytes:
         raise OSError(getattr(error, "strerror", None) or str(error)) from None
 
 
-def read_inventory_file(file: Path, problems: Problems | None = None) -> Inventory:
+def read_inventory_file(file: Path, problems: Problems) -> Inventory:
     from hotseat.inventory.reader import read_inventory
 
     try:
         data = read_file(str(file))
     except OSError as error:
         raise InvalidInput.because(f"cannot read it: {error}", Location(str(file))) from None
-    return read_inventory(data, str(file), Problems() if problems is None else problems)
+    return read_inventory(data, str(file), problems)
 
 
 def read_file_or_url(name: str) -> bytes:

@@ -139,14 +139,15 @@ def propose(
     options: Options | None = None,
     preferences: Preferences | None = None,
     sizes: Mapping[Address, int] | None = None,
-    inventory: Inventory | None = None,
+    inventory_file: Path | None = None,
     seed: str | None = None,
 ) -> Proposal:
     """Plan and place. Raises InvalidInput; a stack that does not fit is an answer.
 
-    With an `inventory`, a new stack is tried on those hosts alone, whatever else is stored.
+    With an `inventory_file`, a new stack is tried on those hosts alone, whatever else is stored.
     """
     options, problems = options or stack.options, Problems()
+    inventory = read_inventory_file(inventory_file, problems) if inventory_file else None
     cloud = workspace.cloud_of(stack)
     records: Sequence[Record] = workspace.store.records(stack.id) if stack.revision else []
     if inventory is None or records:
@@ -213,7 +214,7 @@ def place(
             goal,
             fetch=read_file_or_url,
             options=Options(objective=objective, time_limit=time_limit),
-            inventory=read_inventory_file(Path(inventory)),
+            inventory_file=Path(inventory),
         )
 
 

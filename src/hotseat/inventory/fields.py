@@ -45,6 +45,9 @@ class Fields:
         where = self.locate(self.values, key if key in self.values else None)
         self.problems.error(where, f"{self.subject}: {message}", hint)
 
+    def warn(self, key: Any, message: str) -> None:
+        self.problems.warn(self.locate(self.values, key), f"{self.subject}: {message}")
+
     def expect(self, key: Any, wanted: str, hint: str | None = None) -> None:
         self.error(key, f"{key} must be {wanted}, not {describe(self.get(key))}", hint)
 
@@ -83,7 +86,7 @@ class Fields:
             return value
         number = _decimal(value)
         if number is None or number.denominator != 1 or number < least or "%" in str(value):
-            self.expect(key, f"a whole number, {least} or more")
+            self.expect(key, "a whole number" + (f", {least} or more" if least >= 0 else ""))
         elif number > LARGEST:
             self.expect(key, f"at most {LARGEST:,}")
         else:

@@ -70,7 +70,7 @@ def read_host(name: str, fields: Fields, cloud: Policy, pattern: re.Pattern[str]
     fields.check_keys(HOST_KEYS, required=SIZES)
     total = {size: fields.whole(size) or 0 for size in SIZES} | _further_classes(fields)
     capacity = cloud.overridden_by(fields, total).capacity(total)
-    capacity |= _amounts(fields, "capacity", total)
+    capacity |= _capacity(fields, total)
     if max(capacity.values()) > LARGEST:
         fields.error("overcommit", f"its capacity is more than {LARGEST:,}")
 
@@ -83,7 +83,7 @@ def read_host(name: str, fields: Fields, cloud: Policy, pattern: re.Pattern[str]
             f"give it a {' and a '.join(pattern.groupindex)} of its own",
         )
     rack, cluster, zone = (fields.text(level) or from_name.get(level) or None for level in DOMAINS)
-    used = _amounts(fields, "used", total)
+    used = _used(fields, total)
     return Host(name, total, capacity, used, rack, cluster, zone, fields.flag("enabled", True))
 
 
@@ -102,11 +102,22 @@ def _further_classes(host: Fields) -> dict[str, int]:
     return sizes
 
 
-def _amounts(host: Fields, key: str, total: Amounts) -> dict[str, int]:
-    if key not in host:
+def _capacity(host: Fields, total: Amounts) -> dict[str, int]:
+    if "capacity" not in host:
         return {}
-    section = host.section(key, "{vcpus: 2}")
+    section = host.section("capacity", "{vcpus: 2}")
     return {name: section.whole(name) or 0 for name in _classes(section, total)}
+
+
+def _used(host: Fields, total: Amounts) -> dict[str, int]:
+    """Whoever works it out as size less free room may get less than 0, and means that room."""
+    if "used" not in host:
+        return {}
+    section = host.section("used", "{vcpus: 2}")
+    used = {name: section.whole(name, -LARGEST) or 0 for name in _classes(section, total)}
+    for name in (name for name, amount in used.items() if amount < 0):
+        section.warn(name, f"{name} is negative, so more is free than the host's capacity")
+    return used
 
 
 def _overcommit(fields: Fields, total: Amounts | None) -> dict[str, Fraction]:

@@ -69,11 +69,13 @@ def _read_faultless_json(text: str, file: str) -> Inventory | None:
 
     if not text.lstrip().startswith("{") or len(text) > FILE_BYTES or "\\ud" in text.lower():
         return None
+    problems = Problems()
     try:
         document = json.loads(text, object_pairs_hook=without_repeats)
-        return _inventory(Fields(document, "", Problems(), lambda *_: Location(file)))
+        inventory = _inventory(Fields(document, "", problems, lambda *_: Location(file)))
     except (ValueError, RecursionError, InvalidInput):
         return None
+    return None if any(problems) else inventory
 
 
 def _inventory(cloud: Fields) -> Inventory:
