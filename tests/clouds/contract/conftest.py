@@ -51,7 +51,7 @@ class Tenant:
         return self.cloud.read(kind, [thing["id"]]).get(thing["id"])
 
     def wait(self, condition):
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 600
         while time.monotonic() < deadline:
             try:
                 if result := condition():

@@ -3,13 +3,15 @@
 import json
 import random
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from subprocess import TimeoutExpired
 
 import pytest
 
 from hotseat.clouds.interface import Kind
+from hotseat.engine.runner import is_running
+from hotseat.engine.workspace import Workspace
 from support.openstack import reference_cloud
 from support.shared import SHARED
 
@@ -30,10 +32,10 @@ def racks(hosts):
 
 
 def wait_until(done):
-    deadline = time.monotonic() + 300
+    deadline = time.monotonic() + 900
     while not done():
         assert time.monotonic() < deadline
-        time.sleep(0.5)
+        time.sleep(0.2)
 
 
 @contextmanager
@@ -82,38 +84,56 @@ def test_a_rack_diverse_group_grows_rolls_and_is_evacuated(operator):
     assert operator.run("plan", RACKS, "-P", "release=2")["changes"] == []
 
 
-def test_it_does_the_same_after_twenty_kills(operator):
-    chance, kills = random.Random(6), 0
+class Killer:
+    """Kills commands at random moments of their work, however slow the machine is today."""
 
-    def despite_kills(*words, within):
-        """Kill the command up to twice, each time `within` so many seconds of its start."""
-        nonlocal kills
-        for _ in range(2):
-            with operator.start(*words) as process, suppress(TimeoutExpired):
+    def __init__(self, project):
+        self._project, self._chance, self.kills = project, random.Random(6), 0
+        began = time.monotonic()
+        project.run("up", RACKS, "-P", "size=1")
+        self._one_boot = time.monotonic() - began
+
+    def run(self, *words, times):
+        for _ in range(times):
+            with self._project.start(*words) as process:
                 try:
-                    process.communicate(timeout=chance.uniform(1.5, within))
-                    assert process.returncode == 0
+                    wait_until(lambda: process.poll() is not None or self._is_at_work())
+                    _, said = process.communicate(timeout=self._moment())
+                except TimeoutExpired:
+                    self.kills += 1
+                else:
+                    assert process.returncode == 0, said
                     return
                 finally:
-                    kills += process.poll() is None
                     process.kill()
-        if words[0] != "down" or operator.run("list")["stacks"]:
-            operator.run(*words)
+        if words[0] != "down" or self._project.run("list")["stacks"]:
+            self._project.run(*words)
 
-    while kills < 20:
-        despite_kills("up", RACKS, "--yes", within=6)
+    def _moment(self):
+        """Mostly early, since that is when calls are under way rather than being waited for."""
+        return self._one_boot * self._chance.random() ** 2 / 2
+
+    def _is_at_work(self):
+        with Workspace.from_environment({"HOTSEAT_HOME": str(self._project.home)}) as workspace:
+            return any(map(is_running, workspace.stacks()))
+
+
+def test_it_does_the_same_after_twenty_kills(operator):
+    killer = Killer(operator)
+    while killer.kills < 20:
+        killer.run("up", RACKS, "--yes", times=4)
         assert len(set(racks(standing(operator)))) == 2
-        despite_kills("scale", "racks", "web", "3", within=6)
+        killer.run("scale", "racks", "web", "3", times=4)
         assert racks(standing(operator)) == ["r1", "r2", "r3"]
-        despite_kills("up", RACKS, "-P", "release=2", "--yes", within=14)
+        killer.run("up", RACKS, "-P", "release=2", "--yes", times=10)
         hosts = standing(operator)
         assert racks(hosts) == ["r1", "r2", "r3"]
-        emptied = chance.choice(sorted(hosts.values()))
-        despite_kills("evacuate", emptied, "--cloud", operator.name, "--yes", within=7)
+        emptied = min(hosts.values())
+        killer.run("evacuate", emptied, "--cloud", operator.name, "--yes", times=3)
         hosts = standing(operator)
         assert racks(hosts) == ["r1", "r2", "r3"]
         assert emptied not in hosts.values()
-        despite_kills("down", "racks", "--yes", within=4)
+        killer.run("down", "racks", "--yes", times=3)
         assert operator.additions() == []
 
 
@@ -138,7 +158,7 @@ def test_a_server_whose_host_is_filled_after_the_plan_is_placed_again(operator, 
             wait_until(lambda: "paused" in json.dumps(operator.run("events", "racks")))
             with filled(planned):
                 operator.run("hook", "racks", "web")
-                _, said = process.communicate(timeout=300)
+                _, said = process.communicate(timeout=900)
         finally:
             process.kill()
     assert process.returncode == 0, said

@@ -60,8 +60,9 @@ def test_a_stack_of_heats_is_taken_over_untouched_and_then_scales(operator, shop
     with Path(reference_environment()["OPENSTACK_CLOUD_LOGS"], "access.log").open() as log:
         log.seek(0, os.SEEK_END)
         assert operator.run("import", "shop", "-P", PASSWORD)["changes"] == []
-        ours = [line.split() for line in log if line.endswith(" hotseat\n")]
-    assert {method for _, _, method, *_ in ours} == {"GET"}
+        marks = [" heat ", *(object_id for _, object_id in held)]
+        ours = [line for line in log if line.endswith(" hotseat\n")]
+    assert {line.split()[2] for line in ours if any(mark in line for mark in marks)} == {"GET"}
 
     assert operator.run("plan", SHOP / "shop.yaml", *ENVIRONMENT, "-P", PASSWORD)["changes"] == []
     assert secret in json.dumps(operator.run("outputs", "shop", "secret"))

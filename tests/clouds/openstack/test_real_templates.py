@@ -66,6 +66,8 @@ def test_it_comes_up_has_nothing_to_change_and_leaves_nothing(operator, template
     for name, value in entry["parameters"].items():
         value = "az1" if name == "availability_zone" else value
         inputs += ["-P", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    if "network_id" in entry["parameters"]:  # Its fixed addresses must lie in `private`.
+        inputs += ["-P", "network_prefix=10.0"]
 
     assert len(operator.hosts(operator.run("up", *inputs, "--assume-signals"))) == entry["servers"]
     assert operator.run("plan", *inputs)["changes"] == []
