@@ -39,6 +39,23 @@ class Embedded:
 class Reference(Project):
     image = "cirros"
 
+    def __init__(self, home):
+        super().__init__("ref-operator", home)
+        self._made = set()
+
+    def start(self, *words):
+        # A saved plan names its own cloud.
+        return super().start("--json", *words) if "--plan" in words else super().start(*words)
+
+    def run(self, *words, status=0):
+        answer = super().run(*words, status=status)
+        self._made |= {entry["physical_id"] for entry in answer.get("resources", ())}
+        return answer
+
+    def additions(self):
+        """Only its own, since other tests may be using the project."""
+        return [found for found in super().additions() if found[1] in self._made]
+
     def ask(self, *words):
         """A command about the whole cloud."""
         return self.run(*words, "--cloud", self.name)
@@ -61,11 +78,7 @@ class Reference(Project):
 
 @pytest.fixture(params=["embedded", pytest.param("openstack", marks=pytest.mark.system)])
 def site(request, hotseat):
-    site = (
-        Embedded(hotseat)
-        if request.param == "embedded"
-        else Reference("ref-operator", hotseat.home)
-    )
+    site = Embedded(hotseat) if request.param == "embedded" else Reference(hotseat.home)
     yield site
     for stack in site.run("list")["stacks"]:
         assert site.run("down", stack["name"], "--yes")["status"] == "DELETE_COMPLETE"
@@ -97,9 +110,8 @@ class Journey:
 
     def build(self, *parameters):
         words = EXAMPLES / f"{self.name}.yaml", "-P", f"image={self.site.image}", *parameters
-        planned = self.site.run("plan", *words)
-        assert self.site.additions() == []
-        self._settle(self.site.run("up", *words))
+        planned = self.site.run("plan", *words, "--out", "first.plan")
+        self._settle(self.site.run("up", "--plan", "first.plan"))
         assert self.hosts == planned["placements"]
 
     def scale(self, group, size):

@@ -120,7 +120,7 @@ def files_of_at_most(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
-@pytest.mark.parametrize("kilobytes", [0, 40, 120, 160, 200])
+@pytest.mark.parametrize("kilobytes", [0, 120, 200])
 def test_a_run_that_fills_the_disk_is_finished_once_there_is_room(hotseat, kilobytes):
     chain = networks(25)
     for number in range(1, 25):

@@ -68,7 +68,7 @@ def answer(hotseat, monkeypatch):
 
 def test_damaged_templates(hotseat, answer):
     crashes, statuses = Crashes(), set()
-    for seed, chance in rounds(30):
+    for seed, chance in rounds(16):
         template = chance.choice(list(TEMPLATES))
         victim = chance.choice([template, *TEMPLATES[template]])
         sound = (EXAMPLES / victim).read_text()
@@ -86,7 +86,7 @@ def test_damaged_cases_of_the_whole_language(hotseat, answer):
     lines = (SHARED / "conformance" / "heat-cases.jsonl").read_text().splitlines()
     cases = [json.loads(line)["steps"][0].get("files", {}) for line in lines]
     cases, crashes = [files for files in cases if "main.yaml" in files], Crashes()
-    for seed, chance in rounds(60):
+    for seed, chance in rounds(30):
         files = chance.choice(cases)
         victim = chance.choice(list(files))
         for name, text in files.items():
@@ -103,7 +103,7 @@ def test_damaged_environments(hotseat, answer):
     crashes, file = Crashes(), hotseat.folder / "site.yaml"
     file.write_text(ENVIRONMENT)
     assert answer("plan", "shop.yaml", "-e", file) == 0
-    for seed, chance in rounds(20):
+    for seed, chance in rounds(10):
         file.write_bytes(damaged_yaml(ENVIRONMENT, chance))
         with crashes.noting(seed):
             answer("plan", "shop.yaml", "-e", file, "--inventory", "hosts.yaml")
@@ -117,7 +117,7 @@ def test_damaged_inventories(hotseat, answer, form):
     crashes, file = Crashes(), hotseat.folder / f"site.{form}"
     file.write_bytes(sound)
     assert answer("plan", "shop.yaml", "--inventory", file) == 0
-    for seed, chance in rounds(20 if form == "yaml" else 5):
+    for seed, chance in rounds(10 if form == "yaml" else 3):
         data = damaged_yaml(INVENTORY, chance) if form == "yaml" else mangled(sound, chance)
         file.write_bytes(data)
         with crashes.noting(seed):

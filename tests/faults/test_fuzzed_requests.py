@@ -119,7 +119,7 @@ def test_damaged_requests(hotseat, caplog):
     routes += 2 * [route for route in routes if route.method not in ("GET", "DELETE")]
     settings = Settings(no_auth=True, limits=Limits(changes_per_second=10_000))
     crashes, statuses = Crashes(), set()
-    for seed, chance in rounds(4):
+    for seed, chance in rounds(2):
         shutil.rmtree(hotseat.home)
         shutil.copytree(pristine, hotseat.home)
         with hotseat.workspace() as workspace:

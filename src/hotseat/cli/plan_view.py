@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from hotseat.cli.screen import Screen, Status, count, diagnostics_json, plain, shortened, styled
 from hotseat.engine.planning import Proposal
 from hotseat.placement.model import Host, Infeasible, Objective, Placed
-from hotseat.plan.changes import KNOWN_LATER, Change, Difference
+from hotseat.plan.changes import KNOWN_LATER, TAKEN_UP, Change, Difference
+from hotseat.plan.expand import INNER_CHANGE
 from hotseat.plan.graph import Action
 from hotseat.plan.view import HIDDEN
 
@@ -44,6 +45,8 @@ def show_plan(screen: Screen, proposal: Proposal, *, everything: bool = False) -
         _show_changes(screen, proposal, everything)
         tally = Counter(change.action for change in proposal.changes)
         screen.write("\n" + ", ".join(f"{tally[a]:,} to {a}" for a in _MARKS if tally[a]) + ".")
+        if begun := sum(TAKEN_UP in change.notes for change in proposal.changes):
+            screen.write(f"An earlier run began {begun:,} of these, and its work is taken up.")
     else:
         screen.write(f"No changes: {name} is as its template says.")
     if answer.hosts:
@@ -91,7 +94,8 @@ def _details(change: Change) -> Iterator[str]:
     for difference in change.differences:
         yield from _difference(difference)
     for note in change.notes:
-        yield styled(note, dim=True)
+        if note not in (TAKEN_UP, INNER_CHANGE):
+            yield styled(note, dim=True)
 
 
 def _difference(found: Difference) -> Iterator[str]:

@@ -129,7 +129,12 @@ class Screen:
             raise InvalidInput.because(
                 f"there is no terminal on which to ask: {question}", hint=hint
             )
-        if not click.confirm(plain(question), err=True):
+        try:
+            agreed = click.confirm(plain(question), err=True)
+        except click.Abort:
+            self.say()  # Ctrl-C and Ctrl-D leave the cursor behind the question.
+            raise
+        if not agreed:
             raise click.Abort
 
 

@@ -17,6 +17,7 @@ from hotseat.engine.workspace import Workspace
     "--operations",
     type=click.IntRange(1, 1000),
     default=16,
+    metavar="N",
     show_default=True,
     help="How many stacks it works on at once.",
 )
@@ -24,6 +25,7 @@ from hotseat.engine.workspace import Workspace
     "--stall-seconds",
     type=click.FloatRange(2),
     default=30,
+    metavar="SECONDS",
     show_default=True,
     help="How long another worker may be silent before its work is taken over.",
 )

@@ -13,6 +13,7 @@ from hotseat.resources.container import Container, Group
 from hotseat.resources.record import Record
 from hotseat.template.values import Unknown, Value
 
+TAKEN_UP = "its creation is taken up where it stopped"
 KNOWN_LATER = "(known after apply)"
 _EFFECTS = {Effect.NONE: "record", Effect.UPDATE: "update", Effect.INTERRUPT: "interrupt"}
 
@@ -99,7 +100,7 @@ def _notes(node: Node) -> Iterator[str]:
     if node.deferred:
         yield f"{node.deferred} is not known yet, so it is planned when it is"
     if node.action is Action.CREATE and node.record and not node.replaces:
-        yield "its creation is taken up where it stopped"
+        yield TAKEN_UP
     if node.action is Action.REPLACE and node.record and not node.record.unborn:
         if node.succession is Succession.HAND_OVER:
             yield "the old one hands over its ports and addresses"

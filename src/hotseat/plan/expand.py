@@ -26,6 +26,8 @@ from hotseat.template.evaluation import EvaluationError, Reference
 from hotseat.template.library import is_template_name
 from hotseat.template.values import UNKNOWN, Unknown, is_known
 
+INNER_CHANGE = "something in it changes"
+
 
 def expand_template(
     stack: Expansion, scope: TemplateScope, lineage: Lineage
@@ -253,6 +255,6 @@ def _inner_change(node: Node, record: Record) -> str | None:
     if node.roster and (before := record.data.get("members")) != list(node.roster.members):
         return f"it goes from {len(before or ())} to {len(node.roster.members)} members"
     if any(child.action is not Action.KEEP for child in node.children):
-        return "something in it changes"
+        return INNER_CHANGE
     same = node.planned.attributes == record.attributes and node.planned.data == record.data
     return None if same else "its outputs change"
