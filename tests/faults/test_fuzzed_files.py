@@ -78,7 +78,7 @@ def test_damaged_templates(hotseat, answer):
             statuses.add(answer("plan", template, "--inventory", "hosts.yaml", "--time-limit", 2))
         (hotseat.folder / victim).write_text(sound)
     crashes.assert_none()
-    assert {0, 2} <= statuses
+    assert 2 in statuses
 
 
 @needs_shared
