@@ -68,4 +68,5 @@ def building(hotseat, template):
             future.result(timeout=60)
         finally:
             if not future.done():
-                hotseat.run("cancel", "main", "--no-rollback")
+                with hotseat.workspace() as workspace:
+                    workspace.store.ask_to_cancel(workspace.stack("main"), "stop")

@@ -40,6 +40,12 @@ def test_the_plan_says_that_a_metric_has_no_source_until_it_has_one(hotseat):
     assert "no source" not in warnings(hotseat, template)
 
 
+def test_what_has_no_effect_without_aodh_is_warned_of_by_name(hotseat):
+    said = warnings(hotseat, scaled_by(alarm(resource_type="volume", ok_queues=["pager"])))
+    assert "resource_type 'volume' has no effect" in said
+    assert "ok_queues" in said
+
+
 @pytest.mark.parametrize(
     "hot",
     [

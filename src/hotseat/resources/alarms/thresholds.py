@@ -88,6 +88,10 @@ class ThresholdAlarm(Alarm):
             if why := site.lacks(f"{METRIC}{name}"):
                 hint = "feed it with `hotseat metric push` or `hotseat metric source`"
                 yield Finding([metric], f"{why}, so this alarm cannot fire", hint, Severity.WARNING)
+        watched = properties.get("resource_type")
+        if isinstance(watched, str) and watched not in ("instance", "generic"):
+            message = f"resource_type {watched!r} has no effect: without Aodh, servers are selected"
+            yield Finding(["resource_type"], message, severity=Severity.WARNING)
         statistic = properties.get(method)
         if isinstance(statistic, str) and statistic.removeprefix(RATE) not in STATISTICS:
             hint = f"use {', '.join(STATISTICS)}, or one of them after {RATE}"
