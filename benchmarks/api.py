@@ -23,9 +23,8 @@ from pathlib import Path
 from statistics import median
 from urllib.parse import urlsplit
 
-from engine import STANDALONE, cpu_seconds
+from standalone_heat import cpu_seconds, standalone_heat
 
-HEAT_PORT = 18034
 CLIENTS, ROUNDS = 4, 3
 TEMPLATE = {
     "heat_template_version": "2018-08-31",
@@ -41,14 +40,8 @@ TEMPLATE = {
 
 @contextmanager
 def heat():
-    with tempfile.TemporaryDirectory() as state:
-        settings = {"HEAT_STANDALONE_PORT": str(HEAT_PORT), "HEAT_STANDALONE_STATE": state}
-        environment = os.environ | settings
-        subprocess.run([STANDALONE, "start"], env=environment, check=True, stdout=sys.stderr)
-        try:
-            yield HEAT_PORT, int(Path(state, "heat.pid").read_text())
-        finally:
-            subprocess.run([STANDALONE, "stop"], env=environment, check=True, stdout=sys.stderr)
+    with standalone_heat() as server:
+        yield server.port, server.pid
 
 
 @contextmanager

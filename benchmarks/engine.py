@@ -19,8 +19,8 @@ import time
 import urllib.request
 from pathlib import Path
 
-STANDALONE = Path(__file__).resolve().parents[2] / "shared" / "reference" / "heat-standalone"
-HEAT_PORT = 18014
+from standalone_heat import cpu_seconds, standalone_heat
+
 LARGE = 5000
 OPERATIONS = ("create", "no-op update", "delete")
 NODE = {
@@ -68,12 +68,12 @@ def on_hotseat(template):
         return costs
 
 
-def on_heat(template):
+def on_heat(heat, template):
     """For each operation, seconds of CPU in Heat's process."""
 
     def call(method, path, body=None):
         request = urllib.request.Request(
-            f"http://127.0.0.1:{HEAT_PORT}/v1/admin{path}",
+            f"http://127.0.0.1:{heat.port}/v1/admin{path}",
             json.dumps(body).encode() if body else None,
             {"Content-Type": "application/json", "Accept": "application/json"},
             method=method,
@@ -82,7 +82,7 @@ def on_heat(template):
             return json.loads(text) if (text := reply.read()).startswith(b"{") else None
 
     def cost(wanted, *request):
-        before = cpu_seconds(pid)
+        before = cpu_seconds(heat.pid)
         call(*request)
         while (
             status := call("GET", "/stacks?show_deleted=true")["stacks"][0]["stack_status"]
@@ -90,32 +90,19 @@ def on_heat(template):
             if status.endswith("FAILED"):
                 sys.exit(f"Heat ended with {status}")
             time.sleep(5)
-        return cpu_seconds(pid) - before
+        return cpu_seconds(heat.pid) - before
 
-    with tempfile.TemporaryDirectory() as state:
-        environment = os.environ | {
-            "HEAT_STANDALONE_PORT": str(HEAT_PORT),
-            "HEAT_STANDALONE_STATE": state,
-        }
-        subprocess.run([STANDALONE, "start"], env=environment, check=True, stdout=sys.stderr)
-        try:
-            pid, body = int(Path(state, "heat.pid").read_text().split()[0]), {"template": template}
-            costs = [cost("CREATE_COMPLETE", "POST", "/stacks", body | {"stack_name": "big"})]
-            path = f"/stacks/big/{call('GET', '/stacks')['stacks'][0]['id']}"
-            costs.append(cost("UPDATE_COMPLETE", "PUT", path, body))
-            return [*costs, cost("DELETE_COMPLETE", "DELETE", path)]
-        finally:
-            subprocess.run([STANDALONE, "stop"], env=environment, check=True, stdout=sys.stderr)
-
-
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    body = {"template": template}
+    costs = [cost("CREATE_COMPLETE", "POST", "/stacks", body | {"stack_name": "big"})]
+    path = f"/stacks/big/{call('GET', '/stacks')['stacks'][0]['id']}"
+    costs.append(cost("UPDATE_COMPLETE", "PUT", path, body))
+    return [*costs, cost("DELETE_COMPLETE", "DELETE", path)]
 
 
 def beside_heat(members):
     member = {"type": "OS::Heat::TestResource", "properties": {"value": "n%index%"}}
-    heat = [1000 * seconds / members for seconds in on_heat(group_of(members, member))]
+    with standalone_heat() as server:
+        heat = [1000 * seconds / members for seconds in on_heat(server, group_of(members, member))]
     same, large = (
         [1000 * seconds / count for seconds, _ in on_hotseat(group_of(count, member))]
         for count in (members, LARGE)

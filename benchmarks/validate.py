@@ -1,6 +1,6 @@
 """`hotseat validate` against `openstack orchestration template validate`, in one run.
 
-Needs Heat running, and `eval "$(../shared/reference/heat-standalone env)"`.
+Needs `../shared/reference/heat-standalone`, of which it starts a copy of its own.
 
 Each command is timed as a whole process, from start to exit. For the small template, the two take
 turns, after one run each to warm the caches, and the median is shown. The large one, 5 MB with
@@ -16,6 +16,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+from standalone_heat import Heat, standalone_heat
 
 ROUNDS = 9
 LARGE_RESOURCES = 28_000
@@ -53,9 +55,8 @@ def run(command: list[str], home: Path) -> tuple[float, float]:
     return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def main() -> None:
-    if "HEAT_PYTHON" not in os.environ:
-        sys.exit(__doc__)
+def main(heat: Heat) -> None:
+    os.environ |= heat.client_settings
     client = shutil.which("openstack", path=Path(os.environ["HEAT_PYTHON"]).parent) or "openstack"
     ours = [str(Path(sys.executable).with_name("hotseat")), "validate"]
     theirs = [client, "orchestration", "template", "validate", "-t"]
@@ -79,4 +80,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with standalone_heat() as server:
+        main(server)

@@ -5,6 +5,7 @@ import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import Any
 
 import sqlalchemy as sql
 from procrastinate import App, PsycopgConnector
@@ -130,7 +131,7 @@ class Queue:
                 await jobs.finish_job(job, Status.FAILED, delete_job=True)
 
 
-def _reconciling(app: App, stack_id: str, **options: object) -> JobDeferrer:
+def _reconciling(app: App, stack_id: str, **options: Any) -> JobDeferrer:
     return app.configure_task(RECONCILE, lock=stack_id, queueing_lock=stack_id, **options)
 
 

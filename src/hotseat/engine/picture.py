@@ -178,7 +178,12 @@ def _rules(problem: Problem, own: set[str], at_fault: Collection[Rule]) -> list[
             pattern = "/".join("*" if n.isdigit() else n for n in rule.origin.address.split("/"))
             kind = pattern, demand_of(rule), rule in at_fault
             level = None if isinstance(rule, Allowed) else rule.level
-            facts = {"asks": kind[1], "level": level, "at_fault": kind[2], "servers": []}
+            facts: dict[str, Any] = {
+                "asks": kind[1],
+                "level": level,
+                "at_fault": kind[2],
+                "servers": [],
+            }
             entry = entries.setdefault(kind, origin_json(rule.origin) | facts)
             entry["servers"] += keys
             counts[kind] += 1

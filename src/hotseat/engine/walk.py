@@ -92,7 +92,8 @@ class Walk:
         The records keep the older values, or the next plan would find their other readers changed.
         """
         view = self.shop.view
-        view.read = read = set()
+        read: set[Address] = set()
+        view.read = read
         self.note_stack_outputs()
         view.read, recorded = None, dict(view.records)
 

@@ -1,7 +1,7 @@
 """The cloud interface over OpenStack's APIs, and how to connect to one by name."""
 
 import os
-from collections.abc import Collection as Ids
+from collections import abc
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -77,7 +77,9 @@ class OpenStackCloud:
         self._collections[Kind.SERVER] = self._servers = servers.Servers(
             self.account, self._operator
         )
-        self.borrows_a_field = {kind for kind, one in self._collections.items() if one.settles}
+        self.borrows_a_field: abc.Collection[Kind] = {
+            kind for kind, one in self._collections.items() if one.settles
+        }
         self.site = self.account.site
 
     def inventory(self) -> Inventory:
@@ -121,7 +123,7 @@ class OpenStackCloud:
     def settle(self, kind: Kind, spec: Spec, made: CloudObject) -> CloudObject:
         return self._of(kind).settle(spec, made)
 
-    def read(self, kind: Kind, ids: Ids[str]) -> dict[str, CloudObject]:
+    def read(self, kind: Kind, ids: abc.Collection[str]) -> dict[str, CloudObject]:
         return self._of(kind).read(ids)
 
     def search(self, kind: Kind, filters: Spec) -> list[CloudObject]:
