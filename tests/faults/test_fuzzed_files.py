@@ -99,6 +99,24 @@ def test_damaged_cases_of_the_whole_language(hotseat, answer):
     crashes.assert_none()
 
 
+@needs_shared
+def test_damaged_templates_of_real_users(hotseat, answer):
+    root, crashes = shutil.copytree(SHARED / "templates", hotseat.folder / "real"), Crashes()
+    manifest = json.loads((root / "manifest.json").read_text())
+    for seed, chance in rounds(6):
+        entry = chance.choice(manifest)
+        words = [word for name in entry["environments"] for word in ("-e", root / name)]
+        for name, value in entry["parameters"].items():
+            words += ["-P", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+        file = root / entry["template"]
+        sound = file.read_text()
+        file.write_bytes(damaged_yaml(sound, chance))
+        with crashes.noting(seed):
+            answer("plan", file, "--stack", "real", "--time-limit", 2, *words)
+        file.write_text(sound)
+    crashes.assert_none()
+
+
 def test_damaged_environments(hotseat, answer):
     crashes, file = Crashes(), hotseat.folder / "site.yaml"
     file.write_text(ENVIRONMENT)
