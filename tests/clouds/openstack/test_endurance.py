@@ -1,4 +1,4 @@
-"""The long runs on the reference cloud, which CI has no time for: about 40 minutes in all."""
+"""The long runs on the reference cloud, which CI has no time for."""
 
 import json
 import random
