@@ -12,6 +12,8 @@ from support.scripted_openstack import HANG_UP, Reply
 from support.service import eventually, serving
 from support.stacks import attr
 
+pytestmark = pytest.mark.system
+
 ALL, ONE = "/aodh/v2/alarms", "/aodh/v2/alarms/a1"
 
 
@@ -97,4 +99,4 @@ def test_its_notification_grows_the_group_through_a_service_that_started_later(h
     with serving(hotseat.home):
         assert call(url, {"previous": "alarm", "current": "ok"})[1]["ignored"]
         assert call(url, {"previous": "ok", "current": "alarm"})[0] == 200
-    assert eventually(lambda: size(hotseat) == 2)
+        eventually(lambda: size(hotseat) == 2)

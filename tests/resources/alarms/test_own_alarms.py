@@ -190,6 +190,7 @@ def test_a_prometheus_alarm_fires_when_all_series_cross_and_tells_of_faults(
     assert size(hotseat) == 2
 
 
+@pytest.mark.system
 class TestMemberHealth:
     @pytest.fixture
     def failing(self, hotseat, monkeypatch):

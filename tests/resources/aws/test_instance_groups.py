@@ -8,6 +8,8 @@ from support.cloud_stacks import found, settles
 from support.harness import hosts
 from support.stacks import attr, bring_up, ref, resource, rule, stack
 
+pytestmark = pytest.mark.system
+
 AUTO, FIXED = "AWS::AutoScaling::AutoScalingGroup", "OS::Heat::InstanceGroup"
 ROLLING = {AUTO: "AutoScalingRollingUpdate", FIXED: "RollingUpdate"}
 

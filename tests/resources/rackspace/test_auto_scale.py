@@ -14,6 +14,8 @@ from support.guests import call, user_data
 from support.service import eventually, serving
 from support.stacks import attr, bring_up, ref, resource, server, stack
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture(autouse=True)
 def no_proxy_is_left(hotseat):

@@ -99,6 +99,7 @@ def test_a_bad_report_fails_the_stack_and_the_next_up_runs_it_again(hotseat, rep
         assert built.result(60).status.endswith("_COMPLETE")
 
 
+@pytest.mark.system
 def test_after_a_kill_the_agent_is_not_made_to_run_the_action_again(hotseat):
     with hotseat.start("up", hotseat.write("main.yaml", deployed())) as first:
         try:

@@ -43,6 +43,7 @@ def test_curl_cli_reaches_an_up_that_listens_by_itself(hotseat, handle):
         assert data_of(built) == {"1": None, "db": "it is up"}
 
 
+@pytest.mark.system
 def test_the_url_outlives_a_kill_and_so_do_the_signals_that_came_before(hotseat):
     template = waiting(count=2)
     with hotseat.start("up", hotseat.write("main.yaml", template)) as first:
