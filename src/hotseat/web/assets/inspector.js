@@ -23,7 +23,12 @@ export function drawKey(scene, groupsAre) {
       ),
     );
   return [
-    groups.length > 0 && h("section", h("h3", groupsAre), listed(groups, group)),
+    groups.length > 0 &&
+      h(
+        "section",
+        h("h3", groupsAre),
+        h(".groups.scrolls", { "data-id": "groups" }, listed(groups, group)),
+      ),
     rules.length > 0 &&
       h(
         "section",

@@ -42,7 +42,6 @@ export function mapView({ title, fault = "Broken", wholeCloud = false, actions, 
     chosen = isChosen(kind, id) ? {} : { kind, id };
     draw();
     const heading = marked(panel, "chosen");
-    panel.scrollTo(0, 0);
     if (heading) heading.focus();
     else if (!chosen.kind) marked(element, `${before.kind} ${before.id}`)?.focus();
   }

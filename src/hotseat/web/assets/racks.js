@@ -70,16 +70,18 @@ function drawRack(scene, rack) {
 function drawTile(scene, rack) {
   const isLit = (server) => scene.lit?.has(server.key) ?? true;
   const cell = (host) => {
-    const hue = scene.cellsShowGroups || scene.lit ? host.servers.find(isLit) : null;
+    const own = scene.cellsShowGroups || scene.lit ? host.servers.filter(isLit) : [];
+    // A cell has room for one colour, so a host with several groups gets none of theirs.
+    const [group, another] = new Set(own.map((server) => server.group));
     const share = Math.min(load(host, scene.resource), 1);
     return h("i", {
       class: [
-        hue && scene.floor.hueOf(hue.group),
-        hue && "own",
-        !host.enabled && "disabled",
+        own.length > 0 && "own",
+        group && !another && scene.floor.hueOf(group),
         share >= NEARLY_FULL && "full",
+        !host.enabled && "disabled",
       ],
-      style: { "--load": percent(Math.round(share * 20) / 20) },
+      style: { "--load": `${share * 100}%` },
     });
   };
   const servers = rack.servers.filter(isLit).length;
