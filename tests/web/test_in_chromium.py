@@ -79,6 +79,20 @@ def test_a_stack_is_corrected_refused_created_and_deleted(hotseat, service, page
     assert hotseat.objects() == []
 
 
+def test_an_uploaded_template_finds_the_files_that_are_added(hotseat, service, page):
+    outer = hotseat.write("outer.yaml", {"resources": {"db": {"type": "parts/inner.yaml"}}})
+    inner = hotseat.write("parts/inner.yaml", {"resources": {"server": server()}})
+    follow(page, "New stack")
+    for label, file in (("Upload template", outer), ("Add files", inner)):
+        with page.expect_file_chooser() as asked:
+            press(page, label)
+        asked.value.set_files(hotseat.folder / file)
+    expect(page.get_by_label("Name", exact=True)).to_have_value("outer")
+    expect(page.get_by_label("Remove inner.yaml")).to_be_visible()
+    press(page, "Plan")
+    expect(chip(page, "db/server, created")).to_be_visible()
+
+
 def test_a_rolling_update_is_watched_batch_by_batch(hotseat, service, page):
     hotseat.up(SHOP)
     follow(page, "main")
