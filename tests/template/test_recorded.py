@@ -15,8 +15,10 @@ from hotseat.diagnostics import InvalidInput
 from hotseat.engine import inspecting
 from hotseat.engine.applying import apply
 from hotseat.engine.planning import propose, stack_named
+from hotseat.engine.scaling import signal
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.goal import Goal
+from hotseat.store.model import Options
 from hotseat.template.values import is_known
 from support.shared import SHARED, needs_shared
 
@@ -38,27 +40,34 @@ def replay(workspace, case):
     """For each step: its outcome in the form of `expect`, and the warnings."""
     name, ids = re.sub(r"\W", "-", case["id"]), {}
     for step in case["steps"]:
-        given = step.get("environments", []), step.get("parameters", {})
+        stack, proposal = stack_named(workspace, name), None
         try:
-            goal = Goal("main.yaml", step["files"], *given)
-            proposal = propose(workspace, stack_named(workspace, name), goal)
+            if step["do"] == "signal":
+                stack = signal(workspace, stack, step["resource"]).stack
+            else:
+                given = step.get("environments", []), step.get("parameters", {})
+                goal = Goal("main.yaml", step["files"], *given)
+                options = Options(rollback=step.get("rollback", False))
+                proposal = propose(workspace, stack, goal, options=options)
+                values, failing = proposal.plan.outputs.values, proposal.plan.outputs.errors
         except InvalidInput:
             yield {"result": "invalid"}, []
             continue
-        values, failing = proposal.plan.outputs.values, proposal.plan.outputs.errors
         outcome = {"result": "ok"}
         if len(case["steps"]) > 1 or not is_known(values):
-            shown = inspecting.show(workspace, apply(workspace, proposal))
+            shown = inspecting.show(workspace, apply(workspace, proposal) if proposal else stack)
             values, failing = shown["outputs"], shown["output_errors"]
             top = [each for each in shown["resources"] if "/" not in each["address"]]
             before, ids = ids, {each["address"]: each["physical_id"] for each in top}
             if step is not case["steps"][0]:
-                outcome["replaced"] = sorted(at for at in ids if before.get(at, ids[at]) != ids[at])
-            if shown["status"].endswith("FAILED"):
+                outcome["replaced"] = sorted(
+                    at for at in ids if before.get(at) not in (None, ids[at])
+                )
+            if shown["status"].endswith("FAILED") or shown["status"].startswith("ROLLBACK"):
                 yield {"result": "failed"}, []
                 continue
         outcome |= {"outputs": values, "output_errors": sorted(failing)}
-        yield outcome, [found.message for found in proposal.problems]
+        yield outcome, [found.message for found in proposal.problems] if proposal else []
 
 
 def exactly(outcome):

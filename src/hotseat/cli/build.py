@@ -51,6 +51,12 @@ _planning_options = together(
     click.option("--rebalance", is_flag=True, help="Let servers migrate to meet a new rule."),
     click.option("--all", "everything", is_flag=True, help="List every member of large groups."),
 )
+_timeout_option = click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="MINUTES",
+    help="Fail if building takes longer. By default 60.",
+)
 
 
 @dataclass(frozen=True)
@@ -125,9 +131,11 @@ def _note_forgotten_parameters(workspace: Workspace, proposal: Proposal) -> None
     type=click.Path(dir_okay=False, path_type=Path),
     help="Draw the plan, or the refusal, as one page that needs nothing else.",
 )
+@_timeout_option
 def plan(
     screen: Screen,
     workspace: Workspace,
+    timeout: float | None,
     inventory: Path | None,
     out: Path | None,
     page: Path | None,
@@ -146,7 +154,7 @@ def plan(
     """
     if inventory and out:
         raise click.UsageError("a plan for another --inventory cannot be saved with --out")
-    proposal = _Inputs(**inputs).propose(workspace, inventory)
+    proposal = _Inputs(**inputs).propose(workspace, inventory, timeout_minutes=timeout)
     if out and proposal.is_placed:
         from hotseat.engine.saved_plans import save_plan
 
@@ -173,12 +181,7 @@ def plan(
 )
 @yes_option
 @click.option("--rollback", is_flag=True, help="If it fails, return to how the stack was.")
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0, min_open=True),
-    metavar="MINUTES",
-    help="Fail if it takes longer. By default 60.",
-)
+@_timeout_option
 @click.option(
     "--heal/--no-heal",
     default=None,

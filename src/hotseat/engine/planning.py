@@ -24,6 +24,7 @@ from hotseat.plan.changes import Change, list_changes, shown
 from hotseat.plan.goal import Goal, Request, Standing
 from hotseat.plan.graph import Drift
 from hotseat.plan.growth import Growth, measure_growth
+from hotseat.plan.pacing import check_pauses
 from hotseat.plan.planner import Plan, make_plan
 from hotseat.plan.rules import Elsewhere
 from hotseat.plan.seats import spread_domains
@@ -31,7 +32,7 @@ from hotseat.plan.site import Catalog
 from hotseat.plan.view import HIDDEN
 from hotseat.plan.way import Preferences, Room, find_way
 from hotseat.resources.record import Record
-from hotseat.store.model import Options, Stack
+from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, Options, Stack
 from hotseat.template.library import Library
 
 Fetch = Callable[[str], bytes]
@@ -186,6 +187,7 @@ def propose(
         problems.notice(None, f"user_data is not run, and stand-ins answer for the servers: {why}")
     room = replace(room, inventory=plan.site.catalog.inventory)  # With the stack's aggregates.
     find_way(plan, room, preferences, problems)
+    check_pauses(plan.nodes, options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES, problems)
     problems.raise_errors()
     return Proposal(stack, options, plan, room, preferences, problems, fetch)
 

@@ -215,9 +215,10 @@ class Walk:
             return False
         finally:
             del self.scopes[node.address]
+        redefined = record.unborn or record.properties != properties
         record.properties = properties
         if isinstance(node.type, ScalingGroup):
-            self._start_cooldown(record, node.type)
+            self._start_cooldown(record, node.type, redefined)
         shop.mark(record, verb, State.COMPLETE)
         return True
 
@@ -237,10 +238,11 @@ class Walk:
                 record.attributes[name] = earlier.get(name)
         self.shop.journal.note(record)
 
-    def _start_cooldown(self, record: Record, group: ScalingGroup) -> None:
-        """As in Heat, it runs from the end of a scaling, and from the group's creation."""
+    def _start_cooldown(self, record: Record, group: ScalingGroup, redefined: bool) -> None:
+        """As in Heat, it runs from the end of a scaling, and of the group's creation or update."""
         scaling = self.shop.stack.scaling
         if scaling and scaling.address == record.address:
             record.data["cooldown_until"] = time.time() + scaling.cooldown
-        elif record.unborn and group.cools_when_made:
-            record.data["cooldown_until"] = time.time() + group.cooldown(record.properties)
+        elif redefined and group.cools_when_made and not scaling:
+            until = time.time() + group.cooldown(record.properties)
+            record.data["cooldown_until"] = max(until, record.data.get("cooldown_until", 0))

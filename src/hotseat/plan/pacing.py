@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from hotseat.diagnostics import Problems
 from hotseat.plan.graph import Action, Batch, Node
 from hotseat.resources.container import Pace
 
@@ -71,6 +72,18 @@ def schedule(nodes: Sequence[Node], rolls: Sequence[Roll]) -> None:
         for number, members in enumerate(roll.divided() if roll else ()):
             pause = roll.pace.pause if roll and number else 0
             group.batches.append(Batch(members, pause, rolls=True))
+
+
+def check_pauses(nodes: Sequence[Node], timeout_minutes: float, problems: Problems) -> None:
+    """Refuse a group that is sure to run out of time between its batches."""
+    for group in (node for node in nodes if node.batches):
+        if (minutes := sum(batch.pause for batch in group.batches) / 60) >= timeout_minutes:
+            message = (
+                f"the pauses between the batches of {group.address} take {minutes:g} minutes, "
+                f"and the timeout is {timeout_minutes:g}"
+            )
+            hint = "shorten pause_time, or raise max_batch_size or --timeout"
+            problems.error(group.source.location, message, hint)
 
 
 def _in_batches(members: Sequence[Node], pace: Pace | None) -> Iterator[Batch]:

@@ -68,7 +68,9 @@ def _missing_attribute(node: Node, path: Path) -> tuple[str, str, list[str]] | N
         asked = kind.asked_of_members(name, path[1:])
         if not asked and name.startswith("resource.") and not isinstance(kind, ScalingGroup):
             asked = name.split(".")[2:3]
-        return _missing_attribute(node.sample, asked) if node.sample else None
+        # So it does with the outputs of a member that is a template.
+        member = node.sample
+        return _missing_attribute(member, asked) if member and not member.template else None
     known = list(kind.attributes)
     if node.template and not isinstance(kind, RemoteStack):
         if name.startswith("resource."):

@@ -202,7 +202,8 @@ class GroupScope:
         hidden = self._wish.hidden_in_member
         if hidden is None:
             hidden = list(properties) if isinstance(properties, dict) else []
-        wish = Wish(properties, hidden, None if hidden else (), metadata=member.metadata)
+        policies = member.update_policy, member.deletion_policy
+        wish = Wish(properties, hidden, None if hidden else (), member.metadata, *policies)
         self._last = member, wish
         return wish
 

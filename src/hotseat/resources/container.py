@@ -42,6 +42,8 @@ class Member:
     type: Value
     properties: Value = None
     metadata: Value = None
+    update_policy: Value = None
+    deletion_policy: str = "Delete"
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,10 +175,10 @@ class Adjustment:
             return int(self.exact)
         if self.percent is None:
             return size + int(self.change or 0)
-        # Heat rounds toward zero but moves by at least one; an empty group needs a minimum step.
+        # Heat rounds toward zero but moves by at least one, and an empty group stays empty.
         change = size * self.percent / 100
         step = max(int(abs(change)), 1 if change else 0, self.min_step or 0)
-        return size + (step if self.percent > 0 else -step)
+        return size + (step if change > 0 else -step)
 
 
 class Scaler(ResourceType):

@@ -48,6 +48,8 @@ class NumberedGroup(Group):
     def read(self, record: Record, name: str, path: Path, inside: Inside) -> Value:
         if name.startswith("resource."):
             member, _, attribute = name.removeprefix("resource.").partition(".")
+            if not record.data["members"] and (attribute or path):
+                return None  # A count of 0 switches a part off, with what reads it.
             if member not in record.data["members"]:
                 raise BadAttribute(f"the group {record.address!r} has no member {member!r}")
             return read_child(record.address.child(member), attribute, path, inside)
@@ -160,7 +162,11 @@ class ResourceGroup(NumberedGroup):
 
     def member(self, properties: Properties, name: str) -> Member:
         definition = _numbered(properties["resource_def"], properties["index_var"], name)
-        return Member(*(select(definition, [key]) for key in ("type", "properties", "metadata")))
+        given = select(definition, ["properties"])
+        if isinstance(given, dict) and None in given.values():
+            # Left out, so that a member's template takes its default, as in Heat.
+            given = {key: value for key, value in given.items() if value is not None}
+        return Member(select(definition, ["type"]), given, select(definition, ["metadata"]))
 
 
 def _removals(properties: Properties) -> Iterator[tuple[Path, str]]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from hotseat.diagnostics import Severity
 from hotseat.resources.base import BadAttribute, Properties, Site
 from hotseat.resources.container import (
     Census,
@@ -16,8 +17,11 @@ from hotseat.resources.container import (
 from hotseat.resources.groups.resource_group import ROLLING
 from hotseat.resources.record import Record
 from hotseat.template.constraints import Range
+from hotseat.template.model import DELETION_POLICIES, POLICY_HINT
 from hotseat.template.schema import INTEGER, MAP, Attribute, Finding, Property
 from hotseat.template.values import Path, Value, is_known, select
+
+_MEMBER_KEYS = ("type", "properties", "metadata", "update_policy")
 
 
 def scaled_roster(
@@ -74,6 +78,11 @@ def check_sizes(properties: Properties, least: str, most: str, desired: str) -> 
         yield Finding([desired], message)
 
 
+def _deletion_policy(given: Value) -> str | None:
+    policy = str(given or "Delete").capitalize()
+    return policy if policy in DELETION_POLICIES else None
+
+
 class AutoScalingGroup(ScalingGroup):
     """A group that grows and shrinks on signals, and changes its members in batches."""
 
@@ -113,9 +122,14 @@ class AutoScalingGroup(ScalingGroup):
     def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
         yield from check_sizes(properties, "min_size", "max_size", "desired_capacity")
         if isinstance(definition := properties["resource"], dict):
-            for key in sorted(definition.keys() - {"type", "properties", "metadata"}):
-                hint = "a member has a type, properties and metadata"
-                yield Finding(["resource", key], f"a member's {key!r} is not supported", hint)
+            for key in sorted(definition.keys() - {*_MEMBER_KEYS, "deletion_policy"}):
+                message = f"a member's {key!r} has no effect"
+                hint = f"a member has {', '.join(_MEMBER_KEYS)} and deletion_policy"
+                yield Finding(["resource", key], message, hint, Severity.WARNING)
+            policy = definition.get("deletion_policy")
+            if is_known(policy) and _deletion_policy(policy) is None:
+                message = f"unknown deletion policy {policy!r}"
+                yield Finding(["resource", "deletion_policy"], message, POLICY_HINT)
 
     def bounds(self, properties: Properties) -> tuple[int, int]:
         return properties["min_size"], properties["max_size"]
@@ -129,8 +143,10 @@ class AutoScalingGroup(ScalingGroup):
         return scaled_roster(census, self.bounds(properties), desired, pace)
 
     def member(self, properties: Properties, name: str) -> Member:
-        keys = ("type", "properties", "metadata")
-        return Member(*(select(properties["resource"], [key]) for key in keys))
+        definition = properties["resource"]
+        kind, given, metadata, pace = (select(definition, [key]) for key in _MEMBER_KEYS)
+        policy = _deletion_policy(select(definition, ["deletion_policy"]))
+        return Member(kind, given, metadata, pace, policy or "Delete")
 
     def asked_of_members(self, name: str, path: Path) -> Path:
         return path if name in ("outputs", "outputs_list") else ()
