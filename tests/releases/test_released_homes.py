@@ -1,0 +1,74 @@
+"""What each release stored opens whole, and its stacks can be carried on."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from hotseat.store import tables
+from support.service import serving
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+OF_THE_MOMENT = {"endpoints", "members", "trouble", "links", "runner"}
+"""What is read from running processes, or depends on the address asked."""
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name.removesuffix(".tar.xz"))
+def seen(request, hotseat, monkeypatch):
+    monkeypatch.delenv("HOTSEAT_DATABASE_URL", raising=False)
+    shutil.unpack_archive(request.param, hotseat.folder)
+    return json.loads((hotseat.folder / "seen.json").read_text())
+
+
+def as_far_as(then, now):
+    """`now` without the fields that have been added since."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {key: as_far_as(then[key], now.get(key)) for key in then.keys() - OF_THE_MOMENT}
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return list(map(as_far_as, then, now))
+    return now
+
+
+def test_the_newest_home_has_something_in_every_table(tmp_path):
+    shutil.unpack_archive(ARCHIVES[-1], tmp_path)
+    with closing(sqlite3.connect(tmp_path / ".home" / "store.sqlite")) as store:
+        for table in tables.metadata.tables:
+            assert store.execute(f"SELECT count(*) FROM {table}").fetchone()[0], table
+
+
+def test_everything_reads_as_it_did(hotseat, seen):
+    for words, then in seen["commands"]:
+        assert as_far_as(then, hotseat.json(*words)) == as_far_as(then, then), words
+    with serving(hotseat.home) as client:
+        for path, then in seen["api"].items():
+            assert as_far_as(then, client.ask("GET", path)) == as_far_as(then, then), path
+
+
+def test_every_stack_can_be_carried_on_and_deleted(hotseat, seen):
+    def again(name, *words):
+        return hotseat.json("up", "--stack", name, "--existing", "--yes", *words)
+
+    try:
+        assert hotseat.json("up", "--plan", "saved.plan")["status"] == "CREATE_COMPLETE"
+        assert hotseat.json("resume", "suspended")["status"] == "RESUME_COMPLETE"
+        for name, parameter in (("failed", "fail=false"), ("interrupted", "seconds=0")):
+            standing = hotseat.ids(name)["vm"]
+            assert again(name, "-P", parameter)["status"] == "UPDATE_COMPLETE"
+            assert hotseat.ids(name)["vm"] == standing
+
+        before, outputs = hotseat.ids("shop"), hotseat.json("show", "shop")["outputs"]
+        assert again("shop")["outputs"] == outputs
+        assert hotseat.ids("shop") == before
+        assert again("shop", "-P", "release=2")["outputs"] == outputs | {"web": 2}
+        replaced = {at for at, now in hotseat.ids("shop").items() if before.get(at) != now}
+        assert replaced == {"web/1", "web/2"}
+        hotseat.json("signal", "shop", "grow")
+        assert hotseat.json("show", "shop")["outputs"]["web"] == 3
+        hotseat.json("check", "shop")
+    finally:
+        for entry in hotseat.json("list")["stacks"]:
+            hotseat.json("down", entry["name"], "--yes")
+    assert hotseat.objects() == []
