@@ -10,7 +10,7 @@ from hotseat.resources.reference import markdown
 from hotseat.resources.registry import find_type, type_names
 from hotseat.template.document import load_document
 from hotseat.template.formats import CLOUD_CONSTRAINTS, FORMATS
-from support.shared import SHARED, needs_shared
+from support.shared import REPOSITORY, SHARED, needs_shared
 from support.templates import hot
 
 
@@ -60,3 +60,10 @@ def test_the_simple_types_and_the_custom_constraints_are_heats():
             key: (spec["type"], spec["required"], spec["update_allowed"], spec.get("default"))
             for key, spec in theirs["properties"].items()
         }
+
+
+def test_the_manual_lists_every_type_as_it_is_now():
+    kinds = list(map(find_type, type_names()))
+    assert [kind.name for kind in kinds] == type_names()
+    is_current = (REPOSITORY / "docs" / "types.md").read_text() == markdown(kinds)
+    assert is_current, "run `make docs`"

@@ -67,3 +67,15 @@ class StructuredDeploymentGroup(SoftwareDeploymentGroup):
     name = "OS::Heat::StructuredDeploymentGroup"
     member_type = StructuredDeployment.name
     properties = _for_many(StructuredDeployment.properties)
+
+
+class SoftwareDeployments(SoftwareDeploymentGroup):
+    """The older name of `OS::Heat::SoftwareDeploymentGroup`."""
+
+    name = "OS::Heat::SoftwareDeployments"
+
+
+class StructuredDeployments(StructuredDeploymentGroup):
+    """The older name of `OS::Heat::StructuredDeploymentGroup`."""
+
+    name = "OS::Heat::StructuredDeployments"
