@@ -51,7 +51,8 @@ def filled(host):
     spec["imageRef"] = cloud.resolve(Kind.IMAGE, "cirros")["id"]
     server_id = cloud.create(Kind.SERVER, spec, "filler")["id"]
     try:
-        wait_until(lambda: cloud.resolve(Kind.SERVER, server_id)["status"] == "ACTIVE")
+        wait_until(lambda: cloud.resolve(Kind.SERVER, server_id)["status"] != "BUILD")
+        assert cloud.resolve(Kind.SERVER, server_id)["status"] == "ACTIVE"
         yield
     finally:
         cloud.delete(Kind.SERVER, server_id)
