@@ -9,13 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hotseat.clouds.interface import Kind, NoReply
+from hotseat.engine.actions import carry_on
+from hotseat.engine.applying import submit
 from hotseat.engine.operation import Superseded
+from hotseat.engine.runner import QUEUED, this_runner
 from support.harness import hosts
 from support.stacks import (
     bring_up,
     eventually,
     policy,
     probe,
+    proposal_for,
     resource,
     rule,
     scaling_group,
@@ -165,3 +169,45 @@ def test_a_create_whose_reply_is_lost_is_found_and_not_made_again(hotseat, watch
     cloud.after = lose_reply
     built = bring_up(workspace, hotseat.write("main.yaml", stack(vm=server())))
     assert (built.status, len(hotseat.objects("server"))) == ("CREATE_COMPLETE", 1)
+
+
+def queue_two_that_fill_the_cloud(hotseat, workspace):
+    hotseat.cloud(hosts(1, 1, vcpus=2))
+    file = hotseat.write("main.yaml", stack(vm=server()))
+    return [submit(workspace, proposal_for(workspace, file, name), QUEUED)[0] for name in "ab"]
+
+
+def take_up(workspace, queued):
+    return carry_on(workspace, workspace.store.take(queued.id, this_runner())).status
+
+
+def test_a_server_made_while_another_runner_surveys_is_counted_once(hotseat, watched):
+    workspace, cloud = watched
+    first, second = queue_two_that_fill_the_cloud(hotseat, workspace)
+
+    def late_survey():
+        del cloud.survey
+        assert take_up(workspace, second) == "CREATE_COMPLETE"
+        return cloud.survey()
+
+    cloud.survey = late_survey
+    assert take_up(workspace, first) == "CREATE_COMPLETE"
+
+
+def test_a_runner_waits_for_the_room_that_a_twin_holds(hotseat, watched):
+    workspace, cloud = watched
+    first, second = queue_two_that_fill_the_cloud(hotseat, workspace)
+    specs = []
+    cloud.before = lambda verb, kind, subject: specs.append(subject)
+    take_up(workspace, first)
+    [(kind, token)] = cloud.made
+    twin = cloud.create(kind, specs[0], token)
+
+    def survey_and_sweep():
+        del cloud.survey
+        with_twin = cloud.survey()
+        cloud.delete(kind, twin["id"])
+        return with_twin
+
+    cloud.survey = survey_and_sweep
+    assert take_up(workspace, second) == "CREATE_COMPLETE"

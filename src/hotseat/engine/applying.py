@@ -36,6 +36,8 @@ from hotseat.store.store import Reservation
 SCALING_FAILED = "scaling failed: "
 MOST_REFUSALS = 5
 """How many times hosts may refuse one server before it fails."""
+_TWIN_SECONDS = 30
+"""How long an operation waits for room that a twin holds."""
 _LOSERS_TAKE_TURNS = threading.Lock()
 """Threads that planned again all at once would only outdate one another again."""
 
@@ -300,6 +302,7 @@ class _Convergence:
             prefer=earlier.placements if earlier else {},
             avoid={host for hosts in self._refused.values() for host in hosts if host},
         )
+        patience = time.monotonic() + _TWIN_SECONDS
         while True:
             proposal = propose(
                 self._shop.workspace,
@@ -310,7 +313,10 @@ class _Convergence:
                 sizes={Address(scaling.address): scaling.size} if scaling else None,
             )
             if not proposal.is_placed:
-                raise Refused(proposal)
+                if not proposal.room.has_twins or time.monotonic() > patience:
+                    raise Refused(proposal)
+                time.sleep(0.5)
+                continue
             if promise:
                 promise.check(proposal)
             try:

@@ -54,7 +54,7 @@ def survey_room(
 
     The seats of `stack_id` are cut down to those of its `records`, and keyed by plain address.
     """
-    # Claims come first: a server made after this has a seat that raises the generation.
+    # Claims come first, so that no server made meanwhile is taken for gone.
     claims = workspace.store.claims(cloud.site) if workspace.has_store else None
     survey = cloud.survey()
     unclaimed = {occupant.id: occupant for occupant in survey.occupants}
@@ -83,9 +83,17 @@ def survey_room(
             seat.key += f" ({seat.token[:6]})"
         keys.add(seat.key)
         seats.append(seat)
-    seats += [_stranger(occupant) for occupant in unclaimed.values() if occupant.host]
+    strangers = [occupant for occupant in unclaimed.values() if occupant.host]
+    tokens = {seat.token for seat in claims.seats} if claims else set()
+    if claims and any(one.token and one.token not in tokens for one in strangers):
+        # A runner that planned again meanwhile has new tokens for the same room, which is counted
+        # already; or for other room, and then it has raised the generation.
+        newer = {seat.token for seat in workspace.store.claims(cloud.site).seats} - tokens
+        strangers = [one for one in strangers if one.token not in newer]
+    seats += map(_stranger, strangers)
+    has_twins = any(one.token in tokens for one in strangers)
     groups, generation = (claims.groups, claims.generation) if claims else ((), 0)
-    return Room(survey.inventory, seats, survey.quota_used, groups, generation, promised)
+    return Room(survey.inventory, seats, survey.quota_used, groups, generation, promised, has_twins)
 
 
 def _correct(seat: Seat, occupant: Occupant, *, own: bool) -> None:

@@ -40,6 +40,8 @@ class Room:
     """A reservation holds only if no other was made since this one."""
     promised: Sequence[Seat] = ()
     """What the stack that is being planned has reserved and not begun to build."""
+    has_twins: bool = False
+    """Whether a runner that lost its turn has made a server in vain, which is about to go."""
 
 
 @dataclass(frozen=True, slots=True)
