@@ -46,7 +46,13 @@ def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
 
 @command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=DEFAULT_PORT,
+    show_default=True,
+    help="0 takes a free one.",
+)
 @click.option("--no-auth", is_flag=True, help="Want no token. Only on loopback.")
 @click.option("--tls-cert", type=_FILE, help="Serve HTTPS with this certificate (PEM).")
 @click.option("--tls-key", type=_FILE, help="The certificate's key, if it has a file of its own.")
@@ -133,6 +139,7 @@ def serve(
 
     def greet() -> None:
         screen.write(f"Serving on {server.url}; Heat's API is at {server.url}/v1/PROJECT")
+        screen.write(f"In a browser, open {server.url}/ui")
         if token_file:
             screen.write(f"Send the token in {plain(token_file)} as X-Auth-Token.")
 
