@@ -1,7 +1,7 @@
 """A scaling group of 50 servers, created three ways on the same OpenStack in one run.
 
-Needs the reference cloud, started `--with heat`, with nothing else at work on it, and
-`eval "$(../shared/reference/openstack-cloud env ref-admin)"`.
+It starts the reference cloud and stops it again, which makes about ten minutes in all. One that is
+running already is used: it needs Heat, and nothing else may be at work on it.
 
 The floor is 50 bare boots from 8 threads, each pinned to a host, and then the cheapest poll that
 Nova has, once a second. Heat is timed from its POST until the stack is complete. hotseat is timed
@@ -9,40 +9,56 @@ as a whole process, from an empty home. Calls are those that all the cloud's ser
 meanwhile, to the client and to each other, from its access log. Deleting is not counted.
 """
 
+import argparse
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from hotseat.clouds.interface import Kind
 from hotseat.clouds.openstack.cloud import OpenStackCloud, connect
 from hotseat.clouds.openstack.service import HEAT, NOVA
 
-SERVERS = 50
+SHARED = Path(os.environ.get("SHARED") or Path(__file__).resolve().parents[2] / "shared")
+SCRIPT = SHARED / "reference" / "openstack-cloud"
 NAME = "benchmark"
 MEMBER = {"flavor": "m1.tiny", "image": "cirros", "networks": [{"network": "private"}]}
-TEMPLATE = {
-    "heat_template_version": "2018-08-31",
-    "resources": {
-        "group": {
-            "type": "OS::Heat::AutoScalingGroup",
-            "properties": {
-                "min_size": SERVERS,
-                "max_size": SERVERS,
-                "resource": {"type": "OS::Nova::Server", "properties": MEMBER},
-            },
-        }
-    },
-}
 
-Way = Callable[[OpenStackCloud], AbstractContextManager[None]]
-"""Creates the servers on entry, and deletes them on exit."""
+Way = Callable[[OpenStackCloud, int], AbstractContextManager[None]]
+"""Creates that many servers on entry, and deletes them on exit."""
+
+
+def template(count: int) -> dict[str, object]:
+    # Heat would shorten a name of its own making, and the servers are found by name.
+    member = {"type": "OS::Nova::Server", "properties": MEMBER | {"name": NAME}}
+    properties = {"min_size": count, "max_size": count, "resource": member}
+    group = {"type": "OS::Heat::AutoScalingGroup", "properties": properties}
+    return {"heat_template_version": "2018-08-31", "resources": {"group": group}}
+
+
+@contextmanager
+def reference_cloud() -> Iterator[OpenStackCloud]:
+    if not SCRIPT.exists():
+        sys.exit(f"this needs the reference cloud, and there is no {SCRIPT}")
+    with ExitStack() as cleanup:
+        if subprocess.run([SCRIPT, "status"], capture_output=True).returncode:
+            cleanup.callback(subprocess.run, [SCRIPT, "stop"])
+            subprocess.run([SCRIPT, "start", "--with", "heat"], check=True)
+        for line in subprocess.check_output([SCRIPT, "env", "ref-admin"], text=True).splitlines():
+            name, _, value = shlex.split(line)[1].partition("=")
+            if name != "PATH":
+                os.environ[name] = value
+        cloud = connect("ref-admin")
+        if absence := cloud.account.service(HEAT).absence():
+            sys.exit(f"{absence}; stop it, or start it `--with heat`")
+        yield cloud
 
 
 def wait_until(done: Callable[[], object]) -> None:
@@ -58,7 +74,7 @@ def servers(cloud: OpenStackCloud, **query: str) -> list[dict[str, str]]:
 
 
 @contextmanager
-def bare_boots(cloud: OpenStackCloud, count: int = SERVERS) -> Iterator[None]:
+def bare_boots(cloud: OpenStackCloud, count: int) -> Iterator[None]:
     nova = cloud.account.service(NOVA)
     services = nova.get("/os-services", {"binary": "nova-compute"})["services"]
     server = {
@@ -82,9 +98,9 @@ def bare_boots(cloud: OpenStackCloud, count: int = SERVERS) -> Iterator[None]:
 
 
 @contextmanager
-def by_heat(cloud: OpenStackCloud) -> Iterator[None]:
+def by_heat(cloud: OpenStackCloud, count: int) -> Iterator[None]:
     heat = cloud.account.service(HEAT)
-    made = heat.call("POST", "/stacks", {"stack_name": NAME, "template": TEMPLATE})["stack"]
+    made = heat.call("POST", "/stacks", {"stack_name": NAME, "template": template(count)})["stack"]
 
     def status() -> str:
         listed = heat.get("/stacks", {"id": made["id"]})["stacks"]
@@ -99,7 +115,7 @@ def by_heat(cloud: OpenStackCloud) -> Iterator[None]:
 
 
 @contextmanager
-def by_hotseat(cloud: OpenStackCloud) -> Iterator[None]:
+def by_hotseat(cloud: OpenStackCloud, count: int) -> Iterator[None]:
     with tempfile.TemporaryDirectory() as home:
 
         def hotseat(*words: str) -> None:
@@ -109,38 +125,37 @@ def by_hotseat(cloud: OpenStackCloud) -> Iterator[None]:
             if done.returncode:
                 sys.exit(done.stderr)
 
-        template = Path(home, f"{NAME}.yaml")
-        template.write_text(json.dumps(TEMPLATE))
+        file = Path(home, f"{NAME}.yaml")
+        file.write_text(json.dumps(template(count)))
         try:
-            hotseat("up", str(template), "--cloud", "openstack")
+            hotseat("up", str(file), "--cloud", cloud.name)
             yield
         finally:
             hotseat("down", NAME)
 
 
-def measure(way: Way, cloud: OpenStackCloud) -> tuple[float, int]:
+def measure(way: Way, cloud: OpenStackCloud, count: int) -> tuple[float, int]:
     with Path(os.environ["OPENSTACK_CLOUD_LOGS"], "access.log").open() as log:
         log.seek(0, os.SEEK_END)
         began = time.monotonic()
-        with way(cloud):
+        with way(cloud, count):
             seconds, calls = time.monotonic() - began, len(log.readlines())
-            if (active := len(servers(cloud, status="ACTIVE"))) != SERVERS:
-                sys.exit(f"only {active} of {SERVERS} servers came up")
+            if (active := len(servers(cloud, status="ACTIVE"))) != count:
+                sys.exit(f"only {active} of {count} servers came up")
     wait_until(lambda: not servers(cloud))
     return seconds, calls
 
 
 def main() -> None:
-    if "OPENSTACK_CLOUD_LOGS" not in os.environ:
-        sys.exit(__doc__)
-    cloud = connect("openstack")
-    with bare_boots(cloud, count=6):  # So that the first way does not pay for cold caches.
-        pass
-    wait_until(lambda: not servers(cloud))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--servers", type=int, default=50)
+    count = parser.parse_args().servers
     ways: dict[str, Way] = {"Bare boots": bare_boots, "hotseat": by_hotseat, "Heat": by_heat}
-    results = {name: measure(way, cloud) for name, way in ways.items()}
+    with reference_cloud() as cloud:
+        measure(bare_boots, cloud, 6)  # So that the first way does not pay for cold caches.
+        results = {name: measure(way, cloud, count) for name, way in ways.items()}
     least_seconds, least_calls = results["Bare boots"]
-    print(f"| {SERVERS} servers by | Seconds | Of the floor | API calls | Of the floor |")
+    print(f"| {count} servers by | Seconds | Of the floor | API calls | Of the floor |")
     print("|---|--:|--:|--:|--:|")
     for name, (seconds, calls) in results.items():
         ratios = f"{seconds / least_seconds:.2f}", f"{calls / least_calls:.2f}"
