@@ -60,7 +60,7 @@ def test_explain_names_the_rule_that_keeps_a_server_from_other_hosts(hotseat):
         ("explain main dbs", "has no resource 'dbs'"),
         ("what-if --lose r9", "there is no host, rack, cluster or zone 'r9'"),
         ("evacuate r1", "'r1' names several things"),
-        ("evacuate rack:r1", "There is no terminal to ask on"),
+        ("evacuate rack:r1", "there is no terminal on which to ask"),
     ],
 )
 def test_a_bad_request_touches_nothing(hotseat, words, message):
