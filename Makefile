@@ -38,9 +38,11 @@ $(BIN)/pip:
 $(VENV)/.plain: pyproject.toml | $(BIN)/pip
 	@echo "Installing hotseat into $(VENV) ..."
 	@$(BIN)/pip install --quiet --quiet --disable-pip-version-check --editable .
+	@$(BIN)/python -m compileall -q src
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	@echo "Installing hotseat and its test tools into $(VENV) ..."
 	@$(BIN)/pip install --quiet --quiet --disable-pip-version-check --editable '.[dev]'
+	@$(BIN)/python -m compileall -q src
 	@touch $@ $(VENV)/.plain

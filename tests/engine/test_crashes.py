@@ -107,6 +107,7 @@ def crash_everywhere(hotseat, operation, recovery=None):
     """Cut `operation` short at each moment in turn, recover, and compare with a whole run."""
     recovery, saved = recovery or operation, hotseat.folder / "saved"
     with hotseat.workspace() as workspace:
+        workspace.seal.close("The key is made now, so that it is among what is saved.")
         backup = Database(hotseat.folder / "backup.sqlite")
         copy_store(workspace.store.database, backup)
     shutil.copytree(hotseat.home, saved, ignore=shutil.ignore_patterns("store.*"))
