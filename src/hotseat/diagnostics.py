@@ -100,6 +100,13 @@ class Problems:
     def error(self, location: Location | None, message: str, hint: str | None = None) -> None:
         self.add(Severity.ERROR, location, message, hint)
 
+    def error_once(self, location: Location | None, message: str) -> None:
+        """For a fault that is met along several ways, and is best shown at the first."""
+        if any(found.message == message and found.severity is Severity.ERROR for found in self):
+            self.error_count += 1
+        else:
+            self.error(location, message)
+
     def warn(self, location: Location | None, message: str, hint: str | None = None) -> None:
         self.add(Severity.WARNING, location, message, hint)
 

@@ -161,3 +161,11 @@ def test_a_damaged_plan_is_refused(hotseat, damage):
     file.write_text(damage(file.read_text()))
     assert "cannot use this plan" in complaint(hotseat, "up", "--plan", file, status=2)
     assert hotseat.objects() == []
+
+
+def test_a_store_that_was_cut_to_nothing_is_not_taken_for_a_new_one(hotseat):
+    template = {"resources": {"value": {"type": "OS::Heat::Value", "properties": {"value": 1}}}}
+    hotseat.up(template)
+    (hotseat.home / "store.sqlite").write_bytes(b"")
+    os.utime(hotseat.home / "store.sqlite", (0, 0))
+    assert "is an empty file" in hotseat.up(template, status=1)["errors"][0]["message"]

@@ -158,3 +158,9 @@ def test_real_templates_have_no_errors_and_no_false_alarms():
                 line for line in said(problems) if not any(a in line for a in true_alarms)
             ] == []
     assert read > 100
+
+
+def test_a_missing_template_of_a_group_is_reported_once(hotseat):
+    group = {"type": "OS::Heat::ResourceGroup", "properties": {"resource_def": {"type": "no.yaml"}}}
+    [message] = hotseat.errors({"resources": {"group": group}})
+    assert "no.yaml: No such file" in message

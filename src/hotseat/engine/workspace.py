@@ -1,6 +1,7 @@
 """Where hotseat keeps its state, and how it reaches clouds."""
 
 import os
+import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -75,7 +76,13 @@ class Workspace:
         from hotseat.store.database import Database
         from hotseat.store.store import Store
 
-        store = Store(Database(self.database_url or self.home / "store.sqlite"), self.seal)
+        file = self.home / "store.sqlite"
+        if not self.database_url and _was_emptied(file, self.home / "key"):
+            raise StoreError(
+                f"the store, {file}, is an empty file. Restore it from a backup, or delete it to "
+                "begin again without its stacks"
+            )
+        store = Store(Database(self.database_url or file), self.seal)
         try:
             store.check_key()
         except StoreError:
@@ -144,3 +151,12 @@ class Workspace:
             hint = did_you_mean(name_or_id, [stack.name for stack in visible])
             raise InvalidInput.because(f"there is no stack {name_or_id!r}", hint=hint)
         return found[0]
+
+
+def _was_emptied(store: Path, key: Path) -> bool:
+    """SQLite would take it for a new store. That is empty only for a moment, and has no key yet."""
+    try:
+        found = store.stat()
+        return found.st_size == 0 and key.exists() and time.time() - found.st_mtime > 1
+    except OSError:
+        return False

@@ -75,7 +75,7 @@ class Library:
         except OSError as error:
             reason = _reason(error)
             message = reason if name in reason else f"cannot read {name}: {reason}"
-            problems.error(at or Location(name), message)
+            problems.error_once(at or Location(name), message)
             return None
         if name not in self._not_text:
             return text

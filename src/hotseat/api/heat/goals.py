@@ -19,7 +19,6 @@ from hotseat.store.model import Options
 from hotseat.template import limits
 from hotseat.template.document import decode, load_document
 from hotseat.template.paths import is_template_name, is_url
-from hotseat.template.positions import plain
 from hotseat.template.values import extent
 
 # The parts of a request that have no names of their own.
@@ -153,11 +152,6 @@ def _tags(given: Any) -> list[str]:
         if len(tag) > _LONGEST_TAG or "," in tag:
             raise BadRequest(f"a tag has at most {_LONGEST_TAG} characters, and no comma")
     return tags
-
-
-def document_of(goal: Goal) -> Any:
-    template = parsed(goal.template, goal.files[goal.template])
-    return plain(template.document) if template else {}
 
 
 def files_of(goal: Goal) -> dict[str, str]:
