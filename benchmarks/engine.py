@@ -5,8 +5,9 @@ Needs `../shared/reference/heat-standalone`, of which it starts a copy of its ow
 Both build the same ResourceGroup of OS::Heat::TestResource, update it with no change, and delete
 it. Heat's figure is the CPU time of its server process alone, which is running already. hotseat's
 is that of the whole command, start-up included. Wall time is not compared, since Heat's is mostly
-sleep: it takes about a second per member, so it gets a smaller group, and hotseat gets that one
-and a large one. Then hotseat alone builds servers with a port each on the embedded cloud.
+sleep: it takes about a second per member and runs out of threads at 300, so it gets a smaller
+group, and hotseat gets that one and a large one. Then hotseat alone builds servers with a port each
+on the embedded cloud.
 """
 
 import argparse
@@ -82,13 +83,13 @@ def on_heat(heat, template):
             return json.loads(text) if (text := reply.read()).startswith(b"{") else None
 
     def cost(wanted, *request):
-        before = cpu_seconds(heat.pid)
+        before, deadline = cpu_seconds(heat.pid), time.monotonic() + 900
         call(*request)
         while (
             status := call("GET", "/stacks?show_deleted=true")["stacks"][0]["stack_status"]
         ) != wanted:
-            if status.endswith("FAILED"):
-                sys.exit(f"Heat ended with {status}")
+            if status.endswith("FAILED") or time.monotonic() > deadline:
+                sys.exit(f"Heat got no further than {status}")
             time.sleep(5)
         return cpu_seconds(heat.pid) - before
 
@@ -126,7 +127,7 @@ def tenfold():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--members", type=int, default=300, help="0 leaves Heat out")
+    parser.add_argument("--members", type=int, default=100, help="0 leaves Heat out")
     if members := parser.parse_args().members:
         beside_heat(members)
     tenfold()

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import socket
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,6 @@ from pathlib import Path
 
 SHARED = Path(os.environ.get("SHARED", Path(__file__).resolve().parents[2] / "shared"))
 STANDALONE = SHARED / "reference" / "heat-standalone"
-PORT = 18014
 
 
 @dataclass(frozen=True)
@@ -24,15 +24,17 @@ class Heat:
 
 @contextmanager
 def standalone_heat() -> Iterator[Heat]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as state:
-        settings = {"HEAT_STANDALONE_PORT": str(PORT), "HEAT_STANDALONE_STATE": state}
+        settings = {"HEAT_STANDALONE_PORT": str(port), "HEAT_STANDALONE_STATE": state}
         options = {"env": os.environ | settings, "check": True, "text": True}
         subprocess.run([STANDALONE, "start"], stdout=sys.stderr, **options)
         try:
             exports = subprocess.run([STANDALONE, "env"], capture_output=True, **options).stdout
             given = dict(word.split("=", 1) for word in shlex.split(exports) if "=" in word)
             del given["PATH"]
-            yield Heat(PORT, int(Path(state, "heat.pid").read_text()), given)
+            yield Heat(port, int(Path(state, "heat.pid").read_text()), given)
         finally:
             subprocess.run([STANDALONE, "stop"], stdout=sys.stderr, **options)
 

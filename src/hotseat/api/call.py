@@ -1,7 +1,6 @@
 """One request, as a route sees it."""
 
 import json
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NoReturn, TypeVar
 
@@ -13,9 +12,8 @@ from hotseat.api.origins import fetch_allowed
 from hotseat.api.service import Service
 from hotseat.api.veils import Veil, without_signal_keys
 from hotseat.engine import actions, applying
-from hotseat.engine.applying import PlanOutdated
 from hotseat.engine.dispatch import Also, hand_over
-from hotseat.engine.planning import Fetch, Proposal, Refused, propose
+from hotseat.engine.planning import Fetch, Proposal, Refused
 from hotseat.engine.runner import QUEUED
 from hotseat.engine.tenants import Tenancy
 from hotseat.engine.workspace import Workspace
@@ -149,23 +147,13 @@ class Call(Visit):
             raise TooLarge(f"a project may have at most {most:,} stacks")
 
     def _store(self, proposal: Proposal, verb: Verb | None, also: Also) -> Stack:
-        stack, workspace = proposal.stack, self.workspace
-        # Left to itself, the engine would update a stack that took the name meanwhile.
-        is_new = not stack.revision
-        while True:
-            try:
-                return applying.submit(
-                    workspace, proposal, QUEUED, exactly=is_new, also=also, verb=verb
-                )[0]
-            except PlanOutdated:
-                if not is_new:
-                    raise
-            if workspace.own_stack(stack.name):
-                raise StackExists(stack.name)
-            preferences = replace(proposal.preferences, prefer=proposal.placements)
-            proposal = propose(
-                workspace, stack, proposal.goal, options=proposal.options, preferences=preferences
+        try:
+            stack, _ = applying.submit(
+                self.workspace, proposal, QUEUED, verb=verb, may_join=False, also=also
             )
+        except applying.NameTaken:
+            raise StackExists(proposal.stack.name) from None
+        return stack
 
     def begin(self, stack: Stack, verb: Verb) -> Stack:
         """Have the stack deleted, suspended or resumed after the reply."""

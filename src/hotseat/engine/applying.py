@@ -46,6 +46,10 @@ class PlanOutdated(CannotProceed):
     """The stack has changed, so that the plan no longer says what would happen."""
 
 
+class NameTaken(PlanOutdated):
+    """A stack of this name has been made since the plan for a new one."""
+
+
 def apply(
     workspace: Workspace, proposal: Proposal, watch: Watch | None = None, *, exactly: bool = False
 ) -> Stack:
@@ -62,12 +66,14 @@ def submit(
     scaling: Scaling | None = None,
     verb: Verb | None = None,
     exactly: bool = False,
+    may_join: bool = True,
     also: Callable[[Any], None] | None = None,
 ) -> tuple[Stack, Proposal]:
     """Store the goal and reserve its hosts, in one transaction; an update supersedes a running one.
 
     If someone else got there first it plans again, within what the first plan showed, unless it
-    must be carried out `exactly`.
+    must be carried out `exactly`. A new stack whose name was taken meanwhile becomes an update of
+    that one, if it `may_join` it.
     """
 
     def begin(proposal: Proposal) -> tuple[Stack, Proposal]:
@@ -93,7 +99,7 @@ def submit(
     promise = Promise(proposal)
     with _LOSERS_TAKE_TURNS:
         while True:
-            proposal = _propose_again(workspace, proposal, runner, scaling)
+            proposal = _propose_again(workspace, proposal, runner, scaling, may_join)
             promise.check(proposal)
             with suppress(Stale):
                 return begin(proposal)
@@ -131,12 +137,14 @@ def described(proposal: Proposal) -> dict[str, Any]:
 
 
 def _propose_again(
-    workspace: Workspace, earlier: Proposal, runner: str, scaling: Scaling | None
+    workspace: Workspace, earlier: Proposal, runner: str, scaling: Scaling | None, may_join: bool
 ) -> Proposal:
     store, stack = workspace.store, earlier.stack
     stored = store.stacks(owner=stack.owner, name=stack.name)
     if stack.revision and (not stored or stored[0].id != stack.id):
         raise PlanOutdated(f"the stack {stack.name} has been deleted since the plan")
+    if stored and not stack.revision and not may_join:
+        raise NameTaken(f"the stack {stack.name} has been made since the plan")
     if stored and stored[0].revision != stack.revision:
         if scaling:
             raise StackBusy(stored[0])
