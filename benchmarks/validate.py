@@ -57,6 +57,7 @@ def run(command: list[str], home: Path) -> tuple[float, float]:
 
 def main(heat: Heat) -> None:
     os.environ |= heat.client_settings
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or Heat's client is compiled at every start.
     client = shutil.which("openstack", path=Path(os.environ["HEAT_PYTHON"]).parent) or "openstack"
     ours = [str(Path(sys.executable).with_name("hotseat")), "validate"]
     theirs = [client, "orchestration", "template", "validate", "-t"]

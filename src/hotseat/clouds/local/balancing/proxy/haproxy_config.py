@@ -66,6 +66,8 @@ def is_checked(pool: Spec, target: Target) -> bool:
 def server_words(pool: Spec, target: Target, number: int, weight: int) -> str:
     """What follows a server's name, in a file and in `add server` alike."""
     words = [join_place(target.host, target.port), f"id {number} weight {weight:d} verify none"]
+    # These are the defaults, but HAProxy 2.6 reuses no connection to an added server without them.
+    words.append("pool-max-conn -1 pool-purge-delay 5s")
     words += ["backup"] * target.backup
     words += ["ssl"] * pool["tls_enabled"]
     words += ["send-proxy"] * (pool["protocol"] == "PROXY")
