@@ -25,7 +25,7 @@ from typing import Any
 from hotseat.clouds.local import sandbox
 from hotseat.clouds.local.sandbox.resident import find_program
 
-ROUNDS, SECONDS = 11, 2
+ROUNDS, SECONDS = 11, 1
 LOADS = {"keep-alive": [], "a connection for each request": ["-H", "Connection: close"]}
 
 USER_DATA = """#!/bin/sh
