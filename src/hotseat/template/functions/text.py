@@ -1,7 +1,7 @@
 """The functions that make or take apart text."""
 
 from collections.abc import Callable, Mapping
-from urllib.parse import quote, urlencode, urlunsplit
+from urllib.parse import quote, urlencode, uses_netloc
 
 from hotseat.template.functions.base import (
     Caller,
@@ -198,5 +198,10 @@ def make_url(arguments: Value, caller: Caller) -> Value:
     login = quote(username, safe="") + (f":{quote(password, safe='')}" if password else "")
     authority = (f"{login}@" if login else "") + (f"[{host}]" if ":" in host else host)
     authority += f":{port}" if port else ""
-    query_text = urlencode(query or {}, safe="/")
-    return urlunsplit((scheme, authority, quote(path), query_text, quote(fragment)))
+    # Joined here, since what urlunsplit makes of a URL without a host depends on Python's version.
+    url = quote(path)
+    if authority or (scheme and scheme in uses_netloc and not url.startswith("//")):
+        url = f"//{authority}/{url.removeprefix('/')}" if url else f"//{authority}"
+    url = f"{scheme}:{url}" if scheme else url
+    url += f"?{urlencode(query, safe='/')}" if query else ""
+    return url + (f"#{quote(fragment)}" if fragment else "")
