@@ -54,6 +54,7 @@ def edited(statement):
         (STORE, edited("UPDATE goals SET current = 'sealed:é'"), "or it is damaged"),
         (STORE, edited("UPDATE alembic_version SET version_num = '9999'"), "a newer hotseat"),
         (STORE, edited("UPDATE records SET body = json_set(body, '$.x', 1)"), "a newer hotseat"),
+        (CLOUD, edited("PRAGMA user_version = 1"), "a newer hotseat"),
         (CLOUD, garbage, "it is damaged: restore it"),
         (CLOUD, halved, "it is damaged: restore it"),
         (CLOUD, lambda file: file.write_bytes(b""), "it is damaged: restore it"),
@@ -167,5 +168,4 @@ def test_a_store_that_was_cut_to_nothing_is_not_taken_for_a_new_one(hotseat):
     template = {"resources": {"value": {"type": "OS::Heat::Value", "properties": {"value": 1}}}}
     hotseat.up(template)
     (hotseat.home / "store.sqlite").write_bytes(b"")
-    os.utime(hotseat.home / "store.sqlite", (0, 0))
     assert "is an empty file" in hotseat.up(template, status=1)["errors"][0]["message"]

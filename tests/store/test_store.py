@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine
+from sqlalchemy import create_engine, event
 
 from hotseat.address import Address
 from hotseat.diagnostics import Location
@@ -15,7 +15,7 @@ from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
 from hotseat.store import codec, tables
 from hotseat.store.database import migrate
-from hotseat.store.model import Fenced, Stack, Stale
+from hotseat.store.model import Event, Fenced, Stack, Stale
 from hotseat.store.store import Entry, Reservation
 from support.stacks import probe, stack
 
@@ -64,6 +64,22 @@ def test_a_record_comes_back_as_it_was(store, hidden):
     record.verb, record.state, record.hidden = Verb.UPDATE, State.FAILED, hidden
     store.commit(owner, Entry({"token": codec.record_text(record, store.seal)}))
     assert store.records(owner.id) == [record]
+
+
+def test_a_reason_that_no_text_column_holds_is_stored_without_the_odd_characters(store):
+    owner = begun(store)
+    owner.reason = "nul\0 half\ud800 ☃"
+    told = Event(0, "", "CREATE_FAILED", owner.reason)
+    store.commit(owner, Entry(events=[told], stack=codec.stack_row(owner, store.seal)))
+    assert store.stack(owner.id).reason == store.events(owner.id)[0].reason == "nul half? ☃"
+
+
+def test_no_write_needs_the_returning_clause_that_older_sqlites_lack(store):
+    sent = []
+    event.listen(store.database.engine, "before_cursor_execute", lambda *call: sent.append(call[2]))
+    store.commit(store.take(begun(store).id, "runner"), Entry({"token": "{}"}))
+    assert sum(statement.startswith("UPDATE stacks") for statement in sent) == 2
+    assert not any("RETURNING" in statement for statement in sent)
 
 
 def test_a_seat_comes_back_as_it_was(store):

@@ -1,7 +1,6 @@
 """Where hotseat keeps its state, and how it reaches clouds."""
 
 import os
-import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
 LOCAL = "local"
 """The embedded cloud's name, and the owner of the stacks that the command line makes."""
+_STORE_FILE = "store.sqlite"
 
 
 class Workspace:
@@ -76,13 +76,7 @@ class Workspace:
         from hotseat.store.database import Database
         from hotseat.store.store import Store
 
-        file = self.home / "store.sqlite"
-        if not self.database_url and _was_emptied(file, self.home / "key"):
-            raise StoreError(
-                f"the store, {file}, is an empty file. Restore it from a backup, or delete it to "
-                "begin again without its stacks"
-            )
-        store = Store(Database(self.database_url or file), self.seal)
+        store = Store(Database(self.database_url or self.home / _STORE_FILE), self.seal)
         try:
             store.check_key()
         except StoreError:
@@ -92,7 +86,7 @@ class Workspace:
 
     @property
     def has_store(self) -> bool:
-        return bool(self.database_url) or (self.home / "store.sqlite").exists()
+        return bool(self.database_url) or (self.home / _STORE_FILE).exists()
 
     def local_cloud(self) -> "LocalCloud":
         from hotseat.clouds.local.cloud import LocalCloud
@@ -151,12 +145,3 @@ class Workspace:
             hint = did_you_mean(name_or_id, [stack.name for stack in visible])
             raise InvalidInput.because(f"there is no stack {name_or_id!r}", hint=hint)
         return found[0]
-
-
-def _was_emptied(store: Path, key: Path) -> bool:
-    """SQLite would take it for a new store. That is empty only for a moment, and has no key yet."""
-    try:
-        found = store.stat()
-        return found.st_size == 0 and key.exists() and time.time() - found.st_mtime > 1
-    except OSError:
-        return False

@@ -59,6 +59,11 @@ def _reader(read: Callable[P, T]) -> Callable[P, T]:
     return checked
 
 
+def storable(message: str) -> str:
+    """A cloud or a guest may send NUL, or half a surrogate pair, which no text column holds."""
+    return message.replace("\0", "").encode(errors="replace").decode()
+
+
 def record_text(record: Record, seal: Seal) -> str:
     body = {
         name: value
@@ -87,6 +92,7 @@ def stack_row(stack: Stack, seal: Seal) -> dict[str, Any]:
     details["options"] = asdict(stack.options)
     details["scaling"] = asdict(stack.scaling) if stack.scaling else None
     row = {name: getattr(stack, name) for name in _STACK_COLUMNS}
+    row["reason"] = storable(stack.reason)
     live_name = None if stack.deleted_at else stack.name
     return row | {"live_name": live_name, "details": seal.close(dumps(details))}
 

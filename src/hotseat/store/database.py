@@ -3,8 +3,9 @@
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import sqlalchemy as sql
@@ -57,10 +58,7 @@ class Database:
         except sql.exc.TimeoutError:
             raise StoreError(f"the store, {self.label}, has no free connection") from None
         except DBAPIError as error:
-            cause = str(error.orig).strip().partition("\n")[0]
-            code = "_".join(getattr(error.orig, "sqlite_errorname", "").split("_")[:2])
-            advice = f"; {_ADVICE[code]}" if code in _ADVICE else ""
-            raise StoreError(f"the store, {self.label}, failed: {cause}{advice}") from None
+            raise StoreError(f"the store, {self.label}, failed: {_explained(error.orig)}") from None
 
     def upsert(self, connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
         if self.is_sqlite:
@@ -122,11 +120,38 @@ def migrate(connection: Connection) -> None:
     command.upgrade(config, "head")
 
 
+def _explained(error: BaseException | None) -> str:
+    cause = str(error).strip().partition("\n")[0]
+    code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+    return f"{cause}; {_ADVICE[code]}" if code in _ADVICE else cause
+
+
+def _make_file(file: Path) -> None:
+    """It appears with its header, since SQLite takes a file that was cut to nothing for new."""
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=file.parent) as folder:
+        draft = Path(folder, file.name)
+        draft.touch(0o600)
+        with closing(sqlite3.connect(draft)) as connection:
+            connection.execute("PRAGMA journal_mode=WAL")
+        with suppress(FileExistsError):
+            file.hardlink_to(draft)
+
+
 def _sqlite(file: Path) -> sql.Engine:
     try:
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not file.exists():
+            _make_file(file)
+        is_empty = not file.stat().st_size
     except OSError as error:
-        raise StoreError(f"cannot make {file.parent}: {error.strerror}") from None
+        raise StoreError(f"cannot make {file}: {error.strerror}") from None
+    except sqlite3.Error as error:
+        raise StoreError(f"cannot make {file}: {_explained(error)}") from None
+    if is_empty:
+        raise StoreError(
+            f"the store, {file}, is an empty file. Restore it from a backup, or delete it to "
+            "begin again without its stacks"
+        )
 
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(

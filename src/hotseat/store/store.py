@@ -167,12 +167,10 @@ class Store:
         first = stacks.insert().values(row | {"epoch": 1, "revision": 1})
         try:
             with self.database.writing() as connection:
-                written = statement if stack.revision else first
-                turn = connection.execute(
-                    written.returning(stacks.c.epoch, stacks.c.revision)
-                ).first()
-                if turn is None:
+                written = connection.execute(statement if stack.revision else first)
+                if stack.revision and not written.rowcount:
                     raise Stale
+                turn = _turn(connection, stack.id)
                 if goal:
                     self._set_goal(connection, stack.id, goal, keep_fallback)
                 if reservation:
@@ -188,8 +186,10 @@ class Store:
         change = stacks.update().filter_by(id=stack_id, deleted_at=None)
         change = change.values(epoch=stacks.c.epoch + 1, runner=runner, heartbeat=time.time())
         with self.database.writing() as connection:
-            row = connection.execute(change.returning(stacks)).mappings().first()
-        return codec.stack_from(row, self.seal) if row else None
+            if not connection.execute(change).rowcount:
+                return None
+            row = connection.execute(stacks.select().filter_by(id=stack_id)).mappings().one()
+        return codec.stack_from(row, self.seal)
 
     def let_go(self, stack: Stack) -> None:
         """Leave the stack as it is, for whoever comes next."""
@@ -288,11 +288,11 @@ class Store:
     def _fence(self, connection: Connection, stack: Stack, *, changes: bool) -> str | None:
         change = stacks.update().filter_by(id=stack.id, epoch=stack.epoch)
         change = change.values(heartbeat=time.time(), revision=stacks.c.revision + int(changes))
-        row = connection.execute(change.returning(stacks.c.cancel, stacks.c.revision)).first()
-        if row is None:
+        if not connection.execute(change).rowcount:
             raise Fenced
-        stack.revision = row.revision
-        cancel: str | None = row.cancel
+        turn = _turn(connection, stack.id)
+        stack.revision = turn.revision
+        cancel: str | None = turn.cancel
         return cancel
 
     def _set_goal(
@@ -338,6 +338,12 @@ class Store:
             connection.execute(stacks.delete().where(expired))
 
 
+def _turn(connection: Connection, stack_id: str) -> sql.Row[Any]:
+    """Read apart from the write, since RHEL 9's SQLite is older than RETURNING."""
+    query = sql.select(stacks.c.epoch, stacks.c.revision, stacks.c.cancel).filter_by(id=stack_id)
+    return connection.execute(query).one()
+
+
 def _seat_rows(stack: Stack, held: Sequence[Seat]) -> list[dict[str, Any]]:
     ours = {"stack_id": stack.id, "site": stack.site}
     return [ours | {"token": seat.token, "body": codec.seat_text(seat)} for seat in held]
@@ -359,8 +365,7 @@ def _add_events(connection: Connection, stack_id: str, happened: Sequence[Event]
             "time": event.time,
             "address": event.address,
             "status": event.status,
-            # PostgreSQL's text cannot hold NUL, which a cloud's or a guest's message might.
-            "reason": event.reason.replace("\0", ""),
+            "reason": codec.storable(event.reason),
             "type": event.type,
             "physical_id": event.physical_id,
         }

@@ -5,8 +5,12 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
+from hotseat.clouds.interface import CloudError
+
 FILE_NAME = "cloud.sqlite3"
 _WAIT_SECONDS = 30
+_FORMAT = 0
+"""The file's `user_version`. It rises with any change that an older hotseat would misread."""
 
 _SCHEMA = """
 CREATE TABLE objects (
@@ -49,6 +53,9 @@ class Database:
                     self._blank.executescript(_SCHEMA)
                 return self._blank
             self._create()
+        with closing(_connect(self.path)) as connection:
+            if connection.execute("PRAGMA user_version").fetchone()[0] > _FORMAT:
+                raise CloudError(f"{self.path} was written by a newer hotseat: upgrade to use it")
         self._file = _connect(self.path)
         # In WAL mode this is safe against a killed process, and spares each call an fsync.
         self._file.execute("PRAGMA synchronous = NORMAL")
