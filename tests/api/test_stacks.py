@@ -259,8 +259,8 @@ def test_the_command_line_and_the_service_see_each_others_stacks(hotseat, heat):
     assert hotseat.json("down", "sent", "--yes")["status"] == "DELETE_COMPLETE"
 
 
-@pytest.mark.parametrize("how", ["kill", "terminate"])
-def test_a_new_server_finishes_what_a_stopped_one_began(hotseat, how):
+@pytest.mark.parametrize("how", ["kill", "terminate", "kill in another container"])
+def test_a_new_server_finishes_what_a_stopped_one_began(hotseat, monkeypatch, how):
     hotseat.cloud(hosts())
     hook = {"resource_registry": {"resources": {"b": {"hooks": "pre-create"}}}}
     template = {"resources": {"a": server(), "b": server() | {"depends_on": "a"}}}
@@ -270,8 +270,12 @@ def test_a_new_server_finishes_what_a_stopped_one_began(hotseat, how):
             path = first.create(template, environment=hook, until=None)
             eventually(lambda: "paused" in str(first.get(f"{path}/events")))
         finally:
-            getattr(process, how)()
+            getattr(process, how.split()[0])()
             process.communicate()
+    if "container" in how:
+        monkeypatch.setattr("hotseat.api.threads.STALL_SECONDS", 1)
+        with hotseat.workspace() as workspace:
+            workspace.store.take(path.rpartition("/")[2], "1 1 1 elsewhere")
     with serving(hotseat.home) as client:
         heat = HeatApi(client)
         eventually(lambda: str(heat.get(f"{path}/events")).count("paused") == 2)

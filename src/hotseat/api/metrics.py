@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from hotseat.api.call import Call
 from hotseat.api.routing import Access, Routes
-from hotseat.engine.runner import QUEUED, as_it_is
+from hotseat.engine.runner import QUEUED, as_it_is, is_running
 
 routes = Routes()
 _process = CollectorRegistry()
@@ -35,5 +35,5 @@ def metrics(call: Call) -> Response:
     waiting = Gauge(
         "hotseat_operations_waiting", "Operations that wait for a worker.", registry=now
     )
-    waiting.set(sum(stack.runner == QUEUED for stack in stacks))
+    waiting.set(sum(stack.runner == QUEUED and is_running(stack) for stack in stacks))
     return Response(render(_process) + render(now), headers={"Content-Type": CONTENT_TYPE_LATEST})

@@ -56,9 +56,7 @@ class Queue:
 
     def stop(self) -> None:
         self._shift.end()
-        while self._thread.is_alive():
-            self._shift.hand_back()
-            self._thread.join(_PAUSE_SECONDS / 2)
+        self._shift.hand_back_until_ended(self._thread)
         self._threads.shutdown()
 
     def is_working(self) -> bool:

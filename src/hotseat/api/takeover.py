@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from hotseat.api.logs import log, note
-from hotseat.engine.runner import QUEUED, this_runner
+from hotseat.engine.runner import QUEUED, has_died, this_runner
 from hotseat.engine.tenants import Tenants
 from hotseat.resources.record import State
 from hotseat.store.model import Stack, StoreError
@@ -30,12 +30,14 @@ class Shift:
     def end(self) -> None:
         self._over.set()
 
-    def hand_back(self) -> None:
+    def hand_back_until_ended(self, worker: threading.Thread) -> None:
         """Fence this process's runners, which then end within a heartbeat."""
-        with suppress(StoreError):
-            for stack in self._store.stacks():
-                if stack.runner == this_runner() and stack.state is State.IN_PROGRESS:
-                    self._store.take(stack.id, QUEUED)
+        while worker.is_alive():
+            with suppress(StoreError):
+                for stack in self._store.stacks():
+                    if stack.runner == this_runner() and stack.state is State.IN_PROGRESS:
+                        self._store.take(stack.id, QUEUED)
+            worker.join(2 * _LOOK_SECONDS)
 
     def see_through(self, stack_id: str) -> bool:
         """False if the shift ended first. A runner that is alive is left to finish."""
@@ -45,7 +47,7 @@ class Shift:
                 if stack is None or stack.state is not State.IN_PROGRESS:
                     return True
                 silent = time.time() - stack.heartbeat > self._stall_seconds
-                if stack.runner in (None, QUEUED) or silent:
+                if stack.runner == QUEUED or silent or has_died(stack):
                     self._run(stack)
                     continue
             except StoreError as error:

@@ -7,28 +7,29 @@ from contextvars import copy_context
 from sqlalchemy import Connection
 
 from hotseat.api.chores import ChoreTimer
-from hotseat.api.logs import log, note
-from hotseat.engine.runner import QUEUED, this_runner, was_interrupted
+from hotseat.api.takeover import STALL_SECONDS, Shift
+from hotseat.engine.runner import QUEUED
 from hotseat.engine.tenants import Tenants
 from hotseat.engine.workspace import LOCAL
+from hotseat.resources.record import State
 
 
 class Threads:
-    """The store is the queue: a stack whose runner is QUEUED waits for a thread."""
+    """The store is the queue. At most one thread at a time sees a stack's operations through."""
 
     def __init__(self, tenants: Tenants, at_once: int) -> None:
-        self._tenants, self._store = tenants, tenants.store
+        self._store, self._shift = tenants.store, Shift(tenants, STALL_SECONDS)
         self._pool = ThreadPoolExecutor(at_once, "operation")
-        self._taking = threading.Lock()
-        self._stopping = False
         self._chores = ChoreTimer(tenants, self)
+        self._lock = threading.Lock()
+        self._woken: dict[str, bool] = {}
+        """For each stack that has a thread, whether it was woken since that thread last looked."""
 
     def start(self) -> None:
         """Take up what an earlier server left, but not what a person has interrupted."""
         for stack in self._store.stacks():
-            if stack.owner != LOCAL and was_interrupted(stack):
-                stack = self._store.take(stack.id, QUEUED) or stack
-            if stack.runner == QUEUED:
+            is_ours = stack.owner != LOCAL or stack.runner == QUEUED
+            if is_ours and stack.state is State.IN_PROGRESS:
                 self.wake(stack.id)
         self._chores.start()
 
@@ -36,28 +37,23 @@ class Threads:
         pass
 
     def wake(self, stack_id: str) -> None:
-        with self._taking:
-            if not self._stopping:
-                self._pool.submit(copy_context().run, self._run, stack_id)
+        with self._lock:
+            if stack_id not in self._woken and not self._shift.is_over:
+                self._pool.submit(copy_context().run, self._attend, stack_id)
+            self._woken[stack_id] = True
 
     def stop(self) -> None:
         self._chores.stop()
-        with self._taking:
-            self._stopping = True
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        with self._lock:
+            self._shift.end()
         joiner = threading.Thread(target=self._pool.shutdown)
         joiner.start()
-        while joiner.is_alive():
-            # Taking a stack fences its runner, which then ends within a heartbeat.
-            for stack in self._store.stacks():
-                if stack.runner == this_runner():
-                    self._store.take(stack.id, QUEUED)
-            joiner.join(0.5)
+        self._shift.hand_back_until_ended(joiner)
 
-    def _run(self, stack_id: str) -> None:
-        try:
-            waiting = self._store.stack(stack_id)
-            if waiting and waiting.runner == QUEUED and (stack := self._tenants.run(stack_id)):
-                note("operation ended", stack=stack.id, project=stack.owner, status=stack.status)
-        except Exception:  # noqa: BLE001 - the edge of a job
-            log.exception("an operation failed", extra={"fields": {"stack": stack_id}})
+    def _attend(self, stack_id: str) -> None:
+        while True:
+            with self._lock:
+                if not self._woken.pop(stack_id):
+                    return
+                self._woken[stack_id] = False
+            self._shift.see_through(stack_id)

@@ -14,7 +14,7 @@ from hotseat.store.model import Stack
 QUEUED = "the queue"
 """The runner of an operation that waits for a worker."""
 SILENT_SECONDS = 30.0
-"""A runner on another machine is taken for dead after this long without a heartbeat."""
+"""A runner whose process cannot be seen is taken for dead after this long without a heartbeat."""
 
 
 class StackBusy(CannotProceed):
@@ -26,23 +26,26 @@ class StackBusy(CannotProceed):
 
 
 def this_runner() -> str:
-    return f"{os.getpid()} {_started(os.getpid())} {socket.gethostname()}"
+    return f"{os.getpid()} {_started(os.getpid())} {_namespace()} {socket.gethostname()}"
 
 
 def describe(stack: Stack) -> str:
     if stack.runner in (None, QUEUED):
         return stack.runner or "nobody"
-    pid, _, host = str(stack.runner).split(" ", 2)
+    pid, *_, host = str(stack.runner).split(" ", 3)
     return f"process {pid} on {host}"
 
 
 def is_running(stack: Stack) -> bool:
-    if stack.runner in (None, QUEUED):
-        return stack.runner == QUEUED
-    pid, started, host = str(stack.runner).split(" ", 2)
-    if host == socket.gethostname() and started != "-":
-        return _started(int(pid)) == started
-    return time.time() - stack.heartbeat < SILENT_SECONDS
+    if stack.runner == QUEUED:
+        return stack.state is State.IN_PROGRESS
+    alive = _is_alive(stack.runner)
+    return time.time() - stack.heartbeat < SILENT_SECONDS if alive is None else alive
+
+
+def has_died(stack: Stack) -> bool:
+    """Whether its runner is known to be gone, with no need to wait for its heartbeat to age."""
+    return stack.runner != QUEUED and _is_alive(stack.runner) is False
 
 
 def was_interrupted(stack: Stack) -> bool:
@@ -55,6 +58,23 @@ def as_it_is(stack: Stack) -> Stack:
         return stack
     reason = "it was interrupted; run the same command again to finish it"
     return replace(stack, state=State.FAILED, reason=reason)
+
+
+def _is_alive(runner: str | None) -> bool | None:
+    """None where its process cannot be seen from here."""
+    if runner is None:
+        return False
+    pid, started, *where = runner.split(" ", 3)
+    if where != [_namespace(), socket.gethostname()] or started == "-":
+        return None
+    return _started(int(pid)) == started
+
+
+def _namespace() -> str:
+    """Containers on a host's network share its name, but do not see one another's processes."""
+    with suppress(OSError):
+        return str(Path("/proc/self/ns/pid").stat().st_ino)
+    return "-"
 
 
 def _started(pid: int) -> str:
