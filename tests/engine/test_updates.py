@@ -279,6 +279,9 @@ class TestSavedPlans:
         hotseat.write("main.yaml", stack(c=server()))
         hotseat.json("up", "--plan", "saved")
         assert hotseat.hosts() == planned["placements"]
+        hotseat.json("down", "main", "--yes")
+        refusal = hotseat.json("up", "--plan", "saved", status=1)
+        assert "carried out before" in refusal["errors"][0]["message"]
 
     def test_one_is_refused_once_the_stack_has_changed(self, hotseat):
         hotseat.up(stack(a=server()))
@@ -294,7 +297,7 @@ class TestSavedPlans:
         hotseat.up(stack(b=server(availability_zone=f"az1:{host}")), stack="other")
         assert hotseat.json("up", "--plan", "saved", status=1)["errors"]
 
-    @pytest.mark.parametrize("text", ["", "[]", json.dumps({"hotseat_plan": 1, "inputs": "{}"})])
+    @pytest.mark.parametrize("text", ["", "[]", json.dumps({"hotseat_plan": 1, "ticket": "{}"})])
     def test_any_other_file_is_refused(self, hotseat, text):
         refusal = hotseat.json("up", "--plan", hotseat.write("saved", text), status=2)
         assert refusal["errors"][0]["file"] == "saved"

@@ -15,6 +15,10 @@ from hotseat.plan.way import Preferences
 from hotseat.store.model import Options, Stack, StoreError
 
 
+class BadTicket(InvalidInput):
+    """It is damaged, or was issued elsewhere or to someone else."""
+
+
 def issue(workspace: Workspace, proposal: Proposal) -> str:
     """It is encrypted, since it holds parameters and hosts."""
     stack, request = proposal.stack, proposal.plan.request
@@ -59,18 +63,24 @@ def _opened(workspace: Workspace, ticket: str) -> dict[str, Any]:
             return inputs
     except (StoreError, ValueError, LookupError, TypeError, RecursionError):
         pass
-    raise InvalidInput.because("this is not the ticket of a plan that this project made here")
+    raise BadTicket.because("the ticket is damaged, or was not made by this project with this key")
 
 
 def _stack(workspace: Workspace, planned: dict[str, str], revision: int) -> Stack:
     stack = workspace.store.stack(planned["id"]) if workspace.has_store else None
     if stack is None and not revision:
         stack = replace(stack_named(workspace, planned["name"], planned["cloud"]), id=planned["id"])
+    elif not revision:
+        raise PlanOutdated("this plan has been carried out before")
     if stack is None or stack.deleted_at or stack.revision != revision:
         raise PlanOutdated(f"the stack {planned['name']} has changed since this plan was made")
-    return stack
+    return replace(stack, cloud=planned["cloud"])
 
 
 def _digest(proposal: Proposal) -> str:
-    changes = json.dumps([change.to_json() for change in proposal.changes], sort_keys=True)
-    return hashlib.sha256(changes.encode()).hexdigest()
+    """Of what would be done, and not of its wording, which another version may change."""
+    changes = [
+        (one.address, one.action, one.host, [(d.property, d.old, d.new) for d in one.differences])
+        for one in proposal.changes
+    ]
+    return hashlib.sha256(json.dumps(changes, sort_keys=True).encode()).hexdigest()
