@@ -1,12 +1,13 @@
-"""An update of a server's ports that stops after any call is finished, or undone, by the next."""
+"""Updates of a server that are cut off after any call, or whose calls get no reply."""
 
 from itertools import count
 
 import pytest
 
-from hotseat.clouds.interface import CloudError
+from hotseat.clouds.interface import CloudError, NoReply
 from hotseat.clouds.local.cloud import LocalCloud
 from support.cloud_stacks import found, lan, resource, server, stack
+from support.harness import hosts
 from support.stacks import ref
 
 
@@ -51,3 +52,34 @@ def test_the_ports_end_as_if_nothing_had_gone_wrong(hotseat, monkeypatch, goal):
         hotseat.up(version(goal))
         assert ports(hotseat) == wanted, f"after call {last}"
     assert last == 7
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+def test_an_action_whose_reply_is_lost_is_done_exactly_once(hotseat, monkeypatch, arrives):
+    act, asked, done = LocalCloud.act, set(), []
+
+    def lose_each_first_reply(cloud, kind, server_id, action, arguments):
+        if arrives or action in asked:
+            act(cloud, kind, server_id, action, arguments)
+            done.append(action)
+        if action not in asked:
+            asked.add(action)
+            raise NoReply("it timed out")
+
+    hotseat.cloud(hosts(1, 2))
+    hotseat.up(stack({"vm": server(flavor="small")}))
+    monkeypatch.setattr(LocalCloud, "act", lose_each_first_reply)
+    hotseat.up(stack({"vm": server(flavor="medium", image="other")}))
+    hotseat.json("evacuate", hotseat.hosts()["vm"], "--yes")
+    hotseat.json("suspend", "main")
+    hotseat.json("resume", "main")
+    assert done == ["resize", "confirmResize", "rebuild", "migrate", "suspend", "resume"]
+
+
+def test_an_action_that_never_gets_a_reply_fails_the_operation(hotseat, monkeypatch):
+    def stay_silent(*arguments):
+        raise NoReply("it timed out")
+
+    hotseat.up(stack({"vm": server()}))
+    monkeypatch.setattr(LocalCloud, "act", stay_silent)
+    assert hotseat.json("suspend", "main", status=1)["status_reason"] == "vm: it timed out"

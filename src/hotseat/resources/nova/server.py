@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
-from hotseat.clouds.interface import CloudObject, HostRefused, Kind
+from hotseat.clouds.interface import CloudObject, HostRefused, Kind, NoReply
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import BadAttribute, Effect, Properties, Site, Succession
 from hotseat.resources.cloud_resource import (
@@ -50,6 +50,7 @@ _ONLY_POLICY = frozenset(
         "software_config_transport",
     }
 )
+_LOST_REPLIES = 3
 _MAX_METADATA_TEXT = 255
 _MAX_USER_DATA = 65535 // 4 * 3
 
@@ -213,19 +214,19 @@ class Server(CloudResource):
         """Each stage compares with the server as it is, so a second run does only what is left."""
         found = await self._at_rest(step)
         if found["status"] == "VERIFY_RESIZE":
-            found = await self._do(step, "confirmResize")
+            found = await self._do(step, found, "confirmResize")
         if changes := self._plain_changes(step, found, changed):
             found = await step.update(self.kind, found["id"], changes)
         if "flavor" in changed:
             found = await self._resize(step, found)
         if step.host and found["host"] and found["host"] != step.host:
-            found = await self._do(step, "migrate", host=step.host)
+            found = await self._do(step, found, "migrate", host=step.host)
             if found["host"] != step.host:
                 raise HostRefused(f"the server did not arrive on {step.host}")
         if "image" in changed or "user_data" in changed:
             found = await self._rebuild(step, found, changed)
         if "admin_pass" in changed and (password := step.properties.get("admin_pass")):
-            found = await self._do(step, "changePassword", adminPass=password)
+            found = await self._do(step, found, "changePassword", adminPass=password)
         ports = None
         if "networks" in changed:
             ports = await Interfaces(step, step.properties).converge()
@@ -262,12 +263,12 @@ class Server(CloudResource):
         return {"show": _shown(found)} | summarised(addresses)
 
     async def suspend(self, step: Step) -> None:
-        if (await self._at_rest(step))["status"] == "ACTIVE":
-            await self._do(step, "suspend")
+        if (found := await self._at_rest(step))["status"] == "ACTIVE":
+            await self._do(step, found, "suspend")
 
     async def resume(self, step: Step) -> None:
-        if (await self._at_rest(step))["status"] == "SUSPENDED":
-            await self._do(step, "resume")
+        if (found := await self._at_rest(step))["status"] == "SUSPENDED":
+            await self._do(step, found, "resume")
 
     async def _whereabouts(self, step: Step) -> dict[str, Any]:
         """The host, zone and hints: what the template says, with what placement adds."""
@@ -307,9 +308,9 @@ class Server(CloudResource):
         if _has_flavor(found, flavor):
             return found
         aim = {"host": step.host} if step.host else {}
-        found = await self._do(step, "resize", flavorRef=flavor_id, **aim)
+        found = await self._do(step, found, "resize", flavorRef=flavor_id, **aim)
         if found["status"] == "VERIFY_RESIZE":
-            found = await self._do(step, "confirmResize")
+            found = await self._do(step, found, "confirmResize")
         if not _has_flavor(found, flavor):
             raise ResourceFailed(f"the cloud did not resize the server to {flavor['name']}")
         return found
@@ -333,7 +334,7 @@ class Server(CloudResource):
         given = {name: value for name, value in arguments.items() if value}
         if renews:
             given.setdefault("user_data", None)
-        return await self._do(step, "rebuild", imageRef=image_id, **given)
+        return await self._do(step, found, "rebuild", imageRef=image_id, **given)
 
     async def _keep_image(self, step: Step, server_id: str) -> None:
         found = await step.read(self.kind, server_id)
@@ -356,8 +357,19 @@ class Server(CloudResource):
     async def _at_rest(self, step: Step) -> CloudObject:
         return await self.ready(step, await self.current(step))
 
-    async def _do(self, step: Step, action: str, **arguments: Any) -> CloudObject:
-        await step.act(self.kind, id_of(step), action, **arguments)
+    async def _do(
+        self, step: Step, before: CloudObject, action: str, **arguments: Any
+    ) -> CloudObject:
+        """After a lost reply it is asked for again, unless the server shows that it was done."""
+        for tries_left in reversed(range(_LOST_REPLIES)):
+            try:
+                await step.act(self.kind, id_of(step), action, **arguments)
+                break
+            except NoReply:
+                if _condition(await self._at_rest(step)) != _condition(before):
+                    break
+                if not tries_left:
+                    raise
         found = await self._at_rest(step)
         if action == "confirmResize" and found["status"] == "VERIFY_RESIZE":
             await step.until(self.kind, found["id"], lambda seen: seen["status"] != "VERIFY_RESIZE")
@@ -388,6 +400,10 @@ def _identity(server: CloudObject) -> dict[str, Any]:
         "flavor": select(server, ("flavor", "original_name")),
         "image": select(server, ("image", "id")),
     }
+
+
+def _condition(server: CloudObject) -> tuple[Any, ...]:
+    return server["status"], server["host"], _identity(server)
 
 
 def _shown(server: CloudObject) -> CloudObject:
