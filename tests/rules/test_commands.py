@@ -79,9 +79,7 @@ def test_what_if_names_the_groups_that_a_failure_cripples(hotseat):
     loss = hotseat.json("what-if", "--lose", "r1")
     assert sorted(loss["servers"].values()) == ["r1h1", "r1h2"]
     assert [(g["address"], g["left"]) for g in loss["majorities_lost"]] == [("main:apart", 2)]
-    assert loss["below_min_size"] == [
-        {"address": "main:web", "members": 4, "left": 2, "min_size": 4}
-    ]
+    assert loss["below_min_size"] == [{"address": "main:web", "size": 4, "left": 2, "min_size": 4}]
     assert loss["status"] == "infeasible"
     worst = hotseat.json("what-if")["worst"]
     assert [(w["level"], len(w["servers"])) for w in worst] == [("host", 1), ("rack", 2)]

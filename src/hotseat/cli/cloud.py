@@ -50,10 +50,11 @@ def init(screen: Screen, workspace: Workspace, file: Path | None, latency: float
     except Conflict as conflict:
         raise InvalidInput.because(str(conflict), Location(str(file)) if file else None) from None
     screen.diagnostics(problems)
-    sizes = {"hosts": len(inventory.hosts), "flavors": len(inventory.flavors)}
-    sizes["racks"] = len({host.rack for host in inventory.hosts} - {None})
-    has = ", ".join(count(sizes[f"{noun}s"], noun) for noun in ("host", "rack", "flavor"))
-    document = {**sizes, "latency": latency, **diagnostics_json(problems)}
+    racks = {host.rack for host in inventory.hosts} - {None}
+    sizes = {"host": len(inventory.hosts), "rack": len(racks), "flavor": len(inventory.flavors)}
+    has = ", ".join(count(size, noun) for noun, size in sizes.items())
+    counts = {f"{noun}_count": size for noun, size in sizes.items()}
+    document = {**counts, "latency": latency, **diagnostics_json(problems)}
     screen.answer(document, lambda: screen.write(f"The embedded cloud has {has}."))
 
 

@@ -39,7 +39,8 @@ def copy(screen: Screen, workspace: Workspace, url: str) -> None:
         target.close()
     done = f"Copied {count(len(stacks), 'stack')} to {plain(target.label)}."
     advice = "Set HOTSEAT_DATABASE_URL to use it, and keep the store's key."
-    screen.answer({"stacks": len(stacks), "rows": rows}, lambda: screen.write(f"{done}\n{advice}"))
+    document = {"stack_count": len(stacks), "row_count": rows}
+    screen.answer(document, lambda: screen.write(f"{done}\n{advice}"))
 
 
 db.add_command(copy)

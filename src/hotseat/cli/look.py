@@ -162,4 +162,4 @@ def check(screen: Screen, workspace: Workspace, name: str) -> None:
         screen.write(f"\n`hotseat up --stack {plain(stack.name)} --existing` repairs the stack.")
 
     drift = [asdict(deviation) for deviation in found.deviations]
-    screen.answer({"name": stack.name, "drift": drift, "repairs": list(found.repairs)}, render)
+    screen.answer({"stack": stack.name, "drift": drift, "repairs": list(found.repairs)}, render)

@@ -73,6 +73,7 @@ def import_(
       hotseat import shop --cloud production -P db_password=...
     """
     from hotseat.engine.importing import import_stack
+    from hotseat.engine.inspecting import show
     from hotseat.engine.planning import propose
 
     problems = Problems()
@@ -85,10 +86,9 @@ def import_(
             None, f"{change.address} differs from its template: `up` would {change.action} it"
         )
     screen.diagnostics(problems)
-    resources = workspace.store.count_records(stack.id)
-    document = {"name": stack.name, "id": stack.id, "status": stack.status, "resources": resources}
+    document = show(workspace, stack)
     said = (
-        f"Imported {plain(stack.name)}, with {count(resources, 'resource')}. "
+        f"Imported {plain(stack.name)}, with {count(len(document['resources']), 'resource')}. "
         "Do not update or delete it in Heat: that would still act on them."
     )
     listed = {"changes": [change.to_json() for change in changes]}

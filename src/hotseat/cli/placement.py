@@ -129,7 +129,7 @@ def _show_loss(screen: Screen, title: str, loss: dict[str, Any]) -> None:
     harms = [(group, "loses its majority") for group in loss["majorities_lost"]]
     harms += [(g, f"falls below its min_size of {g['min_size']}") for g in loss["below_min_size"]]
     for group, harm in harms:
-        left = f"{group['left']} of {group['members']} left"
+        left = f"{group['left']} of {group['size']} left"
         screen.write(f"  {plain(group['address'])} {styled(harm, 'red')}: {left}.")
     if servers and not harms:
         screen.write("  No group loses its majority or falls below its min_size.")

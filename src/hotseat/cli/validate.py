@@ -44,6 +44,6 @@ def validate(
     screen.diagnostics(problems)
     found = f"{count(len(plan.nodes), 'resource')}, {count(len(warnings), 'warning')}"
     screen.answer(
-        {"valid": True, "resources": len(plan.nodes), **diagnostics_json(problems)},
+        {"valid": True, "resource_count": len(plan.nodes), **diagnostics_json(problems)},
         lambda: screen.write(f"{plain(template)} is valid: {found}."),
     )

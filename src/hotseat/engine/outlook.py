@@ -152,7 +152,7 @@ def _loss_json(outlook: Outlook, lost: loss.Loss) -> dict[str, Any]:
             key: outlook.seats[key].host for key in sorted(lost.servers, key=natural_order)
         },
         "majorities_lost": [
-            origin_json(m.rule.origin) | {"members": len(m.rule.members), "left": m.left}
+            origin_json(m.rule.origin) | {"size": len(m.rule.members), "left": m.left}
             for m in lost.minorities
         ],
         "below_min_size": list(_below_minimum(outlook, lost.servers)),
@@ -177,4 +177,4 @@ def _below_minimum(outlook: Outlook, lost: Sequence[str]) -> Iterator[dict[str, 
                 size, least = sizes[record.address], kind.bounds(record.properties)[0]
                 if (left := size - losses[record.address]) < least:
                     address = f"{stack.name}:{record.address}"
-                    yield {"address": address, "members": size, "left": left, "min_size": least}
+                    yield {"address": address, "size": size, "left": left, "min_size": least}

@@ -54,7 +54,7 @@ function verdicts(loss) {
     callout(
       "warn",
       `${group.address} ${what}`,
-      h("p", `${group.left} of ${group.members} would be left.`),
+      h("p", `${group.left} of ${group.size} would be left.`),
     );
   const harms = [
     ...loss.majorities_lost.map((group) => harm(group, "loses its majority")),
