@@ -77,10 +77,11 @@ def serve(check):
         door.settimeout(0.2)
         command = shlex.join([sys.executable, "-S", __file__, door.getsockname()])
         checker = subprocess.Popen(check, env=os.environ | {"HOTSEAT": command})
+        forks = []
         while checker.poll() is None:
             with suppress(TimeoutError), door.accept()[0] as line:
-                if os.fork() == 0:
-                    answer(line)
+                forks.append(os.fork() or answer(line))
+            forks = [pid for pid in forks if not os.waitpid(pid, os.WNOHANG)[0]]
         return checker.returncode
 
 

@@ -1,8 +1,8 @@
 """What each release stored opens whole, and its stacks can be carried on."""
 
 import json
-import shutil
 import sqlite3
+import tarfile
 from contextlib import closing
 from pathlib import Path
 
@@ -16,10 +16,16 @@ OF_THE_MOMENT = {"endpoints", "members", "trouble", "links", "runner"}
 """What is read from running processes, or depends on the address asked."""
 
 
+def unpack(file, folder):
+    with tarfile.open(file) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # From Python 3.11.4.
+        archive.extractall(folder)
+
+
 @pytest.fixture(params=ARCHIVES, ids=lambda path: path.name.removesuffix(".tar.xz"))
 def seen(request, hotseat, monkeypatch):
     monkeypatch.delenv("HOTSEAT_DATABASE_URL", raising=False)
-    shutil.unpack_archive(request.param, hotseat.folder)
+    unpack(request.param, hotseat.folder)
     return json.loads((hotseat.folder / "seen.json").read_text())
 
 
@@ -33,7 +39,7 @@ def as_far_as(then, now):
 
 
 def test_the_newest_home_has_something_in_every_table(tmp_path):
-    shutil.unpack_archive(ARCHIVES[-1], tmp_path)
+    unpack(ARCHIVES[-1], tmp_path)
     with closing(sqlite3.connect(tmp_path / ".home" / "store.sqlite")) as store:
         for table in tables.metadata.tables:
             assert store.execute(f"SELECT count(*) FROM {table}").fetchone()[0], table

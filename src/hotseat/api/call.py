@@ -64,6 +64,12 @@ class Visit:
             raise BadRequest(f"the body has no {name}")
         return value
 
+    def strings(self, name: str, *, required: bool = False) -> list[str]:
+        values = self.required(name, list) if required else self.optional(name, list) or []
+        if not all(isinstance(value, str) for value in values):
+            raise BadRequest(f"{name} must be a list of strings")
+        return values
+
 
 def _no_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a number")

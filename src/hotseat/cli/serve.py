@@ -3,7 +3,6 @@
 import signal
 import sys
 from dataclasses import fields, replace
-from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,7 +12,7 @@ from hotseat.api.origins import origin_of
 from hotseat.api.settings import DEFAULT_PORT, Limits, Settings
 from hotseat.cli.options import cloud_option, command
 from hotseat.cli.screen import Screen, plain
-from hotseat.diagnostics import InvalidInput
+from hotseat.engine.extras import require_extra
 from hotseat.engine.workspace import LOCAL, Workspace
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -109,11 +108,9 @@ def serve(
       hotseat serve --no-auth --port 8004
       hotseat serve --keystone https://keystone.example.org/v3 --host 0.0.0.0 --tls-cert api.pem
     """
-    needed = {"uvicorn": "server", "starlette": "server"}
-    for module, extra in (needed | ({"openstack": "openstack"} if keystone else {})).items():
-        if find_spec(module) is None:
-            hint = f'install it from a clone with: pip install ".[{extra}]"'
-            raise InvalidInput.because(f"this needs hotseat's `{extra}` extra", hint=hint)
+    require_extra("server", "the service")
+    if keystone:
+        require_extra("openstack", "--keystone")
     if keystone and no_auth:
         raise click.UsageError("--keystone and --no-auth exclude each other")
     if keystone and cloud_name not in (None, LOCAL, _OF_KEYSTONE):

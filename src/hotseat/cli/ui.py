@@ -3,7 +3,6 @@
 import signal
 import sys
 import threading
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,7 +11,7 @@ import click
 from hotseat.api.settings import Settings
 from hotseat.cli.options import cloud_option, command
 from hotseat.cli.screen import Screen, plain
-from hotseat.diagnostics import InvalidInput
+from hotseat.engine.extras import require_extra
 from hotseat.engine.workspace import LOCAL, Workspace
 
 
@@ -31,9 +30,7 @@ def ui(
       hotseat ui
       hotseat ui --port 8004 --no-browser
     """
-    if not (find_spec("uvicorn") and find_spec("starlette")):
-        hint = 'install it from a clone with: pip install ".[server]"'
-        raise InvalidInput.because("this needs hotseat's `server` extra", hint=hint)
+    require_extra("server", "the browser view")
     from hotseat.api.caller import own_token
     from hotseat.api.server import Server
     from hotseat.api.service import TOKEN_FILE, open_service

@@ -9,6 +9,7 @@ import click
 from hotseat.cli.options import command
 from hotseat.cli.screen import Screen
 from hotseat.diagnostics import CannotProceed, InvalidInput
+from hotseat.engine.extras import require_extra
 from hotseat.engine.workspace import Workspace
 
 
@@ -40,12 +41,12 @@ def worker(screen: Screen, workspace: Workspace, operations: int, stall_seconds:
     if not workspace.database_url:
         hint = "set HOTSEAT_DATABASE_URL; on SQLite, `hotseat serve` does the work itself"
         raise InvalidInput.because("workers share a PostgreSQL database", hint=hint)
+    require_extra("server", "a worker")
+    from hotseat.api.logs import log_to_standard_error
+    from hotseat.api.queue import Queue
     from hotseat.engine.tenants import Tenants
 
     tenants = Tenants(workspace)
-    from hotseat.api.logs import log_to_standard_error
-    from hotseat.api.queue import Queue
-
     queue, told_to_stop = Queue(tenants, operations, stall_seconds), threading.Event()
     log_to_standard_error()
     for number in (signal.SIGINT, signal.SIGTERM):

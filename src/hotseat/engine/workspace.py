@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.diagnostics import InvalidInput, did_you_mean
 from hotseat.engine.dispatch import Dispatcher
+from hotseat.engine.extras import require_extra
 from hotseat.store.model import Stack, StoreError
 from hotseat.store.sealing import Seal
 
@@ -103,11 +104,7 @@ class Workspace:
     def _connect_by_name(self, name: str) -> Cloud:
         if name == LOCAL:
             return self.local_cloud()
-        from importlib.util import find_spec
-
-        if find_spec("openstack") is None:
-            hint = 'install it from a clone with: pip install ".[openstack]"'
-            raise InvalidInput.because("OpenStack needs hotseat's `openstack` extra", hint=hint)
+        require_extra("openstack", "OpenStack")
         from hotseat.clouds.openstack.cloud import connect
 
         return connect(name)

@@ -37,7 +37,7 @@ def goal_of(call: Call, body: Mapping[str, Any] | None = None) -> Goal:
 def patched(call: Call, stored: Goal) -> Goal:
     """The stored goal, with what the request gives laid over it."""
     given, earlier = _given(call, call.body), environment_of(stored)
-    cleared = _names(call.optional("clear_parameters", list) or (), "clear_parameters")
+    cleared = call.strings("clear_parameters")
     overridden = {*cleared, *given.parameters, *_set_by(given, given.environments, "parameters")}
     kept = {
         n: v

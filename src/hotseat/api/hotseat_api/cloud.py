@@ -4,7 +4,7 @@ from typing import Any
 
 from hotseat.api.call import Call
 from hotseat.api.errors import BadRequest, Conflict
-from hotseat.api.hotseat_api.showing import PREFIX, strings_in_body, whole_in_query
+from hotseat.api.hotseat_api.showing import PREFIX, whole_in_query
 from hotseat.api.routing import Access, Routes
 from hotseat.clouds.interface import Cloud
 from hotseat.engine import moving, outlook
@@ -55,7 +55,7 @@ def plan_evacuation(call: Call) -> dict[str, Any]:
 @routes.on("POST", "/evacuation", access=Access.ADMIN)
 def evacuate(call: Call) -> dict[str, Any]:
     """It answers when the last move is made."""
-    places, shown = strings_in_body(call, "places"), call.optional("moves", list)
+    places, shown = call.strings("places"), call.optional("moves", list)
     partial = call.optional("partial", bool)
     moving.finish_interrupted(_movable(call), _cloud(call))
     relocation = _relocation(call, places)

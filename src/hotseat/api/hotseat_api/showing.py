@@ -48,10 +48,3 @@ def number_in_body(call: Call, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e300:
         raise BadRequest(f"{name} must be a finite number")
     return value
-
-
-def strings_in_body(call: Call, name: str) -> list[str]:
-    values = call.optional(name, list) or []
-    if not all(isinstance(value, str) for value in values):
-        raise BadRequest(f"{name} must be a list of strings")
-    return values

@@ -7,7 +7,7 @@ from typing import Any
 from starlette.responses import Response
 
 from hotseat.api.call import Call
-from hotseat.api.errors import BadRequest, Conflict, NotFound
+from hotseat.api.errors import Conflict, NotFound
 from hotseat.api.routing import Routes, reply
 from hotseat.engine.groups import GroupConflict, GroupNotFound, Groups
 
@@ -73,9 +73,7 @@ def delete_group(call: Call) -> None:
 def add_members(call: Call) -> Response:
     with _groups(call) as groups:
         held = groups.show(call.path["group"])["members"]
-        added = call.required("members", list)
-        if not all(isinstance(project, str) for project in added):
-            raise BadRequest("members must be the ids of projects")
+        added = call.strings("members", required=True)
         return reply(_public(groups.update(call.path["group"], members=[*held, *added])), 201)
 
 

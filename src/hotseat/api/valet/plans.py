@@ -90,12 +90,6 @@ def _booking(call: Call) -> tuple[Bookings, Stack]:
     raise NotFound(f"there is no plan {call.path['plan']}")
 
 
-def _texts(call: Call, name: str) -> list[str]:
-    if not all(isinstance(item, str) for item in call.required(name, list)):
-        raise BadRequest(f"{name} must be a list of strings")
-    return call.required(name, list)
-
-
 @routes.on("GET", "/plans", access=Access.ADMIN)
 def list_plans(call: Call) -> dict[str, Any]:
     bookings = Bookings(call.workspace)
@@ -114,8 +108,8 @@ def migrate(call: Call) -> Response:
         raise BadRequest("the only action on a plan is migrate")
     # A server that has been booted may be named by Nova's id for it.
     by_server = {seat.server_id: key for key, seat in bookings.seats(booking).items()}
-    moving = [by_server.get(key, key) for key in _texts(call, "resources")]
-    bookings.place_again(booking, moving, never=_texts(call, "excluded_hosts"))
+    moving = [by_server.get(key, key) for key in call.strings("resources", required=True)]
+    bookings.place_again(booking, moving, never=call.strings("excluded_hosts", required=True))
     return reply({"plan": _plan(bookings, booking)}, 201)
 
 
@@ -165,7 +159,7 @@ def confirm_placement(call: Call) -> Response:
         raise BadRequest("the action must be reserve or replan")
     server_id = call.optional("resource_id", str)
     bookings.place_again(
-        booking, [seat.address], only=_texts(call, "locations"), server_id=server_id
+        booking, [seat.address], only=call.strings("locations", required=True), server_id=server_id
     )
     placed = bookings.seats(booking)[seat.address]
     return reply({"placement": _placement(bookings, booking, placed)}, 201)
