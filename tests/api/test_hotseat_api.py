@@ -144,7 +144,7 @@ def test_bad_requests_are_refused_with_a_reason(api):
         ("POST", "/plans", {}, "no stack"),
         ("POST", "/plans", {"stack": "a"}, "No template"),
         ("POST", "/plans", {"stack": "a", "template": SHOP, "objective": "x"}, "objective"),
-        ("POST", "/operations", {"ticket": "{}"}, "not the ticket"),
+        ("POST", "/operations", {"ticket": "{}"}, "ticket is damaged"),
         ("POST", scaling, {"group": "web", "size": 2.5}, "whole number"),
         ("POST", scaling, {"group": "web", "size": 9}, "from 2 to 5"),
         ("POST", scaling, {"group": "apart", "size": 2}, "no scaling group"),

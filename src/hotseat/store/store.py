@@ -338,7 +338,7 @@ class Store:
             connection.execute(stacks.delete().where(expired))
 
 
-def _turn(connection: Connection, stack_id: str) -> sql.Row[Any]:
+def _turn(connection: Connection, stack_id: str) -> Any:
     """Read apart from the write, since RHEL 9's SQLite is older than RETURNING."""
     query = sql.select(stacks.c.epoch, stacks.c.revision, stacks.c.cancel).filter_by(id=stack_id)
     return connection.execute(query).one()
