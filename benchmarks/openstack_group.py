@@ -1,22 +1,26 @@
 """A scaling group of 50 servers, created three ways on the same OpenStack in one run.
 
-It starts the reference cloud and stops it again, which makes about ten minutes in all. One that is
+It starts the reference cloud and stops it again, which makes about 15 minutes in all. One that is
 running already is used: it needs Heat, and nothing else may be at work on it.
 
 The floor is 50 bare boots from 8 threads, each pinned to a host, and then the cheapest poll that
 Nova has, once a second. Heat is timed from its POST until the stack is complete. hotseat is timed
 as a whole process, from an empty home. Calls are those that all the cloud's services served
-meanwhile, to the client and to each other, from its access log. Deleting is not counted.
+meanwhile, to the client and to each other, from its access log. Deleting is not counted. The
+cloud's own periodic work makes rounds differ, so the floor and hotseat take three turns each, and
+the table has their medians. Heat, which is far from both, has one.
 """
 
 import argparse
 import json
 import os
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -149,17 +153,28 @@ def measure(way: Way, cloud: OpenStackCloud, count: int) -> tuple[float, int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--servers", type=int, default=50)
-    count = parser.parse_args().servers
-    ways: dict[str, Way] = {"Bare boots": bare_boots, "hotseat": by_hotseat, "Heat": by_heat}
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    count = options.servers
+    turns: list[tuple[str, Way]] = [("Bare boots", bare_boots), ("hotseat", by_hotseat)]
+    results = defaultdict(list)
     with reference_cloud() as cloud:
         measure(bare_boots, cloud, 6)  # So that the first way does not pay for cold caches.
-        results = {name: measure(way, cloud, count) for name, way in ways.items()}
-    least_seconds, least_calls = results["Bare boots"]
-    print(f"| {count} servers by | Seconds | Of the floor | API calls | Of the floor |")
-    print("|---|--:|--:|--:|--:|")
-    for name, (seconds, calls) in results.items():
-        ratios = f"{seconds / least_seconds:.2f}", f"{calls / least_calls:.2f}"
-        print(f"| {name} | {seconds:.0f} | {ratios[0]} | {calls:,} | {ratios[1]} |")
+        for name, way in [*turns * options.rounds, ("Heat", by_heat)]:
+            results[name].append(measure(way, cloud, count))
+    medians = {
+        name: [statistics.median(column) for column in zip(*rounds, strict=True)]
+        for name, rounds in results.items()
+    }
+    least_seconds, least_calls = medians["Bare boots"]
+    print(f"| {count} servers by | Seconds | Of the floor | API calls | Of the floor | Rounds, s |")
+    print("|---|--:|--:|--:|--:|---|")
+    for name, (seconds, calls) in medians.items():
+        rounds = ", ".join(f"{its_seconds:.0f}" for its_seconds, _ in results[name])
+        print(
+            f"| {name} | {seconds:.0f} | {seconds / least_seconds:.2f} "
+            f"| {calls:,.0f} | {calls / least_calls:.2f} | {rounds} |"
+        )
 
 
 if __name__ == "__main__":

@@ -136,6 +136,9 @@ class Cloud(Protocol):
     def search(self, kind: Kind, filters: Spec) -> list[CloudObject]:
         """The objects whose fields equal these."""
 
+    def ports_of(self, server_ids: Collection[str]) -> list[CloudObject]:
+        """Those attached to these servers, in as few calls as the cloud allows."""
+
     def resolve(self, kind: Kind, name_or_id: str) -> CloudObject:
         """The one object meant. One that is only assumed to exist has `assumed` set."""
 

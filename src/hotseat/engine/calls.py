@@ -22,6 +22,8 @@ class Calls:
         self._watchers: defaultdict[Kind, list[tuple[str, asyncio.Future[Any]]]] = defaultdict(list)
         self._pollers: dict[Kind, asyncio.Task[None]] = {}
         self._answers: dict[tuple[Kind, Hashable], asyncio.Future[Any]] = {}
+        self._port_askers: set[str] = set()
+        self._port_lookups: list[asyncio.Task[dict[str, list[CloudObject]]]] = []
 
     async def call(self, function: Callable[..., T], *arguments: Any) -> T:
         loop = asyncio.get_running_loop()
@@ -58,6 +60,21 @@ class Calls:
         """Something with this name has just been made."""
         self._answers.pop((kind, str(name)), None)
 
+    async def ports_of(self, server_id: str) -> list[CloudObject]:
+        """Servers that one poll has found ready ask in one call."""
+        if not self._port_askers:
+            self._port_lookups = [task for task in self._port_lookups if not task.done()]
+            self._port_lookups.append(asyncio.create_task(self._look_up_ports()))
+        self._port_askers.add(server_id)
+        return (await asyncio.shield(self._port_lookups[-1]))[server_id]
+
+    async def _look_up_ports(self) -> dict[str, list[CloudObject]]:
+        askers, self._port_askers = self._port_askers, set()
+        by_server = defaultdict(list)
+        for port in await self.call(self.cloud.ports_of, askers):
+            by_server[port["device_id"]].append(port)
+        return by_server
+
     async def poll(self, kind: Kind, object_id: str) -> CloudObject | None:
         """The object as the next poll of its kind finds it."""
         found: asyncio.Future[CloudObject | None] = asyncio.get_running_loop().create_future()
@@ -90,9 +107,10 @@ class Calls:
     async def drain(self) -> None:
         """Wait out the calls that cancelling their callers could not stop."""
         pending: list[asyncio.Future[Any]] = [*self._pollers.values(), *self._answers.values()]
-        for task in pending:
+        for task in (*pending, *self._port_lookups):
             task.cancel()
         self._answers.clear()
+        self._port_askers = set()
         threads = self._threads
         self._threads = ThreadPoolExecutor(self.cloud.calls_at_once, "cloud")
         await asyncio.to_thread(threads.shutdown, cancel_futures=True)

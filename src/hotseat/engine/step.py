@@ -121,6 +121,9 @@ class EngineStep:
     async def search(self, kind: Kind, **filters: Any) -> list[CloudObject]:
         return await self._calls.call(self._cloud.search, kind, filters)
 
+    async def ports_of(self, server_id: str) -> list[CloudObject]:
+        return await self._calls.ports_of(server_id)
+
     async def resolve(self, kind: Kind, name_or_id: str) -> str:
         record = self.lookup(name_or_id)
         if (

@@ -49,6 +49,8 @@ class Step(Protocol):
 
     async def search(self, kind: Kind, **filters: Any) -> list[CloudObject]: ...
 
+    async def ports_of(self, server_id: str) -> list[CloudObject]: ...
+
     async def resolve(self, kind: Kind, name_or_id: str) -> str:
         """The id of the object meant."""
 

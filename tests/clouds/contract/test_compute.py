@@ -75,6 +75,9 @@ def test_a_given_port_outlives_its_server_and_one_made_for_it_does_not(cloud, te
     tenant.wait(lambda: not tenant.read(Kind.PORT, given)["device_id"])
     tenant.act(Kind.SERVER, server, "attach_interface", port_id=given["id"])
     assert len(cloud.search(Kind.PORT, {"device_id": server["id"]})) == 2
+    both = cloud.ports_of([server["id"], "no such server"])
+    assert [port["device_id"] for port in both] == [server["id"]] * 2
+    assert cloud.ports_of([]) == []
 
     tenant.delete(Kind.SERVER, server)
     [left] = cloud.search(Kind.PORT, {"network_id": subnet["network_id"]})

@@ -146,6 +146,9 @@ class LocalCloud:
                 if all(seen.get(name) == value for name, value in filters.items())
             ]
 
+    def ports_of(self, server_ids: Collection[str]) -> list[CloudObject]:
+        return [port for one in server_ids for port in self.search(Kind.PORT, {"device_id": one})]
+
     def resolve(self, kind: Kind, name_or_id: str) -> CloudObject:
         ledger = self._ledger
         with ledger.reading():

@@ -129,6 +129,10 @@ class OpenStackCloud:
     def search(self, kind: Kind, filters: Spec) -> list[CloudObject]:
         return self._of(kind).search(filters)
 
+    def ports_of(self, server_ids: abc.Collection[str]) -> list[CloudObject]:
+        ports = self._of(Kind.PORT)
+        return list(map(ports.view, ports.listing_any("device_id", list(server_ids))))
+
     def resolve(self, kind: Kind, name_or_id: str) -> CloudObject:
         return self._of(kind).resolve(name_or_id)
 

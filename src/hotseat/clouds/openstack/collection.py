@@ -131,12 +131,7 @@ class Collection:
     def fetch_all(self, ids: Sequence[str]) -> list[CloudObject]:
         if self.filters is not None:
             return self.completed(ids, self.listing({}) if len(ids) > FEW else [])
-        wanted = [object_id for object_id in ids if object_id]
-        listed = (
-            raw for some in chunks(wanted, _IDS_PER_URL) for raw in self.listing({"id": some})
-        )
-        asked = set(ids)
-        return [raw for raw in listed if raw["id"] in asked]
+        return self.listing_any("id", ids)
 
     def completed(self, ids: Sequence[str], listed: Iterable[CloudObject]) -> list[CloudObject]:
         """What a listing leaves out is asked for by id, since what is gone gets made again.
@@ -148,6 +143,12 @@ class Collection:
 
     def listing(self, query: Query) -> list[CloudObject]:
         return self.service.pages(self.root + self.details, self.many, query)
+
+    def listing_any(self, field: str, values: Sequence[str]) -> list[CloudObject]:
+        """Those whose field has one of these values, where the service can filter by several."""
+        asked = set(values) - {""}
+        listed = (self.listing({field: some}) for some in chunks(sorted(asked), _IDS_PER_URL))
+        return [raw for page in listed for raw in page if raw[field] in asked]
 
     def named(self, name: str) -> list[CloudObject]:
         return self.search({"name": name})

@@ -66,7 +66,7 @@ class FloatingIPAssociation(Association):
         server_id = await resolve(step, Kind.SERVER, step.properties["server_id"])
         server = step.lookup(server_id)
         order = server.data.get("ports", []) if server else []
-        ports = await step.search(Kind.PORT, device_id=server_id)
+        ports = await step.ports_of(server_id)
         ports.sort(key=lambda port: order.index(port["id"]) if port["id"] in order else len(order))
         for port in ports:
             for fixed in port["fixed_ips"]:

@@ -248,7 +248,7 @@ class Interfaces:
         return [interface.port_id for interface in self._wanted if interface.port_id]
 
     async def _attached(self) -> list[CloudObject]:
-        return await self._step.search(Kind.PORT, device_id=id_of(self._step))
+        return await self._step.ports_of(id_of(self._step))
 
     def _match(self, ports: Sequence[CloudObject]) -> list[CloudObject | None]:
         """For each interface, the port that serves as it. The most particular choose first."""
