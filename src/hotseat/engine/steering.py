@@ -14,11 +14,7 @@ from hotseat.engine.workshop import Workshop
 from hotseat.plan.graph import Node
 from hotseat.plan.guidance import Guidance, HostRule, Peer, group_prefix
 from hotseat.plan.planner import Plan
-from hotseat.resources.seating import NOVA_POLICIES, Policy
 from hotseat.resources.step import ResourceFailed
-
-_NOVA_NAMES = {policy: name for name, policy in NOVA_POLICIES.items()}
-_NOVA_NAMES[Policy.QUORUM_DIVERSITY] = _NOVA_NAMES[Policy.DIVERSITY]
 
 
 @asynccontextmanager
@@ -105,7 +101,7 @@ class _Helm:
         """Its name is its token. A twin stays empty, and `tidy` takes it."""
         calls, cloud = self._shop.calls, self._shop.cloud
         assert rule.bond.policy and rule.group
-        spec: dict[str, Any] = {"name": rule.group, "policy": _NOVA_NAMES[rule.bond.policy]}
+        spec: dict[str, Any] = {"name": rule.group, "policy": rule.bond.policy.nova_name}
         spec |= {"rules": {"max_server_per_host": rule.limit}} if rule.limit > 1 else {}
         named = {"name": rule.group}
         if not (found := await calls.call(cloud.search, Kind.SERVER_GROUP, named)):

@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 _ENDLESS = {"vcpus": 10**6}
 _ONE = {"vcpus": 1}
-_SOFT = (Policy.SPREAD, Policy.SOFT_AFFINITY)
 
 
 def place_blindly(plan: Plan, room: "Room", problems: Problems, time_limit: float) -> Answer:
@@ -108,7 +107,7 @@ class _Blind:
         return None
 
     def _breach(self, bond: Bond) -> Infeasible | None:
-        if bond.by_nova or bond.policy in _SOFT:
+        if bond.by_nova or bond.is_soft:
             return None
         field = "hostId" if bond.level is Level.HOST else "OS-EXT-AZ:availability_zone"
         seats = [
@@ -177,7 +176,7 @@ class _Blind:
         spare = quotas.get("server_groups", 10**6) - self._room.quota_used.get("server_groups", 0)
         spare -= sum(n.type.kind is Kind.SERVER_GROUP and not n.record for n in self._plan.nodes)
         bonds = [b for b in self._bonds.values() if b.level is Level.HOST and not b.by_nova]
-        bonds.sort(key=lambda b: (b.policy in _SOFT, -len(self._members[b.key]), b.key))
+        bonds.sort(key=lambda b: (b.is_soft, -len(self._members[b.key]), b.key))
         for bond in bonds:
             members = self._members[bond.key]
             arriving = [seat for seat in members if seat in self._arriving]

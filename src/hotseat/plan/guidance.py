@@ -35,7 +35,7 @@ class HostRule:
 
     @property
     def is_hard(self) -> bool:
-        return self.bond.policy not in (Policy.SPREAD, Policy.SOFT_AFFINITY)
+        return not self.bond.is_soft
 
     def hints(self, member: str, hosts: Mapping[Peer, str]) -> dict[str, list[Peer]]:
         """The peers to be with or to avoid, one for each host, given where they stand."""

@@ -40,6 +40,10 @@ class Bond:
     by_nova: bool = False
     origin: Origin = field(default=Origin(""), compare=False)
 
+    @property
+    def is_soft(self) -> bool:
+        return self.policy is not None and self.policy.is_soft
+
 
 @dataclass(frozen=True, slots=True)
 class Membership:

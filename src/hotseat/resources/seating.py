@@ -16,6 +16,16 @@ class Policy(StrEnum):
     SPREAD = "spread"
     SOFT_AFFINITY = "soft-affinity"
 
+    @property
+    def is_soft(self) -> bool:
+        return self in (Policy.SPREAD, Policy.SOFT_AFFINITY)
+
+    @property
+    def nova_name(self) -> str:
+        """The policy of the server group that keeps it among hosts. None keeps exclusivity."""
+        kin = Policy.DIVERSITY if self is Policy.QUORUM_DIVERSITY else self
+        return {policy: name for name, policy in NOVA_POLICIES.items()}[kin]
+
 
 NOVA_POLICIES = {
     "affinity": Policy.AFFINITY,
