@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -22,6 +23,7 @@ from support.balancers import (
     is_refused,
     member,
     octavia,
+    place,
     ref,
     resource,
     trusting,
@@ -62,6 +64,19 @@ def test_weights_and_switches_change_in_place(trio):
     assert answers(endpoint(trio, octavia() | off)) == {"c": 6}
     assert trio.up(octavia(listener={"admin_state_up": False}) | off)["lb"]["endpoints"] == []
     assert is_refused(front)
+
+
+def test_a_client_that_keeps_its_connection_keeps_one_to_each_member_however_it_joined(trio):
+    endpoint(trio, octavia() | members("a"))
+    front = endpoint(trio, octavia() | members("ab"))
+    peers = set()
+    with closing(HTTPConnection(*place(front), timeout=10)) as client:
+        for _ in range(20):
+            client.request("GET", "/peer")
+            peers.add(client.getresponse().read().decode())
+    connections = Counter(peer.split()[0] for peer in peers)
+    assert connections.keys() == {"a", "b"}
+    assert max(connections.values()) <= 3, "an idle one may be purged, but not after each request"
 
 
 def test_policies_route_refuse_and_redirect(trio):

@@ -30,6 +30,8 @@ class Web(BaseHTTPRequestHandler):
             body = json.dumps(dict(self.headers))
         elif verb == "count":
             body = f"{NAME} {next(served)}"
+        elif verb == "peer":
+            body = f"{NAME} {self.client_address[1]}"
         elif verb == "only":
             status = 200 if NAME in argument.split(",") else 500
         elif verb == "late":
