@@ -32,3 +32,11 @@ def test_a_program_can_place_a_stack_on_an_inventory_file(hotseat):
     packed = api.place(goal, inventory, objective="pack").to_json()
     assert (packed["hosts_opened"], packed["lower_bound"]) == (1, 1)
     assert not hotseat.home.exists()
+
+
+def test_what_was_placed_on_an_inventory_file_is_not_built(hotseat):
+    goal = api.load(hotseat.write("main.yaml", stack(a=server())))
+    hotseat.cloud(hosts(2, 1))
+    with hotseat.workspace() as workspace, pytest.raises(api.InvalidInput, match="inventory file"):
+        api.apply(workspace, api.place(goal, "hosts.json"))
+    assert hotseat.objects("server") == []

@@ -54,6 +54,9 @@ def apply(
     workspace: Workspace, proposal: Proposal, watch: Watch | None = None, *, exactly: bool = False
 ) -> Stack:
     """Carry the plan out, and give the stack as it ends. Raises Refused if it is not placed."""
+    if proposal.is_trial:
+        hint = "`plan_stack` makes one for a cloud"
+        raise InvalidInput.because("a plan for an inventory file cannot be applied", hint=hint)
     stack, proposal = submit(workspace, proposal, this_runner(), exactly=exactly)
     return converge(workspace, stack, proposal, watch)
 

@@ -51,6 +51,8 @@ class Proposal:
     preferences: Preferences
     problems: Problems
     fetch: Fetch | None
+    is_trial: bool = False
+    """Placed on the hosts of an inventory file, which no cloud need have."""
 
     @property
     def goal(self) -> Goal:
@@ -189,7 +191,7 @@ def propose(
     find_way(plan, room, preferences, problems)
     check_pauses(plan.nodes, options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES, problems)
     problems.raise_errors()
-    return Proposal(stack, options, plan, room, preferences, problems, fetch)
+    return Proposal(stack, options, plan, room, preferences, problems, fetch, bool(inventory_file))
 
 
 def plan_stack(

@@ -147,7 +147,13 @@ def _port_of(home: Path) -> int:
         with suppress(FileExistsError):
             file.hardlink_to(draft)
         draft.unlink()
-    return int(file.read_text())
+    port = file.read_bytes().strip()
+    if not (port.isdigit() and len(port) <= 5 and 0 < int(port) < 2**16):
+        raise ResourceFailed(
+            f"{file} is damaged: put back the port of this home's signal URLs, "
+            "or delete it to have a new one chosen"
+        )
+    return int(port)
 
 
 def _free_port() -> int:

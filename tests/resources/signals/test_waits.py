@@ -182,6 +182,13 @@ def test_a_bad_setting_is_named(hotseat, monkeypatch, variable, value, complaint
     assert f"{variable} {complaint}" in str(hotseat.up(waiting(), status=1))
 
 
+@pytest.mark.parametrize("content", [b"", b"\xff\0", b"70000"])
+def test_a_damaged_port_file_is_named(hotseat, content):
+    hotseat.up(stack(one=probe()))
+    (hotseat.home / "signal-port").write_bytes(content)
+    assert "signal-port is damaged" in str(hotseat.up(waiting(), status=1))
+
+
 def test_a_wait_on_something_else_is_refused_before_anything_is_made(hotseat):
     template = waiting()
     template["resources"]["wait"]["properties"]["handle"] = ref("web")
