@@ -98,7 +98,8 @@ class Database:
                 migrate(connection)
 
     def _revision(self, connection: Connection) -> str | None:
-        if not sql.inspect(connection).has_table(_versions.name):
+        # An older SQLite answers `has_table` from a cache, and misses what another process made.
+        if _versions.name not in sql.inspect(connection).get_table_names():
             return None
         revision: str | None = connection.scalar(sql.select(_versions.c.version_num))
         if revision is None:
