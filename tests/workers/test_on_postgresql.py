@@ -25,7 +25,7 @@ def test_a_copied_store_goes_on_where_the_first_left_off(hotseat, database_url, 
     monkeypatch.delenv("HOTSEAT_DATABASE_URL", raising=False)
     hotseat.cloud(hosts())
     before = hotseat.up(stack(a=server()))
-    assert hotseat.json("db", "copy", database_url)["stacks"] == 1
+    assert hotseat.json("db", "copy", database_url)["stack_count"] == 1
     assert "not empty" in hotseat.json("db", "copy", database_url, status=1)["errors"][0]["message"]
     monkeypatch.setenv("HOTSEAT_DATABASE_URL", database_url)
     assert hotseat.json("show", "main")["resources"] == before["resources"]
