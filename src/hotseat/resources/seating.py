@@ -22,7 +22,7 @@ class Policy(StrEnum):
 
     @property
     def nova_name(self) -> str:
-        """The policy of the server group that keeps it among hosts. None keeps exclusivity."""
+        """The policy of the server group that keeps it among hosts. Exclusivity has none."""
         kin = Policy.DIVERSITY if self is Policy.QUORUM_DIVERSITY else self
         return {policy: name for name, policy in NOVA_POLICIES.items()}[kin]
 
