@@ -22,11 +22,18 @@ def unpack(file, folder):
         archive.extractall(folder)
 
 
+def delete_every_stack(hotseat):
+    for entry in hotseat.json("list")["stacks"]:
+        hotseat.json("down", entry["name"], "--yes")
+
+
 @pytest.fixture(params=ARCHIVES, ids=lambda path: path.name.removesuffix(".tar.xz"))
 def seen(request, hotseat, monkeypatch):
     monkeypatch.delenv("HOTSEAT_DATABASE_URL", raising=False)
     unpack(request.param, hotseat.folder)
-    return json.loads((hotseat.folder / "seen.json").read_text())
+    yield json.loads((hotseat.folder / "seen.json").read_text())
+    # Even reading the home starts its balancer again.
+    delete_every_stack(hotseat)
 
 
 def as_far_as(then, now):
@@ -57,24 +64,22 @@ def test_every_stack_can_be_carried_on_and_deleted(hotseat, seen):
     def again(name, *words):
         return hotseat.json("up", "--stack", name, "--existing", "--yes", *words)
 
-    try:
-        assert hotseat.json("up", "--plan", "saved.plan")["status"] == "CREATE_COMPLETE"
-        assert hotseat.json("resume", "suspended")["status"] == "RESUME_COMPLETE"
-        for name, parameter in (("failed", "fail=false"), ("interrupted", "seconds=0")):
-            standing = hotseat.ids(name)["vm"]
-            assert again(name, "-P", parameter)["status"] == "UPDATE_COMPLETE"
-            assert hotseat.ids(name)["vm"] == standing
+    assert hotseat.json("up", "--plan", "saved.plan")["status"] == "CREATE_COMPLETE"
+    assert hotseat.json("resume", "suspended")["status"] == "RESUME_COMPLETE"
+    for name, parameter in (("failed", "fail=false"), ("interrupted", "seconds=0")):
+        standing = hotseat.ids(name)["vm"]
+        assert again(name, "-P", parameter)["status"] == "UPDATE_COMPLETE"
+        assert hotseat.ids(name)["vm"] == standing
 
-        before, outputs = hotseat.ids("shop"), hotseat.json("show", "shop")["outputs"]
-        assert again("shop")["outputs"] == outputs
-        assert hotseat.ids("shop") == before
-        assert again("shop", "-P", "release=2")["outputs"] == outputs | {"web": 2}
-        replaced = {at for at, now in hotseat.ids("shop").items() if before.get(at) != now}
-        assert replaced == {"web/1", "web/2"}
-        hotseat.json("signal", "shop", "grow")
-        assert hotseat.json("show", "shop")["outputs"]["web"] == 3
-        hotseat.json("check", "shop")
-    finally:
-        for entry in hotseat.json("list")["stacks"]:
-            hotseat.json("down", entry["name"], "--yes")
+    before, outputs = hotseat.ids("shop"), hotseat.json("show", "shop")["outputs"]
+    assert again("shop")["outputs"] == outputs
+    assert hotseat.ids("shop") == before
+    assert again("shop", "-P", "release=2")["outputs"] == outputs | {"web": 2}
+    replaced = {at for at, now in hotseat.ids("shop").items() if before.get(at) != now}
+    assert replaced == {"web/1", "web/2"}
+    hotseat.json("signal", "shop", "grow")
+    assert hotseat.json("show", "shop")["outputs"]["web"] == 3
+    hotseat.json("check", "shop")
+
+    delete_every_stack(hotseat)
     assert hotseat.objects() == []
