@@ -4,8 +4,8 @@ import uuid
 import pytest
 from serve_cluster import Postgres
 
+from support.faulty_cloud import watched_workspace
 from support.harness import Hotseat
-from support.stacks import watched_workspace
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ from hotseat.resources.record import Verb
 from hotseat.store.copying import copy_store
 from hotseat.store.database import Database
 from hotseat.store.tables import metadata
+from support.faulty_cloud import Crash, Fuse, watched_workspace
 from support.harness import hosts
 from support.stacks import (
     attr,
@@ -27,38 +28,9 @@ from support.stacks import (
     scaling_group,
     server,
     stack,
-    watched_workspace,
 )
 
 SEEDS = range(int(os.environ.get("CRASH_SEEDS", "2")))
-
-
-class Crash(Exception):
-    pass
-
-
-class Fuse:
-    """Blows at the n-th moment, before or after a journal write or a cloud call, for good."""
-
-    def __init__(self, workspace, cloud, moments):
-        self.left = moments
-        cloud.before = cloud.after = self.burn
-        for name in ("begin", "commit", "redirect"):
-            setattr(workspace.store, name, self.around(getattr(workspace.store, name)))
-
-    def burn(self, *call):
-        self.left -= 1
-        if self.left < 0:
-            raise Crash
-
-    def around(self, write):
-        def guarded(*arguments, **keywords):
-            self.burn()
-            result = write(*arguments, **keywords)
-            self.burn()
-            return result
-
-        return guarded
 
 
 def generated(seed):

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from hotseat.store import tables
 from support.service import serving
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
@@ -48,7 +47,7 @@ def as_far_as(then, now):
 def test_the_newest_home_has_something_in_every_table(tmp_path):
     unpack(ARCHIVES[-1], tmp_path)
     with closing(sqlite3.connect(tmp_path / ".home" / "store.sqlite")) as store:
-        for table in tables.metadata.tables:
+        for (table,) in store.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
             assert store.execute(f"SELECT count(*) FROM {table}").fetchone()[0], table
 
 

@@ -15,7 +15,7 @@ from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
 from hotseat.store import codec, tables
 from hotseat.store.database import migrate
-from hotseat.store.model import Event, Fenced, Stack, Stale
+from hotseat.store.model import Event, Fenced, Operation, Stack, Stale
 from hotseat.store.store import Entry, Reservation
 from support.stacks import probe, stack
 
@@ -112,14 +112,13 @@ def test_a_stack_that_changed_since_it_was_read_is_not_begun(store):
         store.begin(outdated)
 
 
-def test_the_fallback_is_the_last_goal_that_was_left_behind_on_purpose(store):
-    owner = begun(store, goal=Goal("good"))
-    store.begin(owner, goal=Goal("bad"), keep_fallback=False)
-    store.begin(owner, goal=Goal("worse"))
-    assert (store.goal(owner.id).template, store.goal(owner.id, fallback=True).template) == (
-        "worse",
-        "good",
-    )
+def test_an_undoable_operation_keeps_the_goal_that_it_found(store):
+    owner = begun(store, goal=Goal("first"))
+    store.begin(owner, goal=Goal("second"), operation=Operation(is_undoable=True))
+    assert store.goal(owner.id).template == "second"
+    assert store.prior(owner.id)[0].template == "first"
+    store.begin(owner, operation=(scaling := Operation()))
+    assert (store.operation(owner.id), store.prior(owner.id)) == (scaling, (None, []))
 
 
 class TestAStoreThatCannotBeUsed:

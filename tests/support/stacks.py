@@ -1,16 +1,11 @@
-"""Small builders for templates, and a cloud that can be watched and made to misbehave."""
+"""Small builders for templates, and for bringing them up."""
 
-import os
 import time
-from collections import Counter
 from dataclasses import replace
 
-from hotseat.clouds.interface import Kind
-from hotseat.clouds.local.cloud import LocalCloud
 from hotseat.engine.applying import apply
 from hotseat.engine.files import load, read_file
 from hotseat.engine.planning import propose, stack_named
-from hotseat.engine.workspace import Workspace
 
 
 def ref(name):
@@ -69,47 +64,6 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return result
-
-
-class WatchedCloud(LocalCloud):
-    """The embedded cloud. `before` and `after` see each call that changes something."""
-
-    poll_seconds = 0.001
-
-    def __init__(self, home):
-        super().__init__(home / "cloud")
-        self.made = Counter()
-        self.history = []
-        """After each change, the servers that exist, by id."""
-        self.before = self.after = lambda verb, kind, subject: None
-
-    def _watched(self, verb, kind, subject, *arguments):
-        self.before(verb, kind, subject)
-        result = getattr(super(), verb)(kind, subject, *arguments)
-        if verb == "create":
-            self.made[kind, arguments[0]] += 1
-        self.history.append({found["id"]: found for found in self.search(Kind.SERVER, {})})
-        self.after(verb, kind, subject)
-        return result
-
-    def create(self, kind, spec, token):
-        return self._watched("create", kind, spec, token)
-
-    def update(self, kind, object_id, changes):
-        return self._watched("update", kind, object_id, changes)
-
-    def act(self, kind, object_id, action, arguments):
-        return self._watched("act", kind, object_id, action, arguments)
-
-    def delete(self, kind, object_id):
-        return self._watched("delete", kind, object_id)
-
-
-def watched_workspace(home):
-    cloud = WatchedCloud(home)
-    return Workspace(
-        home, database_url=os.environ.get("HOTSEAT_DATABASE_URL"), connect=lambda name: cloud
-    ), cloud
 
 
 def proposal_for(workspace, file, name="main", **options):

@@ -161,9 +161,9 @@ class Call(Visit):
             raise StackExists(proposal.stack.name) from None
         return stack
 
-    def begin(self, stack: Stack, verb: Verb) -> Stack:
+    def begin(self, stack: Stack, verb: Verb, *, abandons: bool = False) -> Stack:
         """Have the stack deleted, suspended or resumed after the reply."""
-        store = partial(actions.begin, self.workspace, stack, verb, QUEUED)
+        store = partial(actions.begin, self.workspace, stack, verb, QUEUED, abandons=abandons)
         with self.caller.delegating(stack):
             return hand_over(self.service.dispatcher, stack.id, store)
 

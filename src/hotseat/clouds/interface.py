@@ -16,6 +16,9 @@ Spec: TypeAlias = Mapping[str, Any]
 CloudObject: TypeAlias = dict[str, Any]
 """Always has an `id`."""
 
+UNSEEN = "unseen"
+"""The only other field of an object that may exist but is not shown to this user. It says why."""
+
 
 class Kind(StrEnum):
     SERVER = "server"
@@ -48,6 +51,29 @@ class Kind(StrEnum):
     ALARM = "alarm"
 
 
+IRREPLACEABLE = frozenset(
+    {
+        *(Kind.VOLUME, Kind.VOLUME_BACKUP, Kind.VOLUME_SNAPSHOT, Kind.IMAGE),
+        *(Kind.FLOATING_IP, Kind.ROUTER, Kind.LOAD_BALANCER),
+    }
+)
+"""These hold data or a public address, which a new one would not have."""
+
+_KNOWN_BY_LOOKS = frozenset(
+    {Kind.KEYPAIR, Kind.AGGREGATE, Kind.ROUTER_INTERFACE, Kind.VOLUME_ATTACHMENT}
+)
+_TOKEN_DISPLACED_BY = {
+    Kind.FLAVOR: "id",
+    Kind.SECURITY_GROUP_RULE: "description",
+    Kind.SERVER_GROUP: "namesakes",
+}
+
+
+def bears_token(kind: Kind, spec: Spec) -> bool:
+    """False where OpenStack has no place for one, so that `find` may give someone else's object."""
+    return kind not in _KNOWN_BY_LOOKS and spec.get(_TOKEN_DISPLACED_BY.get(kind, "")) in (None, "")
+
+
 class CloudError(Exception):
     """The cloud refused a call, which therefore had no effect."""
 
@@ -66,6 +92,14 @@ class Conflict(CloudError):
 
 class Busy(CloudError):
     """Not now; the same call may succeed shortly."""
+
+
+class Frozen(CloudError):
+    """It belongs to a balancer in ERROR, whose parts cannot change, and go only with it."""
+
+    def __init__(self, message: str, balancer_id: str) -> None:
+        super().__init__(message)
+        self.balancer_id = balancer_id
 
 
 class OverQuota(CloudError):

@@ -9,7 +9,7 @@ from typing import Any
 from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import InvalidInput, Problems
 from hotseat.engine import steering
-from hotseat.engine.applying import converge
+from hotseat.engine.applying import NOT_UNDOABLE, converge
 from hotseat.engine.groups import refuse_dropping_used
 from hotseat.engine.journal import Watch
 from hotseat.engine.operation import announce, conclude, deadline_of, operate, supervise
@@ -18,11 +18,12 @@ from hotseat.engine.runner import StackBusy, is_running, this_runner
 from hotseat.engine.step import EngineStep
 from hotseat.engine.workshop import Workshop
 from hotseat.engine.workspace import Workspace
+from hotseat.plan.consent import Consent
 from hotseat.plan.order import deletion_order
 from hotseat.plan.view import type_of
 from hotseat.resources.record import Record, State, Verb
 from hotseat.resources.step import ResourceFailed
-from hotseat.store.model import Stack, Stale
+from hotseat.store.model import Operation, Stack, Stale
 from hotseat.template.library import Library
 
 _POLL_SECONDS = 0.1
@@ -34,18 +35,29 @@ def begin(
     verb: Verb,
     runner: str,
     also: Callable[[Any], None] | None = None,
+    *,
+    abandons: bool = False,
 ) -> Stack:
-    """Store that the stack is to be deleted, suspended or resumed. Deleting waits for nothing."""
+    """Store that the stack is to be deleted, suspended or resumed. Deleting waits for nothing.
+
+    A deletion that `abandons` leaves everything in the cloud.
+    """
     workspace.cloud_of(stack)
     if verb is Verb.DELETE:
         refuse_dropping_used(workspace, stack.site, stack.id)
     else:
         _refuse_out_of_turn(stack, verb)
+    if abandons and is_running(stack):
+        raise StackBusy(stack)
+    # Whoever abandoned it holds its resources by now.
+    unfinished = workspace.store.operation(stack.id)
+    operation = Operation(abandons=abandons or bool(unfinished and unfinished.abandons))
     begun = replace(
         stack, verb=verb, state=State.IN_PROGRESS, reason="", runner=runner, scaling=None
     )
+    force = verb is Verb.DELETE and not abandons
     try:
-        workspace.store.begin(begun, force=verb is Verb.DELETE, also=also)
+        workspace.store.begin(begun, operation=operation, force=force, also=also)
     except Stale:
         raise StackBusy(workspace.stack(stack.id)) from None
     return begun
@@ -83,6 +95,9 @@ def cancel(
     if stack.state is not State.IN_PROGRESS:
         raise InvalidInput.because(f"nothing to cancel: the stack {stack.name} is {stack.status}")
     store = workspace.store
+    if rollback and _is_update(stack) and store.operation(stack.id) is None:
+        hint = "`hotseat cancel --no-rollback` stops it, and `hotseat up` finishes it"
+        raise InvalidInput.because(NOT_UNDOABLE, hint=hint)
     store.ask_to_cancel(stack, "rollback" if rollback else "stop")
     while (now := store.stack(stack.id) or stack).state is State.IN_PROGRESS or is_running(now):
         # A newer operation drops the request. A runner that only takes this one up keeps it.
@@ -94,10 +109,15 @@ def cancel(
     return now
 
 
+def _is_update(stack: Stack) -> bool:
+    verbs = (Verb.CREATE, Verb.UPDATE, Verb.RESTORE, Verb.ROLLBACK)
+    return stack.verb in verbs and not stack.scaling
+
+
 def _cancel_abandoned(
     workspace: Workspace, stack: Stack, rollback: bool, watch: Watch | None
 ) -> Stack:
-    if rollback and stack.verb in (Verb.CREATE, Verb.UPDATE, Verb.ROLLBACK) and not stack.scaling:
+    if rollback and _is_update(stack):
         stack.verb = Verb.ROLLBACK
         return converge(workspace, stack, None, watch)
 
@@ -126,8 +146,17 @@ async def _delete(shop: Workshop) -> None:
     stack = shop.stack
     announce(shop, State.IN_PROGRESS)
     await _load(shop)
-    await supervise(shop, Removal(shop).remove(list(shop.records.values())), deadline_of(stack))
-    await steering.tidy(shop)
+    operation = await asyncio.to_thread(shop.workspace.store.operation, stack.id) or Operation()
+    doomed = list(shop.records.values())
+    if operation.abandons:
+        # Nothing is awaited, so that no stack is ever left half abandoned.
+        for record in doomed:
+            shop.mark(record, Verb.DELETE, State.COMPLETE, "it stays in the cloud")
+            shop.forget(record)
+    else:
+        shop.gate.open(operation.id, Consent(delete=frozenset(shop.records)))
+        await supervise(shop, Removal(shop).remove(doomed), deadline_of(stack))
+        await steering.tidy(shop)
     conclude(shop)
     if not shop.failures:
         stack.deleted_at = time.time()

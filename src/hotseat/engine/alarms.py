@@ -225,11 +225,18 @@ class _Round:
     def _heal(self, alarm: Record, failing: Sequence[CloudObject]) -> Iterator[str]:
         workspace, stack_id = self._workspace, self._stack.id
         members = self._members_behind(alarm, failing)
-        for address in members:
+        # Only their servers are replaced, so that a member keeps its volumes and addresses.
+        servers = [
+            record.address
+            for record in self._by_id.values()
+            if type_of(record).kind is Kind.SERVER and not record.retired
+            if any(map(record.address.within, members))
+        ]
+        for address in servers:
             why = f"it fails its health check, which {alarm.address} watches"
             mark_unhealthy(workspace, workspace.stack(stack_id), address, why)
-        if members:
-            yield healing.mend(workspace, workspace.stack(stack_id), set(members), members)
+        if servers:
+            yield healing.mend(workspace, workspace.stack(stack_id), set(servers), members)
 
     def _members_behind(self, alarm: Record, failing: Sequence[CloudObject]) -> list[Address]:
         """The members of the alarm's group that hold these pool members, or their servers."""

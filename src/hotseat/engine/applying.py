@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -13,6 +13,7 @@ from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine import steering
 from hotseat.engine.journal import Watch
+from hotseat.engine.observing import find_drifts
 from hotseat.engine.operation import (
     announce,
     conclude,
@@ -26,14 +27,20 @@ from hotseat.engine.runner import StackBusy, is_running, this_runner
 from hotseat.engine.walk import Walk
 from hotseat.engine.workshop import Workshop
 from hotseat.engine.workspace import Workspace
-from hotseat.plan.goal import NOTHING, Goal
+from hotseat.plan.consent import Consent
+from hotseat.plan.goal import NOTHING
+from hotseat.plan.losses import beyond, consent_to
+from hotseat.plan.planner import Plan
 from hotseat.plan.seats import Seat
 from hotseat.plan.way import Preferences
 from hotseat.resources.record import State, Verb
-from hotseat.store.model import Scaling, Stack, Stale
+from hotseat.store.model import Operation, Scaling, Stack, Stale
 from hotseat.store.store import Reservation
 
 SCALING_FAILED = "scaling failed: "
+NOT_UNDOABLE = (
+    "hotseat 0.1.0 began this operation and did not record what stood, so it cannot be rolled back"
+)
 MOST_REFUSALS = 5
 """How many times hosts may refuse one server before it fails."""
 _TWIN_SECONDS = 30
@@ -84,12 +91,16 @@ def submit(
             raise Refused(proposal)
         before, stack = proposal.stack, _begun(proposal, runner, scaling)
         stack.verb = verb or stack.verb
-        # A rollback returns to the last goal that was reached, or else to the first.
-        settled = before.state is State.COMPLETE or before.status == "CREATE_FAILED"
+        operation = Operation(
+            consent=consent_to(proposal.plan),
+            is_undoable=not scaling,
+            prior_outputs={} if scaling else before.outputs,
+            prior_hidden_outputs=before.hidden_outputs,
+        )
         workspace.store.begin(
             stack,
             goal=None if scaling else proposal.goal,
-            keep_fallback=not settled,
+            operation=operation,
             reservation=reservation_of(proposal),
             also=also,
         )
@@ -99,11 +110,11 @@ def submit(
         return begin(proposal)
     if exactly:
         raise PlanOutdated("the stack or the cloud has changed since the plan")
-    promise = Promise(proposal)
+    consent = consent_to(proposal.plan)
     with _LOSERS_TAKE_TURNS:
         while True:
             proposal = _propose_again(workspace, proposal, runner, scaling, may_join)
-            promise.check(proposal)
+            _keep_within(consent, proposal)
             with suppress(Stale):
                 return begin(proposal)
 
@@ -190,27 +201,10 @@ def _claim(seat: Seat) -> Hashable:
     return seat.address, seat.host, frozenset(seat.demand.items()), frozenset(shared)
 
 
-class Promise:
-    """What a plan showed. A later plan for the same goal destroys nothing beyond it."""
-
-    def __init__(self, proposal: Proposal) -> None:
-        plan = proposal.plan
-        replaced = (node for node in plan.nodes if node.replaces or node.record is None)
-        self._shown = {node.address for node in replaced} | {r.address for r in plan.removed}
-        self._open = {node.address for node in plan.nodes if node.deferred}
-
-    def check(self, proposal: Proposal) -> None:
-        if beyond := list(self._beyond(proposal)):
-            listed = ", ".join(beyond[:3]) + (", ..." if len(beyond) > 3 else "")
-            raise PlanOutdated(f"the plan did not show that {listed} would go; plan again")
-
-    def _beyond(self, proposal: Proposal) -> Iterable[Address]:
-        for change in proposal.changes:
-            shown = change.address in self._shown or not self._open.isdisjoint(
-                change.address.lineage()
-            )
-            if change.destroys and not shown:
-                yield change.address
+def _keep_within(consent: Consent, proposal: Proposal, operation_id: str | None = None) -> None:
+    if unshown := [record.address for record in beyond(consent, proposal.plan, operation_id)]:
+        listed = ", ".join(unshown[:3]) + (", ..." if len(unshown) > 3 else "")
+        raise PlanOutdated(f"the plan did not show that {listed} would go; plan again")
 
 
 def converge(
@@ -224,6 +218,7 @@ class _Convergence:
     def __init__(self, shop: Workshop) -> None:
         self._shop, self._stack, self._store = shop, shop.stack, shop.workspace.store
         self._refused: dict[Address, list[str | None]] = {}
+        self._operation = self._store.operation(self._stack.id)
 
     async def run(self, proposal: Proposal | None) -> None:
         shop, stack = self._shop, self._stack
@@ -258,10 +253,11 @@ class _Convergence:
     async def _reach_goal(self, proposal: Proposal | None) -> None:
         shop, deadline = self._shop, deadline_of(self._stack)
         cancellable = self._stack.verb is not Verb.ROLLBACK
-        promise = Promise(proposal) if proposal else None
-        proposal = proposal or await self._plan_again(None, None)
+        if proposal is None or await self._has_recovered(proposal.plan):
+            proposal = await self._plan_again(proposal)
         while proposal:
             walk = Walk(shop, proposal.plan)
+            self._open_gate(proposal.plan)
             deferred = {node.address for node in proposal.plan.nodes if node.deferred}
             done = await supervise(shop, walk.run(), deadline, cancellable=cancellable)
             self._count_refusals()
@@ -269,9 +265,11 @@ class _Convergence:
                 await sweep_twins(shop)
                 await steering.tidy(shop)
                 await walk.note_live_outputs()
+                if proposal.plan.rollback:
+                    self._restore_outputs()
                 return
             progress = bool(shop.refusals)
-            proposal = await self._plan_again(proposal, promise)
+            proposal = await self._plan_again(proposal)
             still = (
                 {node.address: node.deferred for node in proposal.plan.nodes if node.deferred}
                 if proposal
@@ -282,21 +280,54 @@ class _Convergence:
                 shop.give_up(f"{address}: {still.get(address)} never becomes known")
                 return
 
+    async def _has_recovered(self, plan: Plan) -> bool:
+        """Whether something that the plan took for lost is sound by now, or being rescued."""
+        drifts = plan.standing.drifts
+        lost = [r for r in plan.standing.records if r.token in drifts and drifts[r.token].is_lost]
+        try:
+            now = await self._shop.calls.call(find_drifts, self._shop.cloud, lost) if lost else {}
+        except CloudError:
+            return True
+        return any(record.token not in now or not now[record.token].is_lost for record in lost)
+
+    def _open_gate(self, plan: Plan) -> None:
+        if self._operation is None:
+            # 0.1.0 stored no consent, and had whoever took its operation up go by the new plan.
+            self._operation = Operation(consent=consent_to(plan))
+        consent = self._operation.consent
+        if plan.rollback:
+            # Of what stood, a rollback only finishes the deletions that its operation had begun.
+            begun = consent.delete - plan.rollback.kept
+            gone = {token for token, drift in plan.standing.drifts.items() if drift.missing}
+            consent = Consent(begun, frozenset(gone), consent.interrupt)
+        self._shop.gate.open(self._operation.id, consent)
+
+    def _restore_outputs(self) -> None:
+        """The goal cannot give those that read a resource which has been renamed since."""
+        stack, operation = self._stack, self._operation
+        assert operation
+        for name, value in operation.prior_outputs.items():
+            if name in stack.outputs and stack.outputs[name] is None:
+                stack.outputs[name] = value
+                if name in operation.prior_hidden_outputs and name not in stack.hidden_outputs:
+                    stack.hidden_outputs.append(name)
+
     def _count_refusals(self) -> None:
         for address, (host, said) in self._shop.refusals.items():
             hosts = self._refused.setdefault(address, [])
             hosts.append(host)
             if len(hosts) >= MOST_REFUSALS:
-                self._shop.give_up(f"{address}: refused by {', '.join(map(str, hosts))}: {said}")
+                self._shop.give_up(
+                    f"{address}: refused by {len(hosts)} hosts",
+                    f"{address}: refused by {', '.join(map(str, hosts))}: {said}",
+                )
 
-    async def _plan_again(
-        self, earlier: Proposal | None, promise: Promise | None
-    ) -> Proposal | None:
+    async def _plan_again(self, earlier: Proposal | None) -> Proposal | None:
         await self._shop.journal.commit()
         try:
-            proposal = await asyncio.to_thread(self._propose_and_reserve, earlier, promise)
+            proposal = await asyncio.to_thread(self._propose_and_reserve, earlier)
         except (InvalidInput, Refused, PlanOutdated, CloudError) as error:
-            if earlier is None:
+            if earlier is None or not self._shop.records:
                 self._shop.load(await asyncio.to_thread(self._store.records, self._stack.id))
             self._shop.give_up(str(error))
             return None
@@ -304,10 +335,15 @@ class _Convergence:
             setattr(self._stack, name, value)
         return proposal
 
-    def _propose_and_reserve(self, earlier: Proposal | None, promise: Promise | None) -> Proposal:
-        stack, scaling = self._stack, self._stack.scaling
-        goal: Goal | None = earlier.goal if earlier else None
-        goal = goal or self._store.goal(stack.id, fallback=stack.verb is Verb.ROLLBACK) or NOTHING
+    def _propose_and_reserve(self, earlier: Proposal | None) -> Proposal:
+        stack, scaling, operation = self._stack, self._stack.scaling, self._operation
+        goal, prior = None, None
+        if stack.verb is not Verb.ROLLBACK:
+            goal = earlier.goal if earlier else self._store.goal(stack.id)
+        elif operation and operation.is_undoable:
+            goal, prior = self._store.prior(stack.id)
+        else:
+            raise InvalidInput.because(NOT_UNDOABLE)
         preferences = replace(
             earlier.preferences if earlier else Preferences(),
             prefer=earlier.placements if earlier else {},
@@ -318,20 +354,22 @@ class _Convergence:
             proposal = propose(
                 self._shop.workspace,
                 stack,
-                goal,
+                goal or NOTHING,
                 fetch=earlier.fetch if earlier else None,
                 preferences=preferences,
                 sizes={Address(scaling.address): scaling.size} if scaling else None,
+                prior=prior,
             )
             if not proposal.is_placed:
                 if not proposal.room.has_twins or time.monotonic() > patience:
                     raise Refused(proposal)
                 time.sleep(0.5)
                 continue
-            if promise:
-                promise.check(proposal)
+            if operation and prior is None:
+                _keep_within(operation.consent, proposal, operation.id)
             try:
-                self._store.redirect(stack, proposal.goal, reservation_of(proposal))
+                # A creation that is rolled back keeps its goal, to be tried again.
+                self._store.redirect(stack, goal and proposal.goal, reservation_of(proposal))
             except Stale:
                 continue
             return proposal

@@ -1,5 +1,6 @@
 """Looks for drift and writes the verdict down, as Heat's `check` action does."""
 
+from hotseat.address import Address
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine.editing import edit
 from hotseat.engine.inspecting import check
@@ -12,9 +13,10 @@ from hotseat.store.model import Stack
 
 
 def check_and_mark(workspace: Workspace, stack: Stack) -> None:
-    """What is gone or broken is marked, so the next update replaces it.
+    """What is gone or broken fails the check, and so does a broken rule.
 
-    A broken rule fails the check too. What was only changed or moved is told in an event.
+    The next update looks at the cloud again, and goes by what it finds then. What was only changed
+    or moved is told in an event.
     """
     if stack.state is State.IN_PROGRESS:
         raise StackBusy(stack)
@@ -22,23 +24,27 @@ def check_and_mark(workspace: Workspace, stack: Stack) -> None:
         raise InvalidInput.because(f"cannot check {stack.name}, which is {stack.status}")
     records = workspace.store.records(stack.id)
     deviations = check(workspace, stack).deviations
-    broken = {d.address: d.message for d in deviations if d.kind in ("gone", "failed")}
-    remarks = {d.address: d.message for d in deviations if d.kind in ("changed", "moved")}
+    broken = {d.address: d.message for d in deviations if d.kind in ("gone", "failed", "in error")}
+    remarks = {d.address: d.message for d in deviations if d.kind in ("changed", "unseen")}
 
     def mark(shop: Workshop) -> None:
         shop.stack.verb = Verb.CHECK
         announce(shop, State.IN_PROGRESS)
         for address, record in shop.view.records.items():
-            if record.state is not State.COMPLETE:
+            if record.state is not State.COMPLETE and not record.failed_check:
                 shop.give_up(f"{address}: {record.reason or record.status}")
             elif address in broken:
                 record.verb = Verb.CHECK
                 shop.fail(record, broken[address])
+                record.failed_check = True
             else:
                 shop.mark(record, Verb.CHECK, State.COMPLETE, remarks.get(address, ""))
         for found in deviations:
-            if found.kind == "rule broken":
-                shop.give_up(f"{found.address}: {found.message}")
+            if found.kind == "moved":
+                moved = shop.view.records.get(Address(found.address))
+                shop.journal.tell(moved, "CHECK_COMPLETE", "it has been moved", found.message)
+            elif found.kind == "rule broken":
+                shop.give_up("a placement rule is broken", f"{found.address}: {found.message}")
         conclude(shop)
 
     edit(workspace, stack, records, mark)

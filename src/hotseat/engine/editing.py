@@ -7,7 +7,7 @@ from hotseat.address import Address
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine.inspecting import record_at
 from hotseat.engine.operation import operate
-from hotseat.engine.runner import StackBusy, is_running, this_runner
+from hotseat.engine.runner import StackBusy, is_running, this_runner, was_interrupted
 from hotseat.engine.workshop import Workshop
 from hotseat.engine.workspace import Workspace
 from hotseat.resources.record import Record, State, Verb
@@ -47,6 +47,9 @@ def mark_unhealthy(
 
 def rename(workspace: Workspace, stack: Stack, old: str, new: str) -> int:
     """Give a resource, and all in it, another address. Gives the number of resources moved."""
+    if was_interrupted(stack):
+        hint = "run that command again, or `hotseat cancel`"
+        raise InvalidInput.because(f"the stack's {stack.verb.lower()} was interrupted", hint=hint)
     records = workspace.store.records(stack.id)
     source, target = record_at(stack, records, old).address, Address(new)
     if not all(new.split("/")) or target.within(source):

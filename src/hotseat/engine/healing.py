@@ -13,8 +13,12 @@ from hotseat.engine.runner import QUEUED, is_running
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.goal import NOTHING
 from hotseat.plan.graph import Action
-from hotseat.resources.record import State, Verb
+from hotseat.plan.losses import consent_to
+from hotseat.plan.planner import Plan
+from hotseat.resources.base import Effect
+from hotseat.resources.record import Record, State, Verb
 from hotseat.store.model import HEAL_TAG, Event, Stack
+from hotseat.template.values import is_known
 
 _SAID = "healing"
 
@@ -67,7 +71,24 @@ def _objection(proposal: Proposal, ailing: set[Address]) -> str | None:
         gentle = change.action is Action.UPDATE and node is not None and not node.interrupts
         if not gentle and members.isdisjoint(change.address.lineage()):
             return f"that would {change.action} {change.address}, which is in no broken member"
+    consent = consent_to(plan)
+    for record in plan.standing.records:
+        if record.token in consent.delete and record.is_irreplaceable:
+            return f"that would give up the data or the address of {record.address}"
+        is_hit = record.token in consent.delete or record.token in consent.interrupt
+        if is_hit and not _follows_from_fault(plan, record, ailing):
+            return f"that would cost {record.address}, which is not broken"
     return None
+
+
+def _follows_from_fault(plan: Plan, record: Record, ailing: set[Address]) -> bool:
+    """Whether it is broken, or only changes since it reads something that is made anew."""
+    node = plan.site.nodes.get(record.address)
+    if node is None or node.record is not record:
+        return False
+    drastic = (cause for cause in node.causes if cause.effect > Effect.UPDATE)
+    is_broken = not ailing.isdisjoint(record.address.lineage())
+    return is_broken or not any(is_known(cause.new) for cause in drastic)
 
 
 def _say_once(workspace: Workspace, stack: Stack, message: str) -> None:

@@ -14,6 +14,7 @@ from hotseat.engine.runner import as_it_is
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import Problem
 from hotseat.placement.verify import violations
+from hotseat.plan.graph import Drift
 from hotseat.plan.seats import Seat, problem_of
 from hotseat.plan.view import HIDDEN, type_of
 from hotseat.plan.way import Room
@@ -53,8 +54,9 @@ def summary(stack: Stack) -> dict[str, Any]:
     }
 
 
-def event_json(event: Event) -> dict[str, Any]:
-    fields = {name: getattr(event, name) for name in Event.__slots__}
+def event_json(event: Event, *, is_admin: bool = True) -> dict[str, Any]:
+    event = event.for_admin() if is_admin else event
+    fields = {name: getattr(event, name) for name in Event.__slots__ if name != "admin_reason"}
     return fields | {"time": timestamp(event.time)}
 
 
@@ -98,7 +100,7 @@ def _reports(workspace: Workspace, stack: Stack, records: Sequence[Record]) -> d
 class Deviation:
     address: str
     kind: str
-    """`gone`, `failed`, `changed`, `moved` or `rule broken`."""
+    """`gone`, `failed`, `in error`, `unseen`, `changed`, `moved` or `rule broken`."""
     message: str
 
 
@@ -115,14 +117,18 @@ def check(workspace: Workspace, stack: Stack) -> Checkup:
     records = [record for record in workspace.store.records(stack.id) if not record.retired]
     drifts, found = find_drifts(cloud, records), []
     for record in sorted(records, key=lambda record: natural_order(record.address)):
-        drift = drifts.get(record.token)
-        if drift and drift.missing:
+        drift = drifts.get(record.token, Drift())
+        marked = record.failed and record.verb is Verb.CHECK and not record.failed_check
+        if drift.missing:
             found.append(Deviation(record.address, "gone", "it is missing from the cloud"))
-        elif (drift and drift.fault) or (record.failed and record.verb is Verb.CHECK):
-            found.append(
-                Deviation(record.address, "failed", (drift and drift.fault) or record.reason)
-            )
-        for name, value in drift.changed.items() if drift else ():
+        elif drift.fault or marked:
+            found.append(Deviation(record.address, "failed", drift.fault or record.reason))
+        elif drift.trouble:
+            spared = "it may still serve, so it is replaced only if it is marked unhealthy"
+            found.append(Deviation(record.address, "in error", f"{drift.trouble}; {spared}"))
+        elif drift.unseen:
+            found.append(Deviation(record.address, "unseen", drift.unseen))
+        for name, value in drift.changed.items():
             was = record.properties.get(name)
             values = "differs" if name in record.hidden else f"is {value!r}, not {was!r}"
             is_property = name in type_of(record).properties

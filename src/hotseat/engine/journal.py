@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 from hotseat.clouds.interface import Kind
 from hotseat.plan.seats import Seat
@@ -51,16 +52,19 @@ class Journal:
     def note_stack(self) -> None:
         self._stack_noted = True
 
-    def tell(self, record: Record | None, status: str, reason: str = "") -> None:
+    def tell(
+        self, record: Record | None, status: str, reason: str = "", admin_reason: str = ""
+    ) -> None:
         """Add an event of a resource, or with None of the stack."""
         if record is None:
             event = Event(time.time(), "", status, reason, physical_id=self._stack.id)
         else:
             physical_id = record.physical_id if isinstance(record.physical_id, str) else None
             event = Event(time.time(), record.address, status, reason, record.type, physical_id)
+        event = replace(event, admin_reason=admin_reason) if admin_reason else event
         self._events.append(event)
         if self._watch:
-            self._watch(event)
+            self._watch(event.for_admin())
 
     async def commit(self) -> None:
         """Return once all that has been noted is durable, and the stack is known to be ours."""

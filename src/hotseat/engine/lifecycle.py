@@ -11,7 +11,7 @@ from hotseat.engine.removal import Removal
 from hotseat.engine.step import EngineStep
 from hotseat.engine.workshop import Halted, Workshop
 from hotseat.plan.diff import NO_DRIFT, compare
-from hotseat.plan.graph import Cause, Node
+from hotseat.plan.graph import Cause, Drift, Node
 from hotseat.plan.opening import hidden_names
 from hotseat.plan.planner import Plan
 from hotseat.plan.scope import Wish
@@ -83,7 +83,7 @@ class Lifecycle:
     def _causes(self, node: Node, record: Record, properties: dict[str, Any]) -> list[Cause]:
         if record.external or node.planned.external:
             return []
-        drift = self._plan.standing.drifts.get(record.token, NO_DRIFT)
+        drift = self._drift(record) or NO_DRIFT
         planned = {cause.property for cause in node.causes}
         # The plan has already found where two spellings mean one thing.
         return [
@@ -93,8 +93,13 @@ class Lifecycle:
             or cause.new != node.planned.properties.get(str(cause.property))
         ]
 
+    def _drift(self, record: Record) -> Drift | None:
+        """A rollback repairs nothing."""
+        return None if self._plan.rollback else self._plan.standing.drifts.get(record.token)
+
     def _may(self, action: str, node: Node) -> bool:
-        if action in self._plan.world.environment.restricted_actions(node.address):
+        restricted = self._plan.world.environment.restricted_actions(node.address)
+        if action in restricted and not self._plan.rollback:
             self._shop.give_up(f"restricted_actions forbids to {action} {node.address}")
             return False
         return True
@@ -116,6 +121,8 @@ class Lifecycle:
 
     async def _create(self, node: Node, record: Record) -> bool:
         shop, step = self._shop, self._step(node, record, record.properties)
+        if record.is_empty:
+            record.made_in = shop.gate.operation_id
         shop.add(record)
         shop.mark(record, Verb.CREATE, State.IN_PROGRESS)
 
@@ -149,7 +156,8 @@ class Lifecycle:
         except HostRefused as refusal:
             if step.host is None:
                 raise
-            step.note(f"{step.host} refused it, so it is placed again: {refusal}")
+            said = "refused it, so it is placed again"
+            step.note(f"its host {said}", f"{step.host} {said}: {refusal}")
             self._shop.refusals[step.record.address] = step.host, str(refusal)
             raise Halted from None
 
@@ -167,20 +175,20 @@ class Lifecycle:
         changed = [str(cause.property) for cause in causes if cause.effect is not Effect.NONE]
         moves = step.host is not None and step.host != record.host and not following
         step.host = step.host if moves else record.host
-        unsettled = record.state is not State.COMPLETE
+        unsettled = record.state is not State.COMPLETE and not record.failed_check
         self._keep_seat(node, record)
         describe(record, node, wish, properties)
         if record.external != node.planned.external:
             self._change_owner(node, record)
         if not (changed or moves or unsettled or record.released):
             record.properties = properties
-            if causes or node.effect is Effect.NONE:
+            if causes or node.effect is Effect.NONE or record.failed_check:
                 shop.mark(record, Verb.UPDATE, State.COMPLETE)
             shop.journal.note(record)
             return True
         if not self._may("update", node):
             return False
-        if drift := self._plan.standing.drifts.get(record.token):
+        if drift := self._drift(record):
             record.properties = record.properties | drift.changed
 
         async def update() -> None:

@@ -249,18 +249,18 @@ def _follow(workspace: Workspace, stack: Stack, holds: Sequence[Seat], watch: Wa
 async def _migrate(shop: Workshop, seat: Seat, host: str | None) -> str | None:
     """Gives the reason for a failure. The server is as good as before, so its status stays."""
     record, way = shop.records[seat.token], f"moved from {seat.host} to {host}"
-    shop.journal.tell(record, "UPDATE_IN_PROGRESS", f"moving to {host}")
+    shop.journal.tell(record, "UPDATE_IN_PROGRESS", "moving to another host", f"moving to {host}")
     try:
         async with asyncio.timeout(60 * timeout_minutes(shop.stack)):
             await type_of(record).update(EngineStep(shop, record, host=host), [])
     except (ResourceFailed, CloudError, TimeoutError) as error:
         reason = str(error) or "it took too long"
-        shop.journal.tell(record, "UPDATE_FAILED", reason)
+        shop.journal.tell(record, "UPDATE_FAILED", "it could not be moved", reason)
         return reason
     record.host = seat.host = host
     shop.journal.note(record)
     shop.journal.note_seat(seat)
-    shop.journal.tell(record, "UPDATE_COMPLETE", way)
+    shop.journal.tell(record, "UPDATE_COMPLETE", "moved to another host", way)
     return None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from hotseat.address import Address
-from hotseat.clouds.interface import Cloud, CloudObject, Kind, Occupant
+from hotseat.clouds.interface import UNSEEN, Cloud, CloudObject, Kind, Occupant
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import Origin
 from hotseat.plan.graph import Drift
@@ -33,17 +33,22 @@ def read_objects(cloud: Cloud, records: Iterable[Record]) -> dict[str, CloudObje
 
 def find_drifts(cloud: Cloud, records: Sequence[Record]) -> dict[str, Drift]:
     objects, drifts = read_objects(cloud, records), {}
+    # To be called gone has a resource made again, so that takes two answers.
+    objects |= read_objects(cloud, (r for r in records if objects.get(r.token, {}) is None))
     for record in records:
-        if record.token not in objects:
+        # One that could not hand over what it held was deleted instead.
+        if record.token not in objects and not record.released:
             continue
-        if (found := objects[record.token]) is None:
+        if (found := objects.get(record.token)) is None:
             drifts[record.token] = Drift(missing=True)
-            continue
-        kind = type_of(record)
-        fault = kind.fault(record, found)
-        changed = {} if record.unborn or record.released else kind.drift(record, found)
-        if fault or changed:
-            drifts[record.token] = Drift(fault=fault, changed=changed)
+        elif UNSEEN in found:
+            drifts[record.token] = Drift(unseen=found[UNSEEN])
+        else:
+            kind = type_of(record)
+            fault, trouble = kind.fault(record, found), kind.trouble(found)
+            changed = {} if record.unborn or record.released else kind.drift(record, found)
+            if fault or trouble or changed:
+                drifts[record.token] = Drift(fault=fault, trouble=trouble, changed=changed)
     return drifts
 
 

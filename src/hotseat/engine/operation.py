@@ -60,7 +60,7 @@ async def _operate(
     except Fenced:
         await _stop(worker)
         await shop.calls.drain()
-        _take_back_strays(shop)
+        await _take_back_strays(shop)
         raise
     finally:
         await _stop(worker)
@@ -88,7 +88,7 @@ def _first_leaf(error: BaseException) -> BaseException:
     return error
 
 
-def _take_back_strays(shop: Workshop) -> None:
+async def _take_back_strays(shop: Workshop) -> None:
     """A runner that lost its turn deletes what it made that its successor will never look for."""
     records = shop.workspace.store.records(shop.stack.id)
     parts = {part.token: part for record in records for part in record.parts.values()}
@@ -96,7 +96,7 @@ def _take_back_strays(shop: Workshop) -> None:
         part = parts.get(token)
         if part is None or part.id not in (None, object_id):
             with suppress(CloudError):
-                shop.cloud.delete(kind, object_id)
+                await shop.gate.delete_unrecorded(kind, object_id)
 
 
 async def supervise(

@@ -144,6 +144,7 @@ def propose(
     sizes: Mapping[Address, int] | None = None,
     inventory_file: Path | None = None,
     seed: str | None = None,
+    prior: Sequence[Record] | None = None,
 ) -> Proposal:
     """Plan and place. Raises InvalidInput; a stack that does not fit is an answer.
 
@@ -167,7 +168,7 @@ def propose(
         stack.project_id,
         seed or uuid.uuid4().hex,
         sizes=sizes or {},
-        rolling_back=stack.status == "ROLLBACK_IN_PROGRESS",
+        prior=prior,
     )
     hosts = {seat.server_id: seat.host for seat in room.seats if seat.server_id}
     earlier = workspace.store.goal(stack.id) if stack.revision else None

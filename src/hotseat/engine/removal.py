@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Hashable, Iterable
 
 from hotseat.address import Address
-from hotseat.clouds.interface import CloudError, Conflict
+from hotseat.clouds.interface import CloudError, Conflict, Frozen
+from hotseat.engine.gate import FROZEN_PARTS, NotAllowed
 from hotseat.engine.step import EngineStep
 from hotseat.engine.workshop import Halted, Workshop
 from hotseat.plan.order import deletion_order
@@ -50,12 +51,17 @@ class Removal:
             return True
         whole = record.verb is not Verb.DELETE and not record.unborn and len(record.parts)
         try:
+            self._shop.gate.admit_removal(record)
+        except NotAllowed as refusal:
+            self._shop.give_up(f"{record.address}: {refusal}")
+            return False
+        try:
             await self._delete(record, keep or record.external, hooks)
         except Halted:
             return False
         except (ResourceFailed, CloudError) as error:
             reason = str(error)
-            refused = isinstance(error, Conflict) and whole and whole == len(record.parts)
+            refused = isinstance(error, Conflict | Frozen) and whole and whole == len(record.parts)
             if refused and self._shop.stack.verb is not Verb.DELETE:
                 # It is unharmed, so a template that wants it back need not replace it.
                 record.verb, reason = Verb.UPDATE, f"it could not be deleted: {error}"
@@ -68,16 +74,34 @@ class Removal:
         if hooks:
             await step.pass_hook("pre-delete")
         reason = "it stays in the cloud" if keep else self.reasons.get(record.address, "")
+        if record.is_empty and type_of(record).kind:
+            reason = "nothing had been made"
         shop.mark(record, Verb.DELETE, State.IN_PROGRESS, reason)
         if not keep:
             await step.find_lost_parts()
-            await type_of(record).delete(step)
+            try:
+                await type_of(record).delete(step)
+            except Frozen as frozen:
+                self._leave_to_balancer(record, frozen)
             for part in reversed(list(record.parts)):
                 await step.unmake(part)
         if hooks:
             await step.pass_hook("post-delete")
         shop.mark(record, Verb.DELETE, State.COMPLETE, reason)
         shop.forget(record)
+
+    def _leave_to_balancer(self, record: Record, frozen: Frozen) -> None:
+        """What cannot be taken out of a balancer goes with it, if the balancer goes too."""
+        for holder in self._shop.records.values():
+            is_going = holder.retired or holder.token in self._begun
+            holds = any(part.id == frozen.balancer_id for part in holder.parts.values())
+            if holds and is_going and holder.deletion_policy != "Retain":
+                inside = [n for n, part in record.parts.items() if part.id != frozen.balancer_id]
+                ids = [record.parts.pop(name).id for name in inside]
+                holder.data[FROZEN_PARTS] = [*holder.data.get(FROZEN_PARTS, ()), *ids]
+                self._shop.journal.note(holder)
+                return
+        raise frozen
 
 
 def _is_retained(record: Record, retained: set[Address]) -> bool:

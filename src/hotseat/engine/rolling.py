@@ -69,7 +69,9 @@ class _Roll:
         removed = [
             r for r in self._walk.plan.removed if not addresses.isdisjoint(r.address.lineage())
         ]
-        return await self._walk.removal.remove([*removed, *(r for r in replaced if r.retired)])
+        return await self._walk.removal.remove(
+            [*removed, *filter(self._walk.plan.is_discarded, replaced)]
+        )
 
     async def finish(self) -> bool:
         self._spares, self._withdrawn = [], set()

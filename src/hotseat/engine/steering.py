@@ -12,7 +12,7 @@ from hotseat.engine.runner import is_running
 from hotseat.engine.step import EngineStep
 from hotseat.engine.workshop import Workshop
 from hotseat.plan.graph import Node
-from hotseat.plan.guidance import Guidance, HostRule, Peer, group_prefix
+from hotseat.plan.guidance import Guidance, HostRule, Peer
 from hotseat.plan.planner import Plan
 from hotseat.resources.step import ResourceFailed
 
@@ -141,11 +141,11 @@ async def tidy(shop: Workshop) -> None:
     with suppress(CloudError):  # The next operation tries again.
         if not await calls.call(cloud.lacks, "hosts"):
             return
-        prefixes = [group_prefix(shop.stack.id)]
+        owners: list[str | None] = [shop.stack.id]
         stacks = await asyncio.to_thread(shop.workspace.store.stacks)
         # Another stack may be about to boot the first member of a group that it shares.
         if not any(is_running(other) for other in stacks if other.id != shop.stack.id):
-            prefixes.append(group_prefix(None))
+            owners.append(None)
         for group in await calls.call(cloud.search, Kind.SERVER_GROUP, {}):
-            if group["name"].startswith(tuple(prefixes)) and not group["members"]:
-                await calls.call(cloud.delete, Kind.SERVER_GROUP, group["id"])
+            for owner in owners:
+                await shop.gate.delete_rule_group(group, owner)

@@ -6,7 +6,16 @@ from collections.abc import Callable, Mapping
 from hashlib import blake2b
 from typing import Any
 
-from hotseat.clouds.interface import CloudError, CloudObject, Kind, NoReply, Spec
+from hotseat.clouds.interface import (
+    UNSEEN,
+    CloudError,
+    CloudObject,
+    Conflict,
+    Kind,
+    NoReply,
+    Spec,
+    bears_token,
+)
 from hotseat.engine.signal_urls import listen_for, signal_url
 from hotseat.engine.workshop import Workshop
 from hotseat.plan.opening import physical_name
@@ -33,6 +42,7 @@ class EngineStep:
         stack = shop.stack
         self.name = physical_name(stack.name, record)
         self.stack_id, self.stack_verb = stack.id, stack.verb
+        self.operation_id = shop.gate.operation_id
         self.assume_signals = stack.options.assume_signals
         self.run_servers = stack.options.run_servers
 
@@ -47,9 +57,12 @@ class EngineStep:
         contested = known is not None and known.spec is not None
         if known is None or made is None:
             token = known.token if known else _part_token(record, part)
+            await self._refuse_lookalike(kind, spec, token)
+            if record.unborn and all(other is known for other in record.parts.values()):
+                record.made_in = self.operation_id  # An earlier one had only meant to make it.
             known = record.parts[part] = Part(kind, token, None, dict(spec))
             await self.save()
-            made, lost = await self._create(kind, spec, token)
+            made, lost = await self._create(part, contested)
             contested |= lost
             self._calls.forget_name(kind, spec.get("name"))
         known.id = made["id"]
@@ -69,8 +82,18 @@ class EngineStep:
         found = await self._calls.call(self._cloud.find, kind, part.spec or {}, part.token)
         return found[0] if found else None
 
-    async def _create(self, kind: Kind, spec: Spec, token: str) -> tuple[CloudObject, bool]:
-        """The object, and whether a reply was lost on the way to it."""
+    async def _refuse_lookalike(self, kind: Kind, spec: Spec, token: str) -> None:
+        """Once the intent is written, such an object would be taken for ours, and deleted."""
+        may_repeat = kind is Kind.SERVER_GROUP  # Its spec lists those that were there before.
+        if not (may_repeat or bears_token(kind, spec)):
+            for found in await self._calls.call(self._cloud.find, kind, spec, token):
+                noun = kind.replace("_", " ")
+                raise Conflict(f"the {noun} {found['id']} already exists, and is not this one's")
+
+    async def _create(self, name: str, contested: bool) -> tuple[CloudObject, bool]:
+        """The part's object, and whether a reply was lost on the way to it."""
+        part = self.record.parts[name]
+        kind, spec, token = Kind(part.kind), part.spec or {}, part.token
 
         def create() -> CloudObject:
             made = self._cloud.create(kind, spec, token)
@@ -82,6 +105,10 @@ class EngineStep:
                 return await self._calls.call(create), attempt > 0
             except NoReply as error:
                 lost = error
+            except CloudError:
+                if not (attempt or contested):
+                    del self.record.parts[name]  # Nothing was made, so nothing is to be found.
+                raise
             for _ in range(_SEARCHES_AFTER_LOSS):
                 await asyncio.sleep(self._cloud.poll_seconds)
                 if found := await self._calls.call(self._cloud.find, kind, spec, token):
@@ -98,9 +125,10 @@ class EngineStep:
             part.id = part.id or (found[0]["id"] if found else None)
             if name == MAIN and part.id:
                 self.record.physical_id = self.record.physical_id or part.id
-            for twin in found:
-                if twin["id"] != part.id:
-                    await self.delete(kind, twin["id"])
+            for twin in (other for other in found if other["id"] != part.id):
+                await self.save()
+                if await self._shop.gate.delete_duplicate(part, twin):
+                    await self._gone(kind, twin["id"])
                     self.note(f"deleted {twin['id']}, a twin that an interrupted run had made")
 
     async def unmake(self, part: str = MAIN) -> None:
@@ -108,7 +136,9 @@ class EngineStep:
             if known.id is None:
                 await self.find_lost_parts()
             if known.id is not None:
-                await self.delete(Kind(known.kind), known.id)
+                await self.save()
+                if await self._shop.gate.delete_part(self.record, part):
+                    await self._gone(Kind(known.kind), known.id)
             self.record.parts.pop(part, None)
             self._shop.journal.note(self.record)
 
@@ -140,12 +170,15 @@ class EngineStep:
 
     async def act(self, kind: Kind, object_id: str, action: str, **arguments: Any) -> None:
         await self.save()
-        await self._calls.call(self._cloud.act, kind, object_id, action, arguments)
+        await self._shop.gate.act(self.record, kind, object_id, action, arguments)
 
     async def delete(self, kind: Kind, object_id: str) -> None:
         await self.save()
-        await self._calls.call(self._cloud.delete, kind, object_id)
-        while found := await self._calls.poll(kind, object_id):
+        await self._shop.gate.delete_setting(kind, object_id)
+        await self._gone(kind, object_id)
+
+    async def _gone(self, kind: Kind, object_id: str) -> None:
+        while (found := await self._calls.poll(kind, object_id)) and UNSEEN not in found:
             if found.get("status") == "error_deleting":
                 raise CloudError(f"the cloud could not delete the {kind} {object_id}")
 
@@ -169,9 +202,9 @@ class EngineStep:
     def amend(self, other: Record) -> None:
         self._shop.journal.note(other)
 
-    def note(self, message: str) -> None:
-        redacted = self._shop.view.secrets.redact(message)
-        self._shop.journal.tell(self.record, self.record.status, redacted)
+    def note(self, message: str, admin_message: str = "") -> None:
+        redacted = map(self._shop.view.secrets.redact, (message, admin_message))
+        self._shop.journal.tell(self.record, self.record.status, *redacted)
 
     def lookup(self, physical_id: str) -> Record | None:
         return self._shop.lookup(physical_id)

@@ -19,6 +19,7 @@ from hotseat.engine.workshop import Halted, Unbuildable, Workshop
 from hotseat.plan.graph import Action, Node
 from hotseat.plan.opening import checked_properties, note_outputs, open_root, open_scope
 from hotseat.plan.planner import Plan
+from hotseat.plan.rollback import with_new_ids
 from hotseat.plan.scope import Scope, TemplateScope, Wish
 from hotseat.plan.view import type_of
 from hotseat.resources.container import Container, ScalingGroup
@@ -53,6 +54,8 @@ class Walk:
     async def run(self) -> bool:
         """Whether the stack has reached its goal. If not, it failed or needs another pass."""
         listen_again(self.shop)
+        for record in self.plan.rollback.restored if self.plan.rollback else ():
+            self.shop.add(replace(record))
         for token, drift in self.plan.standing.drifts.items():
             if drift.host:
                 self.shop.records[token].host = drift.host
@@ -61,7 +64,7 @@ class Walk:
             if node.action is Action.KEEP and not node.held:
                 self._touch_up(node)
             if node.waiting and node.record:
-                why = "it cannot follow the group in place, and waits for the next update"
+                why = "it cannot follow in place, and waits for the next update"
                 self.shop.journal.tell(node.record, node.record.status, why)
             for name, why in node.roster.leaving.items() if node.roster else ():
                 self.removal.reasons[node.address.child(name)] = why
@@ -70,7 +73,9 @@ class Walk:
         if not await self.run_all(self.plan.roots, self.root):
             return False
         replaced = (node.record for node in self.plan.nodes if node.record and node.replaces)
-        return await self.removal.remove([*self.plan.removed, *(r for r in replaced if r.retired)])
+        return await self.removal.remove(
+            [*self.plan.removed, *filter(self.plan.is_discarded, replaced)]
+        )
 
     def _touch_up(self, node: Node) -> None:
         """What is only remembered about a resource may change although it does not."""
@@ -161,7 +166,8 @@ class Walk:
 
     def evaluate(self, node: Node, scope: Scope) -> tuple[Wish, dict[str, Any]]:
         try:
-            wish = scope.wish(node.address.name, inert=node.type.inert)
+            pinned = node.pinned and with_new_ids(node.pinned, self.shop.view)
+            wish = pinned or scope.wish(node.address.name, inert=node.type.inert)
         except EvaluationError as error:
             raise Unbuildable(f"{error.message} ({error.location})") from None
         if node.planned.external:
@@ -187,14 +193,15 @@ class Walk:
         return self._opened(scope, node.children) if isinstance(scope, TemplateScope) else scope
 
     def _opened(self, scope: TemplateScope, nodes: Sequence[Node]) -> TemplateScope:
-        scope.enabled = {node.address.name for node in nodes}
+        if not self.plan.rollback:
+            scope.enabled = {node.address.name for node in nodes}
         return scope
 
     async def _run_container(self, node: Node, wish: Wish, properties: dict[str, Any]) -> bool:
-        shop, record = self.shop, node.record
-        if record is None or node.replaces:
+        shop, record = self.shop, node.revives or node.record
+        if record is None or (node.replaces and not node.revives):
             record = new_record(node, wish, properties)
-            record.physical_id = node.planned.physical_id
+            record.physical_id, record.made_in = node.planned.physical_id, shop.gate.operation_id
         scope = self.scopes[node.address] = self.open(node, record, wish, properties)
         verb = Verb.CREATE if record.unborn else Verb.UPDATE
         describe(record, node, wish, properties)
@@ -219,7 +226,11 @@ class Walk:
         record.properties = properties
         if isinstance(node.type, ScalingGroup):
             self._start_cooldown(record, node.type, redefined)
-        shop.mark(record, verb, State.COMPLETE)
+        prior = self.plan.rollback and self.plan.rollback.prior_of(node)
+        if prior and prior.state is not State.COMPLETE:
+            shop.mark(record, prior.verb, State.FAILED, prior.reason)
+        else:
+            shop.mark(record, verb, State.COMPLETE)
         return True
 
     async def _run_inside(self, node: Node, record: Record, scope: Scope) -> bool:

@@ -8,8 +8,9 @@ from typing import Any
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud
 from hotseat.engine.calls import Calls
+from hotseat.engine.gate import Gate
 from hotseat.engine.journal import Journal, Watch
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.workspace import LOCAL, Workspace
 from hotseat.plan.view import View
 from hotseat.resources.record import Record, State, Verb
 from hotseat.store.model import Stack
@@ -33,6 +34,7 @@ class Workshop:
         self.workspace, self.stack, self.cloud = workspace, stack, cloud
         self.journal = Journal(workspace.store, stack, watch)
         self.calls = Calls(cloud)
+        self.gate = Gate(self.calls)
         self.environment: Environment | None = None
         """For its hooks."""
         self.records: dict[str, Record] = {}
@@ -77,7 +79,7 @@ class Workshop:
         return self._by_id.get(physical_id)
 
     def mark(self, record: Record, verb: Verb, state: State, reason: str = "") -> None:
-        record.verb, record.state = verb, state
+        record.verb, record.state, record.failed_check = verb, state, False
         record.reason = self.view.secrets.redact(reason) if reason else ""
         if verb is not Verb.CREATE:
             record.updated_at = time.time()
@@ -90,8 +92,13 @@ class Workshop:
         self.mark(record, record.verb, State.FAILED, reason)
         self.give_up(f"{record.address}: {record.reason}")
 
-    def give_up(self, reason: str) -> None:
-        """Start nothing more in this pass."""
+    def give_up(self, reason: str, admin_reason: str = "") -> None:
+        """Start nothing more in this pass. `admin_reason` is the same with the names of hosts."""
+        if admin_reason and self.stack.owner == LOCAL:
+            reason = admin_reason  # Only the operator sees the command line's stacks.
+        elif admin_reason:
+            told = map(self.view.secrets.redact, (reason, admin_reason))
+            self.journal.tell(None, self.stack.status, *told)
         self.failures.append(self.view.secrets.redact(reason))
         self.failed.set()
 

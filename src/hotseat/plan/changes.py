@@ -1,11 +1,12 @@
 """A plan as a list of changes that can be shown: every depth, every cause, and no secret."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hotseat.address import Address, natural_order
-from hotseat.plan.graph import Action, Cause, Node
+from hotseat.plan.graph import Action, Cause, Drift, Node
+from hotseat.plan.losses import undecided
 from hotseat.plan.planner import Plan
 from hotseat.plan.view import HIDDEN
 from hotseat.resources.base import Effect, Succession
@@ -60,10 +61,16 @@ class Change:
 def list_changes(plan: Plan) -> list[Change]:
     """In the order of the build, with deletions last."""
     changes = [_change(plan, node) for node in plan.nodes if node.action is not Action.KEEP]
+    for record in undecided(plan):
+        if (node := plan.site.nodes.get(record.address)) is None or node.record is not record:
+            note = "it is in a part that is planned later, and may then be replaced or deleted"
+            uncertain = Change(record.address, Action.REPLACE, record.type, False, record.host)
+            changes.append(replace(uncertain, notes=[note], destroys=True))
     spares = [node.spare for node in plan.nodes if node.spare]
     for node in (inner for spare in spares for inner in spare.walk()):
         note = "it only stands in during the roll"
-        changes.append(Change(node.address, Action.DELETE, node.planned.type, notes=[note]))
+        change = Change(node.address, Action.DELETE, node.planned.type, notes=[note])
+        changes.append(replace(change, destroys=_is_worth_asking(plan, node.record)))
     removed = sorted(plan.removed, key=lambda record: natural_order(record.address))
     return changes + [_removal(plan, record) for record in removed]
 
@@ -82,18 +89,26 @@ def _change(plan: Plan, node: Node) -> Change:
         if cause.property and (cause.old, cause.new) != (None, None)
         for difference in _differences(plan, node, cause, cause.property in hidden)
     ]
-    lives = old is not None and not old.unborn
+    is_open = old is not None and node.deferred and not isinstance(node.type, Container)
     return Change(
         node.address,
-        node.action,
+        Action.REPLACE if is_open else node.action,
         node.planned.type,
         certain=node.action is Action.CREATE
         or (not node.deferred and (node.certain or not node.causes)),
         host=host,
         differences=differences,
         notes=notes,
-        destroys=lives and (node.action is Action.REPLACE or bool(node.deferred)),
+        destroys=(node.action is Action.REPLACE or bool(node.deferred))
+        and _is_worth_asking(plan, old),
     )
+
+
+def _is_worth_asking(plan: Plan, record: Record | None) -> bool:
+    """Not for a creation that made nothing, or something that never worked."""
+    if record is None or not record.unborn:
+        return record is not None
+    return bool(record.parts) and not plan.standing.drifts.get(record.token, Drift()).is_lost
 
 
 def _notes(node: Node) -> Iterator[str]:

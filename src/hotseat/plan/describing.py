@@ -116,7 +116,7 @@ def _describe_remote(stack: Expansion, node: Node, kind: RemoteStack, lineage: L
 
 def check_change(stack: Expansion, node: Node) -> None:
     """Refuse what the type or the environment forbids."""
-    if not node.causes or node.record is None or stack.request.rolling_back:
+    if not node.causes or node.record is None:
         return
     frozen = [name for name, schema in node.type.properties.items() if schema.immutable]
     if node.template and node.type is NESTED:

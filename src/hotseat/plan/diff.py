@@ -7,7 +7,7 @@ from hotseat.plan.site import CONSTRAINT_KINDS, StackSite
 from hotseat.plan.view import type_of
 from hotseat.resources.base import Effect, Properties, ResourceType, Succession
 from hotseat.resources.container import Container
-from hotseat.resources.record import Record, State, Verb
+from hotseat.resources.record import MAIN, Record, State, Verb
 from hotseat.template.constraints import Custom
 from hotseat.template.schema import Property, ValueType
 from hotseat.template.values import UNKNOWN, Unknown, Value
@@ -94,9 +94,9 @@ def decide(
         drift = drifts.get(record.token, NO_DRIFT)
         node.causes = _causes(node, record, drift, site, forced)
         if node.effect is not Effect.REPLACE:
-            _continue(node, record)
+            carry_on(node, record)
             return
-        gone = drift.missing or record.verb is Verb.DELETE
+        gone = drift.missing or is_past_saving(record)
         node.action = Action.CREATE if drift.missing else Action.REPLACE
         if gone or record.unborn:
             node.succession = Succession.DELETE_FIRST
@@ -105,12 +105,16 @@ def decide(
     if forced or wanted.external or isinstance(node.type, Container):
         return
     for earlier in retired:
-        sound = earlier.state is State.COMPLETE and earlier.token not in drifts
+        sound = earlier.state is State.COMPLETE and not drifts.get(earlier.token, NO_DRIFT).is_lost
         if sound and not _causes(node, earlier, NO_DRIFT, site, None, ignore_release=True):
-            node.revives, node.action = earlier, Action.REPLACE
-            node.causes = [*node.causes, Cause(Effect.REPLACE, note="the earlier one comes back")]
-            _carry_over(wanted, earlier)
+            revive(node, earlier)
             return
+
+
+def revive(node: Node, earlier: Record) -> None:
+    node.revives, node.action = earlier, Action.REPLACE
+    node.causes = [*node.causes, Cause(Effect.REPLACE, note="the earlier one comes back")]
+    _carry_over(node.planned, earlier)
 
 
 def _causes(
@@ -140,13 +144,22 @@ def _causes(
     if why := forced or next(_beyond_repair(node.type, record, drift), None):
         causes.append(Cause(Effect.REPLACE, note=why))
     elif record.state is not State.COMPLETE and not record.unborn:
-        causes.append(Cause(Effect.UPDATE, note=f"it was left {record.status}"))
+        effect = Effect.NONE if record.failed_check else Effect.UPDATE
+        causes.append(Cause(effect, note=f"it was left {record.status}"))
     elif record.released and not ignore_release:
         causes.append(Cause(Effect.UPDATE, note="it takes back what it had handed over"))
+    return [*causes, *redescribed(record, wanted)]
+
+
+def redescribed(record: Record, wanted: Record) -> Iterator[Cause]:
     for name in ("deletion_policy", "metadata"):
         if (old := getattr(record, name)) != (new := getattr(wanted, name)):
-            causes.append(Cause(Effect.NONE, f"resource {name}", old, new))
-    return causes
+            yield Cause(Effect.NONE, f"resource {name}", old, new)
+
+
+def is_past_saving(record: Record) -> bool:
+    """Whether its deletion has begun. An irreplaceable one counts only once it is really gone."""
+    return record.verb is Verb.DELETE and not (record.is_irreplaceable and MAIN in record.parts)
 
 
 def _beyond_repair(kind: ResourceType, record: Record, drift: Drift) -> Iterator[str]:
@@ -154,18 +167,19 @@ def _beyond_repair(kind: ResourceType, record: Record, drift: Drift) -> Iterator
         yield "it is missing from the cloud"
     if drift.fault:
         yield drift.fault
-    if record.failed and record.verb is Verb.CHECK:
+    if record.failed and record.verb is Verb.CHECK and not record.failed_check:
         yield f"it was marked unhealthy: {record.reason}"
     if isinstance(kind, Container):
         return
-    if record.verb is Verb.DELETE:
+    if is_past_saving(record):
         yield "its deletion has begun"
     # A cloud object that looks sound is worth another try; nothing vouches for anything else.
-    if record.failed and (kind.kind is None or (record.unborn and not record.physical_id)):
+    unvouched = kind.kind is None or (record.unborn and not record.physical_id)
+    if record.failed and unvouched and not record.failed_check:
         yield f"it failed: {record.reason}"
 
 
-def _continue(node: Node, record: Record) -> None:
+def carry_on(node: Node, record: Record) -> None:
     """The record lives on."""
     wanted = node.planned
     if record.unborn:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from hashlib import blake2b
 
 from hotseat.address import Address
 from hotseat.diagnostics import Location, did_you_mean
@@ -16,11 +15,12 @@ from hotseat.plan.opening import (
     note_outputs,
     open_scope,
 )
+from hotseat.plan.rollback import Rollback
 from hotseat.plan.scope import GroupScope, Scope, TemplateScope, Wish
 from hotseat.plan.view import NESTED
 from hotseat.resources.base import Effect
 from hotseat.resources.container import Container
-from hotseat.resources.record import Record, State
+from hotseat.resources.record import Record, State, token_for
 from hotseat.resources.registry import find_type
 from hotseat.template.evaluation import EvaluationError, Reference
 from hotseat.template.library import is_template_name
@@ -67,7 +67,8 @@ def expand_template(
         nodes[name].reads = [scope.address.child(read) for read in reads]
     if first_use:
         _check_outputs(stack, scope, nodes)
-    return list(nodes.values()), is_known(list(holds.values()))
+    planned = [node for node in nodes.values() if not stack.leaves_out(node)]
+    return planned, bool(stack.rollback) or is_known(list(holds.values()))
 
 
 def _holds(stack: Expansion, scope: TemplateScope, name: str) -> bool | Unknown:
@@ -146,7 +147,7 @@ def expand_node(
     lineage: Lineage,
 ) -> Node:
     address, before = scope.address.child(name), stack.problems.error_count
-    token = blake2b(f"{stack.request.seed}/{address}".encode(), digest_size=16).hexdigest()
+    token = token_for(stack.request.seed, address)
     planned = Record(token, address, "", {}, Unknown(address), state=State.COMPLETE)
     planned.needs, planned.region = [*after, *lineage.needs], lineage.region
     node = Node(address, PLACEHOLDER, source, planned, stack.current.get(address), after=after)
@@ -155,13 +156,16 @@ def expand_node(
         give_type(stack, node, written, lineage)
     elif not isinstance(written, Unknown):
         stack.problems.error(source.type_location, "a member needs a type")
+    if stack.rollback and not lineage.joining:
+        _roll_back(stack, stack.rollback, node, wish, lineage)
+        return node
     if wish and node.type is not PLACEHOLDER:
         describe(stack, node, wish, lineage)
     unusable = stack.problems.error_count > before or node.type is PLACEHOLDER
     if unusable or wish is None or isinstance(wish.properties, Unknown):
         node.deferred = "its definition"
     if node.deferred or wish is None:
-        _defer(stack, node)
+        _defer(stack, node, lineage)
         return node
     retired = stack.retired.get(address, ())
     forced = lineage.replaced or _used_up(stack, node)
@@ -174,6 +178,27 @@ def expand_node(
     if isinstance(node.type, Container):
         _inside(stack, node, wish, lineage)
     return node
+
+
+def _roll_back(
+    stack: Expansion, rollback: Rollback, node: Node, wish: Wish | None, lineage: Lineage
+) -> None:
+    """A node that the goal cannot speak for is left out, and its records are restored as such."""
+    prior, before = rollback.prior_of(node), stack.problems.error_count
+    follows = lineage.stirred and rollback.left_out.isdisjoint(node.after)
+    if prior and wish and follows:
+        describe(stack, node, wish, lineage)
+    usable = wish and is_known(wish.external_id) and not isinstance(wish.properties, Unknown)
+    if prior and not (usable and follows and stack.problems.error_count == before):
+        wish = rollback.pin(node, prior, wish)
+        if isinstance(node.type, Container):
+            describe(stack, node, wish, lineage)
+    if prior is None or wish is None or node.deferred or not rollback.decide(node, prior):
+        rollback.left_out.add(node.address)
+        return
+    _register(stack, node)
+    if isinstance(node.type, Container):
+        _inside(stack, node, wish, lineage)
 
 
 def _used_up(stack: Expansion, node: Node) -> str | None:
@@ -193,7 +218,11 @@ def _register(stack: Expansion, node: Node) -> None:
         stack.world.view.records[node.address] = node.planned
 
 
-def _defer(stack: Expansion, node: Node) -> None:
+def _defer(stack: Expansion, node: Node, lineage: Lineage) -> None:
+    if stack.request.sizes and not (lineage.joining or node.stirred or node.type is PLACEHOLDER):
+        node.deferred = None
+        _hold(stack, node)
+        return
     if node.record and not node.record.unborn:
         node.planned.token = node.record.token
     node.action = Action.UPDATE if node.record else Action.CREATE
@@ -205,7 +234,7 @@ def _defer(stack: Expansion, node: Node) -> None:
 def _hold(stack: Expansion, node: Node) -> None:
     node.waiting = node.stirred and node.action is not Action.KEEP
     node.action, node.stirred, node.revives = Action.KEEP, False, None
-    node.held = True
+    node.held, node.children, node.roster, node.spare = True, (), None, None
     if node.record is None:
         stack.site.add(node)
         return
@@ -227,7 +256,8 @@ def _inside(stack: Expansion, node: Node, wish: Wish, outer: Lineage) -> None:
         replaced=f"{node.address} is replaced" if node.replaces else None,
         stirred=node.stirred,
     )
-    scope = open_scope(stack.world, node, planned, wish, planned.properties, problems, stack.site)
+    given = planned.properties
+    scope = open_scope(stack.world, node, planned, wish, given, problems, stack.directory)
     if isinstance(scope, GroupScope):
         expand_group(stack, node, scope, wish, lineage, expand_node)
     else:
@@ -236,7 +266,10 @@ def _inside(stack: Expansion, node: Node, wish: Wish, outer: Lineage) -> None:
             note_outputs(planned, scope)
         node.deferred = None if complete else "a condition in its template"
     if node.deferred:
-        _defer(stack, node)
+        _defer(stack, node, outer)
+        return
+    if stack.request.sizes and not (node.stirred or outer.joining) and _changes_size(node):
+        _hold(stack, node)
         return
     node.stirred = node.stirred or any(child.stirred for child in node.children)
     if node.action is Action.KEEP and node.record and (why := _inner_change(node, node.record)):
@@ -249,6 +282,12 @@ def _must_wait(node: Node) -> bool:
         return node.record is None or node.replaces
     in_place = node.action is Action.UPDATE and not node.interrupts
     return node.action is not Action.KEEP and not (in_place and node.stirred)
+
+
+def _changes_size(node: Node) -> bool:
+    """A goal that was never reached may ask that of a group which no signal has named."""
+    members = node.record.data.get("members") if node.record else None
+    return node.roster is not None and members != list(node.roster.members)
 
 
 def _inner_change(node: Node, record: Record) -> str | None:

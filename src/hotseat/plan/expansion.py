@@ -9,6 +9,8 @@ from hotseat.address import Address
 from hotseat.diagnostics import Location, Problems, Severity
 from hotseat.plan import diff
 from hotseat.plan.goal import Request, Standing
+from hotseat.plan.graph import Node
+from hotseat.plan.rollback import Rollback
 from hotseat.plan.scope import World
 from hotseat.plan.site import StackSite
 from hotseat.resources.base import ResourceType
@@ -72,12 +74,19 @@ class Expansion:
             drift = standing.drifts.get(record.token, diff.NO_DRIFT)
             if record.retired:
                 self.retired[record.address].append(record)
-            elif record.failed or drift.missing or drift.fault:
+            elif record.failed or drift.is_lost:
                 self.ailing.update(record.address.lineage())
+        prior = request.prior
+        self.rollback = None if prior is None else Rollback(prior, standing, site, request.seed)
+        self.directory = None if self.rollback else site
+        """Against which parameters are checked. What was once accepted is not asked again."""
         self.domains: defaultdict[Address, list[object]] = defaultdict(list)
         for address, domains in standing.domains.items():
             for enclosing in address.lineage():
                 self.domains[enclosing].extend(domains)
+
+    def leaves_out(self, node: Node) -> bool:
+        return self.rollback is not None and node.address in self.rollback.left_out
 
     def refuse(self, error: EvaluationError) -> None:
         self.problems.error(error.location, error.message, error.hint)

@@ -56,8 +56,8 @@ class Request:
     """Parameters without a value are taken as unknown."""
     sizes: Mapping[Address, int] = field(default_factory=dict)
     """Scaling groups to resize. If there are any, all else only follows, and only in place."""
-    rolling_back: bool = False
-    """What cannot be changed back is then borne, so that all else can be."""
+    prior: Sequence[Record] | None = None
+    """For a rollback, the records that stood when its operation began."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from enum import StrEnum
 from hotseat.address import Address
 from hotseat.clouds.interface import Kind
 from hotseat.diagnostics import Location
+from hotseat.plan.scope import Wish
 from hotseat.resources.base import Effect, ResourceType, Succession
 from hotseat.resources.container import Roster, ScalingGroup
 from hotseat.resources.record import Record
@@ -72,11 +73,13 @@ class Node:
     deferred: str | None = None
     """What must be known before it can be planned."""
     held: bool = False
-    """It stays as it is, since a signal may not make the change that it needs."""
+    """It stays as it is, since a signal or a rollback may not make the change that it needs."""
     waiting: bool = False
-    """It is held although it reads the group, so the next `up` will change it."""
+    """It is held although it should follow, so the next `up` will change it."""
     stirred: bool = False
-    """It is, holds or reads a group that a signal is resizing."""
+    """It is, holds or reads a group that a signal is resizing, or what a rollback makes anew."""
+    pinned: Wish | None = None
+    """In a rollback, the definition that it had, which takes the place of the template's."""
     template: Template | None = None
     children: Sequence["Node"] = ()
     """In an order that respects their dependencies."""
@@ -161,7 +164,16 @@ class Drift:
 
     missing: bool = False
     fault: str | None = None
+    """Why it is dead."""
+    trouble: str | None = None
+    """What is wrong with one that may still serve."""
+    unseen: str | None = None
+    """Why this user cannot tell how it is."""
     changed: dict[str, Value] = field(default_factory=dict)
     """The real values of properties."""
     host: str | None = None
     """Where a server stands, if not where its record says."""
+
+    @property
+    def is_lost(self) -> bool:
+        return self.missing or self.fault is not None

@@ -45,7 +45,8 @@ def expand_group(
     if unknown or any_error(findings):
         node.deferred = f"its {', '.join(unknown)}"
         return
-    node.roster = roster = kind.roster(properties, policy, _census(stack, node))
+    roster = kind.roster(properties, policy, _census(stack, node))
+    node.roster = roster = stack.rollback.roster(node, roster) if stack.rollback else roster
     report(list(roster.findings), node.source, stack.problems)
     stack.admit(len(roster.members), lineage, node.source.location)
     earlier = {} if node.replaces or node.record is None else node.record.data
@@ -69,7 +70,9 @@ def expand_group(
     for name in roster.members:
         after = [children[-1].address] if roster.in_order and children else []
         known = stack.current.get(node.address.child(name))
-        children.append(member(name, lineage if known and not known.unborn else joining, after))
+        is_new = not (stack.rollback or (known and not known.unborn))
+        if not stack.leaves_out(child := member(name, joining if is_new else lineage, after)):
+            children.append(child)
     if _needs_spare(roster, children):
         node.spare = member(roster.spare, joining)
         children.append(node.spare)

@@ -11,10 +11,11 @@ from hotseat.placement.model import Answer, Placed
 from hotseat.plan.expand import expand_template
 from hotseat.plan.expansion import Expansion, Lineage, TooLarge
 from hotseat.plan.goal import Request, Standing
-from hotseat.plan.graph import Node
+from hotseat.plan.graph import Action, Node
 from hotseat.plan.guidance import Guidance
 from hotseat.plan.opening import open_root
 from hotseat.plan.order import infer_dependencies
+from hotseat.plan.rollback import Rollback
 from hotseat.plan.rules import Elsewhere, Seating
 from hotseat.plan.scope import Outputs, World
 from hotseat.plan.seats import NamedGroup, Seat
@@ -52,6 +53,12 @@ class Plan:
     hints: dict[Node, Guidance] = field(default_factory=dict)
     """Where hosts cannot be named: what to tell the cloud's own scheduler about each server."""
 
+    rollback: Rollback | None = None
+
+    def is_discarded(self, record: Record) -> bool:
+        """Whether a record has been replaced, and is to be deleted for that."""
+        return record.retired and not (self.rollback and record.token in self.rollback.kept)
+
     def held_back(self) -> list[Diagnostic]:
         """A warning for each reader of a resized group that a signal may not change."""
         return [
@@ -71,12 +78,14 @@ def make_plan(
 ) -> Plan:
     """Raises InvalidInput with all that is wrong, in which no secret appears."""
     view = View()
+    if request.prior is not None:
+        problems = Problems()  # The goal was accepted once, and only guides a rollback.
     try:
         plan = _expand(request, standing, catalog, elsewhere, view, problems)
     except TooLarge:
         plan = None
     problems.rewrite(view.secrets.redact)
-    if plan is None or problems.error_count:
+    if plan is None or (problems.error_count and not plan.rollback):
         raise InvalidInput(problems)
     for warning in plan.held_back():
         problems.warn(warning.location, warning.message, warning.hint)
@@ -104,7 +113,7 @@ def _expand(
         {**environment.parameters, **given},
         environment.parameter_defaults,
         problems,
-        directory=site,
+        directory=site if request.prior is None else None,
         where=lambda name: None if name in goal.parameters else environment.where(name),
         lenient=request.lenient,
     )
@@ -115,19 +124,24 @@ def _expand(
     root = open_root(world, template, parameters, request.stack_id, problems)
     expansion = Expansion(request, standing, world, site, problems)
     roots, _ = expand_template(expansion, root, Lineage((template.file,)))
+    rollback = expansion.rollback
+    roots = rollback.complete(roots) if rollback else roots
     outputs = root.outputs()
     for name, error in outputs.errors.items():
         problems.warn(template.outputs[name].location, f"the output {name!r} fails: {error}")
     seating = Seating(roots, site, request.stack_id, request.project_id, elsewhere, problems)
     nodes = [node for top in roots for node in top.walk()]
-    if problems.error_count:
+    if not (rollback or request.lenient or request.sizes):
+        _refuse_taken_names(nodes, standing, catalog, problems)
+        _warn_of_trouble(nodes, standing, problems)
+    if problems.error_count and not rollback:
         return None
     infer_dependencies(nodes, site)
     if catalog.assumed:
         things = ", ".join(f"{kind} {name!r}" for kind, name in catalog.assumed)
         problems.notice(None, f"not in the inventory, and assumed to exist: {things}")
     seats = {node: seating.seats.pop(node) for node in nodes if node in seating.seats}
-    removed = list(_removed(request, standing, nodes))
+    removed = list(rollback.removed(nodes) if rollback else _removed(request, standing, nodes))
     return Plan(
         request,
         standing,
@@ -142,7 +156,34 @@ def _expand(
         seats,
         seating.seats,
         seating.declared,
+        rollback=rollback,
     )
+
+
+def _refuse_taken_names(
+    nodes: Sequence[Node], standing: Standing, catalog: Catalog, problems: Problems
+) -> None:
+    parts = [part for record in standing.records for part in record.parts.values()]
+    for node in nodes:
+        kind, planned = node.type.kind, node.planned
+        if kind is None or node.action is Action.KEEP or node.deferred or planned.external:
+            continue
+        for name in node.type.unique_names(planned.properties):
+            found = catalog.existing(kind, name) if name and isinstance(name, str) else None
+            own = (p for p in parts if p.kind == kind)
+            # An object whose id was never recorded may be the one that an interrupted run made.
+            if found and not any((p.id or found["id"]).split("/")[0] == found["id"] for p in own):
+                message = f"the {kind.replace('_', ' ')} {name!r} exists, and is not this stack's"
+                hint = "choose another name, or use that one with external_id"
+                problems.error(node.source.locate(["name"]), message, hint)
+
+
+def _warn_of_trouble(nodes: Sequence[Node], standing: Standing, problems: Problems) -> None:
+    for node in nodes if standing.drifts else ():
+        drift = node.record and standing.drifts.get(node.record.token)
+        if drift and not node.replaces and (why := drift.trouble or drift.unseen):
+            hint = "`hotseat mark-unhealthy` has it replaced" if drift.trouble else None
+            problems.warn(node.source.location, f"{node.address} is left as it is: {why}", hint)
 
 
 def _refuse_changed_immutables(
@@ -174,4 +215,5 @@ def _removed(request: Request, standing: Standing, nodes: Sequence[Node]) -> Ite
 
 
 def _has_left_its_group(address: Address, nearest: Node | None) -> bool:
-    return nearest is not None and nearest.roster is not None and address != nearest.address
+    """Of a group that is being resized. Another's members wait for the `up` that showed them go."""
+    return bool(nearest and nearest.roster and nearest.stirred and address != nearest.address)

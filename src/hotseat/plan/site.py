@@ -61,6 +61,14 @@ class Catalog:
                     self.assumed[kind.replace("_", " "), name] = None
         return self._answers[kind, name]
 
+    def existing(self, kind: Kind, name: str) -> CloudObject | None:
+        """The object of this name, if one is known to exist."""
+        try:
+            found = self._resolve(kind, name)
+        except CloudError:
+            return None
+        return None if found.get("assumed") else found
+
 
 class StackSite:
     def __init__(self, catalog: Catalog) -> None:

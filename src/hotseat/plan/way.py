@@ -321,7 +321,7 @@ class _Way:
         own = {seat.key: seat for seat in self._standing if seat in self._nodes}
         changed = {key for key, seat in own.items() if self._has_new_rules(seat)}
         strayed = {key for key, seat in own.items() if self._before[seat.token].reserved_host}
-        if self._plan.request.sizes or not (changed or strayed):
+        if self._plan.request.sizes or self._plan.rollback or not (changed or strayed):
             return None
         problem = problem_of(self._inventory, self._standing, expected=self._arriving)
         broken = [v for v in violations(problem, {}, strict=True) if v.rule is not None]

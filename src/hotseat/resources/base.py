@@ -71,6 +71,8 @@ class ResourceType:
     """Its properties are not even evaluated."""
     kind: ClassVar[Kind | None] = None
     """The kind of cloud object that the physical id, or an `external_id`, names."""
+    owns_object: ClassVar[bool] = True
+    """False where its main part is another's object, which it watches and never deletes."""
     can_snapshot: ClassVar[bool] = False
     """Whether `delete` honours `deletion_policy: Snapshot`."""
     takes_signals: ClassVar[bool] = False
@@ -113,6 +115,10 @@ class ResourceType:
         """It is made after, and deleted before, whatever in the stack provides these."""
         return ()
 
+    def unique_names(self, properties: Properties) -> Iterable[Value]:
+        """The names and ids that it asks for, and that no other object of its kind may have."""
+        return ()
+
     def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
         """What it counts for, by OpenStack's names for quotas."""
         return {}
@@ -153,7 +159,11 @@ class ResourceType:
         return {}
 
     def fault(self, record: Record, found: CloudObject) -> str | None:
-        """Why the resource is broken beyond an update, if it is."""
+        """Why the resource is dead, so that an update replaces it. ERROR alone is no proof."""
+        return None
+
+    def trouble(self, found: CloudObject) -> str | None:
+        """What is wrong with it that is only reported, since it may still serve."""
         return None
 
     def report(self, record: Record, found: CloudObject) -> dict[str, Any]:

@@ -63,6 +63,10 @@ class CloudResource(ResourceType):
         }
 
     def fault(self, record: Record, found: CloudObject) -> str | None:
+        """One that has once worked may still serve, or hold data, whatever its status says."""
+        return self.failure(found) if record.unborn else None
+
+    def trouble(self, found: CloudObject) -> str | None:
         return self.failure(found)
 
     def failure(self, found: CloudObject) -> str | None:

@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from hashlib import blake2b
 from typing import Any
 
 from hotseat.address import Address
+from hotseat.clouds.interface import IRREPLACEABLE
 from hotseat.template.values import Unknown
 
 MAIN = ""
 """The name of the part that is the resource itself."""
+
+
+def token_for(seed: str, address: Address) -> str:
+    return blake2b(f"{seed}/{address}".encode(), digest_size=16).hexdigest()
 
 
 def id_from(token: str) -> str:
@@ -83,6 +89,10 @@ class Record:
     """Replaced, and waiting to be deleted or brought back by a rollback."""
     released: bool = False
     """It has given up, or begun to give up, what its successor takes over."""
+    failed_check: bool = False
+    """Its failure is a check's verdict and not the user's mark, so a plan looks for itself."""
+    made_in: str = ""
+    """The id of the operation that made it."""
     created_at: float = 0.0
     updated_at: float | None = None
 
@@ -98,3 +108,12 @@ class Record:
     def unborn(self) -> bool:
         """Whether its creation has begun and never succeeded."""
         return self.verb is Verb.CREATE and self.state is not State.COMPLETE
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether its creation has made nothing so far."""
+        return self.unborn and not self.parts
+
+    @property
+    def is_irreplaceable(self) -> bool:
+        return any(part.kind in IRREPLACEABLE for part in self.parts.values())

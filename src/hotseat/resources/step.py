@@ -27,6 +27,8 @@ class Step(Protocol):
     stack_id: str
     stack_verb: Verb
     """What the stack as a whole is doing: CREATE for a first build, DELETE for `down`."""
+    operation_id: str
+    """The same when an interrupted operation is taken up, and another for each new one."""
     host: str | None
     """Where placement wants the server, if hosts can be named."""
     hints: Mapping[str, Any]
@@ -59,7 +61,7 @@ class Step(Protocol):
     async def act(self, kind: Kind, object_id: str, action: str, **arguments: Any) -> None: ...
 
     async def delete(self, kind: Kind, object_id: str) -> None:
-        """Delete an object that is no part of this resource, and wait until it is gone."""
+        """Delete a security group's rule or a pool's member, and wait until it is gone."""
 
     async def until(
         self, kind: Kind, object_id: str, done: Callable[[CloudObject], bool]

@@ -8,13 +8,15 @@ from operator import attrgetter
 from typing import Any, ParamSpec, TypeVar
 
 from hotseat.address import Address
+from hotseat.clouds.interface import Kind, bears_token
 from hotseat.diagnostics import Location
 from hotseat.placement.model import Level, Origin
+from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
 from hotseat.plan.seats import Bond, Membership, NamedGroup, Restriction, Seat
 from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
-from hotseat.store.model import Options, Scaling, Stack, StoreError
+from hotseat.store.model import Operation, Options, Scaling, Stack, StoreError
 from hotseat.store.sealing import Seal
 
 P = ParamSpec("P")
@@ -74,17 +76,47 @@ def record_text(record: Record, seal: Seal) -> str:
     }
     if record.parts:
         body["parts"] = {n: (p.kind, p.token, p.id, p.spec) for n, p in record.parts.items()}
+    body["form"] = 2
     return seal.close(dumps(body)) if record.hidden else dumps(body)
 
 
 @_reader
 def record_from(text: str, seal: Seal) -> Record:
-    record = Record(**json.loads(seal.open(text)))
+    body = json.loads(seal.open(text))
+    form = body.pop("form", 1)
+    record = Record(**body)
     record.address, record.needs = Address(record.address), list(map(Address, record.needs))
     record.verb, record.state = Verb(record.verb), State(record.state)
     parts: dict[str, Any] = record.parts
     record.parts = {name: Part(*part) for name, part in parts.items()}
+    if form == 1:
+        _upgrade_record(record)
     return record
+
+
+def _upgrade_record(record: Record) -> None:
+    """Form 1 left out facts on which it depends whether an object may be deleted."""
+    for name, part in list(record.parts.items()):
+        shown = record.attributes.get("show") or {}
+        if part.kind == Kind.KEYPAIR and part.id and shown.get("user_id"):
+            part.id = f"{shown['name']}/{shown['user_id']}"
+        # It kept the intent of a refused creation, by which another's object could be found.
+        if record.failed and part.id is None and not bears_token(Kind(part.kind), part.spec or {}):
+            del record.parts[name]
+    of_check = record.reason == "it is missing from the cloud" or " in status " in record.reason
+    record.failed_check = record.failed and record.verb is Verb.CHECK and of_check
+
+
+def operation_text(operation: Operation, seal: Seal) -> str:
+    consent = {name: sorted(tokens) for name, tokens in asdict(operation.consent).items()}
+    return seal.close(dumps(asdict(operation) | {"consent": consent}))
+
+
+@_reader
+def operation_from(text: str, seal: Seal) -> Operation:
+    body = json.loads(seal.open(text))
+    consent = Consent(**{name: frozenset(tokens) for name, tokens in body["consent"].items()})
+    return Operation(**body | {"consent": consent})
 
 
 def stack_row(stack: Stack, seal: Seal) -> dict[str, Any]:

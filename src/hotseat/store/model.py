@@ -1,9 +1,11 @@
 """What the store keeps besides records and seats, and how it refuses."""
 
-from dataclasses import dataclass, field
+import uuid
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hotseat.diagnostics import CannotProceed
+from hotseat.plan.consent import Consent
 from hotseat.resources.record import State, Verb
 
 DEFAULT_TIMEOUT_MINUTES = 60
@@ -47,6 +49,20 @@ class Scaling:
     cooldown: float
     resting: tuple[str, str, str]
     """The stack's verb, state and reason before, to which it returns."""
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """What whoever takes up a stack's unfinished work must know of it."""
+
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    consent: Consent = field(default_factory=Consent)
+    is_undoable: bool = False
+    """Whether the store keeps the goal and the records as they were when it began."""
+    prior_outputs: dict[str, Any] = field(default_factory=dict)
+    prior_hidden_outputs: list[str] = field(default_factory=list)
+    abandons: bool = False
+    """A deletion that leaves everything in the cloud."""
 
 
 @dataclass(slots=True)
@@ -99,3 +115,8 @@ class Event:
     type: str = ""
     physical_id: str | None = None
     id: int = 0
+    admin_reason: str = ""
+    """The reason with the names of hosts, where it has any to give."""
+
+    def for_admin(self) -> "Event":
+        return replace(self, reason=self.admin_reason) if self.admin_reason else self

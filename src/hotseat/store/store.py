@@ -12,16 +12,18 @@ from sqlalchemy.exc import IntegrityError
 
 from hotseat.plan.goal import Goal
 from hotseat.plan.seats import NamedGroup, Seat
-from hotseat.resources.record import Record
+from hotseat.resources.record import Record, State
 from hotseat.store import codec
 from hotseat.store.database import Database
-from hotseat.store.model import OF_BOOKINGS, Event, Fenced, Stack, Stale
+from hotseat.store.model import OF_BOOKINGS, Event, Fenced, Operation, Stack, Stale
 from hotseat.store.sealing import Seal
 from hotseat.store.tables import (
     entries,
     events,
     goals,
     groups,
+    operations,
+    prior_records,
     records,
     seats,
     signals,
@@ -96,17 +98,30 @@ class Store:
             row = connection.execute(stacks.select().filter_by(id=stack_id)).mappings().first()
         return codec.stack_from(row, self.seal) if row else None
 
-    def goal(self, stack_id: str, *, fallback: bool = False) -> Goal | None:
-        column = goals.c.fallback if fallback else goals.c.current
+    def goal(self, stack_id: str) -> Goal | None:
         with self.database.reading() as connection:
-            text = connection.scalar(sql.select(column).filter_by(stack_id=stack_id))
+            text = connection.scalar(sql.select(goals.c.current).filter_by(stack_id=stack_id))
         return codec.goal_from(text, self.seal) if text else None
 
-    def records(self, stack_id: str) -> list[Record]:
+    def operation(self, stack_id: str) -> Operation | None:
+        """The unfinished one. One that 0.1.0 began was not stored."""
         with self.database.reading() as connection:
-            texts = connection.scalars(
-                sql.select(records.c.body).filter_by(stack_id=stack_id)
-            ).all()
+            text = connection.scalar(sql.select(operations.c.body).filter_by(stack_id=stack_id))
+        return codec.operation_from(text, self.seal) if text else None
+
+    def prior(self, stack_id: str) -> tuple[Goal | None, list[Record]]:
+        """The goal and the records when the unfinished operation began, if that is undoable."""
+        with self.database.reading() as connection:
+            text = connection.scalar(sql.select(goals.c.fallback).filter_by(stack_id=stack_id))
+        goal = codec.goal_from(text, self.seal) if text else None
+        return goal, self._records_in(prior_records, stack_id)
+
+    def records(self, stack_id: str) -> list[Record]:
+        return self._records_in(records, stack_id)
+
+    def _records_in(self, table: sql.Table, stack_id: str) -> list[Record]:
+        with self.database.reading() as connection:
+            texts = connection.scalars(sql.select(table.c.body).filter_by(stack_id=stack_id)).all()
         return [codec.record_from(text, self.seal) for text in texts]
 
     def record(self, stack_id: str, token: str) -> Record | None:
@@ -140,7 +155,10 @@ class Store:
         with self.database.reading() as connection:
             rows = connection.execute(query.order_by(events.c.id.desc()).limit(last)).all()
         return [
-            Event(row.time, row.address, row.status, row.reason, row.type, row.physical_id, row.id)
+            Event(
+                *(row.time, row.address, row.status, row.reason, row.type, row.physical_id),
+                *(row.id, row.admin_reason or ""),
+            )
             for row in reversed(rows)
         ]
 
@@ -149,7 +167,7 @@ class Store:
         stack: Stack,
         *,
         goal: Goal | None = None,
-        keep_fallback: bool = True,
+        operation: Operation | None = None,
         reservation: Reservation | None = None,
         force: bool = False,
         also: Callable[[Connection], None] | None = None,
@@ -171,8 +189,10 @@ class Store:
                 if stack.revision and not written.rowcount:
                     raise Stale
                 turn = _turn(connection, stack.id)
+                if operation:
+                    self._set_operation(connection, stack.id, operation)
                 if goal:
-                    self._set_goal(connection, stack.id, goal, keep_fallback)
+                    self._set_goal(connection, stack.id, goal)
                 if reservation:
                     self._reserve(connection, stack, reservation)
                 if also:
@@ -203,7 +223,7 @@ class Store:
             with self.database.writing() as connection:
                 self._fence(connection, stack, changes=True)
                 if goal:
-                    self._set_goal(connection, stack.id, goal, keep_fallback=True)
+                    self._set_goal(connection, stack.id, goal)
                 if reservation:
                     self._reserve(connection, stack, reservation)
         except IntegrityError:
@@ -225,6 +245,8 @@ class Store:
             if entry.stack:
                 row = {k: v for k, v in entry.stack.items() if k not in _RUNNER_COLUMNS}
                 connection.execute(stacks.update().filter_by(id=stack.id).values(row))
+                if row["runner"] is None and row["state"] != State.IN_PROGRESS:
+                    _drop_operation(connection, stack.id)
                 if row["runner"] is None:
                     self._tidy(connection, stack.id, deleted=row["deleted_at"] is not None)
         return cancel
@@ -295,12 +317,17 @@ class Store:
         cancel: str | None = turn.cancel
         return cancel
 
-    def _set_goal(
-        self, connection: Connection, stack_id: str, goal: Goal, keep_fallback: bool
-    ) -> None:
-        if not keep_fallback:
+    def _set_operation(self, connection: Connection, stack_id: str, operation: Operation) -> None:
+        _drop_operation(connection, stack_id)
+        body = codec.operation_text(operation, self.seal)
+        connection.execute(operations.insert().values(stack_id=stack_id, body=body))
+        if operation.is_undoable:
+            standing = records.select().filter_by(stack_id=stack_id)
+            connection.execute(prior_records.insert().from_select(records.c.keys(), standing))
             ours = goals.update().filter_by(stack_id=stack_id)
             connection.execute(ours.values(fallback=goals.c.current))
+
+    def _set_goal(self, connection: Connection, stack_id: str, goal: Goal) -> None:
         row = {"stack_id": stack_id, "current": codec.goal_text(goal, self.seal)}
         self.database.upsert(connection, goals, [row])
 
@@ -338,6 +365,12 @@ class Store:
             connection.execute(stacks.delete().where(expired))
 
 
+def _drop_operation(connection: Connection, stack_id: str) -> None:
+    for table in (operations, prior_records):
+        connection.execute(table.delete().filter_by(stack_id=stack_id))
+    connection.execute(goals.update().filter_by(stack_id=stack_id).values(fallback=None))
+
+
 def _turn(connection: Connection, stack_id: str) -> Any:
     """Read apart from the write, since RHEL 9's SQLite is older than RETURNING."""
     query = sql.select(stacks.c.epoch, stacks.c.revision, stacks.c.cancel).filter_by(id=stack_id)
@@ -366,6 +399,7 @@ def _add_events(connection: Connection, stack_id: str, happened: Sequence[Event]
             "address": event.address,
             "status": event.status,
             "reason": codec.storable(event.reason),
+            "admin_reason": codec.storable(event.admin_reason) or None,
             "type": event.type,
             "physical_id": event.physical_id,
         }

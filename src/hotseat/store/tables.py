@@ -12,7 +12,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 _Serial = BigInteger().with_variant(Integer, "sqlite")
@@ -48,12 +48,28 @@ goals = Table(
     metadata,
     Column("stack_id", Text, primary_key=True),
     Column("current", Text, nullable=False),
-    # What a rollback returns to.
+    # The one that the unfinished operation took the place of.
     Column("fallback", Text),
 )
 
 records = Table(
     "records",
+    metadata,
+    Column("stack_id", Text, primary_key=True),
+    Column("token", Text, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
+operations = Table(
+    "operations",
+    metadata,
+    Column("stack_id", Text, primary_key=True),
+    Column("body", Text, nullable=False),
+)
+
+# A stack's records as they were when its unfinished operation began.
+prior_records = Table(
+    "prior_records",
     metadata,
     Column("stack_id", Text, primary_key=True),
     Column("token", Text, primary_key=True),
@@ -99,6 +115,7 @@ events = Table(
     Column("reason", Text, nullable=False),
     Column("type", Text, nullable=False),
     Column("physical_id", Text),
+    Column("admin_reason", Text),
     Index("events_by_stack", "stack_id", "id"),
 )
 

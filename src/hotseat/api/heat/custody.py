@@ -13,10 +13,8 @@ from hotseat.api.heat.stacks import template_json
 from hotseat.api.heat.wording import in_heats_words
 from hotseat.api.routing import Access
 from hotseat.diagnostics import Problems
-from hotseat.engine.editing import edit
 from hotseat.engine.importing import take_over
 from hotseat.engine.nesting import Branch, is_container, kind_named
-from hotseat.engine.workshop import Workshop
 from hotseat.resources.record import Record, Verb
 from hotseat.store.model import Stack
 from hotseat.template.document import load_document
@@ -85,13 +83,7 @@ def abandon_stack(call: Call, branch: Branch) -> dict[str, Any]:
     stack = whole(branch, "Abandoning")
     exported = document(call, branch, secrets=True)
 
-    def retain(shop: Workshop) -> None:
-        for record in shop.view.records.values():
-            record.deletion_policy = "Retain"
-            shop.journal.note(record)
-
-    edit(call.workspace, stack, call.store.records(stack.id), retain)
-    call.begin(call.stack(stack.id), Verb.DELETE)
+    call.begin(stack, Verb.DELETE, abandons=True)
     return exported
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import abc
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,11 +10,12 @@ from keystoneauth1.exceptions import ClientException
 from keystoneauth1.session import Session, TCPKeepAliveAdapter
 from yaml import YAMLError
 
-from hotseat.clouds.interface import CloudError, CloudObject, Kind, NotFound, Spec, Survey
+from hotseat.clouds.interface import Busy, CloudError, CloudObject, Kind, NotFound, Spec, Survey
 from hotseat.clouds.openstack import alarms, compute, network, octavia, servers, volume
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import Collection
 from hotseat.clouds.openstack.faults import Forbidden
+from hotseat.clouds.openstack.octavia.piece import Piece
 from hotseat.clouds.openstack.service import CINDER, HEAT, NEUTRON, NOVA, PLACEMENT, path
 from hotseat.clouds.openstack.settings import OPTIONS, Settings
 from hotseat.clouds.openstack.survey import take_survey
@@ -115,7 +116,8 @@ class OpenStackCloud:
         return f"hotseat has no {feature.replace('_', ' ')} on OpenStack"
 
     def create(self, kind: Kind, spec: Spec, token: str) -> CloudObject:
-        return self._of(kind).create(spec, token)
+        with self._changing(kind) as collection:
+            return collection.create(spec, token)
 
     def find(self, kind: Kind, spec: Spec, token: str) -> list[CloudObject]:
         return self._of(kind).find(spec, token)
@@ -137,13 +139,16 @@ class OpenStackCloud:
         return self._of(kind).resolve(name_or_id)
 
     def update(self, kind: Kind, object_id: str, changes: Spec) -> CloudObject:
-        return self._of(kind).update(object_id, changes)
+        with self._changing(kind) as collection:
+            return collection.update(object_id, changes)
 
     def act(self, kind: Kind, object_id: str, action: str, arguments: Spec) -> None:
-        self._of(kind).act(object_id, action, arguments)
+        with self._changing(kind) as collection:
+            collection.act(object_id, action, arguments)
 
     def delete(self, kind: Kind, object_id: str) -> None:
-        self._of(kind).delete(object_id)
+        with self._changing(kind) as collection:
+            collection.delete(object_id)
 
     def log(self, kind: Kind, object_id: str) -> str:
         if kind is not Kind.SERVER:
@@ -158,6 +163,16 @@ class OpenStackCloud:
         if kind not in self._collections:
             raise CloudError(self.lacks(kind))
         return self._collections[kind]
+
+    @contextmanager
+    def _changing(self, kind: Kind) -> abc.Iterator[Collection]:
+        collection = self._of(kind)
+        try:
+            yield collection
+        except Busy as busy:
+            if isinstance(collection, Piece):
+                collection.raise_if_frozen(busy)
+            raise
 
     @cached_property
     def _why_no_hosts(self) -> str | None:

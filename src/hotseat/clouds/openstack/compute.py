@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from hotseat.clouds.interface import CloudObject, Conflict, Kind, NoReply, NotFound, Spec
+from hotseat.clouds.interface import UNSEEN, CloudObject, Conflict, Kind, NoReply, NotFound, Spec
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import Collection, without
+from hotseat.clouds.openstack.faults import Forbidden
 from hotseat.clouds.openstack.service import GLANCE, NOVA, Query, path
 
 SOFT_POLICIES = (2, 15)
@@ -81,7 +82,7 @@ class ServerGroups(Collection):
 
 
 class KeyPairs(Collection):
-    """The id is the name; for another user's key pair it is `name/user`."""
+    """The id is `name/user`, or the name alone for a key pair of whoever is signed in."""
 
     kind = Kind.KEYPAIR
     api = NOVA
@@ -99,18 +100,39 @@ class KeyPairs(Collection):
     def resolve(self, name_or_id: str) -> CloudObject:
         return self.only(list(self.read([name_or_id]).values()), name_or_id)
 
+    def delete(self, object_id: str) -> None:
+        try:
+            super().delete(object_id)
+        except Forbidden:
+            if not self._other_owner(object_id):
+                raise
+            raise Conflict(f"{self._whose(object_id)}, who or an admin must delete it") from None
+
     def at(self, object_id: str, *below: str) -> str:
-        name, _, user = object_id.partition("/")
+        name, user = object_id.partition("/")[0], self._other_owner(object_id)
         return super().at(name) + (f"?user_id={path(user)[1:]}" if user else "")
 
     def get(self, object_id: str) -> CloudObject:
-        return super().get(object_id) | {"id": object_id}
+        try:
+            return super().get(object_id) | {"id": object_id}
+        except (Forbidden, NotFound):
+            if not self._other_owner(object_id):
+                raise
+            return {"id": object_id, UNSEEN: self._whose(object_id)}
 
     def fetch_all(self, ids: Sequence[str]) -> list[CloudObject]:
         return [raw for raw in map(self.fetch, ids) if raw]
 
     def listing(self, query: Query) -> list[CloudObject]:
         return [self._identified(item["keypair"]) for item in super().listing({})]
+
+    def _other_owner(self, object_id: str) -> str:
+        user = object_id.partition("/")[2]
+        return "" if user == self.account.user_id else user
+
+    def _whose(self, object_id: str) -> str:
+        name, _, user = object_id.partition("/")
+        return f"the key pair {name} belongs to the user {user}"
 
     def _identified(self, raw: CloudObject) -> CloudObject:
         own = raw.get("user_id") in (None, self.account.user_id)

@@ -20,7 +20,6 @@ from hotseat.resources.balancers.piece import (
     endpoints,
     in_effect,
     one_of,
-    unwatch,
     warning,
     watch,
     wholly_in_effect,
@@ -258,6 +257,7 @@ class LoadBalancer(ResourceType):
     name = "OS::Neutron::LoadBalancer"
     kind = Kind.LISTENER
     """It makes no one object, and goes by its pool's listener."""
+    owns_object = False
     properties = {
         "pool_id": _POOL_ID,
         "protocol_port": Property(
@@ -283,7 +283,6 @@ class LoadBalancer(ResourceType):
         await roster.set(await server_nodes(step, members, port))
 
     async def delete(self, step: Step) -> None:
-        unwatch(step)
         if pool_id := step.record.data.get("pool_id"):
             await Roster(step, pool_id, step.record.token).set(())
 

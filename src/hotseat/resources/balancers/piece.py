@@ -55,7 +55,7 @@ class Piece(CloudResource):
             shown["members"] = [{"id": member["id"]} for member in found["members"]]
         return super().attributes_of(shown)
 
-    def fault(self, record: Record, found: CloudObject) -> str | None:
+    def failure(self, found: CloudObject) -> str | None:
         return _error(self.kind, found)
 
     async def ready(self, step: Step, found: CloudObject) -> CloudObject:
@@ -167,16 +167,9 @@ async def converge(step: Step, part: str, kind: Kind, fixed: Spec, settings: Spe
 
 
 def watch(step: Step, kind: Kind, object_id: str) -> None:
-    """Go by an object that the resource did not make, so that `show` and `check` look at it.
-
-    Its `delete` must `unwatch`, or the object is deleted with it.
-    """
+    """For a type that owns no object: go by this one, so that `show` and `check` look at it."""
     step.record.physical_id = object_id
     step.record.parts[MAIN] = Part(kind, step.record.token, object_id)
-
-
-def unwatch(step: Step) -> None:
-    step.record.parts.pop(MAIN, None)
 
 
 async def together(calls: Iterable[Coroutine[Any, Any, T]]) -> list[T]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Kind
-from hotseat.resources.balancers.piece import ADDRESS, STATE, Piece, unwatch, watch
+from hotseat.resources.balancers.piece import ADDRESS, STATE, Piece, watch
 from hotseat.resources.balancers.rackspace import WEIGHTED
 from hotseat.resources.balancers.rackspace_model import node
 from hotseat.resources.balancers.rackspace_schema import NODE
@@ -20,6 +20,7 @@ class LBNode(Piece):
 
     name = "Rackspace::Cloud::LBNode"
     kind = Kind.POOL_MEMBER
+    owns_object = False
     counts_as = "member"
     properties = {
         "load_balancer": Property(STRING, "The balancer's id.", required=True),
@@ -55,7 +56,6 @@ class LBNode(Piece):
         await self.create(step)
 
     async def delete(self, step: Step) -> None:
-        unwatch(step)
         if pool_id := await pool_of(step, step.properties["load_balancer"]):
             await self._roster(step, pool_id).set(())
 

@@ -27,7 +27,6 @@ _SOURCES = {
     "source_volid": Kind.VOLUME,
     "backup_id": Kind.VOLUME_BACKUP,
 }
-_BACKUP = "backup"
 _AS_TEXT = (
     "availability_zone",
     "size",
@@ -137,10 +136,6 @@ class Volume(CloudResource):
             changed.pop("metadata", None)
         return {name: value for name, value in changed.items() if name in self._in_place}
 
-    def fault(self, record: Record, found: CloudObject) -> str | None:
-        """A fault leads to a replacement, which is right only if there never was any data."""
-        return self.failure(found) if record.unborn else None
-
     def is_ready(self, found: CloudObject) -> bool:
         return found["status"] in ("available", "in-use")
 
@@ -187,9 +182,12 @@ class Volume(CloudResource):
         record = step.record
         main = record.parts.get(MAIN)
         if record.deletion_policy == "Snapshot" and main and main.id:
-            await self._back_up(step, main.id)
+            if found := await step.read(self.kind, main.id):
+                await self._back_up(step, found)
+            else:
+                del record.parts[MAIN]  # Were it there after all, it would go without a backup.
         await step.unmake()
-        record.parts.pop(_BACKUP, None)  # It is meant to outlive the stack.
+        record.parts.clear()  # Backups are meant to outlive the stack.
 
     async def _work(
         self, step: Step, found: CloudObject, action: str, **arguments: Any
@@ -197,18 +195,21 @@ class Volume(CloudResource):
         await step.act(self.kind, found["id"], action, **arguments)
         return await self.ready(step, await self.current(step))
 
-    async def _back_up(self, step: Step, volume_id: str) -> None:
+    async def _back_up(self, step: Step, volume: CloudObject) -> None:
         """Heat's Snapshot policy makes a backup, since a snapshot cannot outlive its volume."""
-        found = await step.read(self.kind, volume_id)
-        if not found or found["status"] in ("error", "deleting"):
-            return
+        if volume["status"] == "deleting" or not step.record.attributes:
+            return  # Its backup was made before it began to go, or it never held anything.
+        # That of an earlier, failed deletion lacks what has been written since.
+        volume_id, part = volume["id"], f"backup {step.operation_id}"
         spec = {"volume_id": volume_id, "name": step.name, "force": True}
-        backup = await step.make(Kind.VOLUME_BACKUP, spec, _BACKUP)
+        if failure := self.failure(volume):
+            raise ResourceFailed(f"{failure} and cannot be backed up, so it is kept")
+        backup = await step.make(Kind.VOLUME_BACKUP, spec, part)
         backup = await step.until(
             Kind.VOLUME_BACKUP, backup["id"], lambda seen: seen["status"] != "creating"
         )
         if backup["status"] != "available":
-            await step.unmake(_BACKUP)
+            await step.unmake(part)
             raise ResourceFailed(f"its backup ended in status {backup['status']}, so it is kept")
         await step.until(self.kind, volume_id, lambda seen: seen["status"] != "backing-up")
         step.note(f"its data is kept in backup {backup['id']}")

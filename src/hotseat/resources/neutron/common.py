@@ -52,6 +52,13 @@ class NeutronResource(CloudResource):
             changed["tags"] = found.get("tags")
         return changed
 
+    async def ready(self, step: Step, found: CloudObject) -> CloudObject:
+        # An agent's passing trouble sets ERROR, and Neutron takes changes all the same.
+        if not step.record.unborn and (failure := self.failure(found)):
+            step.note(failure)
+            return found
+        return await super().ready(step, found)
+
     async def spec(self, step: Step) -> dict[str, Any]:
         return await super().spec(step) | (step.properties.get("value_specs") or {})
 

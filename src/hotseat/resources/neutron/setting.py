@@ -19,6 +19,7 @@ class Setting(ResourceType):
     """
 
     subject: ClassVar[Kind]
+    owns_object = False
 
     async def undo(self, step: Step, object_id: str, setting: Any) -> None:
         raise NotImplementedError

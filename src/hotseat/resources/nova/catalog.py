@@ -23,7 +23,7 @@ from hotseat.template.schema import (
     Finding,
     Property,
 )
-from hotseat.template.values import is_known
+from hotseat.template.values import Value, is_known
 
 _SIZES = ("vcpus", "ram", "disk", "ephemeral", "swap")
 
@@ -87,6 +87,9 @@ class Flavor(CloudResource):
         )
         return Succession.DELETE_FIRST if clash else Succession.CREATE_FIRST
 
+    def unique_names(self, properties: Properties) -> Iterable[Value]:
+        return [properties.get("name"), properties.get("flavorid")]
+
     def attributes_of(self, found: CloudObject) -> dict[str, Any]:
         return super().attributes_of(found) | {"is_public": found[self.fields["is_public"]]}
 
@@ -115,6 +118,9 @@ class HostAggregate(CloudResource):
 
     def succession(self, old: Record, new: Properties) -> Succession:
         return Succession.DELETE_FIRST
+
+    def unique_names(self, properties: Properties) -> Iterable[Value]:
+        return [properties["name"]]
 
     def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
         return ["aggregates"]

@@ -6,7 +6,7 @@ from typing import Any
 from hotseat.clouds.interface import CloudObject, Kind
 from hotseat.resources.base import Properties, Site, Succession
 from hotseat.resources.cloud_resource import CloudResource, is_set, may_equal, same
-from hotseat.resources.record import Record
+from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import Step
 from hotseat.template.constraints import AllowedValues, Custom, Length
 from hotseat.template.schema import BOOLEAN, STRING, Attribute, Finding, Property
@@ -43,6 +43,9 @@ class KeyPair(CloudResource):
         clash = may_equal(old.properties["name"], new["name"])
         return Succession.DELETE_FIRST if clash else Succession.CREATE_FIRST
 
+    def unique_names(self, properties: Properties) -> Iterable[Value]:
+        return [properties["name"]]
+
     def reference(self, record: Record) -> Value:
         return record.properties.get("name", record.physical_id)
 
@@ -58,8 +61,15 @@ class KeyPair(CloudResource):
         return spec
 
     async def describe(self, step: Step, found: CloudObject) -> dict[str, Any]:
+        name_its_owner(step.record, found)
         private = step.record.attributes.get("private_key")
         return self.attributes_of(found) | {"private_key": private or ""}
+
+
+def name_its_owner(record: Record, found: CloudObject) -> None:
+    """A key pair is a user's. To the project's other users its bare name means none, or theirs."""
+    if (main := record.parts.get(MAIN)) and (user := found.get("user_id")):
+        main.id = f"{found['name']}/{user}"
 
 
 def _generate() -> tuple[str, str]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
-from hotseat.clouds.interface import CloudObject, HostRefused, Kind, NoReply
+from hotseat.clouds.interface import CloudObject, Conflict, HostRefused, Kind, NoReply
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import BadAttribute, Effect, Properties, Site, Succession
 from hotseat.resources.cloud_resource import (
@@ -42,6 +42,9 @@ _NO_HOST = (
     "Anti-affinity instance group policy was violated",
 )
 _AT_REST = ("ACTIVE", "SHUTOFF", "SUSPENDED", "PAUSED", "VERIFY_RESIZE", "SHELVED_OFFLOADED")
+_ON_ITS_WAY = ("REBUILD", "MIGRATING", "RESIZE", "REVERT_RESIZE", "REBOOT", "HARD_REBOOT")
+_GUEST_LIVES = (1, 3, 7)
+"""Nova's power states: running, paused and suspended."""
 _ONLY_POLICY = frozenset(
     {
         "flavor_update_policy",
@@ -177,6 +180,13 @@ class Server(CloudResource):
         return changed
 
     def fault(self, record: Record, found: CloudObject) -> str | None:
+        """What has a task is in someone's hands, as in an evacuation, and is left alone."""
+        if _is_busy(found):
+            return None
+        runs = found.get("OS-EXT-STS:power_state") in _GUEST_LIVES and not record.unborn
+        return None if runs and not _is_stranded(found) else self.trouble(found)
+
+    def trouble(self, found: CloudObject) -> str | None:
         return "its host is down" if _is_stranded(found) else self.failure(found)
 
     def failure(self, found: CloudObject) -> str | None:
@@ -222,7 +232,7 @@ class Server(CloudResource):
         if step.host and found["host"] and found["host"] != step.host:
             found = await self._do(step, found, "migrate", host=step.host)
             if found["host"] != step.host:
-                raise HostRefused(f"the server did not arrive on {step.host}")
+                raise HostRefused("the server did not arrive")
         if "image" in changed or "user_data" in changed:
             found = await self._rebuild(step, found, changed)
         if "admin_pass" in changed and (password := step.properties.get("admin_pass")):
@@ -234,21 +244,22 @@ class Server(CloudResource):
         await self._note(step, found, ports)
 
     async def delete(self, step: Step) -> None:
-        main = step.record.parts.get(MAIN)
-        if step.record.deletion_policy == "Snapshot" and main and main.id:
-            await self._keep_image(step, main.id)
+        await self._keep_image(step)
         if not step.record.released:
             await Interfaces(step, step.record.properties).free_floating_ips()
         await step.unmake()
 
     async def release(self, step: Step, successor: Properties) -> None:
         found = await step.read(self.kind, id_of(step))
+        if found and _is_busy(found) and not _is_stranded(found):
+            found = await step.until(self.kind, found["id"], lambda seen: not _is_busy(seen))
         is_stranded = bool(found and _is_stranded(found))
         if found and found["status"] in ("ACTIVE", "SHUTOFF", "PAUSED") and not is_stranded:
             await Interfaces(step, step.record.properties).release(successor)
         elif found:
             state = "on a host that is down" if is_stranded else f"in status {found['status']}"
             step.note(f"the old one is deleted now, since {state} it can free no port")
+            await self._keep_image(step)
             await step.unmake()
 
     async def reclaim(self, step: Step) -> None:
@@ -336,14 +347,24 @@ class Server(CloudResource):
             given.setdefault("user_data", None)
         return await self._do(step, found, "rebuild", imageRef=image_id, **given)
 
-    async def _keep_image(self, step: Step, server_id: str) -> None:
-        found = await step.read(self.kind, server_id)
-        if not found or found["status"] not in _AT_REST:
+    async def _keep_image(self, step: Step) -> None:
+        """For `deletion_policy: Snapshot`. Raises, rather than let a disk go without its image."""
+        record, main = step.record, step.record.parts.get(MAIN)
+        if record.deletion_policy != "Snapshot" or not (main and main.id):
             return
-        # The name is the server's alone, so it shows whether an earlier run took the image.
-        name = f"{step.name}-{server_id[:8]}"
+        if not (found := await step.read(self.kind, main.id)):
+            del record.parts[MAIN]  # Were it there after all, it would go without an image.
+            return
+        never_ran = not record.attributes and found["status"] in ("BUILD", "ERROR")
+        if never_ran or found.get("OS-EXT-STS:task_state") == "deleting":
+            return
+        # An earlier run of this operation may have taken it. That of another would be stale.
+        name = f"{step.name}-{main.id[:8]}-{step.operation_id[:8]}"
         if not (images := await step.search(Kind.IMAGE, name=name)):
-            await step.act(self.kind, server_id, "createImage", name=name)
+            try:
+                await step.act(self.kind, main.id, "createImage", name=name)
+            except Conflict as refusal:
+                raise Conflict(f"no image can be taken of it, so it is kept: {refusal}") from None
             images = await step.search(Kind.IMAGE, name=name)
         if not images:
             raise ResourceFailed("the cloud took no image of the server, so it is kept")
@@ -416,6 +437,10 @@ def _has_flavor(server: CloudObject, flavor: CloudObject) -> bool:
     held = server["flavor"]
     same_size = all(held[size] == flavor.get(size, held[size]) for size in ("vcpus", "ram", "disk"))
     return same_size and bool(held["original_name"] == flavor["name"])
+
+
+def _is_busy(found: CloudObject) -> bool:
+    return bool(found.get("OS-EXT-STS:task_state")) or found.get("status") in _ON_ITS_WAY
 
 
 def _is_stranded(found: CloudObject) -> bool:

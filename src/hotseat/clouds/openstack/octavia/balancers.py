@@ -6,7 +6,7 @@ from ipaddress import ip_address, ip_network
 from typing import Any
 
 from hotseat.clouds.balancer_model import is_address, join_place
-from hotseat.clouds.interface import CloudError, CloudObject, Kind, NotFound, Spec
+from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, NotFound, Spec
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import MARK
 from hotseat.clouds.openstack.octavia.listeners import Listeners
@@ -73,6 +73,20 @@ class Balancers(Piece):
             self._deleted.add(object_id)
             return
         super().delete(object_id)
+        self._release_floating(object_id)
+
+    def act(self, object_id: str, action: str, arguments: Spec) -> None:
+        if action != "delete_with_parts":
+            return super().act(object_id, action, arguments)
+        if raw := self.fetch(object_id):
+            inside = {one["id"] for one in (*raw["listeners"], *raw["pools"])}
+            if foreign := sorted(inside.difference(arguments["own"])):
+                raise Conflict(f"it would take along what others made: {', '.join(foreign)}")
+            self.service.call("DELETE", self.at(object_id), query={"cascade": "true"})
+            self._deleted.add(object_id)
+        return self._release_floating(object_id)
+
+    def _release_floating(self, object_id: str) -> None:
         for floating in self._floating(description=MARK + object_id):
             with suppress(NotFound):
                 self._neutron.call("DELETE", path("floatingips", floating["id"]))

@@ -1,11 +1,12 @@
 """What all of Octavia's objects have in common."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection as Ids
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from hotseat.clouds.interface import CloudObject, NotFound, Spec
+from hotseat.clouds.interface import Busy, CloudObject, Frozen, NotFound, Spec
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import MARK, Collection, oldest_first, without
 from hotseat.clouds.openstack.service import OCTAVIA, Query, path
@@ -69,6 +70,18 @@ class Piece(Collection):
     def delete(self, object_id: str) -> None:
         super().delete(object_id)
         self._deleted.add(object_id)
+
+    def raise_if_frozen(self, busy: Busy) -> None:
+        """Octavia has one refusal for a balancer that is changing, and for one in ERROR."""
+        if named := re.search(r"(\S+) is immutable", str(busy)):
+            with suppress(NotFound):
+                raw = self.service.get(path("lbaas", "loadbalancers", named[1]))["loadbalancer"]
+                if raw["provisioning_status"] == "ERROR":
+                    raise Frozen(
+                        f"the load balancer {raw['id']} is in status ERROR, and takes no change: "
+                        "have an admin fail it over, or mark it unhealthy to replace it",
+                        raw["id"],
+                    )
 
     def view(self, raw: CloudObject) -> CloudObject:
         seen = raw | {"tags": [tag for tag in raw.get("tags") or () if not _is_own(tag)]}

@@ -1,0 +1,218 @@
+"""Plans the undoing of one operation, from the records that stood when it began.
+
+Those records are the truth: each that the operation changed, replaced or deleted gets back the
+definition that it had, what the operation made goes, and nothing else is touched. The goal of that
+time may never have been reached, or a resource renamed since. So it gives only the order, the
+batches, and new values for whatever reads a resource that must be made anew.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from hotseat.address import Address
+from hotseat.diagnostics import Location
+from hotseat.plan import diff
+from hotseat.plan.goal import Standing
+from hotseat.plan.graph import Action, Cause, Node, Source
+from hotseat.plan.order import deletion_order
+from hotseat.plan.scope import Wish
+from hotseat.plan.site import StackSite
+from hotseat.plan.view import View, type_of
+from hotseat.resources.base import Effect
+from hotseat.resources.container import Container, Roster
+from hotseat.resources.record import Record, State, Verb, id_from, token_for
+from hotseat.template.values import Unknown, Value
+
+_OF_A_ROLL = ("members", "spares", "withdrawn")
+_NOWHERE = Source(Location(""), Location(""))
+
+
+class Rollback:
+    def __init__(
+        self, prior: Sequence[Record], standing: Standing, site: StackSite, seed: str
+    ) -> None:
+        self._standing, self._site, self._seed = standing, site, seed
+        self._now = {record.token: record for record in standing.records}
+        stood = [record for record in prior if self._stood(record)]
+        self._prior = {record.address: record for record in stood if not record.retired}
+        self._current = {r.address: r for r in standing.records if not r.retired}
+        self.kept = {record.token for record in stood}
+        """The tokens of what the rollback must leave standing."""
+        self.restored: list[Record] = []
+        """The records of groups and nested stacks that the goal lacks, to be put back as such."""
+        self.left_out: set[Address] = set()
+        """The goal's resources that did not stand."""
+        self._decided: set[Address] = set()
+        self._made_anew: dict[str, Address] = {}
+        """By the id that they had."""
+
+    def _stood(self, prior: Record) -> bool:
+        """Not so a creation that had made nothing, and that the operation took up."""
+        if not prior.unborn or isinstance(type_of(prior), Container):
+            return True
+        return prior.token in self._now and self._now[prior.token].made_in == prior.made_in
+
+    def prior_of(self, node: Node) -> Record | None:
+        """What stood at the node's address, if the goal can speak for it."""
+        prior = self._prior.get(node.address)
+        return prior if prior and type_of(prior) is node.type else None
+
+    def pin(self, node: Node, prior: Record, wish: Wish | None) -> Wish:
+        """Give the node the definition that it had, with new ids for what is made anew."""
+
+        def renewed(value: Value) -> Value:
+            address = self._made_anew.get(value) if isinstance(value, str) else None
+            return self._site.nodes[address].planned.physical_id if address else value
+
+        properties = _mapped(prior.properties, renewed) if self._made_anew else prior.properties
+        node.pinned = replace(
+            wish or Wish({}),
+            properties=properties,
+            hidden=[name for name in prior.hidden if name in prior.properties],
+            metadata=prior.metadata,
+            deletion_policy=prior.deletion_policy,
+            external_id=prior.physical_id if prior.external else None,
+            checked={node.type.name: properties},
+        )
+        planned = node.planned
+        planned.properties, planned.metadata = properties, prior.metadata
+        planned.deletion_policy, planned.hidden = prior.deletion_policy, prior.hidden
+        planned.type, planned.written_type = prior.type, prior.written_type
+        planned.needs, planned.external = list(prior.needs), prior.external
+        if prior.external:
+            planned.physical_id, planned.attributes = prior.physical_id, prior.attributes
+        elif isinstance(node.type, Container):
+            planned.physical_id = id_from(planned.token)
+        else:
+            planned.attributes = node.type.predict(properties)
+        return node.pinned
+
+    def roster(self, node: Node, roster: Roster) -> Roster:
+        """A group gets back the members that it had."""
+        if (prior := self.prior_of(node)) is None:
+            return roster
+        data = {key: value for key, value in prior.data.items() if key not in _OF_A_ROLL}
+        return replace(roster, members=prior.data.get("members", []), data=data, leaving={})
+
+    def decide(self, node: Node, prior: Record) -> bool:
+        """Set the node's action. False if nothing is to stand at its address."""
+        alive = self._survivor(prior)
+        self._decided.add(node.address)
+        if alive is None:
+            if prior.verb is Verb.DELETE:
+                return False
+            diff.decide(node, (), self._standing.drifts, self._site)
+            node.stirred, self._made_anew[str(prior.physical_id)] = True, node.address
+        elif alive.retired:
+            diff.revive(node, alive)
+        else:
+            self._change_back(node, alive, prior)
+        return True
+
+    def _survivor(self, prior: Record) -> Record | None:
+        """Its record now, unless the operation has cost it its object."""
+        record = self._now.get(prior.token)
+        if record is None or _is_untouched(record, prior):
+            return record
+        drift = self._standing.drifts.get(record.token, diff.NO_DRIFT)
+        if drift.missing or (diff.is_past_saving(record) and not diff.is_past_saving(prior)):
+            self.kept.discard(prior.token)
+            return None
+        return None if record.retired and drift.fault else record  # Its successor serves.
+
+    def _change_back(self, node: Node, record: Record, prior: Record) -> None:
+        wanted, is_container = node.planned, isinstance(node.type, Container)
+        untouched = _is_untouched(record, prior)
+        if not is_container and (
+            record.unborn or (untouched and wanted.properties == record.properties)
+        ):
+            _hold(node, record)
+            return
+        by_operation = {c.property for c in diff.compare(node.type, record, prior.properties)}
+        causes = [*diff.compare(node.type, record, wanted.properties, self._site)]
+        if record.external or wanted.external:
+            causes = [Cause(Effect.NONE, "external_id")] * (record.external != wanted.external)
+        if not untouched:
+            causes += [Cause(Effect.UPDATE, note="it is changed back")]
+        for cause in causes if not is_container else ():
+            worst = Effect.INTERRUPT if cause.property in by_operation else Effect.UPDATE
+            if cause.effect > worst:
+                node.waiting = True
+                _hold(node, record)
+                return
+        causes = [replace(c, effect=min(c.effect, Effect.INTERRUPT)) for c in causes]
+        node.causes = [*causes, *diff.redescribed(record, wanted)]
+        diff.carry_on(node, record)
+        # What reads a group must see each member leave and come back.
+        node.stirred = node.stirred or node.interrupts
+
+    def complete(self, roots: Sequence[Node]) -> list[Node]:
+        """The goal's nodes, and one for each changed resource that the goal does not have."""
+        nodes = {node.address: node for top in roots for node in top.walk()}
+        for node in nodes.values():
+            node.after = [address for address in node.after if address in nodes]
+        others = {r.token: r for at, r in self._prior.items() if at not in self._decided}
+        extra = []
+        for prior in (
+            others[key] for key in reversed(deletion_order(others.values())) if key in others
+        ):
+            record = self._now.get(prior.token)
+            if record and _is_untouched(record, prior):
+                continue
+            if isinstance(type_of(prior), Container):
+                self.restored.append(prior)
+            elif own := self._node_for(prior):
+                needed = (nodes[at] for at in prior.needs if at in nodes)
+                own.after = [one.address for one in needed if one.action is not Action.KEEP]
+                self._site.add(own)
+                extra.append(nodes.setdefault(own.address, own))
+        return [*roots, *extra]
+
+    def _node_for(self, prior: Record) -> Node | None:
+        address = prior.address
+        token = token_for(self._seed, address)
+        planned = Record(token, address, "", {}, Unknown(address), state=State.COMPLETE)
+        node = Node(address, type_of(prior), _NOWHERE, planned, self._current.get(address))
+        self.pin(node, prior, None)
+        return node if self.decide(node, prior) else None
+
+    def removed(self, nodes: Sequence[Node]) -> Iterator[Record]:
+        """What the operation made, but for what a node carries on or replaces."""
+        handled = {node.record.token for node in nodes if node.record}
+        for token, record in self._now.items():
+            if token not in self.kept and token not in handled:
+                yield record
+
+
+def with_new_ids(pinned: Wish, view: View) -> Wish:
+    """A pinned definition, once what it waited for has been made."""
+
+    def known(value: Value) -> Value:
+        return view.reference(value.id_of) if isinstance(value, Unknown) and value.id_of else value
+
+    properties: dict[str, Any] = _mapped(pinned.properties, known)
+    return replace(pinned, properties=properties, checked=dict.fromkeys(pinned.checked, properties))
+
+
+def _hold(node: Node, record: Record) -> None:
+    node.held, node.planned = True, record
+
+
+def _is_untouched(record: Record, prior: Record) -> bool:
+    fields = ("properties", "attempted", "metadata", "deletion_policy", "external")
+    no_worse = record.state is State.COMPLETE or record.verb in (Verb.CREATE, Verb.CHECK)
+    same_members = record.data.get("members") == prior.data.get("members")
+    return (
+        all(getattr(record, name) == getattr(prior, name) for name in fields)
+        and not record.retired
+        and (prior.released or not record.released)
+        and (no_worse or record.status == prior.status)
+        and same_members
+    )
+
+
+def _mapped(value: Value, change: Callable[[Value], Value]) -> Value:
+    if isinstance(value, dict):
+        return {key: _mapped(item, change) for key, item in value.items()}
+    return [_mapped(item, change) for item in value] if isinstance(value, list) else change(value)
