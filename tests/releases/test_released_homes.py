@@ -82,3 +82,11 @@ def test_every_stack_can_be_carried_on_and_deleted(hotseat, seen):
 
     delete_every_stack(hotseat)
     assert hotseat.objects() == []
+
+
+def test_an_operation_that_did_not_record_what_stood_is_not_rolled_back(hotseat, seen):
+    before = hotseat.objects()
+    [error] = hotseat.json("cancel", "interrupted", status=2)["errors"]
+    assert "did not record what stood" in error["message"]
+    assert hotseat.json("cancel", "interrupted", "--no-rollback")["status"] == "UPDATE_FAILED"
+    assert hotseat.objects() == before

@@ -220,9 +220,15 @@ class Lifecycle:
         if record.token not in self._shop.records:
             return True
         step = EngineStep(self._shop, record)
-        record.released = True
-        await step.save()
-        return await self._attempt(record, type_of(record).release(step, successor))
+
+        async def release() -> None:
+            await step.find_lost_parts()
+            if record.physical_id:
+                record.released = True
+                await step.save()
+                await type_of(record).release(step, successor)
+
+        return await self._attempt(record, release())
 
     async def _reclaim(self, record: Record) -> None:
         if record.released:

@@ -185,7 +185,10 @@ def _roll_back(
 ) -> None:
     """A node that the goal cannot speak for is left out, and its records are restored as such."""
     prior, before = rollback.prior_of(node), stack.problems.error_count
-    follows = lineage.stirred and rollback.left_out.isdisjoint(node.after)
+    is_readable = rollback.left_out.isdisjoint(node.after)
+    if not (is_readable or isinstance(node.type, Container)):
+        prior = None
+    follows = lineage.stirred and is_readable
     if prior and wish and follows:
         describe(stack, node, wish, lineage)
     usable = wish and is_known(wish.external_id) and not isinstance(wish.properties, Unknown)

@@ -97,7 +97,7 @@ class Rollback:
 
     def decide(self, node: Node, prior: Record) -> bool:
         """Set the node's action. False if nothing is to stand at its address."""
-        alive = self._survivor(prior)
+        alive = self._survivor(prior, follows=node.planned.properties != prior.properties)
         self._decided.add(node.address)
         if alive is None:
             if prior.verb is Verb.DELETE:
@@ -110,10 +110,10 @@ class Rollback:
             self._change_back(node, alive, prior)
         return True
 
-    def _survivor(self, prior: Record) -> Record | None:
-        """Its record now, unless the operation has cost it its object."""
+    def _survivor(self, prior: Record, *, follows: bool) -> Record | None:
+        """Its record now, unless the operation has cost it its object, or one that it `follows`."""
         record = self._now.get(prior.token)
-        if record is None or _is_untouched(record, prior):
+        if record is None or (_is_untouched(record, prior) and not follows):
             return record
         drift = self._standing.drifts.get(record.token, diff.NO_DRIFT)
         if drift.missing or (diff.is_past_saving(record) and not diff.is_past_saving(prior)):
@@ -157,12 +157,10 @@ class Rollback:
         for prior in (
             others[key] for key in reversed(deletion_order(others.values())) if key in others
         ):
-            record = self._now.get(prior.token)
-            if record and _is_untouched(record, prior):
-                continue
             if isinstance(type_of(prior), Container):
-                self.restored.append(prior)
-            elif own := self._node_for(prior):
+                record = self._now.get(prior.token)
+                self.restored += [] if record and _is_untouched(record, prior) else [prior]
+            elif (own := self._node_for(prior)) and (own.waiting or not own.held):
                 needed = (nodes[at] for at in prior.needs if at in nodes)
                 own.after = [one.address for one in needed if one.action is not Action.KEEP]
                 self._site.add(own)
