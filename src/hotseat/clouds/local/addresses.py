@@ -37,6 +37,12 @@ def holding(network_id: str, address: str) -> str:
     return f"ip:{address} on {network_id}"
 
 
+def is_held(ledger: Ledger, network: Body, address: str) -> bool:
+    """An assumed network is each project's own; on any other, all projects' addresses count."""
+    is_linked = ledger.is_linked if network.get("assumed") else ledger.is_linked_by_anyone
+    return is_linked(holding(network["id"], address))
+
+
 def pools_of(subnet: Body) -> list[tuple[int, int]]:
     return [
         (int(parse_address(pool["start"])), int(parse_address(pool["end"])))
@@ -44,15 +50,15 @@ def pools_of(subnet: Body) -> list[tuple[int, int]]:
     ]
 
 
-def claim(ledger: Ledger, network_id: str, text: str, besides: Collection[str] = ()) -> str:
+def claim(ledger: Ledger, network: Body, text: str, besides: Collection[str] = ()) -> str:
     """The address in its usual spelling, if it is free. Linking to its label then takes it."""
     address = str(parse_address(text))
-    if address in besides or ledger.is_linked(holding(network_id, address)):
+    if address in besides or is_held(ledger, network, address):
         raise Conflict(f"IP address {address} is already in use")
     return address
 
 
-def allocate(ledger: Ledger, network_id: str, subnet: Body, besides: Collection[str] = ()) -> str:
+def allocate(ledger: Ledger, network: Body, subnet: Body, besides: Collection[str] = ()) -> str:
     """The next free address after the last one handed out, going round the subnet's pools."""
     pools = pools_of(subnet)
     size = sum(last - first + 1 for first, last in pools)
@@ -65,7 +71,7 @@ def allocate(ledger: Ledger, network_id: str, subnet: Body, besides: Collection[
                 break
             offset -= last - first + 1
         address = str(spell(first + offset))
-        if address not in besides and not ledger.is_linked(holding(network_id, address)):
+        if address not in besides and not is_held(ledger, network, address):
             ledger.set_tally(subnet["id"], "handed out", turn + 1)
             return address
     raise Conflict(f"subnet {label(subnet)} has no free address")

@@ -35,10 +35,14 @@ class Flavors(Handler):
         body = super().build(spec.get("id") or object_id, spec)
         if min(body["vcpus"], body["ram"]) < 1:
             raise CloudError("a flavor needs at least 1 vCPU and 1 MB of memory")
+        taken = {one[key] for one in self.ledger.everyones(self.kind) for key in ("name", "id")}
         for key in (body["name"], body["id"]):
-            if self.ledger.estate.inventory.flavor(key):
+            if key in taken or self.ledger.estate.given.flavor(key):
                 raise Conflict(f"flavor '{key}' already exists")
         return body
+
+    def is_shared(self, body: Body, project: str) -> bool:
+        return bool(body["os-flavor-access:is_public"]) or project in (body.get("tenants") or ())
 
     def assume(self, name: str) -> Body | None:
         inventory = self.ledger.estate.inventory

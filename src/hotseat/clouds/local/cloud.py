@@ -8,6 +8,7 @@ from typing import Any
 
 from hotseat.clouds.interface import (
     Ambiguous,
+    CloudError,
     CloudObject,
     Conflict,
     Kind,
@@ -15,8 +16,9 @@ from hotseat.clouds.interface import (
     Spec,
     Survey,
 )
+from hotseat.clouds.local.database import MadeBy
 from hotseat.clouds.local.guest import sandbox
-from hotseat.clouds.local.handler import QUOTA, Body
+from hotseat.clouds.local.handler import OPERATOR, Body, quota_scope
 from hotseat.clouds.local.handlers import SERVED
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.clouds.local.listing import stock
@@ -26,6 +28,8 @@ _UNSERVED = frozenset(Kind) - SERVED
 
 
 class LocalCloud:
+    """As one project sees it."""
+
     name = "local"
     site = "local"
     borrows_a_field: Collection[Kind] = ()
@@ -33,16 +37,16 @@ class LocalCloud:
     """Calls take turns at one file, so more threads would only wait."""
     poll_seconds = 0.05
 
-    def __init__(self, folder: Path, project_id: str = "local") -> None:
+    def __init__(self, folder: Path, project_id: str = OPERATOR, made_by: MadeBy = dict) -> None:
         self.folder = folder
         self.project_id = project_id
-        self._ledger = Ledger(folder, project_id)
+        self._ledger = Ledger(folder, project_id, made_by)
 
     def initialise(self, inventory: Inventory, latency: float) -> None:
         """Take a new inventory, and keep what stacks have made."""
         ledger = self._ledger
         with ledger.writing():
-            occupied = {server["host"] for server in ledger.all(Kind.SERVER)} - {None}
+            occupied = {server["host"] for server in ledger.everyones(Kind.SERVER)} - {None}
             if lost := sorted(occupied - {host.name for host in inventory.hosts}):
                 more = f" and {len(lost) - 5} more" if len(lost) > 5 else ""
                 raise Conflict(
@@ -61,7 +65,7 @@ class LocalCloud:
         ledger = self._ledger
         with ledger.writing():
             self._set_enabled(hosts, False)
-            lost = [body for body in ledger.all(Kind.SERVER) if body["host"] in hosts]
+            lost = [body for body in ledger.everyones(Kind.SERVER) if body["host"] in hosts]
             for body in lost:
                 ledger.handler(Kind.SERVER).act(body, "lose_host", {})
                 ledger.save(Kind.SERVER, body)
@@ -77,12 +81,12 @@ class LocalCloud:
             return self._ledger.estate.inventory
 
     def objects(self) -> list[dict[str, Any]]:
-        """All that was made, oldest first; not what is listed or assumed."""
+        """All that any project has made, oldest first; not what is listed or assumed."""
         with self._ledger.reading():
             return [
                 {"kind": kind.value, "id": body["id"], "name": body.get("name") or ""}
                 | ({"host": body["host"]} if kind is Kind.SERVER else {})
-                for kind, body in self._ledger.made()
+                for kind, body in self._ledger.everyones_made()
             ]
 
     def survey(self) -> Survey:
@@ -90,9 +94,10 @@ class LocalCloud:
         with ledger.reading():
             occupants = [
                 Occupant(body["id"], body["_token"], body["host"], body["_demand"], body["_group"])
-                for body in ledger.all(Kind.SERVER)
+                for body in ledger.everyones(Kind.SERVER)
             ]
-            return Survey(ledger.estate.inventory, occupants, ledger.tally(QUOTA))
+            used = ledger.tally(quota_scope(self.project_id))
+            return Survey(ledger.estate.inventory, occupants, used)
 
     def lacks(self, feature: str) -> str | None:
         if feature == "run-servers" or feature.startswith("balancer:"):
@@ -107,7 +112,7 @@ class LocalCloud:
     def create(self, kind: Kind, spec: Spec, token: str) -> CloudObject:
         ledger = self._ledger
         with ledger.writing():
-            body = ledger.make(kind, spec, token)
+            body = ledger.make(kind, _checked(spec), token)
             made = ledger.handler(kind).view(body)
         # A guest starts only after the commit, and may have failed to.
         return made | {"status": "ERROR", "fault": body["fault"]} if body.get("fault") else made
@@ -163,7 +168,7 @@ class LocalCloud:
         ledger = self._ledger
         with ledger.writing():
             body = ledger.need(kind, object_id)
-            ledger.update(kind, body, changes)
+            ledger.update(kind, body, _checked(changes))
             return ledger.handler(kind).view(body)
 
     def act(self, kind: Kind, object_id: str, action: str, arguments: Spec) -> None:
@@ -186,3 +191,11 @@ class LocalCloud:
 
     def _views(self, kind: Kind, bodies: list[Body]) -> list[CloudObject]:
         return list(map(self._ledger.handler(kind).view, bodies))
+
+
+def _checked(fields: Spec) -> Spec:
+    """A template can give any field through `value_specs`, but must not write the books' own."""
+    for name in fields:
+        if name == "assumed" or str(name).startswith("_"):
+            raise CloudError(f"there is no field '{name}'")
+    return fields

@@ -12,7 +12,12 @@ Body: TypeAlias = dict[str, Any]
 """An object as it is stored. Keys that begin with `_` are private."""
 
 QUOTA = "quota"
-"""The scope of the tallies that count against the project's quotas."""
+"""The scope of the usage that counts against the quotas of an object's project."""
+OPERATOR = "local"
+"""The command line's project. It reaches what any project has made, given the id."""
+LISTED = ""
+"""The `_project` of what the inventory lists, which every project may use."""
+LOST_HOST = {"code": 500, "message": "its host is lost"}
 
 
 class Handler:
@@ -31,6 +36,10 @@ class Handler:
     """Its status until it is ready."""
     names_its_id: ClassVar[bool] = False
     """The caller may choose the id, so one that is gone looks like one that never was."""
+    open_fields: ClassVar[tuple[str, ...]] = ()
+    """What any project may change in a listed one, since using it does."""
+    taken_by: ClassVar[str | None] = None
+    """While this field is set, a listed one is seen only by the project that set it."""
 
     def __init__(self, ledger: "Ledger") -> None:
         self.ledger = ledger
@@ -58,6 +67,10 @@ class Handler:
         if self.building and not self.is_ready(body):
             seen["status"] = body.get("_meanwhile", self.building)
         return seen
+
+    def is_shared(self, body: Body, project: str) -> bool:
+        """Whether a project that does not own it may see and use it."""
+        return False
 
     def change(self, body: Body, changes: Spec) -> None:
         for name in changes:
@@ -94,9 +107,17 @@ class Handler:
         body.update(_meanwhile=meanwhile, _ready_at=self.ledger.now + self.ledger.latency)
 
     def refuse_if_used(self, body: Body, by: Kind) -> None:
-        for user in self.ledger.referrers(by, body["id"], limit=1):
-            noun = by.replace("_", " ")
-            raise Conflict(f"{self.noun} {label(body)} is in use by {noun} {label(user)}")
+        for user in self.ledger.users(by, body, limit=1):
+            holder = self.ledger.naming(by, user, f"{by.replace('_', ' ')} {label(user)}")
+            raise Conflict(f"{self.noun} {label(body)} is in use by {holder}")
+
+
+def is_listed(body: Body) -> bool:
+    return "_given" in body and not body.get("assumed")
+
+
+def quota_scope(project: str) -> str:
+    return f"{QUOTA} of {project}"
 
 
 def label(body: Body) -> str:

@@ -71,7 +71,8 @@ def addresses_of(ledger: Ledger, server: Body) -> dict[str, list[dict[str, Any]]
 def _default_networks(ledger: Ledger) -> list[str]:
     if not ledger.estate.lists(Kind.NETWORK):
         return [ASSUMED_NETWORK]
-    usable = [body["id"] for body in ledger.all(Kind.NETWORK) if not body["router:external"]]
+    inner = [body for body in ledger.all(Kind.NETWORK) if not body["router:external"]]
+    usable = [body["id"] for body in ledger.nearest(inner)]
     if len(usable) > 1:
         raise Conflict(f"{len(usable)} networks are possible; name one in the server's `networks`")
     return usable

@@ -1,6 +1,9 @@
 """The embedded cloud's books: objects, what refers to what, and running totals.
 
 Links and tallies follow each object as it is saved, so no call has to look at all objects.
+
+A ledger is one project's view. It finds only that project's objects and public ones, and changes
+only the former. What looks further says so in its name, or is `users` of a shared thing.
 """
 
 import json
@@ -8,15 +11,24 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 from hotseat.clouds.interface import Busy, CloudError, Kind, NotFound, OverQuota, Spec
-from hotseat.clouds.local.database import Database
+from hotseat.clouds.local.database import Database, MadeBy
 from hotseat.clouds.local.estate import Estate
-from hotseat.clouds.local.handler import QUOTA, Body, Handler
+from hotseat.clouds.local.handler import (
+    LISTED,
+    OPERATOR,
+    QUOTA,
+    Body,
+    Handler,
+    is_listed,
+    label,
+    quota_scope,
+)
 from hotseat.clouds.local.handlers import handler_type
 from hotseat.inventory.builtin import built_in
 from hotseat.inventory.model import Inventory
@@ -33,14 +45,14 @@ _decode = json.JSONDecoder().raw_decode
 
 
 class Ledger:
-    def __init__(self, folder: Path, project_id: str) -> None:
+    def __init__(self, folder: Path, project_id: str, made_by: MadeBy) -> None:
         self.folder = folder
         self.project_id = project_id
         self.now = 0.0
         """When the transaction began."""
         self.memo: dict[Any, Any] = {}
         """For what a handler wants to work out only once in a transaction."""
-        self._database = Database(folder)
+        self._database = Database(folder, made_by)
         self._lock = threading.RLock()
         self._sql: sqlite3.Connection
         self._handlers: dict[Kind, Handler] = {}
@@ -100,7 +112,7 @@ class Ledger:
                 self._estate = Estate(
                     from_json(json.loads(stored[0])) if stored else built_in(),
                     self.all(Kind.FLAVOR),
-                    self.all(Kind.AGGREGATE),
+                    self.everyones(Kind.AGGREGATE),
                     latency=stored[1] if stored else 0.0,
                     revision=revision,
                 )
@@ -123,6 +135,33 @@ class Ledger:
         self.set_tally("estate", "revision", int.from_bytes(os.urandom(7)))
         self._estate_checked = False
 
+    # Whose objects are.
+
+    def sees(self, kind: Kind, body: Body, project: str | None = None) -> bool:
+        project = project or self.project_id
+        return body["_project"] in (project, LISTED) or self.handler(kind).is_shared(body, project)
+
+    def may_change(self, body: Body) -> bool:
+        is_own = body["_project"] == self.project_id and not is_listed(body)
+        return is_own or self.project_id == OPERATOR
+
+    def require_own(self, kind: Kind, body: Body) -> None:
+        if not self.may_change(body):
+            whose = "the inventory's" if is_listed(body) else "another project's"
+            raise CloudError(f"{self.handler(kind).noun} {label(body)} is {whose}")
+
+    def naming(self, kind: Kind, body: Body, words: str) -> str:
+        """For a message: the words that tell of this object, if the project may hear them."""
+        return words if self.project_id == OPERATOR or self.sees(kind, body) else "another project"
+
+    def nearest(self, bodies: list[Body]) -> list[Body]:
+        """What another project shares counts last, so that it cannot make a choice ambiguous."""
+        return [body for body in bodies if body["_project"] in (self.project_id, LISTED)] or bodies
+
+    def _seen(self, kind: Kind, bodies: Iterable[Body], by_id: str = "") -> list[Body]:
+        reaches_all = self.project_id == OPERATOR and str(by_id)[_MARK_AT] == _MARK
+        return [body for body in bodies if reaches_all or self.sees(kind, body)]
+
     # Finding objects.
 
     def handler(self, kind: Kind) -> Handler:
@@ -131,7 +170,7 @@ class Ledger:
         return self._handlers[kind]
 
     def stored(self, kind: Kind, object_id: str) -> Body | None:
-        found = self._select("WHERE kind = ? AND id = ?", kind.value, object_id)
+        found = self._seen(kind, self.everyones_with(kind, object_id), object_id)
         return found[0] if found else None
 
     def get(self, kind: Kind, object_id: str) -> Body | None:
@@ -141,7 +180,7 @@ class Ledger:
         if not object_id or object_id[_MARK_AT] == _MARK or self.estate.lists(kind):
             return None
         body = self.handler(kind).assume(object_id)
-        return body and {"assumed": True, **body, "_given": True}
+        return body and {"assumed": True, **body, "_given": True, "_project": self.project_id}
 
     def need(self, kind: Kind, object_id: str) -> Body:
         if body := self.get(kind, object_id):
@@ -149,20 +188,40 @@ class Ledger:
         raise NotFound(f"there is no {self.handler(kind).noun} '{object_id}'")
 
     def all(self, kind: Kind) -> list[Body]:
-        return self._select("WHERE kind = ? ORDER BY serial", kind.value)
+        return self._seen(kind, self.everyones(kind))
 
     def named(self, kind: Kind, name: str) -> list[Body]:
-        return self._select("WHERE kind = ? AND name = ?", kind.value, name)
+        found = self._select("WHERE kind = ? AND name = ?", kind.value, name)
+        return self.nearest(self._seen(kind, found))
 
     def bearing(self, kind: Kind, token: str) -> list[Body]:
-        return self._select(
-            "INDEXED BY objects_by_token WHERE token = ? AND kind = ? ORDER BY serial",
-            token,
-            kind.value,
-        )
+        clause = "INDEXED BY objects_by_token WHERE token = ? AND kind = ? AND project = ?"
+        return self._select(f"{clause} ORDER BY serial", token, kind.value, self.project_id)
 
-    def referrers(self, kind: Kind, target: str, limit: int = -1) -> list[Body]:
+    def referrers(self, kind: Kind, target: str) -> list[Body]:
         """The objects of this kind that link to `target`, oldest first."""
+        return self._seen(kind, self.everyones_referrers(kind, target), target)
+
+    def is_linked(self, target: str) -> bool:
+        query = (
+            "SELECT 1 FROM links JOIN objects USING (serial) "
+            "WHERE target = ? AND project IN (?, ?) LIMIT 1"
+        )
+        return self._sql.execute(query, (target, self.project_id, LISTED)).fetchone() is not None
+
+    def users(self, kind: Kind, used: Body, limit: int = -1) -> list[Body]:
+        """Of any project, and so not to be shown. What is assumed, each project has for itself."""
+        if used.get("assumed"):
+            return self.referrers(kind, used["id"])
+        return self.everyones_referrers(kind, used["id"], limit)
+
+    def everyones(self, kind: Kind) -> list[Body]:
+        return self._select("WHERE kind = ? ORDER BY serial", kind.value)
+
+    def everyones_with(self, kind: Kind, object_id: str) -> list[Body]:
+        return self._select("WHERE kind = ? AND id = ?", kind.value, object_id)
+
+    def everyones_referrers(self, kind: Kind, target: str, limit: int = -1) -> list[Body]:
         return self._select(
             "WHERE serial IN (SELECT serial FROM links WHERE target = ? AND kind = ? LIMIT ?)",
             target,
@@ -170,11 +229,11 @@ class Ledger:
             limit,
         )
 
-    def is_linked(self, target: str) -> bool:
+    def is_linked_by_anyone(self, target: str) -> bool:
         query = "SELECT 1 FROM links WHERE target = ? LIMIT 1"
         return self._sql.execute(query, (target,)).fetchone() is not None
 
-    def made(self) -> list[tuple[Kind, Body]]:
+    def everyones_made(self) -> list[tuple[Kind, Body]]:
         """All but what is listed or assumed, oldest first."""
         rows = self._sql.execute("SELECT kind, body FROM objects WHERE NOT given ORDER BY serial")
         return [(Kind(kind), _decode(text)[0]) for kind, text in rows]
@@ -204,24 +263,37 @@ class Ledger:
 
     def save(self, kind: Kind, body: Body) -> None:
         handler = self.handler(kind)
-        serial = body.pop("_serial", None)
+        body.setdefault("_project", self.project_id)
+        if not self.may_change(body):
+            self._require_mere_use(kind, body)
+        if is_listed(body):
+            is_taken = handler.taken_by and body.get(handler.taken_by)
+            body["_project"] = (body["_project"] or self.project_id) if is_taken else LISTED
+        serial, project = body.pop("_serial", None), body["_project"]
         old_links, old_usage = body.get("_links", ()), body.get("_usage", {})
         body["_links"] = list(dict.fromkeys(handler.links(body)))
         body["_usage"] = {} if body.get("_given") else handler.usage(body)
         name, text = body.get("name") or None, _encode(body)
         if serial is None:
             serial = self._sql.execute(
-                "INSERT INTO objects VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                (kind.value, body["id"], name, body.get("_token"), "_given" in body, text),
+                "INSERT INTO objects VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                (kind.value, body["id"], name, body.get("_token"), "_given" in body, text, project),
             ).lastrowid
         else:
-            query = "UPDATE objects SET name = ?, body = ? WHERE serial = ?"
-            self._sql.execute(query, (name, text, serial))
+            query = "UPDATE objects SET name = ?, body = ?, project = ? WHERE serial = ?"
+            self._sql.execute(query, (name, text, project, serial))
         body["_serial"] = serial
         self._follow(kind, body, old_links, old_usage)
 
+    def _require_mere_use(self, kind: Kind, body: Body) -> None:
+        before = self.stored(kind, body["id"]) or {}
+        changed = {name for name in (*before, *body) if before.get(name) != body.get(name)}
+        if not changed.issubset(self.handler(kind).open_fields):
+            self.require_own(kind, before or body)
+
     def delete(self, kind: Kind, object_id: str) -> None:
         if body := self.stored(kind, object_id):
+            self.require_own(kind, body)
             self.handler(kind).remove(body)
             self.erase(kind, body)
 
@@ -239,7 +311,7 @@ class Ledger:
         if added := [(target, *key) for target in links if target not in old_links]:
             self._sql.executemany("INSERT INTO links VALUES (?, ?, ?)", added)
         if body["_usage"] != old_usage:
-            self._count(old_usage, body["_usage"])
+            self._count(body["_project"], old_usage, body["_usage"])
         if kind in (Kind.FLAVOR, Kind.AGGREGATE):
             self._revise_estate()
 
@@ -256,10 +328,13 @@ class Ledger:
         self._sql.execute("DELETE FROM tallies WHERE scope = ?", (scope,))
 
     def _count(
-        self, old: Mapping[str, Mapping[str, int]], new: Mapping[str, Mapping[str, int]]
+        self,
+        project: str,
+        old: Mapping[str, Mapping[str, int]],
+        new: Mapping[str, Mapping[str, int]],
     ) -> None:
         if quotas := self.estate.inventory.quotas:
-            used, held = self.tally(QUOTA), old.get(QUOTA, {})
+            used, held = self.tally(quota_scope(project)), old.get(QUOTA, {})
             for name, amount in new.get(QUOTA, {}).items():
                 more = amount - held.get(name, 0)
                 if more > 0 and name in quotas and used.get(name, 0) + more > quotas[name]:
@@ -271,7 +346,7 @@ class Ledger:
             "INSERT INTO tallies VALUES (?, ?, ?) "
             "ON CONFLICT (scope, name) DO UPDATE SET amount = amount + excluded.amount",
             [
-                (scope, name, sign * amount)
+                (quota_scope(project) if scope == QUOTA else scope, name, sign * amount)
                 for sign, usage in ((-1, old), (1, new))
                 for scope, amounts in usage.items()
                 for name, amount in amounts.items()

@@ -14,25 +14,29 @@ def stock(ledger: Ledger, inventory: Inventory) -> None:
     wanted: set[tuple[Kind, str]] = set()
     for kind, entry in _entries(inventory):
         entry.setdefault("id", entry["name"])
-        old = ledger.stored(kind, entry["id"]) or {}
-        if old and "_given" not in old:
+        old, *copies = ledger.everyones_with(kind, entry["id"]) or [{}]
+        if old and any("_given" not in one for one in (old, *copies)):
             raise Conflict(f"the inventory lists {kind} {label(entry)}, which a stack has made")
+        # Several projects may each have assumed it.
+        for copy in copies:
+            ledger.erase(kind, copy)
         # What calls have changed since, such as a port's device, outlasts a new inventory.
         body: Body = ledger.handler(kind).adopt(old | entry) | {"_given": True}
         body.pop("assumed", None)
         ledger.save(kind, body)
         wanted.add((kind, body["id"]))
     for kind in SERVED:
-        for body in ledger.all(kind):
+        for body in ledger.everyones(kind):
             if "_given" not in body or (kind, body["id"]) in wanted:
                 continue
-            if not ledger.is_linked(body["id"]) or ledger.estate.lists(kind):
+            if not ledger.is_linked_by_anyone(body["id"]) or ledger.estate.lists(kind):
                 _withdraw(ledger, kind, body)
 
 
 def _withdraw(ledger: Ledger, kind: Kind, body: Body) -> None:
     for user_kind in SERVED:
-        if any("_given" not in user for user in ledger.referrers(user_kind, body["id"])):
+        users = ledger.everyones_referrers(user_kind, body["id"])
+        if any("_given" not in user for user in users):
             raise Conflict(f"the new inventory lacks {kind} {label(body)}, which is in use")
     ledger.erase(kind, body)
 

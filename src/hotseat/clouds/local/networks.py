@@ -7,7 +7,7 @@ from zlib import crc32
 
 from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, Spec
 from hotseat.clouds.local.addresses import parse_address, parse_block, pools_of
-from hotseat.clouds.local.handler import Body, Handler, label
+from hotseat.clouds.local.handler import OPERATOR, Body, Handler, is_listed, label
 from hotseat.clouds.local.ledger import Ledger
 
 _OWN_SUBNET = "-subnet"
@@ -50,7 +50,7 @@ class Networks(NeutronHandler):
 
     def build(self, object_id: str, spec: Spec) -> Body:
         body = super().build(object_id, spec)
-        if any(map(self.ledger.is_linked, self.links(body))):
+        if any(map(self.ledger.is_linked_by_anyone, self.links(body))):
             raise Conflict("another network has that physical network and segmentation id")
         return body
 
@@ -63,6 +63,9 @@ class Networks(NeutronHandler):
         # Where nothing is known of its subnets, one is assumed.
         body["_open"] = not body.pop("subnets")
         return body
+
+    def is_shared(self, body: Body, project: str) -> bool:
+        return "_given" not in body and bool(body["shared"] or body["router:external"])
 
     def view(self, body: Body) -> CloudObject:
         subnets = [subnet["id"] for subnet in subnets_of(self.ledger, body)]
@@ -96,7 +99,8 @@ class Subnets(NeutronHandler):
 
     def build(self, object_id: str, spec: Spec) -> Body:
         body = super().build(object_id, spec)
-        self.ledger.need(Kind.NETWORK, body["network_id"])
+        if not is_listed(network := self.ledger.need(Kind.NETWORK, body["network_id"])):
+            self.ledger.require_own(Kind.NETWORK, network)
         siblings = self.ledger.referrers(self.kind, body["network_id"])
         block = parse_block(body.get("cidr") or self._from_pool(body))
         if block.version != body["ip_version"]:
@@ -118,6 +122,13 @@ class Subnets(NeutronHandler):
         body = super().adopt(entry | {"ip_version": parse_block(entry["cidr"]).version})
         _lay_out(body)
         return body
+
+    def is_shared(self, body: Body, project: str) -> bool:
+        """With its network, if the network's owner made it."""
+        network = self.ledger.stored(Kind.NETWORK, body["network_id"])
+        if network is None or body["_project"] != (network["_project"] or OPERATOR):
+            return False
+        return self.ledger.sees(Kind.NETWORK, network, project)
 
     def change(self, body: Body, changes: Spec) -> None:
         moved = changes.get("gateway_ip", body["gateway_ip"]) != body["gateway_ip"]

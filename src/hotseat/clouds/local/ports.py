@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 
 from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, NotFound, Spec
-from hotseat.clouds.local.addresses import allocate, claim, holding, parse_address
+from hotseat.clouds.local.addresses import allocate, claim, holding, is_held, parse_address
 from hotseat.clouds.local.handler import Body, label
 from hotseat.clouds.local.interfaces import ASSUMED_NETWORK
 from hotseat.clouds.local.networks import NeutronHandler, subnet_for, subnet_on, subnets_of
@@ -17,6 +17,8 @@ class Ports(NeutronHandler):
     required = ("network_id",)
     linked = ("device_id", "network_id")
     fixed = ("network_id", "status", "tenant_id")
+    open_fields = ("device_id", "device_owner", "_order")
+    taken_by = "device_id"
     defaults = {
         "admin_state_up": True,
         "device_id": "",
@@ -32,7 +34,7 @@ class Ports(NeutronHandler):
         if body.get("mac_address"):
             body["mac_address"] = body["mac_address"].lower().replace("-", ":")
             body["_chosen_mac"] = holding(network["id"], body["mac_address"])
-            if self.ledger.is_linked(body["_chosen_mac"]):
+            if is_held(self.ledger, network, body["mac_address"]):
                 raise Conflict(f"MAC address {body['mac_address']} is already in use")
         else:
             body["mac_address"] = f"fa:16:3e:{os.urandom(3).hex(':')}"
@@ -127,10 +129,10 @@ class Ports(NeutronHandler):
         ledger = self.ledger
         if request.get("ip_address"):
             subnet = subnet_for(ledger, network, request["ip_address"], request.get("subnet_id"))
-            address = claim(ledger, network["id"], request["ip_address"], taken)
+            address = claim(ledger, network, request["ip_address"], taken)
         elif request.get("subnet_id"):
             subnet = subnet_on(ledger, network, request["subnet_id"])
-            address = allocate(ledger, network["id"], subnet, taken)
+            address = allocate(ledger, network, subnet, taken)
         else:
             raise CloudError("a fixed IP needs a subnet or an address")
         return {"subnet_id": subnet["id"], "ip_address": address}
@@ -142,7 +144,7 @@ class Ports(NeutronHandler):
             version = subnet["ip_version"]
             if version not in found:
                 try:
-                    address = allocate(self.ledger, network["id"], subnet)
+                    address = allocate(self.ledger, network, subnet)
                     found[version] = {"subnet_id": subnet["id"], "ip_address": address}
                 except Conflict as exhausted:
                     full[version] = exhausted

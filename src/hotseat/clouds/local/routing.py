@@ -5,7 +5,8 @@ from zlib import crc32
 
 from hotseat.clouds.interface import CloudError, Conflict, Kind, NotFound, Spec
 from hotseat.clouds.local.addresses import allocate, claim, holding, parse_address, parse_block
-from hotseat.clouds.local.handler import Body, Handler, label
+from hotseat.clouds.local.handler import Body, Handler, is_listed, label
+from hotseat.clouds.local.interfaces import unplug
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.clouds.local.networks import NeutronHandler, subnet_for, subnet_on, subnets_of
 
@@ -18,6 +19,7 @@ class Routers(NeutronHandler):
     quota = "router"
     building = "BUILD"
     fixed = ("status", "tenant_id", "routes")
+    open_fields = ("routes",)
     defaults = {
         "status": "ACTIVE",
         "admin_state_up": True,
@@ -109,6 +111,8 @@ class RouterInterfaces(Handler):
             ledger.save(Kind.PORT, port | owner)
         else:
             subnet = ledger.need(Kind.SUBNET, body.get("subnet_id") or "")
+            if not is_listed(subnet):
+                ledger.require_own(Kind.SUBNET, subnet)
             if not subnet["gateway_ip"]:
                 raise CloudError(f"subnet {label(subnet)} has no gateway address for a router")
             self._check_overlap(router, subnet)
@@ -130,8 +134,10 @@ class RouterInterfaces(Handler):
         for route in router["routes"] if router and subnet else ():
             if subnet and parse_address(route["nexthop"]) in parse_block(subnet["cidr"]):
                 raise Conflict(f"the router interface is in use by a route to {route['nexthop']}")
-        if port := ledger.stored(Kind.PORT, body["port_id"]):
+        if (port := ledger.stored(Kind.PORT, body["port_id"])) and ledger.may_change(port):
             ledger.erase(Kind.PORT, port)
+        elif port:
+            unplug(ledger, port)
 
     def _check_overlap(self, router: Body, subnet: Body) -> None:
         for interface in self.ledger.referrers(self.kind, router["id"]):
@@ -150,6 +156,8 @@ class FloatingIPs(NeutronHandler):
     linked = ("port_id", "floating_ip_address", "router_id", "subnet_id", "floating_network_id")
     fixed = ("floating_network_id", "floating_ip_address", "subnet_id", "router_id", "status")
     defaults = {"status": "DOWN", "port_id": None, "fixed_ip_address": None, "router_id": None}
+    open_fields = (*defaults, "_inside")
+    taken_by = "port_id"
 
     def build(self, object_id: str, spec: Spec) -> Body:
         body = super().build(object_id, spec)
@@ -248,7 +256,7 @@ def _external(ledger: Ledger, network_id: str) -> Body:
 def _outside_address(ledger: Ledger, network: Body, request: Spec) -> Body:
     if request.get("ip_address"):
         subnet = subnet_for(ledger, network, request["ip_address"], request.get("subnet_id"))
-        address = claim(ledger, network["id"], request["ip_address"])
+        address = claim(ledger, network, request["ip_address"])
         return {"subnet_id": subnet["id"], "ip_address": address}
     named = request.get("subnet_id")
     subnets = [subnet_on(ledger, network, named)] if named else subnets_of(ledger, network)
@@ -257,7 +265,7 @@ def _outside_address(ledger: Ledger, network: Body, request: Spec) -> Body:
         if subnet["ip_version"] == 4 or named:
             pools = {"allocation_pools": _ASSUMED_POOL} if subnet.get("assumed") else {}
             try:
-                address = allocate(ledger, network["id"], subnet | pools)
+                address = allocate(ledger, network, subnet | pools)
                 return {"subnet_id": subnet["id"], "ip_address": address}
             except Conflict as exhausted:
                 refusal = exhausted

@@ -40,7 +40,7 @@ class Scheduler:
         if named:
             host = self._estate.hosts.get(named)
             if objection := self._objection(host, near, far) if host else "there is no such host":
-                raise HostRefused(f"No valid host was found: '{named}': {objection}")
+                raise HostRefused(f"No valid host was found: {objection}")
             return named
         objections = {
             host.name: self._objection(host, near, far) for host in self._estate.inventory.hosts
@@ -94,7 +94,7 @@ class Scheduler:
         return self._others(group_seat(self._group["id"], host), limit)
 
     def _others(self, target: str, limit: int) -> list[Body]:
-        servers = self._ledger.referrers(Kind.SERVER, target, limit)
+        servers = self._ledger.everyones_referrers(Kind.SERVER, target, limit)
         return [server for server in servers if server["id"] != self._server["id"]]
 
     def _hosts_of(self, hints: Body, key: str) -> set[str]:

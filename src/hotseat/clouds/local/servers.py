@@ -15,7 +15,7 @@ from hotseat.clouds.interface import (
 )
 from hotseat.clouds.local.estate import flavor_of
 from hotseat.clouds.local.guest import mend_guest, sandbox, start_guest, stop_guest
-from hotseat.clouds.local.handler import QUOTA, Body, Handler, label
+from hotseat.clouds.local.handler import LOST_HOST, QUOTA, Body, Handler, label
 from hotseat.clouds.local.interfaces import addresses_of, plug_all, unplug
 from hotseat.clouds.local.scheduler import Scheduler, group_seat, host_scope
 from hotseat.inventory.matching import DEFAULT_ZONE
@@ -116,8 +116,7 @@ class Servers(Handler):
             return
         if action == "lose_host":
             stop_guest(self.ledger, body)
-            fault = {"code": 500, "message": f"its host {body['host']} is lost"}
-            body.update(status="ERROR", fault=fault, _ready_at=0)
+            body.update(status="ERROR", fault=LOST_HOST, _ready_at=0)
             self._tell_balancers(body)
             return
         if action not in _TRANSITIONS:
@@ -141,12 +140,15 @@ class Servers(Handler):
             unplug(ledger, port)
         for attachment in ledger.referrers(Kind.VOLUME_ATTACHMENT, body["id"]):
             ledger.erase(Kind.VOLUME_ATTACHMENT, attachment)
-            volume_id = attachment["volumeId"]
+            volume = ledger.stored(Kind.VOLUME, attachment["volumeId"])
             # Cinder keeps a volume that has snapshots, and Nova lets it.
-            if attachment["delete_on_termination"] and not ledger.referrers(
-                Kind.VOLUME_SNAPSHOT, volume_id, limit=1
+            if (
+                attachment["delete_on_termination"]
+                and volume
+                and ledger.may_change(volume)
+                and not ledger.users(Kind.VOLUME_SNAPSHOT, volume, limit=1)
             ):
-                ledger.delete(Kind.VOLUME, volume_id)
+                ledger.delete(Kind.VOLUME, volume["id"])
         stop_guest(ledger, body)
         self._tell_balancers(body)
 
@@ -178,7 +180,7 @@ class Servers(Handler):
                 body["host"] = Scheduler(ledger, body, flavor).choose(arguments.get("host"))
             case "migrate":
                 if arguments["host"] == body["host"]:
-                    raise HostRefused(f"No valid host was found: it is on '{body['host']}' already")
+                    raise HostRefused("No valid host was found: it is on that host already")
                 size = body["flavor"]
                 name = size["original_name"]
                 flavor = ledger.estate.inventory.flavor(name) or Flavor(name, 0, 0, 0)
@@ -222,7 +224,7 @@ class Servers(Handler):
     def _join(self, group_id: str) -> str:
         self.ledger.need(Kind.SERVER_GROUP, group_id)
         limit = self.ledger.estate.inventory.quotas.get("server_group_members")
-        if limit is not None and len(self.ledger.referrers(self.kind, group_id, limit)) >= limit:
+        if limit is not None and len(self.ledger.referrers(self.kind, group_id)) >= limit:
             raise OverQuota(f"quota exceeded for server_group_members: {limit} in one group")
         return group_id
 

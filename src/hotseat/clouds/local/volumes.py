@@ -139,9 +139,10 @@ class Attachments(Handler):
                 raise Conflict(f"server {label(server)} is {server['status']}")
         volume = ledger.need(Kind.VOLUME, body["volumeId"])
         Volumes(ledger).require_ready(volume)
-        for other in ledger.referrers(self.kind, volume["id"]):
+        for other in ledger.users(self.kind, volume):
             if not volume["multiattach"] or other["serverId"] == body["serverId"]:
-                raise Conflict(f"volume {label(volume)} is attached to '{other['serverId']}'")
+                holder = ledger.naming(self.kind, other, f"'{other['serverId']}'")
+                raise Conflict(f"volume {label(volume)} is attached to {holder}")
         boots = body.get("_boot_index") == 0
         if boots and volume["bootable"] != "true":
             raise CloudError(f"volume {label(volume)} is not bootable")

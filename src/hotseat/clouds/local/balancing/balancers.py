@@ -126,9 +126,7 @@ class Balancers(Piece):
         return {"type": "SERVICENET", "ip_version": ip_address(address).version, "address": address}
 
     def _shared(self, request: Spec) -> tuple[Body, str] | None:
-        for holder in (
-            self.ledger.referrers(self.kind, holding(request), 1) if "id" in request else ()
-        ):
+        for holder in self.ledger.referrers(self.kind, holding(request)) if "id" in request else ():
             virtual = next(one for one in holder["virtual_ips"] if one["id"] == request["id"])
             return virtual, holder["_hosts"][virtual["id"]]
         return None
@@ -140,9 +138,7 @@ class Balancers(Piece):
         block = _BLOCKS[str(virtual["type"]), int(str(virtual["ip_version"]))]
         while "address" not in virtual:
             address = str(block[random.randrange(1, min(block.num_addresses, 1 << 20) - 1)])
-            if not any(
-                self.ledger.referrers(k, f"ip:{address}", 1) for k in (self.kind, Kind.PORT)
-            ):
+            if not any(self.ledger.referrers(k, f"ip:{address}") for k in (self.kind, Kind.PORT)):
                 virtual["address"] = address
         return virtual, _host_for(block.version)
 

@@ -60,8 +60,14 @@ def server_at(ledger: Ledger, member: Body) -> tuple[Body | None, str]:
     Networks may overlap. Then the member's own stack and subnet count, and last the newest port.
     """
     address = member["address"]
-    ports = ledger.referrers(Kind.PORT, f"ip:{address}")
-    for floating in () if ports else ledger.referrers(Kind.FLOATING_IP, f"ip:{address}", limit=1):
+
+    def holders(kind: Kind) -> list[Body]:
+        """As the member's project sees them, also where the operator is acting."""
+        found = ledger.everyones_referrers(kind, f"ip:{address}")
+        return [body for body in found if ledger.sees(kind, body, member.get("_project"))]
+
+    ports = holders(Kind.PORT)
+    for floating in () if ports else holders(Kind.FLOATING_IP)[:1]:
         if port := floating["port_id"] and ledger.stored(Kind.PORT, floating["port_id"]):
             ports, address = [port], floating["fixed_ip_address"]
     found = [
