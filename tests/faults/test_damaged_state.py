@@ -54,7 +54,7 @@ def edited(statement):
         (STORE, edited("UPDATE goals SET current = 'sealed:é'"), "or it is damaged"),
         (STORE, edited("UPDATE alembic_version SET version_num = '9999'"), "a newer hotseat"),
         (STORE, edited("UPDATE records SET body = json_set(body, '$.x', 1)"), "a newer hotseat"),
-        (CLOUD, edited("PRAGMA user_version = 1"), "a newer hotseat"),
+        (CLOUD, edited("PRAGMA user_version = 99"), "a newer hotseat"),
         (CLOUD, garbage, "it is damaged: restore it"),
         (CLOUD, halved, "it is damaged: restore it"),
         (CLOUD, lambda file: file.write_bytes(b""), "it is damaged: restore it"),
