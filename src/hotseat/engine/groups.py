@@ -12,6 +12,7 @@ from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import InvalidInput, did_you_mean
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import Level
+from hotseat.plan.permissions import NotPermitted, refuse_sharing
 from hotseat.plan.seats import NamedGroup
 from hotseat.resources.seating import Policy
 from hotseat.resources.valet.groups import POLICIES
@@ -40,11 +41,11 @@ class Groups:
     def all(self) -> list[dict[str, Any]]:
         """Its own, and those that other projects share with it."""
         claims = self._claims()
-        return _described(claims, self._usable(claims))
+        return self._described(claims, self._usable(claims))
 
     def show(self, name_or_id: str) -> dict[str, Any]:
         claims = self._claims()
-        return _described(claims, [self._find(claims, name_or_id)])[0]
+        return self._described(claims, [self._find(claims, name_or_id)])[0]
 
     def create(
         self, name: str, policy: str, level: str, description: str = "", members: Sequence[str] = ()
@@ -58,7 +59,12 @@ class Groups:
                 raise InvalidInput.because(f"{value!r} is no {field} of group", hint=hint)
         rule = Policy(policy), Level(level)
         group = NamedGroup(str(uuid.uuid4()), self._project_id, name, *rule, description)
-        return self._save(replace(group, projects=tuple(dict.fromkeys(members))))
+        if self._workspace.rights.is_admin or members:
+            group = self._granted(group, members)
+        elif group.policy is Policy.EXCLUSIVITY:
+            hint = f"ask an admin to create it for the project {self._project_id}"
+            raise NotPermitted.because("only an admin may create an exclusivity group", hint=hint)
+        return self._save(group)
 
     def update(
         self, name_or_id: str, description: str | None = None, members: Sequence[str] | None = None
@@ -68,15 +74,38 @@ class Groups:
         if description is not None:
             group = replace(group, description=description)
         if members is not None:
-            group = replace(group, projects=tuple(dict.fromkeys(members)))
+            group = self._granted(group, members)
         return self._save(group)
 
     def delete(self, name_or_id: str) -> dict[str, Any]:
         claims = self._claims()
         group = self._own(claims, name_or_id)
-        _refuse_in_use(claims, [group])
+        _refuse_in_use(self._workspace, claims, [group])
         self._workspace.store.delete_group(group.id)
-        return _described(claims, [group])[0]
+        return self._described(claims, [group])[0]
+
+    def _granted(self, group: NamedGroup, members: Sequence[str]) -> NamedGroup:
+        if not self._workspace.rights.is_admin:
+            refuse_sharing()
+        return replace(group, projects=tuple(dict.fromkeys(members)), by_admin=True)
+
+    def _described(self, claims: Claims, groups: Sequence[NamedGroup]) -> list[dict[str, Any]]:
+        """In Valet's words. An admin is told of all its members, and of its servers and hosts."""
+        sees_all = self._workspace.rights.sees_all
+        hosts = _servers(claims) if groups and sees_all else {}
+        return [
+            {
+                "id": group.id,
+                "name": group.name,
+                "type": group.policy.value,
+                "level": group.level.value,
+                "description": group.description,
+                "members": [p for p in group.projects if sees_all or p == self._project_id],
+                "stack": claims.stack_names.get(group.stack_id or "") if sees_all else None,
+                "servers": hosts.get(group.key, {}),
+            }
+            for group in groups
+        ]
 
     def _claims(self) -> Claims:
         return self._workspace.store.claims(self._site) if self._workspace.has_store else Claims()
@@ -121,34 +150,27 @@ def refuse_dropping_used(
     keys = {group.key for group in kept}
     dropped = [g for g in claims.groups if g.stack_id == stack_id and g.key not in keys]
     others = [seat for seat in claims.seats if seat.stack_id != stack_id]
-    _refuse_in_use(replace(claims, seats=others), dropped)
+    _refuse_in_use(workspace, replace(claims, seats=others), dropped)
 
 
-def _refuse_in_use(claims: Claims, groups: Sequence[NamedGroup]) -> None:
-    for group in _described(claims, groups):
-        if servers := list(group["servers"]):
-            more = f" and {len(servers) - 3} more" if len(servers) > 3 else ""
-            message = f"the group {group['name']!r} is in use by {', '.join(servers[:3])}{more}"
-            raise GroupConflict.because(message, hint="take them out of it first")
+def _refuse_in_use(workspace: Workspace, claims: Claims, groups: Sequence[NamedGroup]) -> None:
+    used = {membership.bond.key for seat in claims.seats for membership in seat.memberships}
+    if (group := next((group for group in groups if group.key in used), None)) is None:
+        return
+    if not workspace.rights.sees_all:
+        visible = {stack.id for stack in workspace.stacks()}
+        claims = replace(claims, seats=[seat for seat in claims.seats if seat.stack_id in visible])
+    servers = list(_servers(claims)[group.key]) or ["another project's servers"]
+    more = f" and {len(servers) - 3} more" if len(servers) > 3 else ""
+    message = f"the group {group.name!r} is in use by {', '.join(servers[:3])}{more}"
+    raise GroupConflict.because(message, hint="take them out of it first")
 
 
-def _described(claims: Claims, groups: Sequence[NamedGroup]) -> list[dict[str, Any]]:
-    """In Valet's words, and with the host of each server in the group."""
+def _servers(claims: Claims) -> dict[str, dict[str, str | None]]:
+    """By a group's key, the host of each server in it."""
     hosts: dict[str, dict[str, str | None]] = defaultdict(dict)
-    for seat in sorted(claims.seats if groups else (), key=lambda s: natural_order(s.address)):
+    for seat in sorted(claims.seats, key=lambda seat: natural_order(seat.address)):
         server = f"{claims.stack_names.get(seat.stack_id or '')}:{seat.address}"
         for membership in seat.memberships:
             hosts[membership.bond.key][server] = seat.host
-    return [
-        {
-            "id": group.id,
-            "name": group.name,
-            "type": group.policy.value,
-            "level": group.level.value,
-            "description": group.description,
-            "members": list(group.projects),
-            "stack": claims.stack_names.get(group.stack_id or ""),
-            "servers": hosts[group.key],
-        }
-        for group in groups
-    ]
+    return hosts

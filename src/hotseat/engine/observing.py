@@ -7,7 +7,7 @@ from dataclasses import replace
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud, CloudObject, Kind, Occupant
 from hotseat.engine.workspace import Workspace
-from hotseat.placement.model import Origin
+from hotseat.placement.model import FOREIGN, Origin
 from hotseat.plan.graph import Drift
 from hotseat.plan.seats import Bond, Membership, Seat
 from hotseat.plan.view import type_of
@@ -53,6 +53,7 @@ def survey_room(
     """Every claim on the cloud's hosts, corrected by where the servers really are.
 
     The seats of `stack_id` are cut down to those of its `records`, and keyed by plain address.
+    Those of other projects keep their room and rules, but no name that the workspace may not see.
     """
     # Claims come first, so that no server made meanwhile is taken for gone.
     claims = workspace.store.claims(cloud.site) if workspace.has_store else None
@@ -91,6 +92,10 @@ def survey_room(
         newer = {seat.token for seat in workspace.store.claims(cloud.site).seats} - tokens
         strangers = [one for one in strangers if one.token not in newer]
     seats += map(_stranger, strangers)
+    if not workspace.rights.sees_all:
+        visible = {stack.id for stack in workspace.stacks()}
+        for number, seat in enumerate(seat for seat in seats if seat.stack_id not in visible):
+            _anonymise(seat, f"another server ({number + 1})")
     has_twins = any(one.token in tokens for one in strangers)
     groups, generation = (claims.groups, claims.generation) if claims else ((), 0)
     return Room(survey.inventory, seats, survey.quota_used, groups, generation, promised, has_twins)
@@ -126,6 +131,13 @@ def _qualify(seat: Seat, stack_name: str) -> None:
     seat.memberships = tuple(
         Membership(replace(m.bond, origin=qualified(m.bond.origin)), m.member)
         for m in seat.memberships
+    )
+
+
+def _anonymise(seat: Seat, key: str) -> None:
+    seat.key, seat.address, seat.origin, seat.restrictions = key, Address(key), FOREIGN, ()
+    seat.memberships = tuple(
+        Membership(replace(m.bond, origin=FOREIGN), m.member) for m in seat.memberships
     )
 
 

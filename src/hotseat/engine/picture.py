@@ -18,6 +18,7 @@ from hotseat.placement.analysis.usage import usage
 from hotseat.placement.model import Allowed, Infeasible, Level, Problem, Rule
 from hotseat.placement.verify import violations
 from hotseat.plan.graph import Action
+from hotseat.plan.rights import Rights
 from hotseat.plan.seats import Seat, problem_of
 from hotseat.store.model import Stack
 
@@ -34,7 +35,7 @@ def cloud_picture(workspace: Workspace, cloud: Cloud) -> Picture:
         _server(seat) | {"group": seat.key.partition(":")[0] if seat.stack_id else None}
         for seat in seats
     ]
-    return _picture(problem_of(room.inventory, seats), servers, [])
+    return _picture(problem_of(room.inventory, seats), servers, [], workspace.rights)
 
 
 def stack_picture(workspace: Workspace, stack: Stack) -> Picture:
@@ -52,7 +53,8 @@ def stack_picture(workspace: Workspace, stack: Stack) -> Picture:
         for seat in own
     ]
     rules = _rules(problem, {seat.key for seat in own}, {v.rule for v in found if v.rule})
-    return _picture(problem_of(room.inventory, seats) if leaving else problem, servers, rules)
+    whole = problem_of(room.inventory, seats) if leaving else problem
+    return _picture(whole, servers, rules, workspace.rights)
 
 
 def plan_document(proposal: Proposal) -> dict[str, Any]:
@@ -95,7 +97,8 @@ def _placed_picture(proposal: Proposal) -> Picture:
         and (seat.address in addresses or seat.token in removed)
     ]
     problem = problem_of(proposal.room.inventory, [*others, *untouched, *staying.values()])
-    return _picture(problem, servers, _rules(problem, {s.key for s in staying.values()}, ()))
+    rules = _rules(problem, {seat.key for seat in staying.values()}, ())
+    return _picture(problem, servers, rules, proposal.rights)
 
 
 def _refused_picture(proposal: Proposal) -> Picture:
@@ -114,7 +117,8 @@ def _refused_picture(proposal: Proposal) -> Picture:
     at_fault = {rule for rule in problem.rules if rule.origin.address in blamed}
     rules = _rules(problem, {seat.key for seat in seats}, at_fault)
     tried = [seat for seat in wanting if seat.host]
-    picture = _picture(problem_of(inventory, [*others, *before, *tried]), servers, rules)
+    attempt = problem_of(inventory, [*others, *before, *tried])
+    picture = _picture(attempt, servers, rules, proposal.rights)
     for host in picture["hosts"]:
         host["obstacle"] = obstacles.get(host["name"])
     return picture
@@ -149,7 +153,14 @@ def _without_holds(seats: Iterable[Seat]) -> list[Seat]:
     return [seat for seat in seats if not seat.token.startswith(HOLD)]
 
 
-def _picture(problem: Problem, servers: list[dict[str, Any]], rules: list[Any]) -> Picture:
+def _picture(
+    problem: Problem, servers: list[dict[str, Any]], rules: list[Any], rights: Rights
+) -> Picture:
+    servers.sort(key=lambda server: natural_order(server["key"]))
+    if not rights.sees_all:
+        for server in servers:
+            del server["host"]
+        return {"hosts": [], "servers": servers, "rules": rules}
     hosts = [
         {name: getattr(host, name) for name in ("name", "rack", "cluster", "zone", "enabled")}
         | {"capacity": dict(found.capacity), "used": dict(found.used), "free": dict(found.free)}
@@ -157,7 +168,6 @@ def _picture(problem: Problem, servers: list[dict[str, Any]], rules: list[Any]) 
         for found in usage(problem, Level.HOST)
         for host in found.hosts
     ]
-    servers.sort(key=lambda server: natural_order(server["key"]))
     return {"hosts": hosts, "servers": servers, "rules": rules}
 
 

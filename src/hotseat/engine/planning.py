@@ -19,13 +19,15 @@ from hotseat.engine.metrics import lacks_with_metrics
 from hotseat.engine.observing import find_drifts, survey_room
 from hotseat.engine.workspace import LOCAL, Workspace
 from hotseat.inventory.model import Inventory
-from hotseat.placement.model import Infeasible, Objective, Placed
+from hotseat.placement.model import FOREIGN, Infeasible, Objective, Placed
 from hotseat.plan.changes import Change, list_changes, shown
 from hotseat.plan.goal import Goal, Request, Standing
 from hotseat.plan.graph import Drift
 from hotseat.plan.growth import Growth, measure_growth
 from hotseat.plan.pacing import check_pauses
+from hotseat.plan.permissions import refuse_deleting_from_the_cloud
 from hotseat.plan.planner import Plan, make_plan
+from hotseat.plan.rights import Rights
 from hotseat.plan.rules import Elsewhere
 from hotseat.plan.seats import spread_domains
 from hotseat.plan.site import Catalog
@@ -55,8 +57,13 @@ class Proposal:
     """Placed on the hosts of an inventory file, which no cloud need have."""
 
     @property
+    def rights(self) -> Rights:
+        return self.plan.site.catalog.rights
+
+    @property
     def goal(self) -> Goal:
-        return replace(self.plan.request.goal, files=dict(self.plan.request.library.files))
+        files = dict(self.plan.request.library.files)
+        return replace(self.plan.request.goal, files=files, by_admin=self.rights.is_admin)
 
     @property
     def status(self) -> str:
@@ -85,7 +92,6 @@ class Proposal:
         document: dict[str, Any] = {
             "stack": self.stack.name,
             "status": self.status,
-            "placements": self.placements,
             "solve_seconds": round(self.plan.solve_seconds, 4),
             "conflict": [],
             "changes": [change.to_json() for change in self.changes],
@@ -93,13 +99,17 @@ class Proposal:
             "outputs": shown(outputs.values) | dict.fromkeys(outputs.hidden, HIDDEN),
             "capacity_known": bool(self.room.inventory.hosts),
         }
+        if self.rights.sees_all:
+            document["placements"] = self.placements
+        else:
+            for change in document["changes"]:
+                del change["host"]
         if isinstance(answer, Placed):
-            return document | {
-                "hosts_opened": answer.hosts_opened,
-                "lower_bound": answer.lower_bound,
-            }
+            opened = {"hosts_opened": answer.hosts_opened, "lower_bound": answer.lower_bound}
+            return document | opened if self.rights.sees_all else document
         if isinstance(answer, Infeasible):
             origins = dict.fromkeys(part.origin for part in (*answer.rules, *answer.servers))
+            origins.pop(FOREIGN, None)
             document["conflict"] = list(dict.fromkeys(origin.address for origin in origins))
             document["conflict_locations"] = [
                 {"address": o.address, "file": o.location.file, "line": o.location.line}
@@ -171,13 +181,16 @@ def propose(
     )
     hosts = {seat.server_id: seat.host for seat in room.seats if seat.server_id}
     earlier = workspace.store.goal(stack.id) if stack.revision else None
+    rights = workspace.rights_for(goal)
     plan = make_plan(
         request,
         replace(_standing(stack, cloud, records, room), goal=earlier),
-        Catalog(room.inventory, resolve, lacks_with_metrics(workspace, stack, cloud)),
+        Catalog(room.inventory, resolve, lacks_with_metrics(workspace, stack, cloud), rights),
         Elsewhere(room.groups, hosts),
         problems,
     )
+    if not rights.is_admin and not request.rolling_back:
+        refuse_deleting_from_the_cloud(plan.removed)
     if any(group.stack_id == stack.id for group in room.groups):
         refuse_dropping_used(workspace, stack.site, stack.id, plan.groups)
     preferences = replace(

@@ -15,6 +15,8 @@ from hotseat.engine.journal import Watch
 from hotseat.engine.operation import Superseded
 from hotseat.engine.runner import this_runner
 from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.plan.goal import Goal
+from hotseat.plan.rights import Rights
 from hotseat.resources.record import State
 from hotseat.store import codec
 from hotseat.store.model import Event, Fenced, Stack, StoreError
@@ -36,19 +38,29 @@ class Tenancy(Workspace):
         shared: Workspace,
         owner: str,
         connect: Callable[[str], Cloud],
+        rights: Rights,
         dispatcher: Dispatcher | None = None,
     ) -> None:
         super().__init__(
             shared.home, database_url=shared.database_url, owner=owner, connect=connect
         )
         self.store, self.seal, self._shared = shared.store, shared.seal, shared
-        self.dispatcher = dispatcher
+        self.rights, self.dispatcher = rights, dispatcher
 
-    def local_cloud(self) -> "LocalCloud":
-        return self._shared.local_cloud()
+    def local_cloud(self, project_id: str = LOCAL) -> "LocalCloud":
+        return self._shared.local_cloud(project_id)
 
     def close(self) -> None:
         pass
+
+
+class _Unattended(Tenancy):
+    """For work while the owner is away, which may do what the giver of its goal could."""
+
+    def rights_for(self, goal: Goal) -> Rights:
+        if goal.by_admin is None:
+            return self.rights
+        return replace(self.rights, is_admin=goal.by_admin)
 
 
 class Tenants:
@@ -56,7 +68,6 @@ class Tenants:
 
     def __init__(self, shared: Workspace) -> None:
         self.shared, self.store = shared, shared.store
-        self._embedded: dict[str, Cloud] = {}
 
     @cached_property
     def credentials(self) -> "Credentials":
@@ -64,25 +75,23 @@ class Tenants:
 
         return Credentials(self.store)
 
-    def embedded_cloud(self, project_id: str) -> Cloud:
-        from hotseat.clouds.local.cloud import LocalCloud
-
-        own = self.shared.local_cloud()
-        if project_id != own.project_id and project_id not in self._embedded:
-            self._embedded[project_id] = LocalCloud(own.folder, project_id)
-        return self._embedded.get(project_id, own)
-
     def workspace_of(self, stack: Stack, dispatcher: Dispatcher | None = None) -> Workspace:
         """For work on a stack while its owner is away: a queued operation, a signal, an alarm."""
 
         def connect(name: str) -> Cloud:
             if name == LOCAL:
-                return self.embedded_cloud(stack.project_id)
+                return self.shared.local_cloud(stack.project_id)
             if delegations := self._delegations(stack):
                 return self.credentials.cloud_by(delegations)
             return self.shared.cloud(name)
 
-        return Tenancy(self.shared, stack.owner, connect, dispatcher)
+        if stack.cloud == LOCAL:
+            is_operators = stack.project_id == LOCAL
+        else:
+            is_operators = not self._delegations(stack)
+        # What it says is stored for any reader, or sent to whoever has a signal URL.
+        rights = Rights(is_admin=is_operators, sees_all=False)
+        return _Unattended(self.shared, stack.owner, connect, rights, dispatcher)
 
     def _delegations(self, stack: Stack) -> list[dict[str, Any]]:
         found: list[dict[str, Any]] = self.store.entries(DELEGATIONS, stack.id).get(stack.id, [])

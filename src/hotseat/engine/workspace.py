@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -10,11 +11,14 @@ from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.diagnostics import InvalidInput, did_you_mean
 from hotseat.engine.dispatch import Dispatcher
 from hotseat.engine.extras import require_extra
+from hotseat.engine.makers import makers
+from hotseat.plan.rights import ADMIN, Rights
 from hotseat.store.model import Stack, StoreError
 from hotseat.store.sealing import Seal
 
 if TYPE_CHECKING:
     from hotseat.clouds.local.cloud import LocalCloud
+    from hotseat.plan.goal import Goal
     from hotseat.store.store import Store
 
 LOCAL = "local"
@@ -27,6 +31,8 @@ class Workspace:
 
     dispatcher: Dispatcher | None = None
     """Who runs the operations that are begun here, if not the caller."""
+    rights = ADMIN
+    """Of whoever works here, and hears what is said."""
 
     def __init__(
         self,
@@ -41,7 +47,7 @@ class Workspace:
         self.seal = Seal(home / "key", key)
         self._connect = connect or self._connect_by_name
         self._clouds: dict[str, Cloud] = {}
-        self._local: LocalCloud | None = None
+        self._local: dict[str, LocalCloud] = {}
 
     @classmethod
     def from_environment(cls, variables: Mapping[str, str] = os.environ) -> Self:
@@ -66,9 +72,9 @@ class Workspace:
         self.close()
 
     def close(self) -> None:
-        for cloud in {*self._clouds.values(), *([self._local] if self._local else [])}:
+        for cloud in {*self._clouds.values(), *self._local.values()}:
             cloud.close()
-        self._clouds, self._local = {}, None
+        self._clouds, self._local = {}, {}
         if "store" in vars(self):
             self.store.database.close()
 
@@ -89,12 +95,20 @@ class Workspace:
     def has_store(self) -> bool:
         return bool(self.database_url) or (self.home / _STORE_FILE).exists()
 
-    def local_cloud(self) -> "LocalCloud":
+    def rights_for(self, goal: "Goal") -> Rights:
+        """A member's goal gains nothing by an admin's carrying it on."""
+        return replace(self.rights, is_admin=self.rights.is_admin and goal.by_admin is not False)
+
+    def local_cloud(self, project_id: str = LOCAL) -> "LocalCloud":
         from hotseat.clouds.local.cloud import LocalCloud
 
-        if self._local is None:
-            self._local = LocalCloud(self.home / "cloud")
-        return self._local
+        if project_id not in self._local:
+            cloud = LocalCloud(self.home / "cloud", project_id, self._makers)
+            self._local.setdefault(project_id, cloud)
+        return self._local[project_id]
+
+    def _makers(self) -> dict[str, str]:
+        return makers(self.store, LOCAL) if self.has_store else {}
 
     def cloud(self, name: str = LOCAL) -> Cloud:
         if name not in self._clouds:
@@ -110,6 +124,8 @@ class Workspace:
         return connect(name)
 
     def cloud_of(self, stack: Stack) -> Cloud:
+        if self.owner == LOCAL == stack.cloud and stack.project_id != LOCAL:
+            return self.local_cloud(stack.project_id)
         cloud = self.cloud(stack.cloud)
         # Anywhere else, all of the stack would seem to have vanished.
         if (cloud.site, cloud.project_id) != (stack.site, stack.project_id):

@@ -52,6 +52,10 @@ class Origin:
     location: Location | None = None
 
 
+FOREIGN = Origin("another project's rule")
+"""Of what the one who asks may not be told of. It binds like any other, and no fix changes it."""
+
+
 @dataclass(frozen=True, slots=True)
 class Server:
     key: str
@@ -128,6 +132,8 @@ class Problem:
     hosts: Sequence[Host]
     servers: Sequence[Server]
     rules: Sequence[Rule] = ()
+    names_hosts: bool = True
+    """Whether the fixes of a refusal may name hosts, racks and clusters. Its reason never does."""
 
 
 @dataclass(frozen=True, slots=True)

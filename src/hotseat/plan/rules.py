@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from hotseat.address import Address
@@ -13,6 +13,12 @@ from hotseat.inventory.model import Flavor
 from hotseat.placement.model import Amounts, Level, Origin
 from hotseat.plan.aggregates import with_aggregates
 from hotseat.plan.graph import Action, Node
+from hotseat.plan.permissions import (
+    refuse_changing_the_cloud,
+    refuse_naming_hosts,
+    refuse_sharing,
+    refuse_ungranted,
+)
 from hotseat.plan.seats import Bond, Membership, NamedGroup, Restriction, Seat
 from hotseat.plan.site import StackSite
 from hotseat.resources.container import Container, Group
@@ -49,6 +55,7 @@ class Seating:
         site.catalog.inventory = with_aggregates(site.catalog.inventory, site.nodes.values())
         self._site, self._inventory, self._problems = site, site.catalog.inventory, problems
         self._stack_id, self._project_id, self._elsewhere = stack_id, project_id, elsewhere
+        self._rights = site.catalog.rights
         self.seats: dict[Node, Seat] = {}
         self.declared: list[NamedGroup] = []
         self._requests: dict[Node, SeatRequest] = {}
@@ -58,6 +65,10 @@ class Seating:
         self._shapes: dict[tuple[int, Origin], tuple[Amounts, tuple[Restriction, ...]] | None] = {}
         for root in roots:
             self._gather(root, None)
+        # Declarations first, since a rule may go by the name of one.
+        for node, grouping in sorted(self._groupings.items(), key=lambda one: not one[1].declared):
+            if grouping.policy:
+                self._bonds[node] = self._bond(node, grouping, grouping.policy)
         for node, request in self._requests.items():
             self._join_by_hints(node, request)
         self._assign_all()
@@ -66,6 +77,8 @@ class Seating:
             self._check_exclusivity(node, seat)
 
     def _gather(self, node: Node, group: Node | None) -> None:
+        if not self._rights.is_admin:
+            refuse_changing_the_cloud(node)
         if isinstance(node.type, Container):
             outermost = group or (node if isinstance(node.type, Group) else None)
             for child in node.members_or_sample:
@@ -77,10 +90,10 @@ class Seating:
             self._seat(node, request, Origin(owner.address, owner.source.location))
         elif grouping := node.type.grouping(node.planned.properties):
             self._groupings[node] = grouping
-            if grouping.policy:
-                self._bonds[node] = self._bond(node, grouping, grouping.policy)
 
     def _seat(self, node: Node, request: SeatRequest, origin: Origin) -> None:
+        if not self._rights.is_admin:
+            refuse_naming_hosts(node, request)
         alike = id(node.planned.properties), origin
         if alike not in self._shapes:
             self._shapes[alike] = self._shape(node, request)
@@ -145,12 +158,13 @@ class Seating:
         # After the host may come its node, which stands for it where it is left out.
         if host := host.strip(":").partition(":")[0]:
             zones = {known.zone or DEFAULT_ZONE for known in hosts if known.name == host}
-            if zones and zone not in ("", DEFAULT_ZONE, *zones):
+            if self._rights.sees_all and zones and zone not in ("", DEFAULT_ZONE, *zones):
                 self._problems.warn(at, f"{host} is in the zone {min(zones)}, not in {zone}")
             if zones or not hosts:
                 yield Restriction(reason, only=(host,))
                 return
-            unknown, choices = f"host {host!r}", [known.name for known in hosts]
+            unknown = f"host {host!r}"
+            choices = [known.name for known in hosts if self._rights.sees_all]
         elif not hosts or not zone or hosts_in_zone(self._inventory, zone):
             yield from [Restriction(reason, zone=zone)] if zone else []
             return
@@ -179,14 +193,36 @@ class Seating:
             grouping.description,
             tuple(grouping.projects),
             self._stack_id,
+            by_admin=self._rights.is_admin,
         )
         if grouping.declared:
+            group = group if self._rights.is_admin else self._as_it_stands(group, node)
             for other in (*self._others(), *self.declared):
                 if (other.project_id, other.name) == (group.project_id, group.name):
                     message = f"there is already a group named {group.name!r}"
                     self._problems.error(node.source.locate(["name"]), message)
             self.declared.append(group)
-        return named_bond(group, origin)
+        elif policy is Policy.EXCLUSIVITY:
+            rule = group.name, policy, level
+            granted = (g for g in self._usable() if g.is_granted)
+            group = next((g for g in granted if (g.name, g.policy, g.level) == rule), group)
+        return self._joining(group, node)
+
+    def _as_it_stands(self, group: NamedGroup, node: Node) -> NamedGroup:
+        """A member may keep a declaration that the stack has, and with it an admin's grant."""
+        for stored in self._elsewhere.groups or ():
+            same = (stored.stack_id, stored.key) == (group.stack_id, group.key)
+            if same and set(stored.projects) == set(group.projects):
+                return replace(group, by_admin=stored.by_admin)
+        if group.projects and self._elsewhere.groups is not None:
+            refuse_sharing(node)
+        return group
+
+    def _joining(self, group: NamedGroup, node: Node) -> Bond:
+        """Every way into a named group leads through here."""
+        if not self._rights.is_admin and self._elsewhere.groups is not None:
+            refuse_ungranted(group, self._project_id, node)
+        return named_bond(group, Origin(node.address, node.source.location))
 
     def _require_level(self, level: Level, subject: str, at: Location) -> None:
         if self._inventory.hosts and level not in self._levels:
@@ -201,21 +237,23 @@ class Seating:
     def _others(self) -> list[NamedGroup]:
         return [g for g in self._elsewhere.groups or () if g.stack_id != self._stack_id]
 
-    def _named(self, reference: Value, node: Node, path: list[str]) -> Bond | None:
-        if (owner := self._site.owner(reference)) in self._bonds:
-            return self._bonds[owner]
+    def _usable(self) -> list[NamedGroup]:
         usable = [
             group
             for group in (*self.declared, *self._others())
             if self._project_id in (group.project_id, *group.projects)
         ]
-        usable.sort(key=lambda group: group.project_id != self._project_id)
-        at = node.source.locate(path)
+        return sorted(usable, key=lambda group: group.project_id != self._project_id)
+
+    def _named(self, reference: Value, node: Node, path: list[str]) -> Bond | None:
+        if (owner := self._site.owner(reference)) in self._bonds:
+            return self._bonds[owner]
+        usable, at = self._usable(), node.source.locate(path)
         for group in usable:
             if reference in (group.name, group.id):
                 if group.stack_id != self._stack_id:
                     self._require_level(group.level, f"the group {group.name!r}", at)
-                return named_bond(group, Origin(node.address, node.source.location))
+                return self._joining(group, node)
         if not is_known(reference):
             message = f"the group that {node.address} joins is known only while it is built"
             self._problems.notice(at, message)
@@ -285,12 +323,20 @@ class Seating:
         for reference in references:
             if (other := self._site.owner(reference, Kind.SERVER)) in self.seats:
                 inside.append(other)
-            elif host := (self._elsewhere.hosts or {}).get(str(reference)):
+            elif host := self._host_of(str(reference)):
                 hosts.append(host)
             elif self._inventory.hosts and self._elsewhere.hosts is not None:
                 message = f"{hint}: no server {reference!r} is known, so the hint has no effect"
                 self._problems.warn(node.source.locate(["scheduler_hints", hint]), message)
         return inside, tuple(hosts)
+
+    def _host_of(self, server_id: str) -> str | None:
+        """To a member, another project's server is as unknown as one that never was."""
+        host = (self._elsewhere.hosts or {}).get(server_id)
+        if host is None or self._rights.is_admin:
+            return host
+        found = self._site.find(Kind.SERVER, server_id)
+        return host if found and found.get("tenant_id") == self._project_id else None
 
     def _pair(self, node: Node, other: Node, hint: str, policy: Policy) -> None:
         key = f"{self._stack_id}/{node.address}/{hint}/{other.address}"

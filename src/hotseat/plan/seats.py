@@ -3,7 +3,7 @@
 Seats are stored, so the rules of every stack can be kept without expanding its templates.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import assert_never
@@ -12,6 +12,7 @@ from hotseat.address import Address
 from hotseat.inventory.matching import hosts_for_flavor, hosts_in_zone
 from hotseat.inventory.model import Flavor, Inventory
 from hotseat.placement.model import (
+    FOREIGN,
     Allowed,
     Amounts,
     Apart,
@@ -43,6 +44,12 @@ class Bond:
     @property
     def is_soft(self) -> bool:
         return self.policy is not None and self.policy.is_soft
+
+    @property
+    def tenant(self) -> tuple[str, str]:
+        """Of a named group: its project and name. Groups with both alike may share hosts."""
+        project_id, _, _, name = self.key.split("/", 3)
+        return project_id, name
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,10 +118,17 @@ class NamedGroup:
     """Other projects that may use it."""
     stack_id: str | None = None
     """The stack that declares it, if one does."""
+    by_admin: bool = False
+    """Whether an admin made it, or last said which projects may use it."""
+
+    @property
+    def is_granted(self) -> bool:
+        # Only the operator works in the project `local`, and did before this was recorded.
+        return self.by_admin or self.project_id == "local"
 
     @property
     def key(self) -> str:
-        """That of its servers' bonds."""
+        """That of its servers' bonds, which `Bond.tenant` reads."""
         return f"{self.project_id}/{self.policy}/{self.level}/{self.name}"
 
 
@@ -148,12 +162,26 @@ def problem_of(
         for membership in seat.memberships:
             if membership.bond.policy is Policy.QUORUM_DIVERSITY:
                 groups[membership.bond.key].expected.add(membership.member)
-    rules = [rule for group in groups.values() for rule in group.rules()]
+    tenants = _tenant_names(group.bond for group in groups.values() if group.bond)
+    rules = [rule for group in groups.values() for rule in group.rules(tenants)]
     allowed = {r: r.hosts(inventory) for r in dict.fromkeys(r for r, _ in restricted)}
     rules += [
         Allowed(allowed[r], keys, origin, r.reason) for (r, origin), keys in restricted.items()
     ]
     return Problem(inventory.hosts, servers, rules)
+
+
+def _tenant_names(bonds: Iterable[Bond]) -> dict[tuple[str, str], str]:
+    """A different name for each tenant, which tells of no project and of no foreign group."""
+    names: dict[tuple[str, str], str] = {}
+    namesakes = Counter[str]()
+    exclusive = (bond for bond in bonds if bond.policy is Policy.EXCLUSIVITY)
+    for bond in sorted(exclusive, key=lambda bond: bond.origin == FOREIGN):
+        if bond.tenant not in names:
+            name = "another project" if bond.origin == FOREIGN else bond.tenant[1]
+            namesakes[name] += 1
+            names[bond.tenant] = name if namesakes[name] == 1 else f"{name} ({namesakes[name]})"
+    return names
 
 
 class _Group:
@@ -165,19 +193,23 @@ class _Group:
         self.expected: set[str] = set()
 
     def join(self, membership: Membership, seat: Seat) -> None:
-        if self.bond is None or self.bond.policy is None:
-            self.bond = membership.bond
+        self._learn(membership.bond)
         self.members.setdefault(membership.member, []).append(seat.key)
 
     def linger(self, membership: Membership, seat: Seat, beside: bool) -> None:
-        if self.bond is None or self.bond.policy is None:
-            self.bond = membership.bond
-        if beside and not self.bond.by_nova and membership.member in self.members:
+        self._learn(membership.bond)
+        if beside and not membership.bond.by_nova and membership.member in self.members:
             self.succeeded.setdefault(membership.member, []).append(seat.key)
         else:
             self.lingering.append(seat.key)
 
-    def rules(self) -> Iterator[Rule]:
+    def _learn(self, bond: Bond) -> None:
+        """Of its servers' bonds, keep the first that says the rule and may be told of."""
+        known = self.bond
+        if known is None or known.policy is None or (bond.policy and known.origin == FOREIGN):
+            self.bond = bond
+
+    def rules(self, tenants: Mapping[tuple[str, str], str]) -> Iterator[Rule]:
         bond = self.bond
         if bond is None or bond.policy is None:
             return
@@ -194,7 +226,7 @@ class _Group:
             case Policy.EXCLUSIVITY:
                 going = [key for keys in self.succeeded.values() for key in keys]
                 yield Exclusive(
-                    level, bond.name or bond.key, servers + self.lingering + going, origin
+                    level, tenants[bond.tenant], servers + self.lingering + going, origin
                 )
             case Policy.DIVERSITY | Policy.QUORUM_DIVERSITY:
                 yield from self._apart(bond)

@@ -7,6 +7,7 @@ from hotseat.clouds.interface import CloudError, CloudObject, Kind
 from hotseat.diagnostics import did_you_mean
 from hotseat.inventory.model import Flavor, Inventory, assumed_flavor
 from hotseat.plan.graph import Node
+from hotseat.plan.rights import Rights
 from hotseat.resources.record import Record
 from hotseat.template.values import Unknown, Value
 
@@ -43,8 +44,9 @@ class Catalog:
         inventory: Inventory,
         resolve: Callable[[Kind, str], CloudObject],
         lacks: Callable[[str], str | None],
+        rights: Rights,
     ) -> None:
-        self.inventory, self.lacks = inventory, lacks
+        self.inventory, self.lacks, self.rights = inventory, lacks, rights
         self._resolve = resolve
         self._answers: dict[tuple[Kind, str], CloudObject | CloudError] = {}
         self.assumed: dict[tuple[str, str], None] = {}
@@ -120,6 +122,8 @@ class StackSite:
 
     def objection(self, constraint: str, value: str) -> str | None:
         if constraint == "nova.host":
+            if not self.catalog.rights.is_admin:
+                return "only an admin may name hosts"
             hosts = self.catalog.inventory.hosts
             known = not hosts or any(host.name == value for host in hosts)
             return None if known else f"there is no host {value!r}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from hotseat.diagnostics import Problems
 from hotseat.inventory.model import Inventory
+from hotseat.placement.analysis.explain import demand_of
 from hotseat.placement.model import (
     Allowed,
     Answer,
@@ -86,7 +87,7 @@ class _Way:
         problems: Problems,
     ) -> None:
         self._plan, self._preferences, self._problems = plan, preferences, problems
-        self._inventory = room.inventory
+        self._inventory, self._names_hosts = room.inventory, plan.site.catalog.rights.sees_all
         self._deadline = time.monotonic() + preferences.time_limit
         self._in_roll = outermost(rolls)
         self._records = {record.token: record for record in plan.standing.records}
@@ -158,6 +159,7 @@ class _Way:
                 by_host[pin.get(seat.address, "")].append(seat.key)
             pins = [Allowed(frozenset([h]), k, Origin(""), "the plan") for h, k in by_host.items()]
             problem = replace(problem, rules=[*problem.rules, *pins])
+        problem = replace(problem, names_hosts=self._names_hosts)
         left = max(self._deadline - time.monotonic(), 0.01)
         # A try that may fail leaves time for the next.
         time_limit = left if explain else left / 3
@@ -184,7 +186,11 @@ class _Way:
                 self._note_move(self._nodes[seat], earlier.host, seat.host)
 
     def _note_move(self, node: Node, source: str | None, target: str | None) -> None:
-        node.causes = [*node.causes, Cause(Effect.UPDATE, "host", source, target)]
+        if self._names_hosts:
+            cause = Cause(Effect.UPDATE, "host", source, target)
+        else:
+            cause = Cause(Effect.UPDATE, "host", note="it moves to another host")
+        node.causes = [*node.causes, cause]
         for address in node.address.lineage():
             enclosing = self._plan.site.nodes[address]
             if enclosing.action is Action.KEEP:
@@ -342,16 +348,21 @@ class _Way:
             if left.rule and (changed | strayed).intersection(left.servers):
                 if not strayed.intersection(left.servers):
                     return self._refuse_rule(left)
-                self._problems.warn(left.rule.origin.location, f"still broken: {left.message}")
+                self._problems.warn(left.rule.origin.location, f"still broken: {self._told(left)}")
         return None
 
     def _has_new_rules(self, seat: Seat) -> bool:
         before = self._before[seat.token]
         return (seat.memberships, seat.restrictions) != (before.memberships, before.restrictions)
 
+    def _told(self, broken: Violation) -> str:
+        assert broken.rule is not None
+        return broken.message if self._names_hosts else f"it asks for {demand_of(broken.rule)}"
+
     def _refuse_rule(self, broken: Violation) -> Infeasible:
         assert broken.rule is not None
-        reason = f"servers that stand already break {broken.rule.origin.address}: {broken.message}"
+        rule = broken.rule.origin.address
+        reason = f"servers that stand already break {rule}: {self._told(broken)}"
         if not self._preferences.may_move:
             reason += ". They stay where they are unless --rebalance lets them migrate"
         return Infeasible(reason, [broken.rule])

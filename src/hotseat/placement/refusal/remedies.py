@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from hotseat.placement.model import (
+    FOREIGN,
     Allowed,
     Apart,
     Exclusive,
@@ -35,11 +36,12 @@ def remedies(
     problem: Problem, rules: Sequence[Rule], servers: Sequence[Server]
 ) -> Iterator[Remedy]:
     """For a conflict of these rules and servers; those that give up the least come first."""
-    adjustable = [rule for rule in rules if isinstance(rule, Apart) and rule.limit_name]
+    own = [rule for rule in rules if rule.origin != FOREIGN]
+    adjustable = [rule for rule in own if isinstance(rule, Apart) and rule.limit_name]
     yield from map(_raise_limit, adjustable[:_OF_A_SORT])
     hosts = _most_useful_first(problem, rules, servers)
     if disabled := [host.name for host in hosts if not host.enabled]:
-        yield _enable(disabled)
+        yield _enable(problem, disabled)
     parting = [rule for rule in rules if isinstance(rule, Apart | Exclusive)]
     for level in Level:
         if level is Level.HOST or any(rule.level is level for rule in parting):
@@ -50,9 +52,9 @@ def remedies(
         yield _fewer(problem, origin)
     if len(servers) == 1:
         yield from (_smaller(servers[0], name) for name, n in servers[0].demand.items() if n > 1)
-    levelled = [rule for rule in rules if not isinstance(rule, Allowed)]
+    levelled = [rule for rule in own if not isinstance(rule, Allowed)]
     yield from [remedy for remedy in map(_move_level, levelled) if remedy.most][:_OF_A_SORT]
-    yield from map(_drop, rules[:_OF_A_SORT])
+    yield from map(_drop, own[:_OF_A_SORT])
 
 
 def only(problem: Problem, servers: Sequence[Server], rules: Sequence[Rule]) -> Problem:
@@ -68,15 +70,17 @@ def _raise_limit(rule: Apart) -> Remedy:
     )
 
 
-def _enable(names: Sequence[str]) -> Remedy:
+def _enable(whole: Problem, names: Sequence[str]) -> Remedy:
     def apply(problem: Problem, dose: int) -> Problem:
         chosen = set(names[:dose])
         hosts = [replace(h, enabled=True) if h.name in chosen else h for h in problem.hosts]
         return replace(problem, hosts=hosts)
 
-    return Remedy(
-        len(names), apply, lambda dose: f"enable {counted(dose, 'host')}: {listed(names[:dose])}"
-    )
+    def describe(dose: int) -> str:
+        which = f": {listed(names[:dose])}" if whole.names_hosts else ""
+        return f"enable {counted(dose, 'host')}{which}"
+
+    return Remedy(len(names), apply, describe)
 
 
 def _add(whole: Problem, level: Level, model: Host) -> Remedy:
@@ -108,7 +112,8 @@ def _add(whole: Problem, level: Level, model: Host) -> Remedy:
 
     new = sum(server.host is None for server in whole.servers)
     most = min(new, 1 + 10 * max(len(whole.hosts), 1000) // len(originals))
-    return Remedy(most, apply, lambda dose: f"add {counted(dose, f'more {level}')} like {domain}")
+    like = f" like {domain}" if whole.names_hosts or level is Level.ZONE else ""
+    return Remedy(most, apply, lambda dose: f"add {counted(dose, f'more {level}')}{like}")
 
 
 def _fewer(whole: Problem, origin: Origin) -> Remedy:
