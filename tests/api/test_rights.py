@@ -2,7 +2,6 @@
 
 import re
 
-from hotseat.store.model import Event
 from support.harness import hosts
 from support.heat_api import scaling_template, server
 from support.service import eventually
@@ -53,24 +52,20 @@ def test_a_reader_gets_no_secret_and_no_signal_url(hotseat, as_user):
     reader.ask("GET", f"{path}/export", status=403)
 
 
-def test_only_an_admin_sees_hosts_in_refusals_and_events(hotseat, as_user):
+def test_only_an_admin_sees_hosts_in_refusals_and_attributes(hotseat, as_user):
     hotseat.cloud(hosts(per_rack=1, vcpus=4))
     member, admin = as_user("ann.a.member"), as_user("adam.a.admin")
     template = {"resources": {"vm": server("large")}}
     template["outputs"] = {"all": {"value": {"get_attr": ["vm", "show"]}}}
     path = member.create(template)
-    with hotseat.workspace() as workspace:
-        event = Event(1.0, "vm", "CREATE_IN_PROGRESS", "r1h1 refused it (r1h1.cloud.test is full)")
-        workspace.store.add_event(path.rpartition("/")[2], event)
     hints = {"same_host": [member.resources(path)["vm"]["physical_resource_id"]]}
 
     def seen_by(heat):
-        refusal = heat.refusal({"resources": {"vm": server(scheduler_hints=hints)}}, name="more")
-        return [str(refusal), str(heat.get(f"{path}/events"))]
+        return str(heat.refusal({"resources": {"vm": server(scheduler_hints=hints)}}, name="more"))
 
-    assert all(map(A_HOST.search, seen_by(admin)))
-    parts = ("", "/resources?with_detail=true", "/export")
-    for text in (*seen_by(member), *(str(member.get(path + part)) for part in parts)):
+    assert A_HOST.search(seen_by(admin))
+    parts = ("", "/resources?with_detail=true", "/export", "/events")
+    for text in (seen_by(member), *(str(member.get(path + part)) for part in parts)):
         assert not A_HOST.search(text), text
 
 

@@ -7,17 +7,18 @@ from typing import Any, NoReturn, TypeVar
 from starlette.requests import Request
 
 from hotseat.api.caller import Caller
-from hotseat.api.errors import BadRequest, Forbidden, NotFound, StackExists, TooLarge
+from hotseat.api.errors import BadRequest, NotFound, StackExists, TooLarge
+from hotseat.api.masking import without_signal_keys
 from hotseat.api.origins import fetch_allowed
 from hotseat.api.service import Service
-from hotseat.api.veils import Veil, without_signal_keys
 from hotseat.engine import actions, applying
 from hotseat.engine.dispatch import Also, hand_over
 from hotseat.engine.planning import Fetch, Proposal, Refused
 from hotseat.engine.runner import QUEUED
 from hotseat.engine.tenants import Tenancy
 from hotseat.engine.workspace import Workspace
-from hotseat.plan.graph import Node
+from hotseat.plan.permissions import refuse_deleting_from_the_cloud
+from hotseat.plan.rights import ADMIN, MEMBER
 from hotseat.resources.record import Verb
 from hotseat.store.model import Stack
 
@@ -86,7 +87,8 @@ class Call(Visit):
     def workspace(self) -> Workspace:
         """The caller's stacks, and the cloud with the caller's rights."""
         service, caller = self.service, self.caller
-        return Tenancy(service.tenants.shared, caller.project, caller.connect, service.dispatcher)
+        shared, rights = service.tenants.shared, ADMIN if caller.is_admin else MEMBER
+        return Tenancy(shared, caller.project, caller.connect, rights, service.dispatcher)
 
     @property
     def fetch(self) -> Fetch:
@@ -111,20 +113,9 @@ class Call(Visit):
             return stack
         raise NotFound(f"The Stack ({name_or_id}) could not be found.")
 
-    def veil(self, value: T) -> T:
-        """Any JSON value, without the names of hosts unless the caller is an admin."""
-        if self.caller.is_admin:
-            return value
-        return self.discreet(self._veil(value))
-
     def discreet(self, value: T) -> T:
         """Any JSON value, without signal URLs if the caller is a reader, who could use them."""
         return value if self.caller.may_write else without_signal_keys(value)
-
-    @cached_property
-    def _veil(self) -> Veil:
-        cloud = partial(self.workspace.cloud, self.service.settings.cloud)
-        return self.service.veils.of(self.caller.project, cloud, self.store)
 
     def submit(self, proposal: Proposal, verb: Verb | None = None) -> Stack:
         """Store a plan and reserve its hosts. It is carried out after the reply."""
@@ -137,14 +128,12 @@ class Call(Visit):
             )
 
     def admit(self, proposal: Proposal) -> None:
-        """Refuse a plan that is past a limit, names a host without the right, or does not fit."""
+        """Refuse a plan that is past a limit, or does not fit."""
         limits, nodes = self.service.settings.limits, proposal.plan.nodes
         if len(nodes) > limits.resources_per_stack:
             raise TooLarge(f"a stack may have at most {limits.resources_per_stack:,} resources")
         if not proposal.stack.revision:
             self.admit_another_stack()
-        if not self.caller.is_admin and (pinned := next(filter(_names_hosts, nodes), None)):
-            raise Forbidden(f"{pinned.address} names hosts, which only an admin may do")
         if not proposal.is_placed:
             raise Refused(proposal)
 
@@ -163,15 +152,8 @@ class Call(Visit):
 
     def begin(self, stack: Stack, verb: Verb) -> Stack:
         """Have the stack deleted, suspended or resumed after the reply."""
+        if verb is Verb.DELETE and not self.caller.is_admin:
+            refuse_deleting_from_the_cloud(self.store.records(stack.id))
         store = partial(actions.begin, self.workspace, stack, verb, QUEUED)
         with self.caller.delegating(stack):
             return hand_over(self.service.dispatcher, stack.id, store)
-
-
-def _names_hosts(node: Node) -> bool:
-    """Nova would refuse this user, but it sees only the service user who pins for them."""
-    properties = node.planned.properties if node.is_server else {}
-    zone, hints = properties.get("availability_zone"), properties.get("scheduler_hints")
-    return (isinstance(zone, str) and ":" in zone) or (
-        isinstance(hints, dict) and bool(hints.get("locations"))
-    )

@@ -8,6 +8,7 @@ from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.planning import Refused
 from hotseat.engine.runner import StackBusy
+from hotseat.plan.permissions import NotPermitted
 from hotseat.store.model import StoreError
 
 
@@ -88,6 +89,8 @@ def refusal_for(error: Exception) -> Refusal | None:
     match error:
         case Refusal():
             return error
+        case NotPermitted():
+            return Forbidden(str(error), errors=[found.to_json() for found in error.errors])
         case InvalidInput():
             errors = [found.to_json() for found in error.errors]
             message = "\n".join(map(str, error.errors))

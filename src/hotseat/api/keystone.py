@@ -66,7 +66,7 @@ class Keystone:
         def connect(name: str) -> Cloud:
             """Never an entry of the server's own clouds.yaml, whatever the name."""
             if name == LOCAL:
-                return self._tenants.embedded_cloud(project)
+                return self._tenants.shared.local_cloud(project)
             return credentials.cloud(session, project, is_admin=is_admin)
 
         def delegating(stack: Stack) -> AbstractContextManager[object]:

@@ -17,7 +17,6 @@ from hotseat.api.errors import (
     BadRequest,
     Bug,
     Forbidden,
-    NotFound,
     Refusal,
     TooLarge,
     Unauthorized,
@@ -99,10 +98,7 @@ class Endpoint(Route):
             result = self.handler(call or Visit(service, request, data))
         except Exception as error:  # noqa: BLE001 - the edge of a request
             refusal = _explained(error)
-            # A 404 holds only the caller's own words, and clients cause many.
-            if call is None or isinstance(refusal, NotFound):
-                return reply_with(refusal)
-            return reply_with(refusal, call.veil(refusal.to_json()))
+            return reply_with(refusal, call and call.discreet(refusal.to_json()))
         if result is None:
             return Response(status_code=204)
         return result if isinstance(result, Response) else reply(result)

@@ -7,7 +7,6 @@ from hotseat.api.caller import Authority, OwnToken, own_token
 from hotseat.api.rates import Rates
 from hotseat.api.settings import Settings
 from hotseat.api.threads import Threads
-from hotseat.api.veils import Veils
 from hotseat.engine.dispatch import Dispatcher
 from hotseat.engine.tenants import Tenants
 from hotseat.engine.workspace import Workspace
@@ -26,7 +25,6 @@ class Service:
     authority: Authority
     rates: Rates
     observers: list[Observer] = field(default_factory=list)
-    veils: Veils = field(default_factory=Veils)
 
 
 def open_service(shared: Workspace, settings: Settings) -> Service:

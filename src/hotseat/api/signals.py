@@ -3,7 +3,6 @@
 import ipaddress
 import socket
 from contextlib import AbstractContextManager, suppress
-from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from starlette.responses import Response
@@ -39,10 +38,7 @@ def signal(visit: Visit) -> Response:
     stack = found[0]
     workspace = service.tenants.workspace_of(stack, service.dispatcher)
     answer = deliver(workspace, path, visit.data)
-    if answer.status == HTTPStatus.OK:
-        return reply(answer.document, answer.status)
-    veil = service.veils.of(stack.owner, lambda: workspace.cloud_of(stack), visit.store)
-    return reply(veil(answer.document), answer.status)
+    return reply(answer.document, answer.status)
 
 
 @routes.on("GET", _PATH, access=Access.PUBLIC)

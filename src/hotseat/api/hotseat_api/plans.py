@@ -8,7 +8,7 @@ from starlette.responses import Response
 from hotseat.api.call import Call
 from hotseat.api.errors import BadRequest
 from hotseat.api.heat import goals
-from hotseat.api.hotseat_api.showing import PREFIX, heading, number_in_body, visible
+from hotseat.api.hotseat_api.showing import PREFIX, heading, number_in_body
 from hotseat.api.routing import Routes, reply
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine import scaling, tickets
@@ -16,6 +16,7 @@ from hotseat.engine.picture import diagnostics_document, plan_document
 from hotseat.engine.planning import Proposal, Refused, propose, stack_named
 from hotseat.placement.model import Objective
 from hotseat.plan.goal import NOTHING
+from hotseat.plan.permissions import NotPermitted
 from hotseat.store.model import Options, Stack
 
 routes = Routes(PREFIX)
@@ -34,9 +35,11 @@ def plan_stack(call: Call) -> dict[str, Any]:
             goal = goals.goal_of(call)
         fetch = goals.fetch_for(call, goal)
         proposal = propose(call.workspace, stack, goal, fetch=fetch, options=_options(call, stack))
+    except NotPermitted:
+        raise
     except InvalidInput as mistakes:
         found = diagnostics_document(mistakes.diagnostics)
-        return call.veil({"stack": name, "status": "invalid", **found})
+        return {"stack": name, "status": "invalid", **found}
     return _offer(call, proposal)
 
 
@@ -63,7 +66,7 @@ def _offer(call: Call, proposal: Proposal) -> dict[str, Any]:
         ticket = tickets.issue(call.workspace, proposal)
     except Refused:
         ticket = None
-    return visible(call, plan_document(proposal)) | {"ticket": ticket}
+    return plan_document(proposal) | {"ticket": ticket}
 
 
 @routes.on("POST", "/operations")
@@ -77,4 +80,4 @@ def apply_plan(call: Call) -> Response:
             stack = scaling.resize(call.workspace, proposal).stack
     else:
         stack = call.submit(proposal)
-    return reply(call.veil({"stack": heading(stack)}), 202)
+    return reply({"stack": heading(stack)}, 202)

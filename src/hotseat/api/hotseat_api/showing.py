@@ -1,4 +1,4 @@
-"""What of a document its caller may see, and the numbers that a request may give."""
+"""The heading of a stack's documents, and the numbers that a request may give."""
 
 from typing import Any
 
@@ -8,7 +8,6 @@ from hotseat.engine.inspecting import summary
 from hotseat.store.model import Stack
 
 PREFIX = "/hotseat/v1"
-_OF_HOSTS = ("placements", "hosts_opened", "lower_bound")
 
 
 def heading(stack: Stack) -> dict[str, Any]:
@@ -18,22 +17,6 @@ def heading(stack: Stack) -> dict[str, Any]:
         "description": stack.description,
         "revision": stack.revision,
     }
-
-
-def visible(call: Call, document: dict[str, Any]) -> dict[str, Any]:
-    """A stack, a plan or a map. Only an admin is told of hosts."""
-    if call.caller.is_admin:
-        return document
-    shown = {key: value for key, value in document.items() if key not in _OF_HOSTS}
-    for key in shown.keys() & {"resources", "changes"}:
-        shown[key] = _hostless(shown[key])
-    if picture := shown.get("map"):
-        shown["map"] = picture | {"hosts": [], "servers": _hostless(picture["servers"])}
-    return call.veil(shown)
-
-
-def _hostless(entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [{key: value for key, value in entry.items() if key != "host"} for entry in entries]
 
 
 def whole_in_query(call: Call, name: str, default: int, allowed: range) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 from starlette.responses import Response
 
 from hotseat.api.call import Call
-from hotseat.api.hotseat_api.showing import PREFIX, heading, number_in_body, visible, whole_in_query
+from hotseat.api.hotseat_api.showing import PREFIX, heading, number_in_body, whole_in_query
 from hotseat.api.routing import Access, Routes, reply
 from hotseat.engine import alarms
 from hotseat.engine.inspecting import event_json
@@ -32,24 +32,27 @@ def _watched(call: Call) -> Stack:
 
 @routes.on("GET", "")
 def list_stacks(call: Call) -> dict[str, Any]:
-    return call.veil({"stacks": list(map(heading, call.stacks()))})
+    return call.discreet({"stacks": list(map(heading, call.stacks()))})
 
 
 @routes.on("GET", "/{stack}")
 def show_stack(call: Call) -> dict[str, Any]:
     stack = _watched(call)
-    return visible(call, overview(call.workspace, stack) | heading(stack))
+    document = overview(call.workspace, stack) | heading(stack)
+    for entry in () if call.caller.is_admin else document["resources"]:
+        del entry["host"]
+    return call.discreet(document)
 
 
 @routes.on("DELETE", "/{stack}")
 def delete_stack(call: Call) -> Response:
     stack = call.begin(call.stack(call.path["stack"]), Verb.DELETE)
-    return reply(call.veil({"stack": heading(stack)}), 202)
+    return reply({"stack": heading(stack)}, 202)
 
 
 @routes.on("GET", "/{stack}/map")
 def map_stack(call: Call) -> dict[str, Any]:
-    return visible(call, {"map": stack_picture(call.workspace, _watched(call))})
+    return {"map": stack_picture(call.workspace, _watched(call))}
 
 
 @routes.on("GET", "/{stack}/events")
@@ -58,12 +61,12 @@ def list_events(call: Call) -> dict[str, Any]:
     after = whole_in_query(call, "after", 0, range(2**31))
     last = whole_in_query(call, "last", 200, range(_MOST_EVENTS + 1))
     events = call.store.events(stack.id, after=after, last=last)
-    return call.veil({"stack": heading(stack), "events": list(map(event_json, events))})
+    return call.discreet({"stack": heading(stack), "events": list(map(event_json, events))})
 
 
 @routes.on("GET", "/{stack}/groups")
 def list_groups(call: Call) -> dict[str, Any]:
-    return call.veil({"groups": group_sizes(call.workspace, _watched(call))})
+    return {"groups": group_sizes(call.workspace, _watched(call))}
 
 
 @routes.on("GET", "/{stack}/explanation", access=Access.ADMIN)
@@ -77,4 +80,4 @@ def push_sample(call: Call) -> dict[str, Any]:
     stack = call.stack(call.path["stack"])
     metric, value = call.required("metric", str), number_in_body(call, "value")
     done = alarms.push(call.workspace, stack, metric, value, server=call.optional("server", str))
-    return call.veil({"alarms": list(map(asdict, done))})
+    return {"alarms": list(map(asdict, done))}
