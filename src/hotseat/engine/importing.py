@@ -113,7 +113,7 @@ async def _adopt_all(
     """Each round adopts what has all that it reads, and a new plan then evaluates further."""
     cloud = workspace.cloud_of(stack)
     request = Request(goal, Library(goal.files), stack.name, stack.id, stack.project_id, stack.id)
-    catalog = Catalog(room.inventory, cloud.resolve, cloud.lacks)
+    catalog = Catalog(room.inventory, cloud.resolve, cloud.lacks, workspace.rights)
 
     async def take(node: Node) -> None:
         try:

@@ -23,5 +23,5 @@ def validate(
     cloud, problems = workspace.cloud(cloud_name or LOCAL), Problems()
     library = Library(goal.files, fetch)
     request = Request(goal, library, "stack", _NO_ID, cloud.project_id, _NO_ID, lenient=True)
-    catalog = Catalog(cloud.inventory(), cloud.resolve, cloud.lacks)
+    catalog = Catalog(cloud.inventory(), cloud.resolve, cloud.lacks, workspace.rights)
     return make_plan(request, Standing(), catalog, Elsewhere(), problems), problems

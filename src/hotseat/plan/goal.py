@@ -22,6 +22,8 @@ class Goal:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     inherited: Sequence[str] = ()
     """Parameters kept from an earlier goal, which the template may no longer declare."""
+    by_admin: bool | None = None
+    """Whether an admin gave it, and so what later plans for it may do. None until it is planned."""
 
     def amended(self, given: "Goal") -> "Goal":
         """This goal with whatever else is given: a template (if it has a name), and more inputs.

@@ -9,6 +9,7 @@ from hotseat.api.errors import BadRequest
 from hotseat.api.heat.goals import TEMPLATE
 from hotseat.diagnostics import Diagnostic, InvalidInput, Location, Problems
 from hotseat.plan.goal import Goal
+from hotseat.plan.permissions import NotPermitted
 from hotseat.resources.groups.nested import RemoteStack
 from hotseat.template.document import load_document
 from hotseat.template.positions import COLUMN_BITS, ListNode, MapNode
@@ -49,6 +50,8 @@ def in_heats_words(goal: Goal) -> Iterator[None]:
     """Clients rewrite a template before they send it, so a mistake is named by path, not line."""
     try:
         yield
+    except NotPermitted:
+        raise
     except InvalidInput as refusal:
         errors = refusal.errors[:_MOST_ERRORS]
         named = {at.file for one in errors for at in (one.location, *one.trail) if at}
