@@ -149,6 +149,14 @@ def test_a_shared_network_is_used_by_all_and_changed_by_its_owner_alone(clouds):
     assert b.resolve(Kind.NETWORK, "net")["id"] == own
 
 
+def test_a_shared_network_does_not_displace_an_assumed_one_that_is_in_use(clouds):
+    a, b, operator = clouds
+    boot(b, networks=[{"uuid": "private"}])
+    shared = make(a, Kind.NETWORK, name="private", shared=True)
+    assert b.resolve(Kind.NETWORK, "private")["assumed"]
+    assert operator.resolve(Kind.NETWORK, "private")["id"] == shared
+
+
 def test_a_listed_thing_is_used_by_all_and_tells_of_no_user(clouds):
     a, b, operator = clouds
     listed = {kind: [{"name": "it"}] for kind in ("volume", "port")}

@@ -191,8 +191,11 @@ class Ledger:
         return self._seen(kind, self.everyones(kind))
 
     def named(self, kind: Kind, name: str) -> list[Body]:
-        found = self._select("WHERE kind = ? AND name = ?", kind.value, name)
-        return self.nearest(self._seen(kind, found))
+        found = self._seen(kind, self._select("WHERE kind = ? AND name = ?", kind.value, name))
+        # Another project must not take over a name that this one uses for something assumed.
+        if self.is_linked(name):
+            found = [body for body in found if body["_project"] in (self.project_id, LISTED)]
+        return self.nearest(found)
 
     def bearing(self, kind: Kind, token: str) -> list[Body]:
         clause = "INDEXED BY objects_by_token WHERE token = ? AND kind = ? AND project = ?"
