@@ -29,7 +29,7 @@ def call(url, body=None, method="POST"):
 
 def user_data(hotseat, name):
     """What the server of this name boots with, once it exists. No API of the cloud shows it."""
-    with closing(Ledger(hotseat.home / "cloud", "any")) as ledger:
+    with closing(Ledger(hotseat.home / "cloud", "local", dict)) as ledger:
 
         def booted():
             with ledger.reading():
