@@ -127,9 +127,12 @@ def _listed(call: Call, found: list[_Told], root: str | None) -> dict[str, Any]:
 
 def _shown(call: Call, told: _Told, root: str | None) -> dict[str, Any]:
     event, holder = told.event, stack_url(call, *told.holder)
-    status, reason = wording.resource_state(event.status, call.veil(event.reason))
+    status, reason = wording.resource_state(event.status, call.discreet(event.reason))
     if told.of_stack:
-        status, reason = event.status, wording.stack_reason(event.status, call.veil(event.reason))
+        status, reason = (
+            event.status,
+            wording.stack_reason(event.status, call.discreet(event.reason)),
+        )
     resource = f"{holder}/resources/{quote(told.name, safe='')}"
     return {
         "id": told.id,

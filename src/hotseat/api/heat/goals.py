@@ -10,7 +10,7 @@ from typing import Any
 from hotseat.api.call import Call
 from hotseat.api.errors import BadRequest, NotSupported
 from hotseat.api.heat.queries import truth, whole_number
-from hotseat.api.veils import MASK
+from hotseat.api.masking import MASK
 from hotseat.diagnostics import Problems
 from hotseat.engine.nesting import environment_of, parsed
 from hotseat.engine.planning import Fetch

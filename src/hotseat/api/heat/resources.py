@@ -11,8 +11,8 @@ from hotseat.api.call import Call
 from hotseat.api.errors import BadRequest, NotFound
 from hotseat.api.heat.paths import links, on_stack, url_of
 from hotseat.api.heat.queries import Fields, filtered, flag, nested_depth, truth
+from hotseat.api.masking import MASK
 from hotseat.api.routing import reply
-from hotseat.api.veils import MASK
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine import scaling
 from hotseat.engine.delivery import metadata_of
@@ -108,7 +108,7 @@ def _summary(call: Call, resource: _Resource) -> dict[str, Any]:
         "physical_resource_id": resource.physical_id,
         "resource_type": written_type,
         "resource_status": resource.status,
-        "resource_status_reason": call.veil(record.reason) or "state changed" if record else "",
+        "resource_status_reason": call.discreet(record.reason) or "state changed" if record else "",
         "creation_time": timestamp(life.created_at),
         "updated_time": timestamp(life.updated_at or life.created_at),
         "required_by": branch.tree.required_by.get(branch.address.child(name), []),

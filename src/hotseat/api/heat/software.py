@@ -11,8 +11,8 @@ from hotseat.api.errors import BadRequest, Conflict, NotFound, NotSupported, Too
 from hotseat.api.heat.paths import full_paths
 from hotseat.api.heat.queries import across_projects, page
 from hotseat.api.heat.stacks import masked_properties
+from hotseat.api.masking import MASK
 from hotseat.api.routing import Access
-from hotseat.api.veils import MASK
 from hotseat.engine.inspecting import timestamp
 from hotseat.engine.nesting import Tree, holdings, kind_named
 from hotseat.resources.heat.configs import SoftwareConfig

@@ -17,7 +17,7 @@ from hotseat.api.heat.queries import (
     ordered,
     page,
 )
-from hotseat.api.veils import MASK
+from hotseat.api.masking import MASK
 from hotseat.engine.inspecting import timestamp
 from hotseat.engine.nesting import Branch, Tree
 from hotseat.resources.record import Record
@@ -98,7 +98,7 @@ def summary(call: Call, branch: Branch) -> dict[str, Any]:
         "stack_name": branch.name,
         "description": "" if parent else stack.description,
         "stack_status": life.status,
-        "stack_status_reason": wording.stack_reason(life.status, call.veil(life.reason)),
+        "stack_status_reason": wording.stack_reason(life.status, call.discreet(life.reason)),
         "creation_time": timestamp(life.created_at),
         "updated_time": timestamp(life.updated_at),
         "deletion_time": timestamp(stack.deleted_at),
