@@ -329,7 +329,10 @@ class _Convergence:
         except (InvalidInput, Refused, PlanOutdated, CloudError) as error:
             if earlier is None or not self._shop.records:
                 self._shop.load(await asyncio.to_thread(self._store.records, self._stack.id))
-            self._shop.give_up(str(error))
+            if isinstance(error, Refused) and error.proposal.rights.sees_all:
+                self._shop.give_up("it cannot be placed", str(error))
+            else:
+                self._shop.give_up(str(error))
             return None
         for name, value in described(proposal).items():
             setattr(self._stack, name, value)
