@@ -11,11 +11,15 @@ from hotseat.cli.main import hotseat as root
 from support.harness import hosts
 from support.stacks import eventually, probe, scaling_group, stack
 
+NEED_QUOTES = [f"wa{odd}x" for odd in (*" \t\n'\"\\*?[{,:=@~!#;&|<\u202e\xa0", "$(id)", "`id`")]
+
 
 @pytest.fixture
 def shop(hotseat):
     hotseat.cloud(hosts(2, 1))
-    hotseat.up(stack({"url": "x"}, web=scaling_group(probe(), 2), warden=probe()), stack="shop")
+    others = dict.fromkeys([*NEED_QUOTES, "warden", "größe", "--yes"], probe())
+    outputs = dict.fromkeys([*NEED_QUOTES, "url"], "x")
+    hotseat.up(stack(outputs, web=scaling_group(probe(), 2), **others), stack="shop")
     return hotseat
 
 
@@ -35,6 +39,7 @@ def test_stacks_and_what_is_in_them_are_offered(shop):
         "down s": ["shop"],
         "events shop web/": ["web/0", "web/1"],
         "explain shop wa": ["warden"],
+        "explain shop ": ["größe", "warden", "web", "web/0", "web/1"],
         "scale shop w": ["web"],
         "outputs shop ": ["url"],
         "evacuate r1h1 r2": ["r2", "r2h1"],
@@ -66,6 +71,7 @@ def test_the_tab_key_completes_in_a_real_shell(shop, shell):
     program, setup = SHELLS[shell]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "HOME": str(shop.folder), "SHELL": "/bin/sh"}
+    environment["LC_ALL"] = "C.UTF-8"
 
     def tmux(*words):
         command = ["tmux", "-S", "tmux.socket", "-f", os.devnull, *words]
@@ -81,6 +87,11 @@ def test_the_tab_key_completes_in_a_real_shell(shop, shell):
         type_until("hotseat explain", "hotseat expl", "Tab")
         type_until("hotseat explain shop", "s", "Tab")
         type_until("hotseat explain shop warden", "wa", "Tab")
+        type_until("hotseat explain shop größe", "C-w", "g", "Tab")
         type_until("hotseat up shop.yaml", "C-u", "hotseat up sho", "Tab")
+        shop.write("odd $(touch ran) `touch ran`,*:'.yaml", stack(one=probe()))
+        type_until(".yaml", "C-u", "C-l", "clear; hotseat validate od", "Tab")
+        type_until("is valid: 1 resource", "Enter")
+        assert not (shop.folder / "ran").exists()
     finally:
         tmux("kill-server")

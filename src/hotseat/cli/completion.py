@@ -23,4 +23,4 @@ def completion(screen: Screen, workspace: Workspace, shell: str) -> None:
     completer, root = get_completion_class(shell), click.get_current_context().find_root()
     assert completer is not None
     script = completer(root.command, {}, "hotseat", "_HOTSEAT_COMPLETE").source()
-    screen.answer({"shell": shell, "script": script}, lambda: screen.write(script.rstrip()))
+    screen.answer({"shell": shell, "script": script}, lambda: screen.write_exactly(script.rstrip()))

@@ -40,7 +40,7 @@ def copy(screen: Screen, workspace: Workspace, url: str) -> None:
     done = f"Copied {count(len(stacks), 'stack')} to {plain(target.label)}."
     advice = "Set HOTSEAT_DATABASE_URL to use it, and keep the store's key."
     document = {"stack_count": len(stacks), "row_count": rows}
-    screen.answer(document, lambda: screen.write(f"{done}\n{advice}"))
+    screen.answer(document, lambda: screen.write(done, advice))
 
 
 db.add_command(copy)

@@ -15,13 +15,14 @@ def report_failure(screen: Screen, error: BaseException) -> int | None:
     """None for a bug, which keeps its traceback."""
     match error:
         case click.exceptions.NoArgsIsHelpError():
-            screen.say(error.format_message())
+            screen.say(*error.format_message().splitlines())
             return Status.INVALID
         case InvalidInput():
             return _report(screen, error.diagnostics, Status.INVALID)
         case click.UsageError():
             hint = f"see `{error.ctx.command_path} --help`" if error.ctx else None
-            return _report(screen, [_error(error.format_message(), hint)], Status.INVALID)
+            message = error.format_message().replace("\n\t", " ")  # click's list of choices.
+            return _report(screen, [_error(message, hint)], Status.INVALID)
         case click.Abort() if not isinstance(error.__context__, KeyboardInterrupt):
             return _report(screen, [_error("declined; nothing was touched")], Status.FAILED)
         case click.Abort() | KeyboardInterrupt():

@@ -29,6 +29,6 @@ def logs(screen: Screen, workspace: Workspace, name: str, address: str, tail: in
         for at, its_lines in lines.items():
             source = "" if at == address else styled(f"{at} | ", dim=True)
             for line in its_lines:
-                screen.write(source + plain(line))
+                screen.write(source + plain(line.expandtabs()))
 
     screen.answer({"logs": [{"address": at, "lines": its} for at, its in lines.items()]}, render)

@@ -7,7 +7,7 @@ import click
 
 from hotseat.cli import stack_view, suggestions
 from hotseat.cli.options import command, stack_argument
-from hotseat.cli.screen import Screen, Status, plain, status_text, styled
+from hotseat.cli.screen import Screen, Status, on_terminal, plain, status_text, styled
 from hotseat.diagnostics import InvalidInput, did_you_mean
 from hotseat.engine import inspecting
 from hotseat.engine.runner import is_running
@@ -51,7 +51,7 @@ def show(screen: Screen, workspace: Workspace, name: str) -> None:
 
     def render() -> None:
         stack_view.show_heading(screen, document)
-        screen.write(styled(f"id {stack.id}, on the cloud {stack.cloud}\n", dim=True))
+        screen.write(styled(f"id {stack.id}, on the cloud {stack.cloud}", dim=True), "")
         stack_view.show_resources(screen, document)
         stack_view.show_balancers(screen, document)
         stack_view.show_outputs(screen, stack, heading=True)
@@ -75,7 +75,11 @@ def outputs(screen: Screen, workspace: Workspace, name: str, output: str | None)
         screen.answer(document, lambda: stack_view.show_outputs(screen, stack))
     elif output in stack.outputs:
         value = stack.outputs[output]
-        screen.answer({"outputs": {output: value}}, lambda: screen.write(stack_view.as_text(value)))
+        text = stack_view.as_text(value)
+        screen.answer(
+            {"outputs": {output: value}},
+            lambda: screen.write(plain(text)) if on_terminal() else screen.write_exactly(text),
+        )
     elif output in stack.output_errors:
         raise InvalidInput.because(f"the output {output!r} fails: {stack.output_errors[output]}")
     else:
@@ -156,10 +160,10 @@ def check(screen: Screen, workspace: Workspace, name: str) -> None:
         ]
         screen.table(["ADDRESS", "DRIFT", "DETAIL"], rows)
         if found.repairs:
-            screen.write("\nThese moves mend the rules:")
+            screen.write("", "These moves mend the rules:")
             for move in found.repairs:
                 screen.write(plain(f"  {move['server']}: {move['from']} → {move['to']}"))
-        screen.write(f"\n`hotseat up --stack {plain(stack.name)} --existing` repairs the stack.")
+        screen.write("", f"`hotseat up --stack {plain(stack.name)} --existing` repairs the stack.")
 
     drift = [asdict(deviation) for deviation in found.deviations]
     screen.answer({"stack": stack.name, "drift": drift, "repairs": list(found.repairs)}, render)

@@ -42,8 +42,9 @@ def show_map(screen: Screen, found: Mapping[str, Sequence[Any]], *, every: bool)
     for host in hosts:
         free.update(host["free"])
     screen.write(
-        f"\n{count(servers, 'server')} on {occupied:,} of {count(len(hosts), 'host')}. Free: "
-        f"{free['vcpus']:,} vCPUs, {free['ram_mb'] // 1024:,} GB RAM, {free['disk_gb']:,} GB disk."
+        "",
+        f"{count(servers, 'server')} on {occupied:,} of {count(len(hosts), 'host')}. Free: "
+        f"{free['vcpus']:,} vCPUs, {free['ram_mb'] // 1024:,} GB RAM, {free['disk_gb']:,} GB disk.",
     )
 
 

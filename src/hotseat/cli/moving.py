@@ -135,7 +135,7 @@ def _show(screen: Screen, found: dict[str, Any], aim: str, *, partial: bool) -> 
         screen.write(f"{styled(verdict, 'red', bold=True)} {plain(aim + reason)}.")
         rules = ([plain(at["address"]), written_at(at)] for at in found["conflict_locations"])
         screen.table([], rules, indent="  ")
-        screen.write("\nThese would stay where they are:")
+        screen.write("", "These would stay where they are:")
         rows = ([plain(entry[key]) for key in ("server", "host", "reason")] for entry in stuck)
         screen.table(["SERVER", "HOST", "WHY"], rows, indent="  ")
         screen.write()
@@ -145,7 +145,7 @@ def _show(screen: Screen, found: dict[str, Any], aim: str, *, partial: bool) -> 
     elif moves:
         fewest = f", the fewest that {'does' if len(moves) == 1 else 'do'} it" * found["fewest"]
         screen.write(
-            f"To {plain(aim)}{' in part' * bool(stuck)}: {count(len(moves), 'move')}{fewest}.\n"
+            f"To {plain(aim)}{' in part' * bool(stuck)}: {count(len(moves), 'move')}{fewest}.", ""
         )
         columns = ("step", "server", "from", "to", "why")
         steps = ([plain(move[key]) for key in columns] for move in moves)

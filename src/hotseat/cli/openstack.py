@@ -35,7 +35,7 @@ def inventory(
     document = to_json(copy)
     text = json.dumps(document, indent=2)
     if out is None:
-        screen.answer(document, lambda: screen.write(text))
+        screen.answer(document, lambda: screen.write_exactly(text))
         return
     out.write_text(f"{text}\n")
     racks = len({host.rack for host in copy.hosts} - {None})

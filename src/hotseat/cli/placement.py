@@ -46,7 +46,7 @@ def _show_explanation(screen: Screen, found: dict[str, Any]) -> None:
     screen.write(f"{plain(found['address'])} is on {styled(found['host'], bold=True)}{place}.")
     screen.write(f"Why: {plain(found['why'])}.")
     needs = ", ".join(f"{amount:,} {name}" for name, amount in found["demand"].items() if amount)
-    screen.write(f"\nIt needs {plain(needs)}" + (", and keeps:" if found["rules"] else "."))
+    screen.write("", f"It needs {plain(needs)}" + (", and keeps:" if found["rules"] else "."))
     rules = ([plain(r["address"]), plain(r["asks"]), written_at(r)] for r in found["rules"])
     screen.table([], rules, indent="  ")
     rows = [
@@ -56,7 +56,7 @@ def _show_explanation(screen: Screen, found: dict[str, Any]) -> None:
     if others := found["alternatives"]:
         rows.append([str(len(others)), styled("could take it too", "green"), "", some(others)])
     if rows:
-        screen.write("\nThe other hosts:")
+        screen.write("", "The other hosts:")
         screen.table(["COUNT", "VERDICT", "RULE", "HOSTS"], rows, indent="  ")
 
 

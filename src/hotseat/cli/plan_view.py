@@ -41,10 +41,10 @@ def show_plan(screen: Screen, proposal: Proposal, *, everything: bool = False) -
         _show_refusal(screen, proposal, name)
         return
     if proposal.changes:
-        screen.write(f"Plan for {name} on the cloud {plain(proposal.stack.cloud)}:\n")
+        screen.write(f"Plan for {name} on the cloud {plain(proposal.stack.cloud)}:", "")
         _show_changes(screen, proposal, everything)
         tally = Counter(change.action for change in proposal.changes)
-        screen.write("\n" + ", ".join(f"{tally[a]:,} to {a}" for a in _MARKS if tally[a]) + ".")
+        screen.write("", ", ".join(f"{tally[a]:,} to {a}" for a in _MARKS if tally[a]) + ".")
         if begun := sum(TAKEN_UP in change.notes for change in proposal.changes):
             screen.write(f"An earlier run began {begun:,} of these, and its work is taken up.")
     else:
@@ -107,7 +107,7 @@ def _difference(found: Difference) -> Iterator[str]:
         from difflib import unified_diff
 
         yield f"{plain(found.property)}:{remark}"
-        before, after = (text.splitlines() for text in texts)
+        before, after = (text.split("\n") for text in texts)
         lines = list(unified_diff(before, after, n=0, lineterm=""))[2:]
         lines = [line for line in lines if not line.startswith("@@")]
         for line in lines[:ALIKE_SHOWN]:
@@ -155,12 +155,12 @@ def _show_refusal(screen: Screen, proposal: Proposal, name: str) -> None:
         for origin, role in roles.items()
         for at in [origin.location]
     ]
-    screen.write("\nIn conflict:")
+    screen.write("", "In conflict:")
     screen.table([], rows[: 2 * ALIKE_SHOWN], indent="  ")
     if len(rows) > 2 * ALIKE_SHOWN:
         screen.write(f"  ... and {len(rows) - 2 * ALIKE_SHOWN:,} more; --json lists all")
     if answer.fixes:
-        screen.write("\nAny one of these makes it fit:")
+        screen.write("", "Any one of these makes it fit:")
         for fix in answer.fixes:
             screen.write(f"  - {plain(fix)}")
-    screen.write("\nNothing was touched.")
+    screen.write("", "Nothing was touched.")

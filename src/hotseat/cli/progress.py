@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from hotseat.cli.screen import Screen, plain, status_text, styled
+from hotseat.cli.screen import Screen, one_line, plain, status_text, styled
 from hotseat.store.model import Event
 
 EVERY_EVENT_UP_TO = 100
@@ -30,7 +30,7 @@ def progress(screen: Screen, total: int | None = None) -> Iterator[Callable[[Eve
 
         def watch(event: Event) -> None:
             if line := lines.take(event):
-                bar.console.print(Text.from_ansi(line), soft_wrap=True)
+                bar.console.print(Text.from_ansi(one_line(line)), soft_wrap=True)
             bar.update(task, completed=len(lines.done), description=lines.under_way)
 
         yield watch

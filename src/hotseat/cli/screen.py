@@ -15,7 +15,16 @@ from hotseat.diagnostics import Diagnostic, InvalidInput, Location, Severity
 
 MOST_DIAGNOSTICS = 50
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTICE: "cyan"}
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# Controls, separators of lines, surrogates, and what Unicode lets a terminal show as nothing.
+_HIDDEN = (
+    r"\x00-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b\u200e\u200f"
+    r"\u2028-\u202e\u2060-\u206f\u3164\ud800-\udfff\ufeff\uffa0\ufff0-\ufffb\U00013430-\U0001343f"
+    r"\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff"
+)
+# These are spelling in Persian, Indic scripts and emoji. After ASCII they only hide.
+_JOINERS = r"\u200c\u200d\ufe00-\ufe0f"
+_SPELT_OUT = re.compile(rf"[{_HIDDEN}][{_HIDDEN}{_JOINERS}]*|(?<![^\x00-\x7f])[{_JOINERS}]+")
+_STYLE = re.compile(r"(\x1b\[(?:[012]|22|3[1-6])m)")
 _WIDEST_SOURCE = 120
 
 
@@ -28,8 +37,15 @@ class Status(IntEnum):
 
 
 def plain(value: object) -> str:
-    """Users' text, with whatever a terminal would obey spelt out."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value))
+    """Users' text on one line, with whatever a terminal would obey or hide spelt out."""
+    return _SPELT_OUT.sub(lambda found: ascii(found[0])[1:-1], str(value))
+
+
+def one_line(text: str) -> str:
+    """Plain but for what `styled` adds, so text that missed `plain` can at most colour itself."""
+    pieces = _STYLE.split(text)
+    pieces[::2] = map(plain, pieces[::2])
+    return "".join(pieces)
 
 
 def styled(value: object, colour: str | None = None, **style: Any) -> str:
@@ -56,6 +72,10 @@ def can_ask() -> bool:
     return bool(sys.stdin and sys.stdin.isatty())
 
 
+def on_terminal() -> bool:
+    return bool(sys.stdout and sys.stdout.isatty())
+
+
 class Screen:
     def __init__(self, *, as_json: bool) -> None:
         self.as_json = as_json
@@ -67,24 +87,27 @@ class Screen:
     def answer(self, document: dict[str, Any], render: Callable[[], object]) -> None:
         """The command's result, in the form that was asked for."""
         if self.as_json:
-            on_terminal = sys.stdout and sys.stdout.isatty()
-            self._put(json.dumps(document, indent=2 if on_terminal else None), err=False)
+            self.write_exactly(json.dumps(document, indent=2 if on_terminal() else None))
         else:
             render()
 
-    def write(self, text: str = "") -> None:
-        """Text for people. Under --json it goes beside the document, to standard error."""
-        self._put(text, err=self.as_json)
+    def write(self, *lines: str) -> None:
+        """Lines for people. Under --json they go beside the document, to standard error."""
+        self._put("\n".join(map(one_line, lines)), err=self.as_json)
 
-    def say(self, text: str = "") -> None:
-        self._put(text, err=True)
+    def say(self, *lines: str) -> None:
+        self._put("\n".join(map(one_line, lines)), err=True)
 
-    def _put(self, text: str, *, err: bool) -> None:
+    def write_exactly(self, text: str) -> None:
+        """For programs: JSON, a script, or a value that goes into a pipe."""
+        self._put(text, err=False, color=True)  # Otherwise click strips what looks like a style.
+
+    def _put(self, text: str, *, err: bool, color: bool | None = None) -> None:
         """A reader that has gone, or a log on a full disk, is no reason to leave work half done."""
         try:
-            click.echo(text, err=err)
+            click.echo(text, err=err, color=color)
         except UnicodeEncodeError:
-            self._put(text.encode("ascii", "replace").decode(), err=err)
+            self._put(text.encode("ascii", "replace").decode(), err=err, color=color)
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
             if not (err or isinstance(error, BrokenPipeError)):
@@ -116,7 +139,7 @@ class Screen:
         """Errors last, where the eye is."""
         ordered = sorted(found, key=lambda each: list(Severity).index(each.severity))
         for each in sorted(ordered[:MOST_DIAGNOSTICS], key=_reading_order):
-            self.say(_rendered(each))
+            self.say(*_rendered(each))
         if (more := len(ordered) - MOST_DIAGNOSTICS) > 0:
             self.say(f"... and {more:,} more; --json lists all")
 
@@ -154,7 +177,7 @@ def _reading_order(found: Diagnostic) -> tuple[int, str, int]:
     return -list(Severity).index(found.severity), at.file, at.line
 
 
-def _rendered(found: Diagnostic) -> str:
+def _rendered(found: Diagnostic) -> list[str]:
     colour, at = _COLOURS[found.severity], found.location
     where = f"{styled(shortened(str(at)), bold=True)}: " if at else ""
     lines = [
@@ -165,9 +188,10 @@ def _rendered(found: Diagnostic) -> str:
         excerpt = source.rstrip()[start : start + _WIDEST_SOURCE].replace("\t", " ")
         lines.append(f"{styled(f'{at.line:>5} |', dim=True)} {plain(excerpt)}")
         if at.column:
-            caret = " " * (at.column - 1 - start) + styled("^", colour)
+            before = at.column - 1 - start
+            caret = " " * len(plain(excerpt[:before].ljust(before))) + styled("^", colour)
             lines.append(f"{styled('      |', dim=True)} {caret}")
     lines += [styled(f"      = used at {shortened(str(step))}", dim=True) for step in found.trail]
     if found.hint:
         lines.append(f"      = {plain(shortened(found.hint))}")
-    return "\n".join(lines)
+    return lines

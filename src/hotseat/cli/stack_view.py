@@ -1,6 +1,7 @@
 """A stack, as text."""
 
 import json
+import shlex
 from collections.abc import Mapping
 from typing import Any
 
@@ -54,7 +55,9 @@ def show_resources(screen: Screen, document: Mapping[str, Any]) -> None:
 def show_balancers(screen: Screen, document: Mapping[str, Any]) -> None:
     for entry in document["resources"]:
         if entry.get("endpoints"):
-            screen.write(f"\n{plain(entry['address'])} listens on {', '.join(entry['endpoints'])}")
+            screen.write(
+                "", plain(f"{entry['address']} listens on {', '.join(entry['endpoints'])}")
+            )
             rows = [
                 [
                     plain(f"{m['address']}:{m['port']}"),
@@ -69,17 +72,20 @@ def show_balancers(screen: Screen, document: Mapping[str, Any]) -> None:
 def show_outputs(screen: Screen, stack: Stack, *, heading: bool = False) -> None:
     """Secrets stay off the screen until they are asked for by name."""
     rows = [
-        [plain(name), styled(HIDDEN, dim=True) if name in stack.hidden_outputs else as_text(value)]
+        [
+            plain(name),
+            styled(HIDDEN, dim=True) if name in stack.hidden_outputs else plain(as_text(value)),
+        ]
         for name, value in stack.outputs.items()
     ]
     rows += [[plain(n), styled(f"error: {why}", "red")] for n, why in stack.output_errors.items()]
     if rows and heading:
-        screen.write("\nOutputs:")
+        screen.write("", "Outputs:")
     screen.table([], rows, indent="  " * heading)
     if stack.hidden_outputs and heading:
-        example = f"hotseat outputs {stack.name} {stack.hidden_outputs[0]}"
+        example = shlex.join(["hotseat", "outputs", stack.name, stack.hidden_outputs[0]])
         screen.write(styled(f"  `{example}` shows a hidden one.", dim=True))
 
 
 def as_text(value: object) -> str:
-    return plain(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

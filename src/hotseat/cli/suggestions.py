@@ -1,10 +1,12 @@
 """What the shell offers for an argument. Nothing here asks a real cloud."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import wraps
 
 import click
 
+from hotseat.cli.screen import plain
 from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.workspace import LOCAL, Workspace
@@ -13,6 +15,12 @@ from hotseat.resources.container import ScalingGroup
 from hotseat.resources.record import Record
 
 Suggester = Callable[[click.Context, click.Parameter, str], list[str]]
+_BARE_WORD = re.compile(r"(?!-)(?:[\w./+-]|[^\x00-\x7f])+")
+
+
+def _is_bare_word(name: str) -> bool:
+    """click's scripts split, expand or insert unquoted any other name, each shell in its way."""
+    return bool(_BARE_WORD.fullmatch(name)) and name.isprintable() and plain(name) == name
 
 
 def _suggester(choices: Callable[[Workspace, click.Context], Iterable[str]]) -> Suggester:
@@ -21,7 +29,8 @@ def _suggester(choices: Callable[[Workspace, click.Context], Iterable[str]]) -> 
         # A complaint would land in the middle of the line; the command will make it.
         try:
             with Workspace.from_environment() as workspace:
-                return sorted({one for one in choices(workspace, ctx) if one.startswith(begun)})
+                matches = {one for one in choices(workspace, ctx) if one.startswith(begun)}
+                return sorted(filter(_is_bare_word, matches))
         except (InvalidInput, CannotProceed, CloudError, OSError):
             return []
 

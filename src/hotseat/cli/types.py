@@ -39,10 +39,10 @@ def types(
     kinds = [_named(name)] if name else [kind for kind in map(find_type, type_names()) if kind]
     if schema:
         document = editor_schema(kinds)
-        screen.answer(document, lambda: screen.write(json.dumps(document, indent=2)))
+        screen.answer(document, lambda: screen.write_exactly(json.dumps(document, indent=2)))
     elif markdown:
         page = reference.markdown(kinds)
-        screen.answer({"markdown": page}, lambda: screen.write(page.rstrip()))
+        screen.answer({"markdown": page}, lambda: screen.write_exactly(page.rstrip()))
     elif name:
         entry = reference.entry_for(kinds[0])
         screen.answer(asdict(entry), lambda: _show(screen, entry))
@@ -63,7 +63,7 @@ def _named(name: str) -> ResourceType:
 
 
 def _show(screen: Screen, entry: reference.TypeEntry) -> None:
-    screen.write(f"{styled(entry.name, bold=True)}\n{entry.summary}".rstrip())
+    screen.write(styled(entry.name, bold=True), *entry.summary.splitlines())
     for header, rows in (
         (
             ("PROPERTY", "TYPE", "A CHANGE", "NOTES"),

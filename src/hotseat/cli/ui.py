@@ -38,7 +38,7 @@ def ui(
     server = Server(open_service(workspace, Settings(cloud=cloud_name or LOCAL)), "127.0.0.1", port)
     # Browsers send no fragment, so the token reaches no log.
     link = f"{server.url}/ui#token={own_token(workspace.home / TOKEN_FILE)}"
-    screen.answer({"url": link}, lambda: screen.write(f"Open {plain(link)}\nCtrl-C stops it."))
+    screen.answer({"url": link}, lambda: screen.write(f"Open {plain(link)}", "Ctrl-C stops it."))
     sys.stdout.flush()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server.stop())

@@ -7,7 +7,7 @@ import threading
 import click
 
 from hotseat.cli.options import command
-from hotseat.cli.screen import Screen
+from hotseat.cli.screen import Screen, plain
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.extras import require_extra
 from hotseat.engine.workspace import Workspace
@@ -53,7 +53,9 @@ def worker(screen: Screen, workspace: Workspace, operations: int, stall_seconds:
         signal.signal(number, lambda *_: told_to_stop.set())
     queue.start()
     label = tenants.store.database.label
-    screen.answer({"store": label}, lambda: screen.write(f"Working on the stacks in {label}."))
+    screen.answer(
+        {"store": label}, lambda: screen.write(f"Working on the stacks in {plain(label)}.")
+    )
     sys.stdout.flush()
     while queue.is_working() and not told_to_stop.wait(1):
         pass
