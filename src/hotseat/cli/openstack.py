@@ -8,6 +8,7 @@ import click
 from hotseat.cli.options import cloud_option, command, parameter_pairs
 from hotseat.cli.screen import Screen, count, diagnostics_json, plain
 from hotseat.diagnostics import Problems
+from hotseat.engine.files import write_private
 from hotseat.engine.workspace import LOCAL, Workspace
 
 
@@ -37,7 +38,7 @@ def inventory(
     if out is None:
         screen.answer(document, lambda: screen.write_exactly(text))
         return
-    out.write_text(f"{text}\n")
+    write_private(out, f"{text}\n")
     racks = len({host.rack for host in copy.hosts} - {None})
     said = f"Saved {count(len(copy.hosts), 'host')} in {count(racks, 'rack')} to {plain(out)}."
     screen.answer(document, lambda: screen.write(said))

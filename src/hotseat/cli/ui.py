@@ -12,6 +12,7 @@ from hotseat.api.settings import Settings
 from hotseat.cli.options import cloud_option, command
 from hotseat.cli.screen import Screen, plain
 from hotseat.engine.extras import require_extra
+from hotseat.engine.files import write_private
 from hotseat.engine.workspace import LOCAL, Workspace
 
 
@@ -54,5 +55,5 @@ def _open(link: str, folder: Path) -> None:
     import webbrowser
 
     page = folder / "open.html"
-    page.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">')
+    write_private(page, f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">')
     webbrowser.open(page.as_uri())

@@ -1,4 +1,4 @@
-"""Reads a user's templates and environments from disk and from URLs, within limits."""
+"""A user's files: read from disk and from URLs within limits, and written for their eyes only."""
 
 import os
 import time
@@ -78,6 +78,27 @@ def fetch_url(url: str) -> bytes:
             str(error if hasattr(error, "code") else getattr(error, "reason", error))
         ) from None
     return _within_limit(bytes(data))
+
+
+def write_private(file: Path, text: str) -> None:
+    """Only its owner can read it. It is a new file, since another user may have the old one open."""
+    from tempfile import mkstemp
+
+    try:
+        if file.exists() and not file.is_file():  # A pipe or a device must stay what it is.
+            file.write_bytes(text.encode())
+            return
+        target = file.resolve() if file.exists() else file
+        descriptor, draft = mkstemp(prefix=".hotseat-", dir=target.parent)
+        try:
+            with os.fdopen(descriptor, "wb") as stream:
+                stream.write(text.encode())
+            Path(draft).replace(target)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+    except OSError as error:
+        message = f"cannot write it: {error.strerror}"
+        raise InvalidInput.because(message, Location(str(file))) from None
 
 
 def _within_limit(data: bytes) -> bytes:

@@ -1,12 +1,11 @@
 """A plan in a file, to be carried out exactly, later."""
 
 import json
-import os
-from contextlib import suppress
 from pathlib import Path
 
 from hotseat.diagnostics import InvalidInput, Location
 from hotseat.engine import tickets
+from hotseat.engine.files import write_private
 from hotseat.engine.planning import Proposal
 from hotseat.engine.workspace import Workspace
 
@@ -14,19 +13,10 @@ FORMAT = 1
 
 
 def save_plan(workspace: Workspace, proposal: Proposal, file: Path) -> None:
-    """Anyone can read the plan, but only its ticket is carried out."""
+    """The plan can be read, but only its ticket is carried out."""
     ticket = tickets.issue(workspace, proposal)
     document = {"hotseat_plan": FORMAT, **proposal.to_json(), "ticket": ticket}
-    draft = file.parent / f".{file.name}.{os.getpid()}"
-    try:
-        draft.write_text(json.dumps(document, indent=1) + "\n")
-        draft.replace(file)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        raise InvalidInput.because(
-            f"cannot write it: {error.strerror}", Location(str(file))
-        ) from None
+    write_private(file, json.dumps(document, indent=1) + "\n")
 
 
 def load_plan(workspace: Workspace, file: Path) -> Proposal:

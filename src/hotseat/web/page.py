@@ -10,7 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
 
-from hotseat.diagnostics import InvalidInput, Location
+from hotseat.engine.files import write_private
 from hotseat.engine.picture import plan_document
 from hotseat.engine.planning import Proposal
 
@@ -54,11 +54,7 @@ def plan_page(proposal: Proposal) -> str:
 
 
 def save_plan_page(proposal: Proposal, file: Path) -> None:
-    try:
-        file.write_bytes(plan_page(proposal).encode())
-    except OSError as error:
-        message = f"cannot write it: {error.strerror}"
-        raise InvalidInput.because(message, Location(str(file))) from None
+    write_private(file, plan_page(proposal))
 
 
 def _joined(entry: str) -> str:
