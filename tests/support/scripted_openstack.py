@@ -4,7 +4,7 @@ import json
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from keystoneauth1 import access
 from keystoneauth1.identity.access import AccessInfoPlugin
@@ -42,6 +42,19 @@ class Request:
     body: object
     version: str | None
     user: str
+
+
+def not_found(request):
+    """An answer: the service's own 404 for the path's last id."""
+    segments = request.line.removesuffix("/members").split("/")
+    said = f"Thing {unquote(segments[-1])} could not be found."
+    bodies = {
+        "neutron": {"NeutronError": {"type": "ThingNotFound", "message": said}},
+        "glance": {"message": f"No image found with ID {segments[-1]}<br /><br />"},
+        "octavia": {"faultcode": "Client", "faultstring": said},
+        "aodh": {"error_message": {"faultcode": "Client", "faultstring": said}},
+    }
+    return Reply(404, bodies.get(segments[1], {"itemNotFound": {"code": 404, "message": said}}))
 
 
 class ScriptedOpenStack:
@@ -100,7 +113,7 @@ class ScriptedOpenStack:
 
     def _answer(self, request):
         self.requests.append(request)
-        answers = self._answers.get(request.line, [Reply(404, {"message": "no such thing"})])
+        answers = self._answers.get(request.line, [not_found])
         answer = answers.pop(0) if len(answers) > 1 else answers[0]
         answer = answer(request) if callable(answer) else answer
         if answer is SILENCE:

@@ -17,7 +17,7 @@ from hotseat.clouds.interface import (
 )
 from hotseat.clouds.openstack import retries
 from hotseat.clouds.openstack.faults import Forbidden, fault
-from support.scripted_openstack import HANG_UP, SILENCE, Reply
+from support.scripted_openstack import HANG_UP, SILENCE, Reply, not_found
 
 LIST = "GET /neutron/v2.0/networks"
 CREATE = "POST /neutron/v2.0/networks"
@@ -81,7 +81,7 @@ def test_a_throttled_create_is_repeated_after_the_time_asked_for(remote, monkeyp
 
 
 def test_a_delete_whose_reply_was_lost_succeeds(remote):
-    remote.on("DELETE /neutron/v2.0/networks/n1", HANG_UP, Reply(404))
+    remote.on("DELETE /neutron/v2.0/networks/n1", HANG_UP, not_found)
     remote.cloud().delete(Kind.NETWORK, "n1")
     assert len(remote.requests) == 2
 
@@ -118,7 +118,8 @@ def test_pages_that_never_end_are_refused(remote):
 
 def test_a_listing_starts_over_when_its_marker_has_been_deleted(remote):
     first = {"networks": [NETWORK], "networks_links": [{"rel": "next", "href": "?marker=n1"}]}
-    remote.on(LIST, first, Reply(404), {"networks": [NETWORK | {"id": "n2"}]})
+    gone = Reply(404, {"NeutronError": {"message": "Network n1 could not be found."}})
+    remote.on(LIST, first, gone, {"networks": [NETWORK | {"id": "n2"}]})
     assert [network["id"] for network in remote.cloud().search(Kind.NETWORK, {})] == ["n2"]
 
 

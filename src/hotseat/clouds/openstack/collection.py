@@ -60,6 +60,8 @@ class Collection:
         self.account = account
         self.operator = operator
         self.service = account.service(self.api)
+        self.deleted: set[str] = set()
+        """The ids whose deletion the service has accepted."""
 
     @property
     def many(self) -> str:
@@ -107,6 +109,7 @@ class Collection:
     def delete(self, object_id: str) -> None:
         with suppress(NotFound):
             self.service.call("DELETE", self.at(object_id))
+        self.deleted.add(object_id)
 
     def view(self, raw: CloudObject) -> CloudObject:
         return without(raw, "links")
@@ -131,15 +134,21 @@ class Collection:
     def fetch_all(self, ids: Sequence[str]) -> list[CloudObject]:
         if self.filters is not None:
             return self.completed(ids, self.listing({}) if len(ids) > FEW else [])
-        return self.listing_any("id", ids)
+        return self.confirmed(ids, self.listing_any("id", ids))
 
     def completed(self, ids: Sequence[str], listed: Iterable[CloudObject]) -> list[CloudObject]:
         """What a listing leaves out is asked for by id, since what is gone gets made again.
 
-        Nova's leave out a cell that is down, and Glance's hidden and community images.
+        Nova's leave out a cell that is down, Glance's hidden and community images, and Neutron's
+        what its policy hides.
         """
         by_id = {raw["id"]: raw for raw in listed}
         return [raw for one in ids if (raw := by_id.get(one) or self.fetch(one))]
+
+    def confirmed(self, ids: Sequence[str], listed: Sequence[CloudObject]) -> list[CloudObject]:
+        """The same for a listing that should hold them all: what was deleted takes no call."""
+        seen = {raw["id"] for raw in listed}
+        return self.completed([i for i in ids if i in seen or i not in self.deleted], listed)
 
     def listing(self, query: Query) -> list[CloudObject]:
         return self.service.pages(self.root + self.details, self.many, query)

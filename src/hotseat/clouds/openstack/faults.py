@@ -1,12 +1,13 @@
 """A service's refusal as a typed fault.
 
 The status alone does not tell: over quota is 403 in Nova, 409 in Neutron and 413 in Cinder, and
-Nova answers 400 both for an image that is missing and for an address that is taken.
+Nova answers 400 both for an image that is missing and for an address that is taken. A 404 may be
+a proxy's, or be about the route, and what is taken for gone gets made again.
 """
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from hotseat.clouds.interface import (
@@ -21,7 +22,19 @@ from hotseat.clouds.interface import (
 
 _LONGEST_MESSAGE = 600
 _LONGEST_PAUSE = 60
-_MESSAGE_KEYS = ("message", "faultstring", "detail")
+_MESSAGE_KEYS = ("message", "faultstring", "detail", "description")
+_OWN_404 = {
+    "Nova": r'"itemNotFound"',
+    "Cinder": r'"itemNotFound"',
+    "Neutron": r'"NeutronError"|Extension with alias',
+    "Glance": r"No image found with ID|Failed to find image",  # As JSON, HTML or text.
+    "Octavia": r'"faultstring"|"description": *"(Pool|L7 ?Policy) ',
+    "Aodh": r'"faultstring"',
+    "Placement": r'"request_id"',
+    "Heat": r'"explanation"',
+}
+"""What is in the body when the service itself has answered."""
+_ABOUT_THE_ROUTE = re.compile(r"The resource could not be found\.?|API version .* not supported.*")
 
 
 class Forbidden(CloudError):
@@ -46,15 +59,14 @@ _BY_WORDING: list[tuple[set[int], str, type[CloudError]]] = [
     ({400}, r"Migration pre-check error|Unable to migrate instance", HostRefused),
     ({409}, r"in task_state|in vm_state building|is not ready|immutable|PENDING_", Busy),
     ({400}, r"in use|already (has|attached|exists)|is not empty|overlaps with", Conflict),
-    (
-        {400},
-        r"not be found|not found|Can ?not find|Unable to find|Invalid key_name|failed to get",
-        NotFound,
-    ),
+    ({400}, r"^marker .* not found", NotFound),
 ]
+_MISSING_REFERENCE = re.compile(
+    r"not be found|not found|Can ?not find|Unable to find|Invalid key_name|failed to get",
+    re.IGNORECASE,
+)
 _BY_STATUS: dict[int, type[CloudError]] = {
     403: Forbidden,
-    404: NotFound,
     408: NoReply,
     409: Conflict,
     412: Conflict,
@@ -62,8 +74,16 @@ _BY_STATUS: dict[int, type[CloudError]] = {
 
 
 def fault(
-    service: str, status: int, body: str, headers: Mapping[str, str] | None = None
+    service: str,
+    status: int,
+    body: str,
+    headers: Mapping[str, str] | None = None,
+    sought: Collection[str] | None = None,
 ) -> CloudError:
+    """`sought` are the ids in a read or delete, of which "not found" must name one.
+
+    Other calls have none, since they may miss anything that their body refers to.
+    """
     message = _message(body)[:_LONGEST_MESSAGE] or "no reason given"
     if status == 429:
         asked = (headers or {}).get("Retry-After", "")
@@ -72,10 +92,25 @@ def fault(
     if status >= 500:
         # The service, or a proxy before it, may have given up half way.
         return NoReply(f"{service} failed with status {status}: {message}")
+    if status == 404:
+        if _is_about_an_object(service, body, sought):
+            return NotFound(f"{service}: {message}")
+        return NoReply(f"the way to {service} failed with status 404: {message}")
     for statuses, wording, kind in _BY_WORDING:
         if status in statuses and re.search(wording, message, re.IGNORECASE):
             return kind(f"{service}: {message}")
+    if status == 400 and sought is None and _MISSING_REFERENCE.search(message):
+        return NotFound(f"{service}: {message}")
     return _BY_STATUS.get(status, CloudError)(f"{service}: {message}")
+
+
+def _is_about_an_object(service: str, body: str, sought: Collection[str] | None) -> bool:
+    said = _ABOUT_THE_ROUTE.sub("", _message(body))
+    if not (said and re.search(_OWN_404[service], body)):
+        return False
+    # After a slash, the id is only part of a path that is quoted back.
+    words = (re.escape(" ".join(one.split())) for one in sought or ())
+    return sought is None or any(re.search(rf"(?<![\w/-]){word}(?![\w-])", said) for word in words)
 
 
 def _message(body: str) -> str:

@@ -107,9 +107,8 @@ class Routers(NeutronCollection):
     def act(self, object_id: str, action: str, arguments: Spec) -> None:
         if action not in ("add_extraroutes", "remove_extraroutes"):
             return super().act(object_id, action, arguments)
-        try:
-            self.service.call("PUT", self.at(object_id, action), {"router": arguments})
-        except NotFound:
+        router, body = self.at(object_id), {"router": arguments}
+        if not self.service.probe("PUT", self.at(object_id, action), body, beside=router):
             # Without the extension for atomic changes, the list is replaced whole.
             named = list(arguments["routes"])
             kept = [route for route in self.get(object_id)["routes"] if route not in named]
@@ -174,6 +173,7 @@ class RouterInterfaces(Collection):
             with suppress(NotFound):
                 where = self.at(interface["router_id"], "remove_router_interface")
                 self.service.call("PUT", where, {"port_id": object_id})
+                self._ports.deleted.add(object_id)
 
     def view(self, raw: CloudObject) -> CloudObject:
         return {

@@ -2,11 +2,12 @@
 
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
-from urllib.parse import parse_qs, quote, urlsplit
+from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 from keystoneauth1 import exceptions as keystone
 from keystoneauth1.session import Session
@@ -121,8 +122,12 @@ class Service:
         query: Query | None = None,
         version: Version | None = None,
         repeatable: bool | None = None,
+        any_404: bool = False,
     ) -> Any:
-        """The reply's JSON, if any. All but a POST is taken to be safe to repeat."""
+        """The reply's JSON, if any. All but a POST is taken to be safe to repeat.
+
+        A 404 is an outage unless the service says which object it misses, or `any_404` will do.
+        """
         headers = {}
         if wanted := version or self.api.speaks:
             spoken = _dotted(min(wanted, self.newest))
@@ -132,7 +137,22 @@ class Service:
         if repeatable is None:
             repeatable = method != "POST"
         url = self._url() + where
-        return self._send(method, url, repeatable, headers, json=body, params=query)
+        sought = _ids_in(where, query or {}) if method in ("GET", "DELETE") else None
+        content = {"json": body, "params": query}
+        return self._send(method, url, repeatable, headers, content, sought, any_404=any_404)
+
+    def probe(self, method: str, where: str, body: Any = None, *, beside: str) -> bool:
+        """Call a route that the cloud may lack or hide, and tell whether it is there.
+
+        An outage looks the same, so a 404 counts only if it comes again once `beside` has answered.
+        """
+        for is_first in (True, False):
+            with suppress(NotFound):
+                self.call(method, where, body, any_404=True)
+                return True
+            if is_first:
+                self.get(beside)
+        return False
 
     def pages(self, where: str, key: str, query: Query | None = None) -> list[dict[str, Any]]:
         """Every item of a listing.
@@ -158,7 +178,8 @@ class Service:
                 continue
             items += page[key]
             marker = _next_marker(page)
-            if marker is None or not page[key]:
+            # A page can be empty and not the last: Neutron applies its policy after paging.
+            if marker is None:
                 return items
             if marker in markers:
                 raise CloudError(f"{self.api.name} sends the same page of {key} again and again")
@@ -177,7 +198,7 @@ class Service:
         assert base
         own = self.api is NOVA and base[2]  # Nova's own root is all that some proxies pass on.
         url = base[0].removesuffix(base[3] or "") if own else base[1]
-        document = self._send("GET", f"{url}/", True, {})
+        document = self._send("GET", f"{url}/", True, {}, {}, sought=())
         offered = [
             entry.get("max_version") or entry.get("version") or ""
             for entry in document.get("versions") or [document.get("version", {})]
@@ -186,14 +207,24 @@ class Service:
         return major, max(minors, default=1 if self.api is NOVA else 0)
 
     def _send(
-        self, method: str, url: str, repeatable: bool, headers: dict[str, str], **content: Any
+        self,
+        method: str,
+        url: str,
+        repeatable: bool,
+        headers: dict[str, str],
+        content: dict[str, Any],
+        sought: Sequence[str] | None,
+        *,
+        any_404: bool = False,
     ) -> Any:
         def attempt() -> Any:
             with signing_in():  # The token may have run out, and then nothing has been sent.
                 self._session.get_auth_headers()
             reply = self._once(method, url, headers, content)
+            if reply.status_code == 404 and any_404:
+                raise NotFound(f"{self.api.name} has no {url}")
             if reply.status_code >= 400:
-                raise fault(self.api.name, reply.status_code, reply.text, reply.headers)
+                raise fault(self.api.name, reply.status_code, reply.text, reply.headers, sought)
             return self._decoded(reply)
 
         return persist(attempt, self._settings.pauses, repeatable=repeatable)
@@ -232,6 +263,15 @@ class Service:
             if reply.status_code == 202 and self.api is CINDER:
                 return None
             raise NoReply(f"{self.api.name} sent a reply that is not JSON") from None
+
+
+def _ids_in(where: str, query: Query) -> list[str]:
+    """Paths alternate between collections and ids. A listing has only its parent and marker."""
+    if "marker" in query:
+        where = where.removesuffix("/detail")
+    segments = urlsplit(where).path.removeprefix("/lbaas").split("/")
+    ids = [unquote(segment) for segment in segments[2::2]]
+    return [*ids, query["marker"]] if query.get("marker") else ids
 
 
 def _dotted(version: Version) -> str:
