@@ -163,11 +163,11 @@ class OpenStackCloud:
     def _why_no_hosts(self) -> str | None:
         if self._operator.project_id != self.project_id:
             return "the credential that may name hosts is scoped to another project"
-        try:
-            self._operator.service(NOVA).get("/os-hypervisors", {"limit": 1})
-        except (Forbidden, NotFound):  # A public cloud's gateway may hide the whole path.
-            return "this user may not see or name hosts"
-        return self._operator.service(PLACEMENT).absence()
+        nova = self._operator.service(NOVA)
+        with suppress(Forbidden):  # A public cloud's gateway may also hide the whole path.
+            if nova.probe("GET", "/os-hypervisors?limit=1", beside="/flavors/detail?limit=1"):
+                return self._operator.service(PLACEMENT).absence()
+        return "this user may not see or name hosts"
 
     @cached_property
     def _why_no_trunks(self) -> str | None:
