@@ -137,8 +137,7 @@ class Nested(Piece):
         return {
             raw["id"]: self.view(raw)
             for parent_id, wanted in by_parent.items()
-            for raw in self.children(parent_id)
-            if raw["id"] in wanted
+            for raw in self.confirmed(sorted(wanted), self.children(parent_id))
         }
 
     def listing(self, query: Query) -> list[CloudObject]:
