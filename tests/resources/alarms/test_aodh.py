@@ -8,7 +8,7 @@ from hotseat.clouds.interface import Kind
 from hotseat.clouds.local.cloud import LocalCloud
 from support.alarms import STACK_ID, alarm, scaled_by, size, warnings
 from support.guests import call
-from support.scripted_openstack import HANG_UP, Reply
+from support.scripted_openstack import HANG_UP, Reply, not_found
 from support.service import eventually, serving
 from support.stacks import attr
 
@@ -29,7 +29,7 @@ def aodh(remote, monkeypatch):
 
     for line in (f"POST {ALL}", f"PUT {ONE}", f"DELETE {ONE}"):
         remote.on(line, keep)
-    remote.on(f"GET {ONE}", lambda request: held or Reply(404))
+    remote.on(f"GET {ONE}", lambda request: held or not_found(request))
     remote.on(f"GET {ALL}", lambda request: [held] if held else [])
 
     def divert(verb):
