@@ -131,6 +131,48 @@ def test_a_rack_diverse_group_is_made_and_later_grows_by_a_trust(
         assert {one.id for one in member.cloud.compute.servers()}.isdisjoint(ids)
 
 
+def test_the_service_user_lends_a_member_no_right_but_the_pin(hotseat, clouds, admin, service_user):
+    diskless = admin.compute.create_flavor(name=service_user.name, vcpus=1, ram=64, disk=0)
+    refused = {
+        "external": (server("m1.tiny", networks=[{"network": "public"}]), "external|create_port"),
+        "address": (
+            server("m1.tiny", networks=[{"network": "private", "fixed_ip": free_address(admin)}]),
+            "create_port",
+        ),
+        "diskless": (server(diskless.name, networks=[{"network": "private"}]), "no disk"),
+    }
+    try:
+        with members(hotseat, clouds) as sign_in_member:
+            member = sign_in_member()
+            for name, (vm, why) in refused.items():
+                path = member.heat.create({"resources": {"vm": vm}}, name, until=None)
+                assert re.search(
+                    why, member.heat.settled(path, "CREATE_FAILED")["stack_status_reason"]
+                )
+                member.heat.delete(path)
+            both = {
+                "named": server("m1.tiny", networks=[{"network": "private"}]),
+                "default": server("m1.tiny"),
+            }
+            path = member.heat.create({"resources": both})
+            ids = {one["physical_resource_id"] for one in member.heat.resources(path).values()}
+
+            def ports():
+                own = member.cloud.network.ports(project_id=member.cloud.current_project_id)
+                return sorted(one.device_id for one in own if "boot-port" in one.name)
+
+            assert ports() == sorted(ids)
+            member.heat.delete(path)
+            assert ports() == []
+    finally:
+        admin.compute.delete_flavor(diskless)
+
+
+def free_address(admin):
+    subnet = admin.network.get_subnet(next(admin.network.networks(name="private")).subnet_ids[0])
+    return subnet.allocation_pools[0]["end"]
+
+
 def test_without_a_service_user_a_group_grows_by_an_application_credential(hotseat, clouds):
     template = scaling_template({"type": "OS::Neutron::SecurityGroup"}, size=1)
     del template["resources"]["apart"]

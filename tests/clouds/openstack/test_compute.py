@@ -7,6 +7,7 @@ BOOT = "POST /nova/v2.1/servers"
 DETAIL = "GET /nova/v2.1/servers/detail"
 GROUPS = "/nova/v2.1/os-server-groups"
 SPEC = {"name": "web", "flavorRef": "1", "imageRef": "i1", "networks": [{"uuid": "n1"}]}
+PINNED = SPEC | {"host": "h1", "networks": [{"port": "p1"}]}
 
 
 def server(number, status="ACTIVE", **fields):
@@ -146,11 +147,12 @@ class TestWithASecondSession:
         remote.on("GET /nova/v2.1/flavors/1", {"flavor": {"id": "1"}})
         remote.on("GET /glance/v2/images/i1", {"id": "i1"})
         remote.on("GET /neutron/v2.0/networks/n1", {"network": {"id": "n1"}})
+        remote.on("GET /neutron/v2.0/ports/p1", {"port": {"network_id": "n1"}})
         return remote.cloud(privileged=remote.session("operator"))
 
     def test_only_a_pinned_server_is_booted_by_the_operator(self, remote, cloud):
         cloud.create(Kind.SERVER, SPEC, "t1")
-        cloud.create(Kind.SERVER, SPEC | {"host": "h1"}, "t2")
+        cloud.create(Kind.SERVER, PINNED, "t2")
         assert [sent.user for sent in remote.asked(BOOT)] == ["user", "operator"]
 
     def test_the_operator_uses_nothing_that_the_user_cannot_see(self, remote, cloud):
@@ -170,7 +172,7 @@ class TestWithASecondSession:
         keys = "/nova/v2.1/os-keypairs"
         remote.on(f"GET {keys}/mine", {"keypair": {"name": "mine", "public_key": "ssh-ed25519 A"}})
         remote.on(f"POST {keys}", lambda sent: sent.body)
-        cloud.create(Kind.SERVER, SPEC | {"host": "h1", "key_name": "mine"}, "t1")
+        cloud.create(Kind.SERVER, PINNED | {"key_name": "mine"}, "t1")
         lent = remote.asked(BOOT)[0].body["server"]["key_name"]
         (sent,) = remote.asked(f"POST {keys}")
         assert sent.body["keypair"] == {"name": lent, "public_key": "ssh-ed25519 A"}

@@ -38,6 +38,14 @@ class Networks(NeutronCollection):
     root = "/networks"
     one = "network"
 
+    def search(self, filters: Spec) -> list[CloudObject]:
+        return self.usable() if filters == {"usable": True} else super().search(filters)
+
+    def usable(self) -> list[CloudObject]:
+        """Those among which Nova chooses for a server that names none."""
+        own = {"tenant_id": self.account.project_id, "shared": False, "admin_state_up": True}
+        return [self.view(raw) for query in (own, {"shared": True}) for raw in self.listing(query)]
+
 
 class Subnets(NeutronCollection):
     kind = Kind.SUBNET

@@ -16,6 +16,7 @@ from hotseat.clouds.interface import (
     Spec,
 )
 from hotseat.clouds.openstack.account import Account
+from hotseat.clouds.openstack.boot_rights import check_boot
 from hotseat.clouds.openstack.collection import (
     FEW,
     MARK,
@@ -26,7 +27,7 @@ from hotseat.clouds.openstack.collection import (
     without,
 )
 from hotseat.clouds.openstack.compute import Flavors, KeyPairs
-from hotseat.clouds.openstack.service import CINDER, GLANCE, NEUTRON, NOVA, Query, path
+from hotseat.clouds.openstack.service import NEUTRON, NOVA, Query
 
 HOST = "OS-EXT-SRV-ATTR:host"
 
@@ -66,6 +67,8 @@ class Servers(Collection):
         super().__init__(account, operator)
         in_project = operator.project_id == account.project_id
         self._host_aware = operator.service(NOVA) if in_project else self.service
+        self.borrows_rights = self._host_aware is not self.service
+        """Whether another user, who may name hosts, reads and pins the servers."""
         self._flavors = Flavors(account, operator)
         self._sizes: dict[str, CloudObject] = {}
         self._tags: dict[str, str] = {}
@@ -76,8 +79,9 @@ class Servers(Collection):
         server |= self._networks(spec) | self._marked(spec, token) | self._pin(spec)
         hints = spec.get("scheduler_hints")
         body = {"server": server} | ({"os:scheduler_hints": hints} if hints else {})
-        if spec.get("host") and self._host_aware is not self.service:
-            with self._on_behalf(server, token):
+        if spec.get("host") and self.borrows_rights:
+            check_boot(self.account, server, hints or {})
+            with self._lending_key(server, token):
                 made = self._host_aware.call("POST", self.root, body)
         else:
             made = self.service.call("POST", self.root, body)
@@ -176,9 +180,8 @@ class Servers(Collection):
 
     def get(self, object_id: str) -> CloudObject:
         raw: CloudObject = self._host_aware.get(self.at(object_id))["server"]
-        borrowed_rights = self._host_aware is not self.service
         if raw["status"] == _GONE or (
-            borrowed_rights and raw["tenant_id"] != self.account.project_id
+            self.borrows_rights and raw["tenant_id"] != self.account.project_id
         ):
             raise NotFound(f"there is no server with the id {object_id!r}")
         if _is_out_of_reach(raw):
@@ -239,19 +242,7 @@ class Servers(Collection):
         return {"networks": "auto" if usable else "none"}
 
     @contextmanager
-    def _on_behalf(self, server: dict[str, Any], token: str) -> Iterator[None]:
-        """Let the operator boot this server with what the user may use, and with nothing else."""
-        self._flavors.get(server["flavorRef"])
-        networks = server.get("networks")
-        used = [("images", server.get("imageRef"))]
-        for network in networks if isinstance(networks, list) else ():
-            used += [("networks", network.get("uuid")), ("ports", network.get("port"))]
-        for device in server.get("block_device_mapping_v2", ()):
-            used.append((f"{device.get('source_type')}s", device.get("uuid")))
-        for plural, object_id in used:
-            if object_id:
-                api = {"images": GLANCE, "networks": NEUTRON, "ports": NEUTRON}.get(plural, CINDER)
-                self.account.service(api).get(path(plural, object_id))
+    def _lending_key(self, server: dict[str, Any], token: str) -> Iterator[None]:
         if not server.get("key_name") or self.operator.user_id == self.account.user_id:
             yield
             return

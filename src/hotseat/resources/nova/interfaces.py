@@ -23,11 +23,15 @@ from hotseat.resources.cloud_resource import (
 from hotseat.resources.neutron.common import about, network_of, routes_from
 from hotseat.resources.neutron.floating_ips import dissociate, floating_ip_id
 from hotseat.resources.neutron.ports import port_spec
-from hotseat.resources.step import Step
+from hotseat.resources.record import MAIN, Part, Record
+from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.schema import Finding
 from hotseat.template.values import Unknown, Value, select
 
 _OWN_PORT = "port "
+_BOOT_PORT = f"{_OWN_PORT}to boot "
+"""An own port that stands in for one of Nova's. After the boot it is matched like one of those."""
+_BOOT_SUFFIX = "-hotseat-boot-port"
 _SINGLE_OWNER = (
     ("port",),
     ("fixed_ip",),
@@ -113,6 +117,11 @@ def contested(old: Properties, new: Properties) -> list[int]:
 # Acting.
 
 
+def is_half_converged(record: Record) -> bool:
+    """The addresses may then look right while a detached port is still to be deleted."""
+    return "foreign" in record.data
+
+
 @dataclass(slots=True)
 class _Interface:
     entry: Properties
@@ -139,7 +148,9 @@ class Interfaces:
 
     async def for_boot(self) -> list[dict[str, str]] | str | None:
         await self._resolve()
-        if not wanted_interfaces(self._properties):
+        if self._boots_with_own_ports():
+            await self._stand_in_for_nova()
+        if not any(interface.entry for interface in self._wanted):
             allocation: str | None = _allocation(self._properties)
             return allocation
         requests = []
@@ -160,6 +171,11 @@ class Interfaces:
             ports = [await recall(self._step, Kind.PORT, str(i.port_id)) for i in self._wanted]
         else:
             ports = await self._attached()
+            # An adopted server may have had boot ports, which Nova would leave behind.
+            for at, port in enumerate(self._match(ports)):
+                if port and (port.get("name") or "").endswith(_BOOT_SUFFIX):
+                    part = Part(Kind.PORT, self._record.token, port["id"])
+                    self._record.parts.setdefault(f"{_BOOT_PORT}{at}", part)
         return await self._conclude(ports)
 
     async def converge(self) -> list[CloudObject]:
@@ -176,9 +192,10 @@ class Interfaces:
         for port in attached:
             if port["id"] not in kept and port["id"] not in data["foreign"]:
                 await self._detach(port["id"])
-        for part in list(self._record.parts):
-            if part.startswith(_OWN_PORT) and all(part != one.part for one in self._wanted):
-                await step.unmake(part)
+        for name, part in list(self._record.parts.items()):
+            is_wanted = part.id in kept or any(name == one.part for one in self._wanted)
+            if name.startswith(_OWN_PORT) and not is_wanted:
+                await step.unmake(name)
         for interface, match in zip(self._wanted, matches, strict=True):
             if not match:
                 await self._attach(interface)
@@ -197,6 +214,12 @@ class Interfaces:
             for name, part in list(self._record.parts.items()):
                 if name.startswith(_OWN_PORT) and part.id == port_id:
                     await self._step.unmake(name)
+
+    async def delete_own_ports(self) -> None:
+        """Unlike Nova's, they outlive the server and keep their addresses."""
+        for name in list(self._record.parts):
+            if name.startswith(_OWN_PORT):
+                await self._step.unmake(name)
 
     async def free_floating_ips(self, keeping: Sequence[list[str]] = ()) -> None:
         for pair in self._record.data.get("floating", ()):
@@ -222,15 +245,33 @@ class Interfaces:
         if not self._wanted and _allocation(self._properties) != "none":
             self._wanted.append(_Interface({}))
 
+    def _boots_with_own_ports(self) -> bool:
+        """A boot that is taken up again goes on as it began."""
+        step, parts = self._step, self._record.parts
+        if any(name.startswith(_BOOT_PORT) for name in parts):
+            return True
+        return bool(step.host and MAIN not in parts and step.lacks("ports-by-nova"))
+
+    async def _stand_in_for_nova(self) -> None:
+        for at, interface in enumerate(self._wanted):
+            if not interface.entry:
+                usable = await self._step.search(Kind.NETWORK, usable=True)
+                if len(usable) > 1:
+                    raise ResourceFailed(
+                        f"{len(usable)} networks could be meant; name one in 'networks'"
+                    )
+                interface.entry = {"network": usable[0]["id"]} if usable else {}
+            if interface.entry and not (interface.part or interface.port_id):
+                interface.part, interface.network_id = f"{_BOOT_PORT}{at}", None
+
     async def _make_port(self, interface: _Interface) -> None:
         if not interface.part:
             return
         step, entry = self._step, interface.entry
         fixed = {"subnet": entry.get("subnet"), "ip_address": entry.get("fixed_ip")}
         extra = entry.get("port_extra_properties") or {}
-        spec = {"name": f"{step.name}-port"} | await port_spec(
-            step, {**extra, "fixed_ips": [fixed]}
-        )
+        suffix = _BOOT_SUFFIX if interface.part.startswith(_BOOT_PORT) else "-port"
+        spec = {"name": step.name + suffix} | await port_spec(step, {**extra, "fixed_ips": [fixed]})
         if entry.get("network"):
             spec["network_id"] = await resolve(step, Kind.NETWORK, entry["network"])
         else:
@@ -245,7 +286,13 @@ class Interfaces:
         return list(await ids_of(self._step, Kind.SECURITY_GROUP, named))
 
     def _given(self) -> list[str]:
-        return [interface.port_id for interface in self._wanted if interface.port_id]
+        boot_ports = self._boot_ports()
+        return [
+            one.port_id for one in self._wanted if one.port_id and one.port_id not in boot_ports
+        ]
+
+    def _boot_ports(self) -> set[str | None]:
+        return {part.id for name, part in self._record.parts.items() if name.startswith(_BOOT_PORT)}
 
     async def _attached(self) -> list[CloudObject]:
         return await self._step.ports_of(id_of(self._step))
@@ -257,7 +304,7 @@ class Interfaces:
         not_novas = {
             *self._record.data.get("given", ()),
             *(part.id for part in self._record.parts.values()),
-        }
+        } - self._boot_ports()
         spare = sorted(ports, key=lambda p: held.index(p["id"]) if p["id"] in held else len(held))
         matches: list[CloudObject | None] = [None] * len(self._wanted)
         for at, interface in sorted(
