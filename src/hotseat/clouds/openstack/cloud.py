@@ -98,6 +98,8 @@ class OpenStackCloud:
             case "server-group-rules":
                 nova = self.account.service(NOVA)
                 return nova.too_old_for("max_server_per_host", compute.GROUP_RULES)
+            case "ports-by-nova":
+                return "the service user boots servers" if self._servers.borrows_rights else None
             case "run-servers":
                 return "only the embedded cloud runs user_data on this machine"
             case Kind.TRUNK:
