@@ -228,7 +228,7 @@ class Server(CloudResource):
         if "admin_pass" in changed and (password := step.properties.get("admin_pass")):
             found = await self._do(step, found, "changePassword", adminPass=password)
         ports = None
-        if "networks" in changed:
+        if "networks" in changed or interfaces.is_half_converged(step.record):
             ports = await Interfaces(step, step.properties).converge()
             found = await self.current(step)
         await self._note(step, found, ports)
@@ -246,10 +246,12 @@ class Server(CloudResource):
         is_stranded = bool(found and _is_stranded(found))
         if found and found["status"] in ("ACTIVE", "SHUTOFF", "PAUSED") and not is_stranded:
             await Interfaces(step, step.record.properties).release(successor)
-        elif found:
+            return
+        if found:
             state = "on a host that is down" if is_stranded else f"in status {found['status']}"
             step.note(f"the old one is deleted now, since {state} it can free no port")
             await step.unmake()
+        await Interfaces(step, step.record.properties).delete_own_ports()
 
     async def reclaim(self, step: Step) -> None:
         ports = await Interfaces(step, step.record.properties).converge()
