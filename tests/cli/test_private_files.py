@@ -35,7 +35,7 @@ def test_whoever_has_the_old_file_open_sees_nothing_new(save, name):
 
 def test_a_pipe_is_written_to_and_not_replaced(hotseat):
     os.mkfifo("pipe")
-    with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
+    with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as reader:
         hotseat.plan(stack(one=probe()), "--out", "pipe")
         assert "hotseat_plan" in reader.read()
 

@@ -81,7 +81,7 @@ def test_every_control_and_separator_is_spelt_out():
 
 
 @pytest.mark.parametrize(
-    "text", ["Größe\xa0é", "数据\u3000库", "שלום", "نامه\u200cها", "👩\u200d💻❤️"]
+    "text", ["Größe\xa0é", "数据\u3000库", "שלום", "می\u200cشود", "👩\u200d💻❤️"]
 )
 def test_ordinary_text_is_left_as_it_is(text):
     assert plain(text) == text

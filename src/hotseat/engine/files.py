@@ -81,7 +81,7 @@ def fetch_url(url: str) -> bytes:
 
 
 def write_private(file: Path, text: str) -> None:
-    """Only its owner can read it. It is a new file, since another user may have the old one open."""
+    """Only its owner can read it. It is a new file, since others may have the old one open."""
     from tempfile import mkstemp
 
     try:
