@@ -215,6 +215,27 @@ def test_a_service_that_the_catalogue_lacks_is_named(remote):
         cloud.create(Kind.VOLUME, {"size": 1}, "t1")
 
 
+def default_rules(**changes):
+    rule = {"direction": "egress", "ethertype": "IPv4", "used_in_non_default_sg": True}
+    return {"default_security_group_rules": [rule | changes]}
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_open"),
+    [
+        (default_rules(), True),
+        (default_rules(protocol="tcp"), False),
+        (default_rules(used_in_non_default_sg=False), False),
+        (Reply(404), True),
+        (Reply(403), False),
+    ],
+)
+def test_open_egress_is_read_from_neutrons_default_rules(remote, answer, is_open):
+    remote.on("GET /neutron/v2.0/default-security-group-rules", answer)
+    remote.on("GET /neutron/v2.0/security-groups", {"security_groups": []})
+    assert (remote.cloud().lacks("open-egress:IPv4") is None) is is_open
+
+
 def test_an_alarm_is_updated_whole(remote):
     alarm = {"alarm_id": "a1", "name": "hot", "enabled": True}
     remote.on("GET /aodh/v2/alarms/a1", alarm)

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection as Ids
 from contextlib import suppress
+from functools import cached_property
 
-from hotseat.clouds.interface import CloudObject, Kind, NotFound, Spec
+from hotseat.clouds.interface import CloudError, CloudObject, Kind, NotFound, Spec
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import MARK, Collection, Described, without
 from hotseat.clouds.openstack.service import NEUTRON
@@ -101,6 +102,27 @@ class SecurityGroups(NeutronCollection):
     root = "/security-groups"
     one = "security_group"
 
+    @cached_property
+    def open_egress(self) -> set[str]:
+        """The address families in which a new group is known to let everything leave."""
+        try:
+            reply = self.service.probe(
+                "GET", "/default-security-group-rules", beside=f"{self.root}?fields=id"
+            )
+        except CloudError:
+            return set()
+        if reply is None:  # Without this extension, the rules cannot be changed.
+            return {"IPv4", "IPv6"}
+        limits = ("protocol", "remote_group_id", "remote_address_group_id")
+        return {
+            rule["ethertype"]
+            for rule in reply["default_security_group_rules"]
+            if rule["used_in_non_default_sg"]
+            and rule["direction"] == "egress"
+            and rule.get("remote_ip_prefix") in (None, "0.0.0.0/0", "::/0")
+            and not any(map(rule.get, limits))
+        }
+
     def view(self, raw: CloudObject) -> CloudObject:
         unmarked = super().view
         rules = [unmarked(rule) for rule in raw.get("security_group_rules", ())]
@@ -116,7 +138,7 @@ class Routers(NeutronCollection):
         if action not in ("add_extraroutes", "remove_extraroutes"):
             return super().act(object_id, action, arguments)
         router, body = self.at(object_id), {"router": arguments}
-        if not self.service.probe("PUT", self.at(object_id, action), body, beside=router):
+        if self.service.probe("PUT", self.at(object_id, action), body, beside=router) is None:
             # Without the extension for atomic changes, the list is replaced whole.
             named = list(arguments["routes"])
             kept = [route for route in self.get(object_id)["routes"] if route not in named]

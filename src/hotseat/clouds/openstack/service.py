@@ -141,18 +141,17 @@ class Service:
         content = {"json": body, "params": query}
         return self._send(method, url, repeatable, headers, content, sought, any_404=any_404)
 
-    def probe(self, method: str, where: str, body: Any = None, *, beside: str) -> bool:
-        """Call a route that the cloud may lack or hide, and tell whether it is there.
+    def probe(self, method: str, where: str, body: Any = None, *, beside: str) -> Any:
+        """The reply of a route that the cloud may lack or hide, or None if it does.
 
         An outage looks the same, so a 404 counts only if it comes again once `beside` has answered.
         """
         for is_first in (True, False):
             with suppress(NotFound):
-                self.call(method, where, body, any_404=True)
-                return True
+                return self.call(method, where, body, any_404=True) or {}
             if is_first:
                 self.get(beside)
-        return False
+        return None
 
     def pages(self, where: str, key: str, query: Query | None = None) -> list[dict[str, Any]]:
         """Every item of a listing.

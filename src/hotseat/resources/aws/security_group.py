@@ -24,7 +24,7 @@ _DIRECTIONS = {"SecurityGroupIngress": "ingress", "SecurityGroupEgress": "egress
 
 
 class SecurityGroup(Dialect):
-    """A Neutron security group. Unless it has a rule for egress, everything may leave."""
+    """A Neutron security group. Unless it has a rule for egress, the cloud's defaults apply."""
 
     name = "AWS::EC2::SecurityGroup"
     kind = Kind.SECURITY_GROUP

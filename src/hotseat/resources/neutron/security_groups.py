@@ -1,9 +1,9 @@
 """Security groups and their rules."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from ipaddress import ip_network
-from typing import Any
+from typing import Any, TypeAlias
 
 from hotseat.clouds.interface import CloudObject, Kind
 from hotseat.resources.base import Properties, Site, Succession
@@ -23,7 +23,10 @@ from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import Step
 from hotseat.template.constraints import AllowedValues, Custom, Range
 from hotseat.template.schema import BOOLEAN, INTEGER, LIST, MAP, STRING, Finding, Property
-from hotseat.template.values import UNKNOWN
+from hotseat.template.values import UNKNOWN, Value
+
+_Rules: TypeAlias = dict[str, dict[str, Any]]
+"""By their meaning."""
 
 _NUMBERS = {"icmp": "1", "tcp": "6", "udp": "17", "icmpv6": "58", "ipv6-icmp": "58", "sctp": "132"}
 _PROTOCOLS = (
@@ -49,6 +52,7 @@ _RULE = {
     "description": Property(STRING),
 }
 _OPEN_EGRESS = [{"direction": "egress", "ethertype": family} for family in ("IPv4", "IPv6")]
+_REMOTE_GROUPS = ("remote_group_id", "remote_address_group_id")
 
 
 class SecurityGroup(CloudResource):
@@ -62,7 +66,7 @@ class SecurityGroup(CloudResource):
         "description": Property(STRING, updatable=True),
         "rules": Property(
             LIST,
-            "Unless one is for egress, everything may leave.",
+            "Unless one is for egress, the cloud's default rules say what may leave.",
             default=[],
             updatable=True,
             items=Property(
@@ -91,26 +95,38 @@ class SecurityGroup(CloudResource):
             yield from within(("rules", at), _check_rule(rule))
 
     def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
-        rules = _with_egress(entries(properties.get("rules")))
-        return {"security_group": 1, "security_group_rule": len(rules)}
+        rules = entries(properties.get("rules"))
+        defaults = [] if _has_egress(rules) else _open_egress(site)
+        return {"security_group": 1, "security_group_rule": len(rules) + len(defaults)}
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         """A rule that is missing. One that was added may be another resource's."""
         changed = super().drift(record, found)
-        held = {_meaning(rule): rule for rule in found["security_group_rules"]}
-        if not held.keys() >= set(record.data.get("rules", ())):
+        held = _by_meaning(found["security_group_rules"])
+        asked = set(record.data.get("rules", ()))
+        if "has_egress" not in record.data and not _has_egress(record.properties.get("rules")):
+            asked -= _by_meaning(_OPEN_EGRESS).keys()  # 0.1.0 listed these as the template's.
+        if not held.keys() >= asked:
             changed["rules"] = [_only_set(rule) for rule in held.values()]
         return changed
 
     async def complete(
         self, step: Step, found: CloudObject, changed: Collection[str]
     ) -> CloudObject:
-        record, wanted = step.record, dict[str, dict[str, Any]]()
-        for given in _with_egress(step.properties.get("rules") or []):
-            spec = await _rule_spec(step, given, found["id"])
-            wanted.setdefault(_meaning(spec), spec)
-        held = {_meaning(rule): rule for rule in found["security_group_rules"]}
-        ours = {*record.data.get("rules", map(_meaning, _OPEN_EGRESS)), *record.parts} - {MAIN}
+        record, given = step.record, step.properties.get("rules") or []
+        asked = _by_meaning([await _rule_spec(step, rule, found["id"]) for rule in given])
+        held = _by_meaning(found["security_group_rules"])
+        _note_defaults(record, held)
+        wanted, has_egress = dict(asked), _has_egress(given)
+        if has_egress and not record.data["has_egress"]:
+            _displace_defaults(step, held, asked)
+        elif record.data["has_egress"] and not has_egress:
+            if "defaults" not in record.data:
+                record.data["defaults"] = _by_meaning(_open_egress(step))
+            for meaning, rule in record.data["defaults"].items():
+                wanted[meaning] = rule | {"security_group_id": found["id"]}
+        ours = {*record.data.get("rules", ()), *record.parts} - {MAIN}
+        stale = ours - wanted.keys() - set(() if has_egress else record.data["defaults"])
         # New rules come first, so that traffic which both allow is never cut off.
         for meaning, spec in wanted.items():
             rule, part = held.get(meaning), record.parts.get(meaning)
@@ -122,13 +138,14 @@ class SecurityGroup(CloudResource):
                 await step.unmake(meaning)
             if not rule or (part and part.spec):
                 await step.make(Kind.SECURITY_GROUP_RULE, spec, meaning)
-        for meaning in sorted(ours - wanted.keys()):
+        for meaning in sorted(stale):
             if meaning in record.parts:
                 await step.unmake(meaning)
             elif meaning in held:
                 await step.delete(Kind.SECURITY_GROUP_RULE, held[meaning]["id"])
-        record.data["rules"] = list(wanted)
-        return found if wanted.keys() == held.keys() else await self.current(step)
+        record.data |= {"rules": list(asked), "has_egress": has_egress}
+        is_as_found = wanted.keys() <= held.keys() and stale.isdisjoint(held)
+        return found if is_as_found else await self.current(step)
 
     async def delete(self, step: Step) -> None:
         await step.unmake()
@@ -177,13 +194,46 @@ def _check_rule(rule: Properties) -> Iterator[Finding]:
         yield Finding(("port_range_min",), f"the port range {low} to {high} runs backwards")
 
 
-def _with_egress(rules: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    restricts = any(rule.get("direction") == "egress" for rule in rules)
-    return rules if restricts else [*rules, *_OPEN_EGRESS]
+def _has_egress(rules: Value) -> bool:
+    return any(rule.get("direction") == "egress" for rule in entries(rules))
+
+
+def _open_egress(cloud: Site | Step) -> list[dict[str, str]]:
+    """Those of Neutron's stock rules for a new group that the operator has kept."""
+    return [rule for rule in _OPEN_EGRESS if not cloud.lacks(f"open-egress:{rule['ethertype']}")]
+
+
+def _note_defaults(record: Record, held: _Rules) -> None:
+    """The egress that a group is first seen with is the operator's, and is not the template's."""
+    data, stock = record.data, _by_meaning(_OPEN_EGRESS)
+    if "has_egress" in data:
+        return
+    # 0.1.0 listed the stock rules unless the template had egress of its own.
+    data["has_egress"] = not stock.keys() <= set(data.get("rules", stock))
+    if not data["has_egress"]:
+        data["defaults"] = {
+            meaning: _only_set(rule)
+            for meaning, rule in held.items()
+            if rule["direction"] == "egress" and (meaning in stock or meaning not in record.parts)
+        }
+
+
+def _displace_defaults(step: Step, held: _Rules, asked: _Rules) -> None:
+    """Count them among the template's former rules, which go. They return when its egress goes."""
+    data = step.record.data
+    data["defaults"] = {
+        meaning: rule
+        for meaning, rule in data["defaults"].items()
+        if meaning in held and not step.lookup(held[meaning]["id"])
+    }
+    data |= {"rules": [*data.get("rules", ()), *data["defaults"]], "has_egress": True}
+    egress = {meaning for meaning, rule in asked.items() if rule["direction"] == "egress"}
+    if step.record.unborn and egress <= held.keys():
+        del data["defaults"]  # It may be adopted, and have lost them before it was first seen.
 
 
 def _only_set(rule: Properties) -> dict[str, Any]:
-    return {name: rule[name] for name in (*_RULE, "remote_group_id") if is_set(rule.get(name))}
+    return {name: rule[name] for name in (*_RULE, *_REMOTE_GROUPS) if is_set(rule.get(name))}
 
 
 async def _rule_spec(step: Step, rule: Properties, group_id: str) -> dict[str, Any]:
@@ -196,6 +246,14 @@ async def _rule_spec(step: Step, rule: Properties, group_id: str) -> dict[str, A
             await resolve(step, Kind.SECURITY_GROUP, remote) if remote else group_id
         )
     return spec
+
+
+def _by_meaning(rules: Sequence[dict[str, Any]]) -> _Rules:
+    """Of several spellings of a rule, the first."""
+    by_meaning: _Rules = {}
+    for rule in rules:
+        by_meaning.setdefault(_meaning(rule), rule)
+    return by_meaning
 
 
 def _meaning(rule: Properties) -> str:
