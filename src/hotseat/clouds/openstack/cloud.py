@@ -77,6 +77,7 @@ class OpenStackCloud:
         self._collections[Kind.SERVER] = self._servers = servers.Servers(
             self.account, self._operator
         )
+        self._security_groups = network.SecurityGroups(self.account, self._operator)
         self.borrows_a_field: abc.Collection[Kind] = {
             kind for kind, one in self._collections.items() if one.settles
         }
@@ -110,6 +111,10 @@ class OpenStackCloud:
                 if feature.removeprefix("region:") == self.account.region:
                     return None
                 return f"a stack stays in one region, and this one is in {self.account.region}"
+            case _ if feature.startswith("open-egress:"):
+                if feature.removeprefix("open-egress:") in self._security_groups.open_egress:
+                    return None
+                return "it is not among the cloud's default rules"
             case _ if feature.startswith("balancer:"):
                 return octavia.lacks(feature)
             case _ if feature in self._collections:
@@ -167,7 +172,8 @@ class OpenStackCloud:
             return "the credential that may name hosts is scoped to another project"
         nova = self._operator.service(NOVA)
         with suppress(Forbidden):  # A public cloud's gateway may also hide the whole path.
-            if nova.probe("GET", "/os-hypervisors?limit=1", beside="/flavors/detail?limit=1"):
+            reply = nova.probe("GET", "/os-hypervisors?limit=1", beside="/flavors/detail?limit=1")
+            if reply is not None:
                 return self._operator.service(PLACEMENT).absence()
         return "this user may not see or name hosts"
 
