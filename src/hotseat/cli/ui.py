@@ -12,6 +12,7 @@ from hotseat.api.settings import Settings
 from hotseat.cli.options import cloud_option, command
 from hotseat.cli.screen import Screen, plain
 from hotseat.engine.extras import require_extra
+from hotseat.engine.files import write_private
 from hotseat.engine.workspace import LOCAL, Workspace
 
 
@@ -38,7 +39,7 @@ def ui(
     server = Server(open_service(workspace, Settings(cloud=cloud_name or LOCAL)), "127.0.0.1", port)
     # Browsers send no fragment, so the token reaches no log.
     link = f"{server.url}/ui#token={own_token(workspace.home / TOKEN_FILE)}"
-    screen.answer({"url": link}, lambda: screen.write(f"Open {plain(link)}\nCtrl-C stops it."))
+    screen.answer({"url": link}, lambda: screen.write(f"Open {plain(link)}", "Ctrl-C stops it."))
     sys.stdout.flush()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server.stop())
@@ -54,5 +55,5 @@ def _open(link: str, folder: Path) -> None:
     import webbrowser
 
     page = folder / "open.html"
-    page.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">')
+    write_private(page, f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">')
     webbrowser.open(page.as_uri())

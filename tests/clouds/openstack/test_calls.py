@@ -17,7 +17,7 @@ from hotseat.clouds.interface import (
 )
 from hotseat.clouds.openstack import retries
 from hotseat.clouds.openstack.faults import Forbidden, fault
-from support.scripted_openstack import HANG_UP, SILENCE, Reply
+from support.scripted_openstack import HANG_UP, SILENCE, Reply, not_found
 
 LIST = "GET /neutron/v2.0/networks"
 CREATE = "POST /neutron/v2.0/networks"
@@ -81,7 +81,7 @@ def test_a_throttled_create_is_repeated_after_the_time_asked_for(remote, monkeyp
 
 
 def test_a_delete_whose_reply_was_lost_succeeds(remote):
-    remote.on("DELETE /neutron/v2.0/networks/n1", HANG_UP, Reply(404))
+    remote.on("DELETE /neutron/v2.0/networks/n1", HANG_UP, not_found)
     remote.cloud().delete(Kind.NETWORK, "n1")
     assert len(remote.requests) == 2
 
@@ -118,7 +118,8 @@ def test_pages_that_never_end_are_refused(remote):
 
 def test_a_listing_starts_over_when_its_marker_has_been_deleted(remote):
     first = {"networks": [NETWORK], "networks_links": [{"rel": "next", "href": "?marker=n1"}]}
-    remote.on(LIST, first, Reply(404), {"networks": [NETWORK | {"id": "n2"}]})
+    gone = Reply(404, {"NeutronError": {"message": "Network n1 could not be found."}})
+    remote.on(LIST, first, gone, {"networks": [NETWORK | {"id": "n2"}]})
     assert [network["id"] for network in remote.cloud().search(Kind.NETWORK, {})] == ["n2"]
 
 
@@ -212,6 +213,27 @@ def test_a_service_that_the_catalogue_lacks_is_named(remote):
     assert cloud.lacks("alarm") == "the cloud's catalogue has no Aodh (alarming)"
     with pytest.raises(CloudError, match="no Cinder"):
         cloud.create(Kind.VOLUME, {"size": 1}, "t1")
+
+
+def default_rules(**changes):
+    rule = {"direction": "egress", "ethertype": "IPv4", "used_in_non_default_sg": True}
+    return {"default_security_group_rules": [rule | changes]}
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_open"),
+    [
+        (default_rules(), True),
+        (default_rules(protocol="tcp"), False),
+        (default_rules(used_in_non_default_sg=False), False),
+        (Reply(404), True),
+        (Reply(403), False),
+    ],
+)
+def test_open_egress_is_read_from_neutrons_default_rules(remote, answer, is_open):
+    remote.on("GET /neutron/v2.0/default-security-group-rules", answer)
+    remote.on("GET /neutron/v2.0/security-groups", {"security_groups": []})
+    assert (remote.cloud().lacks("open-egress:IPv4") is None) is is_open
 
 
 def test_an_alarm_is_updated_whole(remote):

@@ -78,6 +78,7 @@ class OpenStackCloud:
         self._collections[Kind.SERVER] = self._servers = servers.Servers(
             self.account, self._operator
         )
+        self._security_groups = network.SecurityGroups(self.account, self._operator)
         self.borrows_a_field: abc.Collection[Kind] = {
             kind for kind, one in self._collections.items() if one.settles
         }
@@ -99,6 +100,8 @@ class OpenStackCloud:
             case "server-group-rules":
                 nova = self.account.service(NOVA)
                 return nova.too_old_for("max_server_per_host", compute.GROUP_RULES)
+            case "ports-by-nova":
+                return "the service user boots servers" if self._servers.borrows_rights else None
             case "run-servers":
                 return "only the embedded cloud runs user_data on this machine"
             case Kind.TRUNK:
@@ -109,6 +112,10 @@ class OpenStackCloud:
                 if feature.removeprefix("region:") == self.account.region:
                     return None
                 return f"a stack stays in one region, and this one is in {self.account.region}"
+            case _ if feature.startswith("open-egress:"):
+                if feature.removeprefix("open-egress:") in self._security_groups.open_egress:
+                    return None
+                return "it is not among the cloud's default rules"
             case _ if feature.startswith("balancer:"):
                 return octavia.lacks(feature)
             case _ if feature in self._collections:
@@ -178,11 +185,12 @@ class OpenStackCloud:
     def _why_no_hosts(self) -> str | None:
         if self._operator.project_id != self.project_id:
             return "the credential that may name hosts is scoped to another project"
-        try:
-            self._operator.service(NOVA).get("/os-hypervisors", {"limit": 1})
-        except (Forbidden, NotFound):  # A public cloud's gateway may hide the whole path.
-            return "this user may not see or name hosts"
-        return self._operator.service(PLACEMENT).absence()
+        nova = self._operator.service(NOVA)
+        with suppress(Forbidden):  # A public cloud's gateway may also hide the whole path.
+            reply = nova.probe("GET", "/os-hypervisors?limit=1", beside="/flavors/detail?limit=1")
+            if reply is not None:
+                return self._operator.service(PLACEMENT).absence()
+        return "this user may not see or name hosts"
 
     @cached_property
     def _why_no_trunks(self) -> str | None:

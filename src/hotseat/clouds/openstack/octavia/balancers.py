@@ -61,7 +61,7 @@ class Balancers(Piece):
         return super().get(object_id.partition(SHARES)[0]) | {"id": object_id}
 
     def read(self, ids: Ids[str]) -> dict[str, CloudObject]:
-        shares = {one for one in ids if SHARES in one and one not in self._deleted}
+        shares = {one for one in ids if SHARES in one and one not in self.deleted}
         found = super().read([one for one in ids if SHARES not in one])
         return found | {raw["id"]: self.view(raw) for raw in map(self.fetch, shares) if raw}
 
@@ -70,7 +70,7 @@ class Balancers(Piece):
 
     def delete(self, object_id: str) -> None:
         if SHARES in object_id:
-            self._deleted.add(object_id)
+            self.deleted.add(object_id)
             return
         super().delete(object_id)
         self._release_floating(object_id)
@@ -83,7 +83,7 @@ class Balancers(Piece):
             if foreign := sorted(inside.difference(arguments["own"])):
                 raise Conflict(f"it would take along what others made: {', '.join(foreign)}")
             self.service.call("DELETE", self.at(object_id), query={"cascade": "true"})
-            self._deleted.add(object_id)
+            self.deleted.add(object_id)
         return self._release_floating(object_id)
 
     def _release_floating(self, object_id: str) -> None:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import Any, ClassVar
 
 from hotseat.clouds.interface import Busy, CloudObject, Frozen, NotFound, Spec
-from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import MARK, Collection, oldest_first, without
 from hotseat.clouds.openstack.service import OCTAVIA, Query, path
 
@@ -37,10 +36,6 @@ class Piece(Collection):
     beyond: ClassVar[tuple[str, ...]] = ()
     """The model's fields that Octavia lacks. A plan has named those that are in use."""
 
-    def __init__(self, account: Account, operator: Account) -> None:
-        super().__init__(account, operator)
-        self._deleted: set[str] = set()
-
     def fields(self, spec: Spec) -> dict[str, Any]:
         """A spec, or some changes, in Octavia's words."""
         return without(spec, *self.beyond)
@@ -67,10 +62,6 @@ class Piece(Collection):
         raw |= self.service.call("PUT", self.at(object_id), {self.one: fields})[self.one]
         return self.view(raw | {"id": object_id})
 
-    def delete(self, object_id: str) -> None:
-        super().delete(object_id)
-        self._deleted.add(object_id)
-
     def raise_if_frozen(self, busy: Busy) -> None:
         """Octavia has one refusal for a balancer that is changing, and for one in ERROR."""
         if named := re.search(r"(\S+) is immutable", str(busy)):
@@ -85,7 +76,7 @@ class Piece(Collection):
 
     def view(self, raw: CloudObject) -> CloudObject:
         seen = raw | {"tags": [tag for tag in raw.get("tags") or () if not _is_own(tag)]}
-        if raw["provisioning_status"] == "ERROR" and raw["id"] in self._deleted:
+        if raw["provisioning_status"] == "ERROR" and raw["id"] in self.deleted:
             seen["status"] = "error_deleting"
         return seen
 
@@ -150,8 +141,7 @@ class Nested(Piece):
         return {
             raw["id"]: self.view(raw)
             for parent_id, wanted in by_parent.items()
-            for raw in self.children(parent_id)
-            if raw["id"] in wanted
+            for raw in self.confirmed(sorted(wanted), self.children(parent_id))
         }
 
     def listing(self, query: Query) -> list[CloudObject]:
