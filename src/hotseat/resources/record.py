@@ -73,6 +73,8 @@ class Record:
     """What must outlive it."""
     hidden: list[str] = field(default_factory=list)
     """The properties, and for a nested stack the outputs, that hold secrets."""
+    secrets: list[str] | None = None
+    """The texts of the secrets that it was given. None in a record of 0.1.0."""
     deletion_policy: str = "Delete"
     external: bool = False
     region: str | None = None

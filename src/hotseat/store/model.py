@@ -88,6 +88,10 @@ class Stack:
     def status(self) -> str:
         return f"{self.verb}_{self.state}"
 
+    @property
+    def hidden_values(self) -> list[Any]:
+        return [self.parameters.get(name) for name in self.hidden_parameters]
+
 
 @dataclass(frozen=True, slots=True)
 class Event:
