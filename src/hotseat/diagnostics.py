@@ -85,6 +85,7 @@ class Problems:
     def __init__(self) -> None:
         self._found: dict[Diagnostic, None] = {}
         self._trail: tuple[Location, ...] = ()
+        self._edit: Callable[[str], str] | None = None
         self.error_count = 0
         """Counts repeats too, so a rise shows that the work in between went wrong."""
 
@@ -95,7 +96,8 @@ class Problems:
         self, severity: Severity, location: Location | None, message: str, hint: str | None = None
     ) -> None:
         self.error_count += severity is Severity.ERROR
-        self._found.setdefault(Diagnostic(severity, message, location, hint, self._trail))
+        found = Diagnostic(severity, message, location, hint, self._trail)
+        self._found.setdefault(_edited(found, self._edit) if self._edit else found)
 
     def error(self, location: Location | None, message: str, hint: str | None = None) -> None:
         self.add(Severity.ERROR, location, message, hint)
@@ -123,15 +125,27 @@ class Problems:
             self._trail = outer
 
     def rewrite(self, edit: Callable[[str], str]) -> None:
-        """Pass every message and hint through `edit`."""
-        self._found = dict.fromkeys(
-            replace(found, message=edit(found.message), hint=found.hint and edit(found.hint))
-            for found in self._found
-        )
+        """Pass every message and hint through `edit`, later ones too.
+
+        A source line that it would change is not quoted.
+        """
+        self._edit = edit
+        self._found = dict.fromkeys(_edited(found, edit) for found in self._found)
+
+    def merge(self, other: "Problems") -> None:
+        self._found |= other._found
+        self.error_count += other.error_count
 
     def raise_errors(self) -> None:
         if self.error_count:
             raise InvalidInput(self)
+
+
+def _edited(found: Diagnostic, edit: Callable[[str], str]) -> Diagnostic:
+    at, hint = found.location, found.hint and edit(found.hint)
+    if at and (line := at.source_line) and edit(line) != line:
+        at = replace(at, source="")
+    return replace(found, message=edit(found.message), location=at, hint=hint)
 
 
 def did_you_mean(word: object, choices: Iterable[str]) -> str | None:

@@ -129,7 +129,7 @@ async def _adopt_all(
                 if node.record and isinstance(node.type, Container) and _is_whole(node):
                     planned, record = node.planned, node.record
                     record.attributes, record.data = planned.attributes, planned.data
-                    record.hidden = planned.hidden
+                    record.hidden, record.secrets = planned.hidden, planned.secrets
             if not (ready := [node for node in plan.nodes if _is_ready(node, plan)]):
                 break
             await asyncio.gather(*map(take, ready))

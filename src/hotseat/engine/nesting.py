@@ -1,5 +1,6 @@
 """A stack's flat records, seen as the stacks within stacks that Heat would have made."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,8 +10,9 @@ from typing import Any, NamedTuple
 from hotseat.address import ROOT, Address, natural_order
 from hotseat.diagnostics import Problems
 from hotseat.plan.goal import NOTHING, Goal
+from hotseat.plan.marks import OLDER, given_secrets, mark_older, output_mark, secrets_of
 from hotseat.plan.opening import physical_name
-from hotseat.plan.view import NESTED, View, output_mark
+from hotseat.plan.view import NESTED, View
 from hotseat.resources.base import ResourceType
 from hotseat.resources.container import Container
 from hotseat.resources.groups.nested import RemoteStack
@@ -23,6 +25,7 @@ from hotseat.template.library import Library
 from hotseat.template.model import Template
 from hotseat.template.parser import parse_template
 from hotseat.template.paths import is_template_name
+from hotseat.template.secrecy import found_in
 
 
 def kind_named(type_name: str) -> ResourceType | None:
@@ -46,6 +49,13 @@ def environment_of(goal: Goal) -> Environment:
     return Library(goal.files).environment(goal.environments, template, Problems())
 
 
+def hidden_anywhere(goal: Goal) -> set[str]:
+    """A default reaches nested templates too, so all of them say which values are secret."""
+    suspects = {name: text for name, text in goal.files.items() if re.search("hidden|NoEcho", text)}
+    templates = filter(None, (parsed(name, text) for name, text in suspects.items()))
+    return {name for one in templates for name, known in one.parameters.items() if known.hidden}
+
+
 class Tree:
     """One stack. Its goal and its records are read when they are first needed."""
 
@@ -61,9 +71,26 @@ class Tree:
         return self.store.goal(self.stack.id) or NOTHING
 
     @cached_property
+    def environment(self) -> Environment:
+        return environment_of(self.goal)
+
+    @cached_property
     def view(self) -> View:
         records = [record for record in self.store.records(self.stack.id) if not record.retired]
-        return View(sorted(records, key=lambda record: natural_order(record.address)))
+        mark_older(records, self.stack.hidden_values)
+        view = View(sorted(records, key=lambda record: natural_order(record.address)))
+        view.secrets = secrets_of(records, self.stack.hidden_values)
+        return view
+
+    @property
+    def hidden_inputs(self) -> set[str]:
+        """The names under which an environment's values are secret."""
+        return hidden_anywhere(self.goal).union(self.stack.hidden_parameters)
+
+    @cached_property
+    def is_older(self) -> bool:
+        """Whether 0.1.0 was the last to work on it, which missed some secret outputs."""
+        return any(OLDER in record.hidden for record in self.view.records.values())
 
     @cached_property
     def children(self) -> Mapping[Address, list[Record]]:
@@ -141,7 +168,7 @@ class Branch:
         if record is None or self.template is None:
             return {} if record else self.stack.parameters
         given = record.properties.get("parameters") or {} if self._is_remote else record.properties
-        defaults = environment_of(self.tree.goal).parameter_defaults
+        defaults = self.tree.environment.parameter_defaults
         return {
             name: given.get(name, defaults.get(name, declared.default))
             for name, declared in self.template.parameters.items()
@@ -152,12 +179,19 @@ class Branch:
         record = self.record
         if record is None or self.template is None:
             return self.stack.hidden_parameters
-        all_hidden = self._is_remote and "parameters" in record.hidden
-        return [
-            name
-            for name, declared in self.template.parameters.items()
-            if all_hidden or declared.hidden or name in record.hidden
-        ]
+        given = record.properties.get("parameters") or {} if self._is_remote else record.properties
+        defaults = self.tree.environment.parameter_defaults
+        by_default = hidden_anywhere(self.tree.goal) & defaults.keys()
+
+        def holds_secret(name: str, value: Any) -> bool:
+            if name not in given:
+                return name in by_default or bool(self.tree.view.secrets.found_in(value))
+            if self._is_remote:
+                return bool(found_in(value, given_secrets(record)))
+            return name in record.hidden
+
+        declared = self.template.parameters
+        return [n for n, v in self.parameters.items() if declared[n].hidden or holds_secret(n, v)]
 
     @property
     def outputs(self) -> dict[str, Any]:
@@ -170,9 +204,10 @@ class Branch:
         )
 
     def output_is_secret(self, name: str) -> bool:
-        if self.record:
-            return output_mark(name) in self.record.hidden
-        return name in self.stack.hidden_outputs
+        record, view = self.record, self.tree.view
+        if output_mark(name) in record.hidden if record else name in self.stack.hidden_outputs:
+            return True
+        return self.tree.is_older and bool(view.secrets.found_in(self.outputs.get(name)))
 
     @property
     def _is_remote(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 from hotseat.address import Address
 from hotseat.engine.inspecting import show, timestamp
+from hotseat.engine.nesting import Tree
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.view import HIDDEN, type_of
 from hotseat.resources.container import Group, ScalingGroup
@@ -17,13 +18,15 @@ _MOST_POINTS = 500
 def overview(workspace: Workspace, stack: Stack) -> dict[str, Any]:
     """What `show` says, without hidden outputs, and with each resource's dependencies."""
     document = show(workspace, stack)
-    records = {r.address: r for r in workspace.store.records(stack.id) if not r.retired}
+    tree = Tree(workspace.store, stack)
+    records = tree.view.records
     for entry in document["resources"]:
         # A running operation may have deleted it between the two reads.
         record = records.get(entry["address"])
         entry["needs"] = record.needs if record else []
         entry["retained"] = bool(record and (record.external or record.deletion_policy == "Retain"))
-    return document | {"outputs": stack.outputs | dict.fromkeys(stack.hidden_outputs, HIDDEN)}
+    hidden = filter(tree.root.output_is_secret, stack.outputs)
+    return document | {"outputs": stack.outputs | dict.fromkeys(hidden, HIDDEN)}
 
 
 def group_sizes(workspace: Workspace, stack: Stack) -> list[dict[str, Any]]:

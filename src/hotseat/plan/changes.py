@@ -6,11 +6,13 @@ from typing import Any
 
 from hotseat.address import Address, natural_order
 from hotseat.plan.graph import Action, Cause, Node
+from hotseat.plan.marks import given_secrets
 from hotseat.plan.planner import Plan
 from hotseat.plan.view import HIDDEN
 from hotseat.resources.base import Effect, Succession
 from hotseat.resources.container import Container, Group
 from hotseat.resources.record import Record
+from hotseat.template.secrecy import is_distinct, masked
 from hotseat.template.values import Unknown, Value
 
 TAKEN_UP = "its creation is taken up where it stopped"
@@ -128,7 +130,9 @@ def _differences(plan: Plan, node: Node, cause: Cause, hidden: bool) -> Iterator
     elif not (
         isinstance(node.type, Group) and node.children and cause.property in node.type.definition
     ):
-        for path, old, new in _leaves(cause.property, cause.old, cause.new):
+        # The cloud's own value, after drift, may quote a secret of another resource.
+        secrets = list(filter(is_distinct, given_secrets(node.record or node.planned)))
+        for path, old, new in _leaves(cause.property, masked(cause.old, secrets), cause.new):
             yield Difference(path, old, shown(new), effect, _cause_of(plan, node, new))
 
 

@@ -3,11 +3,9 @@
 from hotseat.diagnostics import Severity, did_you_mean
 from hotseat.plan.expansion import Expansion, Lineage
 from hotseat.plan.graph import Node
-from hotseat.plan.opening import (
-    checked_properties,
-    hidden_names,
-    report,
-)
+from hotseat.plan.marking import declared_secrets, keep_former, mark, take_as_secret
+from hotseat.plan.marks import given_secrets
+from hotseat.plan.opening import checked_properties, report
 from hotseat.plan.scope import Wish
 from hotseat.plan.view import NESTED
 from hotseat.resources.container import Container
@@ -56,13 +54,16 @@ def describe(stack: Expansion, node: Node, wish: Wish, lineage: Lineage) -> None
     kind, planned, findings = node.type, node.planned, list[Finding]()
     planned.deletion_policy, planned.metadata = wish.deletion_policy, wish.metadata or {}
     if wish.external_id is not None:
+        mark(planned, kind, wish, {})
         _describe_external(stack, node, wish)
         return
     shared = kind.name in wish.checked
     planned.properties = properties = checked_properties(kind, wish, findings, stack.site)
-    planned.hidden = hidden_names(kind, wish, properties)
-    for name in planned.hidden:
-        stack.world.view.secrets.keep(properties.get(name) if name not in wish.hidden else None)
+    mark(planned, kind, wish, properties)
+    if node.record and given_secrets(node.record):
+        keep_former(planned, node.record, stack.world.view.secrets)
+    take_as_secret(stack.world.view, wish, declared_secrets(kind, properties))
+    stack.world.view.secrets.learn(planned.secrets or ())
     if isinstance(wish.properties, Unknown):
         return
     if not shared and not any_error(findings):

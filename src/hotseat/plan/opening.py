@@ -4,14 +4,14 @@ A plan does this with unknown values, and the engine does it again with the real
 """
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 from hotseat.address import ROOT
 from hotseat.diagnostics import Problems
 from hotseat.plan.graph import Node, Source
+from hotseat.plan.marking import take_as_secret
+from hotseat.plan.marks import given_secrets, marked_outputs, output_mark
 from hotseat.plan.scope import GroupScope, Scope, TemplateScope, Wish, World
-from hotseat.plan.view import output_mark
 from hotseat.resources.base import Properties, ResourceType
 from hotseat.resources.container import Group
 from hotseat.resources.groups.nested import RemoteStack
@@ -20,7 +20,8 @@ from hotseat.template.constraints import Directory
 from hotseat.template.model import Template
 from hotseat.template.parameters import bind_parameters, facade_values, pseudo_parameters
 from hotseat.template.properties import check_properties
-from hotseat.template.schema import Finding, Property
+from hotseat.template.schema import Finding
+from hotseat.template.secrecy import derived, found_in, is_distinct
 from hotseat.template.values import UNKNOWN, Unknown, Value
 
 
@@ -39,31 +40,9 @@ def checked_properties(
     if kind.name not in wish.checked:
         values = kind.translate(wish.properties)
         wish.checked[kind.name] = check_properties(
-            kind.properties, values, findings, directory, hidden=wish.hidden
+            kind.properties, values, findings, directory, hidden=wish.secrets
         )
     return wish.checked[kind.name]
-
-
-def hidden_names(kind: ResourceType, wish: Wish, properties: Properties) -> list[str]:
-    """For `Record.hidden`: the properties and attributes that hold secrets."""
-    secret_properties, secret_attributes = _declared_secrets(kind)
-    names = [name for name in (*wish.hidden, *secret_properties) if name in properties]
-    if isinstance(wish.properties, dict) and any(name not in properties for name in wish.hidden):
-        # A secret was given under an old name, and may now stand under any new one.
-        names += [name for name in properties if name not in wish.properties]
-    return [*dict.fromkeys(names), *secret_attributes]
-
-
-@cache
-def _declared_secrets(kind: ResourceType) -> tuple[list[str], list[str]]:
-    def holds_secret(schema: Property) -> bool:
-        inner = [*(schema.keys or {}).values(), *([schema.items] if schema.items else [])]
-        return schema.secret or any(map(holds_secret, inner))
-
-    return (
-        [name for name, schema in kind.properties.items() if holds_secret(schema)],
-        [output_mark(name) for name, attribute in kind.attributes.items() if attribute.secret],
-    )
 
 
 def report(findings: list[Finding], source: Source, problems: Problems) -> None:
@@ -102,22 +81,32 @@ def open_scope(
         at = node.source.location
         return GroupScope(world, node.address, kind, record.physical_id, properties, wish, at)
     assert template is not None
-    hidden, prefix = list(wish.hidden), []
+    prefix = []
     if isinstance(kind, RemoteStack):
         given, prefix = properties["parameters"], ["parameters"]
         given = dict.fromkeys(template.parameters, UNKNOWN) if isinstance(given, Unknown) else given
-        hidden = list(given) if hidden else []
+        written, held = given, wish.secrets.get("parameters", set())
+        secrets = {name: found for name in given if (found := found_in(given[name], held))}
+        # Its text is a property, with all that is written in it.
+        defaults = [known.default for known in template.parameters.values() if known.hidden]
+        world.view.secrets.written |= set(filter(is_distinct, wish.secrets.get("template", ())))
+        take_as_secret(world.view, wish, defaults)
     else:
         findings: list[Finding] = []
         given = facade_values(template, properties, findings)
         report(findings, node.source, problems)
+        written = properties
+        secrets = {name: wish.secrets[name] for name in given if name in wish.secrets}
+    for name, declared in template.parameters.items():
+        if declared.hidden and name in written:
+            take_as_secret(world.view, wish, written[name])
     parameters = bind_parameters(
         template,
         given,
         world.environment.parameter_defaults,
         problems,
         directory=directory,
-        hidden=hidden,
+        hidden=secrets,
         where=lambda name: node.source.locate([*prefix, name]),
     )
     pseudo = pseudo_parameters(
@@ -131,7 +120,10 @@ def open_scope(
         node.address,
         template,
         pseudo | parameters,
-        hidden=hidden,
+        handed_down={
+            name: derived(held, written[name], parameters.get(name))
+            for name, held in secrets.items()
+        },
         facade=wish,
         problems=problems,
     )
@@ -150,7 +142,9 @@ def note_outputs(record: Record, scope: TemplateScope) -> None:
         "stack_name": _nested_name(scope.world, record),
         "output_errors": outputs.errors,
     }
-    own = [name for name in record.hidden if not name.startswith(output_mark(""))]
+    record.secrets = sorted({*given_secrets(record), *outputs.secrets} - {""})
+    earlier = set(map(output_mark, marked_outputs(record)))
+    own = [name for name in record.hidden if name not in earlier]
     secret = [name for name, known in scope.template.parameters.items() if known.hidden]
     # OS::Heat::Stack takes all its parameters in one property.
     own += [name for name in (*secret, "parameters") if secret and name in record.properties]

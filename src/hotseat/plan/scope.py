@@ -1,23 +1,29 @@
 """Evaluates the resources of one nested stack or group, when planning and again when building."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from hotseat.address import Address
 from hotseat.diagnostics import Location, Problems
+from hotseat.plan.marking import secrets_by_name
+from hotseat.plan.marks import EXTERNAL_ID, METADATA, UPDATE_POLICY, given_secrets
 from hotseat.plan.view import View
 from hotseat.resources.base import BadAttribute, Properties
 from hotseat.resources.container import Group, Member
+from hotseat.resources.groups.resource_group import ResourceGroup
 from hotseat.resources.record import Record
 from hotseat.template.environment import Environment
 from hotseat.template.evaluation import EvaluationError, Evaluator
 from hotseat.template.library import Library
-from hotseat.template.model import Template
+from hotseat.template.model import Parameter, Template
+from hotseat.template.parameters import accept
+from hotseat.template.secrecy import found_in, texts
 from hotseat.template.values import UNKNOWN, Path, Unknown, Value
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class World:
     """What all the scopes of a stack share."""
 
@@ -28,21 +34,52 @@ class World:
     project_id: str
     zones: Sequence[str] = ()
 
+    @cached_property
+    def hidden_defaults(self) -> dict[str, Value]:
+        """The environment's defaults for parameters that some template hides."""
+        defaults = self.environment.parameter_defaults
+        hidden = self.library.hidden_parameters() if defaults else ()
+        return {name: value for name, value in defaults.items() if name in hidden}
+
+    def secret_parameters(
+        self, template: Template, values: Mapping[str, Value]
+    ) -> dict[str, set[str]]:
+        """The secrets in each parameter that has any, apart from those that are handed down."""
+        found, written = {}, self.view.secrets.written
+        for name, declared in template.parameters.items():
+            value = values.get(name)
+            if declared.hidden or _is_converted(self.hidden_defaults.get(name), declared, value):
+                found[name] = texts(value) or {""}
+            elif held := found_in(value, written):
+                found[name] = held
+        return found
+
+
+def _is_converted(default: Value, declared: Parameter, value: Value) -> bool:
+    return default is not None and accept(declared, default, (), None, True, []) == value
+
 
 @dataclass(slots=True)
 class Wish:
     """A resource's definition, evaluated."""
 
     properties: dict[str, Any] | Unknown
-    hidden: Sequence[str] = ()
-    hidden_in_member: Sequence[str] | None = None
-    """For a group, which of its members' properties hold secrets, if that can be told."""
     metadata: Value = None
     update_policy: Value = None
     deletion_policy: str = "Delete"
     external_id: Value = None
+    secrets: Mapping[str, set[str]] = field(default_factory=dict)
+    """For each property that holds secrets, and each other part by its name in `marks`."""
+    lenders: Sequence[Record] = ()
+    """The resources with secrets whose ids it holds. Its type may copy from them."""
+    inputs: Sequence[Value] = ()
+    """The values of the plain parameters that went into it, those of outer templates too."""
     checked: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By type name: members that are alike share a wish, and are checked once."""
+
+    @property
+    def all_secrets(self) -> set[str]:
+        return {one for held in self.secrets.values() for one in held}
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +87,7 @@ class Outputs:
     values: dict[str, Value]
     errors: dict[str, str]
     hidden: list[str]
+    secrets: set[str]
 
 
 class TemplateScope:
@@ -62,61 +100,76 @@ class TemplateScope:
         template: Template,
         parameters: Mapping[str, Value],
         *,
-        hidden: Collection[str] = (),
+        handed_down: Mapping[str, set[str]] | None = None,
         facade: Wish | None = None,
         problems: Problems | None = None,
     ) -> None:
         self.world, self.address = world, address
         self.template, self.parameters = template, parameters
-        self._hidden = {*hidden, *(n for n, p in template.parameters.items() if p.hidden)}
+        self._hidden = {**(handed_down or {})}
+        for name, held in world.secret_parameters(template, parameters).items():
+            self._hidden[name] = held | self._hidden.get(name, set())
+        self._inputs: list[Value] = []
         self._facade = facade
         self._view = world.view
-        self.evaluator = Evaluator(template, self, problems)
+        self.evaluator = Evaluator(template, self, problems, world.view.secrets)
         self.enabled: Collection[str] = template.resources
         """The resources whose conditions hold."""
-        for name in self._hidden:
-            self._view.secrets.keep(parameters.get(name))
+        for held in self._hidden.values():
+            self._view.secrets.learn(held)
 
     def wish(self, name: str, *, inert: bool = False) -> Wish:
         """Raises EvaluationError. The properties of what is `inert` are never evaluated."""
-        definition, evaluate = self.template.resources[name], self.evaluator.evaluate
-        if inert:
-            policy, given_id = self.evaluator.deletion_policy(definition), definition.external_id
-            return Wish({}, deletion_policy=policy, external_id=evaluate(given_id))
-        properties, hidden = self._evaluate_map(definition.properties)
-        return Wish(
-            UNKNOWN if properties.get("") is UNKNOWN else properties,
-            hidden,
-            self._hidden_in_member(definition.properties, hidden) if hidden else (),
-            metadata=evaluate(definition.metadata),
-            update_policy=evaluate(definition.update_policy),
-            deletion_policy=self.evaluator.deletion_policy(definition),
-            external_id=evaluate(definition.external_id),
-        )
+        definition, secrets = self.template.resources[name], self._view.secrets
+        found: dict[str, set[str]] = {}
+        self._inputs = [self._facade.inputs] if self._facade else []
+        secrets.take()
 
-    def _evaluate_map(self, expression: Value) -> tuple[dict[str, Value], list[str]]:
-        secrets = self._view.secrets
-        values, hidden, before = {}, [], secrets.reads
-        for key, value in self.evaluator.entries(expression):
-            values[key] = value
-            if secrets.reads > before:
-                hidden.append(key)
-                # Where one function gives the whole map, any key may hold what it read.
-                before = secrets.reads if isinstance(expression, dict) else before
-        return values, hidden
-
-    def _hidden_in_member(self, expression: Value, hidden: list[str]) -> list[str] | None:
-        for key in (*hidden, "properties"):
-            if len(hidden) > 1 or not isinstance(expression, dict) or key not in expression:
+        def evaluate(part: str, expression: Value) -> Value:
+            if expression is None:
                 return None
-            expression = expression[key]
-        return self._evaluate_map(expression)[1] if isinstance(expression, dict) else None
+            value = self.evaluator.evaluate(expression)
+            if held := self._secrets_in(value):
+                found[part] = held
+            return value
+
+        wish = Wish({}, secrets=found, inputs=self._inputs)
+        if not inert:
+            properties = self._evaluate_map(definition.properties, found)
+            wish.properties = UNKNOWN if properties.get("") is UNKNOWN else properties
+            wish.lenders = self._view.lenders(properties)
+            wish.metadata = evaluate(METADATA, definition.metadata)
+            wish.update_policy = evaluate(UPDATE_POLICY, definition.update_policy)
+        wish.external_id = evaluate(EXTERNAL_ID, definition.external_id)
+        wish.deletion_policy = self.evaluator.deletion_policy(definition)
+        self._inputs = []
+        return wish
+
+    def _secrets_in(self, value: Value) -> set[str]:
+        """In the value that has just been worked out."""
+        secrets = self._view.secrets
+        if not secrets.reads and not secrets.written:
+            return set()
+        return secrets.take() | found_in(value, secrets.written)
+
+    def _evaluate_map(self, expression: Value, found: dict[str, set[str]]) -> dict[str, Value]:
+        if isinstance(expression, dict):
+            values = {}
+            for key, value in self.evaluator.entries(expression):
+                values[key] = value
+                if held := self._secrets_in(value):
+                    found[key] = held
+            return values
+        # One function gives the whole map, so any key may hold what it read.
+        values = dict(self.evaluator.entries(expression))
+        found |= _by_key(values, self._secrets_in(values))
+        return values
 
     def outputs(self) -> Outputs:
-        found = Outputs({}, {}, [])
+        found = Outputs({}, {}, [], set())
         secrets = self._view.secrets
         for name, output in self.template.outputs.items():
-            before = secrets.reads
+            secrets.take()
             try:
                 holds = self.evaluator.holds(output.condition)
                 if holds is True:
@@ -125,13 +178,19 @@ class TemplateScope:
                     found.values[name] = None if holds is False else UNKNOWN
             except EvaluationError as error:
                 found.errors[name] = secrets.redact(error.message)
-            if secrets.reads > before:
+            if held := self._secrets_in(found.values.get(name)):
                 found.hidden.append(name)
+                found.secrets.update(held)
+        self._inputs = []
         return found
 
     def parameter(self, name: str) -> Value:
         value = self.parameters[name]
-        return self._view.secrets.read(value) if name in self._hidden else value
+        if name in self._hidden:
+            self._view.secrets.read(self._hidden[name])
+        elif name in self.template.parameters:
+            self._inputs.append(value)
+        return value
 
     def resource_id(self, name: str) -> Value:
         return self._view.reference(self._address_of(name))
@@ -156,6 +215,7 @@ class TemplateScope:
     def facade(self, key: str) -> Value:
         if self._facade is None:
             raise LookupError("resource_facade works only in a template that is used as a resource")
+        self._view.secrets.read(self._facade.secrets.get(f"resource {key}", ()))
         return getattr(self._facade, key) or {}
 
     def zones(self) -> list[str]:
@@ -176,15 +236,23 @@ class GroupScope:
         location: Location,
     ) -> None:
         self.world, self.address = world, address
-        self._group, self._wish = group, wish
+        self._group = group
+        found = secrets_by_name(group, wish, properties)
+        # A hidden count of 2 says nothing of a member's size of 2.
+        passed_on = (properties.keys() & found) - set(group.shape)
+        self._secrets = {one for name in passed_on for one in found[name]}
+        self._inputs = wish.inputs
+        if isinstance(group, ResourceGroup) and isinstance(index := properties["index_var"], str):
+            # Members get text with their number in it, which is known by the rest.
+            self._secrets |= _around(index, self._secrets)
+            self._inputs = [wish.inputs, list(_around(index, texts(properties["resource_def"])))]
         self._properties = group.borrow(properties, group_id, self._lend)
         self._location = location
         self._last: tuple[Member, Wish] | None = None
 
     def _lend(self, reference: Value) -> Record | None:
         record = self.world.view.owner(reference)
-        if record and record.hidden:
-            self._wish = replace(self._wish, hidden_in_member=None)
+        self._secrets.update(given_secrets(record) if record else ())
         return record
 
     def member(self, name: str) -> Member:
@@ -199,13 +267,22 @@ class GroupScope:
         properties = {} if member.properties is None else member.properties
         if not isinstance(properties, dict | Unknown):
             raise EvaluationError("a member's properties must be a map", self._location, None)
-        hidden = self._wish.hidden_in_member
-        if hidden is None:
-            hidden = list(properties) if isinstance(properties, dict) else []
-        policies = member.update_policy, member.deletion_policy
-        wish = Wish(properties, hidden, None if hidden else (), member.metadata, *policies)
+        wish = Wish(properties, member.metadata, member.update_policy, member.deletion_policy)
+        parts = properties if isinstance(properties, dict) else {}
+        others = {METADATA: member.metadata, UPDATE_POLICY: member.update_policy}
+        wish.secrets = _by_key(parts | others, self._secrets | self.world.view.secrets.written)
+        wish.lenders, wish.inputs = self.world.view.lenders(properties), self._inputs
         self._last = member, wish
         return wish
+
+
+def _around(marker: str, written: Collection[str]) -> set[str]:
+    return {piece for text in written if marker in text for piece in text.split(marker) if piece}
+
+
+def _by_key(values: Mapping[str, Value], secrets: Collection[str]) -> dict[str, set[str]]:
+    found = ((key, found_in(value, secrets)) for key, value in values.items() if secrets)
+    return {key: held for key, held in found if held}
 
 
 Scope = TemplateScope | GroupScope

@@ -1,22 +1,23 @@
 """A stack's records, read as a template reads them."""
 
-import json
 from collections.abc import Iterable
 from contextlib import suppress
 
 from hotseat.address import Address
 from hotseat.diagnostics import InvalidInput
+from hotseat.plan.marks import all_secrets, given_secrets, in_attribute, marked_outputs
 from hotseat.resources.base import BadAttribute, ResourceType
-from hotseat.resources.container import Container
+from hotseat.resources.container import Container, Group
 from hotseat.resources.groups.nested import NestedStack, RemoteStack
 from hotseat.resources.record import Record
 from hotseat.resources.registry import find_type
 from hotseat.template.library import is_template_name
-from hotseat.template.values import UNKNOWN, Path, Unknown, Value
+from hotseat.template.secrecy import HIDDEN, Secrets, found_in, is_distinct, scalars
+from hotseat.template.values import UNKNOWN, Path, Unknown, Value, is_known
 
-HIDDEN = "(hidden)"
+__all__ = ["HIDDEN", "NESTED", "View", "type_of"]
+
 NESTED = NestedStack()
-_SHORTEST_SECRET = 3
 
 
 def type_of(record: Record) -> ResourceType:
@@ -27,37 +28,6 @@ def type_of(record: Record) -> ResourceType:
     return found
 
 
-def output_mark(name: str) -> str:
-    """How `Record.hidden` names an attribute or output, apart from a property."""
-    return f"attribute:{name}"
-
-
-class Secrets:
-    """Notices when a secret is read, and takes secrets out of messages."""
-
-    def __init__(self) -> None:
-        self.reads = 0
-        """A value is secret if this rose while it was evaluated."""
-        self._texts: set[str] = set()
-
-    def keep(self, value: Value) -> None:
-        if isinstance(value, dict | list):
-            for item in value.values() if isinstance(value, dict) else value:
-                self.keep(item)
-        elif isinstance(value, str | int | float) and len(text := str(value)) >= _SHORTEST_SECRET:
-            self._texts |= {text, repr(text)[1:-1], json.dumps(text)[1:-1]}
-
-    def read(self, value: Value) -> Value:
-        self.reads += 1
-        self.keep(value)
-        return value
-
-    def redact(self, message: str) -> str:
-        for text in sorted((t for t in self._texts if t in message), key=len, reverse=True):
-            message = message.replace(text, HIDDEN)
-        return message
-
-
 class View:
     """In a plan the records are predictions; while building, what is not there yet is unknown."""
 
@@ -66,6 +36,8 @@ class View:
         self.secrets = Secrets()
         self.read: set[Address] | None = None
         """If it is a set, it gathers the resources whose attributes are read."""
+        self.lent: dict[str | Unknown, Record] = {}
+        """By id, the resources with secrets whose ids have been read."""
 
     def exists(self, address: Address) -> bool:
         return address in self.records
@@ -84,9 +56,23 @@ class View:
         record = self.records.get(address)
         if record is None or record.physical_id is None:
             return Unknown(address)
-        value = type_of(record).reference(record)
-        derived = record.hidden and value != record.physical_id
-        return self.secrets.read(value) if derived and _has_secret_attribute(record) else value
+        kind = type_of(record)
+        value = kind.reference(record)
+        if isinstance(kind, Container):
+            if value != record.physical_id:
+                self.secrets.read(_in_output(record, "OS::stack_id", value))
+        elif value != record.physical_id and marked_outputs(record):
+            self.secrets.read(found_in(value, all_secrets(record)))
+        elif secrets := given_secrets(record):
+            self.secrets.read(found_in(value, secrets))
+            if isinstance(value, str | Unknown):
+                self.lent[value] = record
+        return value
+
+    def lenders(self, value: Value) -> list[Record]:
+        """The resources with secrets whose ids are in this value."""
+        ids = (one.strip() if isinstance(one, str) else one for one in scalars(value))
+        return [self.lent[one] for one in ids if one in self.lent] if self.lent else []
 
     def attribute(self, address: Address, path: Path) -> Value:
         """`path` begins with the attribute's name; an empty one gives all attributes."""
@@ -111,8 +97,39 @@ class View:
             return UNKNOWN
         else:
             value = kind.attribute(record, name, keys)
-        secret = record.hidden and _is_secret(record, kind, name)
-        return self.secrets.read(value) if secret else value
+        self.secrets.read(self.secrets_in(record, path, value))
+        return value
+
+    def secrets_in(self, record: Record, path: Path, value: Value) -> set[str]:
+        """In the value of an attribute. A member's own are noted as the group reads them."""
+        kind, name = type_of(record), str(path[0])
+        if isinstance(kind, RemoteStack):
+            names = (path[1:2] or marked_outputs(record)) if name == "outputs" else ()
+            return {one for output in names for one in _in_output(record, str(output), value)}
+        if isinstance(kind, Group):
+            return set(filter(is_distinct, found_in(value, given_secrets(record))))
+        if isinstance(kind, Container):
+            return _in_output(record, name, value)
+        found = (
+            in_attribute(record, kind, name, value) if record.hidden or record.secrets else set()
+        )
+        declared = kind.attributes.get(name)
+        if kind.has_open_attributes or (declared and declared.reported):
+            found |= self.secrets.found_in(value)
+        elif kind.kind and (others := self.secrets.found_in(value) - found):
+            found |= others & self._related_secrets(record)
+        return found if is_known(value) or not (declared and declared.secret) else found | {""}
+
+    def _related_secrets(self, record: Record) -> set[str]:
+        """A volume shows the attachment that names it, and a port the subnets that it names."""
+        shown = set(scalars(record.attributes))
+        return {
+            secret
+            for other in self.records.values()
+            if (secrets := given_secrets(other))
+            if other.physical_id in shown or record.physical_id in scalars(other.properties)
+            for secret in secrets
+        }
 
     def _all_attributes(self, record: Record, kind: ResourceType) -> Value:
         if "deferred" in record.data:
@@ -124,16 +141,8 @@ class View:
         return found
 
 
-def _has_secret_attribute(record: Record) -> bool:
-    return any(mark.startswith(output_mark("")) for mark in record.hidden)
-
-
-def _is_secret(record: Record, kind: ResourceType, name: str) -> bool:
-    if output_mark(name) in record.hidden:
-        return True
-    if isinstance(kind, RemoteStack):
-        return _has_secret_attribute(record)
-    if isinstance(kind, Container):
-        return False
-    # What a cloud makes up, such as an address, does not give a secret property away.
-    return kind.kind is None or name == "show" or name in record.hidden
+def _in_output(record: Record, name: str, value: Value) -> set[str]:
+    """The secrets in a nested stack's output, or in the part of it that `value` is."""
+    if name not in marked_outputs(record):
+        return set()
+    return found_in(value, all_secrets(record)) | (set() if is_known(value) else {""})

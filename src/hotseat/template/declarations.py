@@ -55,7 +55,7 @@ APPLIES_TO = {
 }
 
 
-def is_hidden(node: MapNode) -> bool:
+def is_hidden(node: dict[str, Value]) -> bool:
     return any(str(node.get(key)).lower() in TRUE_WORDS for key in ("hidden", "NoEcho"))
 
 

@@ -12,6 +12,7 @@ from hotseat.template.functions.base import Misuse, expect
 from hotseat.template.model import POLICY_HINT, ResourceDefinition, Template, read_policy
 from hotseat.template.paths import join
 from hotseat.template.positions import ListNode, MapNode, locate, plain
+from hotseat.template.secrecy import Secrets
 from hotseat.template.values import UNKNOWN, Path, Unknown, Value, is_known, kind_of, shown
 
 _ATTRIBUTE_READS = ("get_attr", "Fn::GetAtt")
@@ -59,13 +60,19 @@ class Evaluator:
     """Results may share parts with each other and with the template: never change one."""
 
     __slots__ = (
-        *("_call", "_conditions", "_early", "_open_conditions", "_problems"),
+        *("_call", "_conditions", "_early", "_open_conditions", "_problems", "_secrets"),
         *("surroundings", "template", "version"),
     )
 
     def __init__(
-        self, template: Template, surroundings: Surroundings, problems: Problems | None = None
+        self,
+        template: Template,
+        surroundings: Surroundings,
+        problems: Problems | None = None,
+        secrets: Secrets | None = None,
     ) -> None:
+        """The surroundings note in `secrets` what they give, and each function passes that on."""
+        self._secrets = secrets or Secrets()
         self.template = template
         self.version = template.version
         self.surroundings = surroundings
@@ -102,7 +109,7 @@ class Evaluator:
         """Raises EvaluationError."""
         if condition is None:
             return True
-        return self._truth(self.evaluate(condition), condition)
+        return self._decide(condition, condition)
 
     def deletion_policy(self, definition: ResourceDefinition) -> str:
         """Raises EvaluationError. One that is not known yet counts as the default."""
@@ -172,7 +179,7 @@ class Evaluator:
 
     def _branches(self, call: Call) -> list[Expression]:
         branches: list[Expression] = call.arguments[1:]
-        holds = self._truth(self.evaluate(call.arguments[0]), call)
+        holds = self._decide(call.arguments[0], call)
         return branches if isinstance(holds, Unknown) else branches[:1] if holds else branches[1:]
 
     def _reference(self, call: Call) -> Reference | None:
@@ -233,7 +240,7 @@ class Evaluator:
         try:
             if function.apply is None:
                 return _READERS[call.name](self, call)
-            written = call.arguments
+            written, start = call.arguments, len(self._secrets.reads)
             positional = function.shape and function.positional
             if positional and isinstance(written, list):
                 arguments: Value = [self.evaluate(part) for part in written]
@@ -242,7 +249,10 @@ class Evaluator:
             elif isinstance(arguments := self.evaluate(written), Unknown):
                 return UNKNOWN
             self._call = call
-            return function.apply(arguments, self)
+            result = function.apply(arguments, self)
+            if len(self._secrets.reads) > start:
+                self._secrets.derive(start, arguments, result)
+            return result
         except Misuse as misuse:
             raise _refusal(call, misuse) from None
         except LookupError as lack:
@@ -269,15 +279,10 @@ class Evaluator:
             return self._parameter(arguments, call)
         if not arguments:
             raise Misuse("a parameter's name must be given")
-        value = self._parameter(arguments[0], call)
-        for key in arguments[1:]:
-            if isinstance(value, Unknown) or isinstance(key, Unknown):
-                return UNKNOWN
-            try:
-                by_index = isinstance(key, str) and not isinstance(value, dict)
-                value = value[int(key) if by_index else key]
-            except (LookupError, TypeError, ValueError):
-                return ""
+        start = len(self._secrets.reads)
+        value = _follow(whole := self._parameter(arguments[0], call), arguments[1:])
+        if len(self._secrets.reads) > start:
+            self._secrets.derive(start, whole, value)
         return value
 
     def _get_resource(self, call: Call) -> Value:
@@ -346,6 +351,13 @@ class Evaluator:
             return _PERHAPS_OMITTED
         return first if repr(first) == repr(second) else UNKNOWN
 
+    def _decide(self, condition: Expression, written: Expression) -> bool | Unknown:
+        """A secret that only chooses between values does not flow into them."""
+        start = len(self._secrets.reads)
+        holds = self._truth(self.evaluate(condition), written)
+        del self._secrets.reads[start:]
+        return holds
+
     def _truth(self, condition: Value, written: Expression) -> bool | Unknown:
         """`condition` is true, false or a name. `written` is where it came from."""
         if condition is None or isinstance(condition, bool):
@@ -397,6 +409,19 @@ class Evaluator:
             if isinstance(holds, Unknown):
                 result = UNKNOWN
         return result
+
+
+def _follow(value: Value, keys: list[Value]) -> Value:
+    """A `get_param` path. A miss gives empty text, as in Heat."""
+    for key in keys:
+        if isinstance(value, Unknown) or isinstance(key, Unknown):
+            return UNKNOWN
+        try:
+            by_index = isinstance(key, str) and not isinstance(value, dict)
+            value = value[int(key) if by_index else key]
+        except (LookupError, TypeError, ValueError):
+            return ""
+    return value
 
 
 def _refusal(call: Call, misuse: Misuse) -> EvaluationError:

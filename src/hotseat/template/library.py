@@ -44,6 +44,7 @@ class Library:
         self._parsed: dict[tuple[str, str], tuple[Template | None, Problems]] = {}
         self._told: dict[tuple[str, str], Problems] = {}
         self._gathered: set[str] = set()
+        self._gathered_for: Problems | None = None
 
     def text(self, name: str) -> str:
         """Raises OSError. A file that is no text comes in Base64, as from Heat's client."""
@@ -112,11 +113,18 @@ class Library:
                     problems.add(each.severity, each.location, each.message, each.hint)
         return template
 
+    def hidden_parameters(self) -> set[str]:
+        """The names that any template read so far hides. A default may reach all of them."""
+        templates = (template for template, _ in self._parsed.values() if template)
+        return {name for one in templates for name, known in one.parameters.items() if known.hidden}
+
     def gather(self, name: str, problems: Problems, at: Location | None = None) -> None:
         """Read every file that `name` leads to, as Heat's client does, used or not.
 
         Only what keeps a file from being read is reported: the rest waits until it is used.
         """
+        if problems is not self._gathered_for:
+            self._gathered, self._gathered_for = set(), problems
         self._gather(name, problems, at, ())
 
     def _gather(

@@ -55,6 +55,8 @@ class Attribute:
     changes_with: tuple[str, ...] = ()
     """Properties, besides one of the same name, whose update in place alters this attribute."""
     secret: bool = False
+    reported: bool = False
+    """A guest sends it, so it is not made of the properties, and may quote any secret."""
 
 
 @dataclass(frozen=True, slots=True)

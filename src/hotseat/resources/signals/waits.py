@@ -21,6 +21,7 @@ REHEARSE = "--assume-signals rehearses without"
 _SUCCESS, _FAILURE = "SUCCESS", "FAILURE"
 _TOLD = "failures_told"
 """In a handle's data: how many signals it had when a FAILURE among them last failed a wait."""
+_DATA = "Each signal's data by id, as JSON."
 _MAX_REASON = 500
 _TIMEOUT = (Range(1, 43200),)
 
@@ -148,7 +149,7 @@ class WaitCondition(ResourceType):
             INTEGER, "How many signals.", default=1, updatable=True, constraints=(Range(min=1),)
         ),
     }
-    attributes = {"data": Attribute("Each signal's data by id, as JSON.", changes_with=("count",))}
+    attributes = {"data": Attribute(_DATA, changes_with=("count",), reported=True)}
     spelling: ClassVar[tuple[str, str, str, str]] = ("handle", "timeout", "count", "data")
 
     def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
@@ -231,4 +232,4 @@ class CfnWaitCondition(WaitCondition):
         "Timeout": Property(INTEGER, "Seconds to wait.", required=True, constraints=_TIMEOUT),
         "Count": WaitCondition.properties["count"],
     }
-    attributes = {"Data": Attribute("Each signal's data by id, as JSON.", changes_with=("Count",))}
+    attributes = {"Data": Attribute(_DATA, changes_with=("Count",), reported=True)}
