@@ -113,8 +113,6 @@ def _cancel_abandoned(
 async def _load(shop: Workshop) -> None:
     store, stack = shop.workspace.store, shop.stack
     shop.load(await asyncio.to_thread(store.records, stack.id))
-    for name in stack.hidden_parameters:
-        shop.view.secrets.keep(stack.parameters.get(name))
     goal = await asyncio.to_thread(store.goal, stack.id)
     if goal and goal.environments:
         library, ignored = Library(goal.files), Problems()

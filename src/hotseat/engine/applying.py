@@ -135,7 +135,7 @@ def described(proposal: Proposal) -> dict[str, Any]:
     return {
         "description": template.description or "",
         "parameters": proposal.plan.parameters,
-        "hidden_parameters": [name for name, known in template.parameters.items() if known.hidden],
+        "hidden_parameters": proposal.plan.hidden_parameters,
     }
 
 

@@ -12,7 +12,7 @@ from hotseat.engine.step import EngineStep
 from hotseat.engine.workshop import Halted, Workshop
 from hotseat.plan.diff import NO_DRIFT, compare
 from hotseat.plan.graph import Cause, Node
-from hotseat.plan.opening import hidden_names
+from hotseat.plan.marking import mark, settle
 from hotseat.plan.planner import Plan
 from hotseat.plan.scope import Wish
 from hotseat.plan.view import type_of
@@ -34,8 +34,8 @@ def describe(record: Record, node: Node, wish: Wish, properties: dict[str, Any])
     record.type, record.written_type = planned.type, planned.written_type
     record.needs, record.region = planned.needs, planned.region
     record.metadata, record.deletion_policy = wish.metadata or {}, wish.deletion_policy
-    hidden = hidden_names(node.type, wish, properties)
-    record.hidden = list(dict.fromkeys((*record.hidden, *planned.hidden, *hidden)))
+    mark(record, node.type, wish, properties)
+    record.hidden = list(dict.fromkeys((*record.hidden, *planned.hidden)))
 
 
 class Lifecycle:
@@ -69,6 +69,8 @@ class Lifecycle:
         if old and hands_over and not await self._release(old, properties):
             return False
         resumed = old if old and not node.replaces else None
+        if resumed:
+            mark(resumed, node.type, wish, properties)
         return await self._create(node, resumed or new_record(node, wish, properties))
 
     async def follow(
@@ -174,6 +176,7 @@ class Lifecycle:
             self._change_owner(node, record)
         if not (changed or moves or unsettled or record.released):
             record.properties = properties
+            settle(record, node.planned, wish)
             if causes or node.effect is Effect.NONE:
                 shop.mark(record, Verb.UPDATE, State.COMPLETE)
             shop.journal.note(record)
@@ -190,6 +193,7 @@ class Lifecycle:
             await self._reclaim(record)
             await self._on_host(node, step, lambda: node.type.update(step, changed))
             record.properties, record.attempted = properties, None
+            settle(record, node.planned, wish)
             await step.pass_hook("post-update")
             shop.mark(record, Verb.UPDATE, State.COMPLETE)
 
@@ -229,6 +233,7 @@ class Lifecycle:
             return False
         self._shop.add(earlier)
         earlier.needs = node.planned.needs
+        earlier.hidden, earlier.secrets = node.planned.hidden, node.planned.secrets
         if not await self._attempt(earlier, self._reclaim(earlier)):
             return False
         self._shop.mark(earlier, Verb.UPDATE, State.COMPLETE, "it is back in use")

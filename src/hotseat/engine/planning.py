@@ -24,6 +24,7 @@ from hotseat.plan.changes import Change, list_changes, shown
 from hotseat.plan.goal import Goal, Request, Standing
 from hotseat.plan.graph import Drift
 from hotseat.plan.growth import Growth, measure_growth
+from hotseat.plan.marks import mark_older
 from hotseat.plan.pacing import check_pauses
 from hotseat.plan.planner import Plan, make_plan
 from hotseat.plan.rules import Elsewhere
@@ -189,6 +190,10 @@ def propose(
         problems.notice(None, f"user_data is not run, and stand-ins answer for the servers: {why}")
     room = replace(room, inventory=plan.site.catalog.inventory)  # With the stack's aggregates.
     find_way(plan, room, preferences, problems)
+    if isinstance(answer := plan.answer, Infeasible):
+        redact = plan.world.view.secrets.redact
+        fixes = list(map(redact, answer.fixes))
+        plan.answer = replace(answer, reason=redact(answer.reason), fixes=fixes)
     check_pauses(plan.nodes, options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES, problems)
     problems.raise_errors()
     return Proposal(stack, options, plan, room, preferences, problems, fetch, bool(inventory_file))
@@ -223,6 +228,7 @@ def place(
 
 
 def _standing(stack: Stack, cloud: Cloud, records: Sequence[Record], room: Room) -> Standing:
+    mark_older(records, stack.hidden_values)
     current = {record.token for record in records if not record.retired}
     spread = spread_domains(room.inventory, room.seats)
     own = {seat.address: domains for seat, domains in spread.items() if seat.token in current}

@@ -17,6 +17,7 @@ from hotseat.engine.signal_urls import listen_again
 from hotseat.engine.step import EngineStep
 from hotseat.engine.workshop import Halted, Unbuildable, Workshop
 from hotseat.plan.graph import Action, Node
+from hotseat.plan.marking import settle
 from hotseat.plan.opening import checked_properties, note_outputs, open_root, open_scope
 from hotseat.plan.planner import Plan
 from hotseat.plan.scope import Scope, TemplateScope, Wish
@@ -37,6 +38,7 @@ class Walk:
         self.shop, self.plan = shop, plan
         shop.load(plan.standing.records)
         shop.environment, shop.view.secrets = plan.world.environment, plan.world.view.secrets
+        shop.view.lent = plan.world.view.lent
         self._world = replace(plan.world, view=shop.view)
         self.removal = Removal(shop)
         self.lifecycle = Lifecycle(shop, plan, self.removal)
@@ -75,7 +77,7 @@ class Walk:
     def _touch_up(self, node: Node) -> None:
         """What is only remembered about a resource may change although it does not."""
         record, planned = node.record, node.planned
-        for name in ("needs", "type", "written_type", "properties", "hidden"):
+        for name in ("needs", "type", "written_type", "properties", "hidden", "secrets"):
             if record and getattr(record, name) != getattr(planned, name):
                 setattr(record, name, getattr(planned, name))
                 self.shop.journal.note(record)
@@ -217,6 +219,7 @@ class Walk:
             del self.scopes[node.address]
         redefined = record.unborn or record.properties != properties
         record.properties = properties
+        settle(record, node.planned, wish)
         if isinstance(node.type, ScalingGroup):
             self._start_cooldown(record, node.type, redefined)
         shop.mark(record, verb, State.COMPLETE)

@@ -10,6 +10,7 @@ from hotseat.clouds.interface import Cloud
 from hotseat.engine.calls import Calls
 from hotseat.engine.journal import Journal, Watch
 from hotseat.engine.workspace import Workspace
+from hotseat.plan.marks import secrets_of
 from hotseat.plan.view import View
 from hotseat.resources.record import Record, State, Verb
 from hotseat.store.model import Stack
@@ -53,6 +54,7 @@ class Workshop:
         """Begin a pass."""
         self.records = {record.token: record for record in records}
         self.view.records = {r.address: r for r in self.records.values() if not r.retired}
+        self.view.secrets = secrets_of(self.records.values(), self.stack.hidden_values)
         self._by_id = {str(r.physical_id): r for r in self.records.values() if r.physical_id}
         self.failures, self.refusals = [], {}
         self.failed.clear()

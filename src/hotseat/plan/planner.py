@@ -13,6 +13,7 @@ from hotseat.plan.expansion import Expansion, Lineage, TooLarge
 from hotseat.plan.goal import Request, Standing
 from hotseat.plan.graph import Node
 from hotseat.plan.guidance import Guidance
+from hotseat.plan.marks import secrets_of
 from hotseat.plan.opening import open_root
 from hotseat.plan.order import infer_dependencies
 from hotseat.plan.rules import Elsewhere, Seating
@@ -52,6 +53,10 @@ class Plan:
     hints: dict[Node, Guidance] = field(default_factory=dict)
     """Where hosts cannot be named: what to tell the cloud's own scheduler about each server."""
 
+    @property
+    def hidden_parameters(self) -> list[str]:
+        return list(self.world.secret_parameters(self.template, self.parameters))
+
     def held_back(self) -> list[Diagnostic]:
         """A warning for each reader of a resized group that a signal may not change."""
         return [
@@ -70,11 +75,21 @@ def make_plan(
     request: Request, standing: Standing, catalog: Catalog, elsewhere: Elsewhere, problems: Problems
 ) -> Plan:
     """Raises InvalidInput with all that is wrong, in which no secret appears."""
-    view = View()
-    try:
-        plan = _expand(request, standing, catalog, elsewhere, view, problems)
-    except TooLarge:
-        plan = None
+    written: set[str] = set()
+    while True:
+        view, found = View(), Problems()
+        view.secrets = secrets_of(standing.records)
+        view.secrets.written |= written
+        view.secrets.learn(written)
+        try:
+            plan = _expand(request, standing, catalog, elsewhere, view, found)
+        except TooLarge:
+            plan = None
+        # A value may prove to be secret only after others have read it.
+        if view.secrets.written == written:
+            break
+        written = view.secrets.written
+    problems.merge(found)
     problems.rewrite(view.secrets.redact)
     if plan is None or problems.error_count:
         raise InvalidInput(problems)
@@ -126,6 +141,9 @@ def _expand(
     if catalog.assumed:
         things = ", ".join(f"{kind} {name!r}" for kind, name in catalog.assumed)
         problems.notice(None, f"not in the inventory, and assumed to exist: {things}")
+    redact = view.secrets.redact
+    for seat in seating.seats.values() if view.secrets.known else ():
+        seat.restrictions = tuple(replace(r, reason=redact(r.reason)) for r in seat.restrictions)
     seats = {node: seating.seats.pop(node) for node in nodes if node in seating.seats}
     removed = list(_removed(request, standing, nodes))
     return Plan(
@@ -141,7 +159,7 @@ def _expand(
         outputs,
         seats,
         seating.seats,
-        seating.declared,
+        [replace(group, description=redact(group.description)) for group in seating.declared],
     )
 
 
