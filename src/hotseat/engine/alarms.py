@@ -17,6 +17,7 @@ from hotseat.engine.journal import Watch
 from hotseat.engine.metrics import Metric, NoAnswer, ask_prometheus, prometheus_url
 from hotseat.engine.planning import Refused
 from hotseat.engine.workspace import Workspace
+from hotseat.plan.marks import all_secrets
 from hotseat.plan.view import type_of
 from hotseat.resources.alarms.alarm import HEAL, LOG, Alarm
 from hotseat.resources.alarms.member_health import MemberHealthAlarm
@@ -24,6 +25,7 @@ from hotseat.resources.alarms.samples import AlarmState, Sample, Verdict
 from hotseat.resources.rackspace.policy import ScalingPolicy
 from hotseat.resources.record import Record, Verb
 from hotseat.store.model import Event, Stack
+from hotseat.template.secrecy import redact
 
 INTERVAL_SECONDS = 60
 """Between two evaluations of an alarm by the periodic job, as in Aodh."""
@@ -260,5 +262,6 @@ class _Round:
         self._store.put_entry(_STATES, record.token, state, self._stack.id)
 
     def _tell(self, record: Record, reason: str) -> None:
+        reason = redact(reason, all_secrets(record))
         event = Event(time.time(), record.address, "CHECK_COMPLETE", reason, record.type)
         self._store.add_event(self._stack.id, event)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -14,12 +14,14 @@ from hotseat.engine.runner import as_it_is
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import Problem
 from hotseat.placement.verify import violations
+from hotseat.plan.marks import secrets_of, shown_id
 from hotseat.plan.seats import Seat, problem_of
 from hotseat.plan.view import HIDDEN, type_of
 from hotseat.plan.way import Room
 from hotseat.resources.base import ResourceType
 from hotseat.resources.record import Record, Verb
 from hotseat.store.model import Event, Stack
+from hotseat.template.secrecy import masked
 
 
 def record_at(stack: Stack, records: Sequence[Record], address: str) -> Record:
@@ -62,12 +64,15 @@ def show(workspace: Workspace, stack: Stack) -> dict[str, Any]:
     records = [record for record in workspace.store.records(stack.id) if not record.retired]
     records.sort(key=lambda record: natural_order(record.address))
     reports = _reports(workspace, stack, records)
+    secrets = secrets_of(records, stack.hidden_values).known if reports else ()
     return summary(stack) | {
         "description": stack.description,
         "parameters": stack.parameters | dict.fromkeys(stack.hidden_parameters, HIDDEN),
         "outputs": stack.outputs,
         "output_errors": stack.output_errors,
-        "resources": [_entry(record) | reports.get(record.token, {}) for record in records],
+        "resources": [
+            _entry(record) | masked(reports.get(record.token, {}), secrets) for record in records
+        ],
     }
 
 
@@ -77,7 +82,7 @@ def _entry(record: Record) -> dict[str, Any]:
         "type": record.type,
         "status": record.status,
         "status_reason": record.reason,
-        "physical_id": record.physical_id,
+        "physical_id": shown_id(record),
         "host": record.host,
         "hook": record.hook,
     }
@@ -136,7 +141,8 @@ def check(workspace: Workspace, stack: Stack) -> Checkup:
         if seat.reserved_host
     ]
     broken, repairs = _broken_rules(room, own) if room.inventory.hosts else ([], [])
-    return Checkup([*found, *broken], repairs)
+    redact = secrets_of(records, stack.hidden_values).redact
+    return Checkup([replace(d, message=redact(d.message)) for d in (*found, *broken)], repairs)
 
 
 def _broken_rules(room: Room, own: dict[str, Seat]) -> tuple[list[Deviation], list[dict[str, str]]]:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from hotseat.clouds.interface import Kind
+from hotseat.plan.marks import shown_id
 from hotseat.plan.seats import Seat
 from hotseat.resources.record import Record
 from hotseat.store import codec
@@ -56,7 +57,7 @@ class Journal:
         if record is None:
             event = Event(time.time(), "", status, reason, physical_id=self._stack.id)
         else:
-            physical_id = record.physical_id if isinstance(record.physical_id, str) else None
+            physical_id = shown_id(record)
             event = Event(time.time(), record.address, status, reason, record.type, physical_id)
         self._events.append(event)
         if self._watch:

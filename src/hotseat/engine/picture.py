@@ -18,8 +18,10 @@ from hotseat.placement.analysis.usage import usage
 from hotseat.placement.model import Allowed, Infeasible, Level, Problem, Rule
 from hotseat.placement.verify import violations
 from hotseat.plan.graph import Action
+from hotseat.plan.marks import secrets_of
 from hotseat.plan.seats import Seat, problem_of
 from hotseat.store.model import Stack
+from hotseat.template.secrecy import Secrets
 
 Picture = dict[str, Any]
 _MOST_TRIALS = 200_000
@@ -52,12 +54,14 @@ def stack_picture(workspace: Workspace, stack: Stack) -> Picture:
         for seat in own
     ]
     rules = _rules(problem, {seat.key for seat in own}, {v.rule for v in found if v.rule})
-    return _picture(problem_of(room.inventory, seats) if leaving else problem, servers, rules)
+    picture = _picture(problem_of(room.inventory, seats) if leaving else problem, servers, rules)
+    return _redacted(picture, secrets_of(records.values(), stack.hidden_values))
 
 
 def plan_document(proposal: Proposal) -> dict[str, Any]:
     """What `plan --json` says, with a map of the stack as the plan leaves it."""
     document = proposal.to_json() | diagnostics_document(proposal.problems)
+    picture = _placed_picture(proposal) if proposal.is_placed else _refused_picture(proposal)
     return document | {
         "cloud": proposal.stack.cloud,
         "exists": bool(proposal.stack.revision),
@@ -65,8 +69,14 @@ def plan_document(proposal: Proposal) -> dict[str, Any]:
             proposal.plan.template.description or ""
         ),
         "destroys": sum(change.destroys for change in proposal.changes),
-        "map": _placed_picture(proposal) if proposal.is_placed else _refused_picture(proposal),
+        "map": _redacted(picture, proposal.plan.world.view.secrets),
     }
+
+
+def _redacted(picture: Picture, secrets: Secrets) -> Picture:
+    for rule in picture["rules"]:
+        rule["asks"] = secrets.redact(rule["asks"])
+    return picture
 
 
 def diagnostics_document(diagnostics: Iterable[Diagnostic]) -> dict[str, Any]:
