@@ -53,7 +53,7 @@ def edited(statement):
         (STORE, edited("UPDATE records SET body = '{x'"), "a record in the store is damaged"),
         (STORE, edited("UPDATE goals SET current = 'sealed:é'"), "or it is damaged"),
         (STORE, edited("UPDATE alembic_version SET version_num = '9999'"), "a newer hotseat"),
-        (STORE, edited("UPDATE records SET body = json_set(body, '$.x', 1)"), "a newer hotseat"),
+        (STORE, edited("UPDATE records SET body = json_object('x', 1)"), "a newer hotseat"),
         (CLOUD, edited("PRAGMA user_version = 1"), "a newer hotseat"),
         (CLOUD, garbage, "it is damaged: restore it"),
         (CLOUD, halved, "it is damaged: restore it"),

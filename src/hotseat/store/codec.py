@@ -74,7 +74,7 @@ def record_text(record: Record, seal: Seal) -> str:
     }
     if record.parts:
         body["parts"] = {n: (p.kind, p.token, p.id, p.spec) for n, p in record.parts.items()}
-    return seal.close(dumps(body)) if record.hidden else dumps(body)
+    return seal.close(dumps(body))
 
 
 @_reader
@@ -116,8 +116,8 @@ def goal_from(text: str, seal: Seal) -> Goal:
     return Goal(**json.loads(seal.open(text)))
 
 
-def seat_text(seat: Seat) -> str:
-    return dumps(
+def seat_text(seat: Seat, seal: Seal) -> str:
+    text = dumps(
         {
             "address": seat.address,
             "demand": seat.demand,
@@ -128,11 +128,14 @@ def seat_text(seat: Seat) -> str:
             "restrictions": [asdict(restriction) for restriction in seat.restrictions],
         }
     )
+    # Every plan reads all seats, so only those that quote a template are encrypted.
+    quotes = seat.restrictions or any(m.bond.name for m in seat.memberships)
+    return seal.close(text) if quotes else text
 
 
 @_reader
-def seat_from(stack_id: str, token: str, text: str) -> Seat:
-    body = json.loads(text)
+def seat_from(stack_id: str, token: str, text: str, seal: Seal) -> Seat:
+    body = json.loads(seal.open(text))
     return Seat(
         token,
         stack_id,

@@ -129,7 +129,7 @@ class Store:
             rows = [connection.execute(query).all() for query in (held, named, names)]
         return Claims(
             generation or 0,
-            [codec.seat_from(*row) for row in rows[0]],
+            [codec.seat_from(row.stack_id, row.token, row.body, self.seal) for row in rows[0]],
             [codec.group_from(row.body) for row in rows[1]],
             {row.id: row.live_name for row in rows[2] if row.live_name},
         )
@@ -217,7 +217,7 @@ class Store:
             cancel = self._fence(connection, stack, changes=changes)
             rows = [ours | {"token": token, "body": body} for token, body in entry.records.items()]
             self.database.upsert(connection, records, rows)
-            self.database.upsert(connection, seats, _seat_rows(stack, entry.seats))
+            self.database.upsert(connection, seats, _seat_rows(stack, entry.seats, self.seal))
             _delete_tokens(connection, records, stack.id, entry.forgotten)
             _delete_tokens(connection, signals, stack.id, entry.forgotten)
             _delete_tokens(connection, seats, stack.id, entry.forgotten)
@@ -312,7 +312,7 @@ class Store:
         elif reservation.generation == 0:
             connection.execute(sites.insert().values(site=stack.site, generation=1))
         for table, rows in (
-            (seats, _seat_rows(stack, reservation.seats)),
+            (seats, _seat_rows(stack, reservation.seats, self.seal)),
             (groups, [codec.group_row(stack.site, group) for group in reservation.groups]),
         ):
             connection.execute(table.delete().filter_by(stack_id=stack.id))
@@ -344,9 +344,9 @@ def _turn(connection: Connection, stack_id: str) -> Any:
     return connection.execute(query).one()
 
 
-def _seat_rows(stack: Stack, held: Sequence[Seat]) -> list[dict[str, Any]]:
+def _seat_rows(stack: Stack, held: Sequence[Seat], seal: Seal) -> list[dict[str, Any]]:
     ours = {"stack_id": stack.id, "site": stack.site}
-    return [ours | {"token": seat.token, "body": codec.seat_text(seat)} for seat in held]
+    return [ours | {"token": seat.token, "body": codec.seat_text(seat, seal)} for seat in held]
 
 
 def _delete_tokens(
