@@ -26,7 +26,7 @@ from hotseat.template.positions import plain
 def document(call: Call, branch: Branch, *, secrets: bool) -> dict[str, Any]:
     """Only with its `secrets` is it enough to adopt the stack from."""
     stack, goal = branch.stack, branch.tree.goal
-    hidden = () if secrets else goals.hidden_anywhere(goal)
+    hidden = () if secrets else branch.tree.hidden_inputs
     withheld = () if secrets else goal.environments
     return _branch_json(call, branch, secrets) | {
         "environment": goals.environment_json(goal, hidden),
