@@ -170,10 +170,3 @@ def environment_json(goal: Goal, hidden: Iterable[str] = ()) -> dict[str, Any]:
     for section in _VALUES:
         shown[section] = shown[section] | {name: MASK for name in hidden if name in shown[section]}
     return shown
-
-
-def hidden_anywhere(goal: Goal) -> set[str]:
-    """A default reaches nested templates too, so all of them say which values are secret."""
-    suspects = {name: text for name, text in goal.files.items() if re.search("hidden|NoEcho", text)}
-    templates = filter(None, (parsed(name, text) for name, text in suspects.items()))
-    return {name for one in templates for name, known in one.parameters.items() if known.hidden}

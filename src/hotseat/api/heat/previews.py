@@ -14,11 +14,14 @@ from hotseat.api.heat.stacks import (
     parameters_json,
     settings_json,
 )
+from hotseat.api.veils import MASK
 from hotseat.engine.inspecting import timestamp
 from hotseat.engine.nesting import Branch, Tree, kind_named
 from hotseat.plan.graph import Action, Node
+from hotseat.plan.marks import given_secrets, shown_id
 from hotseat.resources.container import Container
 from hotseat.resources.record import Record
+from hotseat.template.secrecy import masked
 from hotseat.template.values import Unknown
 
 _NO_ID = "None"
@@ -37,7 +40,6 @@ def preview_creation(call: Call) -> dict[str, Any]:
     call.admit(proposal := plan_creation(call))
     stack, plan, template = proposal.stack, proposal.plan, proposal.plan.template
     pseudo = {"stack_name": stack.name, "stack_id": _NO_ID, "project_id": stack.project_id}
-    hidden = [name for name, declared in template.parameters.items() if declared.hidden]
     outputs = [
         {"output_key": name, "description": output.description or NO_OUTPUT_DESCRIPTION}
         for name, output in template.outputs.items()
@@ -51,7 +53,7 @@ def preview_creation(call: Call) -> dict[str, Any]:
         "stack_owner": call.caller.user,
         "stack_user_project_id": None,
         "tags": proposal.options.tags,
-        "parameters": parameters_json(template, plan.parameters, hidden, pseudo),
+        "parameters": parameters_json(template, plan.parameters, plan.hidden_parameters, pseudo),
         "outputs": [output | {"output_value": None} for output in outputs],
         "resources": preview.nested(plan.roots),
     }
@@ -102,7 +104,7 @@ class _Preview:
             "resource_action": standing.verb if standing else "INIT",
             "resource_status": standing.state if standing else "COMPLETE",
             "resource_status_reason": "",
-            "physical_resource_id": (standing and standing.physical_id) or "",
+            "physical_resource_id": (standing and shown_id(standing, MASK)) or "",
             "creation_time": timestamp(standing.created_at) if standing else None,
             "updated_time": timestamp(standing.updated_at) if standing else None,
             "description": "",
@@ -110,7 +112,7 @@ class _Preview:
             "stack_identity": identity | {"path": ""},
             "stack_name": stack_name,
             "required_by": self._required_by.get(address, []),
-            "metadata": _known(planned.metadata),
+            "metadata": masked(_known(planned.metadata), given_secrets(planned), MASK),
             "attributes": dict.fromkeys(kind.attributes if kind else ()),
             "properties": masked_properties(properties, planned.hidden),
         }

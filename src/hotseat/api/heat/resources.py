@@ -19,10 +19,12 @@ from hotseat.engine.delivery import metadata_of
 from hotseat.engine.editing import mark_unhealthy
 from hotseat.engine.inspecting import timestamp
 from hotseat.engine.nesting import Branch, is_container, kind_named
+from hotseat.plan.marks import given_secrets, shown_id
 from hotseat.plan.view import NESTED
 from hotseat.resources.base import BadAttribute
 from hotseat.resources.record import Record, State, Verb
 from hotseat.resources.signals.waits import Handle
+from hotseat.template.secrecy import masked
 from hotseat.template.values import is_known
 
 _NOT_BEGUN = "INIT_COMPLETE"
@@ -43,6 +45,11 @@ class _Resource(NamedTuple):
     @property
     def physical_id(self) -> str:
         return str((self.record and self.record.physical_id) or "")
+
+    def shown_id(self, call: Call) -> str:
+        if call.caller.may_write or self.record is None:
+            return self.physical_id
+        return shown_id(self.record, MASK) or ""
 
 
 _FILTERS: Fields[_Resource] = {
@@ -105,7 +112,7 @@ def _summary(call: Call, resource: _Resource) -> dict[str, Any]:
     shown = {
         "resource_name": name,
         "logical_resource_id": name,
-        "physical_resource_id": resource.physical_id,
+        "physical_resource_id": resource.shown_id(call),
         "resource_type": written_type,
         "resource_status": resource.status,
         "resource_status_reason": call.veil(record.reason) or "state changed" if record else "",
@@ -139,11 +146,13 @@ def _attributes(call: Call, branch: Branch, record: Record) -> dict[str, Any]:
     asked = call.query.getlist("with_attr")
 
     def read(name: str) -> Any:
-        before = view.secrets.reads
+        view.secrets.take()
         with suppress(BadAttribute, InvalidInput):
             value = view.attribute(record.address, [name])
-            if view.secrets.reads > before and not call.caller.may_write:
-                return MASK
+            if not call.caller.may_write:
+                if kind is NESTED and Branch(branch.tree, record.address).output_is_secret(name):
+                    return MASK
+                value = masked(value, view.secrets.take(), MASK)
             return value if is_known(value) else None
         return None
 
@@ -158,6 +167,7 @@ def show_metadata(call: Call, branch: Branch) -> dict[str, Any]:
     metadata = metadata_of(call.workspace, branch.stack, record) if record else {}
     if not call.caller.may_write:  # A deployment's inputs may come from hidden parameters.
         metadata = {key: value for key, value in metadata.items() if key != "deployments"}
+        metadata = masked(metadata, given_secrets(record) if record else (), MASK)
     return {"metadata": call.discreet(metadata)}
 
 

@@ -11,6 +11,7 @@ from hotseat.api.call import Call
 from hotseat.api.errors import NotFound, TooLarge
 from hotseat.api.heat.changing import plan, updatable
 from hotseat.api.heat.custody import document
+from hotseat.api.heat.masking import secrets_in, without_secrets
 from hotseat.api.heat.paths import accepted, on_stack, whole
 from hotseat.clouds.interface import Kind
 from hotseat.engine.editing import edit
@@ -57,6 +58,7 @@ def take_snapshot(call: Call, branch: Branch) -> dict[str, Any]:
 
     edit(call.workspace, stack, [], tell)
     stored = {"shown": shown, "goal": asdict(branch.tree.goal), "time": now}
+    stored["secrets"] = sorted(secrets_in(branch.tree, branch.tree.goal))
     call.store.put_entry(topic, str(shown["id"]), stored, stack.id)
     return shown
 
@@ -68,15 +70,24 @@ def _reason(branch: Branch) -> str:
     return "Stack SNAPSHOT completed successfully"
 
 
+def _shown(call: Call, branch: Branch, stored: dict[str, Any]) -> Any:
+    """It was written for the member who took it."""
+    if call.caller.may_write:
+        return stored["shown"]
+    secrets = secrets_in(branch.tree, Goal(**stored["goal"]), stored.get("secrets", ()))
+    data = without_secrets(stored["shown"]["data"], secrets)
+    return call.discreet(stored["shown"] | {"data": data})
+
+
 @on_stack("GET", "/snapshots")
 def list_snapshots(call: Call, branch: Branch) -> dict[str, Any]:
     stored = sorted(call.store.entries(_topic(branch)).values(), key=lambda one: one["time"])
-    return {"snapshots": call.discreet([one["shown"] for one in stored])}
+    return {"snapshots": [_shown(call, branch, one) for one in stored]}
 
 
 @on_stack("GET", "/snapshots/{snapshot}")
 def show_snapshot(call: Call, branch: Branch) -> dict[str, Any]:
-    return {"snapshot": call.discreet(_stored(call, branch)["shown"])}
+    return {"snapshot": _shown(call, branch, _stored(call, branch))}
 
 
 @on_stack("DELETE", "/snapshots/{snapshot}")

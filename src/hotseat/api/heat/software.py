@@ -15,11 +15,14 @@ from hotseat.api.routing import Access
 from hotseat.api.veils import MASK
 from hotseat.engine.inspecting import timestamp
 from hotseat.engine.nesting import Tree, holdings, kind_named
+from hotseat.plan.marks import given_secrets
+from hotseat.plan.view import View
 from hotseat.resources.heat.configs import SoftwareConfig
 from hotseat.resources.record import Record, id_from
 from hotseat.resources.signals.deployment import SoftwareDeployment, deployments_on
 from hotseat.template.properties import check_properties
 from hotseat.template.schema import Finding
+from hotseat.template.secrecy import masked
 
 _CONFIG, _DEPLOYMENT = "Software Config", "Deployment"
 _DEPLOYMENT_FIELDS = {
@@ -60,28 +63,36 @@ def _is_deployment(type_name: str) -> bool:
     return isinstance(kind_named(type_name), SoftwareDeployment)
 
 
-def _held(call: Call) -> Iterator[Record]:
+def _held(call: Call) -> Iterator[tuple[Record, View]]:
     for stack in call.stacks():
         types = {held.type for held in holdings(call.store, stack).values()}
         if wanted := {name for name in types if _is_config(name) or _is_deployment(name)}:
-            for record in Tree(call.store, stack).view.records.values():
+            view = Tree(call.store, stack).view
+            for record in view.records.values():
                 if record.type in wanted and record.physical_id:
-                    yield record
+                    yield record, view
                 elif "offer" in record.data:  # It waits for its server, and will have this id.
-                    yield replace(record, physical_id=id_from(record.token))
+                    yield replace(record, physical_id=id_from(record.token)), view
+
+
+def _attribute(call: Call, view: View, record: Record, name: str) -> Any:
+    value = record.attributes.get(name)
+    if call.caller.may_write:
+        return value
+    return masked(value, view.secrets_in(record, [name], value), MASK)
 
 
 def _configs(call: Call) -> Iterator[dict[str, Any]]:
     yield from _own(call, _CONFIG)
-    for record in _held(call):
-        made, secret = timestamp(record.created_at), record.hidden and not call.caller.may_write
+    for record, view in _held(call):
+        made, hidden = timestamp(record.created_at), () if call.caller.may_write else record.hidden
         if _is_config(record.type):
-            given = masked_properties(record.properties, record.hidden if secret else ())
+            given = masked_properties(record.properties, hidden)
             yield {
                 "id": record.physical_id,
                 "name": record.address,
                 "group": given.get("group", "Heat::Ungrouped"),
-                "config": MASK if secret else record.attributes.get("config"),
+                "config": _attribute(call, view, record, "config"),
                 "inputs": given.get("inputs") or [],
                 "outputs": given.get("outputs") or [],
                 "options": given.get("options") or {},
@@ -93,15 +104,16 @@ def _configs(call: Call) -> Iterator[dict[str, Any]]:
 
 def _deployments(call: Call) -> Iterator[dict[str, Any]]:
     yield from _own(call, _DEPLOYMENT)
-    for record in _held(call):
+    for record, view in _held(call):
         if _is_deployment(record.type):
-            secret = record.hidden and not call.caller.may_write
+            secrets = () if call.caller.may_write else given_secrets(record)
+            outputs = {name: _attribute(call, view, record, name) for name in record.attributes}
             yield {
                 "id": record.physical_id,
-                "server_id": record.properties.get("server"),
+                "server_id": masked(record.properties.get("server"), secrets, MASK),
                 "config_id": record.data.get("offer", {}).get("id"),
-                "input_values": {} if secret else record.properties.get("input_values") or {},
-                "output_values": None if secret else record.attributes or None,
+                "input_values": masked(record.properties.get("input_values") or {}, secrets, MASK),
+                "output_values": masked(outputs, secrets, MASK) or None,
                 "action": record.verb,
                 "status": record.state,
                 "status_reason": record.reason,
@@ -187,7 +199,7 @@ def show_deployments_on(call: Call) -> dict[str, Any]:
     server = call.path["server"]
     own = [one["config_id"] for one in _own(call, _DEPLOYMENT) if one["server_id"] == server]
     configs = [one for one in _configs(call) if one["id"] in own] if own else []
-    configs += deployments_on(server, _held(call))
+    configs += deployments_on(server, (record for record, _ in _held(call)))
     return {"metadata": sorted(configs, key=lambda config: config["name"] or "")}
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from hotseat.api.call import MADE_BY, Call
 from hotseat.api.errors import NotFound
 from hotseat.api.heat import goals, wording
+from hotseat.api.heat.masking import secrets_in, without_secrets
 from hotseat.api.heat.paths import as_shown, full_paths, links, on_stack, url_of
 from hotseat.api.heat.queries import (
     Fields,
@@ -199,7 +200,10 @@ def template_json(call: Call, branch: Branch) -> Any:
     """For a group, the template that Heat would have written for its members."""
     if branch.template:
         secret = branch.record and "template" in branch.record.hidden
-        return {} if secret and not call.caller.may_write else plain(branch.template.document)
+        document = plain(branch.template.document)
+        if call.caller.may_write:
+            return document
+        return {} if secret else _for_reader(branch, document)
     members = {
         record.address.name: {
             "type": record.written_type,
@@ -210,6 +214,10 @@ def template_json(call: Call, branch: Branch) -> Any:
     return call.discreet({"heat_template_version": "2015-04-30", "resources": members})
 
 
+def _for_reader(branch: Branch, document: Any) -> Any:
+    return without_secrets(document, secrets_in(branch.tree, branch.tree.goal))
+
+
 def masked_properties(properties: Mapping[str, Any], hidden: Collection[str]) -> dict[str, Any]:
     return {name: MASK if name in hidden else value for name, value in properties.items()}
 
@@ -217,15 +225,17 @@ def masked_properties(properties: Mapping[str, Any], hidden: Collection[str]) ->
 @on_stack("GET", "/environment")
 def show_environment(call: Call, branch: Branch) -> dict[str, Any]:
     goal = branch.tree.goal
-    shown = goals.environment_json(goal, goals.hidden_anywhere(goal))
+    shown = goals.environment_json(goal, branch.tree.hidden_inputs)
     if branch.address:
         shown["parameters"] = masked_properties(branch.parameters, branch.hidden_parameters)
-    return call.discreet(shown)
+    return shown if call.caller.may_write else call.discreet(_for_reader(branch, shown))
 
 
 @on_stack("GET", "/files")
-def show_files(call: Call, branch: Branch) -> dict[str, str]:
+def show_files(call: Call, branch: Branch) -> Any:
     """An environment file may hold hidden parameters, which are not for readers."""
     goal = branch.tree.goal
-    withheld = () if call.caller.may_write else goal.environments
-    return {name: text for name, text in goals.files_of(goal).items() if name not in withheld}
+    files = goals.files_of(goal)
+    if call.caller.may_write:
+        return files
+    return _for_reader(branch, {n: text for n, text in files.items() if n not in goal.environments})

@@ -1,8 +1,8 @@
 """Checks a template, and describes its parameters as forms such as Horizon's need them."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, assert_never
 
 from hotseat.api.call import Call
@@ -12,7 +12,9 @@ from hotseat.api.heat.queries import flag
 from hotseat.api.heat.stacks import NO_DESCRIPTION
 from hotseat.api.heat.wording import in_heats_words, path_to
 from hotseat.api.routing import Access
+from hotseat.api.veils import MASK
 from hotseat.diagnostics import InvalidInput, Problems
+from hotseat.engine.nesting import hidden_anywhere
 from hotseat.engine.validating import validate
 from hotseat.plan.goal import Goal
 from hotseat.plan.graph import Node
@@ -37,12 +39,12 @@ def validate_template(call: Call) -> dict[str, Any]:
     goal = goals.goal_of(call)
     with in_heats_words(goal):
         plan = _checked(call, goal)
-    environment = goals.environment_json(goal)
+    environment = goals.environment_json(goal, hidden_anywhere(goal).union(plan.hidden_parameters))
     del environment["encrypted_param_names"]
     given = {name: plan.parameters.get(name) for name in environment["parameters"]}
     nodes = plan.roots if flag(call, "show_nested") else ()
-    defaults = environment["parameter_defaults"]
-    return _described(plan.template, given, defaults, nodes) | {"Environment": environment}
+    shown = _Description(plan, call.caller.may_write).of(plan.template, given, nodes)
+    return shown | {"Environment": environment}
 
 
 def _checked(call: Call, goal: Goal) -> Plan:
@@ -69,34 +71,54 @@ def _checked(call: Call, goal: Goal) -> Plan:
     return validate(call.workspace, replace(goal, files=files), fetch, cloud)[0]
 
 
-def _described(
-    template: Template, given: Mapping[str, Any], defaults: Mapping[str, Any], nodes: Sequence[Node]
-) -> dict[str, Any]:
-    groups = [
-        _present(label=group.label, description=group.description, parameters=group.parameters)
-        for group in template.parameter_groups
-    ]
-    nested = {node.address.name: one for node in nodes if (one := _nested(node, defaults))}
-    return _present(
-        Description=template.description or NO_DESCRIPTION,
-        Parameters={
-            name: _parameter(declared, given.get(name), defaults.get(name, declared.default))
-            for name, declared in template.parameters.items()
-        },
-        ParameterGroups=groups or None,
-        NestedParameters=nested or None,
-    )
+@dataclass(frozen=True)
+class _Description:
+    plan: Plan
+    shows_hidden_defaults: bool
+    """A form needs them, and sends back what it was given."""
 
+    def of(
+        self,
+        template: Template,
+        given: Mapping[str, Any],
+        nodes: Sequence[Node],
+        handed_down: Collection[str] = (),
+    ) -> dict[str, Any]:
+        groups = [
+            _present(label=group.label, description=group.description, parameters=group.parameters)
+            for group in template.parameter_groups
+        ]
+        parameters = {}
+        secret_parameters = self.plan.world.secret_parameters
+        shared = self.plan.world.environment.parameter_defaults
+        defaults = {n: shared.get(n, one.default) for n, one in template.parameters.items()}
+        hidden = {*handed_down, *secret_parameters(template, given)}
+        withheld = () if self.shows_hidden_defaults else secret_parameters(template, defaults)
+        for name, declared in template.parameters.items():
+            value = MASK if name in hidden and given.get(name) is not None else given.get(name)
+            default = None if name in withheld else defaults[name]
+            parameters[name] = _parameter(declared, value, default)
+        nested = {node.address.name: one for node in nodes if (one := self._nested(node))}
+        return _present(
+            Description=template.description or NO_DESCRIPTION,
+            Parameters=parameters,
+            ParameterGroups=groups or None,
+            NestedParameters=nested or None,
+        )
 
-def _nested(node: Node, defaults: Mapping[str, Any]) -> dict[str, Any] | None:
-    planned = node.planned
-    if node.type is NESTED and node.template:
-        inner = _described(node.template, planned.properties, defaults, node.children)
-    elif node.sample and (member := _nested(node.sample, defaults)):
-        inner = {"Description": NO_DESCRIPTION, "Parameters": {}, "NestedParameters": {"0": member}}
-    else:
-        return None
-    return inner | {"Type": planned.written_type}
+    def _nested(self, node: Node) -> dict[str, Any] | None:
+        planned = node.planned
+        if node.type is NESTED and node.template:
+            inner = self.of(node.template, planned.properties, node.children, planned.hidden)
+        elif node.sample and (member := self._nested(node.sample)):
+            inner = {
+                "Description": NO_DESCRIPTION,
+                "Parameters": {},
+                "NestedParameters": {"0": member},
+            }
+        else:
+            return None
+        return inner | {"Type": planned.written_type}
 
 
 def _parameter(declared: Parameter, value: Any, default: Any) -> dict[str, Any]:
