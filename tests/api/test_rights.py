@@ -3,6 +3,7 @@
 import re
 
 from hotseat import Kind
+from hotseat.engine.alarms import evaluate
 from support.harness import hosts
 from support.heat_api import scaling_template, server
 from support.service import eventually
@@ -97,3 +98,12 @@ def test_only_an_admin_is_told_where_a_server_was_moved(hotseat, as_user):
 
     assert all(f"it is on {elsewhere}" in text for text in seen_by(admin))
     assert all("it has been moved" in text and not A_HOST.search(text) for text in seen_by(member))
+
+
+def test_a_members_alarm_does_not_query_the_operators_prometheus(hotseat, as_user, monkeypatch):
+    monkeypatch.setenv("HOTSEAT_PROMETHEUS_URL", "http://127.0.0.1:1")
+    alarm = {"type": "OS::Aodh::PrometheusAlarm", "properties": {"query": "up", "threshold": 1}}
+    as_user("ann.a.member").create({"resources": {"alarm": alarm}})
+    with hotseat.workspace() as workspace:
+        [judged] = evaluate(workspace, workspace.stack("main"))
+    assert "only an admin's stack may query it" in judged.reason

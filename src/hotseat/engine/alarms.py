@@ -14,9 +14,17 @@ from hotseat.engine.delivery import addressee
 from hotseat.engine.editing import mark_unhealthy
 from hotseat.engine.inspecting import record_at
 from hotseat.engine.journal import Watch
-from hotseat.engine.metrics import Metric, NoAnswer, ask_prometheus, prometheus_url
+from hotseat.engine.metrics import (
+    Metric,
+    NoAnswer,
+    ask_prometheus,
+    prometheus_url,
+    why_no_prometheus,
+)
 from hotseat.engine.planning import Refused
 from hotseat.engine.workspace import Workspace
+from hotseat.plan.goal import NOTHING
+from hotseat.plan.marks import all_secrets
 from hotseat.plan.view import type_of
 from hotseat.resources.alarms.alarm import HEAL, LOG, Alarm
 from hotseat.resources.alarms.member_health import MemberHealthAlarm
@@ -24,6 +32,7 @@ from hotseat.resources.alarms.samples import AlarmState, Sample, Verdict
 from hotseat.resources.rackspace.policy import ScalingPolicy
 from hotseat.resources.record import Record, Verb
 from hotseat.store.model import Event, Stack
+from hotseat.template.secrecy import redact
 
 INTERVAL_SECONDS = 60
 """Between two evaluations of an alarm by the periodic job, as in Aodh."""
@@ -160,9 +169,10 @@ class _Round:
         return record.attributes.get("show") if record else None
 
     def prometheus(self, query: str) -> Sequence[Sample]:
-        if not (url := prometheus_url()):
-            raise NoAnswer("HOTSEAT_PROMETHEUS_URL is not set")
-        return ask_prometheus(url, query)
+        goal = self._store.goal(self._stack.id) or NOTHING
+        if why := why_no_prometheus(self._workspace.rights_for(goal)):
+            raise NoAnswer(why)
+        return ask_prometheus(prometheus_url() or "", query)
 
     def pool(self, name_or_id: str) -> CloudObject | None:
         cloud = self._workspace.cloud_of(self._stack)
@@ -267,5 +277,6 @@ class _Round:
         self._store.put_entry(_STATES, record.token, state, self._stack.id)
 
     def _tell(self, record: Record, reason: str) -> None:
+        reason = redact(reason, all_secrets(record))
         event = Event(time.time(), record.address, "CHECK_COMPLETE", reason, record.type)
         self._store.add_event(self._stack.id, event)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from hotseat.clouds.interface import Kind
+from hotseat.plan.marks import shown_id
 from hotseat.plan.seats import Seat
 from hotseat.resources.record import Record
 from hotseat.store import codec
@@ -59,7 +60,7 @@ class Journal:
         if record is None:
             event = Event(time.time(), "", status, reason, physical_id=self._stack.id)
         else:
-            physical_id = record.physical_id if isinstance(record.physical_id, str) else None
+            physical_id = shown_id(record)
             event = Event(time.time(), record.address, status, reason, record.type, physical_id)
         event = replace(event, admin_reason=admin_reason) if admin_reason else event
         self._events.append(event)

@@ -12,6 +12,7 @@ from typing import Any
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.workspace import Workspace
+from hotseat.plan.rights import Rights
 from hotseat.resources.alarms.samples import METRIC, PROMETHEUS, Sample
 from hotseat.store.model import Stack
 
@@ -26,13 +27,13 @@ class NoAnswer(CannotProceed):
 
 
 def lacks_with_metrics(
-    workspace: Workspace, stack: Stack, cloud: Cloud
+    workspace: Workspace, stack: Stack, cloud: Cloud, rights: Rights
 ) -> Callable[[str], str | None]:
     """The cloud's `lacks`, which also knows the metrics that nothing feeds."""
 
     def lacks(feature: str) -> str | None:
         if feature == PROMETHEUS:
-            return None if prometheus_url() else "HOTSEAT_PROMETHEUS_URL is not set"
+            return why_no_prometheus(rights)
         if not feature.startswith(METRIC):
             return cloud.lacks(feature)
         metric = feature.removeprefix(METRIC)
@@ -80,6 +81,12 @@ class Metric:
 
 def prometheus_url() -> str | None:
     return os.environ.get("HOTSEAT_PROMETHEUS_URL") or None
+
+
+def why_no_prometheus(rights: Rights) -> str | None:
+    if not rights.is_admin:
+        return "Prometheus holds every project's metrics, so only an admin's stack may query it"
+    return None if prometheus_url() else "HOTSEAT_PROMETHEUS_URL is not set"
 
 
 def ask_prometheus(url: str, query: str) -> list[Sample]:

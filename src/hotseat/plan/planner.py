@@ -13,6 +13,7 @@ from hotseat.plan.expansion import Expansion, Lineage, TooLarge
 from hotseat.plan.goal import Request, Standing
 from hotseat.plan.graph import Action, Node
 from hotseat.plan.guidance import Guidance
+from hotseat.plan.marks import secrets_of
 from hotseat.plan.opening import open_root
 from hotseat.plan.order import infer_dependencies
 from hotseat.plan.rollback import Rollback
@@ -55,6 +56,10 @@ class Plan:
 
     rollback: Rollback | None = None
 
+    @property
+    def hidden_parameters(self) -> list[str]:
+        return list(self.world.secret_parameters(self.template, self.parameters))
+
     def is_discarded(self, record: Record) -> bool:
         """Whether a record has been replaced, and is to be deleted for that."""
         return record.retired and not (self.rollback and record.token in self.rollback.kept)
@@ -77,15 +82,25 @@ def make_plan(
     request: Request, standing: Standing, catalog: Catalog, elsewhere: Elsewhere, problems: Problems
 ) -> Plan:
     """Raises InvalidInput with all that is wrong, in which no secret appears."""
-    view = View()
-    if request.prior is not None:
-        problems = Problems()  # The goal was accepted once, and only guides a rollback.
-    try:
-        plan = _expand(request, standing, catalog, elsewhere, view, problems)
-    except TooLarge:
-        plan = None
+    written: set[str] = set()
+    while True:
+        view, found = View(), Problems()
+        view.secrets = secrets_of([*standing.records, *(request.prior or ())])
+        view.secrets.written |= written
+        view.secrets.learn(written)
+        try:
+            plan = _expand(request, standing, catalog, elsewhere, view, found)
+        except TooLarge:
+            plan = None
+        # A value may prove to be secret only after others have read it.
+        if view.secrets.written == written:
+            break
+        written = view.secrets.written
+    # A rollback's goal was accepted once, and only guides it.
+    if not (plan and plan.rollback):
+        problems.merge(found)
     problems.rewrite(view.secrets.redact)
-    if plan is None or (problems.error_count and not plan.rollback):
+    if plan is None or problems.error_count:
         raise InvalidInput(problems)
     for warning in plan.held_back():
         problems.warn(warning.location, warning.message, warning.hint)
@@ -140,6 +155,9 @@ def _expand(
     if catalog.assumed:
         things = ", ".join(f"{kind} {name!r}" for kind, name in catalog.assumed)
         problems.notice(None, f"not in the inventory, and assumed to exist: {things}")
+    redact = view.secrets.redact
+    for seat in seating.seats.values() if view.secrets.known else ():
+        seat.restrictions = tuple(replace(r, reason=redact(r.reason)) for r in seat.restrictions)
     seats = {node: seating.seats.pop(node) for node in nodes if node in seating.seats}
     removed = list(rollback.removed(nodes) if rollback else _removed(request, standing, nodes))
     return Plan(
@@ -155,7 +173,7 @@ def _expand(
         outputs,
         seats,
         seating.seats,
-        seating.declared,
+        [replace(group, description=redact(group.description)) for group in seating.declared],
         rollback=rollback,
     )
 

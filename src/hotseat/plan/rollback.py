@@ -15,6 +15,7 @@ from hotseat.diagnostics import Location
 from hotseat.plan import diff
 from hotseat.plan.goal import Standing
 from hotseat.plan.graph import Action, Cause, Node, Source
+from hotseat.plan.marks import EXTERNAL_ID, METADATA, given_secrets
 from hotseat.plan.order import deletion_order
 from hotseat.plan.scope import Wish
 from hotseat.plan.site import StackSite
@@ -22,6 +23,7 @@ from hotseat.plan.view import View, type_of
 from hotseat.resources.base import Effect
 from hotseat.resources.container import Container, Roster
 from hotseat.resources.record import Record, State, Verb, id_from, token_for
+from hotseat.template.secrecy import found_in
 from hotseat.template.values import Unknown, Value
 
 _OF_A_ROLL = ("members", "spares", "withdrawn")
@@ -66,10 +68,13 @@ class Rollback:
             return self._site.nodes[address].planned.physical_id if address else value
 
         properties = _mapped(prior.properties, renewed) if self._made_anew else prior.properties
+        parts = {name: prior.properties.get(name) for name in prior.hidden}
+        parts |= {METADATA: prior.metadata, EXTERNAL_ID: prior.external and prior.physical_id}
+        secrets = {name: found_in(part, given_secrets(prior)) for name, part in parts.items()}
         node.pinned = replace(
             wish or Wish({}),
             properties=properties,
-            hidden=[name for name in prior.hidden if name in prior.properties],
+            secrets={name: held for name, held in secrets.items() if held},
             metadata=prior.metadata,
             deletion_policy=prior.deletion_policy,
             external_id=prior.physical_id if prior.external else None,
@@ -78,6 +83,7 @@ class Rollback:
         planned = node.planned
         planned.properties, planned.metadata = properties, prior.metadata
         planned.deletion_policy, planned.hidden = prior.deletion_policy, prior.hidden
+        planned.secrets = list(given_secrets(prior))
         planned.type, planned.written_type = prior.type, prior.written_type
         planned.needs, planned.external = list(prior.needs), prior.external
         if prior.external:

@@ -81,6 +81,9 @@ class Dialect(ResourceType):
     def fault(self, record: Record, found: CloudObject) -> str | None:
         return self.native.fault(self._record(record), found)
 
+    def trouble(self, found: CloudObject) -> str | None:
+        return self.native.trouble(found)
+
     async def create(self, step: Step) -> None:
         await self.native.create(self._step(step))
         step.record.attributes |= await self.own_attributes(step)
