@@ -124,7 +124,7 @@ class Workspace:
         return connect(name)
 
     def cloud_of(self, stack: Stack) -> Cloud:
-        if self.owner == LOCAL == stack.cloud and stack.project_id != LOCAL:
+        if self.owner == LOCAL == stack.site and stack.project_id != LOCAL:
             return self.local_cloud(stack.project_id)
         cloud = self.cloud(stack.cloud)
         # Anywhere else, all of the stack would seem to have vanished.

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from hotseat.api.veils import MASK
+from hotseat.api.masking import MASK
 from hotseat.diagnostics import Problems
 from hotseat.engine.nesting import Tree, environment_of, hidden_anywhere
 from hotseat.plan.goal import Goal

@@ -14,7 +14,7 @@ from hotseat.api.heat.stacks import (
     parameters_json,
     settings_json,
 )
-from hotseat.api.veils import MASK
+from hotseat.api.masking import MASK
 from hotseat.engine.inspecting import timestamp
 from hotseat.engine.nesting import Branch, Tree, kind_named
 from hotseat.plan.graph import Action, Node

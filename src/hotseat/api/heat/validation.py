@@ -11,8 +11,8 @@ from hotseat.api.heat.paths import full_paths
 from hotseat.api.heat.queries import flag
 from hotseat.api.heat.stacks import NO_DESCRIPTION
 from hotseat.api.heat.wording import in_heats_words, path_to
+from hotseat.api.masking import MASK
 from hotseat.api.routing import Access
-from hotseat.api.veils import MASK
 from hotseat.diagnostics import InvalidInput, Problems
 from hotseat.engine.nesting import hidden_anywhere
 from hotseat.engine.validating import validate
