@@ -85,7 +85,8 @@ def test_no_route_shows_a_reader_a_secret_of_any_type(hotseat, caplog):
         admin.ask("POST", f"{path}/snapshots")
         with hotseat.workspace() as workspace:
             records = workspace.store.records(stack.id)
-        seen |= read_by(reader, body)
+        of_admins = dict.fromkeys(("OS::Nova::Flavor", "OS::Nova::HostAggregate"), "OS::Heat::None")
+        seen |= read_by(reader, body | {"environment": {"resource_registry": of_admins}})
         admin.ask("DELETE", path, status=204)
         eventually(lambda: not admin.get("/stacks")["stacks"])
     assert found(seen | {"log": caplog.text} | stored(hotseat.home)) == {}
