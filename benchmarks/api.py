@@ -129,8 +129,8 @@ def compare(count, seconds):
             (slow, dear), (fast, cheap) = (
                 map(median, zip(*of_one, strict=True)) for of_one in zip(*rounds, strict=True)
             )
-            rates = f"{slow:.1f} | {fast:.0f} | {fast / slow:.1f}"
-            print(f"| {name} | {rates} | {dear:.1f} | {cheap:.1f} | {dear / cheap:.1f} |")
+            rate_limiter = f"{slow:.1f} | {fast:.0f} | {fast / slow:.1f}"
+            print(f"| {name} | {rate_limiter} | {dear:.1f} | {cheap:.1f} | {dear / cheap:.1f} |")
 
 
 if __name__ == "__main__":

@@ -129,12 +129,12 @@ def compare(ours: str, minimal: str) -> None:
     print("| Load | hotseat, requests/s | Minimal HAProxy | Ratio | Rounds' ratios |")
     print("|---|--:|--:|--:|--:|")
     for name, options in LOADS.items():
-        rates: dict[str, list[float]] = {ours: [], minimal: []}
+        rate_limiter: dict[str, list[float]] = {ours: [], minimal: []}
         for number in range(ROUNDS):
             for endpoint in (ours, minimal)[:: -1 if number % 2 else 1]:
-                rates[endpoint].append(rate(endpoint, options))
-        ratios = [a / b for a, b in zip(rates[ours], rates[minimal], strict=True)]
-        medians = " | ".join(f"{statistics.median(each):,.0f}" for each in rates.values())
+                rate_limiter[endpoint].append(rate(endpoint, options))
+        ratios = [a / b for a, b in zip(rate_limiter[ours], rate_limiter[minimal], strict=True)]
+        medians = " | ".join(f"{statistics.median(each):,.0f}" for each in rate_limiter.values())
         spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
         print(f"| {name} | {medians} | {statistics.median(ratios):.2f} | {spread} |", flush=True)
 

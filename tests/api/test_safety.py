@@ -10,7 +10,7 @@ import pytest
 
 from hotseat.api.errors import TooOften
 from hotseat.api.logs import JsonLines
-from hotseat.api.rates import Rates
+from hotseat.api.rates import RateLimiter
 from hotseat.api.settings import Limits
 from support.harness import hosts
 from support.heat_api import VERSION, HeatApi, scaling_template, server
@@ -120,14 +120,14 @@ def test_bodies_and_stacks_have_limits(hotseat):
 
 def test_a_rate_allows_ten_seconds_worth_at_once_for_each_key():
     now = [0.0]
-    rates = Rates(2, lambda: now[0])
+    rate_limiter = RateLimiter(2, lambda: now[0])
     for _ in range(20):
-        rates.spend("a")
+        rate_limiter.spend("a")
     with pytest.raises(TooOften):
-        rates.spend("a")
-    rates.spend("b")
+        rate_limiter.spend("a")
+    rate_limiter.spend("b")
     now[0] = 0.5
-    rates.spend("a")
+    rate_limiter.spend("a")
 
 
 def test_one_project_that_asks_too_often_does_not_hold_up_another(hotseat):

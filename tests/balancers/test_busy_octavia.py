@@ -42,7 +42,7 @@ class Octavia:
         """Ask for these members all at once, as the engine does."""
 
         async def ask():
-            engine = calls.Calls(self.cloud)
+            engine = calls.CloudCalls(self.cloud)
             specs = [
                 {"pool_id": "pool", "address": at, "protocol_port": port} for at, port in places
             ]
@@ -84,7 +84,7 @@ def test_waiting_for_a_locked_balancer_has_a_deadline(scripted, monkeypatch):
     scripted.on(f"DELETE {MEMBERS}/one", IMMUTABLE)
     with pytest.raises(CloudError, match="immutable"):
         asyncio.run(
-            calls.Calls(octavia.cloud).call(octavia.cloud.delete, Kind.POOL_MEMBER, "pool:one")
+            calls.CloudCalls(octavia.cloud).call(octavia.cloud.delete, Kind.POOL_MEMBER, "pool:one")
         )
 
 

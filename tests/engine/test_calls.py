@@ -1,6 +1,6 @@
 import asyncio
 
-from hotseat.engine.calls import Calls
+from hotseat.engine.calls import CloudCalls
 
 
 class Ports:
@@ -16,7 +16,7 @@ class Ports:
 
 def test_servers_that_ask_for_their_ports_together_share_a_call_and_a_later_one_asks_afresh():
     async def ask():
-        calls = Calls(cloud)
+        calls = CloudCalls(cloud)
         found = await asyncio.gather(*map(calls.ports_of, ["a", "b", "bare"]))
         found.append(await calls.ports_of("a"))
         await calls.drain()

@@ -79,7 +79,7 @@ def crash_everywhere(hotseat, operation, recovery=None):
     """Cut `operation` short at each moment in turn, recover, and compare with a whole run."""
     recovery, saved = recovery or operation, hotseat.folder / "saved"
     with hotseat.workspace() as workspace:
-        workspace.seal.close("The key is made now, so that it is among what is saved.")
+        workspace.cipher.encrypt("The key is made now, so that it is among what is saved.")
         backup = Database(hotseat.folder / "backup.sqlite")
         copy_store(workspace.store.database, backup)
     shutil.copytree(hotseat.home, saved, ignore=shutil.ignore_patterns("store.*"))
@@ -124,7 +124,9 @@ def assert_store_agrees(workspace, cloud, where):
     records = [r for found in workspace.stacks() for r in workspace.store.records(found.id)]
     servers = {t["id"]: t["host"] for t in cloud.objects() if t["kind"] == "server"}
     assert {r.physical_id: r.host for r in records if r.host} == servers, where
-    assert sorted(s.host for s in workspace.store.claims("local").seats) == sorted(servers.values())
+    assert sorted(s.host for s in workspace.store.reservations("local").seats) == sorted(
+        servers.values()
+    )
     assert all(r.status.endswith("COMPLETE") and not r.retired for r in records), where
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from hotseat.api.chores import do_chores
-from hotseat.api.threads import Threads
+from hotseat.api.chores import run_periodic_work
+from hotseat.api.threads import ThreadQueue
 from hotseat.clouds.interface import Kind
 from hotseat.engine.tenants import Tenants
 from support.harness import hosts
@@ -15,10 +15,10 @@ def chores(hotseat, watched):
     """Does one round of a service's chores, and waits for what they began."""
     hotseat.cloud(hosts())
     tenants = Tenants(watched[0])
-    threads = Threads(tenants, 1)
+    threads = ThreadQueue(tenants, 1)
 
     def one_round():
-        do_chores(tenants, threads)
+        run_periodic_work(tenants, threads)
         eventually(lambda: hotseat.json("show", "main")["status"].endswith("COMPLETE"))
 
     yield one_round

@@ -195,7 +195,7 @@ def test_a_reader_is_safe_on_records_that_do_not_list_their_secrets(hotseat, as_
             store.begin(left)
             with closing(sqlite3.connect(hotseat.home / "store.sqlite")) as database, database:
                 for token, body in database.execute("SELECT token, body FROM records").fetchall():
-                    fields = json.loads(store.seal.open(body))
+                    fields = json.loads(store.cipher.decrypt(body))
                     del fields["secrets"]
                     fields["hidden"] = [n for n in fields.get("hidden", ()) if " " not in n]
                     change = "UPDATE records SET body = ? WHERE token = ?"

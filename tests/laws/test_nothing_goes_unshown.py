@@ -155,7 +155,7 @@ class History:
         was_settled, census = self.is_settled(), self.census()
         with self.operation(self.shown_as_going(proposal)):
             ended = apply(self.workspace, proposal, self.watch)
-        if ended.status == "ROLLBACK_COMPLETE" and not proposal.plan.standing.drifts:
+        if ended.status == "ROLLBACK_COMPLETE" and not proposal.plan.state.drifts:
             assert self.census() <= census
             assert not was_settled or (self.is_settled() and self.census() == census)
 

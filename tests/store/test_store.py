@@ -10,13 +10,13 @@ from hotseat.address import Address
 from hotseat.diagnostics import Location
 from hotseat.placement.model import Level, Origin
 from hotseat.plan.goal import Goal
-from hotseat.plan.seats import Bond, Membership, Restriction, Seat
+from hotseat.plan.seats import GroupRule, Membership, Restriction, Seat
 from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
 from hotseat.store import codec, tables
 from hotseat.store.database import migrate
 from hotseat.store.model import Event, Fenced, Operation, Stack, Stale
-from hotseat.store.store import Entry, Reservation
+from hotseat.store.store import JournalBatch, Reservation
 from support.stacks import probe, stack
 
 
@@ -34,7 +34,7 @@ def begun(store, name="one", **arguments):
 
 def seat(stack_id):
     origin = Origin("web", Location("main.yaml", 7))
-    bond = Bond("key", Policy.DIVERSITY, Level.RACK, 2, "name", True, origin)
+    group_rule = GroupRule("key", Policy.DIVERSITY, Level.RACK, 2, "name", True, origin)
     restriction = Restriction("why", "az1", (("ssd", "true"),), ("h1",), ("h2",))
     return Seat(
         "token",
@@ -43,7 +43,7 @@ def seat(stack_id):
         {"vcpus": 1},
         origin,
         "h1",
-        (Membership(bond, "m"),),
+        (Membership(group_rule, "m"),),
         (restriction,),
     )
 
@@ -62,7 +62,7 @@ def test_a_record_comes_back_as_it_was(store, hidden):
     record = Record("token", Address("a/b"), "Type", {"text": "nul \0 \ud800 ☃", "n": 1.0}, "id")
     record.parts, record.needs = {"": Part("server", "token", None, {"a": 1})}, [Address("c")]
     record.verb, record.state, record.hidden = Verb.UPDATE, State.FAILED, hidden
-    store.commit(owner, Entry({"token": codec.record_text(record, store.seal)}))
+    store.commit(owner, JournalBatch({"token": codec.record_text(record, store.cipher)}))
     assert store.records(owner.id) == [record]
 
 
@@ -70,21 +70,21 @@ def test_a_reason_that_no_text_column_holds_is_stored_without_the_odd_characters
     owner = begun(store)
     owner.reason = "nul\0 half\ud800 ☃"
     told = Event(0, "", "CREATE_FAILED", owner.reason)
-    store.commit(owner, Entry(events=[told], stack=codec.stack_row(owner, store.seal)))
+    store.commit(owner, JournalBatch(events=[told], stack=codec.stack_row(owner, store.cipher)))
     assert store.stack(owner.id).reason == store.events(owner.id)[0].reason == "nul half? ☃"
 
 
 def test_no_write_needs_the_returning_clause_that_older_sqlites_lack(store):
     sent = []
     event.listen(store.database.engine, "before_cursor_execute", lambda *call: sent.append(call[2]))
-    store.commit(store.take(begun(store).id, "runner"), Entry({"token": "{}"}))
+    store.commit(store.take(begun(store).id, "runner"), JournalBatch({"token": "{}"}))
     assert sum(statement.startswith("UPDATE stacks") for statement in sent) == 2
     assert not any("RETURNING" in statement for statement in sent)
 
 
 def test_a_seat_comes_back_as_it_was(store):
     begun(store, reservation=Reservation(0, [seat("id-one")], []))
-    (found,) = store.claims("local").seats
+    (found,) = store.reservations("local").seats
     assert (found.claim(), found.origin) == (seat("id-one").claim(), seat("id-one").origin)
 
 
@@ -92,7 +92,7 @@ def test_a_runner_that_lost_its_turn_writes_nothing(store):
     first = begun(store)
     store.take(first.id, "second")
     with pytest.raises(Fenced):
-        store.commit(first, Entry({"token": "{}"}))
+        store.commit(first, JournalBatch({"token": "{}"}))
     assert store.records(first.id) == []
 
 
@@ -101,7 +101,7 @@ def test_of_two_reservations_from_one_reading_the_second_writes_nothing(store):
         begun(store, f"winner{generation}", reservation=Reservation(generation, [], []))
         with pytest.raises(Stale):
             begun(store, "loser", reservation=Reservation(generation, [seat("id-loser")], []))
-    assert (store.stack("id-loser"), store.claims("local").seats) == (None, [])
+    assert (store.stack("id-loser"), store.reservations("local").seats) == (None, [])
 
 
 def test_a_stack_that_changed_since_it_was_read_is_not_begun(store):
@@ -149,4 +149,4 @@ def test_a_request_to_cancel_reaches_a_runner_that_has_just_taken_the_operation_
     queued = begun(store)
     taken = store.take(queued.id, "a worker")
     store.ask_to_cancel(queued, "stop")
-    assert store.commit(taken, Entry()) == "stop"
+    assert store.commit(taken, JournalBatch()) == "stop"

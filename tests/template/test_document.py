@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hotseat.diagnostics import InvalidInput, Location, Problems
-from hotseat.template.document import decode, load_document, locate, spelling
+from hotseat.template.document import decode, load_document
 from hotseat.template.parser import parse_template
+from hotseat.template.positions import locate, spelling
 from support.templates import errors, said
 
 SAMPLE = "name: grüß\nscript: |\n  one\n  two\nports: [80, 443]\n"

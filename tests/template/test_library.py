@@ -2,7 +2,8 @@ import pytest
 
 from hotseat.address import Address
 from hotseat.diagnostics import Problems
-from hotseat.template.library import Library, join
+from hotseat.template.library import Library
+from hotseat.template.paths import join
 from support.templates import errors, hot, said
 
 

@@ -2,7 +2,8 @@ import pytest
 
 from hotseat.diagnostics import Location, Problems
 from hotseat.template.constraints import AllowedValues, Custom, Range
-from hotseat.template.document import load_document, locate
+from hotseat.template.document import load_document
+from hotseat.template.positions import locate
 from hotseat.template.properties import check_properties, conceal_secrets
 from hotseat.template.schema import BOOLEAN, INTEGER, LIST, MAP, STRING, Property
 from hotseat.template.values import UNKNOWN, Unknown

@@ -12,9 +12,9 @@ from starlette.routing import BaseRoute
 
 from hotseat import web
 from hotseat.api import heat, hotseat_api, metrics, signals, valet
-from hotseat.api.call import Visit
+from hotseat.api.call import PublicRequest
 from hotseat.api.errors import NotAllowed, NotFound
-from hotseat.api.front_door import FrontDoor
+from hotseat.api.front_door import RequestMiddleware
 from hotseat.api.routing import Access, Routes, reply_with
 from hotseat.api.service import Service
 
@@ -22,9 +22,9 @@ _own = Routes()
 
 
 @_own.on("GET", "/healthz", access=Access.PUBLIC)
-def health(visit: Visit) -> dict[str, str]:
+def health(call: PublicRequest) -> dict[str, str]:
     """503 while the store cannot be read."""
-    visit.store.stack("")
+    call.store.stack("")
     return {"status": "ok"}
 
 
@@ -49,7 +49,7 @@ def make_app(service: Service) -> Starlette:
 
     app = Starlette(
         routes=all_routes(),
-        middleware=[Middleware(FrontDoor, service)],
+        middleware=[Middleware(RequestMiddleware, service)],
         exception_handlers={404: _no_such_path, 405: _no_such_method},
         lifespan=lifespan,
     )

@@ -15,7 +15,7 @@ from hotseat.engine import actions, applying
 from hotseat.engine.dispatch import Also, hand_over
 from hotseat.engine.planning import Fetch, Proposal, Refused
 from hotseat.engine.runner import QUEUED
-from hotseat.engine.tenants import Tenancy
+from hotseat.engine.tenants import ProjectWorkspace
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.permissions import refuse_deleting_from_the_cloud
 from hotseat.plan.rights import ADMIN, MEMBER
@@ -28,7 +28,7 @@ MADE_BY = "made by"
 _NOUNS = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
 
 
-class Visit:
+class PublicRequest:
     """A request from anybody."""
 
     def __init__(self, service: Service, request: Request, data: bytes) -> None:
@@ -76,7 +76,7 @@ def _no_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a number")
 
 
-class Call(Visit):
+class Call(PublicRequest):
     """A request from a known caller, who has the right to use the route."""
 
     def __init__(self, service: Service, request: Request, data: bytes, caller: Caller) -> None:
@@ -88,7 +88,7 @@ class Call(Visit):
         """The caller's stacks, and the cloud with the caller's rights."""
         service, caller = self.service, self.caller
         shared, rights = service.tenants.shared, ADMIN if caller.is_admin else MEMBER
-        return Tenancy(shared, caller.project, caller.connect, rights, service.dispatcher)
+        return ProjectWorkspace(shared, caller.project, caller.connect, rights, service.dispatcher)
 
     @property
     def fetch(self) -> Fetch:

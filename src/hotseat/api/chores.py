@@ -12,10 +12,10 @@ from hotseat.engine.planning import Refused
 from hotseat.engine.tenants import Tenants
 from hotseat.store.model import StoreError
 
-CHORE_SECONDS = 10
+PERIOD_SECONDS = 10
 
 
-def do_chores(tenants: Tenants, dispatcher: Dispatcher) -> None:
+def run_periodic_work(tenants: Tenants, dispatcher: Dispatcher) -> None:
     """One stack's fault stops no other's chores."""
     for stack in tenants.store.stacks():
         try:
@@ -29,7 +29,7 @@ def do_chores(tenants: Tenants, dispatcher: Dispatcher) -> None:
             log.exception("a chore failed", extra={"fields": {"stack": stack.id}})
 
 
-class ChoreTimer(threading.Thread):
+class PeriodicTimer(threading.Thread):
     """For a lone server, which has no queue to do it."""
 
     def __init__(self, tenants: Tenants, dispatcher: Dispatcher) -> None:
@@ -37,9 +37,9 @@ class ChoreTimer(threading.Thread):
         self._tenants, self._dispatcher, self._over = tenants, dispatcher, threading.Event()
 
     def run(self) -> None:
-        while not self._over.wait(CHORE_SECONDS):
+        while not self._over.wait(PERIOD_SECONDS):
             try:
-                do_chores(self._tenants, self._dispatcher)
+                run_periodic_work(self._tenants, self._dispatcher)
             except StoreError as error:
                 note("the store is away", logging.WARNING, cause=str(error))
 

@@ -13,9 +13,9 @@ from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.jobs import JobDeferrer, Status
 from procrastinate.schema import SchemaManager
 
-from hotseat.api.chores import CHORE_SECONDS, do_chores
+from hotseat.api.chores import PERIOD_SECONDS, run_periodic_work
 from hotseat.api.logs import note
-from hotseat.api.takeover import STALL_SECONDS, Shift
+from hotseat.api.takeover import STALL_SECONDS, Supervisor
 from hotseat.engine.tenants import Tenants
 from hotseat.store.database import Database
 
@@ -25,14 +25,14 @@ _SCHEMA_LOCK = 0x6A6F6273
 _PAUSE_SECONDS = 1.0
 
 
-class Queue:
+class PostgresQueue:
     """A Dispatcher. Unless `at_once` is 0, it also works on jobs between `start` and `stop`."""
 
     def __init__(
         self, tenants: Tenants, at_once: int, stall_seconds: float = STALL_SECONDS
     ) -> None:
         self._tenants, self._at_once, self._stall_seconds = tenants, at_once, stall_seconds
-        self._shift = Shift(tenants, stall_seconds)
+        self._supervisor = Supervisor(tenants, stall_seconds)
         self._thread = threading.Thread(target=lambda: asyncio.run(self._work()), name="worker")
         # Jobs that a lost connection has orphaned run on, beside those that are fetched anew.
         self._threads = ThreadPoolExecutor(2 * at_once + 1, "operation")
@@ -55,8 +55,8 @@ class Queue:
         """The commit has notified the workers."""
 
     def stop(self) -> None:
-        self._shift.end()
-        self._shift.hand_back_until_ended(self._thread)
+        self._supervisor.end()
+        self._supervisor.hand_back_until_ended(self._thread)
         self._threads.shutdown()
 
     def is_working(self) -> bool:
@@ -69,21 +69,23 @@ class Queue:
         @app.task(name=RECONCILE)
         async def reconcile(stack_id: str) -> None:
             loop = asyncio.get_running_loop()
-            if not await loop.run_in_executor(self._threads, self._shift.see_through, stack_id):
+            if not await loop.run_in_executor(
+                self._threads, self._supervisor.see_through, stack_id
+            ):
                 await _queue_again(app, stack_id)
 
         # Without a periodic task, a worker stops watching its own listener.
-        @app.periodic(cron=f"* * * * * */{CHORE_SECONDS}")
+        @app.periodic(cron=f"* * * * * */{PERIOD_SECONDS}")
         @app.task(name=CHORES, lock=CHORES, queueing_lock=CHORES)
         async def chores(timestamp: int) -> None:
             loop = asyncio.get_running_loop()
-            await loop.run_in_executor(self._threads, do_chores, self._tenants, self)
+            await loop.run_in_executor(self._threads, run_periodic_work, self._tenants, self)
 
         return app
 
     async def _work(self) -> None:
         """A worker ends when PostgreSQL restarts, or when others have taken it for dead."""
-        while not self._shift.is_over:
+        while not self._supervisor.is_over:
             try:
                 async with self._new_app().open_async() as app:
                     await self._work_while_connected(app)
@@ -93,7 +95,7 @@ class Queue:
                     logging.WARNING,
                     cause=str(error.__cause__ or error),
                 )
-            await asyncio.sleep(0 if self._shift.is_over else _PAUSE_SECONDS)
+            await asyncio.sleep(0 if self._supervisor.is_over else _PAUSE_SECONDS)
 
     async def _work_while_connected(self, app: App) -> None:
         worker = asyncio.create_task(
@@ -108,7 +110,7 @@ class Queue:
             )
         )
         try:
-            while not (self._shift.is_over or worker.done()):
+            while not (self._supervisor.is_over or worker.done()):
                 await self._reap(app)
                 await asyncio.wait([worker], timeout=_PAUSE_SECONDS)
         finally:

@@ -11,7 +11,7 @@ BURST_SECONDS = 10.0
 _MOST_KEYS = 10_000
 
 
-class Rates:
+class RateLimiter:
     """For each key, the moment until which its allowance has been spent."""
 
     def __init__(self, per_second: float, clock: Callable[[], float] = time.monotonic) -> None:

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from hotseat.api.call import Call, Visit
+from hotseat.api.call import Call, PublicRequest
 from hotseat.api.caller import Caller
 from hotseat.api.errors import (
     BadRequest,
@@ -74,16 +74,16 @@ class Endpoint(Route):
         if "\0" in request.scope["path"]:
             raise BadRequest("a path cannot hold NUL")
         if self.access is Access.PUBLIC:
-            service.rates.spend(client, cost)
+            service.rate_limiter.spend(client, cost)
             return None
         project = request.path_params.get("project") or request.headers.get("x-auth-project-id")
         try:
             caller = service.authority.identify(_token(request), project)
         except Unauthorized:
-            service.rates.spend(f"unknown {client}")
+            service.rate_limiter.spend(f"unknown {client}")
             raise
         request.state.caller = caller
-        service.rates.spend(f"project {caller.project}", cost)
+        service.rate_limiter.spend(f"project {caller.project}", cost)
         if self.access is Access.ADMIN and not caller.is_admin:
             raise Forbidden("only an admin may do this")
         if self.access is Access.WRITE and not caller.may_write:
@@ -95,7 +95,7 @@ class Endpoint(Route):
     ) -> Response:
         call = Call(service, request, data, caller) if caller else None
         try:
-            result = self.handler(call or Visit(service, request, data))
+            result = self.handler(call or PublicRequest(service, request, data))
         except Exception as error:  # noqa: BLE001 - the edge of a request
             refusal = _explained(error)
             return reply_with(refusal, call and call.discreet(refusal.to_json()))

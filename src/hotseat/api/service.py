@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from hotseat.api.caller import Authority, OwnToken, own_token
-from hotseat.api.rates import Rates
+from hotseat.api.rates import RateLimiter
 from hotseat.api.settings import Settings
-from hotseat.api.threads import Threads
+from hotseat.api.threads import ThreadQueue
 from hotseat.engine.dispatch import Dispatcher
 from hotseat.engine.tenants import Tenants
 from hotseat.engine.workspace import Workspace
@@ -23,15 +23,15 @@ class Service:
     tenants: Tenants
     dispatcher: Dispatcher
     authority: Authority
-    rates: Rates
+    rate_limiter: RateLimiter
     observers: list[Observer] = field(default_factory=list)
 
 
 def open_service(shared: Workspace, settings: Settings) -> Service:
     tenants = Tenants(shared)
     authority = _authority(tenants, settings)
-    rates = Rates(settings.limits.changes_per_second)
-    return Service(settings, tenants, _dispatcher(tenants, settings), authority, rates)
+    rate_limiter = RateLimiter(settings.limits.changes_per_second)
+    return Service(settings, tenants, _dispatcher(tenants, settings), authority, rate_limiter)
 
 
 def _authority(tenants: Tenants, settings: Settings) -> Authority:
@@ -45,7 +45,7 @@ def _authority(tenants: Tenants, settings: Settings) -> Authority:
 
 def _dispatcher(tenants: Tenants, settings: Settings) -> Dispatcher:
     if tenants.shared.database_url:
-        from hotseat.api.queue import Queue
+        from hotseat.api.queue import PostgresQueue
 
-        return Queue(tenants, settings.limits.operations_at_once)
-    return Threads(tenants, settings.limits.operations_at_once)
+        return PostgresQueue(tenants, settings.limits.operations_at_once)
+    return ThreadQueue(tenants, settings.limits.operations_at_once)

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from starlette.responses import Response
 
-from hotseat.api.call import Visit
+from hotseat.api.call import PublicRequest
 from hotseat.api.errors import NotFound
 from hotseat.api.routing import Access, Routes, reply
 from hotseat.api.service import Service
@@ -29,20 +29,20 @@ def signals_to(service: Service, url: str) -> AbstractContextManager[None]:
 
 @routes.on("POST", _PATH, access=Access.PUBLIC)
 @routes.on("PUT", _PATH, access=Access.PUBLIC)
-def signal(visit: Visit) -> Response:
+def signal(call: PublicRequest) -> Response:
     """A scaling is planned and reserved before the reply, and built after it."""
-    service, path = visit.service, visit.request.scope["path"]
+    service, path = call.service, call.request.scope["path"]
     found = addressee(service.tenants.shared, path)
     if found is None:
         raise NotFound("no resource has this URL")
     stack = found[0]
     workspace = service.tenants.workspace_of(stack, service.dispatcher)
-    answer = deliver(workspace, path, visit.data)
+    answer = deliver(workspace, path, call.data)
     return reply(answer.document, answer.status)
 
 
 @routes.on("GET", _PATH, access=Access.PUBLIC)
-def poll(visit: Visit) -> Response:
+def poll(call: PublicRequest) -> Response:
     """What the agent on a server asks for."""
-    answer = consult(visit.service.tenants.shared, visit.request.scope["path"])
+    answer = consult(call.service.tenants.shared, call.request.scope["path"])
     return reply(answer.document, answer.status)

@@ -18,7 +18,7 @@ _TAKEOVERS = "takeovers"
 _LOOK_SECONDS = 0.25
 
 
-class Shift:
+class Supervisor:
     def __init__(self, tenants: Tenants, stall_seconds: float) -> None:
         self._tenants, self._store, self._stall_seconds = tenants, tenants.store, stall_seconds
         self._over = threading.Event()

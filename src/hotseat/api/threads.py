@@ -6,21 +6,21 @@ from contextvars import copy_context
 
 from sqlalchemy import Connection
 
-from hotseat.api.chores import ChoreTimer
-from hotseat.api.takeover import STALL_SECONDS, Shift
+from hotseat.api.chores import PeriodicTimer
+from hotseat.api.takeover import STALL_SECONDS, Supervisor
 from hotseat.engine.runner import QUEUED
 from hotseat.engine.tenants import Tenants
 from hotseat.engine.workspace import LOCAL
 from hotseat.resources.record import State
 
 
-class Threads:
+class ThreadQueue:
     """The store is the queue. At most one thread at a time sees a stack's operations through."""
 
     def __init__(self, tenants: Tenants, at_once: int) -> None:
-        self._store, self._shift = tenants.store, Shift(tenants, STALL_SECONDS)
+        self._store, self._supervisor = tenants.store, Supervisor(tenants, STALL_SECONDS)
         self._pool = ThreadPoolExecutor(at_once, "operation")
-        self._chores = ChoreTimer(tenants, self)
+        self._timer = PeriodicTimer(tenants, self)
         self._lock = threading.Lock()
         self._woken: dict[str, bool] = {}
         """For each stack that has a thread, whether it was woken since that thread last looked."""
@@ -31,24 +31,24 @@ class Threads:
             is_ours = stack.owner != LOCAL or stack.runner == QUEUED
             if is_ours and stack.state is State.IN_PROGRESS:
                 self.wake(stack.id)
-        self._chores.start()
+        self._timer.start()
 
     def enqueue(self, stack_id: str, connection: Connection) -> None:
         pass
 
     def wake(self, stack_id: str) -> None:
         with self._lock:
-            if stack_id not in self._woken and not self._shift.is_over:
+            if stack_id not in self._woken and not self._supervisor.is_over:
                 self._pool.submit(copy_context().run, self._attend, stack_id)
             self._woken[stack_id] = True
 
     def stop(self) -> None:
-        self._chores.stop()
+        self._timer.stop()
         with self._lock:
-            self._shift.end()
+            self._supervisor.end()
         joiner = threading.Thread(target=self._pool.shutdown)
         joiner.start()
-        self._shift.hand_back_until_ended(joiner)
+        self._supervisor.hand_back_until_ended(joiner)
 
     def _attend(self, stack_id: str) -> None:
         while True:
@@ -56,4 +56,4 @@ class Threads:
                 if not self._woken.pop(stack_id):
                     return
                 self._woken[stack_id] = False
-            self._shift.see_through(stack_id)
+            self._supervisor.see_through(stack_id)

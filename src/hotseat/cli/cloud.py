@@ -80,9 +80,9 @@ def map_(screen: Screen, workspace: Workspace, cloud_name: str | None, every: bo
       hotseat cloud map
       hotseat cloud map --cloud openstack --all
     """
-    from hotseat.engine.outlook import cloud_map, look_over
+    from hotseat.engine.outlook import cloud_map, occupancy_of
 
-    found = cloud_map(look_over(workspace, workspace.cloud(cloud_name or LOCAL)))
+    found = cloud_map(occupancy_of(workspace, workspace.cloud(cloud_name or LOCAL)))
     screen.answer(found, lambda: show_map(screen, found, every=every))
 
 
@@ -134,9 +134,9 @@ def fail(screen: Screen, workspace: Workspace, places: tuple[str, ...], yes: boo
 
 
 def _hosts_in(workspace: Workspace, places: tuple[str, ...]) -> list[str]:
-    from hotseat.engine.outlook import look_over
+    from hotseat.engine.outlook import occupancy_of
 
-    found = look_over(workspace, workspace.local_cloud()).hosts_in(places)
+    found = occupancy_of(workspace, workspace.local_cloud()).hosts_in(places)
     return sorted(found, key=natural_order)
 
 

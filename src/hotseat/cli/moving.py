@@ -158,7 +158,7 @@ def _show(screen: Screen, found: dict[str, Any], aim: str, *, partial: bool) -> 
 def _remark_on_hosts(
     cloud: Cloud, relocation: "Relocation", problems: Problems, *, dry_run: bool
 ) -> None:
-    hosts = [host for host in relocation.outlook.problem.hosts if host.name in relocation.emptied]
+    hosts = [host for host in relocation.occupancy.problem.hosts if host.name in relocation.emptied]
     if shared := [host.name for host in hosts if any(host.used.values())]:
         problems.warn(None, f"what hotseat did not place stays on {some(shared)}")
     if not dry_run and (enabled := [host.name for host in hosts if host.enabled]):

@@ -89,7 +89,7 @@ def what_if(
     """
     from hotseat.engine import outlook
 
-    now = outlook.look_over(workspace, workspace.cloud(cloud_name or LOCAL))
+    now = outlook.occupancy_of(workspace, workspace.cloud(cloud_name or LOCAL))
     if places:
         loss = outlook.what_if(now, places, time_limit)
         screen.answer(loss, lambda: _show_loss(screen, f"Losing {', '.join(places)}", loss))

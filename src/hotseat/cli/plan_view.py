@@ -10,7 +10,7 @@ from hotseat.placement.model import Host, Infeasible, Objective, Placed
 from hotseat.plan.changes import KNOWN_LATER, TAKEN_UP, Change, Difference
 from hotseat.plan.expand import INNER_CHANGE
 from hotseat.plan.graph import Action
-from hotseat.plan.view import HIDDEN
+from hotseat.template.secrecy import HIDDEN
 
 ALIKE_SHOWN = 12
 """Of changes that differ only in a member's number, the rest are counted."""
@@ -58,7 +58,7 @@ def show_plan(screen: Screen, proposal: Proposal, *, everything: bool = False) -
 
 
 def _show_changes(screen: Screen, proposal: Proposal, everything: bool) -> None:
-    hosts = {host.name: host for host in proposal.room.inventory.hosts}
+    hosts = {host.name: host for host in proposal.capacity.inventory.hosts}
     seen, listed = Counter[tuple[str, Action]](), []
     for change in proposal.changes:
         pattern = "/".join("*" if name.isdigit() else name for name in change.address.split("/"))
@@ -126,7 +126,7 @@ def _value(value: object) -> str:
 
 def _placement_summary(proposal: Proposal, answer: Placed) -> str:
     used = set(answer.hosts.values())
-    racks = {host.rack for host in proposal.room.inventory.hosts if host.name in used} - {None}
+    racks = {host.rack for host in proposal.capacity.inventory.hosts if host.name in used} - {None}
     text = f"Placed {count(len(answer.hosts), 'server')} on {count(len(used), 'host')}"
     text += f" in {count(len(racks), 'rack')}" if racks else ""
     text += f", in {proposal.plan.solve_seconds:.2f} s."

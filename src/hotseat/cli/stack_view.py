@@ -8,9 +8,9 @@ from typing import Any
 from hotseat.cli.screen import Screen, Status, plain, shortened, status_text, styled
 from hotseat.engine import inspecting
 from hotseat.engine.workspace import Workspace
-from hotseat.plan.view import HIDDEN
 from hotseat.resources.record import State, Verb
 from hotseat.store.model import Stack
+from hotseat.template.secrecy import HIDDEN
 
 
 def answer_with_stack(

@@ -53,8 +53,8 @@ def types(
 
 
 def _named(name: str) -> ResourceType:
-    if kind := find_type(Environment().resolve(name, ROOT)):
-        return kind
+    if resource_type := find_type(Environment().resolve(name, ROOT)):
+        return resource_type
     endings = [full for full in type_names() if full.lower().endswith(f"::{name.lower()}")]
     if len(endings) == 1:
         return _named(endings[0])

@@ -43,11 +43,11 @@ def worker(screen: Screen, workspace: Workspace, operations: int, stall_seconds:
         raise InvalidInput.because("workers share a PostgreSQL database", hint=hint)
     require_extra("server", "a worker")
     from hotseat.api.logs import log_to_standard_error
-    from hotseat.api.queue import Queue
+    from hotseat.api.queue import PostgresQueue
     from hotseat.engine.tenants import Tenants
 
     tenants = Tenants(workspace)
-    queue, told_to_stop = Queue(tenants, operations, stall_seconds), threading.Event()
+    queue, told_to_stop = PostgresQueue(tenants, operations, stall_seconds), threading.Event()
     log_to_standard_error()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: told_to_stop.set())

@@ -126,7 +126,7 @@ class Occupant:
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class CloudUsage:
     """A cloud's room at one moment."""
 
     inventory: Inventory
@@ -150,7 +150,7 @@ class Cloud(Protocol):
     def inventory(self) -> Inventory:
         """The hosts and flavors, where it does not matter what is in use."""
 
-    def survey(self) -> Survey: ...
+    def survey(self) -> CloudUsage: ...
 
     def lacks(self, feature: str) -> str | None:
         """Why the cloud cannot do this (a kind, or such as `soft-policies`), or None if it can."""

@@ -16,7 +16,7 @@ from hotseat.engine.operation import announce, conclude, deadline_of, operate, s
 from hotseat.engine.removal import Removal
 from hotseat.engine.runner import StackBusy, is_running, this_runner
 from hotseat.engine.step import EngineStep
-from hotseat.engine.workshop import Workshop
+from hotseat.engine.workshop import Run
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.consent import Consent
 from hotseat.plan.order import deletion_order
@@ -121,56 +121,56 @@ def _cancel_abandoned(
         stack.verb = Verb.ROLLBACK
         return converge(workspace, stack, None, watch)
 
-    async def stop(shop: Workshop) -> None:
-        await _load(shop)
+    async def stop(run: Run) -> None:
+        await _load(run)
         stack.scaling = None
-        shop.give_up("it was cancelled")
-        conclude(shop)
+        run.give_up("it was cancelled")
+        conclude(run)
 
     return operate(workspace, stack, stop, watch)
 
 
-async def _load(shop: Workshop) -> None:
-    store, stack = shop.workspace.store, shop.stack
-    shop.load(await asyncio.to_thread(store.records, stack.id))
+async def _load(run: Run) -> None:
+    store, stack = run.workspace.store, run.stack
+    run.load(await asyncio.to_thread(store.records, stack.id))
     goal = await asyncio.to_thread(store.goal, stack.id)
     if goal and goal.environments:
         library, ignored = Library(goal.files), Problems()
         if template := library.template(goal.template, ignored):
-            shop.environment = library.environment(goal.environments, template, ignored)
+            run.environment = library.environment(goal.environments, template, ignored)
 
 
-async def _delete(shop: Workshop) -> None:
-    stack = shop.stack
-    announce(shop, State.IN_PROGRESS)
-    await _load(shop)
-    operation = await asyncio.to_thread(shop.workspace.store.operation, stack.id) or Operation()
-    doomed = list(shop.records.values())
+async def _delete(run: Run) -> None:
+    stack = run.stack
+    announce(run, State.IN_PROGRESS)
+    await _load(run)
+    operation = await asyncio.to_thread(run.workspace.store.operation, stack.id) or Operation()
+    doomed = list(run.records.values())
     if operation.abandons:
         # Nothing is awaited, so that no stack is ever left half abandoned.
         for record in doomed:
-            shop.mark(record, Verb.DELETE, State.COMPLETE, "it stays in the cloud")
-            shop.forget(record)
+            run.mark(record, Verb.DELETE, State.COMPLETE, "it stays in the cloud")
+            run.forget(record)
     else:
-        shop.gate.open(operation.id, Consent(delete=frozenset(shop.records)))
-        await supervise(shop, Removal(shop).remove(doomed), deadline_of(stack))
-        await steering.tidy(shop)
-    conclude(shop)
-    if not shop.failures:
+        run.gate.open(operation.id, Consent(delete=frozenset(run.records)))
+        await supervise(run, Removal(run).remove(doomed), deadline_of(stack))
+        await steering.tidy(run)
+    conclude(run)
+    if not run.failures:
         stack.deleted_at = time.time()
         stack.parameters, stack.outputs, stack.output_errors, stack.notes = {}, {}, {}, {}
 
 
-async def _suspend_or_resume(shop: Workshop) -> None:
-    announce(shop, State.IN_PROGRESS)
-    await _load(shop)
-    await supervise(shop, _in_order(shop, shop.stack.verb), deadline_of(shop.stack))
-    conclude(shop)
+async def _suspend_or_resume(run: Run) -> None:
+    announce(run, State.IN_PROGRESS)
+    await _load(run)
+    await supervise(run, _in_order(run, run.stack.verb), deadline_of(run.stack))
+    conclude(run)
 
 
-async def _in_order(shop: Workshop, verb: Verb) -> bool:
+async def _in_order(run: Run, verb: Verb) -> bool:
     """Suspending goes in the order of deleting, and resuming the other way."""
-    records = {record.token: record for record in shop.view.records.values()}
+    records = {record.token: record for record in run.view.records.values()}
     order = deletion_order(records.values())
     if verb is Verb.RESUME:
         later: dict[Hashable, list[Hashable]] = {key: [] for key in reversed(order)}
@@ -182,26 +182,26 @@ async def _in_order(shop: Workshop, verb: Verb) -> bool:
     async def in_turn(first: list[asyncio.Task[bool]], record: Record | None) -> bool:
         if not all([await task for task in first]):
             return False
-        return record is None or await _pause_one(shop, record, verb)
+        return record is None or await _pause_one(run, record, verb)
 
     tasks: dict[Hashable, asyncio.Task[bool]] = {}
     async with asyncio.TaskGroup() as group:
         for key, first in order.items():
             record = records.get(key) if isinstance(key, str) else None
             tasks[key] = group.create_task(in_turn([tasks[other] for other in first], record))
-    return not shop.failures
+    return not run.failures
 
 
-async def _pause_one(shop: Workshop, record: Record, verb: Verb) -> bool:
+async def _pause_one(run: Run, record: Record, verb: Verb) -> bool:
     # One that is broken must still look broken to the next update.
     if record.external or (record.failed and record.verb not in (Verb.SUSPEND, Verb.RESUME)):
         return True
-    kind, step = type_of(record), EngineStep(shop, record)
-    shop.mark(record, verb, State.IN_PROGRESS)
+    resource_type, step = type_of(record), EngineStep(run, record)
+    run.mark(record, verb, State.IN_PROGRESS)
     try:
-        await (kind.suspend(step) if verb is Verb.SUSPEND else kind.resume(step))
+        await (resource_type.suspend(step) if verb is Verb.SUSPEND else resource_type.resume(step))
     except (ResourceFailed, CloudError) as error:
-        shop.fail(record, str(error))
+        run.fail(record, str(error))
         return False
-    shop.mark(record, verb, State.COMPLETE)
+    run.mark(record, verb, State.COMPLETE)
     return True

@@ -14,7 +14,7 @@ from hotseat.address import Address
 from hotseat.clouds.interface import CloudObject, Kind, Spec
 from hotseat.engine.journal import Journal
 from hotseat.engine.step import EngineStep
-from hotseat.engine.workshop import Workshop
+from hotseat.engine.workshop import Run
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.graph import Node
 from hotseat.resources.cloud_resource import agrees
@@ -24,7 +24,7 @@ from hotseat.resources.step import ResourceFailed
 from hotseat.store.model import Stack
 
 
-class Held(Protocol):
+class HeatResource(Protocol):
     @property
     def physical_id(self) -> str | None: ...
 
@@ -33,11 +33,11 @@ class Held(Protocol):
         """The name of the stack that it stands for, if it is a nested stack."""
 
 
-class Holdings(Protocol):
+class HeatResources(Protocol):
     """What Heat knows of a stack."""
 
     @property
-    def resources(self) -> Mapping[Address, Held]:
+    def resources(self) -> Mapping[Address, HeatResource]:
         """At every depth; the members of a group oldest first."""
 
     def attributes(self, address: Address) -> dict[str, Any]: ...
@@ -50,19 +50,19 @@ class _Draft(Journal):
 
 
 @asynccontextmanager
-async def drafting(workspace: Workspace, stack: Stack) -> AsyncIterator[Workshop]:
+async def drafting(workspace: Workspace, stack: Stack) -> AsyncIterator[Run]:
     """A workshop for a stack that is not stored yet."""
-    shop = Workshop(workspace, stack, workspace.cloud_of(stack), None)
-    shop.journal = _Draft(workspace.store, stack, None)
+    run = Run(workspace, stack, workspace.cloud_of(stack), None)
+    run.journal = _Draft(workspace.store, stack, None)
     try:
-        yield shop
+        yield run
     finally:
-        await shop.calls.drain()
-        for stop in filter(None, shop.listening.values()):
+        await run.calls.drain()
+        for stop in filter(None, run.listening.values()):
             stop()
 
 
-async def adopt(shop: Workshop, node: Node, heat: Holdings) -> None:
+async def adopt(run: Run, node: Node, heat: HeatResources) -> None:
     """Add the node's record to the workshop. Raises ResourceFailed or CloudError."""
     theirs = heat.resources.get(node.address)
     if theirs is None:
@@ -70,40 +70,42 @@ async def adopt(shop: Workshop, node: Node, heat: Holdings) -> None:
     record = replace(node.planned, created_at=time.time())
     if isinstance(node.type, Container):
         record.physical_id = theirs.physical_id or record.physical_id
-        record.data = await _inner_data(shop, node, heat, theirs)
+        record.data = await _inner_data(run, node, heat, theirs)
     elif not record.external:
-        await _pretend_to_create(shop, node, record, heat, theirs)
-    shop.add(record)
-    shop.mark(record, Verb.ADOPT, State.COMPLETE)
+        await _pretend_to_create(run, node, record, heat, theirs)
+    run.add(record)
+    run.mark(record, Verb.ADOPT, State.COMPLETE)
 
 
-async def _inner_data(shop: Workshop, node: Node, heat: Holdings, theirs: Held) -> dict[str, Any]:
+async def _inner_data(
+    run: Run, node: Node, heat: HeatResources, theirs: HeatResource
+) -> dict[str, Any]:
     if not isinstance(node.type, Group):
         return {"stack_name": theirs.nested_name}
     data: dict[str, Any] = {
         "members": [at.name for at in heat.resources if at.parent == node.address]
     }
     if "removed_rsrc_list" in node.type.attributes:
-        attributes = await shop.calls.call(heat.attributes, node.address)
+        attributes = await run.calls.call(heat.attributes, node.address)
         data["removed"] = attributes.get("removed_rsrc_list") or []
     return data
 
 
 async def _pretend_to_create(
-    shop: Workshop, node: Node, record: Record, heat: Holdings, theirs: Held
+    run: Run, node: Node, record: Record, heat: HeatResources, theirs: HeatResource
 ) -> None:
-    kind, predicted = node.type, node.planned.attributes
+    resource_type, predicted = node.type, node.planned.attributes
     # What is neither in the cloud nor in the template, such as a random string, only Heat knows.
     private = [
         name
-        for name, attribute in kind.attributes.items()
-        if name not in predicted and (kind.kind is None or attribute.secret)
+        for name, attribute in resource_type.attributes.items()
+        if name not in predicted and (resource_type.kind is None or attribute.secret)
     ]
-    known = await shop.calls.call(heat.attributes, node.address) if private else {}
+    known = await run.calls.call(heat.attributes, node.address) if private else {}
     record.physical_id, record.state = None, State.IN_PROGRESS
     record.attributes, record.data, record.parts = dict(known), {}, {}
-    step = _AdoptingStep(shop, record, theirs.physical_id or "")
-    await kind.create(step)
+    step = _AdoptingStep(run, record, theirs.physical_id or "")
+    await resource_type.create(step)
     record.physical_id = record.physical_id or theirs.physical_id or id_from(record.token)
     for name in private:
         # Heat's URLs would signal Heat.
@@ -112,8 +114,8 @@ async def _pretend_to_create(
 
 
 class _AdoptingStep(EngineStep):
-    def __init__(self, shop: Workshop, record: Record, heats_id: str) -> None:
-        super().__init__(shop, record)
+    def __init__(self, run: Run, record: Record, heats_id: str) -> None:
+        super().__init__(run, record)
         self._heats_id = heats_id
         self.assume_signals, self.has_url = True, False
 

@@ -67,11 +67,14 @@ def evaluate(
     turn = _Round(workspace, stack, _spans(watched), time.time() if now is None else now, watch)
     done: list[Evaluation | None] = []
     for record in watched:
-        kind = type_of(record)
-        if isinstance(kind, ScalingPolicy) and metric is None:
-            done.append(turn.keep_schedule(record, kind))
-        elif isinstance(kind, Alarm) and metric in (None, *kind.metrics(record.properties)):
-            done.append(turn.judge(record, kind, only_due=only_due))
+        resource_type = type_of(record)
+        if isinstance(resource_type, ScalingPolicy) and metric is None:
+            done.append(turn.keep_schedule(record, resource_type))
+        elif isinstance(resource_type, Alarm) and metric in (
+            None,
+            *resource_type.metrics(record.properties),
+        ):
+            done.append(turn.judge(record, resource_type, only_due=only_due))
     return list(filter(None, done))
 
 
@@ -124,20 +127,20 @@ def _watched(workspace: Workspace, stack: Stack) -> list[Record]:
 
 
 def _is_watched(record: Record) -> bool:
-    if record.retired or record.unborn or record.external:
+    if record.retired or record.never_created or record.external:
         return False
-    kind = type_of(record)
-    if isinstance(kind, ScalingPolicy):
-        return kind.is_scheduled(record)
-    return isinstance(kind, Alarm) and kind.is_judged_here(record)
+    resource_type = type_of(record)
+    if isinstance(resource_type, ScalingPolicy):
+        return resource_type.is_scheduled(record)
+    return isinstance(resource_type, Alarm) and resource_type.is_judged_here(record)
 
 
 def _spans(watched: Collection[Record]) -> dict[str, float]:
     """For each metric, how many seconds back any alarm looks."""
     spans: dict[str, float] = {}
     for record in watched:
-        if isinstance(kind := type_of(record), Alarm):
-            for name, span in kind.metrics(record.properties).items():
+        if isinstance(resource_type := type_of(record), Alarm):
+            for name, span in resource_type.metrics(record.properties).items():
                 spans[name] = max(span, spans.get(name, 0))
     return spans
 
@@ -183,23 +186,23 @@ class _Round:
     def _by_id(self) -> dict[str, Record]:
         return {str(record.physical_id): record for record in self._store.records(self._stack.id)}
 
-    def keep_schedule(self, record: Record, kind: ScalingPolicy) -> Evaluation | None:
+    def keep_schedule(self, record: Record, resource_type: ScalingPolicy) -> Evaluation | None:
         last = self._recall(record).get("time", record.created_at)
-        if not kind.is_due(record, max(last, self.now - _LATEST_START_SECONDS), self.now):
+        if not resource_type.is_due(record, max(last, self.now - _LATEST_START_SECONDS), self.now):
             return None
         self._remember(record, {"time": self.now})
         outcome = self._attempt(self._signal(self._stack, record, None))
         return Evaluation(record.address, "due", "its time has come", outcome)
 
-    def judge(self, record: Record, kind: Alarm, *, only_due: bool) -> Evaluation | None:
+    def judge(self, record: Record, resource_type: Alarm, *, only_due: bool) -> Evaluation | None:
         last, given = self._recall(record), record.properties
         if only_due and self.now - last.get("time", 0) < INTERVAL_SECONDS:
             return None
-        if not kind.is_in_season(given, self.now):
+        if not resource_type.is_in_season(given, self.now):
             return None
         before = AlarmState(last.get("state", AlarmState.UNKNOWN))
         try:
-            verdict = kind.judge(given, self, before)
+            verdict = resource_type.judge(given, self, before)
         except (*_FAULTS, ValueError) as error:
             verdict = Verdict(AlarmState.UNKNOWN, str(error))
         self._remember(record, {"time": self.now, "state": verdict.state})
@@ -214,13 +217,15 @@ class _Round:
                 "current": verdict.state,
                 "reason": verdict.reason,
             }
-            for url in kind.actions(given, verdict.state):
-                outcomes += self._attempt(self._act(record, kind, url, notice))
+            for url in resource_type.actions(given, verdict.state):
+                outcomes += self._attempt(self._act(record, resource_type, url, notice))
         return Evaluation(record.address, verdict.state, verdict.reason, outcomes)
 
-    def _act(self, alarm: Record, kind: Alarm, url: str, notice: dict[str, Any]) -> Iterator[str]:
-        if url.startswith(HEAL) and isinstance(kind, MemberHealthAlarm):
-            yield from self._heal(alarm, kind.failing(alarm.properties, self) or [])
+    def _act(
+        self, alarm: Record, resource_type: Alarm, url: str, notice: dict[str, Any]
+    ) -> Iterator[str]:
+        if url.startswith(HEAL) and isinstance(resource_type, MemberHealthAlarm):
+            yield from self._heal(alarm, resource_type.failing(alarm.properties, self) or [])
         elif (found := addressee(self._workspace, url)) and not found[1].retired:
             yield from self._signal(*found, notice)
         elif not url.startswith(LOG):

@@ -20,12 +20,12 @@ from hotseat.engine.operation import (
     deadline_of,
     operate,
     supervise,
-    sweep_twins,
+    sweep_duplicates,
 )
 from hotseat.engine.planning import Proposal, Refused, propose
 from hotseat.engine.runner import StackBusy, is_running, this_runner
 from hotseat.engine.walk import Walk
-from hotseat.engine.workshop import Workshop
+from hotseat.engine.workshop import Run
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.consent import Consent
 from hotseat.plan.goal import NOTHING
@@ -43,8 +43,8 @@ NOT_UNDOABLE = (
 )
 MOST_REFUSALS = 5
 """How many times hosts may refuse one server before it fails."""
-_TWIN_SECONDS = 30
-"""How long an operation waits for room that a twin holds."""
+_DUPLICATE_SECONDS = 30
+"""How long an operation waits for room that a duplicate holds."""
 _LOSERS_TAKE_TURNS = threading.Lock()
 """Threads that planned again all at once would only outdate one another again."""
 
@@ -177,27 +177,27 @@ def _propose_again(
 
 def reservation_of(proposal: Proposal) -> Reservation | None:
     """None where the stack neither has nor wants seats or named groups."""
-    plan, room, stack_id = proposal.plan, proposal.room, proposal.stack.id
-    own = [seat for seat in room.seats if seat.stack_id == stack_id]
+    plan, capacity, stack_id = proposal.plan, proposal.capacity, proposal.stack.id
+    own = [seat for seat in capacity.seats if seat.stack_id == stack_id]
     seats = {seat.token: seat for seat in own}
-    had_groups = any(group.stack_id == stack_id for group in room.groups)
+    had_groups = any(group.stack_id == stack_id for group in capacity.groups)
     for node, seat in plan.seats.items():
         physical_id = node.planned.physical_id
         seat.server_id = physical_id if isinstance(physical_id, str) else None
         seats[seat.token] = seat
     if not (seats or plan.groups or had_groups):
         return None
-    held = {_claim(seat) for seat in (*room.promised, *own) if not seat.reserved_host}
-    known = {group.name for group in room.groups if group.stack_id == stack_id}
+    held = {_claim(seat) for seat in (*capacity.promised, *own) if not seat.reserved_host}
+    known = {group.name for group in capacity.groups if group.stack_id == stack_id}
     is_new = any(_claim(seat) not in held for seat in plan.seats.values())
     is_new = is_new or any(group.name not in known for group in plan.groups)
     # A worker's first plan repeats the request's, and need not outdate everyone else's.
-    return Reservation(room.generation if is_new else None, list(seats.values()), plan.groups)
+    return Reservation(capacity.generation if is_new else None, list(seats.values()), plan.groups)
 
 
 def _claim(seat: Seat) -> Hashable:
     """What other stacks must know of a seat. Nova guards its own groups."""
-    shared = (m.bond for m in seat.memberships if not m.bond.by_nova)
+    shared = (m.group_rule for m in seat.memberships if not m.group_rule.by_nova)
     return seat.address, seat.host, frozenset(seat.demand.items()), frozenset(shared)
 
 
@@ -211,64 +211,64 @@ def converge(
     workspace: Workspace, stack: Stack, proposal: Proposal | None, watch: Watch | None = None
 ) -> Stack:
     """Run a stack that has been taken to its stored goal. Without a plan in hand, it makes one."""
-    return operate(workspace, stack, lambda shop: _Convergence(shop).run(proposal), watch)
+    return operate(workspace, stack, lambda run: _Convergence(run).run(proposal), watch)
 
 
 class _Convergence:
-    def __init__(self, shop: Workshop) -> None:
-        self._shop, self._stack, self._store = shop, shop.stack, shop.workspace.store
+    def __init__(self, run: Run) -> None:
+        self._run, self._stack, self._store = run, run.stack, run.workspace.store
         self._refused: dict[Address, list[str | None]] = {}
         self._operation = self._store.operation(self._stack.id)
 
     async def run(self, proposal: Proposal | None) -> None:
-        shop, stack = self._shop, self._stack
+        run, stack = self._run, self._stack
         scaling = stack.scaling
         announce(
-            shop, State.IN_PROGRESS, f"{scaling.address} goes to {scaling.size}" if scaling else ""
+            run, State.IN_PROGRESS, f"{scaling.address} goes to {scaling.size}" if scaling else ""
         )
         await self._reach_goal(proposal)
-        conclude(shop)
+        conclude(run)
         stack.scaling = None
-        if scaling and shop.failures:
+        if scaling and run.failures:
             stack.reason = SCALING_FAILED + stack.reason
         elif scaling:
             verb, state, stack.reason = scaling.resting
             stack.verb, stack.state = Verb(verb), State(state)
-        cancel = shop.journal.cancel.result() if shop.journal.cancel.done() else None
+        cancel = run.journal.cancel.result() if run.journal.cancel.done() else None
         wanted = cancel == "rollback" if cancel else stack.options.rollback
-        if shop.failures and wanted and not scaling and stack.verb is not Verb.ROLLBACK:
+        if run.failures and wanted and not scaling and stack.verb is not Verb.ROLLBACK:
             await self._roll_back()
 
     async def _roll_back(self) -> None:
-        shop, stack, cause = self._shop, self._stack, self._stack.reason
+        run, stack, cause = self._run, self._stack, self._stack.reason
         stack.verb = Verb.ROLLBACK
-        announce(shop, State.IN_PROGRESS, cause)
+        announce(run, State.IN_PROGRESS, cause)
         self._refused.clear()
         await self._reach_goal(None)
-        conclude(shop)
+        conclude(run)
         stack.reason = (
-            f"{cause}; the rollback failed too: {stack.reason}" if shop.failures else cause
+            f"{cause}; the rollback failed too: {stack.reason}" if run.failures else cause
         )
 
     async def _reach_goal(self, proposal: Proposal | None) -> None:
-        shop, deadline = self._shop, deadline_of(self._stack)
+        run, deadline = self._run, deadline_of(self._stack)
         cancellable = self._stack.verb is not Verb.ROLLBACK
         if proposal is None or await self._has_recovered(proposal.plan):
             proposal = await self._plan_again(proposal)
         while proposal:
-            walk = Walk(shop, proposal.plan)
+            walk = Walk(run, proposal.plan)
             self._open_gate(proposal.plan)
             deferred = {node.address for node in proposal.plan.nodes if node.deferred}
-            done = await supervise(shop, walk.run(), deadline, cancellable=cancellable)
+            done = await supervise(run, walk.execute(), deadline, cancellable=cancellable)
             self._count_refusals()
-            if done or shop.failures:
-                await sweep_twins(shop)
-                await steering.tidy(shop)
+            if done or run.failures:
+                await sweep_duplicates(run)
+                await steering.tidy(run)
                 await walk.note_live_outputs()
                 if proposal.plan.rollback:
                     self._restore_outputs()
                 return
-            progress = bool(shop.refusals)
+            progress = bool(run.refusals)
             proposal = await self._plan_again(proposal)
             still = (
                 {node.address: node.deferred for node in proposal.plan.nodes if node.deferred}
@@ -277,15 +277,15 @@ class _Convergence:
             )
             if proposal and not progress and deferred <= still.keys():
                 address = min(deferred, default=Address(""))
-                shop.give_up(f"{address}: {still.get(address)} never becomes known")
+                run.give_up(f"{address}: {still.get(address)} never becomes known")
                 return
 
     async def _has_recovered(self, plan: Plan) -> bool:
         """Whether something that the plan took for lost is sound by now, or being rescued."""
-        drifts = plan.standing.drifts
-        lost = [r for r in plan.standing.records if r.token in drifts and drifts[r.token].is_lost]
+        drifts = plan.state.drifts
+        lost = [r for r in plan.state.records if r.token in drifts and drifts[r.token].is_lost]
         try:
-            now = await self._shop.calls.call(find_drifts, self._shop.cloud, lost) if lost else {}
+            now = await self._run.calls.call(find_drifts, self._run.cloud, lost) if lost else {}
         except CloudError:
             return True
         return any(record.token not in now or not now[record.token].is_lost for record in lost)
@@ -298,9 +298,9 @@ class _Convergence:
         if plan.rollback:
             # Of what stood, a rollback only finishes the deletions that its operation had begun.
             begun = consent.delete - plan.rollback.kept
-            gone = {token for token, drift in plan.standing.drifts.items() if drift.missing}
+            gone = {token for token, drift in plan.state.drifts.items() if drift.missing}
             consent = Consent(begun, frozenset(gone), consent.interrupt)
-        self._shop.gate.open(self._operation.id, consent)
+        self._run.gate.open(self._operation.id, consent)
 
     def _restore_outputs(self) -> None:
         """The goal cannot give those that read a resource which has been renamed since."""
@@ -313,26 +313,26 @@ class _Convergence:
                     stack.hidden_outputs.append(name)
 
     def _count_refusals(self) -> None:
-        for address, (host, said) in self._shop.refusals.items():
+        for address, (host, said) in self._run.refusals.items():
             hosts = self._refused.setdefault(address, [])
             hosts.append(host)
             if len(hosts) >= MOST_REFUSALS:
-                self._shop.give_up(
+                self._run.give_up(
                     f"{address}: refused by {len(hosts)} hosts",
                     f"{address}: refused by {', '.join(map(str, hosts))}: {said}",
                 )
 
     async def _plan_again(self, earlier: Proposal | None) -> Proposal | None:
-        await self._shop.journal.commit()
+        await self._run.journal.commit()
         try:
             proposal = await asyncio.to_thread(self._propose_and_reserve, earlier)
         except (InvalidInput, Refused, PlanOutdated, CloudError) as error:
-            if earlier is None or not self._shop.records:
-                self._shop.load(await asyncio.to_thread(self._store.records, self._stack.id))
+            if earlier is None or not self._run.records:
+                self._run.load(await asyncio.to_thread(self._store.records, self._stack.id))
             if isinstance(error, Refused) and error.proposal.rights.sees_all:
-                self._shop.give_up("it cannot be placed", str(error))
+                self._run.give_up("it cannot be placed", str(error))
             else:
-                self._shop.give_up(str(error))
+                self._run.give_up(str(error))
             return None
         for name, value in described(proposal).items():
             setattr(self._stack, name, value)
@@ -352,10 +352,10 @@ class _Convergence:
             prefer=earlier.placements if earlier else {},
             avoid={host for hosts in self._refused.values() for host in hosts if host},
         )
-        patience = time.monotonic() + _TWIN_SECONDS
+        patience = time.monotonic() + _DUPLICATE_SECONDS
         while True:
             proposal = propose(
-                self._shop.workspace,
+                self._run.workspace,
                 stack,
                 goal or NOTHING,
                 fetch=earlier.fetch if earlier else None,
@@ -364,7 +364,7 @@ class _Convergence:
                 prior=prior,
             )
             if not proposal.is_placed:
-                if not proposal.room.has_twins or time.monotonic() > patience:
+                if not proposal.capacity.has_duplicates or time.monotonic() > patience:
                     raise Refused(proposal)
                 time.sleep(0.5)
                 continue

@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import Any
 
 from hotseat.diagnostics import CannotProceed, InvalidInput
-from hotseat.engine.observing import BOOKED, survey_room
+from hotseat.engine.observing import BOOKED, survey_capacity
 from hotseat.engine.planning import Refused, propose
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import Placed
@@ -23,7 +23,7 @@ from hotseat.plan.seats import Restriction, Seat, problem_of
 from hotseat.resources.record import State, Verb
 from hotseat.store import codec
 from hotseat.store.model import OF_BOOKINGS, Stack, Stale
-from hotseat.store.store import Entry, Reservation
+from hotseat.store.store import JournalBatch, Reservation
 
 _NAMES = "placement names"
 
@@ -37,7 +37,7 @@ class Bookings:
         return self._store.stacks(owner=self._owner)
 
     def seats(self, booking: Stack) -> dict[str, Seat]:
-        held = self._store.claims(booking.site).seats
+        held = self._store.reservations(booking.site).seats
         return {str(seat.address): seat for seat in held if seat.stack_id == booking.id}
 
     def name_of(self, booking: Stack, placement: str) -> str:
@@ -63,14 +63,14 @@ class Bookings:
             proposal = propose(self._workspace, booking, goal)
             if not proposal.is_placed:
                 raise Refused(proposal)
-            if not proposal.room.inventory.hosts:
+            if not proposal.capacity.inventory.hosts:
                 raise CannotProceed("this cloud does not show its hosts, so none can be booked")
             booking.state, booking.created_at = State.COMPLETE, time.time()
             booking.notes = {_NAMES: dict(names)}
             seats = [replace(s, token=BOOKED + s.token) for s in proposal.plan.seats.values()]
             with suppress(Stale):
                 self._store.begin(
-                    booking, reservation=Reservation(proposal.room.generation, seats, ())
+                    booking, reservation=Reservation(proposal.capacity.generation, seats, ())
                 )
                 return booking
 
@@ -88,15 +88,17 @@ class Bookings:
             "the request", only=None if only is None else tuple(only), never=tuple(never)
         )
         while True:
-            room = survey_room(self._workspace, self._workspace.cloud_of(booking))
+            capacity = survey_capacity(self._workspace, self._workspace.cloud_of(booking))
             stored = self.seats(booking)
             if unknown := set(placements).difference(stored):
                 raise InvalidInput.because(f"the plan has no server {min(unknown)!r}")
-            moving = [s for s in room.seats if s.stack_id == booking.id and s.address in placements]
+            moving = [
+                s for s in capacity.seats if s.stack_id == booking.id and s.address in placements
+            ]
             for seat in moving:
                 seat.prefer, seat.host = seat.host, None
                 seat.restrictions += (limit,)
-            answer = place(problem_of(room.inventory, room.seats))
+            answer = place(problem_of(capacity.inventory, capacity.seats))
             if not isinstance(answer, Placed):
                 raise InvalidInput.because(f"it cannot be placed: {answer.reason}")
             for seat in moving:
@@ -106,12 +108,12 @@ class Bookings:
                     server_id or booked.server_id,
                 )
             with suppress(Stale):
-                self._keep(booking, list(stored.values()), room.generation)
+                self._keep(booking, list(stored.values()), capacity.generation)
                 return
 
     def drop(self, booking: Stack, placement: str) -> None:
         while True:
-            generation = self._store.claims(booking.site).generation
+            generation = self._store.reservations(booking.site).generation
             kept = [seat for name, seat in self.seats(booking).items() if name != placement]
             with suppress(Stale):
                 self._keep(booking, kept, generation)
@@ -120,7 +122,9 @@ class Bookings:
     def delete(self, booking: Stack) -> None:
         self._store.begin(booking, force=True)
         booking.verb, booking.deleted_at = Verb.DELETE, time.time()
-        self._store.commit(booking, Entry(stack=codec.stack_row(booking, self._store.seal)))
+        self._store.commit(
+            booking, JournalBatch(stack=codec.stack_row(booking, self._store.cipher))
+        )
 
     def _keep(self, booking: Stack, seats: Sequence[Seat], generation: int) -> None:
         if (now := self._store.stack(booking.id)) is None or now.deleted_at:

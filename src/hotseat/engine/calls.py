@@ -15,7 +15,7 @@ _LONGEST_PAUSE = 2.0
 _SILENT_POLLS = 10
 
 
-class Calls:
+class CloudCalls:
     def __init__(self, cloud: Cloud) -> None:
         self.cloud = cloud
         self._threads = ThreadPoolExecutor(cloud.calls_at_once, "cloud")

@@ -6,7 +6,7 @@ from hotseat.engine.editing import edit
 from hotseat.engine.inspecting import check
 from hotseat.engine.operation import announce, conclude
 from hotseat.engine.runner import StackBusy
-from hotseat.engine.workshop import Workshop
+from hotseat.engine.workshop import Run
 from hotseat.engine.workspace import Workspace
 from hotseat.resources.record import State, Verb
 from hotseat.store.model import Stack
@@ -27,24 +27,24 @@ def check_and_mark(workspace: Workspace, stack: Stack) -> None:
     broken = {d.address: d.message for d in deviations if d.kind in ("gone", "failed", "in error")}
     remarks = {d.address: d.message for d in deviations if d.kind in ("changed", "unseen")}
 
-    def mark(shop: Workshop) -> None:
-        shop.stack.verb = Verb.CHECK
-        announce(shop, State.IN_PROGRESS)
-        for address, record in shop.view.records.items():
+    def mark(run: Run) -> None:
+        run.stack.verb = Verb.CHECK
+        announce(run, State.IN_PROGRESS)
+        for address, record in run.view.records.items():
             if record.state is not State.COMPLETE and not record.failed_check:
-                shop.give_up(f"{address}: {record.reason or record.status}")
+                run.give_up(f"{address}: {record.reason or record.status}")
             elif address in broken:
                 record.verb = Verb.CHECK
-                shop.fail(record, broken[address])
+                run.fail(record, broken[address])
                 record.failed_check = True
             else:
-                shop.mark(record, Verb.CHECK, State.COMPLETE, remarks.get(address, ""))
+                run.mark(record, Verb.CHECK, State.COMPLETE, remarks.get(address, ""))
         for found in deviations:
             if found.kind == "moved":
-                moved = shop.view.records.get(Address(found.address))
-                shop.journal.tell(moved, "CHECK_COMPLETE", "it has been moved", found.message)
+                moved = run.view.records.get(Address(found.address))
+                run.journal.tell(moved, "CHECK_COMPLETE", "it has been moved", found.message)
             elif found.kind == "rule broken":
-                shop.give_up("a placement rule is broken", f"{found.address}: {found.message}")
-        conclude(shop)
+                run.give_up("a placement rule is broken", f"{found.address}: {found.message}")
+        conclude(run)
 
     edit(workspace, stack, records, mark)

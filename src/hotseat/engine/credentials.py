@@ -125,9 +125,9 @@ class Credentials:
         try:
             if self.service_user is None:
                 # Only an unrestricted one may delete itself, when its stack is gone.
-                wish = {"name": f"hotseat {stack.id} {time.time():.3f}", "unrestricted": True}
+                request = {"name": f"hotseat {stack.id} {time.time():.3f}", "unrestricted": True}
                 url = f"{auth_url}/users/{access.user_id}/application_credentials"
-                reply = session.post(url, json={"application_credential": wish})
+                reply = session.post(url, json={"application_credential": request})
                 made = reply.json()["application_credential"]
                 return Delegation(*who, made["id"], made["secret"])
             trust = {

@@ -58,17 +58,17 @@ def deliver(workspace: Workspace, path: str, body: bytes, watch: Watch | None = 
     if (found := addressee(workspace, path)) is None:
         return _NO_SUCH_URL
     stack, record = found
-    kind = type_of(record)
+    resource_type = type_of(record)
     # A replaced deployment may still run its DELETE action, but a replaced policy is void.
-    if not kind.takes_signals or (record.retired and isinstance(kind, Scaler)):
+    if not resource_type.takes_signals or (record.retired and isinstance(resource_type, Scaler)):
         return _NO_SUCH_URL
     try:
         details = _details(body)
-        if isinstance(kind, Scaler):
+        if isinstance(resource_type, Scaler):
             done = scaling.signal(workspace, stack, record.address, details, watch)
             status = HTTPStatus.CONFLICT if done.failed else HTTPStatus.OK
             return Reply(status, {"message": done.message, "ignored": done.ignored})
-        if isinstance(kind, Handle) and (fault := kind.objection(details)):
+        if isinstance(resource_type, Handle) and (fault := resource_type.objection(details)):
             raise InvalidInput.because(fault)
     except InvalidInput as error:
         return Reply(HTTPStatus.BAD_REQUEST, {"error": str(error)})

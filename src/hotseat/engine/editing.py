@@ -8,14 +8,14 @@ from hotseat.diagnostics import InvalidInput
 from hotseat.engine.inspecting import record_at
 from hotseat.engine.operation import operate
 from hotseat.engine.runner import StackBusy, is_running, this_runner, was_interrupted
-from hotseat.engine.workshop import Workshop
+from hotseat.engine.workshop import Run
 from hotseat.engine.workspace import Workspace
 from hotseat.resources.record import Record, State, Verb
 from hotseat.store.model import Stack, Stale
 
 
 def edit(
-    workspace: Workspace, stack: Stack, records: list[Record], change: Callable[[Workshop], None]
+    workspace: Workspace, stack: Stack, records: list[Record], change: Callable[[Run], None]
 ) -> None:
     """Make one change, in one commit, to records that were read with the stack as given."""
     if is_running(stack):
@@ -26,9 +26,9 @@ def edit(
     except Stale:
         raise StackBusy(workspace.stack(stack.id)) from None
 
-    async def work(shop: Workshop) -> None:
-        shop.load(records)
-        change(shop)
+    async def work(run: Run) -> None:
+        run.load(records)
+        change(run)
 
     operate(workspace, taken, work, None)
 
@@ -39,10 +39,10 @@ def mark_unhealthy(
     """The next update replaces it, and a scaling group removes it first."""
     records = workspace.store.records(stack.id)
     record = record_at(stack, records, address)
-    if record.unborn or not (unhealthy or record.verb is Verb.CHECK):
+    if record.never_created or not (unhealthy or record.verb is Verb.CHECK):
         return
     state = State.FAILED if unhealthy else State.COMPLETE
-    edit(workspace, stack, records, lambda shop: shop.mark(record, Verb.CHECK, state, reason))
+    edit(workspace, stack, records, lambda run: run.mark(record, Verb.CHECK, state, reason))
 
 
 def rename(workspace: Workspace, stack: Stack, old: str, new: str) -> int:
@@ -62,16 +62,18 @@ def rename(workspace: Workspace, stack: Stack, old: str, new: str) -> int:
 
     inside = [record for record in records if record.address.within(source)]
     tokens = {record.token for record in inside}
-    seats = [seat for seat in workspace.store.claims(stack.site).seats if seat.token in tokens]
+    seats = [
+        seat for seat in workspace.store.reservations(stack.site).seats if seat.token in tokens
+    ]
 
-    def change(shop: Workshop) -> None:
+    def change(run: Run) -> None:
         for record in records:
             if record.token in tokens or any(need.within(source) for need in record.needs):
                 record.address, record.needs = moved(record.address), list(map(moved, record.needs))
-                shop.journal.note(record)
+                run.journal.note(record)
         for seat in seats:
-            shop.journal.note_seat(replace(seat, address=moved(seat.address)))
-        shop.journal.tell(shop.view.records[source], "UPDATE_COMPLETE", f"it was {source} before")
+            run.journal.note_seat(replace(seat, address=moved(seat.address)))
+        run.journal.tell(run.view.records[source], "UPDATE_COMPLETE", f"it was {source} before")
 
     edit(workspace, stack, records, change)
     return len(inside)

@@ -5,7 +5,7 @@ going or what this very operation made. It is shut until an operation opens it.
 """
 
 from hotseat.clouds.interface import IRREPLACEABLE, CloudObject, Kind, Spec, bears_token
-from hotseat.engine.calls import Calls
+from hotseat.engine.calls import CloudCalls
 from hotseat.plan.consent import Consent
 from hotseat.plan.guidance import group_prefix
 from hotseat.plan.view import type_of
@@ -25,7 +25,7 @@ class NotAllowed(ResourceFailed):
 
 
 class Gate:
-    def __init__(self, calls: Calls) -> None:
+    def __init__(self, calls: CloudCalls) -> None:
         self._calls, self._cloud = calls, calls.cloud
         self.operation_id = ""
         self.consent = Consent()
@@ -51,7 +51,7 @@ class Gate:
         if name == MAIN and not type_of(record).owns_object:
             return False
         if name == MAIN or part.kind in IRREPLACEABLE or part.kind == Kind.SERVER:
-            if record.external or (record.deletion_policy == "Retain" and not record.unborn):
+            if record.external or (record.deletion_policy == "Retain" and not record.never_created):
                 raise NotAllowed("it would have to be deleted, but is to be retained")
             if not self.may_delete(record):
                 raise NotAllowed(f"the plan did not show that the {_named(part)} would go")

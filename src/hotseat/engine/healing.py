@@ -64,15 +64,15 @@ def _objection(proposal: Proposal, ailing: set[Address]) -> str | None:
         address
         for broken in ailing
         for address in broken.lineage()
-        if (group := plan.site.nodes.get(address.parent)) and group.roster
+        if (group := plan.lookups.nodes.get(address.parent)) and group.roster
     }
     for change in proposal.changes:
-        node = plan.site.nodes.get(change.address)
+        node = plan.lookups.nodes.get(change.address)
         gentle = change.action is Action.UPDATE and node is not None and not node.interrupts
         if not gentle and members.isdisjoint(change.address.lineage()):
             return f"that would {change.action} {change.address}, which is in no broken member"
     consent = consent_to(plan)
-    for record in plan.standing.records:
+    for record in plan.state.records:
         if record.token in consent.delete and record.is_irreplaceable:
             return f"that would give up the data or the address of {record.address}"
         is_hit = record.token in consent.delete or record.token in consent.interrupt
@@ -83,7 +83,7 @@ def _objection(proposal: Proposal, ailing: set[Address]) -> str | None:
 
 def _follows_from_fault(plan: Plan, record: Record, ailing: set[Address]) -> bool:
     """Whether it is broken, or only changes since it reads something that is made anew."""
-    node = plan.site.nodes.get(record.address)
+    node = plan.lookups.nodes.get(record.address)
     if node is None or node.record is not record:
         return False
     drastic = (cause for cause in node.causes if cause.effect > Effect.UPDATE)

@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING
 
 from hotseat.clouds.interface import CloudError, NotFound
 from hotseat.diagnostics import InvalidInput, Problems
-from hotseat.engine.adoption import Holdings, adopt, drafting
+from hotseat.engine.adoption import HeatResources, adopt, drafting
 from hotseat.engine.applying import described, reservation_of
-from hotseat.engine.observing import survey_room
+from hotseat.engine.observing import survey_capacity
 from hotseat.engine.planning import Proposal, stack_named
 from hotseat.engine.workspace import Workspace
-from hotseat.plan.goal import Goal, Request, Standing
+from hotseat.plan.goal import CurrentState, Goal, Request
 from hotseat.plan.graph import Node
 from hotseat.plan.planner import Plan, make_plan
-from hotseat.plan.rules import Elsewhere
+from hotseat.plan.rules import OtherStacks
 from hotseat.plan.site import Catalog
-from hotseat.plan.way import Preferences, Room
+from hotseat.plan.way import Capacity, Preferences
 from hotseat.resources.container import Container
 from hotseat.resources.record import State, Verb
 from hotseat.resources.step import ResourceFailed
 from hotseat.store import codec
 from hotseat.store.model import Event, Stack, Stale
-from hotseat.store.store import Entry
+from hotseat.store.store import JournalBatch
 from hotseat.template.library import Library
 from hotseat.template.values import is_known
 
@@ -54,14 +54,14 @@ def import_stack(
 
 
 def take_over(
-    workspace: Workspace, stack: Stack, heat: Holdings, goal: Goal, problems: Problems
+    workspace: Workspace, stack: Stack, heat: HeatResources, goal: Goal, problems: Problems
 ) -> Stack:
     """Store a new stack whose resources exist already. Raises InvalidInput, and stores nothing."""
-    room = survey_room(workspace, workspace.cloud_of(stack))
-    plan = asyncio.run(_adopt_all(workspace, stack, heat, goal, room, problems))
-    for address in heat.resources.keys() - plan.site.nodes.keys():
+    capacity = survey_capacity(workspace, workspace.cloud_of(stack))
+    plan = asyncio.run(_adopt_all(workspace, stack, heat, goal, capacity, problems))
+    for address in heat.resources.keys() - plan.lookups.nodes.keys():
         problems.warn(None, f"Heat holds {address}, which has no counterpart and is not taken over")
-    _store(workspace, Proposal(stack, stack.options, plan, room, Preferences(), problems, None))
+    _store(workspace, Proposal(stack, stack.options, plan, capacity, Preferences(), problems, None))
     return workspace.stack(stack.id)
 
 
@@ -108,23 +108,28 @@ def _goal(heat: "HeatStack", secrets: Mapping[str, str]) -> Goal:
 
 
 async def _adopt_all(
-    workspace: Workspace, stack: Stack, heat: Holdings, goal: Goal, room: Room, problems: Problems
+    workspace: Workspace,
+    stack: Stack,
+    heat: HeatResources,
+    goal: Goal,
+    capacity: Capacity,
+    problems: Problems,
 ) -> Plan:
     """Each round adopts what has all that it reads, and a new plan then evaluates further."""
     cloud = workspace.cloud_of(stack)
     request = Request(goal, Library(goal.files), stack.name, stack.id, stack.project_id, stack.id)
-    catalog = Catalog(room.inventory, cloud.resolve, cloud.lacks, workspace.rights)
+    catalog = Catalog(capacity.inventory, cloud.resolve, cloud.lacks, workspace.rights)
 
     async def take(node: Node) -> None:
         try:
-            await adopt(shop, node, heat)
+            await adopt(run, node, heat)
         except (ResourceFailed, CloudError) as error:
-            problems.error(None, plan.world.view.secrets.redact(f"{node.address}: {error}"))
+            problems.error(None, plan.context.view.secrets.redact(f"{node.address}: {error}"))
 
-    async with drafting(workspace, stack) as shop:
+    async with drafting(workspace, stack) as run:
         while True:
-            standing = Standing(list(shop.records.values()))
-            plan = make_plan(request, standing, catalog, Elsewhere(room.groups), Problems())
+            state = CurrentState(list(run.records.values()))
+            plan = make_plan(request, state, catalog, OtherStacks(capacity.groups), Problems())
             for node in plan.nodes:
                 if node.record and isinstance(node.type, Container) and _is_whole(node):
                     planned, record = node.planned, node.record
@@ -146,7 +151,7 @@ def _is_whole(node: Node) -> bool:
 
 
 def _is_ready(node: Node, plan: Plan) -> bool:
-    nodes = plan.site.nodes
+    nodes = plan.lookups.nodes
     return (
         node.record is None
         and not node.deferred
@@ -165,9 +170,9 @@ def _store(workspace: Workspace, proposal: Proposal) -> None:
         store.begin(stack)
     except Stale:
         raise InvalidInput.because(f"a stack {stack.name} has been made meanwhile") from None
-    texts = {one.token: codec.record_text(one, store.seal) for one in plan.standing.records}
+    texts = {one.token: codec.record_text(one, store.cipher) for one in plan.state.records}
     event = Event(now, "", "ADOPT_COMPLETE", "taken over from Heat", physical_id=stack.id)
-    store.commit(stack, Entry(texts, events=[event]))
+    store.commit(stack, JournalBatch(texts, events=[event]))
     stack.state, stack.reason = State.COMPLETE, ""
     stack.outputs, stack.output_errors = plan.outputs.values, plan.outputs.errors
     stack.hidden_outputs = list(plan.outputs.hidden)
@@ -175,7 +180,9 @@ def _store(workspace: Workspace, proposal: Proposal) -> None:
         seat.host = node.planned.host
     while True:
         # These seats are facts, so it does not matter what others have reserved meanwhile.
-        proposal.room = replace(proposal.room, generation=store.claims(stack.site).generation)
+        proposal.capacity = replace(
+            proposal.capacity, generation=store.reservations(stack.site).generation
+        )
         with suppress(Stale):
             store.begin(stack, goal=proposal.goal, reservation=reservation_of(proposal), force=True)
             return

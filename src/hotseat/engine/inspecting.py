@@ -9,7 +9,7 @@ from typing import Any
 from hotseat.address import natural_order
 from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import InvalidInput, did_you_mean
-from hotseat.engine.observing import find_drifts, read_objects, survey_room
+from hotseat.engine.observing import find_drifts, read_objects, survey_capacity
 from hotseat.engine.runner import as_it_is
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import Problem
@@ -17,12 +17,12 @@ from hotseat.placement.verify import violations
 from hotseat.plan.graph import Drift
 from hotseat.plan.marks import secrets_of, shown_id
 from hotseat.plan.seats import Seat, problem_of
-from hotseat.plan.view import HIDDEN, type_of
-from hotseat.plan.way import Room
+from hotseat.plan.view import type_of
+from hotseat.plan.way import Capacity
 from hotseat.resources.base import ResourceType
 from hotseat.resources.record import Record, Verb
 from hotseat.store.model import Event, Stack
-from hotseat.template.secrecy import masked
+from hotseat.template.secrecy import HIDDEN, masked
 
 
 def record_at(stack: Stack, records: Sequence[Record], address: str) -> Record:
@@ -139,32 +139,34 @@ def check(workspace: Workspace, stack: Stack) -> Checkup:
             is_property = name in type_of(record).properties
             message = f"{name} {values}" if is_property else str(value)
             found.append(Deviation(record.address, "changed", message))
-    room = survey_room(workspace, cloud, stack.id, records)
-    own = {seat.key: seat for seat in room.seats if seat.stack_id == stack.id}
+    capacity = survey_capacity(workspace, cloud, stack.id, records)
+    own = {seat.key: seat for seat in capacity.seats if seat.stack_id == stack.id}
     found += [
         Deviation(seat.address, "moved", f"it is on {seat.host}, not on {seat.reserved_host}")
         for seat in own.values()
         if seat.reserved_host
     ]
-    broken, repairs = _broken_rules(room, own) if room.inventory.hosts else ([], [])
+    broken, repairs = _broken_rules(capacity, own) if capacity.inventory.hosts else ([], [])
     redact = secrets_of(records, stack.hidden_values).redact
     return Checkup([replace(d, message=redact(d.message)) for d in (*found, *broken)], repairs)
 
 
-def _broken_rules(room: Room, own: dict[str, Seat]) -> tuple[list[Deviation], list[dict[str, str]]]:
-    problem = problem_of(room.inventory, room.seats)
+def _broken_rules(
+    capacity: Capacity, own: dict[str, Seat]
+) -> tuple[list[Deviation], list[dict[str, str]]]:
+    problem = problem_of(capacity.inventory, capacity.seats)
     broken = [
         Deviation(v.rule.origin.address, "rule broken", f"{v.message}: {', '.join(v.servers[:8])}")
         for v in violations(problem, {}, strict=True)
         if v.rule and not own.keys().isdisjoint(v.servers)
     ]
-    return broken, _repairs(problem, room) if broken else []
+    return broken, _repairs(problem, capacity) if broken else []
 
 
-def _repairs(problem: Problem, room: Room) -> list[dict[str, str]]:
+def _repairs(problem: Problem, capacity: Capacity) -> list[dict[str, str]]:
     from hotseat.plan.mending import mending_moves
 
     return [
         {"server": m.server, "from": m.source, "to": m.target}
-        for m in mending_moves(problem, room.seats)
+        for m in mending_moves(problem, capacity.seats)
     ]

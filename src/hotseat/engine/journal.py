@@ -13,7 +13,7 @@ from hotseat.plan.seats import Seat
 from hotseat.resources.record import Record
 from hotseat.store import codec
 from hotseat.store.model import Event, Stack
-from hotseat.store.store import Entry, Store
+from hotseat.store.store import JournalBatch, Store
 
 Watch = Callable[[Event], None]
 HEARTBEAT_SECONDS = 0.5
@@ -85,8 +85,8 @@ class Journal:
                 self._wanted.clear()
                 waiting, self._waiting = self._waiting, []
                 known = [p.token for r in self._records.values() for p in r.parts.values() if p.id]
-                entry = self._take_entry()
-                cancel = await loop.run_in_executor(writer, self._store.commit, self._stack, entry)
+                batch = self._take_batch()
+                cancel = await loop.run_in_executor(writer, self._store.commit, self._stack, batch)
                 for token in known:
                     self.unconfirmed.pop(token, None)
                 if cancel and not self.cancel.done():
@@ -95,15 +95,15 @@ class Journal:
                     if not durable.done():
                         durable.set_result(None)
 
-    def _take_entry(self) -> Entry:
-        seal = self._store.seal
-        entry = Entry(
-            {token: codec.record_text(record, seal) for token, record in self._records.items()},
+    def _take_batch(self) -> JournalBatch:
+        cipher = self._store.cipher
+        batch = JournalBatch(
+            {token: codec.record_text(record, cipher) for token, record in self._records.items()},
             self._forgotten,
             self._seats,
             self._events,
-            codec.stack_row(self._stack, seal) if self._stack_noted else None,
+            codec.stack_row(self._stack, cipher) if self._stack_noted else None,
         )
         self._records, self._forgotten, self._seats, self._events = {}, [], [], []
         self._stack_noted = False
-        return entry
+        return batch

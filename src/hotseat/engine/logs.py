@@ -4,7 +4,7 @@ from hotseat.address import natural_order
 from hotseat.clouds.interface import CloudError, Kind
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine.inspecting import record_at
-from hotseat.engine.nesting import Tree
+from hotseat.engine.nesting import StackTree
 from hotseat.engine.workspace import Workspace
 from hotseat.resources.record import MAIN
 from hotseat.store.model import Stack
@@ -34,5 +34,5 @@ def read_logs(workspace: Workspace, stack: Stack, address: str) -> dict[str, str
             refusals.append(refusal)
     if not logs:
         raise refusals[0]
-    secrets = Tree(workspace.store, stack).view.secrets
+    secrets = StackTree(workspace.store, stack).view.secrets
     return {at: secrets.redact(log) for at, log in logs.items()}

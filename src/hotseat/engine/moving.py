@@ -17,13 +17,14 @@ from hotseat.clouds.interface import Cloud, CloudError, Kind
 from hotseat.diagnostics import CannotProceed
 from hotseat.engine.journal import Watch
 from hotseat.engine.operation import operate, timeout_minutes
-from hotseat.engine.outlook import HOLD, Outlook, look_over, origin_json
+from hotseat.engine.outlook import HOLD, Occupancy, occupancy_of, origin_json
 from hotseat.engine.runner import is_running, this_runner
 from hotseat.engine.step import EngineStep
-from hotseat.engine.workshop import Workshop
+from hotseat.engine.workshop import Run
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.analysis import moves
-from hotseat.placement.analysis.moves import Itinerary, Move, Restraints
+from hotseat.placement.analysis.moves import Itinerary
+from hotseat.placement.analysis.steps import Move, Restraints
 from hotseat.plan.mending import restraints_on
 from hotseat.plan.seats import Seat
 from hotseat.plan.view import type_of
@@ -46,12 +47,12 @@ class MoveFailed(CannotProceed):
 @dataclass(frozen=True)
 class Relocation:
     cloud: Cloud
-    outlook: Outlook
+    occupancy: Occupancy
     itinerary: Itinerary
     emptied: frozenset[str] = frozenset()
 
     def to_json(self) -> dict[str, Any]:
-        found, seats = self.itinerary, self.outlook.seats
+        found, seats = self.itinerary, self.occupancy.seats
         conflict = found.conflict
         purposes = found.purposes or [
             "evacuate" if any(move.source in self.emptied for move in step) else "make room"
@@ -86,25 +87,25 @@ class Relocation:
 def plan_evacuation(
     workspace: Workspace, cloud: Cloud, places: Sequence[str], time_limit: float
 ) -> Relocation:
-    outlook, restraints = _survey(workspace, cloud)
-    hosts = outlook.hosts_in(places)
-    found = moves.evacuate(outlook.problem, hosts, restraints=restraints, time_limit=time_limit)
-    return Relocation(cloud, outlook, found, hosts)
+    occupancy, restraints = _survey(workspace, cloud)
+    hosts = occupancy.hosts_in(places)
+    found = moves.evacuate(occupancy.problem, hosts, restraints=restraints, time_limit=time_limit)
+    return Relocation(cloud, occupancy, found, hosts)
 
 
 def plan_rebalancing(
     workspace: Workspace, cloud: Cloud, tolerance: float | None, time_limit: float
 ) -> Relocation:
-    outlook, restraints = _survey(workspace, cloud)
+    occupancy, restraints = _survey(workspace, cloud)
     found = moves.rebalance(
-        outlook.problem, tolerance=tolerance, restraints=restraints, time_limit=time_limit
+        occupancy.problem, tolerance=tolerance, restraints=restraints, time_limit=time_limit
     )
-    return Relocation(cloud, outlook, found)
+    return Relocation(cloud, occupancy, found)
 
 
 def carry_out(workspace: Workspace, relocation: Relocation, watch: Watch | None = None) -> None:
     """Make the moves, one at a time. Raises MoveFailed."""
-    seats, cloud = relocation.outlook.seats, relocation.cloud
+    seats, cloud = relocation.occupancy.seats, relocation.cloud
     order = [(n, move) for n, step in enumerate(relocation.itinerary.steps) for move in step]
     legs = [list(leg) for _, leg in groupby(order, lambda entry: seats[entry[1].server].stack_id)]
     generation, made = None, 0
@@ -130,7 +131,7 @@ def finish_interrupted(workspace: Workspace, cloud: Cloud, watch: Watch | None =
     """Complete the step that a killed run was making, and free the room held for later ones."""
     if not workspace.has_store:
         return
-    seats = workspace.store.claims(cloud.site).seats
+    seats = workspace.store.reservations(cloud.site).seats
     holds = sorted((s for s in seats if s.token.startswith(HOLD)), key=lambda seat: seat.token)
     for stack in workspace.stacks():
         own = [hold for hold in holds if hold.stack_id == stack.id]
@@ -142,11 +143,11 @@ def finish_interrupted(workspace: Workspace, cloud: Cloud, watch: Watch | None =
                 _follow(workspace, taken, next(_steps(own)), watch)
 
 
-def _survey(workspace: Workspace, cloud: Cloud) -> tuple[Outlook, Restraints]:
+def _survey(workspace: Workspace, cloud: Cloud) -> tuple[Occupancy, Restraints]:
     stacks = {stack.id: stack for stack in workspace.stacks()}
     busy = {stack.id for stack in stacks.values() if is_running(stack)}
-    outlook = look_over(workspace, cloud, busy=busy)
-    seats = outlook.room.seats
+    occupancy = occupancy_of(workspace, cloud, busy=busy)
+    seats = occupancy.capacity.seats
     servers = cloud.read(Kind.SERVER, [s.server_id for s in seats if s.stack_id and s.server_id])
 
     def hindrance(seat: Seat) -> str | None:
@@ -162,18 +163,18 @@ def _survey(workspace: Workspace, cloud: Cloud) -> tuple[Outlook, Restraints]:
         status = servers[seat.server_id or ""]["status"]
         return None if status in _MOVABLE else f"it is {status}, and cannot migrate live"
 
-    restraints = restraints_on(outlook.problem, seats)
+    restraints = restraints_on(occupancy.problem, seats)
     fixed = {seat.key: why for seat in seats if (why := hindrance(seat))}
-    return outlook, replace(restraints, fixed={**restraints.fixed, **fixed})
+    return occupancy, replace(restraints, fixed={**restraints.fixed, **fixed})
 
 
 def _confirm(workspace: Workspace, cloud: Cloud, left: Sequence[tuple[int, Move]]) -> int:
     """Check the moves against the cloud as it is now, and give the generation that was seen."""
-    outlook, restraints = _survey(workspace, cloud)
+    occupancy, restraints = _survey(workspace, cloud)
     steps = (tuple(move for _, move in step) for _, step in groupby(left, lambda entry: entry[0]))
-    if not moves.is_safe(outlook.problem, steps, restraints):
+    if not moves.is_safe(occupancy.problem, steps, restraints):
         raise MoveFailed(_CHANGED)
-    return outlook.room.generation
+    return occupancy.capacity.generation
 
 
 def _hold(seat: Seat, move: Move, step: int, position: int) -> Seat:
@@ -185,7 +186,7 @@ def _hold(seat: Seat, move: Move, step: int, position: int) -> Seat:
         seat.demand,
         seat.origin,
         move.target,
-        tuple(m for m in seat.memberships if m.bond.policy is not Policy.AFFINITY),
+        tuple(m for m in seat.memberships if m.group_rule.policy is not Policy.AFFINITY),
     )
 
 
@@ -200,11 +201,13 @@ def _take(
     stack = workspace.store.stack(str(holds[0].stack_id))
     if stack is None or is_running(stack):
         return None
-    claims = workspace.store.claims(stack.site)
-    seats = [s for s in claims.seats if s.stack_id == stack.id and not s.token.startswith(HOLD)]
+    reservations = workspace.store.reservations(stack.site)
+    seats = [
+        s for s in reservations.seats if s.stack_id == stack.id and not s.token.startswith(HOLD)
+    ]
     for seat in seats:
         seat.host = sources.get(seat.token, seat.host)  # Someone may have moved it by hand.
-    groups = [group for group in claims.groups if group.stack_id == stack.id]
+    groups = [group for group in reservations.groups if group.stack_id == stack.id]
     taken = replace(stack, runner=this_runner())
     try:
         workspace.store.begin(taken, reservation=Reservation(generation, [*seats, *holds], groups))
@@ -215,52 +218,55 @@ def _take(
 
 def _follow(workspace: Workspace, stack: Stack, holds: Sequence[Seat], watch: Watch | None) -> None:
     """Move the servers of a stack that has been taken to their holds."""
-    records, claims = workspace.store.records(stack.id), workspace.store.claims(stack.site)
-    seats = {seat.token: seat for seat in claims.seats if seat.stack_id == stack.id}
+    records, reservations = (
+        workspace.store.records(stack.id),
+        workspace.store.reservations(stack.site),
+    )
+    seats = {seat.token: seat for seat in reservations.seats if seat.stack_id == stack.id}
     failures: list[MoveFailed] = []
 
-    async def take_step(shop: Workshop, step: Sequence[Seat]) -> None:
+    async def take_step(run: Run, step: Sequence[Seat]) -> None:
         homes: list[tuple[Seat, str | None]] = []
         for hold in step:
             seat = seats[hold.token.rpartition(":")[2]]
             home = seat.host
-            if failure := await _migrate(shop, seat, hold.host):
+            if failure := await _migrate(run, seat, hold.host):
                 message = f"{stack.name}:{seat.address} did not reach {hold.host}: {failure}"
                 failures.append(MoveFailed(message, holds.index(step[0])))
                 # Those that it is bound to come back, so that the rule is whole again.
                 for other, host in reversed(homes):
-                    await _migrate(shop, other, host)
+                    await _migrate(run, other, host)
                 return
             homes.append((seat, home))
-            shop.journal.forget(replace(shop.records[seat.token], token=hold.token))
-            await shop.journal.commit()
+            run.journal.forget(replace(run.records[seat.token], token=hold.token))
+            await run.journal.commit()
 
-    async def work(shop: Workshop) -> None:
-        shop.load(records)
+    async def work(run: Run) -> None:
+        run.load(records)
         for step in _steps(holds):
             if not failures:
-                await take_step(shop, step)
+                await take_step(run, step)
 
     operate(workspace, stack, work, watch and _qualified(watch, stack))
     if failures:
         raise failures[0]
 
 
-async def _migrate(shop: Workshop, seat: Seat, host: str | None) -> str | None:
+async def _migrate(run: Run, seat: Seat, host: str | None) -> str | None:
     """Gives the reason for a failure. The server is as good as before, so its status stays."""
-    record, way = shop.records[seat.token], f"moved from {seat.host} to {host}"
-    shop.journal.tell(record, "UPDATE_IN_PROGRESS", "moving to another host", f"moving to {host}")
+    record, way = run.records[seat.token], f"moved from {seat.host} to {host}"
+    run.journal.tell(record, "UPDATE_IN_PROGRESS", "moving to another host", f"moving to {host}")
     try:
-        async with asyncio.timeout(60 * timeout_minutes(shop.stack)):
-            await type_of(record).update(EngineStep(shop, record, host=host), [])
+        async with asyncio.timeout(60 * timeout_minutes(run.stack)):
+            await type_of(record).update(EngineStep(run, record, host=host), [])
     except (ResourceFailed, CloudError, TimeoutError) as error:
         reason = str(error) or "it took too long"
-        shop.journal.tell(record, "UPDATE_FAILED", "it could not be moved", reason)
+        run.journal.tell(record, "UPDATE_FAILED", "it could not be moved", reason)
         return reason
     record.host = seat.host = host
-    shop.journal.note(record)
-    shop.journal.note_seat(seat)
-    shop.journal.tell(record, "UPDATE_COMPLETE", "moved to another host", way)
+    run.journal.note(record)
+    run.journal.note_seat(seat)
+    run.journal.tell(record, "UPDATE_COMPLETE", "moved to another host", way)
     return None
 
 

@@ -28,12 +28,12 @@ from hotseat.template.paths import is_template_name
 from hotseat.template.secrecy import found_in
 
 
-def kind_named(type_name: str) -> ResourceType | None:
+def resource_type_named(type_name: str) -> ResourceType | None:
     return NESTED if is_template_name(type_name) else find_type(type_name)
 
 
 def is_container(type_name: str) -> bool:
-    return isinstance(kind_named(type_name), Container)
+    return isinstance(resource_type_named(type_name), Container)
 
 
 @lru_cache(maxsize=64)
@@ -56,15 +56,15 @@ def hidden_anywhere(goal: Goal) -> set[str]:
     return {name for one in templates for name, known in one.parameters.items() if known.hidden}
 
 
-class Tree:
+class StackTree:
     """One stack. Its goal and its records are read when they are first needed."""
 
     def __init__(self, store: Store, stack: Stack) -> None:
         self.store, self.stack = store, stack
 
     @property
-    def root(self) -> "Branch":
-        return Branch(self, ROOT)
+    def root(self) -> "ScopeView":
+        return ScopeView(self, ROOT)
 
     @cached_property
     def goal(self) -> Goal:
@@ -114,10 +114,10 @@ class Tree:
 
 
 @dataclass(frozen=True)
-class Branch:
+class ScopeView:
     """The stack itself, or a nested stack or group in it."""
 
-    tree: Tree
+    tree: StackTree
     address: Address
 
     @property
@@ -137,21 +137,21 @@ class Branch:
         return self.tree.nested_name(self.record) if self.record else self.stack.name
 
     @property
-    def parent(self) -> "Branch | None":
-        return Branch(self.tree, self.address.parent) if self.address else None
+    def parent(self) -> "ScopeView | None":
+        return ScopeView(self.tree, self.address.parent) if self.address else None
 
     @property
     def records(self) -> list[Record]:
         return self.tree.children.get(self.address, [])
 
-    def within(self, depth: int) -> Iterator["Branch"]:
+    def within(self, depth: int) -> Iterator["ScopeView"]:
         """This one, and those that are nested in it at most this deep."""
         pending = [(self, depth)]
         while pending:
-            branch, left = pending.pop()
-            yield branch
-            inner = [r for r in branch.records if is_container(r.type)] if left else []
-            pending += [(Branch(self.tree, r.address), left - 1) for r in reversed(inner)]
+            scope, left = pending.pop()
+            yield scope
+            inner = [r for r in scope.records if is_container(r.type)] if left else []
+            pending += [(ScopeView(self.tree, r.address), left - 1) for r in reversed(inner)]
 
     @cached_property
     def template(self) -> Template | None:
@@ -211,7 +211,9 @@ class Branch:
 
     @property
     def _is_remote(self) -> bool:
-        return self.record is not None and isinstance(kind_named(self.record.type), RemoteStack)
+        return self.record is not None and isinstance(
+            resource_type_named(self.record.type), RemoteStack
+        )
 
 
 class Holding(NamedTuple):
@@ -227,7 +229,7 @@ def holdings(store: Store, stack: Stack) -> Mapping[str, Holding]:
 @lru_cache(maxsize=1024)
 def _holdings(store: Store, stack_id: str, revision: int) -> Mapping[str, Holding]:
     found, stack = {}, store.stack(stack_id)
-    tree = Tree(store, stack) if stack else None
+    tree = StackTree(store, stack) if stack else None
     for record in tree.view.records.values() if tree else ():
         holding = found[str(record.physical_id)] = Holding(record.address, record.type)
         if tree and is_container(record.type):
@@ -235,10 +237,10 @@ def _holdings(store: Store, stack_id: str, revision: int) -> Mapping[str, Holdin
     return found
 
 
-def find_nested(store: Store, stacks: list[Stack], name_or_id: str) -> Branch | None:
+def find_nested(store: Store, stacks: list[Stack], name_or_id: str) -> ScopeView | None:
     for stack in stacks:
         held = holdings(store, stack).get(name_or_id)
         if held and is_container(held.type):
-            tree = Tree(store, stack)
-            return Branch(tree, held.address) if tree.view.exists(held.address) else None
+            tree = StackTree(store, stack)
+            return ScopeView(tree, held.address) if tree.view.exists(held.address) else None
     return None

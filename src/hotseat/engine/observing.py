@@ -9,9 +9,9 @@ from hotseat.clouds.interface import UNSEEN, Cloud, CloudObject, Kind, Occupant
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import FOREIGN, Origin
 from hotseat.plan.graph import Drift
-from hotseat.plan.seats import Bond, Membership, Seat
+from hotseat.plan.seats import GroupRule, Membership, Seat
 from hotseat.plan.view import type_of
-from hotseat.plan.way import Room
+from hotseat.plan.way import Capacity
 from hotseat.resources.record import MAIN, Record
 
 BOOKED = "booked:"
@@ -44,31 +44,37 @@ def find_drifts(cloud: Cloud, records: Sequence[Record]) -> dict[str, Drift]:
         elif UNSEEN in found:
             drifts[record.token] = Drift(unseen=found[UNSEEN])
         else:
-            kind = type_of(record)
-            fault, trouble = kind.fault(record, found), kind.trouble(found)
-            changed = {} if record.unborn or record.released else kind.drift(record, found)
+            resource_type = type_of(record)
+            fault, trouble = resource_type.fault(record, found), resource_type.trouble(found)
+            changed = (
+                {}
+                if record.never_created or record.released
+                else resource_type.drift(record, found)
+            )
             if fault or trouble or changed:
                 drifts[record.token] = Drift(fault=fault, trouble=trouble, changed=changed)
     return drifts
 
 
-def survey_room(
+def survey_capacity(
     workspace: Workspace, cloud: Cloud, stack_id: str | None = None, records: Sequence[Record] = ()
-) -> Room:
+) -> Capacity:
     """Every claim on the cloud's hosts, corrected by where the servers really are.
 
     The seats of `stack_id` are cut down to those of its `records`, and keyed by plain address.
     Those of other projects keep their room and rules, but no name that the workspace may not see.
     """
     # Claims come first, so that no server made meanwhile is taken for gone.
-    claims = workspace.store.claims(cloud.site) if workspace.has_store else None
+    reservations = workspace.store.reservations(cloud.site) if workspace.has_store else None
     survey = cloud.survey()
     unclaimed = {occupant.id: occupant for occupant in survey.occupants}
     by_token = {occupant.token: occupant.id for occupant in survey.occupants}
     own = {record.token: record for record in records}
-    names = claims.stack_names if claims else {}
+    names = reservations.stack_names if reservations else {}
     seats, promised, keys = [], [], set()
-    for seat in sorted(claims.seats if claims else (), key=lambda s: (s.stack_id, s.address)):
+    for seat in sorted(
+        reservations.seats if reservations else (), key=lambda s: (s.stack_id, s.address)
+    ):
         if seat.stack_id == stack_id:
             if seat.token not in own:
                 promised.append(seat)
@@ -89,21 +95,23 @@ def survey_room(
             seat.key += f" ({seat.token[:6]})"
         keys.add(seat.key)
         seats.append(seat)
-    strangers = [occupant for occupant in unclaimed.values() if occupant.host]
-    tokens = {seat.token for seat in claims.seats} if claims else set()
-    if claims and any(one.token and one.token not in tokens for one in strangers):
+    unmanaged = [occupant for occupant in unclaimed.values() if occupant.host]
+    tokens = {seat.token for seat in reservations.seats} if reservations else set()
+    if reservations and any(one.token and one.token not in tokens for one in unmanaged):
         # A runner that planned again meanwhile has new tokens for the same room, which is counted
         # already; or for other room, and then it has raised the generation.
-        newer = {seat.token for seat in workspace.store.claims(cloud.site).seats} - tokens
-        strangers = [one for one in strangers if one.token not in newer]
-    seats += map(_stranger, strangers)
+        newer = {seat.token for seat in workspace.store.reservations(cloud.site).seats} - tokens
+        unmanaged = [one for one in unmanaged if one.token not in newer]
+    seats += map(_unmanaged, unmanaged)
     if not workspace.rights.sees_all:
         visible = {stack.id for stack in workspace.stacks()}
         for number, seat in enumerate(seat for seat in seats if seat.stack_id not in visible):
             _anonymise(seat, f"another server ({number + 1})")
-    has_twins = any(one.token in tokens for one in strangers)
-    groups, generation = (claims.groups, claims.generation) if claims else ((), 0)
-    return Room(survey.inventory, seats, survey.quota_used, groups, generation, promised, has_twins)
+    has_duplicates = any(one.token in tokens for one in unmanaged)
+    groups, generation = (reservations.groups, reservations.generation) if reservations else ((), 0)
+    return Capacity(
+        survey.inventory, seats, survey.quota_used, groups, generation, promised, has_duplicates
+    )
 
 
 def _correct(seat: Seat, occupant: Occupant, *, own: bool) -> None:
@@ -115,9 +123,9 @@ def _correct(seat: Seat, occupant: Occupant, *, own: bool) -> None:
         seat.demand = occupant.demand if own else _larger(occupant.demand, seat.demand)
     # A group that did not exist when the seat was reserved went by its token until now.
     group = occupant.server_group
-    if group and any(m.bond.by_nova and m.bond.key != group for m in seat.memberships):
+    if group and any(m.group_rule.by_nova and m.group_rule.key != group for m in seat.memberships):
         seat.memberships = tuple(
-            Membership(replace(m.bond, key=group), m.member) if m.bond.by_nova else m
+            Membership(replace(m.group_rule, key=group), m.member) if m.group_rule.by_nova else m
             for m in seat.memberships
         )
 
@@ -134,7 +142,7 @@ def _qualify(seat: Seat, stack_name: str) -> None:
 
     seat.key, seat.origin = f"{stack_name}:{seat.address}", qualified(seat.origin)
     seat.memberships = tuple(
-        Membership(replace(m.bond, origin=qualified(m.bond.origin)), m.member)
+        Membership(replace(m.group_rule, origin=qualified(m.group_rule.origin)), m.member)
         for m in seat.memberships
     )
 
@@ -142,13 +150,13 @@ def _qualify(seat: Seat, stack_name: str) -> None:
 def _anonymise(seat: Seat, key: str) -> None:
     seat.key, seat.address, seat.origin, seat.restrictions = key, Address(key), FOREIGN, ()
     seat.memberships = tuple(
-        Membership(replace(m.bond, origin=FOREIGN), m.member) for m in seat.memberships
+        Membership(replace(m.group_rule, origin=FOREIGN), m.member) for m in seat.memberships
     )
 
 
-def _stranger(occupant: Occupant) -> Seat:
+def _unmanaged(occupant: Occupant) -> Seat:
     key, group = f"server {occupant.id}", occupant.server_group
-    memberships = (Membership(Bond(group, None, by_nova=True), key),) if group else ()
+    memberships = (Membership(GroupRule(group, None, by_nova=True), key),) if group else ()
     return Seat(
         occupant.id,
         None,

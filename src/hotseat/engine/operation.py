@@ -10,7 +10,7 @@ from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import CannotProceed
 from hotseat.engine.journal import Watch
 from hotseat.engine.step import EngineStep
-from hotseat.engine.workshop import Workshop
+from hotseat.engine.workshop import Run
 from hotseat.engine.workspace import Workspace
 from hotseat.resources.record import State
 from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, Fenced, Stack, StoreError
@@ -27,7 +27,7 @@ class Superseded(CannotProceed):
 def operate(
     workspace: Workspace,
     stack: Stack,
-    work: Callable[[Workshop], Awaitable[None]],
+    work: Callable[[Run], Awaitable[None]],
     watch: Watch | None,
 ) -> Stack:
     """`work` sets the stack's final state. An interrupted stack is left to be resumed."""
@@ -45,12 +45,12 @@ def operate(
 async def _operate(
     workspace: Workspace,
     stack: Stack,
-    work: Callable[[Workshop], Awaitable[None]],
+    work: Callable[[Run], Awaitable[None]],
     watch: Watch | None,
 ) -> None:
-    shop = Workshop(workspace, stack, workspace.cloud_of(stack), watch)
-    writer = asyncio.create_task(shop.journal.write())
-    worker = asyncio.create_task(_work_and_let_go(shop, work))
+    run = Run(workspace, stack, workspace.cloud_of(stack), watch)
+    writer = asyncio.create_task(run.journal.write())
+    worker = asyncio.create_task(_work_and_let_go(run, work))
     try:
         done, _ = await asyncio.wait([writer, worker], return_when=asyncio.FIRST_COMPLETED)
         for task in sorted(done, key=lambda task: task is worker):
@@ -59,22 +59,22 @@ async def _operate(
         raise _first_leaf(errors) from None
     except Fenced:
         await _stop(worker)
-        await shop.calls.drain()
-        await _take_back_strays(shop)
+        await run.calls.drain()
+        await _delete_unrecorded(run)
         raise
     finally:
         await _stop(worker)
-        await shop.calls.drain()
+        await run.calls.drain()
         await _stop(writer)
-        for stop_listening in filter(None, shop.listening.values()):
+        for stop_listening in filter(None, run.listening.values()):
             await asyncio.to_thread(stop_listening)
 
 
-async def _work_and_let_go(shop: Workshop, work: Callable[[Workshop], Awaitable[None]]) -> None:
-    await work(shop)
-    shop.stack.runner = None
-    shop.journal.note_stack()
-    await shop.journal.commit()
+async def _work_and_let_go(run: Run, work: Callable[[Run], Awaitable[None]]) -> None:
+    await work(run)
+    run.stack.runner = None
+    run.journal.note_stack()
+    await run.journal.commit()
 
 
 async def _stop(task: asyncio.Future[Any]) -> None:
@@ -88,28 +88,28 @@ def _first_leaf(error: BaseException) -> BaseException:
     return error
 
 
-async def _take_back_strays(shop: Workshop) -> None:
+async def _delete_unrecorded(run: Run) -> None:
     """A runner that lost its turn deletes what it made that its successor will never look for."""
-    records = shop.workspace.store.records(shop.stack.id)
+    records = run.workspace.store.records(run.stack.id)
     parts = {part.token: part for record in records for part in record.parts.values()}
-    for token, (kind, object_id) in shop.journal.unconfirmed.items():
+    for token, (kind, object_id) in run.journal.unconfirmed.items():
         part = parts.get(token)
         if part is None or part.id not in (None, object_id):
             with suppress(CloudError):
-                await shop.gate.delete_unrecorded(kind, object_id)
+                await run.gate.delete_unrecorded(kind, object_id)
 
 
 async def supervise(
-    shop: Workshop, work: Awaitable[bool], deadline: float, *, cancellable: bool = True
+    run: Run, work: Awaitable[bool], deadline: float, *, cancellable: bool = True
 ) -> bool:
     """Await one pass, and cut it short when it fails, is cancelled or runs out of time."""
 
     async def failed_a_while_ago() -> None:
-        await shop.failed.wait()
+        await run.failed.wait()
         await asyncio.sleep(GRACE_SECONDS)
 
     task, grace = asyncio.ensure_future(work), asyncio.create_task(failed_a_while_ago())
-    ends: list[asyncio.Future[Any]] = [task, grace, *([shop.journal.cancel] if cancellable else [])]
+    ends: list[asyncio.Future[Any]] = [task, grace, *([run.journal.cancel] if cancellable else [])]
     try:
         await asyncio.wait(
             ends, timeout=deadline - time.time(), return_when=asyncio.FIRST_COMPLETED
@@ -119,13 +119,11 @@ async def supervise(
     finally:
         await _stop(task)
         await _stop(grace)
-    await shop.calls.drain()
-    if cancellable and shop.journal.cancel.done():
-        shop.give_up("it was cancelled")
-    elif not shop.failures:
-        shop.give_up(
-            f"it was not done within its timeout of {timeout_minutes(shop.stack):g} minutes"
-        )
+    await run.calls.drain()
+    if cancellable and run.journal.cancel.done():
+        run.give_up("it was cancelled")
+    elif not run.failures:
+        run.give_up(f"it was not done within its timeout of {timeout_minutes(run.stack):g} minutes")
     return False
 
 
@@ -137,30 +135,30 @@ def deadline_of(stack: Stack) -> float:
     return time.time() + 60 * timeout_minutes(stack)
 
 
-def announce(shop: Workshop, state: State, reason: str = "") -> None:
-    stack = shop.stack
+def announce(run: Run, state: State, reason: str = "") -> None:
+    stack = run.stack
     stack.state, stack.reason = state, reason
-    shop.journal.note_stack()
-    shop.journal.tell(None, stack.status, reason)
+    run.journal.note_stack()
+    run.journal.tell(None, stack.status, reason)
 
 
-def conclude(shop: Workshop) -> None:
+def conclude(run: Run) -> None:
     """Give the stack its state, and leave no resource in progress."""
-    if not shop.failures:
-        announce(shop, State.COMPLETE)
+    if not run.failures:
+        announce(run, State.COMPLETE)
         return
-    first, others = shop.failures[0], len(shop.failures) - 1
-    for record in shop.records.values():
+    first, others = run.failures[0], len(run.failures) - 1
+    for record in run.records.values():
         if record.state is State.IN_PROGRESS:
-            shop.mark(record, record.verb, State.FAILED, f"it was stopped: {first}")
-    announce(shop, State.FAILED, f"{first} (and {others} more)" if others else first)
+            run.mark(record, record.verb, State.FAILED, f"it was stopped: {first}")
+    announce(run, State.FAILED, f"{first} (and {others} more)" if others else first)
 
 
-async def sweep_twins(shop: Workshop) -> None:
+async def sweep_duplicates(run: Run) -> None:
     """Look again wherever an earlier runner, or a lost reply, may have made something twice."""
-    for record in list(shop.records.values()):
+    for record in list(run.records.values()):
         if any(part.spec is not None for part in record.parts.values()):
             try:
-                await EngineStep(shop, record).find_lost_parts()
+                await EngineStep(run, record).find_lost_parts()
             except CloudError as error:
-                shop.journal.tell(record, record.status, f"could not look for a twin: {error}")
+                run.journal.tell(record, record.status, f"could not look for a duplicate: {error}")

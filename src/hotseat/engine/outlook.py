@@ -10,7 +10,7 @@ from hotseat.address import Address, natural_order
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import InvalidInput, did_you_mean
 from hotseat.engine.inspecting import record_at
-from hotseat.engine.observing import survey_room
+from hotseat.engine.observing import survey_capacity
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.analysis import loss
 from hotseat.placement.analysis.explain import demand_of, explain
@@ -18,7 +18,7 @@ from hotseat.placement.analysis.usage import Usage, usage
 from hotseat.placement.model import Infeasible, Level, Origin, Placed, Problem
 from hotseat.plan.seats import Seat, problem_of
 from hotseat.plan.view import type_of
-from hotseat.plan.way import Room
+from hotseat.plan.way import Capacity
 from hotseat.resources.container import ScalingGroup
 from hotseat.store.model import Stack
 
@@ -27,24 +27,24 @@ HOLD = "hold:"
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Occupancy:
     """Its servers are called `stack:address`."""
 
     workspace: Workspace
-    room: Room
+    capacity: Capacity
 
     @cached_property
     def problem(self) -> Problem:
-        return problem_of(self.room.inventory, self.room.seats)
+        return problem_of(self.capacity.inventory, self.capacity.seats)
 
     @cached_property
     def seats(self) -> dict[str, Seat]:
-        return {seat.key: seat for seat in self.room.seats}
+        return {seat.key: seat for seat in self.capacity.seats}
 
     def hosts_in(self, places: Iterable[str]) -> frozenset[str]:
         """A place is a host, rack, cluster or zone; `rack:r1` tells apart two with one name."""
         named: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-        for host in self.room.inventory.hosts:
+        for host in self.capacity.inventory.hosts:
             for level in Level:
                 if domain := host.domain(level):
                     for name in (domain, f"{level}:{domain}"):
@@ -63,16 +63,16 @@ class Outlook:
         return frozenset(hosts)
 
 
-def look_over(workspace: Workspace, cloud: Cloud, *, busy: Iterable[str] = ()) -> Outlook:
+def occupancy_of(workspace: Workspace, cloud: Cloud, *, busy: Iterable[str] = ()) -> Occupancy:
     """Room that is held for moves counts only for the `busy` stacks, which are making them."""
-    room, moving = survey_room(workspace, cloud), set(busy)
-    if not room.inventory.hosts:
+    capacity, moving = survey_capacity(workspace, cloud), set(busy)
+    if not capacity.inventory.hosts:
         raise InvalidInput.because(
             f"the cloud {cloud.name!r} does not show its hosts to this user",
             hint="this command needs the right to see hypervisors",
         )
-    seats = [s for s in room.seats if s.stack_id in moving or not s.token.startswith(HOLD)]
-    return Outlook(workspace, replace(room, seats=seats))
+    seats = [s for s in capacity.seats if s.stack_id in moving or not s.token.startswith(HOLD)]
+    return Occupancy(workspace, replace(capacity, seats=seats))
 
 
 def origin_json(origin: Origin) -> dict[str, Any]:
@@ -80,11 +80,11 @@ def origin_json(origin: Origin) -> dict[str, Any]:
     return {"address": origin.address, "file": at and at.file, "line": at and at.line}
 
 
-def cloud_map(outlook: Outlook) -> dict[str, list[dict[str, Any]]]:
+def cloud_map(occupancy: Occupancy) -> dict[str, list[dict[str, Any]]]:
     """The totals, free amounts and servers of each host, rack, cluster and zone."""
     return {
         f"{level}s": [
-            _usage_json(found, level) for found in usage(outlook.problem, level) if found.name
+            _usage_json(found, level) for found in usage(occupancy.problem, level) if found.name
         ]
         for level in Level
     }
@@ -105,16 +105,16 @@ def explain_host(workspace: Workspace, stack: Stack, address: str) -> dict[str, 
     records = workspace.store.records(stack.id)
     at = record_at(stack, records, address).address
     inside = {r.token for r in records if not r.retired and r.address.within(at)}
-    outlook = look_over(workspace, workspace.cloud_of(stack))
-    seats = [seat for seat in outlook.room.seats if seat.token in inside]
+    occupancy = occupancy_of(workspace, workspace.cloud_of(stack))
+    seats = [seat for seat in occupancy.capacity.seats if seat.token in inside]
     if len(seats) != 1:
         some = sorted((seat.address for seat in seats), key=natural_order)[:3]
         hint = f"name one, such as {', '.join(some)}" if some else None
         what = f"holds {len(seats)} servers" if seats else "is no server that stands on a host"
         raise InvalidInput.because(f"{address} {what}", hint=hint)
     [seat] = seats
-    found = explain(outlook.problem, seat.key)
-    host = next((host for host in outlook.problem.hosts if host.name == found.host), None)
+    found = explain(occupancy.problem, seat.key)
+    host = next((host for host in occupancy.problem.hosts if host.name == found.host), None)
     return {
         "stack": stack.name,
         "address": seat.address,
@@ -131,31 +131,31 @@ def explain_host(workspace: Workspace, stack: Stack, address: str) -> dict[str, 
     }
 
 
-def what_if(outlook: Outlook, places: Sequence[str], time_limit: float) -> dict[str, Any]:
-    lost = loss.lose(outlook.problem, outlook.hosts_in(places), time_limit=time_limit)
-    return {"lose": list(places), **_loss_json(outlook, lost)}
+def what_if(occupancy: Occupancy, places: Sequence[str], time_limit: float) -> dict[str, Any]:
+    lost = loss.lose(occupancy.problem, occupancy.hosts_in(places), time_limit=time_limit)
+    return {"lose": list(places), **_loss_json(occupancy, lost)}
 
 
-def worst_failures(outlook: Outlook, time_limit: float) -> list[dict[str, Any]]:
+def worst_failures(occupancy: Occupancy, time_limit: float) -> list[dict[str, Any]]:
     return [
         {"level": worst.level, "lose": [worst.domain], "undecided": worst.undecided}
-        | _loss_json(outlook, worst.loss)
-        for worst in loss.worst_losses(outlook.problem, time_limit=time_limit)
+        | _loss_json(occupancy, worst.loss)
+        for worst in loss.worst_losses(occupancy.problem, time_limit=time_limit)
     ]
 
 
-def _loss_json(outlook: Outlook, lost: loss.Loss) -> dict[str, Any]:
+def _loss_json(occupancy: Occupancy, lost: loss.Loss) -> dict[str, Any]:
     answer = lost.recovery
     return {
         "hosts": sorted(lost.hosts, key=natural_order),
         "servers": {
-            key: outlook.seats[key].host for key in sorted(lost.servers, key=natural_order)
+            key: occupancy.seats[key].host for key in sorted(lost.servers, key=natural_order)
         },
         "majorities_lost": [
             origin_json(m.rule.origin) | {"size": len(m.rule.members), "left": m.left}
             for m in lost.minorities
         ],
-        "below_min_size": list(_below_minimum(outlook, lost.servers)),
+        "below_min_size": list(_below_minimum(occupancy, lost.servers)),
         "status": type(answer).__name__.lower(),
         "placements": dict(answer.hosts) if isinstance(answer, Placed) else {},
         "reason": None if isinstance(answer, Placed) else answer.reason,
@@ -163,18 +163,20 @@ def _loss_json(outlook: Outlook, lost: loss.Loss) -> dict[str, Any]:
     }
 
 
-def _below_minimum(outlook: Outlook, lost: Sequence[str]) -> Iterator[dict[str, Any]]:
+def _below_minimum(occupancy: Occupancy, lost: Sequence[str]) -> Iterator[dict[str, Any]]:
     """The scaling groups that are left too small. A member goes with any one of its servers."""
     hit: dict[str | None, set[Address]] = defaultdict(set)
     for key in lost:
-        hit[outlook.seats[key].stack_id].update(outlook.seats[key].address.lineage())
-    for stack in (stack for stack in outlook.workspace.stacks() if stack.id in hit):
-        records = [r for r in outlook.workspace.store.records(stack.id) if not r.retired]
+        hit[occupancy.seats[key].stack_id].update(occupancy.seats[key].address.lineage())
+    for stack in (stack for stack in occupancy.workspace.stacks() if stack.id in hit):
+        records = [r for r in occupancy.workspace.store.records(stack.id) if not r.retired]
         sizes = Counter(record.address.rpartition("/")[0] for record in records)
         losses = Counter(address.rpartition("/")[0] for address in hit[stack.id])
         for record in records:
-            if losses[record.address] and isinstance(kind := type_of(record), ScalingGroup):
-                size, least = sizes[record.address], kind.bounds(record.properties)[0]
+            if losses[record.address] and isinstance(
+                resource_type := type_of(record), ScalingGroup
+            ):
+                size, least = sizes[record.address], resource_type.bounds(record.properties)[0]
                 if (left := size - losses[record.address]) < least:
                     address = f"{stack.name}:{record.address}"
                     yield {"address": address, "size": size, "left": left, "min_size": least}

@@ -6,11 +6,12 @@ from typing import Any
 
 from hotseat.address import Address
 from hotseat.engine.inspecting import show, timestamp
-from hotseat.engine.nesting import Tree
+from hotseat.engine.nesting import StackTree
 from hotseat.engine.workspace import Workspace
-from hotseat.plan.view import HIDDEN, type_of
+from hotseat.plan.view import type_of
 from hotseat.resources.container import Group, ScalingGroup
 from hotseat.store.model import Event, Stack
+from hotseat.template.secrecy import HIDDEN
 
 _MOST_POINTS = 500
 
@@ -18,7 +19,7 @@ _MOST_POINTS = 500
 def overview(workspace: Workspace, stack: Stack) -> dict[str, Any]:
     """What `show` says, without hidden outputs, and with each resource's dependencies."""
     document = show(workspace, stack)
-    tree = Tree(workspace.store, stack)
+    tree = StackTree(workspace.store, stack)
     records = tree.view.records
     for entry in document["resources"]:
         # A running operation may have deleted it between the two reads.
@@ -36,8 +37,12 @@ def group_sizes(workspace: Workspace, stack: Stack) -> list[dict[str, Any]]:
     histories = _histories(workspace.store.events(stack.id), groups) if groups else {}
     found = []
     for address, record in sorted(groups.items()):
-        kind = type_of(record)
-        bounds = kind.bounds(record.properties) if isinstance(kind, ScalingGroup) else (None, None)
+        resource_type = type_of(record)
+        bounds = (
+            resource_type.bounds(record.properties)
+            if isinstance(resource_type, ScalingGroup)
+            else (None, None)
+        )
         found.append(
             {
                 "address": address,

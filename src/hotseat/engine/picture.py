@@ -8,7 +8,7 @@ from typing import Any
 from hotseat.address import natural_order
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import Diagnostic, Severity
-from hotseat.engine.observing import survey_room
+from hotseat.engine.observing import survey_capacity
 from hotseat.engine.outlook import HOLD, origin_json
 from hotseat.engine.planning import Proposal
 from hotseat.engine.workspace import Workspace
@@ -24,38 +24,40 @@ from hotseat.plan.seats import Seat, problem_of
 from hotseat.store.model import Stack
 from hotseat.template.secrecy import Secrets
 
-Picture = dict[str, Any]
+MapDocument = dict[str, Any]
 _MOST_TRIALS = 200_000
 """Of a server on a host, to illustrate a refusal."""
 
 
-def cloud_picture(workspace: Workspace, cloud: Cloud) -> Picture:
+def cloud_map_document(workspace: Workspace, cloud: Cloud) -> MapDocument:
     """Every server, under the key `stack:address`, with its stack for a group."""
-    room = survey_room(workspace, cloud)
-    seats = _without_holds(room.seats)
+    capacity = survey_capacity(workspace, cloud)
+    seats = _without_holds(capacity.seats)
     servers = [
         _server(seat) | {"group": seat.key.partition(":")[0] if seat.stack_id else None}
         for seat in seats
     ]
-    return _picture(problem_of(room.inventory, seats), servers, [], workspace.rights)
+    return _picture(problem_of(capacity.inventory, seats), servers, [], workspace.rights)
 
 
-def stack_picture(workspace: Workspace, stack: Stack) -> Picture:
+def stack_map(workspace: Workspace, stack: Stack) -> MapDocument:
     """One stack as it stands. The servers of others count only as load."""
     records = {record.token: record for record in workspace.store.records(stack.id)}
-    room = survey_room(workspace, workspace.cloud_of(stack), stack.id, list(records.values()))
-    seats = _without_holds(room.seats)
+    capacity = survey_capacity(
+        workspace, workspace.cloud_of(stack), stack.id, list(records.values())
+    )
+    seats = _without_holds(capacity.seats)
     own = [seat for seat in seats if seat.stack_id == stack.id]
     leaving = {seat for seat in own if records[seat.token].retired}
-    problem = problem_of(room.inventory, [seat for seat in seats if seat not in leaving])
-    found = violations(problem, {}, strict=True) if room.inventory.hosts else []
+    problem = problem_of(capacity.inventory, [seat for seat in seats if seat not in leaving])
+    found = violations(problem, {}, strict=True) if capacity.inventory.hosts else []
     servers = [
         _server(seat, Action.DELETE if seat in leaving else Action.KEEP)
         | {"address": seat.address, "status": records[seat.token].status}
         for seat in own
     ]
     rules = _rules(problem, {seat.key for seat in own}, {v.rule for v in found if v.rule})
-    whole = problem_of(room.inventory, seats) if leaving else problem
+    whole = problem_of(capacity.inventory, seats) if leaving else problem
     picture = _picture(whole, servers, rules, workspace.rights)
     return _redacted(picture, secrets_of(records.values(), stack.hidden_values))
 
@@ -67,15 +69,15 @@ def plan_document(proposal: Proposal) -> dict[str, Any]:
     return document | {
         "cloud": proposal.stack.cloud,
         "exists": bool(proposal.stack.revision),
-        "description": proposal.plan.world.view.secrets.redact(
+        "description": proposal.plan.context.view.secrets.redact(
             proposal.plan.template.description or ""
         ),
         "destroys": sum(change.destroys for change in proposal.changes),
-        "map": _redacted(picture, proposal.plan.world.view.secrets),
+        "map": _redacted(picture, proposal.plan.context.view.secrets),
     }
 
 
-def _redacted(picture: Picture, secrets: Secrets) -> Picture:
+def _redacted(picture: MapDocument, secrets: Secrets) -> MapDocument:
     for rule in picture["rules"]:
         rule["asks"] = secrets.redact(rule["asks"])
     return picture
@@ -89,7 +91,7 @@ def diagnostics_document(diagnostics: Iterable[Diagnostic]) -> dict[str, Any]:
     return document
 
 
-def _placed_picture(proposal: Proposal) -> Picture:
+def _placed_picture(proposal: Proposal) -> MapDocument:
     plan, (before, others) = proposal.plan, _own_and_others(proposal)
     spares = {inner for node in plan.nodes if node.spare for inner in node.spare.walk()}
     staying = {node: seat for node, seat in plan.seats.items() if node not in spares}
@@ -106,14 +108,14 @@ def _placed_picture(proposal: Proposal) -> Picture:
         if (seat.address, seat.host) not in homes
         and (seat.address in addresses or seat.token in removed)
     ]
-    problem = problem_of(proposal.room.inventory, [*others, *untouched, *staying.values()])
+    problem = problem_of(proposal.capacity.inventory, [*others, *untouched, *staying.values()])
     rules = _rules(problem, {seat.key for seat in staying.values()}, ())
     return _picture(problem, servers, rules, proposal.rights)
 
 
-def _refused_picture(proposal: Proposal) -> Picture:
+def _refused_picture(proposal: Proposal) -> MapDocument:
     """The cloud as it stands, and on it one attempt to seat the servers that are in conflict."""
-    answer, inventory = proposal.plan.answer, proposal.room.inventory
+    answer, inventory = proposal.plan.answer, proposal.capacity.inventory
     before, others = _own_and_others(proposal)
     homes = {seat.token: seat.host for seat in before}
     seats = [replace(seat, host=homes.get(seat.token)) for seat in proposal.plan.seats.values()]
@@ -155,7 +157,7 @@ def _attempt(problem: Problem, wanting: Sequence[Seat]) -> dict[str, str]:
 
 
 def _own_and_others(proposal: Proposal) -> tuple[list[Seat], list[Seat]]:
-    seats, own = _without_holds(proposal.room.seats), proposal.stack.id
+    seats, own = _without_holds(proposal.capacity.seats), proposal.stack.id
     return [s for s in seats if s.stack_id == own], [s for s in seats if s.stack_id != own]
 
 
@@ -165,7 +167,7 @@ def _without_holds(seats: Iterable[Seat]) -> list[Seat]:
 
 def _picture(
     problem: Problem, servers: list[dict[str, Any]], rules: list[Any], rights: Rights
-) -> Picture:
+) -> MapDocument:
     servers.sort(key=lambda server: natural_order(server["key"]))
     if not rights.sees_all:
         for server in servers:

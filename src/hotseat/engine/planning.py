@@ -16,27 +16,27 @@ from hotseat.diagnostics import InvalidInput, Problems
 from hotseat.engine.files import read_file_or_url, read_inventory_file
 from hotseat.engine.groups import refuse_dropping_used
 from hotseat.engine.metrics import lacks_with_metrics
-from hotseat.engine.observing import find_drifts, survey_room
+from hotseat.engine.observing import find_drifts, survey_capacity
 from hotseat.engine.workspace import LOCAL, Workspace
 from hotseat.inventory.model import Inventory
 from hotseat.placement.model import FOREIGN, Infeasible, Objective, Placed
 from hotseat.plan.changes import Change, list_changes, shown
-from hotseat.plan.goal import Goal, Request, Standing
+from hotseat.plan.goal import CurrentState, Goal, Request
 from hotseat.plan.graph import Drift
-from hotseat.plan.growth import Growth, measure_growth
+from hotseat.plan.growth import GroupHeadroom, measure_headroom
 from hotseat.plan.marks import mark_older
 from hotseat.plan.pacing import check_pauses
 from hotseat.plan.permissions import refuse_deleting_from_the_cloud
 from hotseat.plan.planner import Plan, make_plan
 from hotseat.plan.rights import Rights
-from hotseat.plan.rules import Elsewhere
+from hotseat.plan.rules import OtherStacks
 from hotseat.plan.seats import spread_domains
 from hotseat.plan.site import Catalog
-from hotseat.plan.view import HIDDEN
-from hotseat.plan.way import Preferences, Room, find_way
+from hotseat.plan.way import Capacity, Preferences, find_transition
 from hotseat.resources.record import Record
 from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, Options, Stack
 from hotseat.template.library import Library
+from hotseat.template.secrecy import HIDDEN
 
 Fetch = Callable[[str], bytes]
 _STACK_NAME = re.compile(r"\w[\w.-]{0,254}")
@@ -50,7 +50,7 @@ class Proposal:
     """As it is stored; with revision 0 if it is new."""
     options: Options
     plan: Plan
-    room: Room
+    capacity: Capacity
     preferences: Preferences
     problems: Problems
     fetch: Fetch | None
@@ -59,7 +59,7 @@ class Proposal:
 
     @property
     def rights(self) -> Rights:
-        return self.plan.site.catalog.rights
+        return self.plan.lookups.catalog.rights
 
     @property
     def goal(self) -> Goal:
@@ -79,9 +79,9 @@ class Proposal:
         return list_changes(self.plan)
 
     @cached_property
-    def growth(self) -> list[Growth]:
+    def growth(self) -> list[GroupHeadroom]:
         """Asking for it may add warnings."""
-        return measure_growth(self.plan, self.room, self.problems) if self.is_placed else []
+        return measure_headroom(self.plan, self.capacity, self.problems) if self.is_placed else []
 
     @property
     def placements(self) -> dict[str, str]:
@@ -96,9 +96,9 @@ class Proposal:
             "solve_seconds": round(self.plan.solve_seconds, 4),
             "conflict": [],
             "changes": [change.to_json() for change in self.changes],
-            "headroom": [{n: getattr(g, n) for n in Growth.__slots__} for g in self.growth],
+            "headroom": [{n: getattr(g, n) for n in GroupHeadroom.__slots__} for g in self.growth],
             "outputs": shown(outputs.values) | dict.fromkeys(outputs.hidden, HIDDEN),
-            "capacity_known": bool(self.room.inventory.hosts),
+            "capacity_known": bool(self.capacity.inventory.hosts),
         }
         if self.rights.sees_all:
             document["placements"] = self.placements
@@ -166,10 +166,10 @@ def propose(
     cloud = workspace.cloud_of(stack)
     records: Sequence[Record] = workspace.store.records(stack.id) if stack.revision else []
     if inventory is None or records:
-        room = survey_room(workspace, cloud, stack.id, records)
-        room = replace(room, inventory=inventory or room.inventory)
+        capacity = survey_capacity(workspace, cloud, stack.id, records)
+        capacity = replace(capacity, inventory=inventory or capacity.inventory)
     else:
-        room = Room(inventory)
+        capacity = Capacity(inventory)
     resolve = _resolver(inventory) if inventory else cloud.resolve
     mark_older(prior or (), stack.hidden_values)
     request = Request(
@@ -182,21 +182,21 @@ def propose(
         sizes=sizes or {},
         prior=prior,
     )
-    hosts = {seat.server_id: seat.host for seat in room.seats if seat.server_id}
+    hosts = {seat.server_id: seat.host for seat in capacity.seats if seat.server_id}
     earlier = workspace.store.goal(stack.id) if stack.revision else None
     rights = workspace.rights_for(goal)
     plan = make_plan(
         request,
-        replace(_standing(stack, cloud, records, room), goal=earlier),
+        replace(_current_state(stack, cloud, records, capacity), goal=earlier),
         Catalog(
-            room.inventory, resolve, lacks_with_metrics(workspace, stack, cloud, rights), rights
+            capacity.inventory, resolve, lacks_with_metrics(workspace, stack, cloud, rights), rights
         ),
-        Elsewhere(room.groups, hosts),
+        OtherStacks(capacity.groups, hosts),
         problems,
     )
     if not rights.is_admin and prior is None:
         refuse_deleting_from_the_cloud(plan.removed)
-    if any(group.stack_id == stack.id for group in room.groups):
+    if any(group.stack_id == stack.id for group in capacity.groups):
         refuse_dropping_used(workspace, stack.site, stack.id, plan.groups)
     preferences = replace(
         preferences or Preferences(),
@@ -205,15 +205,19 @@ def propose(
     )
     if options.run_servers and (why := cloud.lacks("run-servers")):
         problems.notice(None, f"user_data is not run, and stand-ins answer for the servers: {why}")
-    room = replace(room, inventory=plan.site.catalog.inventory)  # With the stack's aggregates.
-    find_way(plan, room, preferences, problems)
+    capacity = replace(
+        capacity, inventory=plan.lookups.catalog.inventory
+    )  # With the stack's aggregates.
+    find_transition(plan, capacity, preferences, problems)
     if isinstance(answer := plan.answer, Infeasible):
-        redact = plan.world.view.secrets.redact
+        redact = plan.context.view.secrets.redact
         fixes = list(map(redact, answer.fixes))
         plan.answer = replace(answer, reason=redact(answer.reason), fixes=fixes)
     check_pauses(plan.nodes, options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES, problems)
     problems.raise_errors()
-    return Proposal(stack, options, plan, room, preferences, problems, fetch, bool(inventory_file))
+    return Proposal(
+        stack, options, plan, capacity, preferences, problems, fetch, bool(inventory_file)
+    )
 
 
 def plan_stack(
@@ -244,20 +248,22 @@ def place(
         )
 
 
-def _standing(stack: Stack, cloud: Cloud, records: Sequence[Record], room: Room) -> Standing:
+def _current_state(
+    stack: Stack, cloud: Cloud, records: Sequence[Record], capacity: Capacity
+) -> CurrentState:
     mark_older(records, stack.hidden_values)
     current = {record.token for record in records if not record.retired}
-    spread = spread_domains(room.inventory, room.seats)
+    spread = spread_domains(capacity.inventory, capacity.seats)
     own = {seat.address: domains for seat, domains in spread.items() if seat.token in current}
     crowd = Counter[Hashable](domain for domains in spread.values() for domain in domains)
     drifts = find_drifts(cloud, records)
-    hosts = {seat.token: seat.host for seat in room.seats if seat.server_id}
+    hosts = {seat.token: seat.host for seat in capacity.seats if seat.server_id}
     for record in records:
         if record.host and hosts.get(record.token, record.host) != record.host:
             drifts[record.token] = replace(
                 drifts.get(record.token, Drift()), host=hosts[record.token]
             )
-    return Standing(records, drifts, stack.parameters, own, crowd)
+    return CurrentState(records, drifts, stack.parameters, own, crowd)
 
 
 def _resolver(inventory: Inventory) -> Callable[[Kind, str], CloudObject]:

@@ -7,7 +7,7 @@ from hotseat.address import Address
 from hotseat.clouds.interface import CloudError, Conflict, Frozen
 from hotseat.engine.gate import FROZEN_PARTS, NotAllowed
 from hotseat.engine.step import EngineStep
-from hotseat.engine.workshop import Halted, Workshop
+from hotseat.engine.workshop import Halted, Run
 from hotseat.plan.order import deletion_order
 from hotseat.plan.view import type_of
 from hotseat.resources.record import Record, State, Verb
@@ -15,15 +15,15 @@ from hotseat.resources.step import ResourceFailed
 
 
 class Removal:
-    def __init__(self, shop: Workshop) -> None:
-        self._shop = shop
+    def __init__(self, run: Run) -> None:
+        self._run = run
         self._begun: dict[str, asyncio.Task[bool]] = {}
         self.reasons: dict[str, str] = {}
         """By address, why a group's member goes."""
 
     async def remove(self, records: Iterable[Record], *, hooks: bool = True) -> bool:
         """Whether all are gone. Several callers may ask for the same record."""
-        doomed = {record.token: record for record in records if record.token in self._shop.records}
+        doomed = {record.token: record for record in records if record.token in self._run.records}
         if not doomed:
             return True
         retained = {r.address for r in doomed.values() if r.deletion_policy == "Retain"}
@@ -49,11 +49,11 @@ class Removal:
                 return False
         if record is None:
             return True
-        whole = record.verb is not Verb.DELETE and not record.unborn and len(record.parts)
+        whole = record.verb is not Verb.DELETE and not record.never_created and len(record.parts)
         try:
-            self._shop.gate.admit_removal(record)
+            self._run.gate.admit_removal(record)
         except NotAllowed as refusal:
-            self._shop.give_up(f"{record.address}: {refusal}")
+            self._run.give_up(f"{record.address}: {refusal}")
             return False
         try:
             await self._delete(record, keep or record.external, hooks)
@@ -62,21 +62,21 @@ class Removal:
         except (ResourceFailed, CloudError) as error:
             reason = str(error)
             refused = isinstance(error, Conflict | Frozen) and whole and whole == len(record.parts)
-            if refused and self._shop.stack.verb is not Verb.DELETE:
+            if refused and self._run.stack.verb is not Verb.DELETE:
                 # It is unharmed, so a template that wants it back need not replace it.
                 record.verb, reason = Verb.UPDATE, f"it could not be deleted: {error}"
-            self._shop.fail(record, reason)
+            self._run.fail(record, reason)
             return False
         return True
 
     async def _delete(self, record: Record, keep: bool, hooks: bool) -> None:
-        shop, step = self._shop, EngineStep(self._shop, record)
+        run, step = self._run, EngineStep(self._run, record)
         if hooks:
             await step.pass_hook("pre-delete")
         reason = "it stays in the cloud" if keep else self.reasons.get(record.address, "")
         if record.is_empty and type_of(record).kind:
             reason = "nothing had been made"
-        shop.mark(record, Verb.DELETE, State.IN_PROGRESS, reason)
+        run.mark(record, Verb.DELETE, State.IN_PROGRESS, reason)
         if not keep:
             await step.find_lost_parts()
             try:
@@ -87,19 +87,19 @@ class Removal:
                 await step.unmake(part)
         if hooks:
             await step.pass_hook("post-delete")
-        shop.mark(record, Verb.DELETE, State.COMPLETE, reason)
-        shop.forget(record)
+        run.mark(record, Verb.DELETE, State.COMPLETE, reason)
+        run.forget(record)
 
     def _leave_to_balancer(self, record: Record, frozen: Frozen) -> None:
         """What cannot be taken out of a balancer goes with it, if the balancer goes too."""
-        for holder in self._shop.records.values():
+        for holder in self._run.records.values():
             is_going = holder.retired or holder.token in self._begun
             holds = any(part.id == frozen.balancer_id for part in holder.parts.values())
             if holds and is_going and holder.deletion_policy != "Retain":
                 inside = [n for n, part in record.parts.items() if part.id != frozen.balancer_id]
                 ids = [record.parts.pop(name).id for name in inside]
                 holder.data[FROZEN_PARTS] = [*holder.data.get(FROZEN_PARTS, ()), *ids]
-                self._shop.journal.note(holder)
+                self._run.journal.note(holder)
                 return
         raise frozen
 

@@ -24,14 +24,14 @@ async def run_group(walk: "Walk", group: Node, record: Record, scope: Scope) -> 
     roll = _Roll(walk, group, record, scope)
     for batch in group.batches:
         await asyncio.sleep(batch.pause)
-        if not await roll.run(batch):
+        if not await roll.run_batch(batch):
             return False
     return await roll.finish()
 
 
 class _Roll:
     def __init__(self, walk: "Walk", group: Node, record: Record, scope: Scope) -> None:
-        self._walk, self._shop = walk, walk.shop
+        self._walk, self._run = walk, walk.run
         self._group, self._record, self._scope = group, record, scope
         self._rolls = any(batch.rolls for batch in group.batches)
         # An interrupted roll may have left members out of service.
@@ -42,9 +42,9 @@ class _Roll:
     def _publish(self) -> None:
         passing = {"withdrawn": sorted(self._withdrawn), "spares": self._spares}
         self._record.data = self._group.planned.data | {k: v for k, v in passing.items() if v}
-        self._shop.journal.note(self._record)
+        self._run.journal.note(self._record)
 
-    async def run(self, batch: Batch) -> bool:
+    async def run_batch(self, batch: Batch) -> bool:
         if batch.rolls and (stopping := [m for m in batch.members if m.is_interrupted]):
             self._withdrawn.update(member.address.name for member in stopping)
             self._publish()
@@ -80,7 +80,7 @@ class _Roll:
             return True
         spare = self._group.spare.address
         self._walk.removal.reasons[spare] = "it only stood in during the roll"
-        inside = [record for record in self._shop.records.values() if record.address.within(spare)]
+        inside = [record for record in self._run.records.values() if record.address.within(spare)]
         return await self._follow() and await self._walk.removal.remove(inside)
 
     async def _tell(
@@ -90,16 +90,16 @@ class _Roll:
     ) -> bool:
         async def tell(record: Record) -> None:
             try:
-                await verb(type_of(record))(EngineStep(self._shop, record))
+                await verb(type_of(record))(EngineStep(self._run, record))
             except (ResourceFailed, CloudError) as error:
-                self._shop.give_up(f"{record.address}: {error}")
+                self._run.give_up(f"{record.address}: {error}")
 
-        records = self._shop.view.records
+        records = self._run.view.records
         async with asyncio.TaskGroup() as tasks:
             for node in (node for member in members for node in member.walk()):
                 if node.address in records:
                     tasks.create_task(tell(records[node.address]))
-        return not self._shop.failures
+        return not self._run.failures
 
     async def _follow(self) -> bool:
         """Update the group's readers in its own scope, then those of each scope around it."""
@@ -107,29 +107,34 @@ class _Roll:
         async with walk.following:
             for address in self._group.address.lineage():
                 parent, scope = (
-                    walk.plan.site.nodes.get(address.parent),
+                    walk.plan.lookups.nodes.get(address.parent),
                     walk.scopes[address.parent],
                 )
-                stirred = {address}
+                follows_change = {address}
                 for sibling in parent.children if parent else walk.plan.roots:
-                    if not stirred.isdisjoint(sibling.reads):
-                        stirred.add(sibling.address)
+                    if not follows_change.isdisjoint(sibling.reads):
+                        follows_change.add(sibling.address)
                         if not await self._refresh(sibling, scope):
                             return False
                 if parent and isinstance(scope, TemplateScope):
-                    walk.note_outputs(self._shop.view.records[parent.address], scope)
+                    walk.note_outputs(self._run.view.records[parent.address], scope)
             walk.note_stack_outputs()
         return True
 
     async def _refresh(self, node: Node, scope: Scope) -> bool:
-        walk, record = self._walk, self._shop.view.records.get(node.address)
-        if record is None or record.unborn or node.deferred or type_of(record) is not node.type:
+        walk, record = self._walk, self._run.view.records.get(node.address)
+        if (
+            record is None
+            or record.never_created
+            or node.deferred
+            or type_of(record) is not node.type
+        ):
             return True
         try:
-            wish, properties = walk.evaluate(node, scope)
+            definition, properties = walk.evaluate(node, scope)
             if not isinstance(node.type, Container):
-                return await walk.lifecycle.follow(node, record, wish, properties)
-            inner = walk.open(node, record, wish, properties)
+                return await walk.lifecycle.follow(node, record, definition, properties)
+            inner = walk.open(node, record, definition, properties)
         except Unbuildable:
             # Halfway through a roll a reader may make no sense; it is judged when its turn comes.
             return True

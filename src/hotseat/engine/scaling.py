@@ -45,18 +45,18 @@ def signal(
     records = workspace.store.records(stack.id)
     unsets_hook = isinstance(details, dict) and UNSET_HOOK in details
     record = (record_at_hook if unsets_hook else record_at)(stack, records, address)
-    kind = type_of(record)
+    resource_type = type_of(record)
     if unsets_hook:
         if record.hook is None or details[UNSET_HOOK] != record.hook:
             at = f"is at the hook {record.hook}" if record.hook else "is at no hook"
             raise InvalidInput.because(f"{address} {at}")
-    elif isinstance(kind, Scaler):
-        if (policy_id := kind.stands_for(record)) and (
+    elif isinstance(resource_type, Scaler):
+        if (policy_id := resource_type.stands_for(record)) and (
             policy := next((r for r in records if r.physical_id == policy_id), None)
         ):
             return signal(workspace, stack, policy.address, details, watch)
-        return _adjust(workspace, stack, records, record, kind, details, watch)
-    elif not kind.takes_signals:
+        return _adjust(workspace, stack, records, record, resource_type, details, watch)
+    elif not resource_type.takes_signals:
         raise InvalidInput.because(f"{address} ({record.written_type}) takes no signals")
     workspace.store.add_signal(stack.id, record.token, details, _event(record, "it was signalled"))
     return Signalled(stack, f"{address} was signalled")
@@ -72,7 +72,7 @@ def _adjust(
     stack: Stack,
     records: list[Record],
     policy: Record,
-    kind: Scaler,
+    resource_type: Scaler,
     details: Any,
     watch: Watch | None,
 ) -> Signalled:
@@ -80,7 +80,7 @@ def _adjust(
         workspace.store.add_event(stack.id, _event(policy, f"ignored: {why}"))
         return Signalled(stack, f"the signal was ignored: {why}", ignored=True)
 
-    adjustment = kind.adjustment(policy, details)
+    adjustment = resource_type.adjustment(policy, details)
     if isinstance(adjustment, str):
         return ignore(adjustment)
     group = next((r for r in records if r.physical_id == adjustment.group_id), None)
@@ -142,13 +142,13 @@ def propose_size(workspace: Workspace, stack: Stack, address: str, size: int) ->
         hint = "run that command again, or `hotseat cancel`"
         raise InvalidInput.because(f"the stack's {stack.verb.lower()} was interrupted", hint=hint)
     group = record_at(stack, workspace.store.records(stack.id), address)
-    kind = type_of(group)
-    if not isinstance(kind, ScalingGroup):
+    resource_type = type_of(group)
+    if not isinstance(resource_type, ScalingGroup):
         raise InvalidInput.because(
             f"{address} ({group.written_type}) is no scaling group",
             hint="change its count, and run `hotseat up`" if "members" in group.data else None,
         )
-    least, most = kind.bounds(group.properties)
+    least, most = resource_type.bounds(group.properties)
     if not least <= size <= most:
         raise InvalidInput.because(f"{address} may have from {least} to {most} members, not {size}")
     goal = workspace.store.goal(stack.id) or NOTHING

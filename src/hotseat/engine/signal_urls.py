@@ -18,7 +18,7 @@ from threading import Event, Thread
 from urllib.parse import SplitResult, urlsplit
 
 from hotseat.engine.runner import SILENT_SECONDS, is_running, this_runner
-from hotseat.engine.workshop import Workshop
+from hotseat.engine.workshop import Run
 from hotseat.engine.workspace import LOCAL, Workspace
 from hotseat.plan.view import type_of
 from hotseat.resources.container import Scaler
@@ -33,43 +33,43 @@ _PORTS = range(20_000, 32_768)
 """Below those that kernels give to outgoing connections."""
 
 
-async def signal_url(shop: Workshop, record: Record) -> str:
+async def signal_url(run: Run, record: Record) -> str:
     """A resource keeps its URL for life, since guests and other resources hold copies."""
     if URL not in record.data:
-        base, address = await asyncio.to_thread(_whereabouts, shop.workspace, shop.stack)
-        path = SignalPath(shop.stack.id, record.token, secrets.token_hex(20))
+        base, address = await asyncio.to_thread(_whereabouts, run.workspace, run.stack)
+        path = SignalPath(run.stack.id, record.token, secrets.token_hex(20))
         record.data[URL] = f"{base}{path}"
         if address:
             record.data[_LISTENS_AT] = address
-        shop.journal.note(record)
-        await shop.journal.commit()
+        run.journal.note(record)
+        await run.journal.commit()
     url: str = record.data[URL]
-    shop.view.secrets.keep(url)
-    if shop.stack.options.run_servers and shop.stack.cloud == LOCAL:
-        _let_guests_reach(shop.workspace, urlsplit(url))
-    listen_for(shop, record)
+    run.view.secrets.keep(url)
+    if run.stack.options.run_servers and run.stack.cloud == LOCAL:
+        _let_guests_reach(run.workspace, urlsplit(url))
+    listen_for(run, record)
     return url
 
 
-def listen_again(shop: Workshop) -> None:
+def listen_again(run: Run) -> None:
     """Guests that an earlier run started may signal before this one gets to their waits."""
-    for record in shop.records.values():
-        listen_for(shop, record)
+    for record in run.records.values():
+        listen_for(run, record)
 
 
-def listen_for(shop: Workshop, record: Record) -> None:
+def listen_for(run: Run, record: Record) -> None:
     """Listen at the record's URL until the operation ends, if no service does."""
     address = record.data.get(_LISTENS_AT)
-    if address is None or isinstance(type_of(record), Scaler) or address in shop.listening:
+    if address is None or isinstance(type_of(record), Scaler) or address in run.listening:
         return
     from hotseat.engine.listener import Listener
 
     try:
-        shop.listening[address] = Listener(shop.workspace, _split(address)).stop
+        run.listening[address] = Listener(run.workspace, _split(address)).stop
     except OSError as error:
-        shop.listening[address] = None
+        run.listening[address] = None
         message = f"cannot listen on {address} ({error.strerror}); `hotseat signal` still works"
-        shop.journal.tell(record, record.status, message)
+        run.journal.tell(record, record.status, message)
 
 
 @contextmanager
@@ -165,7 +165,7 @@ def _free_port() -> int:
 
 
 def _let_guests_reach(workspace: Workspace, url: SplitResult) -> None:
-    from hotseat.clouds.local.sandbox import expose
+    from hotseat.clouds.local.sandbox.control import expose
 
     with suppress(ValueError):
         if url.port and IPv4Address(url.hostname).is_loopback:

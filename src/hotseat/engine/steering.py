@@ -10,21 +10,21 @@ from weakref import WeakKeyDictionary, proxy
 from hotseat.clouds.interface import CloudError, CloudObject, HostRefused, Kind, NoReply
 from hotseat.engine.runner import is_running
 from hotseat.engine.step import EngineStep
-from hotseat.engine.workshop import Workshop
+from hotseat.engine.workshop import Run
 from hotseat.plan.graph import Node
-from hotseat.plan.guidance import Guidance, HostRule, Peer
+from hotseat.plan.guidance import HostRule, NovaHints, Peer
 from hotseat.plan.planner import Plan
 from hotseat.resources.step import ResourceFailed
 
 
 @asynccontextmanager
-async def seating(shop: Workshop, plan: Plan, node: Node, step: EngineStep) -> AsyncIterator[None]:
+async def seating(run: Run, plan: Plan, node: Node, step: EngineStep) -> AsyncIterator[None]:
     """Surrounds the creation or update of a server."""
-    guidance = plan.hints.get(node)
-    if isinstance(guidance, Guidance) and step.record.unborn:
-        if shop not in _HELMS:
-            _HELMS[shop] = _Helm(proxy(shop))
-        async with _HELMS[shop].booting(node, step, guidance):
+    nova_hints = plan.hints.get(node)
+    if isinstance(nova_hints, NovaHints) and step.record.never_created:
+        if run not in _TRACKERS:
+            _TRACKERS[run] = _HintTracker(proxy(run))
+        async with _TRACKERS[run].booting(node, step, nova_hints):
             yield
         return
     yield
@@ -32,11 +32,11 @@ async def seating(shop: Workshop, plan: Plan, node: Node, step: EngineStep) -> A
         raise HostRefused(f"the cloud put it on {step.record.host} instead")
 
 
-class _Helm:
+class _HintTracker:
     """What the servers of one operation share, where Nova chooses their hosts."""
 
-    def __init__(self, shop: Workshop) -> None:
-        self._shop = shop
+    def __init__(self, run: Run) -> None:
+        self._run = run
         self._groups: dict[HostRule, CloudObject] = {}
         self._hinted: set[HostRule] = set()
         self._preparing = asyncio.Lock()
@@ -45,12 +45,12 @@ class _Helm:
 
     @asynccontextmanager
     async def booting(
-        self, node: Node, step: EngineStep, guidance: Guidance
+        self, node: Node, step: EngineStep, nova_hints: NovaHints
     ) -> AsyncIterator[None]:
         hints: dict[str, Any] = {}
         async with AsyncExitStack() as turns:
             # Always in the same order, so that no two servers wait for each other.
-            for rule in sorted(guidance.rules, key=lambda rule: rule.bond.key):
+            for rule in sorted(nova_hints.rules, key=lambda rule: rule.group_rule.key):
                 await self._prepare(rule)
                 if rule in self._groups:
                     hints["group"] = self._groups[rule]["id"]
@@ -58,29 +58,29 @@ class _Helm:
                     # A hint can only name servers that stand, so they boot one at a time.
                     await turns.enter_async_context(self._turns[rule])
                     hosts = await self._hosts(rule, node, patient=True)
-                    for hint, peers in rule.hints(guidance.rules[rule], hosts).items():
+                    for hint, peers in rule.hints(nova_hints.rules[rule], hosts).items():
                         hints.setdefault(hint, []).extend(map(self._id_of, peers))
             step.hints = {
-                "availability_zone": guidance.zone,
+                "availability_zone": nova_hints.zone,
                 "scheduler_hints": {name: value for name, value in hints.items() if value},
             }
             yield
-            await self._verify(node, step, guidance)
+            await self._verify(node, step, nova_hints)
 
-    async def _verify(self, node: Node, step: EngineStep, guidance: Guidance) -> None:
+    async def _verify(self, node: Node, step: EngineStep, nova_hints: NovaHints) -> None:
         host_id = step.record.attributes["show"].get("hostId")
         if not host_id:
             step.note("the cloud gives no hostId, so its rules cannot be verified")
             return
         self._host_ids[str(step.record.physical_id)] = host_id
-        for rule, member in guidance.rules.items():
+        for rule, member in nova_hints.rules.items():
             if rule.is_hard and not rule.is_kept(member, host_id, await self._hosts(rule, node)):
                 # If it stayed, the next `up` would find it sound and take it.
                 await step.unmake()
                 step.record.physical_id = None
                 raise ResourceFailed(
-                    f"Nova put it on a host that breaks {rule.bond.origin.address}, so it was "
-                    "deleted; this cloud's scheduler lacks the filter for that rule"
+                    f"Nova put it on a host that breaks {rule.group_rule.origin.address}, "
+                    "so it was deleted; this cloud's scheduler lacks the filter for that rule"
                 )
 
     async def _prepare(self, rule: HostRule) -> None:
@@ -98,10 +98,10 @@ class _Helm:
                 self._hinted.add(rule)
 
     async def _group(self, rule: HostRule) -> CloudObject:
-        """Its name is its token. A twin stays empty, and `tidy` takes it."""
-        calls, cloud = self._shop.calls, self._shop.cloud
-        assert rule.bond.policy and rule.group
-        spec: dict[str, Any] = {"name": rule.group, "policy": rule.bond.policy.nova_name}
+        """Its name is its token. A duplicate stays empty, and `tidy` takes it."""
+        calls, cloud = self._run.calls, self._run.cloud
+        assert rule.group_rule.policy and rule.group
+        spec: dict[str, Any] = {"name": rule.group, "policy": rule.group_rule.policy.nova_name}
         spec |= {"rules": {"max_server_per_host": rule.limit}} if rule.limit > 1 else {}
         named = {"name": rule.group}
         if not (found := await calls.call(cloud.search, Kind.SERVER_GROUP, named)):
@@ -113,7 +113,7 @@ class _Helm:
         return max(found, key=lambda group: (len(group["members"]), group["id"]))
 
     def _id_of(self, peer: Peer) -> str | None:
-        record = None if peer.address is None else self._shop.view.records.get(peer.address)
+        record = None if peer.address is None else self._run.view.records.get(peer.address)
         server_id = record.physical_id if record else peer.server_id
         return server_id if isinstance(server_id, str) else None
 
@@ -122,7 +122,7 @@ class _Helm:
         ids = {peer: self._id_of(peer) or "" for peer in rule.peers if peer.address != own.address}
 
         async def learn(server_id: str) -> None:
-            while server := await self._shop.calls.poll(Kind.SERVER, server_id):
+            while server := await self._run.calls.poll(Kind.SERVER, server_id):
                 if server["status"] not in ("BUILD", "ERROR") and server.get("hostId"):
                     self._host_ids[server_id] = server["hostId"]
                 if not patient or server["status"] != "BUILD":
@@ -132,20 +132,20 @@ class _Helm:
         return {peer: self._host_ids[one] for peer, one in ids.items() if one in self._host_ids}
 
 
-_HELMS: WeakKeyDictionary[Workshop, _Helm] = WeakKeyDictionary()
+_TRACKERS: WeakKeyDictionary[Run, _HintTracker] = WeakKeyDictionary()
 
 
-async def tidy(shop: Workshop) -> None:
+async def tidy(run: Run) -> None:
     """Delete the server groups that were made for rules, once their last member has gone."""
-    calls, cloud = shop.calls, shop.cloud
+    calls, cloud = run.calls, run.cloud
     with suppress(CloudError):  # The next operation tries again.
         if not await calls.call(cloud.lacks, "hosts"):
             return
-        owners: list[str | None] = [shop.stack.id]
-        stacks = await asyncio.to_thread(shop.workspace.store.stacks)
+        owners: list[str | None] = [run.stack.id]
+        stacks = await asyncio.to_thread(run.workspace.store.stacks)
         # Another stack may be about to boot the first member of a group that it shares.
-        if not any(is_running(other) for other in stacks if other.id != shop.stack.id):
+        if not any(is_running(other) for other in stacks if other.id != run.stack.id):
             owners.append(None)
         for group in await calls.call(cloud.search, Kind.SERVER_GROUP, {}):
             for owner in owners:
-                await shop.gate.delete_rule_group(group, owner)
+                await run.gate.delete_rule_group(group, owner)

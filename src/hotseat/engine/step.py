@@ -17,7 +17,7 @@ from hotseat.clouds.interface import (
     bears_token,
 )
 from hotseat.engine.signal_urls import listen_for, signal_url
-from hotseat.engine.workshop import Workshop
+from hotseat.engine.workshop import Run
 from hotseat.plan.opening import physical_name
 from hotseat.resources.record import MAIN, Part, Record
 from hotseat.resources.step import ResourceFailed
@@ -30,19 +30,19 @@ UNSET_HOOK = "unset_hook"
 class EngineStep:
     def __init__(
         self,
-        shop: Workshop,
+        run: Run,
         record: Record,
         properties: Mapping[str, Any] | None = None,
         host: str | None = None,
     ) -> None:
-        self._shop, self._calls, self._cloud = shop, shop.calls, shop.cloud
+        self._run, self._calls, self._cloud = run, run.calls, run.cloud
         self.record, self.host = record, host
         self.hints: Mapping[str, Any] = {}
         self.properties = record.properties if properties is None else properties
-        stack = shop.stack
+        stack = run.stack
         self.name = physical_name(stack.name, record)
         self.stack_id, self.stack_verb = stack.id, stack.verb
-        self.operation_id = shop.gate.operation_id
+        self.operation_id = run.gate.operation_id
         self.assume_signals = stack.options.assume_signals
         self.run_servers = stack.options.run_servers
 
@@ -50,15 +50,15 @@ class EngineStep:
         return self._cloud.lacks(feature)
 
     async def make(self, kind: Kind, spec: Spec, part: str = MAIN) -> CloudObject:
-        record, shop = self.record, self._shop
+        record, run = self.record, self._run
         known = record.parts.get(part)
         made = await self._recover(known) if known else None
-        # Once an intent has outlived its runner, a twin may turn up at any time.
+        # Once an intent has outlived its runner, a duplicate may turn up at any time.
         contested = known is not None and known.spec is not None
         if known is None or made is None:
             token = known.token if known else _part_token(record, part)
             await self._refuse_lookalike(kind, spec, token)
-            if record.unborn and all(other is known for other in record.parts.values()):
+            if record.never_created and all(other is known for other in record.parts.values()):
                 record.made_in = self.operation_id  # An earlier one had only meant to make it.
             known = record.parts[part] = Part(kind, token, None, dict(spec))
             await self.save()
@@ -72,7 +72,7 @@ class EngineStep:
             await self.save()
             made = await self._calls.call(self._cloud.settle, kind, known.spec, made)
         known.spec = known.spec if contested else None
-        shop.journal.note(record)
+        run.journal.note(record)
         return made
 
     async def _recover(self, part: Part) -> CloudObject | None:
@@ -97,7 +97,7 @@ class EngineStep:
 
         def create() -> CloudObject:
             made = self._cloud.create(kind, spec, token)
-            self._shop.journal.unconfirmed[token] = kind, made["id"]
+            self._run.journal.unconfirmed[token] = kind, made["id"]
             return made
 
         for attempt in range(_LOST_REPLIES):
@@ -116,7 +116,7 @@ class EngineStep:
         raise lost
 
     async def find_lost_parts(self) -> None:
-        """Learn the ids of what an earlier runner may have made, and delete its twins."""
+        """Learn the ids of what an earlier runner may have made, and delete its duplicates."""
         for name, part in list(self.record.parts.items()):
             if part.spec is None:
                 continue
@@ -125,11 +125,11 @@ class EngineStep:
             part.id = part.id or (found[0]["id"] if found else None)
             if name == MAIN and part.id:
                 self.record.physical_id = self.record.physical_id or part.id
-            for twin in (other for other in found if other["id"] != part.id):
+            for duplicate in (other for other in found if other["id"] != part.id):
                 await self.save()
-                if await self._shop.gate.delete_duplicate(part, twin):
-                    await self._gone(kind, twin["id"])
-                    self.note(f"deleted {twin['id']}, a twin that an interrupted run had made")
+                if await self._run.gate.delete_duplicate(part, duplicate):
+                    await self._gone(kind, duplicate["id"])
+                    self.note(f"deleted {duplicate['id']}, which an interrupted run had made twice")
 
     async def unmake(self, part: str = MAIN) -> None:
         if known := self.record.parts.get(part):
@@ -137,10 +137,10 @@ class EngineStep:
                 await self.find_lost_parts()
             if known.id is not None:
                 await self.save()
-                if await self._shop.gate.delete_part(self.record, part):
+                if await self._run.gate.delete_part(self.record, part):
                     await self._gone(Kind(known.kind), known.id)
             self.record.parts.pop(part, None)
-            self._shop.journal.note(self.record)
+            self._run.journal.note(self.record)
 
     async def read(self, kind: Kind, object_id: str) -> CloudObject | None:
         return (await self._calls.call(self._cloud.read, kind, [object_id])).get(object_id)
@@ -170,11 +170,11 @@ class EngineStep:
 
     async def act(self, kind: Kind, object_id: str, action: str, **arguments: Any) -> None:
         await self.save()
-        await self._shop.gate.act(self.record, kind, object_id, action, arguments)
+        await self._run.gate.act(self.record, kind, object_id, action, arguments)
 
     async def delete(self, kind: Kind, object_id: str) -> None:
         await self.save()
-        await self._shop.gate.delete_setting(kind, object_id)
+        await self._run.gate.delete_setting(kind, object_id)
         await self._gone(kind, object_id)
 
     async def _gone(self, kind: Kind, object_id: str) -> None:
@@ -196,57 +196,57 @@ class EngineStep:
         await asyncio.sleep(seconds)
 
     async def save(self) -> None:
-        self._shop.journal.note(self.record)
-        await self._shop.journal.commit()
+        self._run.journal.note(self.record)
+        await self._run.journal.commit()
 
     def amend(self, other: Record) -> None:
-        self._shop.journal.note(other)
+        self._run.journal.note(other)
 
     def note(self, message: str, admin_message: str = "") -> None:
-        redacted = map(self._shop.view.secrets.redact, (message, admin_message))
-        self._shop.journal.tell(self.record, self.record.status, *redacted)
+        redacted = map(self._run.view.secrets.redact, (message, admin_message))
+        self._run.journal.tell(self.record, self.record.status, *redacted)
 
     def lookup(self, physical_id: str) -> Record | None:
-        return self._shop.lookup(physical_id)
+        return self._run.lookup(physical_id)
 
     async def signal_url(self) -> str:
-        return await signal_url(self._shop, self.record)
+        return await signal_url(self._run, self.record)
 
     async def signals(self, target: Record, seen: int, seconds: float) -> list[Any]:
         deadline = time.monotonic() + seconds
-        listen_for(self._shop, target)
+        listen_for(self._run, target)
         await self.save()
         while True:
-            sent = [details for _, details in await self._shop.signals_for(target)]
+            sent = [details for _, details in await self._run.signals_for(target)]
             sent = [details for details in sent if _hook_in(details) is None]
             if len(sent) > seen or time.monotonic() >= deadline:
                 return sent
-            await self._shop.await_outside()
+            await self._run.await_outside()
 
     async def pass_hook(self, hook: str) -> None:
         """Wait here until the hook is cleared, if the environment sets it."""
-        shop, record = self._shop, self.record
-        if shop.environment is None or hook not in shop.environment.hooks(record.address):
+        run, record = self._run, self.record
+        if run.environment is None or hook not in run.environment.hooks(record.address):
             return
-        if (record.address, hook) in shop.cleared:
+        if (record.address, hook) in run.cleared:
             return
         record.hook = hook
         self.note(
-            f"paused at the hook {hook}: `hotseat hook {shop.stack.name} {record.address}` goes on"
+            f"paused at the hook {hook}: `hotseat hook {run.stack.name} {record.address}` goes on"
         )
         await self.save()
         try:
             while not (
                 cleared := [
-                    n for n, sent in await shop.signals_for(record) if _hook_in(sent) == hook
+                    n for n, sent in await run.signals_for(record) if _hook_in(sent) == hook
                 ]
             ):
-                await shop.await_outside()
+                await run.await_outside()
         finally:
             record.hook = None
-            shop.journal.note(record)
-        await asyncio.to_thread(shop.workspace.store.drop_signals, cleared)
-        shop.cleared.add((record.address, hook))
+            run.journal.note(record)
+        await asyncio.to_thread(run.workspace.store.drop_signals, cleared)
+        run.cleared.add((record.address, hook))
         self.note(f"the hook {hook} is cleared")
 
 

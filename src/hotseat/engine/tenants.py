@@ -20,7 +20,7 @@ from hotseat.plan.rights import Rights
 from hotseat.resources.record import State
 from hotseat.store import codec
 from hotseat.store.model import Event, Fenced, Stack, StoreError
-from hotseat.store.store import Entry
+from hotseat.store.store import JournalBatch
 
 if TYPE_CHECKING:
     from hotseat.clouds.local.cloud import LocalCloud
@@ -30,7 +30,7 @@ DELEGATIONS = "delegations"
 """The topic under which the store keeps, for each stack, how to act for its owner."""
 
 
-class Tenancy(Workspace):
+class ProjectWorkspace(Workspace):
     """One owner's view of a shared workspace. It opens nothing, so it has nothing to close."""
 
     def __init__(
@@ -44,7 +44,7 @@ class Tenancy(Workspace):
         super().__init__(
             shared.home, database_url=shared.database_url, owner=owner, connect=connect
         )
-        self.store, self.seal, self._shared = shared.store, shared.seal, shared
+        self.store, self.cipher, self._shared = shared.store, shared.cipher, shared
         self.rights, self.dispatcher = rights, dispatcher
 
     def local_cloud(self, project_id: str = LOCAL) -> "LocalCloud":
@@ -54,7 +54,7 @@ class Tenancy(Workspace):
         pass
 
 
-class _Unattended(Tenancy):
+class _Unattended(ProjectWorkspace):
     """For work while the owner is away, which may do what the giver of its goal could."""
 
     def rights_for(self, goal: Goal) -> Rights:
@@ -135,7 +135,7 @@ class Tenants:
         """End the operation of a stack that has been taken, without asking its cloud."""
         failed = replace(stack, state=State.FAILED, reason=reason, runner=None, scaling=None)
         event = Event(time.time(), "", failed.status, reason, physical_id=stack.id)
-        row = codec.stack_row(failed, self.store.seal)
+        row = codec.stack_row(failed, self.store.cipher)
         with suppress(Fenced):
-            self.store.commit(failed, Entry(events=[event], stack=row))
+            self.store.commit(failed, JournalBatch(events=[event], stack=row))
         return failed

@@ -34,7 +34,7 @@ def issue(workspace: Workspace, proposal: Proposal) -> str:
         "placements": proposal.placements,
         "changes": _digest(proposal),
     }
-    return workspace.seal.close(json.dumps({"ticket": inputs}))
+    return workspace.cipher.encrypt(json.dumps({"ticket": inputs}))
 
 
 def redeem(workspace: Workspace, ticket: str) -> Proposal:
@@ -56,10 +56,10 @@ def redeem(workspace: Workspace, ticket: str) -> Proposal:
 
 
 def _opened(workspace: Workspace, ticket: str) -> dict[str, Any]:
-    seal = workspace.seal
+    cipher = workspace.cipher
     try:
-        inputs: dict[str, Any] = json.loads(seal.open(ticket))["ticket"]
-        if seal.is_closed(ticket) and inputs["holder"] == workspace.owner:
+        inputs: dict[str, Any] = json.loads(cipher.decrypt(ticket))["ticket"]
+        if cipher.is_encrypted(ticket) and inputs["holder"] == workspace.owner:
             return inputs
     except (StoreError, ValueError, LookupError, TypeError, RecursionError):
         pass

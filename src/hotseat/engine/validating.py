@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from hotseat.diagnostics import Problems
 from hotseat.engine.workspace import LOCAL, Workspace
-from hotseat.plan.goal import Goal, Request, Standing
+from hotseat.plan.goal import CurrentState, Goal, Request
 from hotseat.plan.planner import Plan, make_plan
-from hotseat.plan.rules import Elsewhere
+from hotseat.plan.rules import OtherStacks
 from hotseat.plan.site import Catalog
 from hotseat.template.library import Library
 
@@ -24,4 +24,4 @@ def validate(
     library = Library(goal.files, fetch)
     request = Request(goal, library, "stack", _NO_ID, cloud.project_id, _NO_ID, lenient=True)
     catalog = Catalog(cloud.inventory(), cloud.resolve, cloud.lacks, workspace.rights)
-    return make_plan(request, Standing(), catalog, Elsewhere(), problems), problems
+    return make_plan(request, CurrentState(), catalog, OtherStacks(), problems), problems

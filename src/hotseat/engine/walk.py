@@ -15,13 +15,13 @@ from hotseat.engine.removal import Removal
 from hotseat.engine.rolling import run_group
 from hotseat.engine.signal_urls import listen_again
 from hotseat.engine.step import EngineStep
-from hotseat.engine.workshop import Halted, Unbuildable, Workshop
+from hotseat.engine.workshop import Halted, Run, Unbuildable
 from hotseat.plan.graph import Action, Node
 from hotseat.plan.marking import settle
 from hotseat.plan.opening import checked_properties, note_outputs, open_root, open_scope
 from hotseat.plan.planner import Plan
 from hotseat.plan.rollback import with_new_ids
-from hotseat.plan.scope import Scope, TemplateScope, Wish
+from hotseat.plan.scope import Definition, Scope, TemplateScope
 from hotseat.plan.view import type_of
 from hotseat.resources.container import Container, ScalingGroup
 from hotseat.resources.groups.nested import NestedStack
@@ -35,16 +35,16 @@ from hotseat.template.values import Unknown, is_known
 class Walk:
     """Definitions are evaluated again as their turn comes, now with real values."""
 
-    def __init__(self, shop: Workshop, plan: Plan) -> None:
-        self.shop, self.plan = shop, plan
-        shop.load(plan.standing.records)
-        shop.environment, shop.view.secrets = plan.world.environment, plan.world.view.secrets
-        shop.view.lent = plan.world.view.lent
-        self._world = replace(plan.world, view=shop.view)
-        self.removal = Removal(shop)
-        self.lifecycle = Lifecycle(shop, plan, self.removal)
+    def __init__(self, run: Run, plan: Plan) -> None:
+        self.run, self.plan = run, plan
+        run.load(plan.state.records)
+        run.environment, run.view.secrets = plan.context.environment, plan.context.view.secrets
+        run.view.lent = plan.context.view.lent
+        self._context = replace(plan.context, view=run.view)
+        self.removal = Removal(run)
+        self.lifecycle = Lifecycle(run, plan, self.removal)
         self.root = self._opened(
-            open_root(self._world, plan.template, plan.parameters, shop.stack.id), plan.roots
+            open_root(self._context, plan.template, plan.parameters, run.stack.id), plan.roots
         )
         self.scopes: dict[Address, Scope] = {ROOT: self.root}
         """Those of the containers that are being worked on."""
@@ -53,21 +53,21 @@ class Walk:
         awaited = {address for node in plan.nodes for address in node.after}
         self._done: dict[Address, asyncio.Future[bool]] = {a: loop.create_future() for a in awaited}
 
-    async def run(self) -> bool:
+    async def execute(self) -> bool:
         """Whether the stack has reached its goal. If not, it failed or needs another pass."""
-        listen_again(self.shop)
+        listen_again(self.run)
         for record in self.plan.rollback.restored if self.plan.rollback else ():
-            self.shop.add(replace(record))
-        for token, drift in self.plan.standing.drifts.items():
+            self.run.add(replace(record))
+        for token, drift in self.plan.state.drifts.items():
             if drift.host:
-                self.shop.records[token].host = drift.host
-                self.shop.journal.note(self.shop.records[token])
+                self.run.records[token].host = drift.host
+                self.run.journal.note(self.run.records[token])
         for node in self.plan.nodes:
             if node.action is Action.KEEP and not node.held:
                 self._touch_up(node)
             if node.waiting and node.record:
                 why = "it cannot follow in place, and waits for the next update"
-                self.shop.journal.tell(node.record, node.record.status, why)
+                self.run.journal.tell(node.record, node.record.status, why)
             for name, why in node.roster.leaving.items() if node.roster else ():
                 self.removal.reasons[node.address.child(name)] = why
         if self.plan.removes_first and not await self.removal.remove(self.plan.removed):
@@ -85,20 +85,20 @@ class Walk:
         for name in ("needs", "type", "written_type", "properties", "hidden", "secrets"):
             if record and getattr(record, name) != getattr(planned, name):
                 setattr(record, name, getattr(planned, name))
-                self.shop.journal.note(record)
+                self.run.journal.note(record)
 
     def note_stack_outputs(self) -> None:
-        outputs, stack = self.root.outputs(), self.shop.stack
+        outputs, stack = self.root.outputs(), self.run.stack
         stack.outputs = {name: v if is_known(v) else None for name, v in outputs.values.items()}
         stack.output_errors, stack.hidden_outputs = outputs.errors, outputs.hidden
-        self.shop.journal.note_stack()
+        self.run.journal.note_stack()
 
     async def note_live_outputs(self) -> None:
         """Outputs see what has changed since a resource was made, such as a floating address.
 
         The records keep the older values, or the next plan would find their other readers changed.
         """
-        view = self.shop.view
+        view = self.run.view
         read: set[Address] = set()
         view.read = read
         self.note_stack_outputs()
@@ -106,7 +106,7 @@ class Walk:
 
         async def refresh(record: Record) -> None:
             with suppress(CloudError, ResourceFailed):
-                if fresh := await type_of(record).refresh(EngineStep(self.shop, record)):
+                if fresh := await type_of(record).refresh(EngineStep(self.run, record)):
                     attributes = record.attributes | fresh
                     view.records[record.address] = replace(record, attributes=attributes)
 
@@ -121,75 +121,79 @@ class Walk:
             if n.action is not Action.KEEP or n.address in self._done or self._pauses(n)
         ]
         if len(active) == 1:
-            return await self._run(active[0], scope)
+            return await self._visit(active[0], scope)
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(self._run(node, scope)) for node in active]
+            tasks = [group.create_task(self._visit(node, scope)) for node in active]
         return all(task.result() for task in tasks)
 
-    async def _run(self, node: Node, scope: Scope) -> bool:
-        done = await self._run_in_turn(node, scope)
+    async def _visit(self, node: Node, scope: Scope) -> bool:
+        done = await self._visit_in_turn(node, scope)
         for settled in (node,) if done else node.walk():
             if (future := self._done.get(settled.address)) and not future.done():
                 future.set_result(done)
         return done
 
-    async def _run_in_turn(self, node: Node, scope: Scope) -> bool:
+    async def _visit_in_turn(self, node: Node, scope: Scope) -> bool:
         for address in node.after:
             if not await asyncio.shield(self._done[address]):
                 return False
         if node.record and self._pauses(node):
             try:
-                await EngineStep(self.shop, node.record).pass_hook("pre-update")
+                await EngineStep(self.run, node.record).pass_hook("pre-update")
             except Halted:
                 return False
         if node.action is Action.KEEP:
             return True
-        if node.deferred or self.shop.failures:
+        if node.deferred or self.run.failures:
             return False
         try:
-            wish, properties = self.evaluate(node, scope)
+            definition, properties = self.evaluate(node, scope)
             if isinstance(node.type, Container):
-                return await self._run_container(node, wish, properties)
+                return await self._run_container(node, definition, properties)
         except Unbuildable as error:
-            if node.address in self.shop.view.records:
-                self.shop.give_up(f"{node.address}: {error}")
+            if node.address in self.run.view.records:
+                self.run.give_up(f"{node.address}: {error}")
             else:
-                self.shop.add(record := new_record(node, Wish({}), {}))
-                self.shop.fail(record, str(error))
+                self.run.add(record := new_record(node, Definition({}), {}))
+                self.run.fail(record, str(error))
             return False
-        return await self.lifecycle.converge(node, wish, properties)
+        return await self.lifecycle.converge(node, definition, properties)
 
     def _pauses(self, node: Node) -> bool:
         """As in Heat, an update stops at `pre-update` whether or not the resource changes."""
-        stack, record = self.shop.stack, node.record
-        if stack.verb is not Verb.UPDATE or stack.scaling or record is None or record.unborn:
+        stack, record = self.run.stack, node.record
+        if stack.verb is not Verb.UPDATE or stack.scaling or record is None or record.never_created:
             return False
-        return "pre-update" in self.plan.world.environment.hooks(node.address)
+        return "pre-update" in self.plan.context.environment.hooks(node.address)
 
-    def evaluate(self, node: Node, scope: Scope) -> tuple[Wish, dict[str, Any]]:
+    def evaluate(self, node: Node, scope: Scope) -> tuple[Definition, dict[str, Any]]:
         try:
-            pinned = node.pinned and with_new_ids(node.pinned, self.shop.view)
-            wish = pinned or scope.wish(node.address.name, inert=node.type.inert)
+            pinned = node.pinned and with_new_ids(node.pinned, self.run.view)
+            definition = pinned or scope.define(node.address.name, inert=node.type.inert)
         except EvaluationError as error:
             raise Unbuildable(f"{error.message} ({error.location})") from None
         if node.planned.external:
-            return wish, {}
+            return definition, {}
         findings: list[Finding] = []
-        checked = node.type.name in wish.checked
-        properties = checked_properties(node.type, wish, findings, None)
+        checked = node.type.name in definition.checked
+        properties = checked_properties(node.type, definition, findings, None)
         if checked:
-            return wish, properties
-        if isinstance(wish.properties, Unknown) or not is_known([properties, wish.metadata]):
+            return definition, properties
+        if isinstance(definition.properties, Unknown) or not is_known(
+            [properties, definition.metadata]
+        ):
             findings.append(Finding([], "it reads something that has not been built"))
         for found in findings:
             if found.severity is Severity.ERROR:
-                wish.checked.clear()
+                definition.checked.clear()
                 raise Unbuildable(f"{found.message} ({node.source.locate(found.path)})")
-        return wish, properties
+        return definition, properties
 
-    def open(self, node: Node, record: Record, wish: Wish, properties: dict[str, Any]) -> Scope:
+    def open(
+        self, node: Node, record: Record, definition: Definition, properties: dict[str, Any]
+    ) -> Scope:
         problems = Problems()
-        scope = open_scope(self._world, node, record, wish, properties, problems)
+        scope = open_scope(self._context, node, record, definition, properties, problems)
         if problems.error_count:
             raise Unbuildable(str(InvalidInput(problems)))
         return self._opened(scope, node.children) if isinstance(scope, TemplateScope) else scope
@@ -199,20 +203,22 @@ class Walk:
             scope.enabled = {node.address.name for node in nodes}
         return scope
 
-    async def _run_container(self, node: Node, wish: Wish, properties: dict[str, Any]) -> bool:
-        shop, record = self.shop, node.revives or node.record
+    async def _run_container(
+        self, node: Node, definition: Definition, properties: dict[str, Any]
+    ) -> bool:
+        run, record = self.run, node.revives or node.record
         if record is None or (node.replaces and not node.revives):
-            record = new_record(node, wish, properties)
-            record.physical_id, record.made_in = node.planned.physical_id, shop.gate.operation_id
-        scope = self.scopes[node.address] = self.open(node, record, wish, properties)
-        verb = Verb.CREATE if record.unborn else Verb.UPDATE
-        describe(record, node, wish, properties)
-        shop.add(record)
-        step = EngineStep(shop, record)
+            record = new_record(node, definition, properties)
+            record.physical_id, record.made_in = node.planned.physical_id, run.gate.operation_id
+        scope = self.scopes[node.address] = self.open(node, record, definition, properties)
+        verb = Verb.CREATE if record.never_created else Verb.UPDATE
+        describe(record, node, definition, properties)
+        run.add(record)
+        step = EngineStep(run, record)
         minutes = node.type.timeout(properties) if isinstance(node.type, NestedStack) else None
         try:
             await step.pass_hook(f"pre-{verb.lower()}")
-            shop.mark(record, verb, State.IN_PROGRESS)
+            run.mark(record, verb, State.IN_PROGRESS)
             async with asyncio.timeout(minutes and minutes * 60):
                 if not await self._run_inside(node, record, scope):
                     return False
@@ -220,20 +226,20 @@ class Walk:
         except Halted:
             return False
         except TimeoutError:
-            shop.fail(record, f"it was not done within its timeout of {minutes} minutes")
+            run.fail(record, f"it was not done within its timeout of {minutes} minutes")
             return False
         finally:
             del self.scopes[node.address]
-        redefined = record.unborn or record.properties != properties
+        redefined = record.never_created or record.properties != properties
         record.properties = properties
-        settle(record, node.planned, wish)
+        settle(record, node.planned, definition)
         if isinstance(node.type, ScalingGroup):
             self._start_cooldown(record, node.type, redefined)
         prior = self.plan.rollback and self.plan.rollback.prior_of(node)
         if prior and prior.state is not State.COMPLETE:
-            shop.mark(record, prior.verb, State.FAILED, prior.reason)
+            run.mark(record, prior.verb, State.FAILED, prior.reason)
         else:
-            shop.mark(record, verb, State.COMPLETE)
+            run.mark(record, verb, State.COMPLETE)
         return True
 
     async def _run_inside(self, node: Node, record: Record, scope: Scope) -> bool:
@@ -250,11 +256,11 @@ class Walk:
         for name, value in record.attributes.items():
             if not is_known(value):
                 record.attributes[name] = earlier.get(name)
-        self.shop.journal.note(record)
+        self.run.journal.note(record)
 
     def _start_cooldown(self, record: Record, group: ScalingGroup, redefined: bool) -> None:
         """As in Heat, it runs from the end of a scaling, and of the group's creation or update."""
-        scaling = self.shop.stack.scaling
+        scaling = self.run.stack.scaling
         if scaling and scaling.address == record.address:
             record.data["cooldown_until"] = time.time() + scaling.cooldown
         elif redefined and group.cools_when_made and not scaling:

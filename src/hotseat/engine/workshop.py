@@ -7,7 +7,7 @@ from typing import Any
 
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud
-from hotseat.engine.calls import Calls
+from hotseat.engine.calls import CloudCalls
 from hotseat.engine.gate import Gate
 from hotseat.engine.journal import Journal, Watch
 from hotseat.engine.workspace import LOCAL, Workspace
@@ -28,13 +28,13 @@ class Unbuildable(Exception):
     """With its real values, a resource's definition cannot be used."""
 
 
-class Workshop:
+class Run:
     def __init__(
         self, workspace: Workspace, stack: Stack, cloud: Cloud, watch: Watch | None
     ) -> None:
         self.workspace, self.stack, self.cloud = workspace, stack, cloud
         self.journal = Journal(workspace.store, stack, watch)
-        self.calls = Calls(cloud)
+        self.calls = CloudCalls(cloud)
         self.gate = Gate(self.calls)
         self.environment: Environment | None = None
         """For its hooks."""

@@ -14,7 +14,7 @@ from hotseat.engine.extras import require_extra
 from hotseat.engine.makers import makers
 from hotseat.plan.rights import ADMIN, Rights
 from hotseat.store.model import Stack, StoreError
-from hotseat.store.sealing import Seal
+from hotseat.store.sealing import Cipher
 
 if TYPE_CHECKING:
     from hotseat.clouds.local.cloud import LocalCloud
@@ -44,7 +44,7 @@ class Workspace:
         connect: Callable[[str], Cloud] | None = None,
     ) -> None:
         self.home, self.database_url, self.owner = home, database_url, owner
-        self.seal = Seal(home / "key", key)
+        self.cipher = Cipher(home / "key", key)
         self._connect = connect or self._connect_by_name
         self._clouds: dict[str, Cloud] = {}
         self._local: dict[str, LocalCloud] = {}
@@ -83,7 +83,7 @@ class Workspace:
         from hotseat.store.database import Database
         from hotseat.store.store import Store
 
-        store = Store(Database(self.database_url or self.home / _STORE_FILE), self.seal)
+        store = Store(Database(self.database_url or self.home / _STORE_FILE), self.cipher)
         try:
             store.check_key()
         except StoreError:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from hotseat.diagnostics import Location, Problems, did_you_mean
-from hotseat.template.document import spelling
+from hotseat.template.positions import spelling
 
 LARGEST = 10**12
 """Keeps the sum over every host of a cloud within the solver's 64-bit integers."""

@@ -16,8 +16,9 @@ from hotseat.inventory.listed import KINDS, read_listed
 from hotseat.inventory.model import RESOURCES_SPEC, Aggregate, Flavor, Inventory
 from hotseat.inventory.table import is_table, locate_cell, read_table
 from hotseat.placement.model import Host
-from hotseat.template.document import decode, load_document, locate
+from hotseat.template.document import decode, load_document
 from hotseat.template.limits import FILE_BYTES
+from hotseat.template.positions import locate
 
 _KEYS = (
     "hosts",

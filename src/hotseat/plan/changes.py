@@ -9,11 +9,10 @@ from hotseat.plan.graph import Action, Cause, Drift, Node
 from hotseat.plan.losses import undecided
 from hotseat.plan.marks import given_secrets
 from hotseat.plan.planner import Plan
-from hotseat.plan.view import HIDDEN
 from hotseat.resources.base import Effect, Succession
 from hotseat.resources.container import Container, Group
 from hotseat.resources.record import Record
-from hotseat.template.secrecy import is_distinct, masked
+from hotseat.template.secrecy import HIDDEN, is_distinct, masked
 from hotseat.template.values import Unknown, Value
 
 TAKEN_UP = "its creation is taken up where it stopped"
@@ -64,7 +63,7 @@ def list_changes(plan: Plan) -> list[Change]:
     """In the order of the build, with deletions last."""
     changes = [_change(plan, node) for node in plan.nodes if node.action is not Action.KEEP]
     for record in undecided(plan):
-        if (node := plan.site.nodes.get(record.address)) is None or node.record is not record:
+        if (node := plan.lookups.nodes.get(record.address)) is None or node.record is not record:
             note = "it is in a part that is planned later, and may then be replaced or deleted"
             uncertain = Change(record.address, Action.REPLACE, record.type, False, record.host)
             changes.append(replace(uncertain, notes=[note], destroys=True))
@@ -78,7 +77,7 @@ def list_changes(plan: Plan) -> list[Change]:
 
 
 def _change(plan: Plan, node: Node) -> Change:
-    seat, old, redact = plan.seats.get(node), node.record, plan.world.view.secrets.redact
+    seat, old, redact = plan.seats.get(node), node.record, plan.context.view.secrets.redact
     host = seat.host if seat else None
     if old is None and not node.deferred and not node.batches:
         return Change(node.address, node.action, node.planned.type, host=host)
@@ -108,9 +107,9 @@ def _change(plan: Plan, node: Node) -> Change:
 
 def _is_worth_asking(plan: Plan, record: Record | None) -> bool:
     """Not for a creation that made nothing, or something that never worked."""
-    if record is None or not record.unborn:
+    if record is None or not record.never_created:
         return record is not None
-    return bool(record.parts) and not plan.standing.drifts.get(record.token, Drift()).is_lost
+    return bool(record.parts) and not plan.state.drifts.get(record.token, Drift()).is_lost
 
 
 def _notes(node: Node) -> Iterator[str]:
@@ -118,7 +117,7 @@ def _notes(node: Node) -> Iterator[str]:
         yield f"{node.deferred} is not known yet, so it is planned when it is"
     if node.action is Action.CREATE and node.record and not node.replaces:
         yield TAKEN_UP
-    if node.action is Action.REPLACE and node.record and not node.record.unborn:
+    if node.action is Action.REPLACE and node.record and not node.record.never_created:
         if node.succession is Succession.HAND_OVER:
             yield "the old one hands over its ports and addresses"
         said = any((cause.note or "").startswith("deleted first") for cause in node.causes)
@@ -172,9 +171,9 @@ def _cause_of(plan: Plan, node: Node, value: Value) -> str | None:
         return value.id_of
     for address in node.address.lineage():
         sources = (
-            plan.site.nodes[read]
-            for read in plan.site.nodes[address].reads
-            if read in plan.site.nodes
+            plan.lookups.nodes[read]
+            for read in plan.lookups.nodes[address].reads
+            if read in plan.lookups.nodes
         )
         if changing := [source.address for source in sources if source.action is not Action.KEEP]:
             return ", ".join(changing)
@@ -192,7 +191,7 @@ def shown(value: Value) -> Value:
 
 def _removal(plan: Plan, record: Record) -> Change:
     notes = ["it was replaced earlier"] if record.retired else []
-    group = plan.site.nodes.get(record.address.parent)
+    group = plan.lookups.nodes.get(record.address.parent)
     if group and group.roster and (why := group.roster.leaving.get(record.address.name)):
         notes.append(why)
     if record.external or record.deletion_policy == "Retain":

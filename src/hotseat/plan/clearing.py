@@ -38,8 +38,8 @@ def widen_clearings(plan: Plan, rolls: Sequence[Roll], problems: Problems) -> No
         found = {record.token: record for record in pending}
         while pending:
             held = pending.pop()
-            drift = plan.standing.drifts.get(held.token)
-            if held.unborn or (drift and drift.missing):
+            drift = plan.state.drifts.get(held.token)
+            if held.never_created or (drift and drift.missing):
                 continue
             for user in users[held.address]:
                 if user.token not in found and holds(user, held):
@@ -62,7 +62,7 @@ def _warn_of_staying_users(plan: Plan, clearing: Sequence[Node], problems: Probl
     for user in plan.nodes if held else ():
         if user.action is Action.UPDATE and user.record and user.type.kind:
             for old in (held[address] for address in user.record.needs if address in held):
-                exists = not old.unborn and old.token not in plan.standing.drifts
+                exists = not old.never_created and old.token not in plan.state.drifts
                 if exists and _mentions(user.record.properties, old.physical_id):
                     message = f"{old.address} must be deleted first, while {user.address} uses it"
                     hint = "if the cloud refuses, make the change in two updates"

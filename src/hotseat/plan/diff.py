@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from hotseat.plan.graph import Action, Cause, Drift, Node
-from hotseat.plan.site import CONSTRAINT_KINDS, StackSite
+from hotseat.plan.site import CONSTRAINT_KINDS, StackLookups
 from hotseat.plan.view import type_of
 from hotseat.resources.base import Effect, Properties, ResourceType, Succession
 from hotseat.resources.container import Container
@@ -16,36 +16,38 @@ NO_DRIFT = Drift()
 
 
 def compare(
-    kind: ResourceType,
+    resource_type: ResourceType,
     record: Record,
     new: Properties,
-    site: StackSite | None = None,
+    lookups: StackLookups | None = None,
     drift: Drift = NO_DRIFT,
 ) -> list[Cause]:
     """A cause for each property that differs, or that an unfinished update may have changed."""
     old = record.properties | drift.changed if drift.changed else record.properties
     causes = []
     for name in dict.fromkeys((*new, *old)):
-        schema, wanted = kind.properties.get(name), new.get(name)
+        schema, wanted = resource_type.properties.get(name), new.get(name)
         if schema is None and name in drift.changed:
-            causes.append(Cause(kind.effect(name, old, new), name, note=str(drift.changed[name])))
+            causes.append(
+                Cause(resource_type.effect(name, old, new), name, note=str(drift.changed[name]))
+            )
             continue
         half_done = record.attempted is not None and record.attempted.get(name) != wanted
-        if half_done or _differs(schema, old.get(name), wanted, site):
-            effect = kind.effect(name, old, new)
+        if half_done or _differs(schema, old.get(name), wanted, lookups):
+            effect = resource_type.effect(name, old, new)
             note = f"{name} was changed outside hotseat" if name in drift.changed else None
             certain = half_done or _must_differ(old.get(name), wanted)
             causes.append(Cause(effect, name, old.get(name), wanted, certain, note))
     return causes
 
 
-def _differs(schema: Property | None, old: Value, new: Value, site: StackSite | None) -> bool:
+def _differs(schema: Property | None, old: Value, new: Value, lookups: StackLookups | None) -> bool:
     if old == new:
         # Only where any type is allowed can 1 have become true.
         return (schema is None or schema.type is ValueType.ANY) and not _same_types(old, new)
-    if schema is None or site is None:
+    if schema is None or lookups is None:
         return True
-    return bool(_identities(schema, old, site) != _identities(schema, new, site))
+    return bool(_identities(schema, old, lookups) != _identities(schema, new, lookups))
 
 
 def _same_types(old: Value, new: Value) -> bool:
@@ -56,15 +58,15 @@ def _same_types(old: Value, new: Value) -> bool:
     return isinstance(old, str) or type(old) is type(new)
 
 
-def _identities(schema: Property, value: Value, site: StackSite) -> Value:
+def _identities(schema: Property, value: Value, lookups: StackLookups) -> Value:
     """`value`, with one spelling for each thing that it refers to by name or by id."""
     if isinstance(value, dict) and (keys := schema.keys):
-        return {k: _identities(keys[k], v, site) if k in keys else v for k, v in value.items()}
+        return {k: _identities(keys[k], v, lookups) if k in keys else v for k, v in value.items()}
     if isinstance(value, list) and schema.items:
-        return [_identities(schema.items, item, site) for item in value]
+        return [_identities(schema.items, item, lookups) for item in value]
     for constraint in schema.constraints if isinstance(value, str) else ():
         if isinstance(constraint, Custom) and constraint.name in CONSTRAINT_KINDS:
-            return site.identity(CONSTRAINT_KINDS[constraint.name], value)
+            return lookups.identity(CONSTRAINT_KINDS[constraint.name], value)
     return value
 
 
@@ -82,7 +84,7 @@ def decide(
     node: Node,
     retired: Sequence[Record],
     drifts: Mapping[str, Drift],
-    site: StackSite,
+    lookups: StackLookups,
     *,
     forced: str | None = None,
 ) -> None:
@@ -92,13 +94,13 @@ def decide(
         node.action = Action.CREATE
     else:
         drift = drifts.get(record.token, NO_DRIFT)
-        node.causes = _causes(node, record, drift, site, forced)
+        node.causes = _causes(node, record, drift, lookups, forced)
         if node.effect is not Effect.REPLACE:
             carry_on(node, record)
             return
         gone = drift.missing or is_past_saving(record)
         node.action = Action.CREATE if drift.missing else Action.REPLACE
-        if gone or record.unborn:
+        if gone or record.never_created:
             node.succession = Succession.DELETE_FIRST
         elif type_of(record) is node.type and not wanted.external and not record.external:
             node.succession = node.type.succession(record, wanted.properties)
@@ -106,7 +108,7 @@ def decide(
         return
     for earlier in retired:
         sound = earlier.state is State.COMPLETE and not drifts.get(earlier.token, NO_DRIFT).is_lost
-        if sound and not _causes(node, earlier, NO_DRIFT, site, None, ignore_release=True):
+        if sound and not _causes(node, earlier, NO_DRIFT, lookups, None, ignore_release=True):
             revive(node, earlier)
             return
 
@@ -121,7 +123,7 @@ def _causes(
     node: Node,
     record: Record,
     drift: Drift,
-    site: StackSite,
+    lookups: StackLookups,
     forced: str | None,
     *,
     ignore_release: bool = False,
@@ -135,15 +137,15 @@ def _causes(
             Effect.NONE if same else Effect.REPLACE, "external_id", None, wanted.physical_id
         )
         return [] if same and record.external else [cause]
-    causes = compare(node.type, record, wanted.properties, site, drift)
+    causes = compare(node.type, record, wanted.properties, lookups, drift)
     if record.external:
         # It is adopted as it is: Heat compares with nothing here, and hotseat knows no old values.
         return [Cause(Effect.NONE, "external_id", record.physical_id, None)]
-    if record.unborn and causes and not isinstance(node.type, Container):
+    if record.never_created and causes and not isinstance(node.type, Container):
         causes.append(Cause(Effect.REPLACE, note="it was never finished"))
     if why := forced or next(_beyond_repair(node.type, record, drift), None):
         causes.append(Cause(Effect.REPLACE, note=why))
-    elif record.state is not State.COMPLETE and not record.unborn:
+    elif record.state is not State.COMPLETE and not record.never_created:
         effect = Effect.NONE if record.failed_check else Effect.UPDATE
         causes.append(Cause(effect, note=f"it was left {record.status}"))
     elif record.released and not ignore_release:
@@ -162,19 +164,19 @@ def is_past_saving(record: Record) -> bool:
     return record.verb is Verb.DELETE and not (record.is_irreplaceable and MAIN in record.parts)
 
 
-def _beyond_repair(kind: ResourceType, record: Record, drift: Drift) -> Iterator[str]:
+def _beyond_repair(resource_type: ResourceType, record: Record, drift: Drift) -> Iterator[str]:
     if drift.missing:
         yield "it is missing from the cloud"
     if drift.fault:
         yield drift.fault
     if record.failed and record.verb is Verb.CHECK and not record.failed_check:
         yield f"it was marked unhealthy: {record.reason}"
-    if isinstance(kind, Container):
+    if isinstance(resource_type, Container):
         return
     if is_past_saving(record):
         yield "its deletion has begun"
     # A cloud object that looks sound is worth another try; nothing vouches for anything else.
-    unvouched = kind.kind is None or (record.unborn and not record.physical_id)
+    unvouched = resource_type.kind is None or (record.never_created and not record.physical_id)
     if record.failed and unvouched and not record.failed_check:
         yield f"it failed: {record.reason}"
 
@@ -182,7 +184,7 @@ def _beyond_repair(kind: ResourceType, record: Record, drift: Drift) -> Iterator
 def carry_on(node: Node, record: Record) -> None:
     """The record lives on."""
     wanted = node.planned
-    if record.unborn:
+    if record.never_created:
         node.action = Action.CREATE
         wanted.token = record.token
         if isinstance(node.type, Container):

@@ -16,14 +16,14 @@ from hotseat.plan.opening import (
     open_scope,
 )
 from hotseat.plan.rollback import Rollback
-from hotseat.plan.scope import GroupScope, Scope, TemplateScope, Wish
+from hotseat.plan.scope import Definition, GroupScope, Scope, TemplateScope
 from hotseat.plan.view import NESTED
 from hotseat.resources.base import Effect
 from hotseat.resources.container import Container
 from hotseat.resources.record import Record, State, token_for
 from hotseat.resources.registry import find_type
 from hotseat.template.evaluation import EvaluationError, Reference
-from hotseat.template.library import is_template_name
+from hotseat.template.paths import is_template_name
 from hotseat.template.values import UNKNOWN, Unknown, is_known
 
 INNER_CHANGE = "something in it changes"
@@ -46,8 +46,8 @@ def expand_template(
     alike = Counter(template.resources[name].type for name in scope.enabled)
     nodes: dict[str, Node] = {}
     for name in references.in_order(scope, needs, problems):
-        definition = template.resources[name]
-        source = Source(definition.location, definition.type_location, definition.properties)
+        declaration = template.resources[name]
+        source = Source(declaration.location, declaration.type_location, declaration.properties)
         before = problems.error_count
         reads = {ref.resource: None for ref in found[name]}
         for reference in found[name]:
@@ -55,14 +55,16 @@ def expand_template(
                 references.check_attribute(nodes[reference.resource], reference, problems)
         sound = holds[name] is True and problems.error_count == before
         inherited = lineage
-        if not lineage.stirred and any(n in nodes and nodes[n].stirred for n in reads):
-            inherited = replace(lineage, stirred=True)
-        if alike[definition.type] > 1 and is_template_name(definition.type):
-            inherited = replace(inherited, copies=lineage.copies * alike[definition.type])
+        if not lineage.follows_change and any(
+            n in nodes and nodes[n].follows_change for n in reads
+        ):
+            inherited = replace(lineage, follows_change=True)
+        if alike[declaration.type] > 1 and is_template_name(declaration.type):
+            inherited = replace(inherited, copies=lineage.copies * alike[declaration.type])
         after = [scope.address.child(needed) for needed in needs[name]]
-        wish = _wish(stack, scope, name, lineage) if sound else None
+        definition = _define(stack, scope, name, lineage) if sound else None
         nodes[name] = expand_node(
-            stack, scope, name, definition.type, wish, source, after, inherited
+            stack, scope, name, declaration.type, definition, source, after, inherited
         )
         nodes[name].reads = [scope.address.child(read) for read in reads]
     if first_use:
@@ -82,20 +84,20 @@ def _holds(stack: Expansion, scope: TemplateScope, name: str) -> bool | Unknown:
 def _needs(
     stack: Expansion, scope: TemplateScope, name: str, validate: bool
 ) -> tuple[list[Reference], list[str]]:
-    definition, problems = scope.template.resources[name], stack.problems
+    declaration, problems = scope.template.resources[name], stack.problems
     found = []
-    for expression in references.expressions(definition):
+    for expression in references.expressions(declaration):
         if validate:
             scope.evaluator.validate(expression, problems)
         found += scope.evaluator.references(expression)
     for reference in found:
         if reference.resource not in scope.enabled:
             references.refuse_unknown(scope, reference, problems)
-    for needed, location in definition.depends_on:
+    for needed, location in declaration.depends_on:
         if needed not in scope.template.resources:
             hint = did_you_mean(needed, scope.template.resources)
             problems.error(location, f"there is no resource {needed!r} to depend on", hint)
-    names = (*(ref.resource for ref in found), *(name for name, _ in definition.depends_on))
+    names = (*(ref.resource for ref in found), *(name for name, _ in declaration.depends_on))
     return found, [name for name in dict.fromkeys(names) if name in scope.enabled]
 
 
@@ -117,10 +119,12 @@ def _check_outputs(stack: Expansion, scope: TemplateScope, nodes: dict[str, Node
                 references.refuse_unknown(scope, reference, stack.problems)
 
 
-def _wish(stack: Expansion, scope: TemplateScope, name: str, lineage: Lineage) -> Wish | None:
+def _define(
+    stack: Expansion, scope: TemplateScope, name: str, lineage: Lineage
+) -> Definition | None:
     resources = scope.template.resources
     try:
-        return scope.wish(name, inert=_is_inert(stack, scope, name, lineage))
+        return scope.define(name, inert=_is_inert(stack, scope, name, lineage))
     except EvaluationError as error:
         # A reference to what does not exist has been reported already.
         found = scope.evaluator.references(resources[name].properties)
@@ -131,9 +135,9 @@ def _wish(stack: Expansion, scope: TemplateScope, name: str, lineage: Lineage) -
 
 def _is_inert(stack: Expansion, scope: TemplateScope, name: str, lineage: Lineage) -> bool:
     written, address = scope.template.resources[name].type, scope.address.child(name)
-    mapped = stack.world.environment.resolve(written, address, skip=lineage.files)
-    kind = None if is_template_name(mapped) else find_type(mapped)
-    return kind is not None and kind.inert
+    mapped = stack.context.environment.resolve(written, address, skip=lineage.files)
+    resource_type = None if is_template_name(mapped) else find_type(mapped)
+    return resource_type is not None and resource_type.inert
 
 
 def expand_node(
@@ -141,7 +145,7 @@ def expand_node(
     scope: Scope,
     name: str,
     written: object,
-    wish: Wish | None,
+    definition: Definition | None,
     source: Source,
     after: Sequence[Address],
     lineage: Lineage,
@@ -151,61 +155,69 @@ def expand_node(
     planned = Record(token, address, "", {}, Unknown(address), state=State.COMPLETE)
     planned.needs, planned.region = [*after, *lineage.needs], lineage.region
     node = Node(address, PLACEHOLDER, source, planned, stack.current.get(address), after=after)
-    node.stirred = lineage.stirred
+    node.follows_change = lineage.follows_change
     if isinstance(written, str):
         give_type(stack, node, written, lineage)
     elif not isinstance(written, Unknown):
         stack.problems.error(source.type_location, "a member needs a type")
     if stack.rollback and not lineage.joining:
-        _roll_back(stack, stack.rollback, node, wish, lineage)
+        _roll_back(stack, stack.rollback, node, definition, lineage)
         return node
-    if wish and node.type is not PLACEHOLDER:
-        describe(stack, node, wish, lineage)
+    if definition and node.type is not PLACEHOLDER:
+        describe(stack, node, definition, lineage)
     unusable = stack.problems.error_count > before or node.type is PLACEHOLDER
-    if unusable or wish is None or isinstance(wish.properties, Unknown):
+    if unusable or definition is None or isinstance(definition.properties, Unknown):
         node.deferred = "its definition"
-    if node.deferred or wish is None:
+    if node.deferred or definition is None:
         _defer(stack, node, lineage)
         return node
     retired = stack.retired.get(address, ())
     forced = lineage.replaced or _used_up(stack, node)
-    diff.decide(node, retired, stack.standing.drifts, stack.site, forced=forced)
+    diff.decide(node, retired, stack.state.drifts, stack.lookups, forced=forced)
     check_change(stack, node)
     if stack.request.sizes and not lineage.joining and _must_wait(node):
         _hold(stack, node)
         return node
     _register(stack, node)
     if isinstance(node.type, Container):
-        _inside(stack, node, wish, lineage)
+        _inside(stack, node, definition, lineage)
     return node
 
 
 def _roll_back(
-    stack: Expansion, rollback: Rollback, node: Node, wish: Wish | None, lineage: Lineage
+    stack: Expansion,
+    rollback: Rollback,
+    node: Node,
+    definition: Definition | None,
+    lineage: Lineage,
 ) -> None:
     """A node that the goal cannot speak for is left out, and its records are restored as such."""
     prior, before = rollback.prior_of(node), stack.problems.error_count
     is_readable = rollback.left_out.isdisjoint(node.after)
     if not (is_readable or isinstance(node.type, Container)):
         prior = None
-    follows = lineage.stirred and is_readable
-    if prior and wish and follows:
-        describe(stack, node, wish, lineage)
-    usable = wish and is_known(wish.external_id) and not isinstance(wish.properties, Unknown)
+    follows = lineage.follows_change and is_readable
+    if prior and definition and follows:
+        describe(stack, node, definition, lineage)
+    usable = (
+        definition
+        and is_known(definition.external_id)
+        and not isinstance(definition.properties, Unknown)
+    )
     if prior and not (usable and follows and stack.problems.error_count == before):
-        wish = rollback.pin(node, prior, wish)
+        definition = rollback.pin(node, prior, definition)
         if isinstance(node.type, Container):
-            describe(stack, node, wish, lineage)
-    if prior is None or wish is None or node.deferred or not rollback.decide(node, prior):
+            describe(stack, node, definition, lineage)
+    if prior is None or definition is None or node.deferred or not rollback.decide(node, prior):
         rollback.left_out.add(node.address)
         return
     _register(stack, node)
     if isinstance(node.type, Container):
-        _inside(stack, node, wish, lineage)
+        _inside(stack, node, definition, lineage)
 
 
 def _used_up(stack: Expansion, node: Node) -> str | None:
-    earlier, request = stack.standing.goal, stack.request
+    earlier, request = stack.state.goal, stack.request
     if not node.type.is_single_use or earlier is None:
         return None
     same_files = request.library.files.items() <= earlier.files.items()
@@ -214,19 +226,21 @@ def _used_up(stack: Expansion, node: Node) -> str | None:
 
 
 def _register(stack: Expansion, node: Node) -> None:
-    stack.site.add(node)
+    stack.lookups.add(node)
     if node.type is PLACEHOLDER:
-        stack.world.view.records.pop(node.address, None)
+        stack.context.view.records.pop(node.address, None)
     else:
-        stack.world.view.records[node.address] = node.planned
+        stack.context.view.records[node.address] = node.planned
 
 
 def _defer(stack: Expansion, node: Node, lineage: Lineage) -> None:
-    if stack.request.sizes and not (lineage.joining or node.stirred or node.type is PLACEHOLDER):
+    if stack.request.sizes and not (
+        lineage.joining or node.follows_change or node.type is PLACEHOLDER
+    ):
         node.deferred = None
         _hold(stack, node)
         return
-    if node.record and not node.record.unborn:
+    if node.record and not node.record.never_created:
         node.planned.token = node.record.token
     node.action = Action.UPDATE if node.record else Action.CREATE
     node.planned.attributes, node.planned.data = {}, {"deferred": True}
@@ -235,20 +249,20 @@ def _defer(stack: Expansion, node: Node, lineage: Lineage) -> None:
 
 
 def _hold(stack: Expansion, node: Node) -> None:
-    node.waiting = node.stirred and node.action is not Action.KEEP
-    node.action, node.stirred, node.revives = Action.KEEP, False, None
+    node.waiting = node.follows_change and node.action is not Action.KEEP
+    node.action, node.follows_change, node.revives = Action.KEEP, False, None
     node.held, node.children, node.roster, node.spare = True, (), None, None
     if node.record is None:
-        stack.site.add(node)
+        stack.lookups.add(node)
         return
     node.planned = node.record
     _register(stack, node)
     if isinstance(node.type, Container):
         inside = (r for at, r in stack.current.items() if at.within(node.address))
-        stack.world.view.records |= {record.address: record for record in inside}
+        stack.context.view.records |= {record.address: record for record in inside}
 
 
-def _inside(stack: Expansion, node: Node, wish: Wish, outer: Lineage) -> None:
+def _inside(stack: Expansion, node: Node, definition: Definition, outer: Lineage) -> None:
     planned, problems = node.planned, stack.problems
     lineage = replace(
         outer,
@@ -257,12 +271,12 @@ def _inside(stack: Expansion, node: Node, wish: Wish, outer: Lineage) -> None:
         needs=tuple(planned.needs),
         region=planned.region,
         replaced=f"{node.address} is replaced" if node.replaces else None,
-        stirred=node.stirred,
+        follows_change=node.follows_change,
     )
     given = planned.properties
-    scope = open_scope(stack.world, node, planned, wish, given, problems, stack.directory)
+    scope = open_scope(stack.context, node, planned, definition, given, problems, stack.directory)
     if isinstance(scope, GroupScope):
-        expand_group(stack, node, scope, wish, lineage, expand_node)
+        expand_group(stack, node, scope, definition, lineage, expand_node)
     else:
         with problems.included_from(node.source.location):
             node.children, complete = expand_template(stack, scope, lineage)
@@ -271,10 +285,12 @@ def _inside(stack: Expansion, node: Node, wish: Wish, outer: Lineage) -> None:
     if node.deferred:
         _defer(stack, node, outer)
         return
-    if stack.request.sizes and not (node.stirred or outer.joining) and _changes_size(node):
+    if stack.request.sizes and not (node.follows_change or outer.joining) and _changes_size(node):
         _hold(stack, node)
         return
-    node.stirred = node.stirred or any(child.stirred for child in node.children)
+    node.follows_change = node.follows_change or any(
+        child.follows_change for child in node.children
+    )
     if node.action is Action.KEEP and node.record and (why := _inner_change(node, node.record)):
         node.action, node.causes = Action.UPDATE, [Cause(Effect.UPDATE, note=why)]
 
@@ -284,7 +300,7 @@ def _must_wait(node: Node) -> bool:
     if isinstance(node.type, Container):
         return node.record is None or node.replaces
     in_place = node.action is Action.UPDATE and not node.interrupts
-    return node.action is not Action.KEEP and not (in_place and node.stirred)
+    return node.action is not Action.KEEP and not (in_place and node.follows_change)
 
 
 def _changes_size(node: Node) -> bool:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from hotseat.address import Address
 from hotseat.diagnostics import Location, Problems, Severity
 from hotseat.plan import diff
-from hotseat.plan.goal import Request, Standing
+from hotseat.plan.goal import CurrentState, Request
 from hotseat.plan.graph import Node
 from hotseat.plan.rollback import Rollback
-from hotseat.plan.scope import World
-from hotseat.plan.site import StackSite
+from hotseat.plan.scope import EvalContext
+from hotseat.plan.site import StackLookups
 from hotseat.resources.base import ResourceType
 from hotseat.resources.record import Record
 from hotseat.template.evaluation import EvaluationError
@@ -49,39 +49,39 @@ class Lineage:
     """Why all that is inside is replaced."""
     joining: bool = False
     """Inside a member that is new to its group."""
-    stirred: bool = False
+    follows_change: bool = False
 
 
 class Expansion:
     def __init__(
         self,
         request: Request,
-        standing: Standing,
-        world: World,
-        site: StackSite,
+        state: CurrentState,
+        context: EvalContext,
+        lookups: StackLookups,
         problems: Problems,
     ) -> None:
-        self.request, self.standing, self.world, self.site = request, standing, world, site
+        self.request, self.state, self.context, self.lookups = request, state, context, lookups
         self.problems = problems
         self._count = 0
         self.validated: set[str] = set()
         """The templates whose expressions have been checked: once, however often they are used."""
-        self.current = {r.address: r for r in standing.records if not r.retired}
+        self.current = {r.address: r for r in state.records if not r.retired}
         self.retired: defaultdict[Address, list[Record]] = defaultdict(list)
         self.ailing: set[Address] = set()
         """What is broken, or holds something that is."""
-        for record in standing.records:
-            drift = standing.drifts.get(record.token, diff.NO_DRIFT)
+        for record in state.records:
+            drift = state.drifts.get(record.token, diff.NO_DRIFT)
             if record.retired:
                 self.retired[record.address].append(record)
             elif record.failed or drift.is_lost:
                 self.ailing.update(record.address.lineage())
         prior = request.prior
-        self.rollback = None if prior is None else Rollback(prior, standing, site, request.seed)
-        self.directory = None if self.rollback else site
+        self.rollback = None if prior is None else Rollback(prior, state, lookups, request.seed)
+        self.directory = None if self.rollback else lookups
         """Against which parameters are checked. What was once accepted is not asked again."""
         self.domains: defaultdict[Address, list[object]] = defaultdict(list)
-        for address, domains in standing.domains.items():
+        for address, domains in state.domains.items():
             for enclosing in address.lineage():
                 self.domains[enclosing].extend(domains)
 

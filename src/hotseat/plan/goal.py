@@ -63,7 +63,7 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class CurrentState:
     records: Sequence[Record] = ()
     drifts: Mapping[str, Drift] = field(default_factory=dict)
     """By token, for the records that the cloud no longer agrees with."""

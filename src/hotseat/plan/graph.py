@@ -7,12 +7,12 @@ from enum import StrEnum
 from hotseat.address import Address
 from hotseat.clouds.interface import Kind
 from hotseat.diagnostics import Location
-from hotseat.plan.scope import Wish
+from hotseat.plan.scope import Definition
 from hotseat.resources.base import Effect, ResourceType, Succession
 from hotseat.resources.container import Roster, ScalingGroup
 from hotseat.resources.record import Record
-from hotseat.template.document import locate
 from hotseat.template.model import Template
+from hotseat.template.positions import locate
 from hotseat.template.values import Path, Value
 
 
@@ -76,9 +76,9 @@ class Node:
     """It stays as it is, since a signal or a rollback may not make the change that it needs."""
     waiting: bool = False
     """It is held although it should follow, so the next `up` will change it."""
-    stirred: bool = False
+    follows_change: bool = False
     """It is, holds or reads a group that a signal is resizing, or what a rollback makes anew."""
-    pinned: Wish | None = None
+    pinned: Definition | None = None
     """In a rollback, the definition that it had, which takes the place of the template's."""
     template: Template | None = None
     children: Sequence["Node"] = ()
@@ -123,7 +123,7 @@ class Node:
     def in_service(self) -> bool:
         """Whether, before any change, it stands and nothing in it is broken."""
         return self.record is not None and not any(
-            node.record.failed or node.record.unborn or node.action is Action.CREATE
+            node.record.failed or node.record.never_created or node.action is Action.CREATE
             for node in self.walk()
             if node.record and not node.children
         )

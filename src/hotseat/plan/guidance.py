@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hotseat.address import Address
-from hotseat.plan.seats import Bond
+from hotseat.plan.seats import GroupRule
 from hotseat.resources.seating import Policy
 
 
@@ -27,7 +27,7 @@ class Peer:
 class HostRule:
     """A rule about hosts that the template did not leave to Nova."""
 
-    bond: Bond
+    group_rule: GroupRule
     peers: Sequence[Peer]
     limit: int = 1
     group: str | None = None
@@ -35,14 +35,14 @@ class HostRule:
 
     @property
     def is_hard(self) -> bool:
-        return not self.bond.is_soft
+        return not self.group_rule.is_soft
 
     def hints(self, member: str, hosts: Mapping[Peer, str]) -> dict[str, list[Peer]]:
         """The peers to be with or to avoid, one for each host, given where they stand."""
         on_host: defaultdict[str, list[Peer]] = defaultdict(list)
         for peer, host in hosts.items():
             on_host[host].append(peer)
-        if self.bond.policy is Policy.AFFINITY:
+        if self.group_rule.policy is Policy.AFFINITY:
             return {"same_host": [peers[0] for peers in on_host.values()]}
         return {
             "different_host": [
@@ -61,7 +61,7 @@ class HostRule:
 
 
 @dataclass(slots=True)
-class Guidance:
+class NovaHints:
     zone: str | None = None
     rules: dict[HostRule, str] = field(default_factory=dict)
     """Each with the member that the server counts as."""

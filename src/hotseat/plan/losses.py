@@ -18,10 +18,10 @@ def consent_to(plan: Plan) -> Consent:
             delete.update(inner.record.token for inner in node.spare.walk() if inner.record)
         if (record := node.record) is None or node.action is Action.KEEP:
             continue
-        drift = plan.standing.drifts.get(record.token)
+        drift = plan.state.drifts.get(record.token)
         if node.replaces:
             (forget if drift and drift.missing else delete).add(record.token)
-        elif record.unborn and not record.is_irreplaceable:
+        elif record.never_created and not record.is_irreplaceable:
             delete.add(record.token)  # Its creation is taken up, and a host may yet refuse it.
         if node.deferred or any(cause.effect is Effect.INTERRUPT for cause in node.causes):
             interrupt.add(record.token)
@@ -31,7 +31,7 @@ def consent_to(plan: Plan) -> Consent:
 def undecided(plan: Plan) -> Iterator[Record]:
     """Those in a part that is planned only later, and may then be replaced or deleted."""
     deferred = {node.address for node in plan.nodes if node.deferred}
-    for record in plan.standing.records if deferred else ():
+    for record in plan.state.records if deferred else ():
         if not deferred.isdisjoint(record.address.lineage()):
             yield record
 
@@ -43,7 +43,7 @@ def beyond(consent: Consent, plan: Plan, operation_id: str | None) -> list[Recor
     unshown = (asked.forget - consent.forget | asked.delete) - consent.delete
     return [
         record
-        for record in plan.standing.records
+        for record in plan.state.records
         if record.token in unshown and record.made_in != operation_id and not record.is_empty
         if record.token not in consent.forget or MAIN in record.parts
     ]

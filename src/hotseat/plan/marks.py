@@ -52,15 +52,20 @@ def secrets_of(records: Iterable[Record], values: Value = None) -> Secrets:
     return secrets
 
 
-def in_attribute(record: Record, kind: ResourceType, name: str, value: Value) -> set[str]:
+def in_attribute(record: Record, resource_type: ResourceType, name: str, value: Value) -> set[str]:
     """The secrets in an attribute, or a part of one, of a resource that is no container."""
     secrets, given = all_secrets(record), given_secrets(record)
     if name == "show" and secrets and isinstance(show := record.attributes.get(name), dict):
         # Nova gives it back in Base64.
         secrets |= texts([part for key, part in show.items() if key.endswith("user_data")])
     found = found_in(value, secrets)
-    declared = kind.attributes.get(name)
-    if given and kind.kind is None and name != "show" and not (declared and declared.reported):
+    declared = resource_type.attributes.get(name)
+    if (
+        given
+        and resource_type.kind is None
+        and name != "show"
+        and not (declared and declared.reported)
+    ):
         # A cloud gives back what it was given, but a type may have encoded it.
         written = {one for one in scalars(value) if one and isinstance(one, str)}
         found |= written - texts(record.properties)

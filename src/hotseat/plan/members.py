@@ -10,7 +10,7 @@ from hotseat.plan.graph import Node, Source
 from hotseat.plan.opening import (
     report,
 )
-from hotseat.plan.scope import GroupScope, Scope, Wish
+from hotseat.plan.scope import Definition, GroupScope, Scope
 from hotseat.plan.view import NESTED
 from hotseat.resources.container import Census, Group, Roster, ScalingGroup
 from hotseat.template.evaluation import EvaluationError
@@ -18,7 +18,7 @@ from hotseat.template.properties import check_properties
 from hotseat.template.schema import Finding
 
 ExpandNode = Callable[
-    [Expansion, Scope, str, object, Wish | None, Source, Sequence[Address], Lineage], Node
+    [Expansion, Scope, str, object, Definition | None, Source, Sequence[Address], Lineage], Node
 ]
 
 
@@ -26,58 +26,60 @@ def expand_group(
     stack: Expansion,
     node: Node,
     scope: GroupScope,
-    wish: Wish,
+    definition: Definition,
     lineage: Lineage,
     expand_node: ExpandNode,
 ) -> None:
-    kind, properties = node.type, node.planned.properties
-    assert isinstance(kind, Group)
+    resource_type, properties = node.type, node.planned.properties
+    assert isinstance(resource_type, Group)
     findings: list[Finding] = []
-    policy = wish.update_policy if kind.update_policy and wish.update_policy else {}
+    policy = (
+        definition.update_policy if resource_type.update_policy and definition.update_policy else {}
+    )
     if not isinstance(policy, dict):
         stack.problems.error(node.source.location, "update_policy must be a map")
         policy = {}
-    policy = check_properties(kind.update_policy, policy, findings)
+    policy = check_properties(resource_type.update_policy, policy, findings)
     for found in findings:
         message = f"update_policy: {found.message}"
         stack.problems.add(found.severity, node.source.location, message, found.hint)
-    unknown = kind.undecided(properties)
+    unknown = resource_type.undecided(properties)
     if unknown or any_error(findings):
         node.deferred = f"its {', '.join(unknown)}"
         return
-    roster = kind.roster(properties, policy, _census(stack, node))
+    roster = resource_type.roster(properties, policy, _census(stack, node))
     node.roster = roster = stack.rollback.roster(node, roster) if stack.rollback else roster
     report(list(roster.findings), node.source, stack.problems)
     stack.admit(len(roster.members), lineage, node.source.location)
     earlier = {} if node.replaces or node.record is None else node.record.data
     cooldown = {key: earlier[key] for key in ("cooldown_until",) if key in earlier}
     node.planned.data = {**cooldown, **roster.data, "members": list(roster.members)}
-    node.stirred = node.stirred or node.address in stack.request.sizes
+    node.follows_change = node.follows_change or node.address in stack.request.sizes
     lineage = replace(lineage, copies=lineage.copies * max(len(roster.members), 1))
     joining = replace(lineage, joining=True)
-    source = replace(node.source, prefix=(*node.source.prefix, *kind.definition))
+    source = replace(node.source, prefix=(*node.source.prefix, *resource_type.definition))
 
     def member(name: str, inherited: Lineage, after: Sequence[Address] = ()) -> Node:
-        definition = scope.member(name)
+        declaration = scope.member(name)
         try:
-            wished = scope.wish_of(definition)
+            defined = scope.define_member(declaration)
         except EvaluationError as error:
             stack.refuse(error)
-            wished = None
-        return expand_node(stack, scope, name, definition.type, wished, source, after, inherited)
+            defined = None
+        return expand_node(stack, scope, name, declaration.type, defined, source, after, inherited)
 
     children: list[Node] = []
     for name in roster.members:
         after = [children[-1].address] if roster.in_order and children else []
         known = stack.current.get(node.address.child(name))
-        is_new = not (stack.rollback or (known and not known.unborn))
+        is_new = not (stack.rollback or (known and not known.never_created))
         if not stack.leaves_out(child := member(name, joining if is_new else lineage, after)):
             children.append(child)
     if _needs_spare(roster, children):
         node.spare = member(roster.spare, joining)
         children.append(node.spare)
     node.children = children
-    if children or isinstance(kind, ScalingGroup):
+    if children or isinstance(resource_type, ScalingGroup):
         node.sample = children[0] if children else member(roster.spare, joining)
     else:
         # A count of 0 is how templates switch a part off, and Heat then looks no further.
@@ -101,7 +103,7 @@ def _census(stack: Expansion, node: Node) -> Census:
         failed={n for n, at in members.items() if at in stack.ailing or n not in standing},
         ids={name: NESTED.reference(member) for name, member in standing.items()},
         domains={n: stack.domains[at] for n, at in members.items() if at in stack.domains},
-        crowd=stack.standing.crowd,
+        crowd=stack.state.crowd,
     )
 
 

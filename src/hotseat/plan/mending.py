@@ -2,14 +2,17 @@
 
 from collections.abc import Collection
 
-from hotseat.placement.analysis.moves import Move, Restraints, repairs
+from hotseat.placement.analysis.moves import repairs
+from hotseat.placement.analysis.steps import Move, Restraints
 from hotseat.placement.model import Problem, Together
 from hotseat.plan.seats import Seat
 
 
 def restraints_on(problem: Problem, seats: Collection[Seat]) -> Restraints:
     """Nova keeps its affinity groups at every moment, and strangers are not ours to move."""
-    origins = {m.bond.origin for seat in seats for m in seat.memberships if m.bond.by_nova}
+    origins = {
+        m.group_rule.origin for seat in seats for m in seat.memberships if m.group_rule.by_nova
+    }
     together = (rule for rule in problem.rules if isinstance(rule, Together) and not rule.soft)
     return Restraints(
         enforced=[rule for rule in together if rule.origin in origins],

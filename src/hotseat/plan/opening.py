@@ -11,7 +11,7 @@ from hotseat.diagnostics import Problems
 from hotseat.plan.graph import Node, Source
 from hotseat.plan.marking import take_as_secret
 from hotseat.plan.marks import given_secrets, marked_outputs, output_mark
-from hotseat.plan.scope import GroupScope, Scope, TemplateScope, Wish, World
+from hotseat.plan.scope import Definition, EvalContext, GroupScope, Scope, TemplateScope
 from hotseat.resources.base import Properties, ResourceType
 from hotseat.resources.container import Group
 from hotseat.resources.groups.nested import RemoteStack
@@ -31,18 +31,21 @@ def physical_name(stack_name: str, record: Record) -> str:
 
 
 def checked_properties(
-    kind: ResourceType, wish: Wish, findings: list[Finding], directory: Directory | None
+    resource_type: ResourceType,
+    definition: Definition,
+    findings: list[Finding],
+    directory: Directory | None,
 ) -> dict[str, Any]:
-    if kind.inert or isinstance(wish.properties, Unknown):
+    if resource_type.inert or isinstance(definition.properties, Unknown):
         return {}
-    if kind.takes_anything:
-        return wish.properties
-    if kind.name not in wish.checked:
-        values = kind.translate(wish.properties)
-        wish.checked[kind.name] = check_properties(
-            kind.properties, values, findings, directory, hidden=wish.secrets
+    if resource_type.takes_anything:
+        return definition.properties
+    if resource_type.name not in definition.checked:
+        values = resource_type.translate(definition.properties)
+        definition.checked[resource_type.name] = check_properties(
+            resource_type.properties, values, findings, directory, hidden=definition.secrets
         )
-    return wish.checked[kind.name]
+    return definition.checked[resource_type.name]
 
 
 def report(findings: list[Finding], source: Source, problems: Problems) -> None:
@@ -51,7 +54,7 @@ def report(findings: list[Finding], source: Source, problems: Problems) -> None:
 
 
 def open_root(
-    world: World,
+    context: EvalContext,
     template: Template,
     parameters: Mapping[str, Value],
     stack_id: str,
@@ -59,51 +62,55 @@ def open_root(
 ) -> TemplateScope:
     pseudo = pseudo_parameters(
         template,
-        stack_name=world.stack_name,
+        stack_name=context.stack_name,
         stack_id=stack_id,
-        project_id=world.project_id,
+        project_id=context.project_id,
     )
-    return TemplateScope(world, ROOT, template, {**pseudo, **parameters}, problems=problems)
+    return TemplateScope(context, ROOT, template, {**pseudo, **parameters}, problems=problems)
 
 
 def open_scope(
-    world: World,
+    context: EvalContext,
     node: Node,
     record: Record,
-    wish: Wish,
+    definition: Definition,
     properties: Properties,
     problems: Problems,
     directory: Directory | None = None,
 ) -> Scope:
     """The scope inside a container whose record, or expected record, is `record`."""
-    kind, template = node.type, node.template
-    if isinstance(kind, Group):
+    resource_type, template = node.type, node.template
+    if isinstance(resource_type, Group):
         at = node.source.location
-        return GroupScope(world, node.address, kind, record.physical_id, properties, wish, at)
+        return GroupScope(
+            context, node.address, resource_type, record.physical_id, properties, definition, at
+        )
     assert template is not None
     prefix = []
-    if isinstance(kind, RemoteStack):
+    if isinstance(resource_type, RemoteStack):
         given, prefix = properties["parameters"], ["parameters"]
         given = dict.fromkeys(template.parameters, UNKNOWN) if isinstance(given, Unknown) else given
-        written, held = given, wish.secrets.get("parameters", set())
+        written, held = given, definition.secrets.get("parameters", set())
         secrets = {name: found for name in given if (found := found_in(given[name], held))}
         # Its text is a property, with all that is written in it.
         defaults = [known.default for known in template.parameters.values() if known.hidden]
-        world.view.secrets.written |= set(filter(is_distinct, wish.secrets.get("template", ())))
-        take_as_secret(world.view, wish, defaults)
+        context.view.secrets.written |= set(
+            filter(is_distinct, definition.secrets.get("template", ()))
+        )
+        take_as_secret(context.view, definition, defaults)
     else:
         findings: list[Finding] = []
         given = facade_values(template, properties, findings)
         report(findings, node.source, problems)
         written = properties
-        secrets = {name: wish.secrets[name] for name in given if name in wish.secrets}
+        secrets = {name: definition.secrets[name] for name in given if name in definition.secrets}
     for name, declared in template.parameters.items():
         if declared.hidden and name in written:
-            take_as_secret(world.view, wish, written[name])
+            take_as_secret(context.view, definition, written[name])
     parameters = bind_parameters(
         template,
         given,
-        world.environment.parameter_defaults,
+        context.environment.parameter_defaults,
         problems,
         directory=directory,
         hidden=secrets,
@@ -111,12 +118,12 @@ def open_scope(
     )
     pseudo = pseudo_parameters(
         template,
-        stack_name=_nested_name(world, record),
+        stack_name=_nested_name(context, record),
         stack_id=str(record.physical_id),
-        project_id=world.project_id,
+        project_id=context.project_id,
     )
     return TemplateScope(
-        world,
+        context,
         node.address,
         template,
         pseudo | parameters,
@@ -124,14 +131,14 @@ def open_scope(
             name: derived(held, written[name], parameters.get(name))
             for name, held in secrets.items()
         },
-        facade=wish,
+        facade=definition,
         problems=problems,
     )
 
 
-def _nested_name(world: World, record: Record) -> str:
+def _nested_name(context: EvalContext, record: Record) -> str:
     """A nested stack keeps its name through a rename or an import: its servers may bear it."""
-    return record.data.get("stack_name") or physical_name(world.stack_name, record)
+    return record.data.get("stack_name") or physical_name(context.stack_name, record)
 
 
 def note_outputs(record: Record, scope: TemplateScope) -> None:
@@ -139,7 +146,7 @@ def note_outputs(record: Record, scope: TemplateScope) -> None:
     outputs = scope.outputs()
     record.attributes = outputs.values
     record.data = {
-        "stack_name": _nested_name(scope.world, record),
+        "stack_name": _nested_name(scope.context, record),
         "output_errors": outputs.errors,
     }
     record.secrets = sorted({*given_secrets(record), *outputs.secrets} - {""})

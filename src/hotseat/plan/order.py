@@ -5,22 +5,22 @@ from collections.abc import Hashable, Iterable, Sequence
 
 from hotseat.address import Address
 from hotseat.plan.graph import Action, Node
-from hotseat.plan.site import StackSite
+from hotseat.plan.site import StackLookups
 from hotseat.resources.record import Record
 
 
-def infer_dependencies(nodes: Sequence[Node], site: StackSite) -> None:
+def infer_dependencies(nodes: Sequence[Node], lookups: StackLookups) -> None:
     """Make each node wait for what provides the things that it awaits, at any depth."""
     usable = [node for node in nodes if not node.deferred and not node.planned.external]
     providers: defaultdict[Hashable, list[Node]] = defaultdict(list)
     for node in usable:
-        for label in node.type.provides(node.planned.properties, site):
+        for label in node.type.provides(node.planned.properties, lookups):
             providers[label].append(node)
     if not providers:
         return
-    order = _Order(site)
+    order = _Order(lookups)
     for node in usable:
-        labels = node.type.awaits(node.planned.properties, site)
+        labels = node.type.awaits(node.planned.properties, lookups)
         for provider in dict.fromkeys(p for label in labels for p in providers.get(label, ())):
             if provider is node or provider.address in node.after:
                 continue
@@ -35,8 +35,8 @@ def infer_dependencies(nodes: Sequence[Node], site: StackSite) -> None:
 class _Order:
     """Tells whether one more dependency would close a cycle. An inferred one then gives way."""
 
-    def __init__(self, site: StackSite) -> None:
-        self._nodes = site.nodes
+    def __init__(self, lookups: StackLookups) -> None:
+        self._nodes = lookups.nodes
         self._inferred: defaultdict[Address, list[Address]] = defaultdict(list)
         self._upstream: dict[Node, set[Address]] = {}
 

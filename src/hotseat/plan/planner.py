@@ -10,17 +10,17 @@ from hotseat.inventory.matching import DEFAULT_ZONE
 from hotseat.placement.model import Answer, Placed
 from hotseat.plan.expand import expand_template
 from hotseat.plan.expansion import Expansion, Lineage, TooLarge
-from hotseat.plan.goal import Request, Standing
+from hotseat.plan.goal import CurrentState, Request
 from hotseat.plan.graph import Action, Node
-from hotseat.plan.guidance import Guidance
+from hotseat.plan.guidance import NovaHints
 from hotseat.plan.marks import secrets_of
 from hotseat.plan.opening import open_root
 from hotseat.plan.order import infer_dependencies
 from hotseat.plan.rollback import Rollback
-from hotseat.plan.rules import Elsewhere, Seating
-from hotseat.plan.scope import Outputs, World
+from hotseat.plan.rules import OtherStacks, Seating
+from hotseat.plan.scope import EvalContext, Outputs
 from hotseat.plan.seats import NamedGroup, Seat
-from hotseat.plan.site import Catalog, StackSite
+from hotseat.plan.site import Catalog, StackLookups
 from hotseat.plan.view import View
 from hotseat.resources.record import Record
 from hotseat.resources.registry import find_type
@@ -32,10 +32,10 @@ from hotseat.template.values import is_known
 @dataclass(slots=True)
 class Plan:
     request: Request
-    standing: Standing
-    world: World
+    state: CurrentState
+    context: EvalContext
     """Its view holds the predicted records."""
-    site: StackSite
+    lookups: StackLookups
     template: Template
     parameters: dict[str, Any]
     roots: Sequence[Node]
@@ -51,14 +51,14 @@ class Plan:
     solve_seconds: float = 0.0
     removes_first: bool = False
     """What is removed goes before anything is made, since the quota has no room for both."""
-    hints: dict[Node, Guidance] = field(default_factory=dict)
+    hints: dict[Node, NovaHints] = field(default_factory=dict)
     """Where hosts cannot be named: what to tell the cloud's own scheduler about each server."""
 
     rollback: Rollback | None = None
 
     @property
     def hidden_parameters(self) -> list[str]:
-        return list(self.world.secret_parameters(self.template, self.parameters))
+        return list(self.context.secret_parameters(self.template, self.parameters))
 
     def is_discarded(self, record: Record) -> bool:
         """Whether a record has been replaced, and is to be deleted for that."""
@@ -79,17 +79,21 @@ class Plan:
 
 
 def make_plan(
-    request: Request, standing: Standing, catalog: Catalog, elsewhere: Elsewhere, problems: Problems
+    request: Request,
+    state: CurrentState,
+    catalog: Catalog,
+    other_stacks: OtherStacks,
+    problems: Problems,
 ) -> Plan:
     """Raises InvalidInput with all that is wrong, in which no secret appears."""
     written: set[str] = set()
     while True:
         view, found = View(), Problems()
-        view.secrets = secrets_of([*standing.records, *(request.prior or ())])
+        view.secrets = secrets_of([*state.records, *(request.prior or ())])
         view.secrets.written |= written
         view.secrets.learn(written)
         try:
-            plan = _expand(request, standing, catalog, elsewhere, view, found)
+            plan = _expand(request, state, catalog, other_stacks, view, found)
         except TooLarge:
             plan = None
         # A value may prove to be secret only after others have read it.
@@ -109,13 +113,13 @@ def make_plan(
 
 def _expand(
     request: Request,
-    standing: Standing,
+    state: CurrentState,
     catalog: Catalog,
-    elsewhere: Elsewhere,
+    other_stacks: OtherStacks,
     view: View,
     problems: Problems,
 ) -> Plan | None:
-    goal, library, site = request.goal, request.library, StackSite(catalog)
+    goal, library, lookups = request.goal, request.library, StackLookups(catalog)
     template = library.template(goal.template, problems)
     if template is None:
         return None
@@ -128,30 +132,30 @@ def _expand(
         {**environment.parameters, **given},
         environment.parameter_defaults,
         problems,
-        directory=site if request.prior is None else None,
+        directory=lookups if request.prior is None else None,
         where=lambda name: None if name in goal.parameters else environment.where(name),
         lenient=request.lenient,
     )
-    _refuse_changed_immutables(template, standing, parameters, problems)
+    _refuse_changed_immutables(template, state, parameters, problems)
     zones = sorted({host.zone or DEFAULT_ZONE for host in catalog.inventory.hosts})
     zones = zones or [zone["name"] for zone in catalog.inventory.listed.get("zone", ())]
-    world = World(library, environment, view, request.stack_name, request.project_id, zones)
-    root = open_root(world, template, parameters, request.stack_id, problems)
-    expansion = Expansion(request, standing, world, site, problems)
+    context = EvalContext(library, environment, view, request.stack_name, request.project_id, zones)
+    root = open_root(context, template, parameters, request.stack_id, problems)
+    expansion = Expansion(request, state, context, lookups, problems)
     roots, _ = expand_template(expansion, root, Lineage((template.file,)))
     rollback = expansion.rollback
     roots = rollback.complete(roots) if rollback else roots
     outputs = root.outputs()
     for name, error in outputs.errors.items():
         problems.warn(template.outputs[name].location, f"the output {name!r} fails: {error}")
-    seating = Seating(roots, site, request.stack_id, request.project_id, elsewhere, problems)
+    seating = Seating(roots, lookups, request.stack_id, request.project_id, other_stacks, problems)
     nodes = [node for top in roots for node in top.walk()]
     if not (rollback or request.lenient or request.sizes):
-        _refuse_taken_names(nodes, standing, catalog, problems)
-        _warn_of_trouble(nodes, standing, problems)
+        _refuse_taken_names(nodes, state, catalog, problems)
+        _warn_of_trouble(nodes, state, problems)
     if problems.error_count and not rollback:
         return None
-    infer_dependencies(nodes, site)
+    infer_dependencies(nodes, lookups)
     if catalog.assumed:
         things = ", ".join(f"{kind} {name!r}" for kind, name in catalog.assumed)
         problems.notice(None, f"not in the inventory, and assumed to exist: {things}")
@@ -159,12 +163,12 @@ def _expand(
     for seat in seating.seats.values() if view.secrets.known else ():
         seat.restrictions = tuple(replace(r, reason=redact(r.reason)) for r in seat.restrictions)
     seats = {node: seating.seats.pop(node) for node in nodes if node in seating.seats}
-    removed = list(rollback.removed(nodes) if rollback else _removed(request, standing, nodes))
+    removed = list(rollback.removed(nodes) if rollback else _removed(request, state, nodes))
     return Plan(
         request,
-        standing,
-        world,
-        site,
+        state,
+        context,
+        lookups,
         template,
         parameters,
         roots,
@@ -179,9 +183,9 @@ def _expand(
 
 
 def _refuse_taken_names(
-    nodes: Sequence[Node], standing: Standing, catalog: Catalog, problems: Problems
+    nodes: Sequence[Node], state: CurrentState, catalog: Catalog, problems: Problems
 ) -> None:
-    parts = [part for record in standing.records for part in record.parts.values()]
+    parts = [part for record in state.records for part in record.parts.values()]
     for node in nodes:
         kind, planned = node.type.kind, node.planned
         if kind is None or node.action is Action.KEEP or node.deferred or planned.external:
@@ -196,31 +200,27 @@ def _refuse_taken_names(
                 problems.error(node.source.locate(["name"]), message, hint)
 
 
-def _warn_of_trouble(nodes: Sequence[Node], standing: Standing, problems: Problems) -> None:
-    for node in nodes if standing.drifts else ():
-        drift = node.record and standing.drifts.get(node.record.token)
+def _warn_of_trouble(nodes: Sequence[Node], state: CurrentState, problems: Problems) -> None:
+    for node in nodes if state.drifts else ():
+        drift = node.record and state.drifts.get(node.record.token)
         if drift and not node.replaces and (why := drift.trouble or drift.unseen):
             hint = "`hotseat mark-unhealthy` has it replaced" if drift.trouble else None
             problems.warn(node.source.location, f"{node.address} is left as it is: {why}", hint)
 
 
 def _refuse_changed_immutables(
-    template: Template, standing: Standing, parameters: dict[str, Any], problems: Problems
+    template: Template, state: CurrentState, parameters: dict[str, Any], problems: Problems
 ) -> None:
     for name, parameter in template.parameters.items():
         value = parameters.get(name)
-        if (
-            parameter.immutable
-            and is_known(value)
-            and standing.parameters.get(name, value) != value
-        ):
+        if parameter.immutable and is_known(value) and state.parameters.get(name, value) != value:
             at: Location = replace(parameter.location, source="")
             problems.error(at, f"the parameter {name!r} is immutable, and has another value")
 
 
-def _removed(request: Request, standing: Standing, nodes: Sequence[Node]) -> Iterator[Record]:
+def _removed(request: Request, state: CurrentState, nodes: Sequence[Node]) -> Iterator[Record]:
     by_address = {node.address: node for node in nodes}
-    for record in standing.records:
+    for record in state.records:
         node = by_address.get(record.address)
         if node and node.revives is not record and not record.retired:
             continue
@@ -234,4 +234,6 @@ def _removed(request: Request, standing: Standing, nodes: Sequence[Node]) -> Ite
 
 def _has_left_its_group(address: Address, nearest: Node | None) -> bool:
     """Of a group that is being resized. Another's members wait for the `up` that showed them go."""
-    return bool(nearest and nearest.roster and nearest.stirred and address != nearest.address)
+    return bool(
+        nearest and nearest.roster and nearest.follows_change and address != nearest.address
+    )

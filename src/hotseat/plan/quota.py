@@ -37,7 +37,7 @@ class _Ledger:
         self._rolls = list(dict.fromkeys(roll for roll, _ in self._in_roll.values()))
         changing = [n for n in plan.nodes if n.action is not Action.KEEP and not n.deferred]
         self._new = {
-            node: Counter(node.type.quota(node.planned.properties, plan.site))
+            node: Counter(node.type.quota(node.planned.properties, plan.lookups))
             for node in changing
             if not node.planned.external and not node.revives
         }
@@ -47,10 +47,10 @@ class _Ledger:
     def _held_by(self, record: Record | None) -> Counter[str]:
         if record is None or record.external or record.physical_id is None:
             return Counter()
-        drift = self._plan.standing.drifts.get(record.token)
+        drift = self._plan.state.drifts.get(record.token)
         if (drift and drift.missing) or record.deletion_policy == "Retain":
             return Counter()
-        return Counter(type_of(record).quota(record.properties, self._plan.site))
+        return Counter(type_of(record).quota(record.properties, self._plan.lookups))
 
     def _growth(self, node: Node, name: str) -> int:
         return max(self._new[node][name] - self._old[node][name], 0)

@@ -62,20 +62,24 @@ def check_attribute(node: Node, reference: Reference, problems: Problems) -> Non
 def _missing_attribute(node: Node, path: Path) -> tuple[str, str, list[str]] | None:
     if not path or not isinstance(name := path[0], str) or name == "show":
         return None
-    kind = node.type
-    if isinstance(kind, Group):
+    resource_type = node.type
+    if isinstance(resource_type, Group):
         # Heat finds a scaling group's own unknown attributes only when it evaluates them.
-        asked = kind.asked_of_members(name, path[1:])
-        if not asked and name.startswith("resource.") and not isinstance(kind, ScalingGroup):
+        asked = resource_type.asked_of_members(name, path[1:])
+        if (
+            not asked
+            and name.startswith("resource.")
+            and not isinstance(resource_type, ScalingGroup)
+        ):
             asked = name.split(".")[2:3]
         # So it does with the outputs of a member that is a template.
         member = node.sample
         return _missing_attribute(member, asked) if member and not member.template else None
-    known = list(kind.attributes)
-    if node.template and not isinstance(kind, RemoteStack):
+    known = list(resource_type.attributes)
+    if node.template and not isinstance(resource_type, RemoteStack):
         if name.startswith("resource."):
             return None
         known = list(node.template.outputs)
-    elif kind.takes_anything or kind.has_open_attributes:
+    elif resource_type.takes_anything or resource_type.has_open_attributes:
         return None
     return None if name in known else (name, node.planned.written_type, known)

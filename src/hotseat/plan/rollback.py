@@ -13,12 +13,12 @@ from typing import Any
 from hotseat.address import Address
 from hotseat.diagnostics import Location
 from hotseat.plan import diff
-from hotseat.plan.goal import Standing
+from hotseat.plan.goal import CurrentState
 from hotseat.plan.graph import Action, Cause, Node, Source
 from hotseat.plan.marks import EXTERNAL_ID, METADATA, given_secrets
 from hotseat.plan.order import deletion_order
-from hotseat.plan.scope import Wish
-from hotseat.plan.site import StackSite
+from hotseat.plan.scope import Definition
+from hotseat.plan.site import StackLookups
 from hotseat.plan.view import View, type_of
 from hotseat.resources.base import Effect
 from hotseat.resources.container import Container, Roster
@@ -32,13 +32,13 @@ _NOWHERE = Source(Location(""), Location(""))
 
 class Rollback:
     def __init__(
-        self, prior: Sequence[Record], standing: Standing, site: StackSite, seed: str
+        self, prior: Sequence[Record], state: CurrentState, lookups: StackLookups, seed: str
     ) -> None:
-        self._standing, self._site, self._seed = standing, site, seed
-        self._now = {record.token: record for record in standing.records}
+        self._state, self._lookups, self._seed = state, lookups, seed
+        self._now = {record.token: record for record in state.records}
         stood = [record for record in prior if self._stood(record)]
         self._prior = {record.address: record for record in stood if not record.retired}
-        self._current = {r.address: r for r in standing.records if not r.retired}
+        self._current = {r.address: r for r in state.records if not r.retired}
         self.kept = {record.token for record in stood}
         """The tokens of what the rollback must leave standing."""
         self.restored: list[Record] = []
@@ -51,7 +51,7 @@ class Rollback:
 
     def _stood(self, prior: Record) -> bool:
         """Not so a creation that had made nothing, and that the operation took up."""
-        if not prior.unborn or isinstance(type_of(prior), Container):
+        if not prior.never_created or isinstance(type_of(prior), Container):
             return True
         return prior.token in self._now and self._now[prior.token].made_in == prior.made_in
 
@@ -60,19 +60,19 @@ class Rollback:
         prior = self._prior.get(node.address)
         return prior if prior and type_of(prior) is node.type else None
 
-    def pin(self, node: Node, prior: Record, wish: Wish | None) -> Wish:
+    def pin(self, node: Node, prior: Record, definition: Definition | None) -> Definition:
         """Give the node the definition that it had, with new ids for what is made anew."""
 
         def renewed(value: Value) -> Value:
             address = self._made_anew.get(value) if isinstance(value, str) else None
-            return self._site.nodes[address].planned.physical_id if address else value
+            return self._lookups.nodes[address].planned.physical_id if address else value
 
         properties = _mapped(prior.properties, renewed) if self._made_anew else prior.properties
         parts = {name: prior.properties.get(name) for name in prior.hidden}
         parts |= {METADATA: prior.metadata, EXTERNAL_ID: prior.external and prior.physical_id}
         secrets = {name: found_in(part, given_secrets(prior)) for name, part in parts.items()}
         node.pinned = replace(
-            wish or Wish({}),
+            definition or Definition({}),
             properties=properties,
             secrets={name: held for name, held in secrets.items() if held},
             metadata=prior.metadata,
@@ -108,8 +108,8 @@ class Rollback:
         if alive is None:
             if prior.verb is Verb.DELETE:
                 return False
-            diff.decide(node, (), self._standing.drifts, self._site)
-            node.stirred, self._made_anew[str(prior.physical_id)] = True, node.address
+            diff.decide(node, (), self._state.drifts, self._lookups)
+            node.follows_change, self._made_anew[str(prior.physical_id)] = True, node.address
         elif alive.retired:
             diff.revive(node, alive)
         else:
@@ -121,7 +121,7 @@ class Rollback:
         record = self._now.get(prior.token)
         if record is None or (_is_untouched(record, prior) and not follows):
             return record
-        drift = self._standing.drifts.get(record.token, diff.NO_DRIFT)
+        drift = self._state.drifts.get(record.token, diff.NO_DRIFT)
         if drift.missing or (diff.is_past_saving(record) and not diff.is_past_saving(prior)):
             self.kept.discard(prior.token)
             return None
@@ -131,12 +131,12 @@ class Rollback:
         wanted, is_container = node.planned, isinstance(node.type, Container)
         untouched = _is_untouched(record, prior)
         if not is_container and (
-            record.unborn or (untouched and wanted.properties == record.properties)
+            record.never_created or (untouched and wanted.properties == record.properties)
         ):
             _hold(node, record)
             return
         by_operation = {c.property for c in diff.compare(node.type, record, prior.properties)}
-        causes = [*diff.compare(node.type, record, wanted.properties, self._site)]
+        causes = [*diff.compare(node.type, record, wanted.properties, self._lookups)]
         if record.external or wanted.external:
             causes = [Cause(Effect.NONE, "external_id")] * (record.external != wanted.external)
         if not untouched:
@@ -151,7 +151,7 @@ class Rollback:
         node.causes = [*causes, *diff.redescribed(record, wanted)]
         diff.carry_on(node, record)
         # What reads a group must see each member leave and come back.
-        node.stirred = node.stirred or node.interrupts
+        node.follows_change = node.follows_change or node.interrupts
 
     def complete(self, roots: Sequence[Node]) -> list[Node]:
         """The goal's nodes, and one for each changed resource that the goal does not have."""
@@ -169,7 +169,7 @@ class Rollback:
             elif (own := self._node_for(prior)) and (own.waiting or not own.held):
                 needed = (nodes[at] for at in prior.needs if at in nodes)
                 own.after = [one.address for one in needed if one.action is not Action.KEEP]
-                self._site.add(own)
+                self._lookups.add(own)
                 extra.append(nodes.setdefault(own.address, own))
         return [*roots, *extra]
 
@@ -189,7 +189,7 @@ class Rollback:
                 yield record
 
 
-def with_new_ids(pinned: Wish, view: View) -> Wish:
+def with_new_ids(pinned: Definition, view: View) -> Definition:
     """A pinned definition, once what it waited for has been made."""
 
     def known(value: Value) -> Value:

@@ -19,11 +19,11 @@ from hotseat.plan.permissions import (
     refuse_sharing,
     refuse_ungranted,
 )
-from hotseat.plan.seats import Bond, Membership, NamedGroup, Restriction, Seat
-from hotseat.plan.site import StackSite
+from hotseat.plan.seats import GroupRule, Membership, NamedGroup, Restriction, Seat
+from hotseat.plan.site import StackLookups
 from hotseat.resources.container import Container, Group
 from hotseat.resources.record import id_from
-from hotseat.resources.seating import NOVA_POLICIES, Grouping, Policy, SeatRequest
+from hotseat.resources.seating import NOVA_POLICIES, GroupSpec, Policy, SeatRequest
 from hotseat.template.values import Unknown, Value, is_known
 
 _HEIGHT = {level: height for height, level in enumerate(Level)}
@@ -31,7 +31,7 @@ _TOGETHER = (Policy.AFFINITY, Policy.SOFT_AFFINITY)
 
 
 @dataclass(frozen=True, slots=True)
-class Elsewhere:
+class OtherStacks:
     """What a stack's rules can refer to beyond the stack."""
 
     groups: Sequence[NamedGroup] | None = None
@@ -46,21 +46,27 @@ class Seating:
     def __init__(
         self,
         roots: Sequence[Node],
-        site: StackSite,
+        lookups: StackLookups,
         stack_id: str,
         project_id: str,
-        elsewhere: Elsewhere,
+        other_stacks: OtherStacks,
         problems: Problems,
     ) -> None:
-        site.catalog.inventory = with_aggregates(site.catalog.inventory, site.nodes.values())
-        self._site, self._inventory, self._problems = site, site.catalog.inventory, problems
-        self._stack_id, self._project_id, self._elsewhere = stack_id, project_id, elsewhere
-        self._rights = site.catalog.rights
+        lookups.catalog.inventory = with_aggregates(
+            lookups.catalog.inventory, lookups.nodes.values()
+        )
+        self._lookups, self._inventory, self._problems = (
+            lookups,
+            lookups.catalog.inventory,
+            problems,
+        )
+        self._stack_id, self._project_id, self._other_stacks = stack_id, project_id, other_stacks
+        self._rights = lookups.catalog.rights
         self.seats: dict[Node, Seat] = {}
         self.declared: list[NamedGroup] = []
         self._requests: dict[Node, SeatRequest] = {}
-        self._groupings: dict[Node, Grouping] = {}
-        self._bonds: dict[Node, Bond] = {}
+        self._groupings: dict[Node, GroupSpec] = {}
+        self._group_rules: dict[Node, GroupRule] = {}
         self._joined: dict[Node, dict[str, Membership]] = defaultdict(dict)
         self._shapes: dict[tuple[int, Origin], tuple[Amounts, tuple[Restriction, ...]] | None] = {}
         for root in roots:
@@ -68,7 +74,7 @@ class Seating:
         # Declarations first, since a rule may go by the name of one.
         for node, grouping in sorted(self._groupings.items(), key=lambda one: not one[1].declared):
             if grouping.policy:
-                self._bonds[node] = self._bond(node, grouping, grouping.policy)
+                self._group_rules[node] = self._group_rule(node, grouping, grouping.policy)
         for node, request in self._requests.items():
             self._join_by_hints(node, request)
         self._assign_all()
@@ -116,7 +122,7 @@ class Seating:
         self, node: Node, request: SeatRequest
     ) -> tuple[Amounts, tuple[Restriction, ...]] | None:
         """A server's demand and the hosts that it may have; None while these are unknown."""
-        flavor = self._site.flavor(request.flavor)
+        flavor = self._lookups.flavor(request.flavor)
         references = [request.server_group, *request.same_host, *request.different_host]
         references += request.named_groups
         if (
@@ -132,14 +138,14 @@ class Seating:
         return flavor.demand(boots_from_volume=request.boots_from_volume), tuple(restrictions)
 
     def _is_planned(self, reference: Value) -> bool:
-        owner = self._site.owner(reference)
+        owner = self._lookups.owner(reference)
         if owner is None or owner.deferred:
             return False
         return owner.is_server or owner.type.grouping(owner.planned.properties) is not None
 
     def _by_flavor(self, node: Node, request: SeatRequest, flavor: Flavor) -> Iterator[Restriction]:
         at = node.source.locate(["flavor"])
-        if not self._inventory.flavor(flavor.name) and not self._site.owner(request.flavor):
+        if not self._inventory.flavor(flavor.name) and not self._lookups.owner(request.flavor):
             size = f"{flavor.vcpus} vCPU, {flavor.ram_mb} MB and {flavor.disk_gb} GB"
             message = f"the flavor {flavor.name!r} is unknown, and is taken to have {size}"
             self._problems.warn(at, message, "`hotseat cloud init --inventory` sets real flavors")
@@ -175,15 +181,15 @@ class Seating:
         else:
             self._problems.error(at, f"there is no {unknown}", did_you_mean(host or zone, choices))
 
-    def _bond(self, node: Node, grouping: Grouping, policy: Policy) -> Bond:
+    def _group_rule(self, node: Node, grouping: GroupSpec, policy: Policy) -> GroupRule:
         planned, level = node.planned, grouping.level
         origin = Origin(node.address, node.source.location)
         self._require_level(level, "the rule", node.source.locate(["level"]))
         if grouping.by_nova:
             key = planned.physical_id if isinstance(planned.physical_id, str) else planned.token
-            return Bond(key, policy, level, grouping.limit, by_nova=True, origin=origin)
+            return GroupRule(key, policy, level, grouping.limit, by_nova=True, origin=origin)
         if grouping.name is None:
-            return Bond(f"{self._stack_id}/{node.address}", policy, level, origin=origin)
+            return GroupRule(f"{self._stack_id}/{node.address}", policy, level, origin=origin)
         group = NamedGroup(
             id_from(planned.token),
             self._project_id,
@@ -210,19 +216,19 @@ class Seating:
 
     def _as_it_stands(self, group: NamedGroup, node: Node) -> NamedGroup:
         """A member may keep a declaration that the stack has, and with it an admin's grant."""
-        for stored in self._elsewhere.groups or ():
+        for stored in self._other_stacks.groups or ():
             same = (stored.stack_id, stored.key) == (group.stack_id, group.key)
             if same and set(stored.projects) == set(group.projects):
                 return replace(group, by_admin=stored.by_admin)
-        if group.projects and self._elsewhere.groups is not None:
+        if group.projects and self._other_stacks.groups is not None:
             refuse_sharing(node)
         return group
 
-    def _joining(self, group: NamedGroup, node: Node) -> Bond:
+    def _joining(self, group: NamedGroup, node: Node) -> GroupRule:
         """Every way into a named group leads through here."""
-        if not self._rights.is_admin and self._elsewhere.groups is not None:
+        if not self._rights.is_admin and self._other_stacks.groups is not None:
             refuse_ungranted(group, self._project_id, node)
-        return named_bond(group, Origin(node.address, node.source.location))
+        return named_rule(group, Origin(node.address, node.source.location))
 
     def _require_level(self, level: Level, subject: str, at: Location) -> None:
         if self._inventory.hosts and level not in self._levels:
@@ -235,7 +241,7 @@ class Seating:
         return {level for level in Level if any(host.domain(level) for host in hosts)}
 
     def _others(self) -> list[NamedGroup]:
-        return [g for g in self._elsewhere.groups or () if g.stack_id != self._stack_id]
+        return [g for g in self._other_stacks.groups or () if g.stack_id != self._stack_id]
 
     def _usable(self) -> list[NamedGroup]:
         usable = [
@@ -245,9 +251,9 @@ class Seating:
         ]
         return sorted(usable, key=lambda group: group.project_id != self._project_id)
 
-    def _named(self, reference: Value, node: Node, path: list[str]) -> Bond | None:
-        if (owner := self._site.owner(reference)) in self._bonds:
-            return self._bonds[owner]
+    def _named(self, reference: Value, node: Node, path: list[str]) -> GroupRule | None:
+        if (owner := self._lookups.owner(reference)) in self._group_rules:
+            return self._group_rules[owner]
         usable, at = self._usable(), node.source.locate(path)
         for group in usable:
             if reference in (group.name, group.id):
@@ -257,33 +263,33 @@ class Seating:
         if not is_known(reference):
             message = f"the group that {node.address} joins is known only while it is built"
             self._problems.notice(at, message)
-        elif self._elsewhere.groups is not None:
+        elif self._other_stacks.groups is not None:
             hint = did_you_mean(reference, [group.name for group in usable])
             hint = hint or "`hotseat groups create` or an OS::Valet::Group makes one"
             self._problems.error(at, f"there is no group {reference!r}", hint)
         return None
 
-    def _join(self, server: Node, bond: Bond, member: Node | None = None) -> None:
+    def _join(self, server: Node, group_rule: GroupRule, member: Node | None = None) -> None:
         if server in self.seats:
             name = f"{self._stack_id}/{(member or server).address}"
-            self._joined[server].setdefault(bond.key, Membership(bond, name))
+            self._joined[server].setdefault(group_rule.key, Membership(group_rule, name))
 
     def _join_by_hints(self, node: Node, request: SeatRequest) -> None:
-        if request.server_group and (bond := self._server_group(node, request.server_group)):
-            self._join(node, bond)
+        if request.server_group and (group_rule := self._server_group(node, request.server_group)):
+            self._join(node, group_rule)
         for reference in request.named_groups:
-            if bond := self._named(reference, node, ["metadata", "valet", "groups"]):
-                self._join(node, bond)
+            if group_rule := self._named(reference, node, ["metadata", "valet", "groups"]):
+                self._join(node, group_rule)
         if request.same_host:
             self._keep_near(node, request.same_host)
         if request.different_host:
             self._keep_away(node, request.different_host)
 
-    def _server_group(self, node: Node, reference: Value) -> Bond | None:
-        owner = self._site.owner(reference, Kind.SERVER_GROUP)
-        if owner in self._bonds and self._bonds[owner].by_nova:
-            return self._bonds[owner]
-        found = self._site.find(Kind.SERVER_GROUP, reference)
+    def _server_group(self, node: Node, reference: Value) -> GroupRule | None:
+        owner = self._lookups.owner(reference, Kind.SERVER_GROUP)
+        if owner in self._group_rules and self._group_rules[owner].by_nova:
+            return self._group_rules[owner]
+        found = self._lookups.find(Kind.SERVER_GROUP, reference)
         at = node.source.locate(["scheduler_hints", "group"])
         if found is None:
             named = owner.address if owner else reference
@@ -292,7 +298,7 @@ class Seating:
         policy = NOVA_POLICIES.get(found.get("policy") or "")
         limit = int((found.get("rules") or {}).get("max_server_per_host", 1))
         origin = Origin(self.seats[node].origin.address, at)
-        return Bond(found["id"], policy, Level.HOST, limit, by_nova=True, origin=origin)
+        return GroupRule(found["id"], policy, Level.HOST, limit, by_nova=True, origin=origin)
 
     def _keep_near(self, node: Node, references: Sequence[Value]) -> None:
         """Nova is content with the host of any one of the servers."""
@@ -321,50 +327,54 @@ class Seating:
         """The servers of this stack that a hint names, and the hosts of the others."""
         inside, hosts = [], []
         for reference in references:
-            if (other := self._site.owner(reference, Kind.SERVER)) in self.seats:
+            if (other := self._lookups.owner(reference, Kind.SERVER)) in self.seats:
                 inside.append(other)
             elif host := self._host_of(str(reference)):
                 hosts.append(host)
-            elif self._inventory.hosts and self._elsewhere.hosts is not None:
+            elif self._inventory.hosts and self._other_stacks.hosts is not None:
                 message = f"{hint}: no server {reference!r} is known, so the hint has no effect"
                 self._problems.warn(node.source.locate(["scheduler_hints", hint]), message)
         return inside, tuple(hosts)
 
     def _host_of(self, server_id: str) -> str | None:
         """To a member, another project's server is as unknown as one that never was."""
-        host = (self._elsewhere.hosts or {}).get(server_id)
+        host = (self._other_stacks.hosts or {}).get(server_id)
         if host is None or self._rights.is_admin:
             return host
-        found = self._site.find(Kind.SERVER, server_id)
+        found = self._lookups.find(Kind.SERVER, server_id)
         return host if found and found.get("tenant_id") == self._project_id else None
 
     def _pair(self, node: Node, other: Node, hint: str, policy: Policy) -> None:
         key = f"{self._stack_id}/{node.address}/{hint}/{other.address}"
         at = node.source.locate(["scheduler_hints", hint])
-        bond = Bond(key, policy, origin=Origin(self.seats[node].origin.address, at))
-        self._join(node, bond)
-        self._join(other, bond)
+        group_rule = GroupRule(key, policy, origin=Origin(self.seats[node].origin.address, at))
+        self._join(node, group_rule)
+        self._join(other, group_rule)
 
     def _assign_all(self) -> None:
         """Inner rules first, so that those around them know which servers count as one."""
         self._servers: dict[Node, list[Node]] = {}
-        nova = {bond.key: node for node, bond in self._bonds.items() if bond.by_nova}
+        nova = {
+            group_rule.key: node
+            for node, group_rule in self._group_rules.items()
+            if group_rule.by_nova
+        }
         for server, memberships in self._joined.items():
             for key in memberships:
                 if key in nova:
                     self._servers.setdefault(nova[key], []).append(server)
         for node, grouping in self._groupings.items():
-            bond = self._bonds.get(node)
-            if bond is None and grouping.joins is not None:
-                bond = self._named(grouping.joins, node, ["group"])
-            if bond and not grouping.by_nova:
-                self._bonds[node] = bond
+            group_rule = self._group_rules.get(node)
+            if group_rule is None and grouping.joins is not None:
+                group_rule = self._named(grouping.joins, node, ["group"])
+            if group_rule and not grouping.by_nova:
+                self._group_rules[node] = group_rule
                 self._servers[node] = []
                 for position, reference in enumerate(grouping.members):
-                    self._assign(node, bond, reference, position)
+                    self._assign(node, group_rule, reference, position)
 
-    def _assign(self, node: Node, bond: Bond, reference: Value, position: int) -> None:
-        member, problems = self._site.owner(reference), self._problems
+    def _assign(self, node: Node, group_rule: GroupRule, reference: Value, position: int) -> None:
+        member, problems = self._lookups.owner(reference), self._problems
         at = node.source.locate(["resources", position])
         if member is None and isinstance(reference, Unknown):
             problems.notice(at, f"some members of {node.address} are known only while it is built")
@@ -375,44 +385,55 @@ class Seating:
         elif member in self._groupings and self._groupings[member].declared:
             message = f"the named group {member.address} cannot be nested"
             problems.error(at, message, "list its servers or its assignment instead")
-        elif member in self._bonds:
-            self._assign_group(node, bond, member, position)
+        elif member in self._group_rules:
+            self._assign_group(node, group_rule, member, position)
         elif isinstance(member.type, Container):
             servers = [inner for inner in member.walk(samples=True) if inner in self.seats]
-            for server, unit in self._units(servers, member, bond.level).items():
-                self._add(node, server, bond, unit)
+            for server, unit in self._units(servers, member, group_rule.level).items():
+                self._add(node, server, group_rule, unit)
         elif member.is_server or member.deferred or member in self._groupings:
-            self._add(node, member, bond, member)
+            self._add(node, member, group_rule, member)
         elif member.type.kind is Kind.VOLUME:
             problems.notice(at, f"{member.address} is a volume, and only servers are placed")
         else:
             kind = member.planned.written_type
             problems.error(at, f"{member.address} ({kind}) is no server or group of servers")
 
-    def _assign_group(self, node: Node, bond: Bond, inner: Node, position: int) -> None:
-        nested, at = self._bonds[inner], node.source.locate(["resources", position])
-        if nested.policy not in _TOGETHER and bond.policy is not Policy.AFFINITY:
-            message = f"the {nested.policy} group {inner.address} cannot be nested in {bond.policy}"
+    def _assign_group(self, node: Node, group_rule: GroupRule, inner: Node, position: int) -> None:
+        nested, at = self._group_rules[inner], node.source.locate(["resources", position])
+        if nested.policy not in _TOGETHER and group_rule.policy is not Policy.AFFINITY:
+            message = (
+                f"the {nested.policy} group {inner.address} cannot be nested in {group_rule.policy}"
+            )
             self._problems.error(at, message, "only affinity groups can; list its servers instead")
-        elif _HEIGHT[nested.level] > _HEIGHT[bond.level]:
-            message = f"{inner.address} is at {nested.level} level, above this group's {bond.level}"
+        elif _HEIGHT[nested.level] > _HEIGHT[group_rule.level]:
+            message = (
+                f"{inner.address} is at {nested.level} level, above this group's {group_rule.level}"
+            )
             self._problems.error(at, message)
         else:
             for server in self._servers.get(inner, ()):
-                self._add(node, server, bond, inner if nested.policy is Policy.AFFINITY else server)
+                self._add(
+                    node, server, group_rule, inner if nested.policy is Policy.AFFINITY else server
+                )
 
-    def _add(self, node: Node, server: Node, bond: Bond, member: Node) -> None:
-        self._join(server, bond, member)
+    def _add(self, node: Node, server: Node, group_rule: GroupRule, member: Node) -> None:
+        self._join(server, group_rule, member)
         self._servers[node].append(server)
 
     def _units(self, servers: list[Node], container: Node, level: Level) -> dict[Node, Node]:
         """For each server, the first of those that affinity rules in the container tie it to."""
         tied: dict[str, list[Node]] = defaultdict(list)
         for server in servers:
-            for bond in (membership.bond for membership in self._joined[server].values()):
-                is_low = bond.policy is Policy.AFFINITY and _HEIGHT[bond.level] <= _HEIGHT[level]
-                if is_low and Address(bond.origin.address).within(container.address):
-                    tied[bond.key].append(server)
+            for group_rule in (
+                membership.group_rule for membership in self._joined[server].values()
+            ):
+                is_low = (
+                    group_rule.policy is Policy.AFFINITY
+                    and _HEIGHT[group_rule.level] <= _HEIGHT[level]
+                )
+                if is_low and Address(group_rule.origin.address).within(container.address):
+                    tied[group_rule.key].append(server)
         units: dict[Node, Node] = {}
         for first in servers:
             pending = [first]
@@ -424,13 +445,15 @@ class Seating:
         return units
 
     def _check_exclusivity(self, node: Node, seat: Seat) -> None:
-        bonds = [m.bond for m in seat.memberships if m.bond.policy is Policy.EXCLUSIVITY]
-        if len(bonds) > 1:
-            groups = " and ".join(bond.origin.address for bond in bonds)
+        group_rules = [
+            m.group_rule for m in seat.memberships if m.group_rule.policy is Policy.EXCLUSIVITY
+        ]
+        if len(group_rules) > 1:
+            groups = " and ".join(group_rule.origin.address for group_rule in group_rules)
             message = f"{seat.origin.address} is in two exclusivity groups: {groups}"
-            self._problems.error(bonds[1].origin.location or node.source.location, message)
+            self._problems.error(group_rules[1].origin.location or node.source.location, message)
 
 
-def named_bond(group: NamedGroup, origin: Origin) -> Bond:
+def named_rule(group: NamedGroup, origin: Origin) -> GroupRule:
     name = group.name if group.project_id == "local" else f"{group.name} of {group.project_id}"
-    return Bond(group.key, group.policy, group.level, name=name, origin=origin)
+    return GroupRule(group.key, group.policy, group.level, name=name, origin=origin)

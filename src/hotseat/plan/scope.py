@@ -24,7 +24,7 @@ from hotseat.template.values import UNKNOWN, Path, Unknown, Value
 
 
 @dataclass(frozen=True)
-class World:
+class EvalContext:
     """What all the scopes of a stack share."""
 
     library: Library
@@ -60,7 +60,7 @@ def _is_converted(default: Value, declared: Parameter, value: Value) -> bool:
 
 
 @dataclass(slots=True)
-class Wish:
+class Definition:
     """A resource's definition, evaluated."""
 
     properties: dict[str, Any] | Unknown
@@ -95,32 +95,32 @@ class TemplateScope:
 
     def __init__(
         self,
-        world: World,
+        context: EvalContext,
         address: Address,
         template: Template,
         parameters: Mapping[str, Value],
         *,
         handed_down: Mapping[str, set[str]] | None = None,
-        facade: Wish | None = None,
+        facade: Definition | None = None,
         problems: Problems | None = None,
     ) -> None:
-        self.world, self.address = world, address
+        self.context, self.address = context, address
         self.template, self.parameters = template, parameters
         self._hidden = {**(handed_down or {})}
-        for name, held in world.secret_parameters(template, parameters).items():
+        for name, held in context.secret_parameters(template, parameters).items():
             self._hidden[name] = held | self._hidden.get(name, set())
         self._inputs: list[Value] = []
         self._facade = facade
-        self._view = world.view
-        self.evaluator = Evaluator(template, self, problems, world.view.secrets)
+        self._view = context.view
+        self.evaluator = Evaluator(template, self, problems, context.view.secrets)
         self.enabled: Collection[str] = template.resources
         """The resources whose conditions hold."""
         for held in self._hidden.values():
             self._view.secrets.learn(held)
 
-    def wish(self, name: str, *, inert: bool = False) -> Wish:
+    def define(self, name: str, *, inert: bool = False) -> Definition:
         """Raises EvaluationError. The properties of what is `inert` are never evaluated."""
-        definition, secrets = self.template.resources[name], self._view.secrets
+        declaration, secrets = self.template.resources[name], self._view.secrets
         found: dict[str, set[str]] = {}
         self._inputs = [self._facade.inputs] if self._facade else []
         secrets.take()
@@ -133,17 +133,17 @@ class TemplateScope:
                 found[part] = held
             return value
 
-        wish = Wish({}, secrets=found, inputs=self._inputs)
+        definition = Definition({}, secrets=found, inputs=self._inputs)
         if not inert:
-            properties = self._evaluate_map(definition.properties, found)
-            wish.properties = UNKNOWN if properties.get("") is UNKNOWN else properties
-            wish.lenders = self._view.lenders(properties)
-            wish.metadata = evaluate(METADATA, definition.metadata)
-            wish.update_policy = evaluate(UPDATE_POLICY, definition.update_policy)
-        wish.external_id = evaluate(EXTERNAL_ID, definition.external_id)
-        wish.deletion_policy = self.evaluator.deletion_policy(definition)
+            properties = self._evaluate_map(declaration.properties, found)
+            definition.properties = UNKNOWN if properties.get("") is UNKNOWN else properties
+            definition.lenders = self._view.lenders(properties)
+            definition.metadata = evaluate(METADATA, declaration.metadata)
+            definition.update_policy = evaluate(UPDATE_POLICY, declaration.update_policy)
+        definition.external_id = evaluate(EXTERNAL_ID, declaration.external_id)
+        definition.deletion_policy = self.evaluator.deletion_policy(declaration)
         self._inputs = []
-        return wish
+        return definition
 
     def _secrets_in(self, value: Value) -> set[str]:
         """In the value that has just been worked out."""
@@ -208,7 +208,7 @@ class TemplateScope:
 
     def file(self, name: str) -> str:
         try:
-            return self.world.library.text(name)
+            return self.context.library.text(name)
         except OSError as error:
             raise LookupError(str(error)) from None
 
@@ -219,7 +219,7 @@ class TemplateScope:
         return getattr(self._facade, key) or {}
 
     def zones(self) -> list[str]:
-        return list(self.world.zones)
+        return list(self.context.zones)
 
 
 class GroupScope:
@@ -227,53 +227,60 @@ class GroupScope:
 
     def __init__(
         self,
-        world: World,
+        context: EvalContext,
         address: Address,
         group: Group,
         group_id: Value,
         properties: Properties,
-        wish: Wish,
+        definition: Definition,
         location: Location,
     ) -> None:
-        self.world, self.address = world, address
+        self.context, self.address = context, address
         self._group = group
-        found = secrets_by_name(group, wish, properties)
+        found = secrets_by_name(group, definition, properties)
         # A hidden count of 2 says nothing of a member's size of 2.
         passed_on = (properties.keys() & found) - set(group.shape)
         self._secrets = {one for name in passed_on for one in found[name]}
-        self._inputs = wish.inputs
+        self._inputs = definition.inputs
         if isinstance(group, ResourceGroup) and isinstance(index := properties["index_var"], str):
             # Members get text with their number in it, which is known by the rest.
             self._secrets |= _around(index, self._secrets)
-            self._inputs = [wish.inputs, list(_around(index, texts(properties["resource_def"])))]
+            self._inputs = [
+                definition.inputs,
+                list(_around(index, texts(properties["resource_def"]))),
+            ]
         self._properties = group.borrow(properties, group_id, self._lend)
         self._location = location
-        self._last: tuple[Member, Wish] | None = None
+        self._last: tuple[Member, Definition] | None = None
 
     def _lend(self, reference: Value) -> Record | None:
-        record = self.world.view.owner(reference)
+        record = self.context.view.owner(reference)
         self._secrets.update(given_secrets(record) if record else ())
         return record
 
     def member(self, name: str) -> Member:
         return self._group.member(self._properties, name)
 
-    def wish(self, name: str, *, inert: bool = False) -> Wish:
-        return Wish({}) if inert else self.wish_of(self.member(name))
+    def define(self, name: str, *, inert: bool = False) -> Definition:
+        return Definition({}) if inert else self.define_member(self.member(name))
 
-    def wish_of(self, member: Member) -> Wish:
+    def define_member(self, member: Member) -> Definition:
         if self._last and self._last[0] == member:
             return self._last[1]
         properties = {} if member.properties is None else member.properties
         if not isinstance(properties, dict | Unknown):
             raise EvaluationError("a member's properties must be a map", self._location, None)
-        wish = Wish(properties, member.metadata, member.update_policy, member.deletion_policy)
+        definition = Definition(
+            properties, member.metadata, member.update_policy, member.deletion_policy
+        )
         parts = properties if isinstance(properties, dict) else {}
         others = {METADATA: member.metadata, UPDATE_POLICY: member.update_policy}
-        wish.secrets = _by_key(parts | others, self._secrets | self.world.view.secrets.written)
-        wish.lenders, wish.inputs = self.world.view.lenders(properties), self._inputs
-        self._last = member, wish
-        return wish
+        definition.secrets = _by_key(
+            parts | others, self._secrets | self.context.view.secrets.written
+        )
+        definition.lenders, definition.inputs = self.context.view.lenders(properties), self._inputs
+        self._last = member, definition
+        return definition
 
 
 def _around(marker: str, written: Collection[str]) -> set[str]:

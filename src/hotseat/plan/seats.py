@@ -29,7 +29,7 @@ from hotseat.resources.seating import Policy
 
 
 @dataclass(frozen=True, slots=True)
-class Bond:
+class GroupRule:
     """A group and its rule. Seats whose bonds have the same key are in one group."""
 
     key: str
@@ -54,7 +54,7 @@ class Bond:
 
 @dataclass(frozen=True, slots=True)
 class Membership:
-    bond: Bond
+    group_rule: GroupRule
     member: str
     """Servers with the same member count as one."""
 
@@ -152,17 +152,17 @@ def problem_of(
     restricted: dict[tuple[Restriction, Origin], list[str]] = defaultdict(list)
     for seat in staying:
         for membership in seat.memberships:
-            groups[membership.bond.key].join(membership, seat)
+            groups[membership.group_rule.key].join(membership, seat)
         for restriction in seat.restrictions:
             restricted[restriction, seat.origin].append(seat.key)
     for seat in going:
         for membership in seat.memberships:
-            groups[membership.bond.key].linger(membership, seat, beside)
+            groups[membership.group_rule.key].linger(membership, seat, beside)
     for seat in expected:
         for membership in seat.memberships:
-            if membership.bond.policy is Policy.QUORUM_DIVERSITY:
-                groups[membership.bond.key].expected.add(membership.member)
-    tenants = _tenant_names(group.bond for group in groups.values() if group.bond)
+            if membership.group_rule.policy is Policy.QUORUM_DIVERSITY:
+                groups[membership.group_rule.key].expected.add(membership.member)
+    tenants = _tenant_names(group.group_rule for group in groups.values() if group.group_rule)
     rules = [rule for group in groups.values() for rule in group.rules(tenants)]
     allowed = {r: r.hosts(inventory) for r in dict.fromkeys(r for r, _ in restricted)}
     rules += [
@@ -171,54 +171,60 @@ def problem_of(
     return Problem(inventory.hosts, servers, rules)
 
 
-def _tenant_names(bonds: Iterable[Bond]) -> dict[tuple[str, str], str]:
+def _tenant_names(group_rules: Iterable[GroupRule]) -> dict[tuple[str, str], str]:
     """A different name for each tenant, which tells of no project and of no foreign group."""
     names: dict[tuple[str, str], str] = {}
     namesakes = Counter[str]()
-    exclusive = (bond for bond in bonds if bond.policy is Policy.EXCLUSIVITY)
-    for bond in sorted(exclusive, key=lambda bond: bond.origin == FOREIGN):
-        if bond.tenant not in names:
-            name = "another project" if bond.origin == FOREIGN else bond.tenant[1]
+    exclusive = (
+        group_rule for group_rule in group_rules if group_rule.policy is Policy.EXCLUSIVITY
+    )
+    for group_rule in sorted(exclusive, key=lambda group_rule: group_rule.origin == FOREIGN):
+        if group_rule.tenant not in names:
+            name = "another project" if group_rule.origin == FOREIGN else group_rule.tenant[1]
             namesakes[name] += 1
-            names[bond.tenant] = name if namesakes[name] == 1 else f"{name} ({namesakes[name]})"
+            names[group_rule.tenant] = (
+                name if namesakes[name] == 1 else f"{name} ({namesakes[name]})"
+            )
     return names
 
 
 class _Group:
     def __init__(self) -> None:
-        self.bond: Bond | None = None
+        self.group_rule: GroupRule | None = None
         self.members: dict[str, list[str]] = {}
         self.lingering: list[str] = []
         self.succeeded: dict[str, list[str]] = {}
         self.expected: set[str] = set()
 
     def join(self, membership: Membership, seat: Seat) -> None:
-        self._learn(membership.bond)
+        self._learn(membership.group_rule)
         self.members.setdefault(membership.member, []).append(seat.key)
 
     def linger(self, membership: Membership, seat: Seat, beside: bool) -> None:
-        self._learn(membership.bond)
-        if beside and not membership.bond.by_nova and membership.member in self.members:
+        self._learn(membership.group_rule)
+        if beside and not membership.group_rule.by_nova and membership.member in self.members:
             self.succeeded.setdefault(membership.member, []).append(seat.key)
         else:
             self.lingering.append(seat.key)
 
-    def _learn(self, bond: Bond) -> None:
+    def _learn(self, group_rule: GroupRule) -> None:
         """Of its servers' bonds, keep the first that says the rule and may be told of."""
-        known = self.bond
-        if known is None or known.policy is None or (bond.policy and known.origin == FOREIGN):
-            self.bond = bond
+        known = self.group_rule
+        if known is None or known.policy is None or (group_rule.policy and known.origin == FOREIGN):
+            self.group_rule = group_rule
 
     def rules(self, tenants: Mapping[tuple[str, str], str]) -> Iterator[Rule]:
-        bond = self.bond
-        if bond is None or bond.policy is None:
+        group_rule = self.group_rule
+        if group_rule is None or group_rule.policy is None:
             return
-        level, origin = bond.level, bond.origin
+        level, origin = group_rule.level, group_rule.origin
         members = list(self.members.values())
         servers = [key for member in members for key in member]
-        match bond.policy:
+        match group_rule.policy:
             case Policy.AFFINITY:
-                yield Together(level, servers + (self.lingering if bond.by_nova else []), origin)
+                yield Together(
+                    level, servers + (self.lingering if group_rule.by_nova else []), origin
+                )
             case Policy.SOFT_AFFINITY:
                 yield Together(level, servers, origin, soft=True)
             case Policy.SPREAD:
@@ -226,23 +232,30 @@ class _Group:
             case Policy.EXCLUSIVITY:
                 going = [key for keys in self.succeeded.values() for key in keys]
                 yield Exclusive(
-                    level, tenants[bond.tenant], servers + self.lingering + going, origin
+                    level, tenants[group_rule.tenant], servers + self.lingering + going, origin
                 )
             case Policy.DIVERSITY | Policy.QUORUM_DIVERSITY:
-                yield from self._apart(bond)
+                yield from self._apart(group_rule)
             case _:
-                assert_never(bond.policy)
+                assert_never(group_rule.policy)
 
-    def _apart(self, bond: Bond) -> Iterator[Rule]:
-        limit = bond.limit
-        if quorum := bond.policy is Policy.QUORUM_DIVERSITY:
+    def _apart(self, group_rule: GroupRule) -> Iterator[Rule]:
+        limit = group_rule.limit
+        if quorum := group_rule.policy is Policy.QUORUM_DIVERSITY:
             limit = quorum_limit(len(self.expected.union(self.members)))
         members = [keys + self.succeeded.get(name, []) for name, keys in self.members.items()]
         members += [[key] for key in self.lingering]
-        limit_name = "max_server_per_host" if bond.by_nova else None
-        yield Apart(bond.level, members, bond.origin, limit, limit_name=limit_name, quorum=quorum)
+        limit_name = "max_server_per_host" if group_rule.by_nova else None
+        yield Apart(
+            group_rule.level,
+            members,
+            group_rule.origin,
+            limit,
+            limit_name=limit_name,
+            quorum=quorum,
+        )
         for name, keys in self.succeeded.items():
-            yield Together(bond.level, self.members[name] + keys, bond.origin)
+            yield Together(group_rule.level, self.members[name] + keys, group_rule.origin)
 
 
 def spread_domains(
@@ -252,9 +265,12 @@ def spread_domains(
     hosts = {host.name: host for host in inventory.hosts}
     found = {
         seat: [
-            (m.bond.key, hosts[seat.host].domain(m.bond.level) if seat.host in hosts else None)
+            (
+                m.group_rule.key,
+                hosts[seat.host].domain(m.group_rule.level) if seat.host in hosts else None,
+            )
             for m in seat.memberships
-            if m.bond.policy is Policy.SPREAD
+            if m.group_rule.policy is Policy.SPREAD
         ]
         for seat in seats
         if seat.memberships

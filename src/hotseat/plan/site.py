@@ -72,7 +72,7 @@ class Catalog:
         return None if found.get("assumed") else found
 
 
-class StackSite:
+class StackLookups:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.lacks = catalog.lacks

@@ -11,7 +11,7 @@ from hotseat.resources.container import Container, Group
 from hotseat.resources.groups.nested import NestedStack, RemoteStack
 from hotseat.resources.record import Record
 from hotseat.resources.registry import find_type
-from hotseat.template.library import is_template_name
+from hotseat.template.paths import is_template_name
 from hotseat.template.secrecy import HIDDEN, Secrets, found_in, is_distinct, scalars
 from hotseat.template.values import UNKNOWN, Path, Unknown, Value, is_known
 
@@ -44,7 +44,7 @@ class View:
 
     def is_up(self, address: Address) -> bool:
         record = self.records.get(address)
-        return record is not None and not record.failed and not record.unborn
+        return record is not None and not record.failed and not record.never_created
 
     def owner(self, reference: Value) -> Record | None:
         """The resource whose id this is, whether or not the id is known yet."""
@@ -56,9 +56,9 @@ class View:
         record = self.records.get(address)
         if record is None or record.physical_id is None:
             return Unknown(address)
-        kind = type_of(record)
-        value = kind.reference(record)
-        if isinstance(kind, Container):
+        resource_type = type_of(record)
+        value = resource_type.reference(record)
+        if isinstance(resource_type, Container):
             if value != record.physical_id:
                 self.secrets.read(_in_output(record, "OS::stack_id", value))
         elif value != record.physical_id and marked_outputs(record):
@@ -81,42 +81,44 @@ class View:
             return UNKNOWN
         if self.read is not None:
             self.read.add(address)
-        kind = type_of(record)
+        resource_type = type_of(record)
         if not path:
-            return self._all_attributes(record, kind)
+            return self._all_attributes(record, resource_type)
         name, *keys = path
         if not isinstance(name, str):
             return UNKNOWN
-        if isinstance(kind, Container):
+        if isinstance(resource_type, Container):
             if "deferred" in record.data:
                 return UNKNOWN
-            value = kind.read(record, name, keys, self)
-        elif not kind.has_attribute(name):
+            value = resource_type.read(record, name, keys, self)
+        elif not resource_type.has_attribute(name):
             raise BadAttribute(f"{address!r} has no attribute {name!r}")
-        elif record.unborn:
+        elif record.never_created:
             return UNKNOWN
         else:
-            value = kind.attribute(record, name, keys)
+            value = resource_type.attribute(record, name, keys)
         self.secrets.read(self.secrets_in(record, path, value))
         return value
 
     def secrets_in(self, record: Record, path: Path, value: Value) -> set[str]:
         """In the value of an attribute. A member's own are noted as the group reads them."""
-        kind, name = type_of(record), str(path[0])
-        if isinstance(kind, RemoteStack):
+        resource_type, name = type_of(record), str(path[0])
+        if isinstance(resource_type, RemoteStack):
             names = (path[1:2] or marked_outputs(record)) if name == "outputs" else ()
             return {one for output in names for one in _in_output(record, str(output), value)}
-        if isinstance(kind, Group):
+        if isinstance(resource_type, Group):
             return set(filter(is_distinct, found_in(value, given_secrets(record))))
-        if isinstance(kind, Container):
+        if isinstance(resource_type, Container):
             return _in_output(record, name, value)
         found = (
-            in_attribute(record, kind, name, value) if record.hidden or record.secrets else set()
+            in_attribute(record, resource_type, name, value)
+            if record.hidden or record.secrets
+            else set()
         )
-        declared = kind.attributes.get(name)
-        if kind.has_open_attributes or (declared and declared.reported):
+        declared = resource_type.attributes.get(name)
+        if resource_type.has_open_attributes or (declared and declared.reported):
             found |= self.secrets.found_in(value)
-        elif kind.kind and (others := self.secrets.found_in(value) - found):
+        elif resource_type.kind and (others := self.secrets.found_in(value) - found):
             found |= others & self._related_secrets(record)
         return found if is_known(value) or not (declared and declared.secret) else found | {""}
 
@@ -131,11 +133,11 @@ class View:
             for secret in secrets
         }
 
-    def _all_attributes(self, record: Record, kind: ResourceType) -> Value:
+    def _all_attributes(self, record: Record, resource_type: ResourceType) -> Value:
         if "deferred" in record.data:
             return UNKNOWN
         found = {}
-        for name in record.attributes if kind is NESTED else kind.attributes:
+        for name in record.attributes if resource_type is NESTED else resource_type.attributes:
             with suppress(BadAttribute):
                 found[name] = self.attribute(record.address, [name])
         return found

@@ -29,7 +29,7 @@ from hotseat.resources.base import Effect, Succession
 
 
 @dataclass(frozen=True, slots=True)
-class Room:
+class Capacity:
     """A cloud's hosts and every claim on them, at one moment."""
 
     inventory: Inventory
@@ -41,7 +41,7 @@ class Room:
     """A reservation holds only if no other was made since this one."""
     promised: Sequence[Seat] = ()
     """What the stack that is being planned has reserved and not begun to build."""
-    has_twins: bool = False
+    has_duplicates: bool = False
     """Whether a runner that lost its turn has made a server in vain, which is about to go."""
 
 
@@ -59,46 +59,53 @@ class Preferences:
     """Hosts that have just refused a server. They are used only if nothing else will do."""
 
 
-def find_way(plan: Plan, room: Room, preferences: Preferences, problems: Problems) -> None:
+def find_transition(
+    plan: Plan, capacity: Capacity, preferences: Preferences, problems: Problems
+) -> None:
     """Give the plan its answer and, if it is placed, its hosts and batches."""
     began = time.perf_counter()
     rolls = find_rolls(plan.nodes)
-    if refusal := fit_quotas(plan, rolls, room.inventory.quotas, room.quota_used):
+    if refusal := fit_quotas(plan, rolls, capacity.inventory.quotas, capacity.quota_used):
         plan.answer = refusal
-    elif not room.inventory.hosts:
-        from hotseat.plan.blind import place_blindly
+    elif not capacity.inventory.hosts:
+        from hotseat.plan.blind import place_without_hosts
 
-        plan.answer = place_blindly(plan, room, problems, preferences.time_limit)
+        plan.answer = place_without_hosts(plan, capacity, problems, preferences.time_limit)
     elif plan.seats:
-        plan.answer = _Way(plan, room, rolls, preferences, problems).find()
+        plan.answer = _Transition(plan, capacity, rolls, preferences, problems).find()
     if isinstance(plan.answer, Placed):
         widen_clearings(plan, rolls, problems)
         schedule(plan.nodes, rolls)
     plan.solve_seconds = time.perf_counter() - began
 
 
-class _Way:
+class _Transition:
     def __init__(
         self,
         plan: Plan,
-        room: Room,
+        capacity: Capacity,
         rolls: Sequence[Roll],
         preferences: Preferences,
         problems: Problems,
     ) -> None:
         self._plan, self._preferences, self._problems = plan, preferences, problems
-        self._inventory, self._names_hosts = room.inventory, plan.site.catalog.rights.sees_all
+        self._inventory, self._names_hosts = (
+            capacity.inventory,
+            plan.lookups.catalog.rights.sees_all,
+        )
         self._deadline = time.monotonic() + preferences.time_limit
         self._in_roll = outermost(rolls)
-        self._records = {record.token: record for record in plan.standing.records}
+        self._records = {record.token: record for record in plan.state.records}
         self._nodes = {seat: node for node, seat in plan.seats.items()}
         stack_id = plan.request.stack_id
-        self._before = {s.token: s for s in room.seats if s.stack_id == stack_id and s.host}
-        self._standing = [seat for seat in room.seats if seat.stack_id != stack_id]
+        self._before = {s.token: s for s in capacity.seats if s.stack_id == stack_id and s.host}
+        self._standing = [seat for seat in capacity.seats if seat.stack_id != stack_id]
         self._arriving: list[Seat] = []
         self._leaving: list[Seat] = []
         self._predecessors: dict[Seat, Seat] = {}
-        self._prefer = {seat.address: seat.host for seat in room.promised} | {**preferences.prefer}
+        self._prefer = {seat.address: seat.host for seat in capacity.promised} | {
+            **preferences.prefer
+        }
         self._sort_seats()
 
     def _sort_seats(self) -> None:
@@ -172,7 +179,7 @@ class _Way:
         """Place the new while all the old still stand, each near its predecessor if it can be."""
         if not leaving:
             return self._solve(standing, arriving, explain=arriving is self._arriving)
-        if any(not m.bond.by_nova for seat in leaving for m in seat.memberships):
+        if any(not m.group_rule.by_nova for seat in leaving for m in seat.memberships):
             answer = self._solve(standing, arriving, leaving, beside=True)
             if isinstance(answer, Placed):
                 return answer
@@ -192,7 +199,7 @@ class _Way:
             cause = Cause(Effect.UPDATE, "host", note="it moves to another host")
         node.causes = [*node.causes, cause]
         for address in node.address.lineage():
-            enclosing = self._plan.site.nodes[address]
+            enclosing = self._plan.lookups.nodes[address]
             if enclosing.action is Action.KEEP:
                 enclosing.action = Action.UPDATE
 

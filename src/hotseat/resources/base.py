@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol, TypeAlias
 from hotseat.clouds.interface import CloudObject, Kind
 from hotseat.inventory.model import Flavor
 from hotseat.resources.record import Record
-from hotseat.resources.seating import Grouping, SeatRequest
+from hotseat.resources.seating import GroupSpec, SeatRequest
 from hotseat.resources.step import Step
 from hotseat.template.schema import Attribute, Finding, Schema
 from hotseat.template.values import UNKNOWN, Path, Value, select
@@ -39,7 +39,7 @@ class BadAttribute(Exception):
     """An attribute has no value. The message is for the user."""
 
 
-class Site(Protocol):
+class Lookups(Protocol):
     """What a type may ask while a plan is made."""
 
     def lacks(self, feature: str) -> str | None:
@@ -87,7 +87,7 @@ class ResourceType:
         """Rewrite old forms that are more than another name. Must not change its argument."""
         return properties
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         """What the schema cannot say."""
         return ()
 
@@ -107,11 +107,11 @@ class ResourceType:
     def succession(self, old: Record, new: Properties) -> Succession:
         return Succession.CREATE_FIRST
 
-    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+    def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         """Labels for what others wait for without saying so, such as a network's subnets."""
         return ()
 
-    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         """It is made after, and deleted before, whatever in the stack provides these."""
         return ()
 
@@ -119,7 +119,7 @@ class ResourceType:
         """The names and ids that it asks for, and that no other object of its kind may have."""
         return ()
 
-    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+    def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         """What it counts for, by OpenStack's names for quotas."""
         return {}
 
@@ -127,7 +127,7 @@ class ResourceType:
         """For a server, what it needs of a host."""
         return None
 
-    def grouping(self, properties: Properties) -> Grouping | None:
+    def grouping(self, properties: Properties) -> GroupSpec | None:
         """For a group of servers, its rule."""
         return None
 

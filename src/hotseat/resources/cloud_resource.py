@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import Any, ClassVar
 
 from hotseat.clouds.interface import CloudObject, Kind
-from hotseat.resources.base import Properties, ResourceType, Site
+from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.record import Record
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.schema import LIST, MAP, STRING, Finding
@@ -38,14 +38,14 @@ class CloudResource(ResourceType):
             if name in self.fields and name not in self.references and is_set(properties.get(name))
         }
 
-    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+    def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return by_name(self.kind, properties.get("name"))
 
-    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         for name, kind in self.references.items():
             yield from by_name(kind, properties.get(name))
 
-    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+    def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         return {self.counts_as: 1} if self.counts_as else {}
 
     # Reading.
@@ -64,7 +64,7 @@ class CloudResource(ResourceType):
 
     def fault(self, record: Record, found: CloudObject) -> str | None:
         """One that has once worked may still serve, or hold data, whatever its status says."""
-        return self.failure(found) if record.unborn else None
+        return self.failure(found) if record.never_created else None
 
     def trouble(self, found: CloudObject) -> str | None:
         return self.failure(found)

@@ -29,7 +29,7 @@ _WRITTEN_AS = {
 }
 
 
-def editor_schema(kinds: Iterable[ResourceType]) -> Json:
+def editor_schema(resource_types: Iterable[ResourceType]) -> Json:
     functions = {
         name: {"description": f"{name}: {FUNCTIONS[name].usage}"}
         for name in (*INTRODUCED, *REMOVED)
@@ -44,7 +44,7 @@ def editor_schema(kinds: Iterable[ResourceType]) -> Json:
                 "parameter_groups": {"type": ["array", "null"]},
                 "parameters": _each(_parameter()),
                 "conditions": _each({"type": ["boolean", "object"]}),
-                "resources": _each(_resource(list(kinds))),
+                "resources": _each(_resource(list(resource_types))),
                 "outputs": _each(
                     {
                         "type": "object",
@@ -80,8 +80,11 @@ def _parameter() -> Json:
     )
 
 
-def _resource(kinds: list[ResourceType]) -> Json:
-    names = [{"const": kind.name, "description": summary_of(kind)} for kind in kinds]
+def _resource(resource_types: list[ResourceType]) -> Json:
+    names = [
+        {"const": resource_type.name, "description": summary_of(resource_type)}
+        for resource_type in resource_types
+    ]
     policies = [*DELETION_POLICIES, *map(str.lower, DELETION_POLICIES)]
     return _closed(
         {
@@ -94,14 +97,18 @@ def _resource(kinds: list[ResourceType]) -> Json:
             **{key: {} for key in ("description", "condition", "external_id")},
         },
         required=["type"],
-        allOf=[_by_type(kind) for kind in kinds if not kind.takes_anything],
+        allOf=[
+            _by_type(resource_type)
+            for resource_type in resource_types
+            if not resource_type.takes_anything
+        ],
     )
 
 
-def _by_type(kind: ResourceType) -> Json:
-    parts = {"properties": kind.properties, "update_policy": kind.update_policy}
+def _by_type(resource_type: ResourceType) -> Json:
+    parts = {"properties": resource_type.properties, "update_policy": resource_type.update_policy}
     return {
-        "if": {"properties": {"type": {"const": kind.name}}, "required": ["type"]},
+        "if": {"properties": {"type": {"const": resource_type.name}}, "required": ["type"]},
         "then": {"properties": {key: _or_call(_map(schema)) for key, schema in parts.items()}},
     }
 

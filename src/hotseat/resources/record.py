@@ -50,7 +50,7 @@ class Part:
     token: str
     id: str | None = None
     spec: dict[str, Any] | None = None
-    """Kept from the intent to make the object until no twin of it can turn up."""
+    """Kept from the intent to make the object until no duplicate of it can turn up."""
 
 
 @dataclass(slots=True)
@@ -107,14 +107,14 @@ class Record:
         return self.state is State.FAILED
 
     @property
-    def unborn(self) -> bool:
+    def never_created(self) -> bool:
         """Whether its creation has begun and never succeeded."""
         return self.verb is Verb.CREATE and self.state is not State.COMPLETE
 
     @property
     def is_empty(self) -> bool:
         """Whether its creation has made nothing so far."""
-        return self.unborn and not self.parts
+        return self.never_created and not self.parts
 
     @property
     def is_irreplaceable(self) -> bool:

@@ -29,21 +29,23 @@ class TypeEntry:
     attributes: dict[str, str]
 
 
-def summary_of(kind: ResourceType) -> str:
+def summary_of(resource_type: ResourceType) -> str:
     """The first paragraph of the class's own docstring."""
-    return " ".join(inspect.cleandoc(type(kind).__doc__ or "").split("\n\n")[0].split())
+    return " ".join(inspect.cleandoc(type(resource_type).__doc__ or "").split("\n\n")[0].split())
 
 
-def entry_for(kind: ResourceType) -> TypeEntry:
+def entry_for(resource_type: ResourceType) -> TypeEntry:
     attributes = {
         name: f"{attribute.description} Secret.".strip()
         if attribute.secret
         else attribute.description
-        for name, attribute in kind.attributes.items()
+        for name, attribute in resource_type.attributes.items()
     }
-    properties = list(_entries(kind.properties, "", with_changes=True))
-    update_policy = list(_entries(kind.update_policy, "", with_changes=False))
-    return TypeEntry(kind.name, summary_of(kind), properties, update_policy, attributes)
+    properties = list(_entries(resource_type.properties, "", with_changes=True))
+    update_policy = list(_entries(resource_type.update_policy, "", with_changes=False))
+    return TypeEntry(
+        resource_type.name, summary_of(resource_type), properties, update_policy, attributes
+    )
 
 
 def _entries(schema: Schema, prefix: str, *, with_changes: bool) -> Iterator[PropertyEntry]:
@@ -79,8 +81,8 @@ def notes_on(spec: Property) -> str:
     return " ".join(filter(None, notes))
 
 
-def markdown(kinds: Iterable[ResourceType]) -> str:
-    entries = [entry_for(kind) for kind in kinds]
+def markdown(resource_types: Iterable[ResourceType]) -> str:
+    entries = [entry_for(resource_type) for resource_type in resource_types]
     lines = [
         "# Resource types",
         "",

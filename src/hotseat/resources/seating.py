@@ -51,7 +51,7 @@ class SeatRequest:
 
 
 @dataclass(frozen=True, slots=True)
-class Grouping:
+class GroupSpec:
     policy: Policy | None
     """None where this only adds `members` to the named group `joins`."""
     level: Level = Level.HOST

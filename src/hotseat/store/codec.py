@@ -13,11 +13,11 @@ from hotseat.diagnostics import Location
 from hotseat.placement.model import Level, Origin
 from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
-from hotseat.plan.seats import Bond, Membership, NamedGroup, Restriction, Seat
+from hotseat.plan.seats import GroupRule, Membership, NamedGroup, Restriction, Seat
 from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
 from hotseat.store.model import Operation, Options, Scaling, Stack, StoreError
-from hotseat.store.sealing import Seal
+from hotseat.store.sealing import Cipher
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -66,7 +66,7 @@ def storable(message: str) -> str:
     return message.replace("\0", "").encode(errors="replace").decode()
 
 
-def record_text(record: Record, seal: Seal) -> str:
+def record_text(record: Record, cipher: Cipher) -> str:
     body = {
         name: value
         for (name, default), value in zip(
@@ -77,12 +77,12 @@ def record_text(record: Record, seal: Seal) -> str:
     if record.parts:
         body["parts"] = {n: (p.kind, p.token, p.id, p.spec) for n, p in record.parts.items()}
     body["form"] = 2
-    return seal.close(dumps(body))
+    return cipher.encrypt(dumps(body))
 
 
 @_reader
-def record_from(text: str, seal: Seal) -> Record:
-    body = json.loads(seal.open(text))
+def record_from(text: str, cipher: Cipher) -> Record:
+    body = json.loads(cipher.decrypt(text))
     form = body.pop("form", 1)
     record = Record(**body)
     record.address, record.needs = Address(record.address), list(map(Address, record.needs))
@@ -107,31 +107,31 @@ def _upgrade_record(record: Record) -> None:
     record.failed_check = record.failed and record.verb is Verb.CHECK and of_check
 
 
-def operation_text(operation: Operation, seal: Seal) -> str:
+def operation_text(operation: Operation, cipher: Cipher) -> str:
     consent = {name: sorted(tokens) for name, tokens in asdict(operation.consent).items()}
-    return seal.close(dumps(asdict(operation) | {"consent": consent}))
+    return cipher.encrypt(dumps(asdict(operation) | {"consent": consent}))
 
 
 @_reader
-def operation_from(text: str, seal: Seal) -> Operation:
-    body = json.loads(seal.open(text))
+def operation_from(text: str, cipher: Cipher) -> Operation:
+    body = json.loads(cipher.decrypt(text))
     consent = Consent(**{name: frozenset(tokens) for name, tokens in body["consent"].items()})
     return Operation(**body | {"consent": consent})
 
 
-def stack_row(stack: Stack, seal: Seal) -> dict[str, Any]:
+def stack_row(stack: Stack, cipher: Cipher) -> dict[str, Any]:
     details = {name: getattr(stack, name) for name in _STACK_DETAILS}
     details["options"] = asdict(stack.options)
     details["scaling"] = asdict(stack.scaling) if stack.scaling else None
     row = {name: getattr(stack, name) for name in _STACK_COLUMNS}
     row["reason"] = storable(stack.reason)
     live_name = None if stack.deleted_at else stack.name
-    return row | {"live_name": live_name, "details": seal.close(dumps(details))}
+    return row | {"live_name": live_name, "details": cipher.encrypt(dumps(details))}
 
 
 @_reader
-def stack_from(row: Mapping[Any, Any], seal: Seal) -> Stack:
-    details = json.loads(seal.open(row["details"]))
+def stack_from(row: Mapping[Any, Any], cipher: Cipher) -> Stack:
+    details = json.loads(cipher.decrypt(row["details"]))
     details["options"] = Options(**details["options"])
     details["scaling"] = Scaling(**details["scaling"]) if details["scaling"] else None
     stack = Stack(**{name: row[name] for name in _STACK_COLUMNS}, **details)
@@ -139,16 +139,16 @@ def stack_from(row: Mapping[Any, Any], seal: Seal) -> Stack:
     return stack
 
 
-def goal_text(goal: Goal, seal: Seal) -> str:
-    return seal.close(dumps({field.name: getattr(goal, field.name) for field in fields(Goal)}))
+def goal_text(goal: Goal, cipher: Cipher) -> str:
+    return cipher.encrypt(dumps({field.name: getattr(goal, field.name) for field in fields(Goal)}))
 
 
 @_reader
-def goal_from(text: str, seal: Seal) -> Goal:
-    return Goal(**json.loads(seal.open(text)))
+def goal_from(text: str, cipher: Cipher) -> Goal:
+    return Goal(**json.loads(cipher.decrypt(text)))
 
 
-def seat_text(seat: Seat, seal: Seal) -> str:
+def seat_text(seat: Seat, cipher: Cipher) -> str:
     text = dumps(
         {
             "address": seat.address,
@@ -156,18 +156,18 @@ def seat_text(seat: Seat, seal: Seal) -> str:
             "origin": _origin_list(seat.origin),
             "host": seat.host,
             "server_id": seat.server_id,
-            "memberships": [(m.member, *_bond_list(m.bond)) for m in seat.memberships],
+            "memberships": [(m.member, *_rule_list(m.group_rule)) for m in seat.memberships],
             "restrictions": [asdict(restriction) for restriction in seat.restrictions],
         }
     )
     # Every plan reads all seats, so only those that quote a template are encrypted.
-    quotes = seat.restrictions or any(m.bond.name for m in seat.memberships)
-    return seal.close(text) if quotes else text
+    quotes = seat.restrictions or any(m.group_rule.name for m in seat.memberships)
+    return cipher.encrypt(text) if quotes else text
 
 
 @_reader
-def seat_from(stack_id: str, token: str, text: str, seal: Seal) -> Seat:
-    body = json.loads(seal.open(text))
+def seat_from(stack_id: str, token: str, text: str, cipher: Cipher) -> Seat:
+    body = json.loads(cipher.decrypt(text))
     return Seat(
         token,
         stack_id,
@@ -175,7 +175,10 @@ def seat_from(stack_id: str, token: str, text: str, seal: Seal) -> Seat:
         body["demand"],
         _origin_from(*body["origin"]),
         body["host"],
-        tuple(Membership(_bond_from(*bond), member) for member, *bond in body["memberships"]),
+        tuple(
+            Membership(_rule_from(*group_rule), member)
+            for member, *group_rule in body["memberships"]
+        ),
         tuple(_restriction_from(**restriction) for restriction in body["restrictions"]),
         server_id=body["server_id"],
     )
@@ -190,16 +193,23 @@ def _origin_from(address: str, file: str | None, line: int) -> Origin:
     return Origin(address, Location(file, line) if file else None)
 
 
-def _bond_list(bond: Bond) -> tuple[Any, ...]:
-    rule = bond.key, bond.policy, bond.level, bond.limit, bond.name, bond.by_nova
-    return *rule, _origin_list(bond.origin)
+def _rule_list(group_rule: GroupRule) -> tuple[Any, ...]:
+    rule = (
+        group_rule.key,
+        group_rule.policy,
+        group_rule.level,
+        group_rule.limit,
+        group_rule.name,
+        group_rule.by_nova,
+    )
+    return *rule, _origin_list(group_rule.origin)
 
 
-def _bond_from(
+def _rule_from(
     key: str, policy: str | None, level: str, limit: int, name: str, by_nova: bool, origin: Any
-) -> Bond:
+) -> GroupRule:
     known = Policy(policy) if policy else None
-    return Bond(key, known, Level(level), limit, name, by_nova, _origin_from(*origin))
+    return GroupRule(key, known, Level(level), limit, name, by_nova, _origin_from(*origin))
 
 
 def _restriction_from(

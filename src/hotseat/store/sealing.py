@@ -15,33 +15,33 @@ if TYPE_CHECKING:
 _MARK = "sealed:"
 
 
-class Seal:
+class Cipher:
     def __init__(self, key_file: Path, key: str | None = None) -> None:
         """Without a `key`, the one in the file is used, and made when it is first needed."""
         self._key_file, self._key = key_file, key
 
-    def close(self, text: str) -> str:
-        if self._key is None and "_cipher" not in vars(self) and not self._key_file.exists():
+    def encrypt(self, text: str) -> str:
+        if self._key is None and "_fernet" not in vars(self) and not self._key_file.exists():
             self._make_key()
-        return _MARK + self._cipher.encrypt(text.encode()).decode()
+        return _MARK + self._fernet.encrypt(text.encode()).decode()
 
-    def is_closed(self, stored: str) -> bool:
+    def is_encrypted(self, stored: str) -> bool:
         return stored.startswith(_MARK)
 
-    def open(self, stored: str) -> str:
-        if not self.is_closed(stored):
+    def decrypt(self, stored: str) -> str:
+        if not self.is_encrypted(stored):
             return stored
         from cryptography.fernet import InvalidToken
 
         try:
-            return self._cipher.decrypt(stored.removeprefix(_MARK)).decode()
+            return self._fernet.decrypt(stored.removeprefix(_MARK)).decode()
         except (InvalidToken, ValueError):
             source = "HOTSEAT_KEY" if self._key else self._key_file
             message = f"this was not encrypted with the key in {source}, or it is damaged"
             raise StoreError(message) from None
 
     @cached_property
-    def _cipher(self) -> "Fernet":
+    def _fernet(self) -> "Fernet":
         from cryptography.fernet import Fernet
 
         try:

@@ -16,7 +16,7 @@ from hotseat.resources.record import Record, State
 from hotseat.store import codec
 from hotseat.store.database import Database
 from hotseat.store.model import OF_BOOKINGS, Event, Fenced, Operation, Stack, Stale
-from hotseat.store.sealing import Seal
+from hotseat.store.sealing import Cipher
 from hotseat.store.tables import (
     entries,
     events,
@@ -38,7 +38,7 @@ _RUNNER_COLUMNS = ("epoch", "revision", "heartbeat", "cancel")
 
 
 @dataclass(frozen=True, slots=True)
-class Claims:
+class Reservations:
     """All reservations and named groups on one cloud."""
 
     generation: int = 0
@@ -58,7 +58,7 @@ class Reservation:
 
 
 @dataclass(slots=True)
-class Entry:
+class JournalBatch:
     """One group commit of a stack's journal, already in stored form."""
 
     records: dict[str, str] = field(default_factory=dict)
@@ -69,15 +69,15 @@ class Entry:
 
 
 class Store:
-    def __init__(self, database: Database, seal: Seal) -> None:
-        self.database, self.seal = database, seal
+    def __init__(self, database: Database, cipher: Cipher) -> None:
+        self.database, self.cipher = database, cipher
 
     def check_key(self) -> None:
         """With a lost or wrong key, a new stack would be sealed with a second one."""
         newest = sql.select(stacks.c.details).where(stacks.c.live_name.is_not(None))
         with self.database.reading() as connection:
             sealed = connection.scalar(newest.order_by(stacks.c.created_at.desc()).limit(1))
-        self.seal.open(sealed or "")
+        self.cipher.decrypt(sealed or "")
 
     def stacks(
         self, *, owner: str | None = None, name: str | None = None, deleted: bool = False
@@ -90,30 +90,30 @@ class Store:
         query = query if name is None else query.where(stacks.c.name == name)
         with self.database.reading() as connection:
             return [
-                codec.stack_from(row, self.seal) for row in connection.execute(query).mappings()
+                codec.stack_from(row, self.cipher) for row in connection.execute(query).mappings()
             ]
 
     def stack(self, stack_id: str) -> Stack | None:
         with self.database.reading() as connection:
             row = connection.execute(stacks.select().filter_by(id=stack_id)).mappings().first()
-        return codec.stack_from(row, self.seal) if row else None
+        return codec.stack_from(row, self.cipher) if row else None
 
     def goal(self, stack_id: str) -> Goal | None:
         with self.database.reading() as connection:
             text = connection.scalar(sql.select(goals.c.current).filter_by(stack_id=stack_id))
-        return codec.goal_from(text, self.seal) if text else None
+        return codec.goal_from(text, self.cipher) if text else None
 
     def operation(self, stack_id: str) -> Operation | None:
         """The unfinished one. One that 0.1.0 began was not stored."""
         with self.database.reading() as connection:
             text = connection.scalar(sql.select(operations.c.body).filter_by(stack_id=stack_id))
-        return codec.operation_from(text, self.seal) if text else None
+        return codec.operation_from(text, self.cipher) if text else None
 
     def prior(self, stack_id: str) -> tuple[Goal | None, list[Record]]:
         """The goal and the records when the unfinished operation began, if that is undoable."""
         with self.database.reading() as connection:
             text = connection.scalar(sql.select(goals.c.fallback).filter_by(stack_id=stack_id))
-        goal = codec.goal_from(text, self.seal) if text else None
+        goal = codec.goal_from(text, self.cipher) if text else None
         return goal, self._records_in(prior_records, stack_id)
 
     def records(self, stack_id: str) -> list[Record]:
@@ -122,29 +122,29 @@ class Store:
     def _records_in(self, table: sql.Table, stack_id: str) -> list[Record]:
         with self.database.reading() as connection:
             texts = connection.scalars(sql.select(table.c.body).filter_by(stack_id=stack_id)).all()
-        return [codec.record_from(text, self.seal) for text in texts]
+        return [codec.record_from(text, self.cipher) for text in texts]
 
     def record(self, stack_id: str, token: str) -> Record | None:
         query = sql.select(records.c.body).filter_by(stack_id=stack_id, token=token)
         with self.database.reading() as connection:
             text = connection.scalar(query)
-        return codec.record_from(text, self.seal) if text else None
+        return codec.record_from(text, self.cipher) if text else None
 
     def count_records(self, stack_id: str) -> int:
         query = sql.select(sql.func.count()).select_from(records).filter_by(stack_id=stack_id)
         with self.database.reading() as connection:
             return connection.scalar(query) or 0
 
-    def claims(self, site: str) -> Claims:
+    def reservations(self, site: str) -> Reservations:
         with self.database.reading() as connection:
             generation = connection.scalar(sql.select(sites.c.generation).filter_by(site=site))
             held = sql.select(seats.c.stack_id, seats.c.token, seats.c.body).filter_by(site=site)
             named = sql.select(groups.c.body).filter_by(site=site).order_by(groups.c.name)
             names = sql.select(stacks.c.id, stacks.c.live_name).filter_by(site=site)
             rows = [connection.execute(query).all() for query in (held, named, names)]
-        return Claims(
+        return Reservations(
             generation or 0,
-            [codec.seat_from(row.stack_id, row.token, row.body, self.seal) for row in rows[0]],
+            [codec.seat_from(row.stack_id, row.token, row.body, self.cipher) for row in rows[0]],
             [codec.group_from(row.body) for row in rows[1]],
             {row.id: row.live_name for row in rows[2] if row.live_name},
         )
@@ -177,7 +177,7 @@ class Store:
         Raises Stale if it has changed since it was read, unless `force`, or if another
         reservation has been made. `also` joins the transaction, to queue a job for instance.
         """
-        row = codec.stack_row(stack, self.seal) | {"heartbeat": time.time(), "cancel": None}
+        row = codec.stack_row(stack, self.cipher) | {"heartbeat": time.time(), "cancel": None}
         change = stacks.update().filter_by(id=stack.id, deleted_at=None)
         change = change if force else change.filter_by(revision=stack.revision)
         raised = {"epoch": stacks.c.epoch + 1, "revision": stacks.c.revision + 1}
@@ -209,7 +209,7 @@ class Store:
             if not connection.execute(change).rowcount:
                 return None
             row = connection.execute(stacks.select().filter_by(id=stack_id)).mappings().one()
-        return codec.stack_from(row, self.seal)
+        return codec.stack_from(row, self.cipher)
 
     def let_go(self, stack: Stack) -> None:
         """Leave the stack as it is, for whoever comes next."""
@@ -229,21 +229,21 @@ class Store:
         except IntegrityError:
             raise Stale from None
 
-    def commit(self, stack: Stack, entry: Entry) -> str | None:
+    def commit(self, stack: Stack, batch: JournalBatch) -> str | None:
         """Write for the stack's runner, and give any request to cancel. Raises Fenced."""
         ours = {"stack_id": stack.id}
         with self.database.writing() as connection:
-            changes = bool(entry.records or entry.forgotten or entry.stack)
+            changes = bool(batch.records or batch.forgotten or batch.stack)
             cancel = self._fence(connection, stack, changes=changes)
-            rows = [ours | {"token": token, "body": body} for token, body in entry.records.items()]
+            rows = [ours | {"token": token, "body": body} for token, body in batch.records.items()]
             self.database.upsert(connection, records, rows)
-            self.database.upsert(connection, seats, _seat_rows(stack, entry.seats, self.seal))
-            _delete_tokens(connection, records, stack.id, entry.forgotten)
-            _delete_tokens(connection, signals, stack.id, entry.forgotten)
-            _delete_tokens(connection, seats, stack.id, entry.forgotten)
-            _add_events(connection, stack.id, entry.events)
-            if entry.stack:
-                row = {k: v for k, v in entry.stack.items() if k not in _RUNNER_COLUMNS}
+            self.database.upsert(connection, seats, _seat_rows(stack, batch.seats, self.cipher))
+            _delete_tokens(connection, records, stack.id, batch.forgotten)
+            _delete_tokens(connection, signals, stack.id, batch.forgotten)
+            _delete_tokens(connection, seats, stack.id, batch.forgotten)
+            _add_events(connection, stack.id, batch.events)
+            if batch.stack:
+                row = {k: v for k, v in batch.stack.items() if k not in _RUNNER_COLUMNS}
                 connection.execute(stacks.update().filter_by(id=stack.id).values(row))
                 if row["runner"] is None and row["state"] != State.IN_PROGRESS:
                     _drop_operation(connection, stack.id)
@@ -263,7 +263,7 @@ class Store:
 
     def add_signal(self, stack_id: str, token: str, details: Any, event: Event) -> None:
         """Leave a signal for a resource, whether or not an operation is running."""
-        body = self.seal.close(codec.dumps(details))
+        body = self.cipher.encrypt(codec.dumps(details))
         with self.database.writing() as connection:
             connection.execute(signals.insert().values(stack_id=stack_id, token=token, body=body))
             _add_events(connection, stack_id, [event])
@@ -273,7 +273,7 @@ class Store:
         query = signals.select().filter_by(stack_id=stack_id).order_by(signals.c.id)
         with self.database.reading() as connection:
             rows = connection.execute(query).all()
-        return [(row.id, row.token, json.loads(self.seal.open(row.body))) for row in rows]
+        return [(row.id, row.token, json.loads(self.cipher.decrypt(row.body))) for row in rows]
 
     def drop_signals(self, numbers: Collection[int]) -> None:
         with self.database.writing() as connection:
@@ -295,7 +295,7 @@ class Store:
         query = sql.select(entries.c.key, entries.c.body).filter_by(topic=topic)
         with self.database.reading() as connection:
             rows = connection.execute(query if key is None else query.filter_by(key=key)).all()
-        return {row.key: json.loads(self.seal.open(row.body)) for row in rows}
+        return {row.key: json.loads(self.cipher.decrypt(row.body)) for row in rows}
 
     def put_entry(self, topic: str, key: str, value: Any, stack_id: str | None = None) -> None:
         """Keep a JSON value, encrypted, until the stack is deleted. None removes it."""
@@ -303,7 +303,7 @@ class Store:
             if value is None:
                 connection.execute(entries.delete().filter_by(topic=topic, key=key))
             else:
-                body = self.seal.close(codec.dumps(value))
+                body = self.cipher.encrypt(codec.dumps(value))
                 row = {"topic": topic, "key": key, "stack_id": stack_id, "body": body}
                 self.database.upsert(connection, entries, [row])
 
@@ -319,7 +319,7 @@ class Store:
 
     def _set_operation(self, connection: Connection, stack_id: str, operation: Operation) -> None:
         _drop_operation(connection, stack_id)
-        body = codec.operation_text(operation, self.seal)
+        body = codec.operation_text(operation, self.cipher)
         connection.execute(operations.insert().values(stack_id=stack_id, body=body))
         if operation.is_undoable:
             standing = records.select().filter_by(stack_id=stack_id)
@@ -328,7 +328,7 @@ class Store:
             connection.execute(ours.values(fallback=goals.c.current))
 
     def _set_goal(self, connection: Connection, stack_id: str, goal: Goal) -> None:
-        row = {"stack_id": stack_id, "current": codec.goal_text(goal, self.seal)}
+        row = {"stack_id": stack_id, "current": codec.goal_text(goal, self.cipher)}
         self.database.upsert(connection, goals, [row])
 
     def _reserve(self, connection: Connection, stack: Stack, reservation: Reservation) -> None:
@@ -339,7 +339,7 @@ class Store:
         elif reservation.generation == 0:
             connection.execute(sites.insert().values(site=stack.site, generation=1))
         for table, rows in (
-            (seats, _seat_rows(stack, reservation.seats, self.seal)),
+            (seats, _seat_rows(stack, reservation.seats, self.cipher)),
             (groups, [codec.group_row(stack.site, group) for group in reservation.groups]),
         ):
             connection.execute(table.delete().filter_by(stack_id=stack.id))
@@ -377,9 +377,9 @@ def _turn(connection: Connection, stack_id: str) -> Any:
     return connection.execute(query).one()
 
 
-def _seat_rows(stack: Stack, held: Sequence[Seat], seal: Seal) -> list[dict[str, Any]]:
+def _seat_rows(stack: Stack, held: Sequence[Seat], cipher: Cipher) -> list[dict[str, Any]]:
     ours = {"stack_id": stack.id, "site": stack.site}
-    return [ours | {"token": seat.token, "body": codec.seat_text(seat, seal)} for seat in held]
+    return [ours | {"token": seat.token, "body": codec.seat_text(seat, cipher)} for seat in held]
 
 
 def _delete_tokens(

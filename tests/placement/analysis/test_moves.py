@@ -5,7 +5,8 @@ from itertools import product
 
 import pytest
 
-from hotseat.placement.analysis.moves import Move, Restraints, evacuate, rebalance, repairs
+from hotseat.placement.analysis.moves import evacuate, rebalance, repairs
+from hotseat.placement.analysis.steps import Move, Restraints
 from hotseat.placement.model import Apart, Level, Origin, Problem, Together
 from hotseat.placement.verify import violations
 from support.tiny_clouds import apart, host, random_cloud, server, together

@@ -8,15 +8,15 @@ from hotseat.api.heat.paths import on_stack, whole
 from hotseat.api.routing import reply
 from hotseat.engine.actions import cancel
 from hotseat.engine.checking import check_and_mark
-from hotseat.engine.nesting import Branch
+from hotseat.engine.nesting import ScopeView
 from hotseat.engine.runner import is_running
 from hotseat.resources.record import State, Verb
 from hotseat.store.model import Stack
 
 
 @on_stack("POST", "/actions")
-def act(call: Call, branch: Branch) -> Response:
-    stack = whole(branch, "An action on")
+def act(call: Call, scope: ScopeView) -> Response:
+    stack = whole(scope, "An action on")
     match list(call.body):
         case ["suspend" | "resume" as action]:
             call.begin(stack, Verb(action.upper()))

@@ -9,7 +9,7 @@ from typing import Any, assert_never
 
 from starlette.responses import Response
 
-from hotseat.api.call import Call, Visit
+from hotseat.api.call import Call, PublicRequest
 from hotseat.api.errors import BadRequest, NotFound
 from hotseat.api.heat.paths import full_paths, links
 from hotseat.api.heat.queries import flag
@@ -43,8 +43,8 @@ _STARTED = time.time()
 
 
 @versions.on("GET", "/", "/v1", access=Access.PUBLIC)
-def list_versions(visit: Visit) -> Response:
-    only = {"id": "v1.0", "status": "CURRENT", "links": links(self=f"{visit.request.base_url}v1/")}
+def list_versions(call: PublicRequest) -> Response:
+    only = {"id": "v1.0", "status": "CURRENT", "links": links(self=f"{call.request.base_url}v1/")}
     return reply({"versions": [only]}, 300)
 
 
@@ -89,22 +89,26 @@ def _is_named(call: Call, name: str) -> bool:
 
 
 def _type_named(name: str) -> ResourceType:
-    if name not in type_names() or (kind := find_type(name)) is None:
+    if name not in type_names() or (resource_type := find_type(name)) is None:
         raise NotFound(f"The Resource Type ({name}) could not be found.")
-    return kind
+    return resource_type
 
 
 @full_paths.on("GET", "/resource_types/{type}")
 def show_type(call: Call) -> dict[str, Any]:
-    kind = _type_named(call.path["type"])
-    attributes = {name: {"description": one.description} for name, one in kind.attributes.items()}
+    resource_type = _type_named(call.path["type"])
+    attributes = {
+        name: {"description": one.description} for name, one in resource_type.attributes.items()
+    }
     shown = {
         "resource_type": call.path["type"],
-        "properties": {name: _property(one) for name, one in kind.properties.items()},
+        "properties": {name: _property(one) for name, one in resource_type.properties.items()},
         "attributes": attributes | {"show": {"description": "All that is known.", "type": "map"}},
         "support_status": _SUPPORTED,
     }
-    return shown | ({"description": summary_of(kind)} if flag(call, "with_description") else {})
+    return shown | (
+        {"description": summary_of(resource_type)} if flag(call, "with_description") else {}
+    )
 
 
 def _property(known: Property) -> dict[str, Any]:
@@ -144,7 +148,7 @@ def _constraint(rule: rules.Constraint) -> dict[str, Any]:
 def template_for_type(call: Call) -> dict[str, Any]:
     """A template that wraps one resource, with a parameter for each property."""
     type_name, form = call.path["type"], call.query.get("template_type", "cfn").lower()
-    kind, name = _type_named(type_name), type_name.rpartition("::")[2]
+    resource_type, name = _type_named(type_name), type_name.rpartition("::")[2]
     if form not in ("hot", "cfn"):
         raise BadRequest(f"template_type must be hot or cfn, not {form}")
     hot = form == "hot"
@@ -155,8 +159,11 @@ def template_for_type(call: Call) -> dict[str, Any]:
     def parameter(known: Property) -> dict[str, Any]:
         # A list parameter would turn its items into text.
         of_maps = known.items and known.items.type is ValueType.MAP
-        kind = ParameterType.JSON if of_maps else _AS_PARAMETER[known.type]
-        shown = {"type": kind if hot else TYPE_NAMES[kind], "description": known.description}
+        resource_type = ParameterType.JSON if of_maps else _AS_PARAMETER[known.type]
+        shown = {
+            "type": resource_type if hot else TYPE_NAMES[resource_type],
+            "description": known.description,
+        }
         shown |= {} if known.default is None else {"default": known.default}
         if hot:
             return shown | {"constraints": list(map(_constraint, known.constraints))}
@@ -165,18 +172,20 @@ def template_for_type(call: Call) -> dict[str, Any]:
             word: value for rule in limits for word, value in constraint_json(rule).items()
         }
 
-    given = {one: {"get_param" if hot else "Ref": one} for one in kind.properties}
+    given = {one: {"get_param" if hot else "Ref": one} for one in resource_type.properties}
     return {
         HOT_KEY if hot else HEAT_CFN_KEY: NEWTON if hot else "2012-12-12",
-        key("description"): summary_of(kind),
-        key("parameters"): {one: parameter(known) for one, known in kind.properties.items()},
+        key("description"): summary_of(resource_type),
+        key("parameters"): {
+            one: parameter(known) for one, known in resource_type.properties.items()
+        },
         key("resources"): {name: {key("type"): type_name, key("properties"): given}},
         key("outputs"): {
             one: {
                 key("description"): known.description,
                 key("value"): {"get_attr" if hot else "Fn::GetAtt": [name, one]},
             }
-            for one, known in kind.attributes.items()
+            for one, known in resource_type.attributes.items()
         },
     }
 

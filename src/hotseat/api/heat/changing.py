@@ -11,7 +11,7 @@ from hotseat.api.heat.custody import adopt
 from hotseat.api.heat.paths import accepted, full_paths, links, on_stack, stack_url, whole
 from hotseat.api.heat.wording import in_heats_words
 from hotseat.api.routing import reply
-from hotseat.engine.nesting import Branch
+from hotseat.engine.nesting import ScopeView
 from hotseat.engine.planning import Proposal, propose, stack_named
 from hotseat.plan.goal import Goal
 from hotseat.resources.record import Verb
@@ -40,14 +40,14 @@ def plan_creation(call: Call) -> Proposal:
     return plan(call, stack, goals.goal_of(call), goals.options_of(call, stack.options))
 
 
-def plan_update(call: Call, branch: Branch) -> Proposal:
-    stack, existing = updatable(branch), call.request.method == "PATCH"
-    goal = goals.patched(call, branch.tree.goal) if existing else goals.goal_of(call)
+def plan_update(call: Call, scope: ScopeView) -> Proposal:
+    stack, existing = updatable(scope), call.request.method == "PATCH"
+    goal = goals.patched(call, scope.tree.goal) if existing else goals.goal_of(call)
     return plan(call, stack, goal, goals.options_of(call, stack.options, keep_tags=existing))
 
 
-def updatable(branch: Branch) -> Stack:
-    stack = whole(branch, "Updating")
+def updatable(scope: ScopeView) -> Stack:
+    stack = whole(scope, "Updating")
     if stack.verb in (Verb.SUSPEND, Verb.DELETE):
         raise NotSupported(f"Updating a stack when it is {stack.status} is not supported.")
     return stack
@@ -71,11 +71,11 @@ def create_stack(call: Call) -> Response:
 
 @on_stack("PUT")
 @on_stack("PATCH")
-def update_stack(call: Call, branch: Branch) -> Response:
-    call.submit(plan_update(call, branch))
+def update_stack(call: Call, scope: ScopeView) -> Response:
+    call.submit(plan_update(call, scope))
     return accepted()
 
 
 @on_stack("DELETE")
-def delete_stack(call: Call, branch: Branch) -> None:
-    call.begin(whole(branch, "Deleting"), Verb.DELETE)
+def delete_stack(call: Call, scope: ScopeView) -> None:
+    call.begin(whole(scope, "Deleting"), Verb.DELETE)

@@ -14,19 +14,19 @@ from hotseat.api.heat.wording import in_heats_words
 from hotseat.api.routing import Access
 from hotseat.diagnostics import Problems
 from hotseat.engine.importing import take_over
-from hotseat.engine.nesting import Branch, is_container, kind_named
+from hotseat.engine.nesting import ScopeView, is_container, resource_type_named
 from hotseat.resources.record import Record, Verb
 from hotseat.store.model import Stack
 from hotseat.template.document import load_document
 from hotseat.template.positions import plain
 
 
-def document(call: Call, branch: Branch, *, secrets: bool) -> dict[str, Any]:
+def document(call: Call, scope: ScopeView, *, secrets: bool) -> dict[str, Any]:
     """Only with its `secrets` is it enough to adopt the stack from."""
-    stack, goal = branch.stack, branch.tree.goal
-    hidden = () if secrets else branch.tree.hidden_inputs
+    stack, goal = scope.stack, scope.tree.goal
+    hidden = () if secrets else scope.tree.hidden_inputs
     withheld = () if secrets else goal.environments
-    return _branch_json(call, branch, secrets) | {
+    return _scope_json(call, scope, secrets) | {
         "environment": goals.environment_json(goal, hidden),
         "files": {n: text for n, text in goals.files_of(goal).items() if n not in withheld},
         "project_id": stack.project_id,
@@ -35,30 +35,32 @@ def document(call: Call, branch: Branch, *, secrets: bool) -> dict[str, Any]:
     }
 
 
-def _branch_json(call: Call, branch: Branch, secrets: bool) -> dict[str, Any]:
-    life = branch.record or branch.stack
+def _scope_json(call: Call, scope: ScopeView, secrets: bool) -> dict[str, Any]:
+    life = scope.record or scope.stack
     return {
-        "name": branch.name,
-        "id": branch.id,
+        "name": scope.name,
+        "id": scope.id,
         "action": life.verb,
         "status": life.state,
-        "template": template_json(call, branch),
+        "template": template_json(call, scope),
         "resources": {
-            record.address.name: _branch_json(call, Branch(branch.tree, record.address), secrets)
+            record.address.name: _scope_json(call, ScopeView(scope.tree, record.address), secrets)
             if is_container(record.type)
             else _resource_json(record, secrets)
-            for record in branch.records
+            for record in scope.records
         },
     }
 
 
 def _resource_json(record: Record, secrets: bool) -> dict[str, Any]:
-    kind = kind_named(record.type)
+    resource_type = resource_type_named(record.type)
     # What the cloud holds is read from it again.
     private = {
         name: record.attributes.get(name)
-        for name, attribute in (kind.attributes.items() if kind and secrets else ())
-        if kind and (kind.kind is None or attribute.secret)
+        for name, attribute in (
+            resource_type.attributes.items() if resource_type and secrets else ()
+        )
+        if resource_type and (resource_type.kind is None or attribute.secret)
     }
     return {
         "name": record.address.name,
@@ -72,16 +74,16 @@ def _resource_json(record: Record, secrets: bool) -> dict[str, Any]:
 
 
 @on_stack("GET", "/export", access=Access.WRITE)
-def export_stack(call: Call, branch: Branch) -> dict[str, Any]:
-    whole(branch, "Exporting")
-    return document(call, branch, secrets=True)
+def export_stack(call: Call, scope: ScopeView) -> dict[str, Any]:
+    whole(scope, "Exporting")
+    return document(call, scope, secrets=True)
 
 
 @on_stack("DELETE", "/abandon")
-def abandon_stack(call: Call, branch: Branch) -> dict[str, Any]:
+def abandon_stack(call: Call, scope: ScopeView) -> dict[str, Any]:
     """The stack is deleted, and all that it made stays in the cloud."""
-    stack = whole(branch, "Abandoning")
-    exported = document(call, branch, secrets=True)
+    stack = whole(scope, "Abandoning")
+    exported = document(call, scope, secrets=True)
 
     call.begin(stack, Verb.DELETE, abandons=True)
     return exported
@@ -94,7 +96,7 @@ class _Abandoned:
     data: Mapping[str, Any]
 
 
-class _Estate:
+class _AbandonedStack:
     """What an abandoned stack left, as its document lists it."""
 
     def __init__(self, exported: Mapping[str, Any]) -> None:
@@ -128,8 +130,8 @@ def adopt(call: Call, stack: Stack) -> Stack:
     if isinstance(given, str):
         given = plain(load_document(given, "adopt_stack_data", Problems()))
     exported = _object(given)
-    estate = _Estate(exported)
-    if len(estate.resources) > limits.resources_per_stack:
+    abandoned = _AbandonedStack(exported)
+    if len(abandoned.resources) > limits.resources_per_stack:
         raise TooLarge(f"a stack may have at most {limits.resources_per_stack:,} resources")
     call.admit_another_stack()
     sent = {name: value for name, value in call.body.items() if value}
@@ -138,4 +140,4 @@ def adopt(call: Call, stack: Stack) -> Stack:
     stack.options = goals.options_of(call, stack.options)
     stack.notes[MADE_BY] = call.caller.user
     with in_heats_words(goal), call.caller.delegating(stack):
-        return take_over(call.workspace, stack, estate, goal, Problems())
+        return take_over(call.workspace, stack, abandoned, goal, Problems())

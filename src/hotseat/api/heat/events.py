@@ -13,7 +13,7 @@ from hotseat.api.heat.paths import links, on_stack, stack_url, url_of
 from hotseat.api.heat.queries import Fields, filtered, nested_depth, ordered, page
 from hotseat.api.heat.stacks import masked_properties
 from hotseat.engine.inspecting import timestamp
-from hotseat.engine.nesting import Branch, is_container
+from hotseat.engine.nesting import ScopeView, is_container
 from hotseat.plan.opening import physical_name
 from hotseat.resources.record import Record
 from hotseat.store.model import Event
@@ -64,15 +64,15 @@ _SORT_KEYS: Fields[_Told] = {
 }
 
 
-def _history(branch: Branch, depth: int = 0) -> Iterator[_Told]:
+def _history(scope: ScopeView, depth: int = 0) -> Iterator[_Told]:
     """Oldest first. The events themselves name the nested stacks that are gone."""
-    stack, own = branch.stack, _Holder(branch.name, branch.id)
-    holders = {branch.address: own}
-    names = {inner.id: inner.name for inner in branch.within(depth)}
-    level = branch.address.count("/") + bool(branch.address)
-    for event in branch.tree.store.events(stack.id):
+    stack, own = scope.stack, _Holder(scope.name, scope.id)
+    holders = {scope.address: own}
+    names = {inner.id: inner.name for inner in scope.within(depth)}
+    level = scope.address.count("/") + bool(scope.address)
+    for event in scope.tree.store.events(stack.id):
         address = Address(event.address)
-        if address == branch.address:
+        if address == scope.address:
             if not address or (event.physical_id == own.id and _is_a_step(event)):
                 yield _Told(event, own, True)
         elif address and (holder := holders.get(address.parent)):
@@ -93,25 +93,25 @@ def _is_a_step(event: Event) -> bool:
 
 
 @on_stack("GET", "/events", deleted=True)
-def list_events(call: Call, branch: Branch) -> dict[str, Any]:
+def list_events(call: Call, scope: ScopeView) -> dict[str, Any]:
     depth = nested_depth(call)
-    return _listed(call, list(_history(branch, depth)), url_of(call, branch) if depth else None)
+    return _listed(call, list(_history(scope, depth)), url_of(call, scope) if depth else None)
 
 
 @on_stack("GET", "/resources/{resource}/events", deleted=True)
-def list_events_of_resource(call: Call, branch: Branch) -> dict[str, Any]:
+def list_events_of_resource(call: Call, scope: ScopeView) -> dict[str, Any]:
     name = call.path["resource"]
-    if not (found := [told for told in _history(branch) if told.name == name]):
+    if not (found := [told for told in _history(scope) if told.name == name]):
         raise NotFound(f"No events found for resource {name}", "HTTPNotFound")
     return _listed(call, found, None)
 
 
 @on_stack("GET", "/resources/{resource}/events/{event}", deleted=True)
-def show_event(call: Call, branch: Branch) -> dict[str, Any]:
+def show_event(call: Call, scope: ScopeView) -> dict[str, Any]:
     """Its properties are those that the resource has now."""
-    for told in _history(branch):
+    for told in _history(scope):
         if told.name == call.path["resource"] and told.id == call.path["event"]:
-            record = branch.tree.view.records.get(Address(told.event.address))
+            record = scope.tree.view.records.get(Address(told.event.address))
             properties = masked_properties(record.properties, record.hidden) if record else {}
             more = {"resource_type": told.type, "resource_properties": call.discreet(properties)}
             return {"event": _shown(call, told, None) | more}

@@ -7,7 +7,7 @@ from typing import Any
 
 from hotseat.api.masking import MASK
 from hotseat.diagnostics import Problems
-from hotseat.engine.nesting import Tree, environment_of, hidden_anywhere
+from hotseat.engine.nesting import StackTree, environment_of, hidden_anywhere
 from hotseat.plan.goal import Goal
 from hotseat.template.declarations import is_hidden
 from hotseat.template.document import load_document
@@ -17,7 +17,7 @@ from hotseat.template.secrecy import is_distinct, redact, texts
 _SECTIONS, _DEFAULTS = ("parameters", "Parameters"), ("default", "Default")
 
 
-def secrets_in(tree: Tree, goal: Goal, more: Iterable[str] = ()) -> set[str]:
+def secrets_in(tree: StackTree, goal: Goal, more: Iterable[str] = ()) -> set[str]:
     """Those of the stack as it stands, and of this goal, which may be an earlier one."""
     environment, hidden = environment_of(goal), hidden_anywhere(goal)
     given = [environment.parameter_defaults.get(name) for name in hidden]

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from hotseat.api.call import Call
 from hotseat.api.errors import NotFound, NotSupported
 from hotseat.api.routing import Access, Routes, reply
-from hotseat.engine.nesting import Branch, Tree, find_nested
+from hotseat.engine.nesting import ScopeView, StackTree, find_nested
 from hotseat.engine.runner import as_it_is
 from hotseat.engine.workspace import LOCAL
 from hotseat.store.model import Stack
@@ -20,7 +20,7 @@ short_paths = Routes("/v1/{project}/stacks/{stack}")
 """They lack the id, and redirect to the path that has it."""
 stack_paths = Routes("/v1/{project}/stacks/{stack_name}/{stack_id}")
 
-StackHandler = Callable[[Call, Branch], Any]
+StackHandler = Callable[[Call, ScopeView], Any]
 
 
 def on_stack(
@@ -29,21 +29,21 @@ def on_stack(
     """Declare a route under a stack. With `deleted`, it also finds a deleted one by its id."""
 
     def redirect(call: Call) -> Response:
-        branch = branch_named(call, call.path["stack"], deleted=deleted)
+        scope = scope_named(call, call.path["stack"], deleted=deleted)
         query = call.request.url.query
-        location = url_of(call, branch) + suffix + (f"?{query}" if query else "")
+        location = url_of(call, scope) + suffix + (f"?{query}" if query else "")
         return reply({"code": "302 Found", "title": "Found"}, 302, location=location)
 
     def declare(handler: StackHandler) -> StackHandler:
         @wraps(handler)
-        def with_branch(call: Call) -> Any:
+        def with_scope(call: Call) -> Any:
             name, stack_id = call.path["stack_name"], call.path["stack_id"]
-            branch = _branch(call, stack_id, deleted)
-            if branch is None or branch.id != stack_id or name not in (branch.name, stack_id):
+            scope = _scope(call, stack_id, deleted)
+            if scope is None or scope.id != stack_id or name not in (scope.name, stack_id):
                 raise _no_stack(name)
-            return handler(call, branch)
+            return handler(call, scope)
 
-        stack_paths.on(method, suffix, access=access)(with_branch)
+        stack_paths.on(method, suffix, access=access)(with_scope)
         if suffix.count("/") <= 1:
             short_paths.on(method, suffix, access=access)(redirect)
         return handler
@@ -51,17 +51,17 @@ def on_stack(
     return declare
 
 
-def branch_named(call: Call, name_or_id: str, *, deleted: bool = False) -> Branch:
-    if branch := _branch(call, name_or_id, deleted):
-        return branch
+def scope_named(call: Call, name_or_id: str, *, deleted: bool = False) -> ScopeView:
+    if scope := _scope(call, name_or_id, deleted):
+        return scope
     raise _no_stack(name_or_id)
 
 
-def _branch(call: Call, name_or_id: str, deleted: bool) -> Branch | None:
+def _scope(call: Call, name_or_id: str, deleted: bool) -> ScopeView | None:
     if stack := call.find(name_or_id):
-        return Tree(call.store, stack).root
+        return StackTree(call.store, stack).root
     if (gone := call.store.stack(name_or_id)) and call.caller.owns(gone):
-        return Tree(call.store, gone).root if deleted else None
+        return StackTree(call.store, gone).root if deleted else None
     # A nested stack's id is a UUID, and its name has dashes too.
     return find_nested(call.store, call.stacks(), name_or_id) if "-" in name_or_id else None
 
@@ -70,11 +70,11 @@ def _no_stack(name: str) -> NotFound:
     return NotFound(f"The Stack ({name}) could not be found.")
 
 
-def whole(branch: Branch, doing: str) -> Stack:
+def whole(scope: ScopeView, doing: str) -> Stack:
     """The stack, for what cannot be done to a part of one."""
-    if branch.address:
-        raise NotSupported(f"{doing} a nested stack is not supported; use {branch.stack.name}.")
-    return branch.stack
+    if scope.address:
+        raise NotSupported(f"{doing} a nested stack is not supported; use {scope.stack.name}.")
+    return scope.stack
 
 
 def as_shown(stack: Stack) -> Stack:
@@ -87,8 +87,8 @@ def stack_url(call: Call, name: str, stack_id: str) -> str:
     return f"{call.request.base_url}v1/{project}/stacks/{quote(name, safe='')}/{stack_id}"
 
 
-def url_of(call: Call, branch: Branch) -> str:
-    return stack_url(call, branch.name, branch.id)
+def url_of(call: Call, scope: ScopeView) -> str:
+    return stack_url(call, scope.name, scope.id)
 
 
 def links(**hrefs: str | None) -> list[dict[str, str]]:

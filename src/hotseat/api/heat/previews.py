@@ -16,7 +16,7 @@ from hotseat.api.heat.stacks import (
 )
 from hotseat.api.masking import MASK
 from hotseat.engine.inspecting import timestamp
-from hotseat.engine.nesting import Branch, Tree, kind_named
+from hotseat.engine.nesting import ScopeView, StackTree, resource_type_named
 from hotseat.plan.graph import Action, Node
 from hotseat.plan.marks import given_secrets, shown_id
 from hotseat.resources.container import Container
@@ -44,7 +44,7 @@ def preview_creation(call: Call) -> dict[str, Any]:
         {"output_key": name, "description": output.description or NO_OUTPUT_DESCRIPTION}
         for name, output in template.outputs.items()
     ]
-    preview = _Preview(call, Tree(call.store, stack), plan.nodes)
+    preview = _Preview(call, StackTree(call.store, stack), plan.nodes)
     shown = settings_json(proposal.options, template.description) | {
         "id": _NO_ID,
         "stack_name": stack.name,
@@ -62,10 +62,10 @@ def preview_creation(call: Call) -> dict[str, Any]:
 
 @on_stack("PUT", "/preview")
 @on_stack("PATCH", "/preview")
-def preview_update(call: Call, branch: Branch) -> dict[str, Any]:
-    call.admit(proposal := plan_update(call, branch))
+def preview_update(call: Call, scope: ScopeView) -> dict[str, Any]:
+    call.admit(proposal := plan_update(call, scope))
     plan, deep = proposal.plan, flag(call, "show_nested")
-    preview = _Preview(call, branch.tree, plan.nodes)
+    preview = _Preview(call, scope.tree, plan.nodes)
     changes: dict[str, list[Any]] = {heading: [] for heading in _HEADINGS.values()}
     for node in plan.nodes if deep else plan.roots:
         changes[_HEADINGS[node.action]].append(preview.resource(node.planned, node.record))
@@ -76,7 +76,7 @@ def preview_update(call: Call, branch: Branch) -> dict[str, Any]:
 
 
 class _Preview:
-    def __init__(self, call: Call, tree: Tree, nodes: Sequence[Node]) -> None:
+    def __init__(self, call: Call, tree: StackTree, nodes: Sequence[Node]) -> None:
         self._project, self._tree = call.path["project"], tree
         self._required_by: dict[Address, list[str]] = {}
         for node in nodes:
@@ -94,10 +94,12 @@ class _Preview:
         ]
 
     def resource(self, planned: Record, standing: Record | None) -> dict[str, Any]:
-        address, kind = planned.address, kind_named(planned.type)
+        address, resource_type = planned.address, resource_type_named(planned.type)
         stack_name, stack_id = self._holder(address.parent)
         identity = {"tenant": self._project, "stack_name": stack_name, "stack_id": stack_id}
-        properties = dict.fromkeys(kind.properties if kind else ()) | _known(planned.properties)
+        properties = dict.fromkeys(resource_type.properties if resource_type else ()) | _known(
+            planned.properties
+        )
         shown = {
             "resource_name": address.name,
             "resource_type": planned.written_type,
@@ -113,7 +115,7 @@ class _Preview:
             "stack_name": stack_name,
             "required_by": self._required_by.get(address, []),
             "metadata": masked(_known(planned.metadata), given_secrets(planned), MASK),
-            "attributes": dict.fromkeys(kind.attributes if kind else ()),
+            "attributes": dict.fromkeys(resource_type.attributes if resource_type else ()),
             "properties": masked_properties(properties, planned.hidden),
         }
         return shown | ({"parent_resource": address.parent.name} if address.parent else {})
@@ -121,8 +123,8 @@ class _Preview:
     def _holder(self, address: Address) -> tuple[str, str]:
         stack = self._tree.stack
         if stack.revision and (not address or self._tree.view.exists(address)):
-            branch = Branch(self._tree, address)
-            return branch.name, branch.id
+            scope = ScopeView(self._tree, address)
+            return scope.name, scope.id
         return "-".join(filter(None, [stack.name, *address.split("/")])), _NO_ID
 
 

@@ -18,7 +18,7 @@ from hotseat.engine import scaling
 from hotseat.engine.delivery import metadata_of
 from hotseat.engine.editing import mark_unhealthy
 from hotseat.engine.inspecting import timestamp
-from hotseat.engine.nesting import Branch, is_container, kind_named
+from hotseat.engine.nesting import ScopeView, is_container, resource_type_named
 from hotseat.plan.marks import given_secrets, shown_id
 from hotseat.plan.view import NESTED
 from hotseat.resources.base import BadAttribute
@@ -31,7 +31,7 @@ _NOT_BEGUN = "INIT_COMPLETE"
 
 
 class _Resource(NamedTuple):
-    branch: Branch
+    scope: ScopeView
     name: str
     type: str
     record: Record | None
@@ -62,29 +62,27 @@ _FILTERS: Fields[_Resource] = {
 }
 
 
-def _resources(branch: Branch) -> Iterator[_Resource]:
-    for record in branch.records:
-        yield _Resource(branch, record.address.name, record.written_type, record)
-    life = branch.record or branch.stack
-    if life.state is not State.COMPLETE and life.verb is not Verb.DELETE and branch.template:
-        for name, written in branch.template.resources.items():
-            if written.condition is None and not branch.tree.view.exists(
-                branch.address.child(name)
-            ):
-                yield _Resource(branch, name, written.type, None)
+def _resources(scope: ScopeView) -> Iterator[_Resource]:
+    for record in scope.records:
+        yield _Resource(scope, record.address.name, record.written_type, record)
+    life = scope.record or scope.stack
+    if life.state is not State.COMPLETE and life.verb is not Verb.DELETE and scope.template:
+        for name, written in scope.template.resources.items():
+            if written.condition is None and not scope.tree.view.exists(scope.address.child(name)):
+                yield _Resource(scope, name, written.type, None)
 
 
-def _named(call: Call, branch: Branch) -> _Resource:
-    name, resources = call.path["resource"], list(_resources(branch))
+def _named(call: Call, scope: ScopeView) -> _Resource:
+    name, resources = call.path["resource"], list(_resources(scope))
     for read in (_FILTERS["name"], _FILTERS["physical_resource_id"]):
         if found := next((resource for resource in resources if read(resource) == name), None):
             return found
-    message = f"The Resource ({name}) could not be found in Stack {branch.name}."
+    message = f"The Resource ({name}) could not be found in Stack {scope.name}."
     raise NotFound(message, "ResourceNotFound")
 
 
-def _begun(call: Call, branch: Branch) -> Record:
-    resource = _named(call, branch)
+def _begun(call: Call, scope: ScopeView) -> Record:
+    resource = _named(call, scope)
     if resource.record is None:
         message = f"The Resource ({resource.name}) is not available."
         raise NotFound(message, "ResourceNotAvailable")
@@ -92,23 +90,23 @@ def _begun(call: Call, branch: Branch) -> Record:
 
 
 @on_stack("GET", "/resources", deleted=True)
-def list_resources(call: Call, branch: Branch) -> dict[str, Any]:
+def list_resources(call: Call, scope: ScopeView) -> dict[str, Any]:
     if unknown := sorted(call.query.keys() - {*_FILTERS, "nested_depth", "with_detail"}):
         raise BadRequest(f"Invalid filter parameters {unknown}")
-    found = [one for inner in branch.within(nested_depth(call)) for one in _resources(inner)]
+    found = [one for inner in scope.within(nested_depth(call)) for one in _resources(inner)]
     show = _detail if flag(call, "with_detail") else _summary
     return {"resources": [show(call, one) for one in filtered(call, found, _FILTERS)]}
 
 
 @on_stack("GET", "/resources/{resource}")
-def show_resource(call: Call, branch: Branch) -> dict[str, Any]:
-    return {"resource": _detail(call, _named(call, branch))}
+def show_resource(call: Call, scope: ScopeView) -> dict[str, Any]:
+    return {"resource": _detail(call, _named(call, scope))}
 
 
 def _summary(call: Call, resource: _Resource) -> dict[str, Any]:
-    branch, name, written_type, record = resource
-    holder, life = url_of(call, branch), record or branch.stack
-    inner = Branch(branch.tree, record.address) if record and is_container(record.type) else None
+    scope, name, written_type, record = resource
+    holder, life = url_of(call, scope), record or scope.stack
+    inner = ScopeView(scope.tree, record.address) if record and is_container(record.type) else None
     shown = {
         "resource_name": name,
         "logical_resource_id": name,
@@ -118,30 +116,30 @@ def _summary(call: Call, resource: _Resource) -> dict[str, Any]:
         "resource_status_reason": call.discreet(record.reason) or "state changed" if record else "",
         "creation_time": timestamp(life.created_at),
         "updated_time": timestamp(life.updated_at or life.created_at),
-        "required_by": branch.tree.required_by.get(branch.address.child(name), []),
+        "required_by": scope.tree.required_by.get(scope.address.child(name), []),
         "links": links(
             self=f"{holder}/resources/{quote(name, safe='')}",
             stack=holder,
             nested=url_of(call, inner) if inner else None,
         ),
     }
-    return shown | ({"parent_resource": branch.address.name} if branch.address else {})
+    return shown | ({"parent_resource": scope.address.name} if scope.address else {})
 
 
 def _detail(call: Call, resource: _Resource) -> dict[str, Any]:
-    template, record = resource.branch.template, resource.record
+    template, record = resource.scope.template, resource.record
     written = template.resources.get(resource.name) if template else None
-    attributes = _attributes(call, resource.branch, record) if record else {}
+    attributes = _attributes(call, resource.scope, record) if record else {}
     return _summary(call, resource) | {
         "description": (written and written.description) or "",
         "attributes": call.discreet(attributes),
     }
 
 
-def _attributes(call: Call, branch: Branch, record: Record) -> dict[str, Any]:
+def _attributes(call: Call, scope: ScopeView, record: Record) -> dict[str, Any]:
     """As in Heat, a cloud object's attributes are all that the cloud shows of it."""
-    kind, view = kind_named(record.type), branch.tree.view
-    if kind is None:
+    resource_type, view = resource_type_named(record.type), scope.tree.view
+    if resource_type is None:
         return {}
     asked = call.query.getlist("with_attr")
 
@@ -150,21 +148,23 @@ def _attributes(call: Call, branch: Branch, record: Record) -> dict[str, Any]:
         with suppress(BadAttribute, InvalidInput):
             value = view.attribute(record.address, [name])
             if not call.caller.may_write:
-                if kind is NESTED and Branch(branch.tree, record.address).output_is_secret(name):
+                if resource_type is NESTED and ScopeView(
+                    scope.tree, record.address
+                ).output_is_secret(name):
                     return MASK
                 value = masked(value, view.secrets.take(), MASK)
             return value if is_known(value) else None
         return None
 
-    names = record.attributes if kind is NESTED else kind.attributes
-    seen = read("show") if kind.kind else None
+    names = record.attributes if resource_type is NESTED else resource_type.attributes
+    seen = read("show") if resource_type.kind else None
     return (seen if isinstance(seen, dict) else {}) | {n: read(n) for n in (*names, *asked)}
 
 
 @on_stack("GET", "/resources/{resource}/metadata")
-def show_metadata(call: Call, branch: Branch) -> dict[str, Any]:
-    record = _named(call, branch).record
-    metadata = metadata_of(call.workspace, branch.stack, record) if record else {}
+def show_metadata(call: Call, scope: ScopeView) -> dict[str, Any]:
+    record = _named(call, scope).record
+    metadata = metadata_of(call.workspace, scope.stack, record) if record else {}
     if not call.caller.may_write:  # A deployment's inputs may come from hidden parameters.
         metadata = {key: value for key, value in metadata.items() if key != "deployments"}
         metadata = masked(metadata, given_secrets(record) if record else (), MASK)
@@ -172,10 +172,10 @@ def show_metadata(call: Call, branch: Branch) -> dict[str, Any]:
 
 
 @on_stack("POST", "/resources/{resource}/signal")
-def signal_resource(call: Call, branch: Branch) -> Response:
-    record, stack, service = _begun(call, branch), branch.stack, call.service
-    kind, details = kind_named(record.type), call.json
-    if isinstance(kind, Handle) and (fault := kind.objection(details)):
+def signal_resource(call: Call, scope: ScopeView) -> Response:
+    record, stack, service = _begun(call, scope), scope.stack, call.service
+    resource_type, details = resource_type_named(record.type), call.json
+    if isinstance(resource_type, Handle) and (fault := resource_type.objection(details)):
         raise BadRequest(fault)
     try:
         workspace = service.tenants.workspace_of(stack, service.dispatcher)
@@ -186,11 +186,11 @@ def signal_resource(call: Call, branch: Branch) -> Response:
 
 
 @on_stack("PATCH", "/resources/{resource}")
-def mark_resource(call: Call, branch: Branch) -> Response:
-    record = _begun(call, branch)
+def mark_resource(call: Call, scope: ScopeView) -> Response:
+    record = _begun(call, scope)
     if unknown := sorted(call.body.keys() - {"mark_unhealthy", "resource_status_reason"}):
         raise BadRequest(f"Invalid keys in resource mark unhealthy {unknown}")
     unhealthy = truth("mark_unhealthy", call.body.get("mark_unhealthy"))
     reason = call.optional("resource_status_reason", str) or "state changed by mark unhealthy"
-    mark_unhealthy(call.workspace, branch.stack, record.address, reason, unhealthy=unhealthy)
+    mark_unhealthy(call.workspace, scope.stack, record.address, reason, unhealthy=unhealthy)
     return reply(None)

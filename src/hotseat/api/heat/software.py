@@ -14,7 +14,7 @@ from hotseat.api.heat.stacks import masked_properties
 from hotseat.api.masking import MASK
 from hotseat.api.routing import Access
 from hotseat.engine.inspecting import timestamp
-from hotseat.engine.nesting import Tree, holdings, kind_named
+from hotseat.engine.nesting import StackTree, holdings, resource_type_named
 from hotseat.plan.marks import given_secrets
 from hotseat.plan.view import View
 from hotseat.resources.heat.configs import SoftwareConfig
@@ -55,19 +55,23 @@ def _keep(call: Call, what: str, fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_config(type_name: str) -> bool:
-    kind = kind_named(type_name)
-    return kind is not None and kind.kind is None and "config" in kind.attributes
+    resource_type = resource_type_named(type_name)
+    return (
+        resource_type is not None
+        and resource_type.kind is None
+        and "config" in resource_type.attributes
+    )
 
 
 def _is_deployment(type_name: str) -> bool:
-    return isinstance(kind_named(type_name), SoftwareDeployment)
+    return isinstance(resource_type_named(type_name), SoftwareDeployment)
 
 
 def _held(call: Call) -> Iterator[tuple[Record, View]]:
     for stack in call.stacks():
         types = {held.type for held in holdings(call.store, stack).values()}
         if wanted := {name for name in types if _is_config(name) or _is_deployment(name)}:
-            view = Tree(call.store, stack).view
+            view = StackTree(call.store, stack).view
             for record in view.records.values():
                 if record.type in wanted and record.physical_id:
                     yield record, view

@@ -20,7 +20,7 @@ from hotseat.api.heat.queries import (
 )
 from hotseat.api.masking import MASK
 from hotseat.engine.inspecting import timestamp
-from hotseat.engine.nesting import Branch, Tree
+from hotseat.engine.nesting import ScopeView, StackTree
 from hotseat.resources.record import Record
 from hotseat.store.model import Options, Stack
 from hotseat.template.model import ParameterType, Template
@@ -31,24 +31,24 @@ NO_DESCRIPTION = "No description"
 NO_OUTPUT_DESCRIPTION = "No description given"
 
 
-def _life(branch: Branch) -> Stack | Record:
-    return branch.record or as_shown(branch.stack)
+def _life(scope: ScopeView) -> Stack | Record:
+    return scope.record or as_shown(scope.stack)
 
 
-_FILTERS: Fields[Branch] = {
-    "id": lambda branch: branch.id,
-    "name": lambda branch: branch.name,
-    "status": lambda branch: _life(branch).state,
-    "action": lambda branch: _life(branch).verb,
-    "tenant": lambda branch: branch.stack.owner,
-    "username": lambda branch: branch.stack.notes.get(MADE_BY),
-    "owner_id": lambda branch: branch.parent and branch.parent.id,
+_FILTERS: Fields[ScopeView] = {
+    "id": lambda scope: scope.id,
+    "name": lambda scope: scope.name,
+    "status": lambda scope: _life(scope).state,
+    "action": lambda scope: _life(scope).verb,
+    "tenant": lambda scope: scope.stack.owner,
+    "username": lambda scope: scope.stack.notes.get(MADE_BY),
+    "owner_id": lambda scope: scope.parent and scope.parent.id,
 }
-_SORT_KEYS: Fields[Branch] = {
+_SORT_KEYS: Fields[ScopeView] = {
     "stack_name": _FILTERS["name"],
     "stack_status": _FILTERS["status"],
-    "creation_time": lambda branch: _life(branch).created_at,
-    "updated_time": lambda branch: _life(branch).updated_at or 0,
+    "creation_time": lambda scope: _life(scope).created_at,
+    "updated_time": lambda scope: _life(scope).updated_at or 0,
 }
 _TAG_TESTS = {
     "tags": set[str].issubset,
@@ -62,8 +62,8 @@ _TAG_TESTS = {
 def list_stacks(call: Call) -> dict[str, Any]:
     found = _listed(call)
     shown = [
-        summary(call, branch) | ({"project": branch.stack.owner} if call.caller.is_admin else {})
-        for branch in page(call, found, _FILTERS["id"])
+        summary(call, scope) | ({"project": scope.stack.owner} if call.caller.is_admin else {})
+        for scope in page(call, found, _FILTERS["id"])
     ]
     count = {"count": len(found)} if flag(call, "with_count") else {}
     return {"stacks": shown, **count, **next_link(call, shown)}
@@ -74,29 +74,29 @@ def list_in_detail(call: Call) -> dict[str, Any]:
     return {"stacks": [_detail(call, one) for one in page(call, _listed(call), _FILTERS["id"])]}
 
 
-def _listed(call: Call) -> list[Branch]:
+def _listed(call: Call) -> list[ScopeView]:
     deleted = flag(call, "show_deleted")
     everywhere = across_projects(call)
     stacks = call.store.stacks(deleted=deleted) if everywhere else call.stacks(deleted=deleted)
-    branches = [Tree(call.store, stack).root for stack in stacks]
+    scopes = [StackTree(call.store, stack).root for stack in stacks]
     if flag(call, "show_nested"):
-        branches = [inner for root in branches for inner in root.within(-1)]
+        scopes = [inner for root in scopes for inner in root.within(-1)]
     for name, passes in _TAG_TESTS.items():
         if given := call.query.get(name) or call.query.get(name.replace("_", "-")):
-            branches = [one for one in branches if passes(set(given.split(",")), _tags(one))]
-    return ordered(call, filtered(call, branches, _FILTERS), _SORT_KEYS)
+            scopes = [one for one in scopes if passes(set(given.split(",")), _tags(one))]
+    return ordered(call, filtered(call, scopes, _FILTERS), _SORT_KEYS)
 
 
-def _tags(branch: Branch) -> list[str]:
-    return [] if branch.address else branch.stack.options.tags
+def _tags(scope: ScopeView) -> list[str]:
+    return [] if scope.address else scope.stack.options.tags
 
 
-def summary(call: Call, branch: Branch) -> dict[str, Any]:
-    stack, life, parent = branch.stack, _life(branch), branch.parent
+def summary(call: Call, scope: ScopeView) -> dict[str, Any]:
+    stack, life, parent = scope.stack, _life(scope), scope.parent
     return {
-        "id": branch.id,
-        "links": links(self=url_of(call, branch)),
-        "stack_name": branch.name,
+        "id": scope.id,
+        "links": links(self=url_of(call, scope)),
+        "stack_name": scope.name,
         "description": "" if parent else stack.description,
         "stack_status": life.status,
         "stack_status_reason": wording.stack_reason(life.status, call.discreet(life.reason)),
@@ -106,19 +106,19 @@ def summary(call: Call, branch: Branch) -> dict[str, Any]:
         "stack_owner": stack.notes.get(MADE_BY),
         "parent": parent and parent.id,
         "stack_user_project_id": stack.project_id,
-        "tags": _tags(branch) or None,
+        "tags": _tags(scope) or None,
     }
 
 
-def _detail(call: Call, branch: Branch) -> dict[str, Any]:
-    stack, template = branch.stack, branch.template
-    pseudo = {"stack_name": branch.name, "stack_id": branch.id, "project_id": stack.project_id}
-    parameters = parameters_json(template, branch.parameters, branch.hidden_parameters, pseudo)
+def _detail(call: Call, scope: ScopeView) -> dict[str, Any]:
+    stack, template = scope.stack, scope.template
+    pseudo = {"stack_name": scope.name, "stack_id": scope.id, "project_id": stack.project_id}
+    parameters = parameters_json(template, scope.parameters, scope.hidden_parameters, pseudo)
     description = template.description if template else None
-    return summary(call, branch) | {
-        **settings_json(stack.options, description if branch.address else stack.description),
+    return summary(call, scope) | {
+        **settings_json(stack.options, description if scope.address else stack.description),
         "parameters": call.discreet(parameters),
-        "tags": _tags(branch),
+        "tags": _tags(scope),
     }
 
 
@@ -155,67 +155,67 @@ def parameters_json(
 
 
 @on_stack("GET", deleted=True)
-def show_stack(call: Call, branch: Branch) -> dict[str, Any]:
-    shown = _detail(call, branch)
+def show_stack(call: Call, scope: ScopeView) -> dict[str, Any]:
+    shown = _detail(call, scope)
     if flag(call, "resolve_outputs", default=True):
-        shown["outputs"] = [_output(call, branch, name) for name in _output_names(branch)]
+        shown["outputs"] = [_output(call, scope, name) for name in _output_names(scope)]
     return {"stack": shown}
 
 
-def _output_names(branch: Branch) -> list[str]:
-    return list(branch.template.outputs) if branch.template else []
+def _output_names(scope: ScopeView) -> list[str]:
+    return list(scope.template.outputs) if scope.template else []
 
 
-def _output_heading(branch: Branch, name: str) -> dict[str, Any]:
-    described = branch.template and branch.template.outputs[name].description
+def _output_heading(scope: ScopeView, name: str) -> dict[str, Any]:
+    described = scope.template and scope.template.outputs[name].description
     return {"output_key": name, "description": described or NO_OUTPUT_DESCRIPTION}
 
 
-def _output(call: Call, branch: Branch, name: str) -> dict[str, Any]:
-    masked = not call.caller.may_write and branch.output_is_secret(name)
-    value = MASK if masked else call.discreet(branch.outputs.get(name))
-    error = branch.output_errors.get(name)
+def _output(call: Call, scope: ScopeView, name: str) -> dict[str, Any]:
+    masked = not call.caller.may_write and scope.output_is_secret(name)
+    value = MASK if masked else call.discreet(scope.outputs.get(name))
+    error = scope.output_errors.get(name)
     failure = {"output_error": wording.output_error(error)} if error else {}
-    return _output_heading(branch, name) | {"output_value": value} | failure
+    return _output_heading(scope, name) | {"output_value": value} | failure
 
 
 @on_stack("GET", "/outputs")
-def list_outputs(call: Call, branch: Branch) -> dict[str, Any]:
-    return {"outputs": [_output_heading(branch, name) for name in _output_names(branch)]}
+def list_outputs(call: Call, scope: ScopeView) -> dict[str, Any]:
+    return {"outputs": [_output_heading(scope, name) for name in _output_names(scope)]}
 
 
 @on_stack("GET", "/outputs/{output}")
-def show_output(call: Call, branch: Branch) -> dict[str, Any]:
-    if (name := call.path["output"]) not in _output_names(branch):
+def show_output(call: Call, scope: ScopeView) -> dict[str, Any]:
+    if (name := call.path["output"]) not in _output_names(scope):
         raise NotFound(f"Specified output key {name} not found.", "NotFound")
-    return {"output": _output(call, branch, name)}
+    return {"output": _output(call, scope, name)}
 
 
 @on_stack("GET", "/template")
-def show_template(call: Call, branch: Branch) -> Any:
-    return template_json(call, branch)
+def show_template(call: Call, scope: ScopeView) -> Any:
+    return template_json(call, scope)
 
 
-def template_json(call: Call, branch: Branch) -> Any:
+def template_json(call: Call, scope: ScopeView) -> Any:
     """For a group, the template that Heat would have written for its members."""
-    if branch.template:
-        secret = branch.record and "template" in branch.record.hidden
-        document = plain(branch.template.document)
+    if scope.template:
+        secret = scope.record and "template" in scope.record.hidden
+        document = plain(scope.template.document)
         if call.caller.may_write:
             return document
-        return {} if secret else _for_reader(branch, document)
+        return {} if secret else _for_reader(scope, document)
     members = {
         record.address.name: {
             "type": record.written_type,
             "properties": masked_properties(record.properties, record.hidden),
         }
-        for record in branch.records
+        for record in scope.records
     }
     return call.discreet({"heat_template_version": "2015-04-30", "resources": members})
 
 
-def _for_reader(branch: Branch, document: Any) -> Any:
-    return without_secrets(document, secrets_in(branch.tree, branch.tree.goal))
+def _for_reader(scope: ScopeView, document: Any) -> Any:
+    return without_secrets(document, secrets_in(scope.tree, scope.tree.goal))
 
 
 def masked_properties(properties: Mapping[str, Any], hidden: Collection[str]) -> dict[str, Any]:
@@ -223,19 +223,19 @@ def masked_properties(properties: Mapping[str, Any], hidden: Collection[str]) ->
 
 
 @on_stack("GET", "/environment")
-def show_environment(call: Call, branch: Branch) -> dict[str, Any]:
-    goal = branch.tree.goal
-    shown = goals.environment_json(goal, branch.tree.hidden_inputs)
-    if branch.address:
-        shown["parameters"] = masked_properties(branch.parameters, branch.hidden_parameters)
-    return shown if call.caller.may_write else call.discreet(_for_reader(branch, shown))
+def show_environment(call: Call, scope: ScopeView) -> dict[str, Any]:
+    goal = scope.tree.goal
+    shown = goals.environment_json(goal, scope.tree.hidden_inputs)
+    if scope.address:
+        shown["parameters"] = masked_properties(scope.parameters, scope.hidden_parameters)
+    return shown if call.caller.may_write else call.discreet(_for_reader(scope, shown))
 
 
 @on_stack("GET", "/files")
-def show_files(call: Call, branch: Branch) -> Any:
+def show_files(call: Call, scope: ScopeView) -> Any:
     """An environment file may hold hidden parameters, which are not for readers."""
-    goal = branch.tree.goal
+    goal = scope.tree.goal
     files = goals.files_of(goal)
     if call.caller.may_write:
         return files
-    return _for_reader(branch, {n: text for n, text in files.items() if n not in goal.environments})
+    return _for_reader(scope, {n: text for n, text in files.items() if n not in goal.environments})

@@ -89,8 +89,8 @@ class _Description:
             for group in template.parameter_groups
         ]
         parameters = {}
-        secret_parameters = self.plan.world.secret_parameters
-        shared = self.plan.world.environment.parameter_defaults
+        secret_parameters = self.plan.context.secret_parameters
+        shared = self.plan.context.environment.parameter_defaults
         defaults = {n: shared.get(n, one.default) for n, one in template.parameters.items()}
         hidden = {*handed_down, *secret_parameters(template, given)}
         withheld = () if self.shows_hidden_defaults else secret_parameters(template, defaults)

@@ -8,7 +8,7 @@ from hotseat.api.hotseat_api.showing import PREFIX, whole_in_query
 from hotseat.api.routing import Access, Routes
 from hotseat.clouds.interface import Cloud
 from hotseat.engine import moving, outlook
-from hotseat.engine.picture import cloud_picture
+from hotseat.engine.picture import cloud_map_document
 from hotseat.engine.workspace import Workspace
 
 routes = Routes(f"{PREFIX}/cloud")
@@ -35,13 +35,13 @@ def _relocation(call: Call, places: list[str]) -> moving.Relocation:
 
 @routes.on("GET", "/map", access=Access.ADMIN)
 def map_cloud(call: Call) -> dict[str, Any]:
-    return {"map": cloud_picture(call.workspace, _cloud(call))}
+    return {"map": cloud_map_document(call.workspace, _cloud(call))}
 
 
 @routes.on("GET", "/what-if", access=Access.ADMIN)
 def what_if(call: Call) -> dict[str, Any]:
     # A failure takes the servers of every project.
-    now = outlook.look_over(call.service.tenants.shared, _cloud(call))
+    now = outlook.occupancy_of(call.service.tenants.shared, _cloud(call))
     if places := call.query.getlist("lose"):
         return outlook.what_if(now, places, _time_limit(call))
     return {"worst": outlook.worst_failures(now, _time_limit(call))}

@@ -12,7 +12,7 @@ from hotseat.engine import alarms
 from hotseat.engine.inspecting import event_json
 from hotseat.engine.outlook import explain_host
 from hotseat.engine.overview import group_sizes, overview
-from hotseat.engine.picture import stack_picture
+from hotseat.engine.picture import stack_map
 from hotseat.resources.record import Verb
 from hotseat.store.model import Stack
 
@@ -52,7 +52,7 @@ def delete_stack(call: Call) -> Response:
 
 @routes.on("GET", "/{stack}/map")
 def map_stack(call: Call) -> dict[str, Any]:
-    return {"map": stack_picture(call.workspace, _watched(call))}
+    return {"map": stack_map(call.workspace, _watched(call))}
 
 
 @routes.on("GET", "/{stack}/events")

@@ -10,11 +10,11 @@ from hotseat.clouds.interface import (
     Ambiguous,
     CloudError,
     CloudObject,
+    CloudUsage,
     Conflict,
     Kind,
     Occupant,
     Spec,
-    Survey,
 )
 from hotseat.clouds.local.database import MadeBy
 from hotseat.clouds.local.guest import sandbox
@@ -89,7 +89,7 @@ class LocalCloud:
                 for kind, body in self._ledger.everyones_made()
             ]
 
-    def survey(self) -> Survey:
+    def survey(self) -> CloudUsage:
         ledger = self._ledger
         with ledger.reading():
             occupants = [
@@ -97,7 +97,7 @@ class LocalCloud:
                 for body in ledger.everyones(Kind.SERVER)
             ]
             used = ledger.tally(quota_scope(self.project_id))
-            return Survey(ledger.estate.inventory, occupants, used)
+            return CloudUsage(ledger.estate.inventory, occupants, used)
 
     def lacks(self, feature: str) -> str | None:
         if feature == "run-servers" or feature.startswith("balancer:"):

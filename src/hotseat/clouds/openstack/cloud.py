@@ -10,7 +10,7 @@ from keystoneauth1.exceptions import ClientException
 from keystoneauth1.session import Session, TCPKeepAliveAdapter
 from yaml import YAMLError
 
-from hotseat.clouds.interface import Busy, CloudError, CloudObject, Kind, NotFound, Spec, Survey
+from hotseat.clouds.interface import Busy, CloudError, CloudObject, CloudUsage, Kind, NotFound, Spec
 from hotseat.clouds.openstack import alarms, compute, network, octavia, servers, volume
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import Collection
@@ -87,7 +87,7 @@ class OpenStackCloud:
     def inventory(self) -> Inventory:
         return self.survey().inventory
 
-    def survey(self) -> Survey:
+    def survey(self) -> CloudUsage:
         return take_survey(self._servers, sees_hosts=self._why_no_hosts is None)
 
     def lacks(self, feature: str) -> str | None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from hotseat.clouds.interface import CloudError, CloudObject, Occupant, Survey
+from hotseat.clouds.interface import CloudError, CloudObject, CloudUsage, Occupant
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.compute import Flavors, ServerGroups
 from hotseat.clouds.openstack.hosts import HostCensus
@@ -40,7 +40,7 @@ _NETWORK_QUOTAS = (
 )
 
 
-def take_survey(servers: Servers, *, sees_hosts: bool) -> Survey:
+def take_survey(servers: Servers, *, sees_hosts: bool) -> CloudUsage:
     account = servers.account
     with ThreadPoolExecutor(2) as pool:
         quotas = pool.submit(lambda: list(_quotas(account)))
@@ -60,7 +60,7 @@ def take_survey(servers: Servers, *, sees_hosts: bool) -> Survey:
         quotas={name: limit for name, limit, _ in quotas.result() if limit >= 0},
         listed=listed if census else listed | {"zone": _zones(account)},
     )
-    return Survey(inventory, occupants, {name: used for name, _, used in quotas.result()})
+    return CloudUsage(inventory, occupants, {name: used for name, _, used in quotas.result()})
 
 
 def _occupants(

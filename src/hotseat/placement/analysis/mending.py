@@ -21,7 +21,7 @@ def walk_to(stepper: Stepper, goal: Mapping[str, str]) -> bool:
     board = stepper.board
 
     def step_for(key: str) -> Step | None:
-        for keys in ([key], *(bound for _, bound in stepper.bonds(key))):
+        for keys in ([key], *(bound for _, bound in stepper.group_rules(key))):
             step = stepper.step_to({other: goal[other] for other in keys if other in goal})
             if stepper.obstacle(step) is None:
                 return step

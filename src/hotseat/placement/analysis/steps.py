@@ -64,7 +64,7 @@ class Stepper:
         self.taken: list[Step] = []
         levels = {r.level for r in board.problem.rules if isinstance(r, Together) and not r.soft}
         self._bond_levels = [level for level in Level if level in levels]
-        self._bonds: dict[tuple[str, Level], Sequence[str]] = {}
+        self._group_rules: dict[tuple[str, Level], Sequence[str]] = {}
         self._domains: dict[Level, Set[str | None]] = {}
 
     def take(self, step: Step) -> None:
@@ -107,18 +107,18 @@ class Stepper:
                     self.take((move,))
         return None
 
-    def bonds(self, key: str) -> Iterator[tuple[Level, Sequence[str]]]:
+    def group_rules(self, key: str) -> Iterator[tuple[Level, Sequence[str]]]:
         """The servers that leave a domain together, if the server does, from the host up."""
         for level in self._bond_levels:
-            if (key, level) not in self._bonds:
+            if (key, level) not in self._group_rules:
                 bound = self._bound(key, level)
-                self._bonds.update(((other, level), bound) for other in bound)
-            if len(self._bonds[key, level]) > 1:
-                yield level, self._bonds[key, level]
+                self._group_rules.update(((other, level), bound) for other in bound)
+            if len(self._group_rules[key, level]) > 1:
+                yield level, self._group_rules[key, level]
 
     def mates(self, key: str) -> Sequence[str]:
         """The server, and all that must share its host."""
-        return dict(self.bonds(key)).get(Level.HOST, [key])
+        return dict(self.group_rules(key)).get(Level.HOST, [key])
 
     def domains(self, level: Level) -> Set[str | None]:
         if level not in self._domains:
@@ -140,7 +140,7 @@ class Stepper:
         for host in hosts:
             if host != source and not self._obstacle(key, host, frozenset()):
                 yield (Move(key, source, host),)
-        for level, bound in self.bonds(key):
+        for level, bound in self.group_rules(key):
             for domain in dict.fromkeys(self.board.domain(host, level) for host in hosts):
                 if domain not in (None, self.board.domain(source, level)):
                     yield from self._relocations(bound, level, domain, every)

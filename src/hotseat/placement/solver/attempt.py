@@ -12,7 +12,7 @@ from hotseat.placement.model import Objective
 from hotseat.placement.solver.deadline import Deadline
 from hotseat.placement.solver.deal import deal
 from hotseat.placement.solver.fleet import Mask
-from hotseat.placement.solver.instance import Instance, Kind, Tenant
+from hotseat.placement.solver.instance import Instance, Tenant, UnitClass
 from hotseat.placement.solver.layout import Layout
 from hotseat.placement.solver.opening import Opening
 from hotseat.placement.solver.repair import Repair
@@ -34,7 +34,9 @@ class Attempt:
     def repair(self) -> Repair:
         return Repair(self.layout, self._chance, self._deadline)
 
-    def deal(self, tenant: Tenant, kinds: Sequence[Kind], *, may_open: bool) -> list[list[Kind]]:
+    def deal(
+        self, tenant: Tenant, kinds: Sequence[UnitClass], *, may_open: bool
+    ) -> list[list[UnitClass]]:
         """Returns the knots that are stuck."""
         opened = self.opening.opened(tenant)
         closed = self.opening.available(tenant) if may_open else np.zeros_like(opened)
@@ -42,9 +44,9 @@ class Attempt:
         self.opening.open(tenant, opened)
         return stuck
 
-    def lift(self, units: Sequence[int]) -> list[Kind]:
+    def lift(self, units: Sequence[int]) -> list[UnitClass]:
         """Take the units off their hosts, as kinds to deal again."""
-        lifted: dict[Kind, list[int]] = {}
+        lifted: dict[UnitClass, list[int]] = {}
         for unit in units:
             self.layout.lift(unit)
             lifted.setdefault(self.instance.kind_of[unit], []).append(unit)

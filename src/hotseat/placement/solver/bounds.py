@@ -8,7 +8,7 @@ import numpy as np
 
 from hotseat.placement.solver.counting import blocks, confinements, seats, shares
 from hotseat.placement.solver.fleet import Fleet, Floats, HostSet, Indexes, how_many
-from hotseat.placement.solver.instance import Kind, Tie, hard_ties
+from hotseat.placement.solver.instance import Tie, UnitClass, hard_ties
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,11 +16,11 @@ class Quota:
     """The kinds can go only on these hosts, and need at least so many empty ones."""
 
     hosts: HostSet
-    kinds: Sequence[Kind]
+    kinds: Sequence[UnitClass]
     empty_hosts: int
 
 
-def quotas(fleet: Fleet, kinds: Sequence[Kind]) -> list[Quota]:
+def quotas(fleet: Fleet, kinds: Sequence[UnitClass]) -> list[Quota]:
     """For the kinds of one tenant; the smallest set of hosts first, and all of them last."""
     found: list[Quota] = []
     for hosts, confined in confinements(kinds):
@@ -29,7 +29,7 @@ def quotas(fleet: Fleet, kinds: Sequence[Kind]) -> list[Quota]:
     return found
 
 
-def _by_size(fleet: Fleet, kinds: Sequence[Kind], hosts: HostSet) -> int:
+def _by_size(fleet: Fleet, kinds: Sequence[UnitClass], hosts: HostSet) -> int:
     mask, most = fleet.mask(hosts), 0
     for sizes, need in blocks(kinds):
         free = fleet.free[sizes.resource]
@@ -49,7 +49,7 @@ def _by_parts(smaller: Sequence[Quota], hosts: HostSet) -> int:
     return max([total, *within])
 
 
-def _by_rules(fleet: Fleet, kinds: Sequence[Kind], hosts: HostSet, at_least: int) -> int:
+def _by_rules(fleet: Fleet, kinds: Sequence[UnitClass], hosts: HostSet, at_least: int) -> int:
     mask, among = fleet.mask(hosts), set(kinds)
     for tie in hard_ties(kinds):
         if not tie.together and tie.size > at_least:

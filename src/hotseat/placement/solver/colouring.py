@@ -14,7 +14,7 @@ from hotseat.placement.model import Level
 from hotseat.placement.solver.counting import vacancies
 from hotseat.placement.solver.deadline import Deadline
 from hotseat.placement.solver.fleet import Fleet, HostSet
-from hotseat.placement.solver.instance import ALONE, Kind, Tie, hard_ties
+from hotseat.placement.solver.instance import ALONE, Tie, UnitClass, hard_ties
 
 _NOISE = 0.16
 """The odds of a step that makes one more conflict."""
@@ -40,7 +40,7 @@ class _Node:
 
 
 def colour(
-    fleet: Fleet, knot: Sequence[Kind], chance: Random, deadline: Deadline
+    fleet: Fleet, knot: Sequence[UnitClass], chance: Random, deadline: Deadline
 ) -> dict[int, HostSet] | None:
     """By unit, the hosts of its domain, at the level where the knot has the fewest domains."""
     apart = [tie for tie in hard_ties(knot) if not tie.together]
@@ -64,7 +64,9 @@ def colour(
     return {unit: hosts[c] for node, c in zip(nodes, colours, strict=True) for unit in node.units}
 
 
-def _nodes(fleet: Fleet, knot: Sequence[Kind], level: Level, ties: Sequence[Tie]) -> list[_Node]:
+def _nodes(
+    fleet: Fleet, knot: Sequence[UnitClass], level: Level, ties: Sequence[Tie]
+) -> list[_Node]:
     domains, number = fleet.domains(level), {tie: index for index, tie in enumerate(ties)}
     choices = {
         hosts: np.flatnonzero(domains.total(fleet.mask(hosts))[:-1]).tolist()
@@ -73,18 +75,20 @@ def _nodes(fleet: Fleet, knot: Sequence[Kind], level: Level, ties: Sequence[Tie]
     nodes: dict[Tie | int, _Node] = {}
     counted: set[tuple[Tie | int, Tie, int]] = set()
     for kind in knot:
-        bonds = [tie for tie in hard_ties([kind]) if tie.together and tie.domains.nests_in(domains)]
-        bond = min(bonds, key=lambda tie: tie.domains.outside, default=None)
+        group_rules = [
+            tie for tie in hard_ties([kind]) if tie.together and tie.domains.nests_in(domains)
+        ]
+        group_rule = min(group_rules, key=lambda tie: tie.domains.outside, default=None)
         for unit in kind.units:
-            node = nodes.setdefault(bond or unit, _Node(choices[kind.hosts]))
+            node = nodes.setdefault(group_rule or unit, _Node(choices[kind.hosts]))
             if node.colours is not choices[kind.hosts]:
                 node.colours = sorted(set(node.colours) & set(choices[kind.hosts]))
             node.units.append(unit)
             for tie, member in kind.ties:
                 if tie in number and (
-                    member == ALONE or (bond or unit, tie, member) not in counted
+                    member == ALONE or (group_rule or unit, tie, member) not in counted
                 ):
-                    counted.add((bond or unit, tie, member))
+                    counted.add((group_rule or unit, tie, member))
                     node.ties.append(number[tie])
     return list(nodes.values())
 

@@ -9,7 +9,7 @@ from operator import or_
 import numpy as np
 
 from hotseat.placement.solver.fleet import Domains, Fleet, Floats, HostSet, Mask
-from hotseat.placement.solver.instance import ALONE, Kind, Tie, hard_ties
+from hotseat.placement.solver.instance import ALONE, Tie, UnitClass, hard_ties
 
 _PLENTY = 1e9
 """The slots on any host for a unit that needs nothing."""
@@ -27,18 +27,18 @@ def slots(demand: Floats, room: Floats) -> Floats:
     return found
 
 
-def volume(kinds: Sequence[Kind]) -> Floats:
+def volume(kinds: Sequence[UnitClass]) -> Floats:
     """By resource, what all the units need."""
     counts = np.array([len(kind.units) for kind in kinds])
     total: Floats = (np.array([kind.demand for kind in kinds]) * counts[:, None]).sum(axis=0)
     return total
 
 
-def reach(kinds: Iterable[Kind]) -> HostSet:
+def reach(kinds: Iterable[UnitClass]) -> HostSet:
     return reduce(or_, {kind.hosts for kind in kinds}, 0)
 
 
-def confinements(kinds: Sequence[Kind]) -> Iterator[tuple[HostSet, list[Kind]]]:
+def confinements(kinds: Sequence[UnitClass]) -> Iterator[tuple[HostSet, list[UnitClass]]]:
     """Sets of hosts, the smallest first, each with the kinds that can go nowhere else."""
     weights: Counter[HostSet] = Counter()
     for kind in kinds:
@@ -75,7 +75,7 @@ class Blocks:
         return total
 
 
-def blocks(kinds: Sequence[Kind]) -> Iterator[tuple[Blocks, Floats]]:
+def blocks(kinds: Sequence[UnitClass]) -> Iterator[tuple[Blocks, Floats]]:
     """For each resource, sizes of block that suit the kinds, and how many of each they need."""
     counts = np.array([len(kind.units) for kind in kinds], float)
     for resource, demands in enumerate(np.array([kind.demand for kind in kinds]).T):
@@ -95,11 +95,11 @@ class Seats:
     by_domain: Floats
 
 
-def seats(fleet: Fleet, tie: Tie, kinds: Sequence[Kind], room: Floats, hosts: Mask) -> Seats:
+def seats(fleet: Fleet, tie: Tie, kinds: Sequence[UnitClass], room: Floats, hosts: Mask) -> Seats:
     """For those members that the kinds are part of. A soft tie is limited by room alone."""
     rooted = {member for member, _ in tie.footholds}
-    envoys: dict[int, Kind] = {}
-    weights: Counter[Kind] = Counter()
+    envoys: dict[int, UnitClass] = {}
+    weights: Counter[UnitClass] = Counter()
     for kind in kinds:
         for other, member in kind.ties:
             if other is tie and member == ALONE:
@@ -132,12 +132,12 @@ class Need:
 
     amount: float
     by_domain: Floats
-    subject: int | Kind | Tie
+    subject: int | UnitClass | Tie
     """A resource, slots for a kind, or seats in an `Apart`."""
 
 
 def needs(
-    fleet: Fleet, kinds: Sequence[Kind], within: Domains, room: Floats, hosts: Mask
+    fleet: Fleet, kinds: Sequence[UnitClass], within: Domains, room: Floats, hosts: Mask
 ) -> Iterator[Need]:
     """What a domain must have on `hosts`, if the kinds are all to go there."""
     usable = fleet.mask(reach(kinds)) & hosts
@@ -153,7 +153,7 @@ def needs(
 
 
 def shares(
-    fleet: Fleet, kinds: Sequence[Kind], within: Domains, room: Floats, hosts: Mask
+    fleet: Fleet, kinds: Sequence[UnitClass], within: Domains, room: Floats, hosts: Mask
 ) -> Floats:
     """By domain, the largest part of the kinds that it could hold, from 0 to 1."""
     share = np.ones(within.outside + 1)

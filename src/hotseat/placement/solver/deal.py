@@ -9,14 +9,14 @@ import numpy as np
 
 from hotseat.placement.solver.deadline import Deadline
 from hotseat.placement.solver.fleet import Mask, how_many
-from hotseat.placement.solver.instance import Instance, Kind, Tie, knots
+from hotseat.placement.solver.instance import Instance, Tie, UnitClass, knots
 from hotseat.placement.solver.layout import Layout
 from hotseat.placement.solver.scoring import Scorer
 
 
 def deal(
-    layout: Layout, kinds: Sequence[Kind], opened: Mask, closed: Mask, deadline: Deadline
-) -> list[list[Kind]]:
+    layout: Layout, kinds: Sequence[UnitClass], opened: Mask, closed: Mask, deadline: Deadline
+) -> list[list[UnitClass]]:
     """Seat the units that the kinds list, and return the knots in which one had nowhere to go.
 
     One of the `closed` hosts is taken only where a rule asks for it; it is then set in `opened`.
@@ -24,8 +24,8 @@ def deal(
     kind_of = layout.instance.kind_of
     ordered = _by_urgency(layout.instance, kinds, opened)
     scorer = Scorer(layout, ordered, opened, closed)
-    stuck: list[list[Kind]] = []
-    given_up: set[Kind] = set()
+    stuck: list[list[UnitClass]] = []
+    given_up: set[UnitClass] = set()
     for kind in ordered:
         deadline.check()
         whole = kind_of[kind.units[0]]
@@ -36,7 +36,7 @@ def deal(
     return stuck
 
 
-def _seat_all(scorer: Scorer, kind: Kind) -> bool:
+def _seat_all(scorer: Scorer, kind: UnitClass) -> bool:
     sheet, layout = scorer.sheet(kind), scorer.layout
     for dealt, unit in enumerate(kind.units, 1):
         while (host := sheet.best()) is not None and (objection := layout.put(unit, host)):
@@ -50,7 +50,7 @@ def _seat_all(scorer: Scorer, kind: Kind) -> bool:
     return True
 
 
-def _by_urgency(instance: Instance, kinds: Sequence[Kind], opened: Mask) -> list[Kind]:
+def _by_urgency(instance: Instance, kinds: Sequence[UnitClass], opened: Mask) -> list[UnitClass]:
     sizes = (np.array([kind.demand for kind in kinds]) / instance.scale).sum(axis=1).tolist()
     choice = {
         hosts: how_many(instance.fleet.mask(hosts) & opened)
@@ -59,16 +59,16 @@ def _by_urgency(instance: Instance, kinds: Sequence[Kind], opened: Mask) -> list
     most = max(choice.values())
     groups: dict[Tie, int] = {}
 
-    def urgency(kind: Kind, size: float) -> tuple[float, ...]:
-        bonds = [tie for tie, _ in kind.ties if tie.together]
+    def urgency(kind: UnitClass, size: float) -> tuple[float, ...]:
+        group_rules = [tie for tie, _ in kind.ties if tie.together]
         # The kinds of a `Together` follow each other, while the room that it chose is still there.
-        bond = max(bonds, key=lambda tie: tie.size) if bonds else None
+        group_rule = max(group_rules, key=lambda tie: tie.size) if group_rules else None
         return (
             -kind.setbacks,
             kind.prefer is None,
             choice[kind.hosts] * 2 > most,
-            -bond.size if bond else 0,
-            groups.setdefault(bond, len(groups)) if bond else 0,
+            -group_rule.size if group_rule else 0,
+            groups.setdefault(group_rule, len(groups)) if group_rule else 0,
             not any(tie.soft for tie, _ in kind.ties),
             choice[kind.hosts] * 4 // (most + 1),
             -size,

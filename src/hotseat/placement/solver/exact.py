@@ -17,7 +17,7 @@ from hotseat.placement.solver.counting import slots, vacancies
 from hotseat.placement.solver.cp_sat import Run
 from hotseat.placement.solver.deadline import Deadline
 from hotseat.placement.solver.fleet import Domains
-from hotseat.placement.solver.instance import ALONE, Instance, Kind, Tenancy, Tie
+from hotseat.placement.solver.instance import ALONE, ExclusiveOwner, Instance, Tie, UnitClass
 from hotseat.placement.solver.layout import Layout
 
 _Counts: TypeAlias = list[cp_model.IntVar]
@@ -26,7 +26,7 @@ _sum = cp_model.LinearExpr.sum
 
 class Model:
     def __init__(
-        self, instance: Instance, kinds: Sequence[Kind], cells: Domains, deadline: Deadline
+        self, instance: Instance, kinds: Sequence[UnitClass], cells: Domains, deadline: Deadline
     ) -> None:
         self._fleet, self._kinds, self._cells = instance.fleet, kinds, cells
         self._deadline = deadline
@@ -36,7 +36,7 @@ class Model:
         self._model = cp_model.CpModel()
         self._counts = {kind: self._spread_out(kind) for kind in kinds}
         """By kind and cell."""
-        self._members: dict[Tie, list[tuple[Kind, int]]] = defaultdict(list)
+        self._members: dict[Tie, list[tuple[UnitClass, int]]] = defaultdict(list)
         for kind in kinds:
             for tie, member in kind.ties:
                 self._members[tie].append((kind, member))
@@ -75,7 +75,7 @@ class Model:
         most = sum(2 * tie.size for tie in pliant)
         self._model.minimize(cost * (most + 1) + _sum([self._cost(tie) for tie in pliant]))
 
-    def _spread_out(self, kind: Kind) -> dict[int, cp_model.IntVar]:
+    def _spread_out(self, kind: UnitClass) -> dict[int, cp_model.IntVar]:
         self._deadline.check()
         fleet, count = self._fleet, len(kind.units)
         fitting = np.minimum(slots(kind.demand, fleet.free), count) * fleet.mask(kind.hosts)
@@ -91,7 +91,7 @@ class Model:
         return counts
 
     def _limit_load(self) -> None:
-        present: dict[int, list[Kind]] = defaultdict(list)
+        present: dict[int, list[UnitClass]] = defaultdict(list)
         for kind, counts in self._counts.items():
             for cell in counts:
                 present[cell].append(kind)
@@ -121,10 +121,10 @@ class Model:
 
     def _fence(self, level: Level) -> None:
         """A domain that is claimed for a name admits only those who have that name."""
-        tenancies: dict[Tenancy, list[Kind]] = defaultdict(list)
+        tenancies: dict[ExclusiveOwner, list[UnitClass]] = defaultdict(list)
         for kind in self._kinds:
             tenancies[kind.tenancy].append(kind)
-        present: dict[int, dict[Tenancy, cp_model.IntVar]] = defaultdict(dict)
+        present: dict[int, dict[ExclusiveOwner, cp_model.IntVar]] = defaultdict(dict)
         for tenancy, kinds in tenancies.items():
             for domain, counts in self._by_domain(kinds, self._fleet.domains(level)).items():
                 present[domain][tenancy] = self._any(counts)
@@ -152,7 +152,7 @@ class Model:
 
     def _arrivals(self, tie: Tie) -> dict[int, _Counts]:
         """By domain, terms that sum to the number of members that newly touch it."""
-        members: dict[int, list[Kind]] = defaultdict(list)
+        members: dict[int, list[UnitClass]] = defaultdict(list)
         for kind, member in self._members[tie]:
             members[member].append(kind)
         arrivals = self._by_domain(members.pop(ALONE, []), tie.domains)
@@ -162,7 +162,7 @@ class Model:
                     arrivals[domain].append(self._any(counts))
         return arrivals
 
-    def _by_domain(self, kinds: Sequence[Kind], domains: Domains) -> dict[int, _Counts]:
+    def _by_domain(self, kinds: Sequence[UnitClass], domains: Domains) -> dict[int, _Counts]:
         found: dict[int, _Counts] = defaultdict(list)
         for kind in kinds:
             for cell, count in self._counts[kind].items():

@@ -8,14 +8,21 @@ import numpy as np
 
 from hotseat.placement.model import Allowed, Apart, Exclusive, Level, Rule, Server, Together
 from hotseat.placement.solver.fleet import Fleet, Floats, HostSet, host_set
-from hotseat.placement.solver.instance import ALONE, Instance, Kind, Restriction, Tenancy, Tie
-from hotseat.placement.solver.tenancy import Claims
+from hotseat.placement.solver.instance import (
+    ALONE,
+    ExclusiveOwner,
+    Instance,
+    Restriction,
+    Tie,
+    UnitClass,
+)
+from hotseat.placement.solver.tenancy import ExclusiveDomains
 from hotseat.placement.wording import agreeing
 
 _Item = TypeVar("_Item", bound=Hashable)
 _Shape = tuple[int | None, ...]
-_Mark = tuple[Tie, int] | Restriction | Tenancy
-_PUBLIC = Tenancy()
+_Mark = tuple[Tie, int] | Restriction | ExclusiveOwner
+_PUBLIC = ExclusiveOwner()
 
 
 def fold(fleet: Fleet, servers: Sequence[Server], rules: Sequence[Rule]) -> Instance:
@@ -43,21 +50,23 @@ class _Folding:
     def __init__(self, fleet: Fleet, servers: Sequence[Server], rules: Sequence[Rule]) -> None:
         self.fleet = fleet
         self.new = {server.key: server for server in servers}
-        self.claims = Claims(fleet, [rule for rule in rules if isinstance(rule, Exclusive)])
+        self.claims = ExclusiveDomains(
+            fleet, [rule for rule in rules if isinstance(rule, Exclusive)]
+        )
         self.ties: list[Tie] = []
         self.sizes: dict[tuple[_Shape, ...], tuple[Floats, HostSet]] = {}
-        self.tenancies: dict[str, Tenancy] = {}
+        self.tenancies: dict[str, ExclusiveOwner] = {}
 
         # Once one of its servers stands, a hard `Together` is no more than a choice of hosts.
-        bonds: dict[Level, list[list[str]]] = defaultdict(list)
+        group_rules: dict[Level, list[list[str]]] = defaultdict(list)
         others = []
         for rule in rules:
             if isinstance(rule, Together) and not rule.soft and not self._is_anchored(rule):
-                bonds[rule.level].append([key for key in rule.servers if key in self.new])
+                group_rules[rule.level].append([key for key in rule.servers if key in self.new])
             else:
                 others.append(rule)
 
-        fused = {key: keys for keys in merged(bonds.pop(Level.HOST, [])) for key in keys}
+        fused = {key: keys for keys in merged(group_rules.pop(Level.HOST, [])) for key in keys}
         self.servers_of: list[list[Server]] = []
         self.unit_of: dict[str, int] = {}
         for key, server in self.new.items():
@@ -69,7 +78,7 @@ class _Folding:
                 self.servers_of.append([self.new[mate] for mate in fused[key]])
         self.marks: list[list[_Mark]] = [[] for _ in self.servers_of]
 
-        for level, groups in bonds.items():
+        for level, groups in group_rules.items():
             for keys in merged(groups):
                 self._tie_together(level, keys, soft=False)
         for rule in others:
@@ -78,7 +87,7 @@ class _Folding:
 
     def instance(self) -> Instance:
         resources = self.fleet.resources
-        kinds: dict[Hashable, Kind] = {}
+        kinds: dict[Hashable, UnitClass] = {}
         kind_of = []
         for unit, (servers, marks) in enumerate(zip(self.servers_of, self.marks, strict=True)):
             shapes: tuple[_Shape, ...] = ()
@@ -114,7 +123,7 @@ class _Folding:
                 if units := self._units(rule.servers):
                     self._mark(units, Restriction(self.fleet.named(rule.hosts), rule.reason))
             case Exclusive():
-                own = Tenancy(frozenset([rule.name]), frozenset([(rule.level, rule.name)]))
+                own = ExclusiveOwner(frozenset([rule.name]), frozenset([(rule.level, rule.name)]))
                 for key in filter(self.new.__contains__, rule.servers):
                     known = self.tenancies.get(key)
                     self.tenancies[key] = _joined([known, own]) if known else own
@@ -153,9 +162,11 @@ class _Folding:
             if any(tenancy.names != each[0].names for tenancy in each):
                 self.marks[unit].append(Restriction(0, "that only some of them are exclusive"))
 
-    def _kind(self, shapes: tuple[_Shape, ...], marks: list[_Mark], prefer: str | None) -> Kind:
-        ties = [mark for mark in marks if not isinstance(mark, Restriction | Tenancy)]
-        tenancy = next((mark for mark in marks if isinstance(mark, Tenancy)), _PUBLIC)
+    def _kind(
+        self, shapes: tuple[_Shape, ...], marks: list[_Mark], prefer: str | None
+    ) -> UnitClass:
+        ties = [mark for mark in marks if not isinstance(mark, Restriction | ExclusiveOwner)]
+        tenancy = next((mark for mark in marks if isinstance(mark, ExclusiveOwner)), _PUBLIC)
         restrictions = [mark for mark in marks if isinstance(mark, Restriction)]
         restrictions += self.claims.restrictions(tenancy)
         region = self.fleet.enabled
@@ -168,7 +179,7 @@ class _Folding:
             region &= restriction.hosts
         demand, large_enough = self._size(shapes)
         preferred = self.fleet.index.get(prefer) if prefer else None
-        kind = Kind(
+        kind = UnitClass(
             demand, region & large_enough, region, restrictions, ties, tenancy, preferred, []
         )
         for tie in dict(ties):
@@ -201,8 +212,8 @@ class _Folding:
             self.marks[unit].append(mark)
 
 
-def _joined(tenancies: Sequence[Tenancy]) -> Tenancy:
-    return Tenancy(
+def _joined(tenancies: Sequence[ExclusiveOwner]) -> ExclusiveOwner:
+    return ExclusiveOwner(
         frozenset(name for tenancy in tenancies for name in tenancy.names),
         frozenset(claim for tenancy in tenancies for claim in tenancy.claims),
     )

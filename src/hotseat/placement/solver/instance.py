@@ -19,11 +19,11 @@ Tenant: TypeAlias = frozenset[str]
 """The names of a server's `Exclusive` rules; mostly none. Two tenants never share a host."""
 
 
-class Tenancy(NamedTuple):
+class ExclusiveOwner(NamedTuple):
     names: Tenant = frozenset()
     claims: frozenset[tuple[Level, str]] = frozenset()
 
-    def tolerates(self, other: "Tenancy", level: Level) -> bool:
+    def tolerates(self, other: "ExclusiveOwner", level: Level) -> bool:
         return all(name in other.names for claimed, name in self.claims if claimed is level)
 
 
@@ -45,7 +45,7 @@ class Tie:
     """By domain, how many members touch it already."""
     footholds: set[tuple[int, int]] = field(default_factory=set)
     """The (member, domain) pairs among those where the member also has new servers."""
-    kinds: list["Kind"] = field(default_factory=list)
+    kinds: list["UnitClass"] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class Restriction:
 
 
 @dataclass(slots=True, eq=False)
-class Kind:
+class UnitClass:
     demand: Floats
     hosts: HostSet
     """Where one unit could go, were it the only new one."""
@@ -64,7 +64,7 @@ class Kind:
     restrictions: Sequence[Restriction]
     ties: Sequence[tuple[Tie, int]]
     """With the member that the unit is part of. A unit may hold several members of one tie."""
-    tenancy: Tenancy
+    tenancy: ExclusiveOwner
     prefer: int | None
     units: list[int]
     setbacks: int = 0
@@ -74,16 +74,16 @@ class Kind:
 @dataclass(frozen=True, slots=True)
 class Instance:
     fleet: Fleet
-    kinds: Sequence[Kind]
+    kinds: Sequence[UnitClass]
     ties: Sequence[Tie]
-    kind_of: Sequence[Kind]
+    kind_of: Sequence[UnitClass]
     """By unit."""
     servers_of: Sequence[Sequence[Server]]
     """By unit."""
     scale: Floats
     """By resource, the room on a typical host, to make resources comparable."""
 
-    def servers(self, kinds: Iterable[Kind]) -> list[Server]:
+    def servers(self, kinds: Iterable[UnitClass]) -> list[Server]:
         return [server for kind in kinds for unit in kind.units for server in self.servers_of[unit]]
 
     def exclusive_levels(self) -> list[Level]:
@@ -91,20 +91,20 @@ class Instance:
         return [level for level in Level if level in claimed]
 
 
-def hard_ties(kinds: Iterable[Kind]) -> list[Tie]:
+def hard_ties(kinds: Iterable[UnitClass]) -> list[Tie]:
     return list(dict.fromkeys(tie for kind in kinds for tie, _ in kind.ties if not tie.soft))
 
 
-def by_tenant(kinds: Iterable[Kind]) -> dict[Tenant, list[Kind]]:
-    tenants: dict[Tenant, list[Kind]] = {}
+def by_tenant(kinds: Iterable[UnitClass]) -> dict[Tenant, list[UnitClass]]:
+    tenants: dict[Tenant, list[UnitClass]] = {}
     for kind in kinds:
         tenants.setdefault(kind.tenancy.names, []).append(kind)
     return tenants
 
 
-def knots(kinds: Iterable[Kind]) -> list[list[Kind]]:
+def knots(kinds: Iterable[UnitClass]) -> list[list[UnitClass]]:
     """For each of the kinds, all that hard ties connect it with; the smallest first."""
-    seen: set[Kind | Tie] = set()
+    seen: set[UnitClass | Tie] = set()
     found = []
     for start in kinds:
         if start in seen:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hotseat.placement.model import Objective
 from hotseat.placement.solver.fleet import Domains, Floats, Mask, how_many
-from hotseat.placement.solver.instance import Instance, Kind
+from hotseat.placement.solver.instance import Instance, UnitClass
 from hotseat.placement.solver.rulebook import Rulebook, Tolerance
 
 NOWHERE = -1
@@ -86,7 +86,7 @@ class Layout:
         hosts: list[int] = (np.minimum.reduce(self.room) < 0).nonzero()[0].tolist()
         return hosts
 
-    def has_room(self, kind: Kind, host: int) -> bool:
+    def has_room(self, kind: UnitClass, host: int) -> bool:
         return bool((kind.demand <= self._room_of[host]).all())
 
     def occupied(self) -> Mask:

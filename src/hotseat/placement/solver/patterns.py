@@ -101,7 +101,7 @@ def _sorts(instance: Instance) -> list[_Sort] | None:
 def _full_patterns(
     room: Floats, demands: Sequence[Floats], most: Indexes, limit: int
 ) -> Indexes | None:
-    """Kind by kind, extend every pattern so far by each number of units that fits."""
+    """UnitClass by kind, extend every pattern so far by each number of units that fits."""
     patterns, left = np.zeros((1, len(demands)), np.intp), room[None]
     for kind, demand in enumerate(demands):
         layers = [(patterns, left)]

@@ -13,7 +13,7 @@ from hotseat.placement.solver.counting import blocks, confinements, needs, reach
 from hotseat.placement.solver.deadline import Deadline
 from hotseat.placement.solver.fleet import HostSet, how_many
 from hotseat.placement.solver.fold import merged
-from hotseat.placement.solver.instance import ALONE, Instance, Kind, Tie, by_tenant, hard_ties
+from hotseat.placement.solver.instance import ALONE, Instance, Tie, UnitClass, by_tenant, hard_ties
 from hotseat.placement.wording import agreeing, counted, listed
 
 
@@ -22,7 +22,7 @@ class Proof:
     """These kinds cannot all be placed, even if no other new server is."""
 
     reason: str
-    kinds: Sequence[Kind]
+    kinds: Sequence[UnitClass]
     by_counting: bool = True
 
 
@@ -42,14 +42,18 @@ def overfull(instance: Instance) -> Iterator[Proof]:
 
 
 def overconstrained(
-    instance: Instance, kinds: Sequence[Kind], deadline: Deadline
+    instance: Instance, kinds: Sequence[UnitClass], deadline: Deadline
 ) -> Iterator[Proof]:
     """Ties of these kinds that cannot be kept."""
     ties = hard_ties(kinds)
-    bonds = [tie for tie in instance.ties if tie.together and not tie.soft]
+    group_rules = [tie for tie in instance.ties if tie.together and not tie.soft]
     for level in Level:
         if apart := [tie for tie in ties if tie.level is level and not tie.together]:
-            inner = (bond.kinds for bond in bonds if bond.domains.nests_in(apart[0].domains))
+            inner = (
+                group_rule.kinds
+                for group_rule in group_rules
+                if group_rule.domains.nests_in(apart[0].domains)
+            )
             clans = {kind: clan for clan in merged(inner) for kind in clan}
             for tie in apart:
                 deadline.check()
@@ -60,7 +64,7 @@ def overconstrained(
             yield from _no_domain_holds(instance, tie)
 
 
-def exhausted(instance: Instance, kinds: Sequence[Kind]) -> Proof:
+def exhausted(instance: Instance, kinds: Sequence[UnitClass]) -> Proof:
     """The words for a refutation by complete search, which has no one sum to show."""
     fleet, ties = instance.fleet, hard_ties(kinds)
     levels = [level for level in Level if any(tie.level is level for tie in ties)] or [Level.HOST]
@@ -73,7 +77,7 @@ def exhausted(instance: Instance, kinds: Sequence[Kind]) -> Proof:
     return Proof(reason + _given(instance, kinds), kinds, by_counting=False)
 
 
-def _why_homeless(instance: Instance, kind: Kind) -> str:
+def _why_homeless(instance: Instance, kind: UnitClass) -> str:
     fleet, servers = instance.fleet, instance.servers_of[kind.units[0]]
     who = servers[0].key
     if len(servers) > 1:
@@ -102,7 +106,7 @@ def _why_homeless(instance: Instance, kind: Kind) -> str:
     return f"{who} needs {shape}; of {hosts}, none has all of it{_given(instance, [kind])}"
 
 
-def _too_large(instance: Instance, kinds: Sequence[Kind], hosts: HostSet) -> Iterator[Proof]:
+def _too_large(instance: Instance, kinds: Sequence[UnitClass], hosts: HostSet) -> Iterator[Proof]:
     fleet, where = instance.fleet, counted(hosts.bit_count(), "host")
     shortages = []
     for sizes, needed in blocks(kinds):
@@ -129,7 +133,9 @@ def _too_large(instance: Instance, kinds: Sequence[Kind], hosts: HostSet) -> Ite
         yield Proof(f"{count:,} servers need {reason}{_given(instance, counting)}", counting)
 
 
-def _too_few_slots(instance: Instance, kind: Kind, others: Sequence[Kind]) -> Iterator[Proof]:
+def _too_few_slots(
+    instance: Instance, kind: UnitClass, others: Sequence[UnitClass]
+) -> Iterator[Proof]:
     """Hosts may each be short of a different resource, which no single one reveals."""
     fleet = instance.fleet
     room = int(slots(kind.demand, fleet.free)[fleet.mask(kind.hosts)].sum())
@@ -140,7 +146,9 @@ def _too_few_slots(instance: Instance, kind: Kind, others: Sequence[Kind]) -> It
         yield Proof(reason + _given(instance, no_smaller), no_smaller)
 
 
-def _too_many_tenants(instance: Instance, kinds: Sequence[Kind], hosts: HostSet) -> Iterator[Proof]:
+def _too_many_tenants(
+    instance: Instance, kinds: Sequence[UnitClass], hosts: HostSet
+) -> Iterator[Proof]:
     fleet, tenants = instance.fleet, by_tenant(kinds)
     if len(tenants) < 2:
         return
@@ -164,10 +172,10 @@ def _too_many_tenants(instance: Instance, kinds: Sequence[Kind], hosts: HostSet)
             yield Proof(f"{reason}; {agreeing(have, 'is', 'are')} free", [*claimants.values()])
 
 
-def _bound_and_apart(tie: Tie, clans: dict[Kind, list[Kind]]) -> Iterator[Proof]:
+def _bound_and_apart(tie: Tie, clans: dict[UnitClass, list[UnitClass]]) -> Iterator[Proof]:
     """More members than the limit are held in one domain, by the kinds of a clan or by a unit."""
-    alone: Counter[Kind] = Counter()
-    shared: dict[Kind, set[int]] = {}
+    alone: Counter[UnitClass] = Counter()
+    shared: dict[UnitClass, set[int]] = {}
     rooted = {member for member, _ in tie.footholds}
     for kind in tie.kinds:
         head = clans[kind][0] if kind in clans else kind
@@ -218,7 +226,7 @@ def _no_domain_holds(instance: Instance, tie: Tie) -> Iterator[Proof]:
                 what = f"{counted(need.amount, level)} in it"
             case Tie(level=level, limit=limit):
                 what = f"room for {need.amount:,.0f} members at {limit:,} to a {level}"
-            case Kind(units=units):
+            case UnitClass(units=units):
                 what = f"room for {need.amount:,.0f} like {instance.servers_of[units[0]][0].key}"
             case resource:
                 what = f"{need.amount:,.0f} {fleet.resources[resource]}"
@@ -229,7 +237,7 @@ def _no_domain_holds(instance: Instance, tie: Tie) -> Iterator[Proof]:
         yield Proof(reason + _given(instance, tie.kinds), tie.kinds)
 
 
-def _given(instance: Instance, kinds: Iterable[Kind]) -> str:
+def _given(instance: Instance, kinds: Iterable[UnitClass]) -> str:
     """The restrictions that take enabled hosts away from the kinds, to end a sentence with."""
     enabled = instance.fleet.enabled
     phrases = [r.phrase for kind in kinds for r in kind.restrictions if enabled & ~r.hosts]

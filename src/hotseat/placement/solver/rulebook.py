@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from hotseat.placement.model import Level, Objective
 from hotseat.placement.solver.fleet import Domains
-from hotseat.placement.solver.instance import ALONE, Instance, Kind, Tenancy, Tie
+from hotseat.placement.solver.instance import ALONE, ExclusiveOwner, Instance, Tie, UnitClass
 
 _Key = TypeVar("_Key")
 
@@ -50,16 +50,16 @@ class _Fence:
 
     def __init__(self, level: Level, domains: Domains) -> None:
         self.level, self.domains = level, domains
-        self.present: list[dict[Tenancy, int]] = [{} for _ in range(domains.outside + 1)]
+        self.present: list[dict[ExclusiveOwner, int]] = [{} for _ in range(domains.outside + 1)]
 
-    def enter(self, tenancy: Tenancy, host: int) -> bool:
+    def enter(self, tenancy: ExclusiveOwner, host: int) -> bool:
         present = self.present[self.domains.of[host]]
         return _more(present, tenancy) > 1 or all(
             tenancy.tolerates(other, self.level) and other.tolerates(tenancy, self.level)
             for other in present
         )
 
-    def leave(self, tenancy: Tenancy, host: int) -> None:
+    def leave(self, tenancy: ExclusiveOwner, host: int) -> None:
         _fewer(self.present[self.domains.of[host]], tenancy)
 
 
@@ -77,7 +77,7 @@ class Rulebook:
             _Fence(level, instance.fleet.domains(level)) for level in instance.exclusive_levels()
         ]
 
-    def enter(self, kind: Kind, host: int) -> Domains | None:
+    def enter(self, kind: UnitClass, host: int) -> Domains | None:
         """Count a unit in, whatever that breaks.
 
         Returns None if it breaks nothing, or else the level at which the host is the wrong one.
@@ -97,7 +97,7 @@ class Rulebook:
                 objection = fence.domains
         return objection
 
-    def leave(self, kind: Kind, host: int) -> None:
+    def leave(self, kind: UnitClass, host: int) -> None:
         for tie, member in kind.ties:
             tally, domain = self.tallies[tie], tie.domains.of[host]
             if member != ALONE and _fewer(tally.touches[member], domain):

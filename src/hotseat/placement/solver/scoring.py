@@ -9,7 +9,7 @@ import numpy as np
 from hotseat.placement.model import Objective
 from hotseat.placement.solver.counting import shares, slots
 from hotseat.placement.solver.fleet import Floats, Indexes, Mask
-from hotseat.placement.solver.instance import ALONE, Kind, Tie
+from hotseat.placement.solver.instance import ALONE, Tie, UnitClass
 from hotseat.placement.solver.layout import Layout
 
 # A host's score is its room, from 0 to 1, changed by these. Each outweighs all those above it.
@@ -28,7 +28,9 @@ _GRADES = 64
 class Scorer:
     """What the kinds of one deal have in common: hosts that are open, or could be opened."""
 
-    def __init__(self, layout: Layout, kinds: Sequence[Kind], opened: Mask, closed: Mask) -> None:
+    def __init__(
+        self, layout: Layout, kinds: Sequence[UnitClass], opened: Mask, closed: Mask
+    ) -> None:
         """`kinds` are in the order in which they will be dealt."""
         self.layout, self.opened, self._closed = layout, opened, closed.copy()
         self._fleet = fleet = layout.instance.fleet
@@ -38,14 +40,14 @@ class Scorer:
         packing = layout.objective is Objective.PACK
         whole = fleet.largest[:, None] if packing else np.maximum(fleet.capacity, 1)
         self._rate: Floats = np.ones_like(fleet.free) / whole
-        self._waiting: dict[Tie, dict[Kind, None]] = {}
+        self._waiting: dict[Tie, dict[UnitClass, None]] = {}
         """By `Together`, its kinds that have yet to be dealt."""
         for kind in kinds:
             for tie, _ in kind.ties:
                 if tie.together:
                     self._waiting.setdefault(tie, {})[kind] = None
 
-    def sheet(self, kind: Kind) -> "Sheet":
+    def sheet(self, kind: UnitClass) -> "Sheet":
         for tie, _ in kind.ties:
             if tie.together:
                 del self._waiting[tie][kind]
@@ -57,7 +59,7 @@ class Scorer:
         self.opened[host], self._closed[host] = True, False
         self.entry[host] += _CLOSED
 
-    def bond_penalty(self, tie: Tie, kind: Kind) -> Floats:
+    def bond_penalty(self, tie: Tie, kind: UnitClass) -> Floats:
         """By host: keep to the domain of a hard `Together`, or choose one that holds it all."""
         domains = tie.domains
         if held := self.layout.rulebook.tallies[tie].members:
@@ -68,7 +70,7 @@ class Scorer:
         penalty: Floats = _HOPELESS * self.shortfall(tie, kind) - 2 * spare
         return penalty[domains.array]
 
-    def shortfall(self, tie: Tie, kind: Kind) -> Floats:
+    def shortfall(self, tie: Tie, kind: UnitClass) -> Floats:
         """By domain, the part of a `Together` that it has no room for, from this kind on.
 
         Where room on closed hosts counts, a trace is added for having to open them.
@@ -84,7 +86,7 @@ class Scorer:
 class Sheet:
     """The scores for one kind, kept up to date as its units are seated."""
 
-    def __init__(self, scorer: Scorer, kind: Kind, rate: Floats) -> None:
+    def __init__(self, scorer: Scorer, kind: UnitClass, rate: Floats) -> None:
         layout = scorer.layout
         self._scorer, self._kind = scorer, kind
         self._tolls = [_Tolls(scorer, kind, tie, member) for tie, member in kind.ties if tie.soft]
@@ -143,7 +145,7 @@ class Sheet:
 class _Tolls:
     """What one soft tie charges for the next unit of a kind."""
 
-    def __init__(self, scorer: Scorer, kind: Kind, tie: Tie, member: int) -> None:
+    def __init__(self, scorer: Scorer, kind: UnitClass, tie: Tie, member: int) -> None:
         rulebook = scorer.layout.rulebook
         self._scorer, self._kind, self._tie, self._member = scorer, kind, tie, member
         self._tally = rulebook.tallies[tie]
@@ -160,7 +162,7 @@ class _Tolls:
         else:
             self._look_up(self._tie.domains.of[host])
 
-    def _survey(self, waiting: Kind) -> None:
+    def _survey(self, waiting: UnitClass) -> None:
         if self._tie.together:
             shortfall = self._scorer.shortfall(self._tie, waiting)
             self._by_domain = self.weight * (1 + _GRADES * shortfall)

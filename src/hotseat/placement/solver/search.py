@@ -14,7 +14,14 @@ from hotseat.placement.solver.colouring import colour
 from hotseat.placement.solver.counting import confinements
 from hotseat.placement.solver.deadline import Deadline
 from hotseat.placement.solver.fleet import Domains, HostSet
-from hotseat.placement.solver.instance import Instance, Kind, Tenant, by_tenant, hard_ties, knots
+from hotseat.placement.solver.instance import (
+    Instance,
+    Tenant,
+    UnitClass,
+    by_tenant,
+    hard_ties,
+    knots,
+)
 from hotseat.placement.solver.patterns import pack_by_patterns
 from hotseat.placement.solver.proofs import Proof
 
@@ -38,7 +45,7 @@ class Refuted(Exception):
 
 @dataclass(frozen=True, slots=True)
 class _Failure:
-    knots: Sequence[Sequence[Kind]]
+    knots: Sequence[Sequence[UnitClass]]
     stuck: bool
     """Whether a unit of each knot had nowhere to go; otherwise its host stayed overloaded."""
 
@@ -53,7 +60,7 @@ class Search:
         self._hints: dict[int, HostSet] = {}
         """By unit, where to deal it so that its knot comes out."""
         self._weighed = False
-        self._counted: set[Kind] = set()
+        self._counted: set[UnitClass] = set()
 
     @cached_property
     def quotas(self) -> Mapping[Tenant, Sequence[Quota]]:
@@ -140,7 +147,7 @@ class Search:
         attempt.layout.checkpoint()
         return attempt
 
-    def _hinted_kinds(self) -> Iterator[Kind]:
+    def _hinted_kinds(self) -> Iterator[UnitClass]:
         if not self._hints:
             yield from self.instance.kinds
             return
@@ -150,7 +157,7 @@ class Search:
                 parts.setdefault(kind.hosts & self._hints.get(unit, kind.hosts), []).append(unit)
             yield from (replace(kind, hosts=hosts, units=units) for hosts, units in parts.items())
 
-    def _count(self, suspects: Sequence[Sequence[Kind]]) -> None:
+    def _count(self, suspects: Sequence[Sequence[UnitClass]]) -> None:
         """Look for a proof by counting: around the suspects, then in the cloud as a whole."""
         # A knot begins with the kind that failed, and goes on with the nearest.
         kinds = [k for knot in suspects for k in knot[:_NEAREST] if k not in self._counted]
@@ -162,7 +169,7 @@ class Search:
         if proof := next(candidates, None):
             raise Refuted(proof)
 
-    def _untangle(self, knot: Sequence[Kind], effort: float) -> None:
+    def _untangle(self, knot: Sequence[UnitClass], effort: float) -> None:
         """Find hints under which the knot can be dealt: by colouring, or if that fails, CP-SAT."""
         failed = [self._hints.pop(unit, None) for kind in knot for unit in kind.units]
         ask = effort > 0 and len(knot) <= _FEW_KINDS
@@ -173,7 +180,7 @@ class Search:
             hints = {unit: cells.host_set([cell]) for unit, cell in found.items()}
         self._hints.update(hints or {})
 
-    def _cells(self, kinds: Sequence[Kind]) -> Domains:
+    def _cells(self, kinds: Sequence[UnitClass]) -> Domains:
         """Hosts that are in the same domain at each level, above the host, that the kinds mind."""
         levels = {tie.level for tie in hard_ties(kinds)} | {*self.instance.exclusive_levels()}
         columns = [self._fleet.domains(level).of for level in sorted(levels - {Level.HOST})]
@@ -181,7 +188,7 @@ class Search:
             return self._fleet.singly
         return Domains([str(domains) for domains in zip(*columns, strict=True)])
 
-    def _suspects(self, failed: Sequence[Sequence[Kind]]) -> Iterator[Sequence[Kind]]:
+    def _suspects(self, failed: Sequence[Sequence[UnitClass]]) -> Iterator[Sequence[UnitClass]]:
         """Parts of the problem that may be impossible even alone."""
         everyone, culprits = self.instance.kinds, {knot[0] for knot in failed}
         confined = (kinds for _, kinds in confinements(everyone) if not culprits.isdisjoint(kinds))
@@ -189,7 +196,9 @@ class Search:
         parts = [*itertools.islice(tangled, _SUSPECTS), *itertools.islice(confined, 1)]
         return (part for part in parts if len(part) < len(everyone))
 
-    def _ask(self, kinds: Sequence[Kind], cells: Domains, effort: float) -> dict[int, int] | None:
+    def _ask(
+        self, kinds: Sequence[UnitClass], cells: Domains, effort: float
+    ) -> dict[int, int] | None:
         """By unit, its cell in a solution of CP-SAT's."""
         if len(kinds) * cells.outside > _TOO_LARGE:
             return None

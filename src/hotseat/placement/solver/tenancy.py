@@ -7,10 +7,10 @@ import numpy as np
 
 from hotseat.placement.model import Exclusive, Level
 from hotseat.placement.solver.fleet import Fleet
-from hotseat.placement.solver.instance import Restriction, Tenancy, Tenant
+from hotseat.placement.solver.instance import ExclusiveOwner, Restriction, Tenant
 
 
-class Claims:
+class ExclusiveDomains:
     def __init__(self, fleet: Fleet, rules: Sequence[Exclusive]) -> None:
         self._fleet = fleet
         self._names: dict[str, Tenant] = {}
@@ -18,19 +18,19 @@ class Claims:
         self._kept: dict[tuple[Level, str], set[int]] = defaultdict(set)
         """By claim, the domains that standing servers hold with it."""
         self._common: dict[Level, dict[int, Tenant]] = {}
-        self._restrictions: dict[Tenancy, list[Restriction]] = {}
+        self._restrictions: dict[ExclusiveOwner, list[Restriction]] = {}
         for rule in rules:
             for key in rule.servers:
                 if (host := fleet.home.get(key)) is not None:
                     self._names[key] = self._names.get(key, frozenset()) | {rule.name}
                     self._kept[rule.level, rule.name].add(fleet.domains(rule.level).of[host])
 
-    def restrictions(self, tenancy: Tenancy) -> list[Restriction]:
+    def restrictions(self, tenancy: ExclusiveOwner) -> list[Restriction]:
         if tenancy not in self._restrictions:
             self._restrictions[tenancy] = [*self._keep_out(tenancy), *self._keep_clean(tenancy)]
         return self._restrictions[tenancy]
 
-    def _keep_out(self, tenancy: Tenancy) -> Iterator[Restriction]:
+    def _keep_out(self, tenancy: ExclusiveOwner) -> Iterator[Restriction]:
         barred: dict[Level, set[int]] = defaultdict(set)
         for (level, name), held in self._kept.items():
             if name not in tenancy.names:
@@ -40,7 +40,7 @@ class Claims:
             hosts = self._fleet.enabled & ~domains.host_set(held - {domains.outside})
             yield Restriction(hosts, f"the {level}s that are kept for exclusive groups")
 
-    def _keep_clean(self, tenancy: Tenancy) -> Iterator[Restriction]:
+    def _keep_clean(self, tenancy: ExclusiveOwner) -> Iterator[Restriction]:
         for level, name in sorted(tenancy.claims):
             domains = self._fleet.domains(level)
             shared = (d for d, names in self._common_names(level).items() if name not in names)

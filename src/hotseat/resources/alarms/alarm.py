@@ -8,7 +8,7 @@ from hotseat.clouds.interface import CloudObject, Kind
 from hotseat.diagnostics import Severity
 from hotseat.resources.alarms.cron import Cron
 from hotseat.resources.alarms.samples import AlarmState, Sample, Verdict
-from hotseat.resources.base import Properties, ResourceType, Site
+from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.cloud_resource import entries, id_of
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.signals.urls import SignalPath
@@ -85,14 +85,14 @@ class Alarm(ResourceType):
     def judge(self, properties: Properties, readings: Readings, state: AlarmState) -> Verdict:
         raise NotImplementedError
 
-    def check_own(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check_own(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         """What stands in the way when hotseat judges it."""
         return ()
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        if not site.lacks(Kind.ALARM):
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        if not lookups.lacks(Kind.ALARM):
             return
-        yield from self.check_own(properties, site)
+        yield from self.check_own(properties, lookups)
         for at, window in enumerate(entries(properties["time_constraints"])):
             try:
                 Cron.parse(window["start"] if isinstance(window["start"], str) else "@daily")

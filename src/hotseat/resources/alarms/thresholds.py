@@ -24,7 +24,7 @@ from hotseat.resources.alarms.selection import (
     metadata_field,
     parse_filter,
 )
-from hotseat.resources.base import Properties, Site
+from hotseat.resources.base import Lookups, Properties
 from hotseat.template.constraints import AllowedValues
 from hotseat.template.schema import INTEGER, LIST, MAP, NUMBER, STRING, Finding, Property
 from hotseat.template.values import Value, is_known
@@ -72,20 +72,20 @@ class ThresholdAlarm(Alarm):
         verdict = self._threshold(properties).judge(samples, readings.now, state)
         return replace(verdict, reason=f"{', '.join(names)}: {verdict.reason}")
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         for name in (self.spelling[2], "evaluation_periods"):
             if isinstance(value := properties.get(name), int) and value < 1:
                 yield Finding([name], f"{name} must be at least 1")
-        if _DROPPED in self._names(properties) and not site.lacks(Kind.ALARM):
+        if _DROPPED in self._names(properties) and not lookups.lacks(Kind.ALARM):
             message = f"the metric {_DROPPED!r} has no source: Ceilometer dropped it in Stein"
             hint = "unless your cloud still feeds it, use `cpu` with rate:mean, in nanoseconds"
             yield Finding([self.spelling[0]], message, hint, Severity.WARNING)
-        yield from super().check(properties, site)
+        yield from super().check(properties, lookups)
 
-    def check_own(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check_own(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         metric, method, _ = self.spelling
         for name in self._names(properties):
-            if why := site.lacks(f"{METRIC}{name}"):
+            if why := lookups.lacks(f"{METRIC}{name}"):
                 hint = "feed it with `hotseat metric push` or `hotseat metric source`"
                 yield Finding([metric], f"{why}, so this alarm cannot fire", hint, Severity.WARNING)
         watched = properties.get("resource_type")
@@ -201,8 +201,8 @@ class PrometheusAlarm(Alarm):
     aodh_type = "prometheus"
     properties = COMMON | _LIMIT | {"query": _NEEDED}
 
-    def check_own(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        if why := site.lacks(PROMETHEUS):
+    def check_own(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        if why := lookups.lacks(PROMETHEUS):
             message = f"the query has no source, so this alarm cannot fire: {why}"
             yield Finding(["query"], message, severity=Severity.WARNING)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, TypeVar, cast
 
 from hotseat.clouds.interface import CloudObject
-from hotseat.resources.base import Properties, ResourceType, Site, Succession
+from hotseat.resources.base import Lookups, Properties, ResourceType, Succession
 from hotseat.resources.record import Record
 from hotseat.resources.seating import SeatRequest
 from hotseat.resources.step import Step
@@ -46,26 +46,26 @@ class Dialect(ResourceType):
         """When this is called, the record holds the native type's attributes."""
         return {}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         findings: list[Finding] = []
         native = check_properties(
             self.native.properties, self.in_native_terms(properties), findings
         )
-        for found in findings or self.native.check(native, site):
+        for found in findings or self.native.check(native, lookups):
             path = [n for n in properties if [self.becomes.get(n)] == list(found.path[:1])]
             yield replace(found, path=path[:1])
 
     def succession(self, old: Record, new: Properties) -> Succession:
         return self.native.succession(self._record(old), self._native(new))
 
-    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
-        return self.native.provides(self._native(properties), site)
+    def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        return self.native.provides(self._native(properties), lookups)
 
-    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
-        return self.native.awaits(self._native(properties), site)
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        return self.native.awaits(self._native(properties), lookups)
 
-    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
-        return self.native.quota(self._native(properties), site)
+    def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
+        return self.native.quota(self._native(properties), lookups)
 
     def seat(self, properties: Properties) -> SeatRequest | None:
         return self.native.seat(self._native(properties))

@@ -13,7 +13,7 @@ from hotseat.resources.aws.instances import (
     ScaledInstance,
     refuse_instance_id,
 )
-from hotseat.resources.base import BadAttribute, Properties, Site
+from hotseat.resources.base import BadAttribute, Lookups, Properties
 from hotseat.resources.cloud_resource import is_set
 from hotseat.resources.container import (
     Adjustment,
@@ -67,7 +67,7 @@ class InstanceGroup(Group):
     attributes = {"InstanceList": Attribute("The members' addresses, joined by commas.")}
     update_policy = {"RollingUpdate": _ROLLING}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         for name in self.shape:
             if isinstance(size := properties.get(name), int) and size < 0:
                 yield Finding([name], f"{name} cannot be negative")
@@ -76,7 +76,7 @@ class InstanceGroup(Group):
             named += [(["LoadBalancerNames", at], _BALANCER) for at in range(len(balancers))]
         for path, wanted in named:
             reference = select(properties, path)
-            found = site.lookup(reference)
+            found = lookups.lookup(reference)
             if reference not in (None, UNKNOWN) and (found is None or found.type != wanted):
                 message = f"{path[0]} must name a resource of this stack of the type {wanted}"
                 yield Finding(path, message, "refer to it with get_resource or Ref")
@@ -175,8 +175,8 @@ class AutoScalingGroup(InstanceGroup, ScalingGroup):
     }
     update_policy = {"AutoScalingRollingUpdate": _ROLLING}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from super().check(properties, site)
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from super().check(properties, lookups)
         yield from check_sizes(properties, *self.shape)
         yield from refuse_instance_id(properties)
         if properties.keys().isdisjoint(("LaunchConfigurationName", "InstanceId")):
@@ -210,7 +210,7 @@ class ScalingPolicy(Scaler):
     }
     attributes = {"AlarmUrl": Attribute("A URL that signals this policy.", secret=True)}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         kind = properties["AdjustmentType"]
         if "MinAdjustmentStep" in properties and isinstance(kind, str) and kind != _PERCENT:
             yield Finding(["MinAdjustmentStep"], f"MinAdjustmentStep goes only with {_PERCENT}")

@@ -7,7 +7,7 @@ from typing import Any
 from hotseat.clouds.interface import Kind
 from hotseat.resources.aws.balanced import Balanced
 from hotseat.resources.aws.dialect import Dialect
-from hotseat.resources.base import Effect, Properties, ResourceType, Site
+from hotseat.resources.base import Effect, Lookups, Properties, ResourceType
 from hotseat.resources.cloud_resource import entries, is_set, resolve
 from hotseat.resources.nova.server import Server
 from hotseat.resources.step import Step
@@ -85,7 +85,7 @@ class LaunchConfiguration(ResourceType):
     name = "AWS::AutoScaling::LaunchConfiguration"
     properties = {"ImageId": _IMAGE, "InstanceType": _FLAVOR, "InstanceId": INSTANCE_ID, **_LAUNCH}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from refuse_instance_id(properties)
         yield from _check_devices(properties)
         for name in ("ImageId", "InstanceType"):
@@ -139,11 +139,11 @@ class Instance(Dialect):
             "metadata": {tag["Key"]: tag["Value"] for tag in entries(properties.get("Tags"))},
         }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         if "PrivateIpAddress" in properties and "SubnetId" not in properties:
             yield Finding(["PrivateIpAddress"], "PrivateIpAddress needs a SubnetId")
         blank = list(_check_devices(properties))
-        yield from blank or super().check(properties, site)
+        yield from blank or super().check(properties, lookups)
 
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:
         if self.properties[name].ignored:

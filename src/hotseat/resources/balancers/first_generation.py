@@ -25,7 +25,7 @@ from hotseat.resources.balancers.piece import (
     wholly_in_effect,
 )
 from hotseat.resources.balancers.roster import Roster, server_nodes
-from hotseat.resources.base import Properties, ResourceType, Site, Succession
+from hotseat.resources.base import Lookups, Properties, ResourceType, Succession
 from hotseat.resources.cloud_resource import id_of, is_set, may_equal, resolve, same
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import ResourceFailed, Step
@@ -60,7 +60,7 @@ class HealthMonitor(ResourceType):
         "tenant_id": Attribute("Always null: the monitor is no object of the cloud."),
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         for name in pools.HTTP_CHECK:
             if is_set(properties.get(name)):
                 yield from check_text([name], name, properties[name])
@@ -137,15 +137,15 @@ class Pool(Front):
     fields = {**same("name", "description", "admin_state_up"), "lb_method": "lb_algorithm"}
     references = {"subnet": Kind.SUBNET}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from check_traffic(site.lacks, properties["protocol"])
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from check_traffic(lookups.lacks, properties["protocol"])
         if isinstance(vip := properties["vip"], dict):
             path, persistence = ["vip", "session_persistence"], vip.get("session_persistence")
             yield from pools.check_persistence(path, persistence, properties["protocol"])
         if isinstance(properties["monitors"], list) and len(properties["monitors"]) > 1:
             yield warning(["monitors", 1], "only the first of the monitors is applied")
 
-    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+    def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         return {"loadbalancer": 1, "listener": 1, "pool": 1}
 
     def succession(self, old: Record, new: Properties) -> Succession:

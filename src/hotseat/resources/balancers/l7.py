@@ -7,7 +7,7 @@ from hotseat.clouds.balancer_model import HTTP_PROTOCOLS, regex_objection
 from hotseat.clouds.interface import CloudObject, Kind
 from hotseat.resources.balancers.octavia import COMMON_FIELDS
 from hotseat.resources.balancers.piece import ADMIN_STATE_UP, NAME, Piece, one_of
-from hotseat.resources.base import Properties, Site
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import is_set, same
 from hotseat.resources.record import Record
 from hotseat.resources.step import Step
@@ -56,15 +56,15 @@ class L7Policy(Piece):
     }
     references = {"listener": Kind.LISTENER, "redirect_pool": Kind.POOL}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from super().check(properties, site)
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from super().check(properties, lookups)
         action = properties["action"]
         for needed_by, name in _TARGETS.items() if isinstance(action, str) else ():
             if action == needed_by and not is_set(properties.get(name)):
                 yield Finding(["action"], f"{action} needs {name}")
             elif action != needed_by and is_set(properties.get(name)):
                 yield Finding([name], f"{name} goes only with the action {needed_by}")
-        listener = site.lookup(properties["listener"])
+        listener = lookups.lookup(properties["listener"])
         protocol = listener and listener.properties.get("protocol")
         if isinstance(protocol, str) and protocol not in HTTP_PROTOCOLS:
             yield Finding(["listener"], f"a listener for {protocol} cannot have L7 policies")
@@ -120,8 +120,8 @@ class L7Rule(Piece):
     references = {"l7policy": Kind.L7_POLICY}
     resets = {"key": None}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from super().check(properties, site)
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from super().check(properties, lookups)
         if properties["type"] in ("HEADER", "COOKIE") and not is_set(properties.get("key")):
             yield Finding(["type"], f"a {properties['type']} rule needs key")
         value = properties["value"]

@@ -6,7 +6,7 @@ from typing import Any
 
 from hotseat.clouds.interface import Kind
 from hotseat.resources.balancers import l7, octavia, pools
-from hotseat.resources.base import Properties, Site
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import is_set, recall
 from hotseat.resources.step import Step
 from hotseat.template.schema import Attribute, Finding, Schema
@@ -32,8 +32,8 @@ class Listener(octavia.Listener):
         "loadbalancer": replace(octavia.Listener.properties["loadbalancer"], required=False),
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from super().check(properties, site)
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from super().check(properties, lookups)
         if not any(is_set(properties.get(name)) for name in self.references):
             yield Finding([], "a listener needs loadbalancer or default_pool")
 

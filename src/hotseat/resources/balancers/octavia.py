@@ -21,7 +21,7 @@ from hotseat.resources.balancers.piece import (
     endpoints,
     one_of,
 )
-from hotseat.resources.base import Properties, Site, Succession
+from hotseat.resources.base import Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import is_set, may_equal, same
 from hotseat.resources.record import Record
 from hotseat.resources.step import Step
@@ -143,16 +143,16 @@ class Listener(Piece):
     references = {"loadbalancer": Kind.LOAD_BALANCER, "default_pool": Kind.POOL}
     resets = {"default_tls_container_ref": None}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from check_traffic(site.lacks, properties["protocol"])
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from check_traffic(lookups.lacks, properties["protocol"])
         yield from check_pairing(
-            properties["protocol"], _protocol(site, properties, "default_pool")
+            properties["protocol"], _protocol(lookups, properties, "default_pool")
         )
         if properties["protocol"] != "TERMINATED_HTTPS":
             return
         if not is_set(properties.get("default_tls_container_ref")):
             yield Finding(["protocol"], "TERMINATED_HTTPS needs default_tls_container_ref")
-        elif why := site.lacks("balancer:secret-store"):
+        elif why := lookups.lacks("balancer:secret-store"):
             message = f"default_tls_container_ref and sni_container_refs are not read: {why}"
             yield Finding(["default_tls_container_ref"], message, severity=Severity.NOTICE)
 
@@ -163,8 +163,8 @@ class Listener(Piece):
         return {"endpoints": endpoints(found)}
 
 
-def _protocol(site: Site, properties: Properties, name: str) -> Value:
-    other = site.lookup(properties.get(name))
+def _protocol(lookups: Lookups, properties: Properties, name: str) -> Value:
+    other = lookups.lookup(properties.get(name))
     return other and other.properties.get("protocol")
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 from hotseat.clouds.balancer_model import objection, place_of
 from hotseat.clouds.interface import CloudObject, Kind, Spec
 from hotseat.diagnostics import Severity
-from hotseat.resources.base import Effect, Properties, Site
+from hotseat.resources.base import Effect, Lookups, Properties
 from hotseat.resources.cloud_resource import CloudResource, id_of
 from hotseat.resources.record import MAIN, Part, Record, Verb
 from hotseat.resources.step import ResourceFailed, Step
@@ -44,7 +44,7 @@ class Piece(CloudResource):
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:
         return Effect.UPDATE if name == STATE else super().effect(name, old, new)
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         for name, field in self.fields.items():
             if properties.get(name) and field != "address":
                 yield from check_text([name], field, properties[name])

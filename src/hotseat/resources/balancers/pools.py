@@ -18,7 +18,7 @@ from hotseat.resources.balancers.piece import (
     one_of,
     warning,
 )
-from hotseat.resources.base import Properties, Site, Succession
+from hotseat.resources.base import Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import id_of, is_set, same
 from hotseat.resources.record import Record, Verb
 from hotseat.resources.step import Step
@@ -133,10 +133,10 @@ class Pool(Piece):
     references = {"listener": Kind.LISTENER, "loadbalancer": Kind.LOAD_BALANCER}
     resets = {"session_persistence": None}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         if not any(is_set(properties.get(name)) for name in self.references):
             yield Finding([], "a pool needs listener or loadbalancer")
-        if listener := site.lookup(properties.get("listener")):
+        if listener := lookups.lookup(properties.get("listener")):
             yield from check_pairing(listener.properties.get("protocol"), properties["protocol"])
         persistence = properties.get("session_persistence")
         yield from check_persistence(["session_persistence"], persistence, properties["protocol"])
@@ -196,9 +196,9 @@ class PoolMember(Piece):
     def succession(self, old: Record, new: Properties) -> Succession:
         return after_same(old, new, self.pool, "address", "protocol_port")
 
-    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
-        yield from super().awaits(properties, site)
-        yield "monitor of", site.identity(Kind.POOL, properties[self.pool])
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        yield from super().awaits(properties, lookups)
+        yield "monitor of", lookups.identity(Kind.POOL, properties[self.pool])
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         # An operation may have been given up while the member was withdrawn.
@@ -304,16 +304,16 @@ class HealthMonitor(Piece):
     references = {"pool": Kind.POOL}
     resets = {**HTTP_CHECK, "max_retries_down": 3}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from super().check(properties, site)
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from super().check(properties, lookups)
         yield from check_http_fields(properties)
 
     def succession(self, old: Record, new: Properties) -> Succession:
         return after_same(old, new, "pool")
 
-    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+    def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         """Members wait for it, so that it decides when they are healthy."""
-        yield "monitor of", site.identity(Kind.POOL, properties["pool"])
+        yield "monitor of", lookups.identity(Kind.POOL, properties["pool"])
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         return monitor_fields(record.properties["type"], super().drift(record, found))

@@ -11,7 +11,7 @@ from hotseat.resources.balancers.health import await_health
 from hotseat.resources.balancers.piece import STATE, Front, converge, settled, wholly_in_effect
 from hotseat.resources.balancers.rackspace_schema import PROPERTIES
 from hotseat.resources.balancers.roster import Roster
-from hotseat.resources.base import Effect, Properties, Site, Succession
+from hotseat.resources.base import Effect, Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import entries, id_of, same
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import ResourceFailed, Step
@@ -36,8 +36,8 @@ class LoadBalancer(Front):
     }
     fields = same("name", "metadata")
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        return rackspace_checks.check(properties, site.lacks)
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        return rackspace_checks.check(properties, lookups.lacks)
 
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:
         if name == "virtualIps" and select(old, [name, 0]) == select(new, [name, 0]):
@@ -49,7 +49,7 @@ class LoadBalancer(Front):
         shares = any(virtual.get("id") in held for virtual in entries(new["virtualIps"]))
         return Succession.DELETE_FIRST if shares else Succession.CREATE_FIRST
 
-    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+    def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         return {"loadbalancer": 1, "listener": 1, "pool": 1}
 
     def attributes_of(self, found: CloudObject) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Kind
-from hotseat.resources.base import Effect, Properties, Site, Succession
+from hotseat.resources.base import Effect, Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import (
     CloudResource,
     agrees,
@@ -86,7 +86,7 @@ class Volume(CloudResource):
     }
     references = _SOURCES | {"image": Kind.IMAGE}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from either(properties, *_SOURCES, "image")
         if not any(is_set(properties.get(name)) for name in ("size", *_SOURCES)):
             yield Finding((), "the property 'size' is needed, unless the volume is a copy")
@@ -112,10 +112,10 @@ class Volume(CloudResource):
             else None
         )
 
-    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+    def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         size = properties.get("size")
         for name, kind in _SOURCES.items() if size is None else ():
-            size = size or (site.find(kind, properties.get(name)) or {}).get("size")
+            size = size or (lookups.find(kind, properties.get(name)) or {}).get("size")
         return {"volumes": 1, "gigabytes": size if isinstance(size, int) else 0}
 
     def attributes_of(self, found: CloudObject) -> dict[str, Any]:
@@ -160,7 +160,7 @@ class Volume(CloudResource):
     async def complete(
         self, step: Step, found: CloudObject, changed: Collection[str]
     ) -> CloudObject:
-        wanted, is_new = step.properties, step.record.unborn
+        wanted, is_new = step.properties, step.record.never_created
         if "size" in changed and (size := wanted.get("size", found["size"])) != found["size"]:
             if size > found["size"]:
                 found = await self._work(step, found, "os-extend", new_size=size)

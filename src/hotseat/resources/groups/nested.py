@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hotseat.resources.base import BadAttribute, Effect, Properties, Site
+from hotseat.resources.base import BadAttribute, Effect, Lookups, Properties
 from hotseat.resources.container import Container, Inside, read_child
 from hotseat.resources.record import Record
 from hotseat.template.schema import BOOLEAN, INTEGER, MAP, STRING, Attribute, Finding, Property
@@ -74,12 +74,12 @@ class RemoteStack(NestedStack):
     def region(self, properties: Properties) -> Value:
         return select(properties, ["context", "region_name"])
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         if isinstance(select(properties, ["context", "credential_secret_id"]), str):
             message = f"credential_secret_id is not supported: {self._OWN_RIGHTS}"
             yield Finding(["context", "credential_secret_id"], message)
         region = self.region(properties)
-        if isinstance(region, str) and (why := site.lacks(f"region:{region}")):
+        if isinstance(region, str) and (why := lookups.lacks(f"region:{region}")):
             yield Finding(["context", "region_name"], why)
 
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:

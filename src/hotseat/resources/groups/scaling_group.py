@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from hotseat.diagnostics import Severity
-from hotseat.resources.base import BadAttribute, Properties, Site
+from hotseat.resources.base import BadAttribute, Lookups, Properties
 from hotseat.resources.container import (
     Census,
     Inside,
@@ -119,7 +119,7 @@ class AutoScalingGroup(ScalingGroup):
         "refs_map": Attribute("The members' ids, by name."),
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from check_sizes(properties, "min_size", "max_size", "desired_capacity")
         if isinstance(definition := properties["resource"], dict):
             for key in sorted(definition.keys() - {*_MEMBER_KEYS, "deletion_policy"}):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hotseat.resources.base import Properties, Site
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.container import Adjustment, Scaler
 from hotseat.resources.record import Record
 from hotseat.resources.step import Step
@@ -51,7 +51,7 @@ class ScalingPolicy(Scaler):
         "signal_url": Attribute("The same URL.", secret=True),
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         kind = properties["adjustment_type"]
         if "min_adjustment_step" in properties and isinstance(kind, str) and kind != _PERCENT:
             yield Finding(["min_adjustment_step"], f"min_adjustment_step goes only with {_PERCENT}")

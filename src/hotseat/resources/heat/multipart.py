@@ -9,7 +9,7 @@ from email.message import Message
 from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
 
-from hotseat.resources.base import Properties, ResourceType, Site
+from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.heat.configs import GROUP
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.constraints import AllowedValues
@@ -38,7 +38,7 @@ class MultipartMime(ResourceType):
     }
     attributes = {"config": Attribute("The message.")}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         parts = properties["parts"]
         for index, part in enumerate(parts if isinstance(parts, list) else ()):
             for key in ("filename", "subtype") if isinstance(part, dict) else ():

@@ -5,7 +5,7 @@ import string
 from collections.abc import Iterable
 from typing import Any
 
-from hotseat.resources.base import Properties, ResourceType, Site
+from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.record import Record
 from hotseat.resources.step import Step
 from hotseat.template.constraints import AllowedValues, Length, Range
@@ -71,7 +71,7 @@ class RandomString(ResourceType):
         rest = {name: value for name, value in properties.items() if name != "sequence"}
         return rest | {"character_classes": [{"class": sequence, "min": 1}]}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         if not is_known([value for name, value in properties.items() if name != "salt"]):
             return
         if "sequence" in properties:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hotseat.diagnostics import Severity
-from hotseat.resources.base import Properties, ResourceType, Site
+from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.template.constraints import AllowedValues
 from hotseat.template.conversions import AS_PROPERTY, FOR_PROPERTY, within_limits
 from hotseat.template.model import ParameterType
@@ -27,7 +27,7 @@ class NamedValue(ResourceType):
     }
     attributes = {"value": Attribute("The value.")}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         value, kind = properties.get("value"), properties.get("type")
         try:
             converted = within_limits(value)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Kind
-from hotseat.resources.base import Properties, Site
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import CloudResource, agrees, is_set
 from hotseat.resources.record import Record
 from hotseat.resources.step import Step
@@ -36,7 +36,7 @@ ANY_ROUTE = "any interface"
 class NeutronResource(CloudResource):
     is_shared = True
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         extra = properties.get("value_specs")
         for key in extra if isinstance(extra, dict) else ():
             if key in self.properties:
@@ -54,7 +54,7 @@ class NeutronResource(CloudResource):
 
     async def ready(self, step: Step, found: CloudObject) -> CloudObject:
         # An agent's passing trouble sets ERROR, and Neutron takes changes all the same.
-        if not step.record.unborn and (failure := self.failure(found)):
+        if not step.record.never_created and (failure := self.failure(found)):
             step.note(failure)
             return found
         return await super().ready(step, found)
@@ -81,18 +81,18 @@ class NeutronResource(CloudResource):
         return found
 
 
-def about(what: str, site: Site, kind: Kind, reference: Value) -> list[Hashable]:
+def about(what: str, lookups: Lookups, kind: Kind, reference: Value) -> list[Hashable]:
     """The label for something of the object meant, such as the `subnets` of a network."""
-    return [(what, site.identity(kind, reference))] if is_set(reference) else []
+    return [(what, lookups.identity(kind, reference))] if is_set(reference) else []
 
 
-def network_of(site: Site, reference: Value) -> Value:
+def network_of(lookups: Lookups, reference: Value) -> Value:
     """The network of a port or subnet of this stack."""
-    record = site.lookup(reference)
+    record = lookups.lookup(reference)
     return record and record.properties.get("network")
 
 
-def routes_from(site: Site, network: Value) -> Iterator[Hashable]:
+def routes_from(lookups: Lookups, network: Value) -> Iterator[Hashable]:
     """What a floating IP needs for a port on this network, or on one that is not known."""
-    yield from about("interfaces", site, Kind.NETWORK, network) or [ANY_ROUTE]
+    yield from about("interfaces", lookups, Kind.NETWORK, network) or [ANY_ROUTE]
     yield from ("other interfaces", "gateways")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any, ClassVar
 
 from hotseat.clouds.interface import CloudObject, Kind, NotFound
-from hotseat.resources.base import Properties, Site, Succession
+from hotseat.resources.base import Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import id_of, is_set, may_equal, resolve, same
 from hotseat.resources.neutron.common import (
     ADDRESS,
@@ -65,9 +65,9 @@ class FloatingIP(NeutronResource):
         "port_id": Kind.PORT,
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from super().check(properties, site)
-        yield from check_external(("floating_network",), properties["floating_network"], site)
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from super().check(properties, lookups)
+        yield from check_external(("floating_network",), properties["floating_network"], lookups)
         if is_set(properties.get("fixed_ip_address")) and not is_set(properties.get("port_id")):
             yield Finding(("fixed_ip_address",), "'fixed_ip_address' needs 'port_id'")
 
@@ -77,11 +77,11 @@ class FloatingIP(NeutronResource):
         contested = may_equal(old.properties.get("port_id"), new.get("port_id"))
         return Succession.HAND_OVER if contested else Succession.CREATE_FIRST
 
-    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
-        yield from super().awaits(properties, site)
-        yield from about("subnets", site, Kind.NETWORK, properties["floating_network"])
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        yield from super().awaits(properties, lookups)
+        yield from about("subnets", lookups, Kind.NETWORK, properties["floating_network"])
         if is_set(port := properties.get("port_id")):
-            yield from routes_from(site, network_of(site, port))
+            yield from routes_from(lookups, network_of(lookups, port))
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         if settings_on(record):
@@ -149,8 +149,8 @@ class FloatingIPAssociation(Association):
         "fixed_ip_address": _FIXED_IP,
     }
 
-    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
-        return routes_from(site, network_of(site, properties["port_id"]))
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        return routes_from(lookups, network_of(lookups, properties["port_id"]))
 
     async def pair(self, step: Step) -> tuple[str, dict[str, Any]]:
         fields = {"port_id": await resolve(step, Kind.PORT, step.properties["port_id"])}

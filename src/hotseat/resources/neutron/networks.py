@@ -5,7 +5,7 @@ from ipaddress import ip_address, ip_network
 from typing import Any
 
 from hotseat.clouds.interface import Kind
-from hotseat.resources.base import Properties, Site, Succession
+from hotseat.resources.base import Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import either, entries, is_set, may_equal, same
 from hotseat.resources.neutron.common import (
     ADDRESS,
@@ -121,7 +121,7 @@ class ProviderNet(NeutronResource):
         "provider:segmentation_id": None,
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         if properties["network_type"] == "flat" and is_set(properties.get("segmentation_id")):
             yield Finding(("segmentation_id",), "a flat network has no segmentation_id")
 
@@ -207,8 +207,8 @@ class Subnet(NeutronResource):
         no_gateway = properties.get("gateway_ip", "") is None
         return properties | {"gateway_ip": ""} if no_gateway else properties
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from super().check(properties, site)
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from super().check(properties, lookups)
         yield from either(properties, "cidr", "subnetpool", needed=True)
         yield from either(properties, "cidr", "prefixlen")
         modes = [name for name in ("ipv6_ra_mode", "ipv6_address_mode") if properties.get(name)]
@@ -233,9 +233,9 @@ class Subnet(NeutronResource):
         clash = overlap and may_equal(old.properties["network"], new["network"])
         return Succession.DELETE_FIRST if clash else Succession.CREATE_FIRST
 
-    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
-        yield from super().provides(properties, site)
-        yield from about("subnets", site, Kind.NETWORK, properties["network"])
+    def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        yield from super().provides(properties, lookups)
+        yield from about("subnets", lookups, Kind.NETWORK, properties["network"])
 
     async def spec(self, step: Step) -> dict[str, Any]:
         spec = await super().spec(step)

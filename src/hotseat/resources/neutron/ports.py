@@ -5,7 +5,7 @@ from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Kind
 from hotseat.diagnostics import Severity
-from hotseat.resources.base import Properties, Site, Succession
+from hotseat.resources.base import Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import (
     agrees,
     by_name,
@@ -149,8 +149,8 @@ class Port(NeutronResource):
     references = {"network": Kind.NETWORK, "security_groups": Kind.SECURITY_GROUP}
     resets = {"port_security_enabled": True, "qos_policy_id": None}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from super().check(properties, site)
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from super().check(properties, lookups)
         if properties.get("no_fixed_ips") is True and properties.get("fixed_ips"):
             yield Finding(("no_fixed_ips",), "'no_fixed_ips' and 'fixed_ips' exclude each other")
         if properties.get("port_security_enabled") is False:
@@ -176,9 +176,9 @@ class Port(NeutronResource):
             return Succession.DELETE_FIRST
         return Succession.HAND_OVER if _contested(old, new) else Succession.CREATE_FIRST
 
-    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
-        yield from super().awaits(properties, site)
-        yield from about("subnets", site, Kind.NETWORK, properties["network"])
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        yield from super().awaits(properties, lookups)
+        yield from about("subnets", lookups, Kind.NETWORK, properties["network"])
         for fixed in entries(properties.get("fixed_ips")):
             yield from by_name(Kind.SUBNET, fixed.get("subnet"))
 
@@ -312,8 +312,8 @@ class Trunk(NeutronResource):
     def succession(self, old: Record, new: Properties) -> Succession:
         return Succession.DELETE_FIRST
 
-    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
-        return about("trunk", site, Kind.PORT, properties["port"])
+    def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        return about("trunk", lookups, Kind.PORT, properties["port"])
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         changed = super().drift(record, found)

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Kind
-from hotseat.resources.base import Properties, Site, Succession
+from hotseat.resources.base import Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import (
     CloudResource,
     agrees,
@@ -91,22 +91,22 @@ class Router(NeutronResource):
         "tenant_id",
     )
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from super().check(properties, site)
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from super().check(properties, lookups)
         network = _gateway(properties).get("network")
-        yield from check_external((_GATEWAY, "network"), network, site)
+        yield from check_external((_GATEWAY, "network"), network, lookups)
 
     def predict(self, properties: Properties) -> dict[str, Any]:
         return {k: v for k, v in super().predict(properties).items() if k != _GATEWAY}
 
-    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
-        yield from super().provides(properties, site)
+    def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        yield from super().provides(properties, lookups)
         if _GATEWAY in properties:
             yield "gateways"
 
-    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         network = _gateway(properties).get("network")
-        return [*about("subnets", site, Kind.NETWORK, network), *by_name(Kind.NETWORK, network)]
+        return [*about("subnets", lookups, Kind.NETWORK, network), *by_name(Kind.NETWORK, network)]
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         changed = super().drift(record, found)
@@ -137,8 +137,8 @@ def _gateway(properties: Properties) -> Properties:
     return gateway if isinstance(gateway, dict) else {}
 
 
-def check_external(path: tuple[str, ...], network: Any, site: Site) -> Iterable[Finding]:
-    found = site.find(Kind.NETWORK, network)
+def check_external(path: tuple[str, ...], network: Any, lookups: Lookups) -> Iterable[Finding]:
+    found = lookups.find(Kind.NETWORK, network)
     if found and found.get("router:external") is False:
         yield Finding(path, f"network {network!r} is not external")
 
@@ -156,21 +156,21 @@ class RouterInterface(CloudResource):
     fields = {"router": "router_id", "subnet": "subnet_id", "port": "port_id"}
     references = {"router": Kind.ROUTER, "subnet": Kind.SUBNET, "port": Kind.PORT}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         return either(properties, "subnet", "port", needed=True)
 
-    def quota(self, properties: Properties, site: Site) -> dict[str, int]:
+    def quota(self, properties: Properties, lookups: Lookups) -> dict[str, int]:
         return {} if properties.get("port") else {"port": 1}
 
     def succession(self, old: Record, new: Properties) -> Succession:
         """A subnet has one gateway address, and a router takes no two subnets that overlap."""
         return Succession.DELETE_FIRST
 
-    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
-        network = network_of(site, properties.get("subnet") or properties.get("port"))
+    def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        network = network_of(lookups, properties.get("subnet") or properties.get("port"))
         yield ANY_ROUTE
-        yield from about("interfaces", site, Kind.NETWORK, network) or ["other interfaces"]
-        yield from about("links", site, Kind.ROUTER, properties["router"])
+        yield from about("interfaces", lookups, Kind.NETWORK, network) or ["other interfaces"]
+        yield from about("links", lookups, Kind.ROUTER, properties["router"])
 
 
 class RouterGateway(Setting):
@@ -183,17 +183,17 @@ class RouterGateway(Setting):
         "network": Property(STRING, constraints=NETWORK, formerly=("network_id",)),
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         if not properties.get("network"):
             yield Finding((), "the property 'network' is needed")
-        yield from check_external(("network",), properties.get("network"), site)
+        yield from check_external(("network",), properties.get("network"), lookups)
 
-    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
-        return ["gateways", *about("links", site, Kind.ROUTER, properties["router_id"])]
+    def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        return ["gateways", *about("links", lookups, Kind.ROUTER, properties["router_id"])]
 
-    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield from by_name(Kind.ROUTER, properties["router_id"])
-        yield from about("subnets", site, Kind.NETWORK, properties.get("network"))
+        yield from about("subnets", lookups, Kind.NETWORK, properties.get("network"))
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         network_id = _gateway(found).get("network_id")
@@ -223,9 +223,9 @@ class ExtraRoute(Setting):
         "nexthop": Property(STRING, "An address on one of the router's subnets.", required=True),
     }
 
-    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield from by_name(Kind.ROUTER, properties["router_id"])
-        yield from about("links", site, Kind.ROUTER, properties["router_id"])
+        yield from about("links", lookups, Kind.ROUTER, properties["router_id"])
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         return {} if record.data["setting"] in found["routes"] else {"nexthop": None}

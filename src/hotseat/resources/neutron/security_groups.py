@@ -6,7 +6,7 @@ from ipaddress import ip_network
 from typing import Any, TypeAlias
 
 from hotseat.clouds.interface import CloudObject, Kind
-from hotseat.resources.base import Properties, Site, Succession
+from hotseat.resources.base import Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import (
     CloudResource,
     digest,
@@ -88,15 +88,15 @@ class SecurityGroup(CloudResource):
     fields = same("name", "description", "stateful")
     resets = {"stateful": True}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         if properties.get("name") == "default":
             yield Finding(("name",), "the name 'default' is reserved for the project's own group")
         for at, rule in enumerate(entries(properties.get("rules"))):
             yield from within(("rules", at), _check_rule(rule))
 
-    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+    def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         rules = entries(properties.get("rules"))
-        defaults = [] if _has_egress(rules) else _open_egress(site)
+        defaults = [] if _has_egress(rules) else _open_egress(lookups)
         return {"security_group": 1, "security_group_rule": len(rules) + len(defaults)}
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
@@ -170,7 +170,7 @@ class SecurityGroupRule(CloudResource):
     }
     references = {"security_group": Kind.SECURITY_GROUP, "remote_group": Kind.SECURITY_GROUP}
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from either(properties, "remote_group", "remote_ip_prefix")
         yield from _check_rule(properties)
 
@@ -198,7 +198,7 @@ def _has_egress(rules: Value) -> bool:
     return any(rule.get("direction") == "egress" for rule in entries(rules))
 
 
-def _open_egress(cloud: Site | Step) -> list[dict[str, str]]:
+def _open_egress(cloud: Lookups | Step) -> list[dict[str, str]]:
     """Those of Neutron's stock rules for a new group that the operator has kept."""
     return [rule for rule in _OPEN_EGRESS if not cloud.lacks(f"open-egress:{rule['ethertype']}")]
 
@@ -228,7 +228,7 @@ def _displace_defaults(step: Step, held: _Rules, asked: _Rules) -> None:
     }
     data |= {"rules": [*data.get("rules", ()), *data["defaults"]], "has_egress": True}
     egress = {meaning for meaning, rule in asked.items() if rule["direction"] == "egress"}
-    if step.record.unborn and egress <= held.keys():
+    if step.record.never_created and egress <= held.keys():
         del data["defaults"]  # It may be adopted, and have lost them before it was first seen.
 
 

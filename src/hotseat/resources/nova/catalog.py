@@ -7,7 +7,7 @@ from typing import Any
 from hotseat.clouds.interface import CloudObject, Kind, NotFound
 from hotseat.inventory import model
 from hotseat.inventory.matching import as_specs
-from hotseat.resources.base import Properties, Site, Succession
+from hotseat.resources.base import Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import CloudResource, agrees, may_equal, same
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import Step
@@ -61,7 +61,7 @@ class Flavor(CloudResource):
         "is_public": "os-flavor-access:is_public",
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         for name in _SIZES:
             least = int(name in ("vcpus", "ram"))
             if isinstance(properties[name], int) and properties[name] < least:
@@ -122,7 +122,7 @@ class HostAggregate(CloudResource):
     def unique_names(self, properties: Properties) -> Iterable[Value]:
         return [properties["name"]]
 
-    def provides(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+    def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return ["aggregates"]
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:

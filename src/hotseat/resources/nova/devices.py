@@ -5,7 +5,7 @@ from typing import Any
 
 from hotseat.clouds.interface import Kind
 from hotseat.diagnostics import Severity
-from hotseat.resources.base import Properties, Site
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import either, entries, is_set, may_equal, resolve, within
 from hotseat.resources.step import Step
 from hotseat.template.schema import Finding
@@ -69,13 +69,13 @@ def device_quota(properties: Properties) -> dict[str, int]:
     return {"volumes": len(made), "gigabytes": sum(sizes)} if made else {}
 
 
-def check_devices(properties: Properties, site: Site) -> Iterator[Finding]:
+def check_devices(properties: Properties, lookups: Lookups) -> Iterator[Finding]:
     if properties.get(_OLD_FORM) and properties.get(_NEW_FORM):
         yield from either(properties, _OLD_FORM, _NEW_FORM)
     form = _NEW_FORM if properties.get(_NEW_FORM) else _OLD_FORM
     devices, given = devices_of(properties), properties.get(form) or []
     for at, device in enumerate(devices):
-        yield from within((form, at), _check_device(device, form, site))
+        yield from within((form, at), _check_device(device, form, lookups))
     all_known = isinstance(given, list) and len(given) == len(devices)
     indexes = [device["boot_index"] for device in devices]
     may_boot = 0 in indexes or any(isinstance(index, Unknown) for index in indexes)
@@ -85,14 +85,18 @@ def check_devices(properties: Properties, site: Site) -> Iterator[Finding]:
         yield Finding((form,), "only one device can have boot_index 0")
 
 
-def _check_device(device: Properties, form: str, site: Site) -> Iterator[Finding]:
+def _check_device(device: Properties, form: str, lookups: Lookups) -> Iterator[Finding]:
     blank = ("swap_size", "ephemeral_size") if form == _NEW_FORM else ()
     sources = (*_SOURCES, *blank) if blank else ("volume_id", "snapshot_id")
     yield from either(device, *sources, needed=not device.get("ephemeral_format"))
     if _source(device) == "image" and not device.get("volume_size"):
         yield Finding((), "a volume that is made from an image needs a volume_size")
     volume = device.get("volume_id")
-    if device.get("delete_on_termination") is True and is_set(volume) and not site.lookup(volume):
+    if (
+        device.get("delete_on_termination") is True
+        and is_set(volume)
+        and not lookups.lookup(volume)
+    ):
         yield Finding(
             ("delete_on_termination",),
             "delete_on_termination has no effect on a volume that exists before the server",

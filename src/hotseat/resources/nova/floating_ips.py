@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Kind
-from hotseat.resources.base import Properties, Site
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import CloudResource, recall, resolve
 from hotseat.resources.neutron.common import about, routes_from
 from hotseat.resources.neutron.floating_ips import Association, floating_ip_id
@@ -26,8 +26,8 @@ class FloatingIP(CloudResource):
     fields = {"pool": "floating_network_id"}
     references = {"pool": Kind.NETWORK}
 
-    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
-        return about("subnets", site, Kind.NETWORK, properties.get("pool"))
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        return about("subnets", lookups, Kind.NETWORK, properties.get("pool"))
 
     def attributes_of(self, found: CloudObject) -> dict[str, Any]:
         pool = found["floating_network_id"]
@@ -58,8 +58,8 @@ class FloatingIPAssociation(Association):
         "floating_ip": Property(STRING, required=True, updatable=True),
     }
 
-    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
-        return routes_from(site, None)
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        return routes_from(lookups, None)
 
     async def pair(self, step: Step) -> tuple[str, dict[str, Any]]:
         """The server's first IPv4 address, in the order of its `networks` if that is known."""

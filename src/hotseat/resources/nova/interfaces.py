@@ -6,7 +6,7 @@ from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Kind
 from hotseat.diagnostics import Severity
-from hotseat.resources.base import Properties, Site
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import (
     by_name,
     digest,
@@ -77,18 +77,20 @@ def _check_entry(entry: Properties, *, alone: bool) -> Iterator[Finding]:
         yield from either(entry, "port", "port_extra_properties")
 
 
-def awaited(properties: Properties, site: Site) -> Iterator[Hashable]:
+def awaited(properties: Properties, lookups: Lookups) -> Iterator[Hashable]:
     for entry in wanted_interfaces(properties):
         network, port = entry.get("network"), entry.get("port")
         if is_set(port):
-            yield from about("trunk", site, Kind.PORT, port)
+            yield from about("trunk", lookups, Kind.PORT, port)
             yield from by_name(Kind.PORT, port)
         else:
-            yield from about("subnets", site, Kind.NETWORK, network)
+            yield from about("subnets", lookups, Kind.NETWORK, network)
             yield from by_name(Kind.NETWORK, network)
             yield from by_name(Kind.SUBNET, entry.get("subnet"))
         if is_set(entry.get("floating_ip")):
-            yield from routes_from(site, network or network_of(site, port or entry.get("subnet")))
+            yield from routes_from(
+                lookups, network or network_of(lookups, port or entry.get("subnet"))
+            )
 
 
 def ports_made(properties: Properties) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Kind
-from hotseat.resources.base import Properties, Site, Succession
+from hotseat.resources.base import Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import CloudResource, is_set, may_equal, same
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import Step
@@ -32,7 +32,7 @@ class KeyPair(CloudResource):
     }
     fields = same("name", "public_key", "type")
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         if is_set(properties.get("user")):
             message = "'user' is not supported: a key pair belongs to whoever runs the stack"
             yield Finding(("user",), message)

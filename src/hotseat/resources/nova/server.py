@@ -6,7 +6,7 @@ from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Conflict, HostRefused, Kind, NoReply
 from hotseat.diagnostics import Severity
-from hotseat.resources.base import BadAttribute, Effect, Properties, Site, Succession
+from hotseat.resources.base import BadAttribute, Effect, Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import (
     CloudResource,
     agrees,
@@ -81,8 +81,8 @@ class Server(CloudResource):
 
     # Planning.
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
-        yield from devices.check_devices(properties, site)
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from devices.check_devices(properties, lookups)
         yield from interfaces.check_interfaces(properties)
         metadata, text = properties.get("metadata"), properties.get("user_data")
         for key, value in metadata.items() if isinstance(metadata, dict) else ():
@@ -118,9 +118,9 @@ class Server(CloudResource):
             return Succession.CREATE_FIRST
         return Succession.DELETE_FIRST if old.failed else Succession.HAND_OVER
 
-    def awaits(self, properties: Properties, site: Site) -> Iterable[Hashable]:
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield "aggregates"
-        yield from interfaces.awaited(properties, site)
+        yield from interfaces.awaited(properties, lookups)
         for kind, named in (
             (Kind.FLAVOR, properties["flavor"]),
             (Kind.KEYPAIR, properties.get("key_name")),
@@ -129,9 +129,9 @@ class Server(CloudResource):
         ):
             yield from by_name(kind, named)
 
-    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+    def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         counted = {"instances": 1, "port": interfaces.ports_made(properties)}
-        if flavor := site.flavor(properties["flavor"]):
+        if flavor := lookups.flavor(properties["flavor"]):
             counted |= {"cores": flavor.vcpus, "ram": flavor.ram_mb}
         return counted | devices.device_quota(properties)
 
@@ -183,7 +183,7 @@ class Server(CloudResource):
         """What has a task is in someone's hands, as in an evacuation, and is left alone."""
         if _is_busy(found):
             return None
-        runs = found.get("OS-EXT-STS:power_state") in _GUEST_LIVES and not record.unborn
+        runs = found.get("OS-EXT-STS:power_state") in _GUEST_LIVES and not record.never_created
         return None if runs and not _is_stranded(found) else self.trouble(found)
 
     def trouble(self, found: CloudObject) -> str | None:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from hotseat.clouds.interface import Kind
-from hotseat.resources.base import Properties, Site
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import CloudResource, same
-from hotseat.resources.seating import NOVA_POLICIES, Grouping
+from hotseat.resources.seating import NOVA_POLICIES, GroupSpec
 from hotseat.resources.step import Step
 from hotseat.template.constraints import AllowedValues
 from hotseat.template.schema import LIST, MAP, NUMBER, STRING, Finding, Property
@@ -39,7 +39,7 @@ class ServerGroup(CloudResource):
     }
     fields = same("name")
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         policies, limit = properties["policies"], select(properties, _LIMIT)
         if isinstance(policies, list) and len(policies) != 1:
             yield Finding(
@@ -47,7 +47,7 @@ class ServerGroup(CloudResource):
             )
             return
         policy = _policy(properties)
-        if policy and policy.startswith("soft-") and (reason := site.lacks("soft-policies")):
+        if policy and policy.startswith("soft-") and (reason := lookups.lacks("soft-policies")):
             yield Finding(("policies",), f"{policy} is not available: {reason}")
         if limit is None:
             return
@@ -55,15 +55,15 @@ class ServerGroup(CloudResource):
             yield Finding(("rules",), f"rules go only with anti-affinity, not with {policy}")
         elif is_known(limit) and not (limit >= 1 and limit % 1 == 0):
             yield Finding(_LIMIT, f"max_server_per_host is a whole number from 1 up, not {limit}")
-        elif reason := site.lacks("server-group-rules"):
+        elif reason := lookups.lacks("server-group-rules"):
             yield Finding(_LIMIT, f"max_server_per_host is not available: {reason}")
 
-    def grouping(self, properties: Properties) -> Grouping | None:
+    def grouping(self, properties: Properties) -> GroupSpec | None:
         policy, limit = _policy(properties), select(properties, _LIMIT)
         if policy not in NOVA_POLICIES:
             return None
         sound = isinstance(limit, int | float) and limit >= 1 and limit % 1 == 0
-        return Grouping(NOVA_POLICIES[policy], limit=int(limit) if sound else 1, by_nova=True)
+        return GroupSpec(NOVA_POLICIES[policy], limit=int(limit) if sound else 1, by_nova=True)
 
     async def spec(self, step: Step) -> dict[str, Any]:
         spec = await super().spec(step) | {"policy": _policy(step.properties)}

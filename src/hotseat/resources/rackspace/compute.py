@@ -8,7 +8,7 @@ from typing import Any
 from hotseat.clouds.interface import Kind
 from hotseat.resources.aws.balanced import Balanced
 from hotseat.resources.balancers.roster import pool_of
-from hotseat.resources.base import Properties, ResourceType, Site
+from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.neutron.common import CIDR
 from hotseat.resources.nova.server import Server
 from hotseat.resources.record import Record
@@ -94,7 +94,7 @@ class Network(ResourceType):
     def predict(self, properties: Properties) -> dict[str, Any]:
         return dict(properties)
 
-    def quota(self, properties: Properties, site: Site) -> Mapping[str, int]:
+    def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         return {"network": 1, "subnet": 1}
 
     async def create(self, step: Step) -> None:

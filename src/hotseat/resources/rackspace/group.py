@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hotseat.resources.base import BadAttribute, Properties, Site
+from hotseat.resources.base import BadAttribute, Lookups, Properties
 from hotseat.resources.cloud_resource import either, within
 from hotseat.resources.container import Census, Inside, Member, Pace, Roster, ScalingGroup
 from hotseat.resources.groups.nested import RemoteStack
@@ -73,7 +73,7 @@ class Group(ScalingGroup):
         "launchConfiguration": Property(MAP, required=True, updatable=True, keys=_LAUNCH),
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         if isinstance(sizes := properties["groupConfiguration"], dict):
             found = list(check_sizes(sizes, "minEntities", "maxEntities", ""))
             if isinstance(sizes["minEntities"], int) and sizes["minEntities"] < 0:

@@ -6,7 +6,7 @@ from typing import Any
 
 from hotseat.diagnostics import Severity
 from hotseat.resources.alarms.cron import Cron
-from hotseat.resources.base import Properties, Site
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import either
 from hotseat.resources.container import Adjustment, Scaler
 from hotseat.resources.record import Record
@@ -39,7 +39,7 @@ class ScalingPolicy(Scaler):
         "args": Property(MAP, "For a schedule, `cron` or `at`, in UTC.", updatable=True),
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from either(properties, *_AMOUNTS, needed=True)
         kind, args = properties["type"], properties.get("args") or {}
         if kind == "schedule" and is_known(args):

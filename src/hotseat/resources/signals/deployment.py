@@ -6,7 +6,7 @@ from typing import Any
 
 from hotseat.clouds.interface import Kind
 from hotseat.diagnostics import Severity
-from hotseat.resources.base import BadAttribute, Properties, ResourceType, Site
+from hotseat.resources.base import BadAttribute, Lookups, Properties, ResourceType
 from hotseat.resources.cloud_resource import entries
 from hotseat.resources.record import Record, Verb
 from hotseat.resources.registry import find_type
@@ -66,12 +66,12 @@ class SoftwareDeployment(ResourceType):
         RESULTS, Attribute("As the server reported it.", changes_with=tuple(properties))
     )
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from check_transport(properties)
-        config = site.lookup(properties.get("config"))
+        config = lookups.lookup(properties.get("config"))
         if config and (kind := find_type(config.type)) and kind.kind:
             yield Finding(["config"], f"{config.address} is no software config")
-        server = site.lookup(properties["server"])
+        server = lookups.lookup(properties["server"])
         form = server.properties.get("user_data_format") if server else None
         if server and isinstance(form, str) and form != "SOFTWARE_CONFIG":
             message = f"no agent on {server.address} is told where to fetch its deployments"

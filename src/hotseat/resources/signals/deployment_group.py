@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hotseat.resources.base import Properties, Site
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.container import Census, Group, Inside, Member, Pace, Roster
 from hotseat.resources.groups.resource_group import BATCHES
 from hotseat.resources.record import Record
@@ -30,7 +30,7 @@ class SoftwareDeploymentGroup(Group):
         "batch_create": Property(MAP, "Create the members in batches.", keys=BATCHES),
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         for name in properties["servers"] if isinstance(properties["servers"], dict) else ():
             if not str(name) or "/" in str(name):
                 yield Finding(["servers", name], f"{name!r} cannot name a member of a group")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from hotseat.diagnostics import Severity
-from hotseat.resources.base import Effect, Properties, ResourceType, Site
+from hotseat.resources.base import Effect, Lookups, Properties, ResourceType
 from hotseat.resources.record import Record, id_from
 from hotseat.resources.registry import find_type
 from hotseat.resources.signals.urls import URL, SignalPath
@@ -61,7 +61,7 @@ class Handle(ResourceType):
         "signal": Attribute("A map whose `alarm_url` is the URL.", secret=True),
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         return check_transport(properties)
 
     async def create(self, step: Step) -> None:
@@ -152,9 +152,9 @@ class WaitCondition(ResourceType):
     attributes = {"data": Attribute(_DATA, changes_with=("count",), reported=True)}
     spelling: ClassVar[tuple[str, str, str, str]] = ("handle", "timeout", "count", "data")
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         name = self.spelling[0]
-        handle = site.lookup(properties[name])
+        handle = lookups.lookup(properties[name])
         kind = handle and find_type(handle.type)
         if handle and kind and not isinstance(kind, Handle) and not kind.takes_anything:
             yield Finding([name], f"{handle.address} is no wait condition handle")

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from hotseat.placement.model import Level
-from hotseat.resources.base import Properties, ResourceType, Site
-from hotseat.resources.seating import Grouping, Policy
+from hotseat.resources.base import Lookups, Properties, ResourceType
+from hotseat.resources.seating import GroupSpec, Policy
 from hotseat.template.constraints import AllowedValues
 from hotseat.template.schema import LIST, STRING, Finding, Property
 from hotseat.template.values import Value, is_known
@@ -51,13 +51,13 @@ class GroupAssignment(ResourceType):
         "resources": _MEMBERS,
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from _needed_now(properties, "group_type", "level", "group_name")
         if properties["group_type"] == Policy.EXCLUSIVITY and not properties.get("group_name"):
             yield Finding(["group_type"], "an exclusivity group needs a group_name")
 
-    def grouping(self, properties: Properties) -> Grouping:
-        return Grouping(
+    def grouping(self, properties: Properties) -> GroupSpec:
+        return GroupSpec(
             Policy(properties["group_type"]),
             Level(properties["level"]),
             name=properties.get("group_name") or None,
@@ -82,11 +82,11 @@ class NamedGroup(ResourceType):
         ),
     }
 
-    def check(self, properties: Properties, site: Site) -> Iterable[Finding]:
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         return _needed_now(properties, *self.properties)
 
-    def grouping(self, properties: Properties) -> Grouping:
-        return Grouping(
+    def grouping(self, properties: Properties) -> GroupSpec:
+        return GroupSpec(
             Policy(properties["type"]),
             Level(properties["level"]),
             name=properties["name"],
@@ -105,5 +105,5 @@ class NamedGroupAssignment(ResourceType):
         "resources": _MEMBERS,
     }
 
-    def grouping(self, properties: Properties) -> Grouping:
-        return Grouping(None, members=_flat(properties["resources"]), joins=properties["group"])
+    def grouping(self, properties: Properties) -> GroupSpec:
+        return GroupSpec(None, members=_flat(properties["resources"]), joins=properties["group"])
