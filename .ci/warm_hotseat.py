@@ -12,7 +12,17 @@ import socket
 import sys
 
 LONGEST_REQUEST = 1 << 20
-WARM = ("address", "cli", "clouds.local", "engine", "plan", "resources", "store", "template")
+WARM = (
+    "address",
+    "cli",
+    "clouds.local",
+    "engine",
+    "execution",
+    "plan",
+    "resources",
+    "store",
+    "template",
+)
 
 
 def ask(path, words):

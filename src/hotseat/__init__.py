@@ -9,10 +9,10 @@ from typing import Any
 
 _HOMES = {
     "diagnostics": ("CannotProceed", "InvalidInput"),
-    "engine.applying": ("apply",),
-    "engine.actions": ("delete",),
+    "engine.stacks.submit": ("apply",),
+    "engine.stacks.actions": ("delete",),
     "engine.files": ("load",),
-    "engine.planning": ("Proposal", "Refused", "place", "plan_stack"),
+    "engine.stacks.plan": ("Proposal", "Refused", "place", "plan_stack"),
     "engine.workspace": ("Workspace",),
     "clouds.interface": ("CloudError", "Kind"),
     "resources.base": ("Effect", "ResourceType"),

@@ -5,7 +5,7 @@ import re
 import pytest
 from jsonschema import Draft202012Validator
 
-from hotseat.api import hotseat_api
+from hotseat.api import native
 from support.harness import hosts
 from support.service import eventually
 from support.shop import SHOP
@@ -61,7 +61,7 @@ def test_the_description_lists_every_route_with_its_rights(api):
         for method, operation in methods.items()
         if method != "parameters"
     }
-    assert described == {(r.method, r.path, r.access.name.lower()) for r in hotseat_api.routes}
+    assert described == {(r.method, r.path, r.access.name.lower()) for r in native.routes}
 
 
 def test_a_ticket_builds_exactly_its_plan_once(hotseat, api):

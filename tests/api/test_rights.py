@@ -3,7 +3,7 @@
 import re
 
 from hotseat import Kind
-from hotseat.engine.alarms import evaluate
+from hotseat.engine.signals.alarms import evaluate
 from support.harness import hosts
 from support.heat_api import scaling_template, server
 from support.service import eventually

@@ -9,9 +9,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from hotseat.api.errors import TooOften
-from hotseat.api.logs import JsonLines
-from hotseat.api.rates import RateLimiter
+from hotseat.api.rate_limit import RateLimiter
 from hotseat.api.settings import Limits
+from hotseat.worker.logs import JsonLines
 from support.harness import hosts
 from support.heat_api import VERSION, HeatApi, scaling_template, server
 from support.service import eventually, serving

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from hotseat.clouds.interface import CloudError, Conflict, Kind
-from hotseat.engine import calls
+from hotseat.execution import cloud_calls
 from support.scripted_openstack import CATALOGUE, Reply, ScriptedOpenStack
 
 WITH_OCTAVIA = CATALOGUE | {"load-balancer": "/octavia"}
@@ -42,7 +42,7 @@ class Octavia:
         """Ask for these members all at once, as the engine does."""
 
         async def ask():
-            engine = calls.CloudCalls(self.cloud)
+            engine = cloud_calls.CloudCalls(self.cloud)
             specs = [
                 {"pool_id": "pool", "address": at, "protocol_port": port} for at, port in places
             ]
@@ -79,12 +79,14 @@ def test_a_member_that_is_refused_does_not_take_its_batch_along(scripted):
 
 
 def test_waiting_for_a_locked_balancer_has_a_deadline(scripted, monkeypatch):
-    monkeypatch.setattr(calls, "BUSY_SECONDS", 0.1)
+    monkeypatch.setattr(cloud_calls, "BUSY_SECONDS", 0.1)
     octavia = Octavia(scripted)
     scripted.on(f"DELETE {MEMBERS}/one", IMMUTABLE)
     with pytest.raises(CloudError, match="immutable"):
         asyncio.run(
-            calls.CloudCalls(octavia.cloud).call(octavia.cloud.delete, Kind.POOL_MEMBER, "pool:one")
+            cloud_calls.CloudCalls(octavia.cloud).call(
+                octavia.cloud.delete, Kind.POOL_MEMBER, "pool:one"
+            )
         )
 
 

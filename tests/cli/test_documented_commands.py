@@ -93,7 +93,7 @@ def clone(hotseat):
 
 @pytest.mark.parametrize("page", RUN_AFTER)
 def test_a_pages_commands_run_in_order(clone, page, monkeypatch):
-    monkeypatch.setattr("hotseat.cli.screen.Screen.confirm", lambda *_, **__: None)
+    monkeypatch.setattr("hotseat.cli.render.screen.Screen.confirm", lambda *_, **__: None)
     shown = commands_in(PAGES[page])
     assert shown
     for words in [*map(shlex.split, RUN_AFTER[page]), *shown]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from hotseat.cli.screen import Screen, plain, styled
+from hotseat.cli.render.screen import Screen, plain, styled
 from support.cloud_stacks import server
 from support.stacks import probe, stack
 

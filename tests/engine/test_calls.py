@@ -1,6 +1,6 @@
 import asyncio
 
-from hotseat.engine.calls import CloudCalls
+from hotseat.execution.cloud_calls import CloudCalls
 
 
 class Ports:

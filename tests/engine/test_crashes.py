@@ -9,8 +9,8 @@ from contextlib import suppress
 
 import pytest
 
-from hotseat.engine.actions import perform
-from hotseat.engine.scaling import propose_size, resize
+from hotseat.engine.stacks.actions import perform
+from hotseat.engine.stacks.scale import propose_size, resize
 from hotseat.resources.record import Verb
 from hotseat.store.copying import copy_store
 from hotseat.store.database import Database

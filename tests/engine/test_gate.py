@@ -7,10 +7,10 @@ import pytest
 
 import hotseat as package
 from hotseat import Kind, apply
-from hotseat.engine import actions, healing
-from hotseat.engine.applying import submit
-from hotseat.engine.checking import check_and_mark
-from hotseat.engine.runner import QUEUED, this_runner
+from hotseat.engine.stacks import actions, heal
+from hotseat.engine.stacks.check import check_and_mark
+from hotseat.engine.stacks.submit import submit
+from hotseat.store.lease import QUEUED, this_runner
 from support.cloud_stacks import routed_lan
 from support.harness import hosts
 from support.service import eventually, serving
@@ -120,14 +120,14 @@ class TestErrorIsNotDead:
     def test_healing_takes_only_a_dead_server(self, hotseat, workspace, cloud, seen, is_dead):
         hotseat.up(stack(web=scaling_group(server(), 1)))
         cloud.disguises[member := hotseat.ids()["web/0"]] = seen
-        healing.heal(workspace, workspace.stack("main"))
+        heal.heal(workspace, workspace.stack("main"))
         assert (member in cloud.deleted) == is_dead
 
     def test_healing_gives_up_no_volume(self, hotseat, workspace, cloud):
         hotseat.write("member.yaml", stack(vm=server(), disk=DISK))
         hotseat.up(stack(web=scaling_group({"type": "member.yaml"}, 1)))
         hotseat.json("mark-unhealthy", "main", "web/0")
-        healing.heal(workspace, workspace.stack("main"))
+        heal.heal(workspace, workspace.stack("main"))
         assert cloud.deleted == []
         assert (
             "would give up the data or the address of web/0/disk" in hotseat.events()[-1]["reason"]

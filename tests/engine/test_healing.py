@@ -1,9 +1,9 @@
 import pytest
 
-from hotseat.api.chores import run_periodic_work
-from hotseat.api.threads import ThreadQueue
 from hotseat.clouds.interface import Kind
-from hotseat.engine.tenants import Tenants
+from hotseat.engine.access.tenants import Tenants
+from hotseat.worker.periodic import run_periodic_work
+from hotseat.worker.thread_queue import ThreadQueue
 from support.harness import hosts
 from support.stacks import attr, eventually, rule, scaling_group, server, stack
 

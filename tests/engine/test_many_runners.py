@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hotseat.clouds.interface import Kind, NoReply
-from hotseat.engine.actions import carry_on
-from hotseat.engine.applying import submit
-from hotseat.engine.operation import Superseded
-from hotseat.engine.runner import QUEUED, this_runner
+from hotseat.engine.stacks.actions import carry_on
+from hotseat.engine.stacks.submit import submit
+from hotseat.execution.supervision import Superseded
+from hotseat.store.lease import QUEUED, this_runner
 from support.harness import hosts
 from support.stacks import (
     bring_up,

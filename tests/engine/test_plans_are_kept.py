@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from hotseat.engine.applying import apply
-from hotseat.engine.inspecting import check
+from hotseat.engine.stacks.check import check
+from hotseat.engine.stacks.submit import apply
 from support.harness import hosts
 from support.stacks import proposal_for, ref, resource, rule, scaling_group, server, stack
 

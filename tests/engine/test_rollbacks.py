@@ -3,8 +3,9 @@
 import pytest
 
 from hotseat import apply
-from hotseat.engine.checking import check_and_mark
-from hotseat.engine.scaling import propose_size, resize
+from hotseat.engine.stacks.actions import cancel
+from hotseat.engine.stacks.check import check_and_mark
+from hotseat.engine.stacks.scale import propose_size, resize
 from support.faulty_cloud import Crash
 from support.harness import hosts
 from support.stacks import attr, probe, proposal_for, ref, resource, scaling_group, server, stack
@@ -156,3 +157,20 @@ def test_an_interrupted_update_is_not_renamed_under(hotseat, watched, cloud):
         apply(watched[0], proposal_for(watched[0], file))
     [error] = hotseat.json("rename", "main", "disk", "data", status=2)["errors"]
     assert error["message"] == "the stack's update was interrupted"
+
+
+def test_what_a_killed_rollback_was_deleting_unfinished_is_made_anew(hotseat, watched):
+    workspace, cloud = watched
+    file = hotseat.write("main.yaml", stack({"id": ref("disk")}, disk=DISK))
+    die_at(cloud, "create")
+    with pytest.raises(Crash):
+        apply(workspace, proposal_for(workspace, file))
+
+    def die_when_deleting(event):
+        if event.status == "DELETE_IN_PROGRESS":
+            raise Crash
+
+    with pytest.raises(Crash):
+        cancel(workspace, workspace.stack("main"), rollback=True, watch=die_when_deleting)
+    ended = apply(workspace, proposal_for(workspace, file))
+    assert [one["id"] for one in cloud.objects()] == [ended.outputs["id"]]

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from hotseat.engine.runner import QUEUED, SILENT_SECONDS, describe, is_running, this_runner
 from hotseat.resources.record import State
+from hotseat.store.lease import QUEUED, SILENT_SECONDS, describe, is_running, this_runner
 from hotseat.store.model import Stack
 
 PID, STARTED, NAMESPACE, HOST = this_runner().split(" ", 3)

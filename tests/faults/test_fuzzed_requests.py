@@ -8,7 +8,7 @@ from dataclasses import replace
 from urllib.parse import urlencode
 
 from hotseat.api.app import all_routes, make_app
-from hotseat.api.routing import Endpoint
+from hotseat.api.http.routing import Endpoint
 from hotseat.api.service import open_service
 from hotseat.api.settings import Limits, Settings
 from support.harness import hosts

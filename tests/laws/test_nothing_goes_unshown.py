@@ -14,9 +14,10 @@ import pytest
 
 from hotseat import CannotProceed, CloudError, InvalidInput, Kind, Refused, apply
 from hotseat.clouds.interface import NoReply
-from hotseat.engine import actions, editing, healing, scaling
-from hotseat.engine.checking import check_and_mark
-from hotseat.engine.planning import propose
+from hotseat.engine.signals.receive import send_signal
+from hotseat.engine.stacks import actions, edit, heal, scale
+from hotseat.engine.stacks.check import check_and_mark
+from hotseat.engine.stacks.plan import propose
 from support.faulty_cloud import Crash, Fuse
 from support.harness import hosts
 from support.stacks import (
@@ -160,31 +161,29 @@ class History:
             assert not was_settled or (self.is_settled() and self.census() == census)
 
     def scale(self):
-        proposal = scaling.propose_size(self.workspace, self.stack, "web", self.dice.randint(0, 4))
+        proposal = scale.propose_size(self.workspace, self.stack, "web", self.dice.randint(0, 4))
         going = self.shown_as_going(proposal)
         assert going <= self.held_by(lambda record: record.address.within("web"))
         with self.operation(going):
-            scaling.resize(self.workspace, proposal, self.watch)
+            scale.resize(self.workspace, proposal, self.watch)
 
     def signal(self):
         name, going = self.dice.choice(["grow", "shrink"]), set()
         if self.stack.status.endswith("IN_PROGRESS"):
             with self.faults():  # It can only finish an interrupted scaling.
-                scaling.signal(self.workspace, self.stack, name, None, self.watch)
+                send_signal(self.workspace, self.stack, name, None, self.watch)
             return
         with suppress(InvalidInput, KeyError):
             size = len(self.records()["web"].data["members"]) + (1 if name == "grow" else -1)
-            going = self.shown_as_going(
-                scaling.propose_size(self.workspace, self.stack, "web", size)
-            )
+            going = self.shown_as_going(scale.propose_size(self.workspace, self.stack, "web", size))
         assert going <= self.held_by(lambda record: record.address.within("web"))
         with self.operation(going):
-            scaling.signal(self.workspace, self.stack, name, None, self.watch)
+            send_signal(self.workspace, self.stack, name, None, self.watch)
 
     def rename(self):
         name = self.dice.choice(list(self.names))
         new = f"{name}{len(self.log)}"
-        editing.rename(self.workspace, self.stack, self.names[name], new)
+        edit.rename(self.workspace, self.stack, self.names[name], new)
         self.names[name] = new
 
     def check(self):
@@ -199,7 +198,7 @@ class History:
             lambda record: record.address.name == "link" and record.address.parent in members
         )
         with self.lies(), self.operation(self.with_their_ports(dead) | links):
-            healing.heal(self.workspace, self.stack)
+            heal.heal(self.workspace, self.stack)
 
     def lose_host(self):
         if occupied := sorted({one["host"] for one in self.cloud.search(Kind.SERVER, {})}):
@@ -321,12 +320,16 @@ class History:
 
     def with_their_ports(self, ids):
         """With what the cloud itself makes for these objects, and takes away with them."""
-        own = {part.id for r in self.records().values() for part in r.parts.values()} if ids else ()
+        if not ids:
+            return ids
+        own = {part.id for r in self.records().values() for part in r.parts.values()}
         ports = [port for port in self.cloud.ports_of(ids - {None}) if port["id"] not in own]
         links = [
             one for one in self.cloud.search(Kind.VOLUME_ATTACHMENT, {}) if one["serverId"] in ids
         ]
-        return ids | {one["id"] for one in (*ports, *links)}
+        interfaces = self.cloud.search(Kind.ROUTER_INTERFACE, {})
+        of_interfaces = {one["port_id"] for one in interfaces if one["id"] in ids} - own
+        return ids | of_interfaces | {one["id"] for one in (*ports, *links)}
 
     def objects(self):
         """By id: its kind, and its place in the order of making."""

@@ -4,7 +4,7 @@ import pytest
 
 from hotseat.clouds.interface import HostRefused, Kind
 from hotseat.clouds.local.cloud import LocalCloud
-from hotseat.engine.moving import MoveFailed, carry_out, plan_evacuation
+from hotseat.engine.cloud.migrate import MoveFailed, carry_out, plan_evacuation
 from support.harness import hosts
 from support.placing import (
     in_group,

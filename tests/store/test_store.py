@@ -10,7 +10,7 @@ from hotseat.address import Address
 from hotseat.diagnostics import Location
 from hotseat.placement.model import Level, Origin
 from hotseat.plan.goal import Goal
-from hotseat.plan.seats import GroupRule, Membership, Restriction, Seat
+from hotseat.plan.rules.seats import GroupRule, Membership, Restriction, Seat
 from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
 from hotseat.store import codec, tables

@@ -9,7 +9,7 @@ from itertools import product
 from urllib.parse import quote
 
 from hotseat.api.app import all_routes
-from hotseat.api.routing import Access
+from hotseat.api.http.routing import Access
 from hotseat.resources.registry import find_type, type_names
 from hotseat.template.constraints import AllowedValues, Custom, Range
 from hotseat.template.schema import BOOLEAN, INTEGER, LIST, MAP, NUMBER

@@ -3,9 +3,9 @@
 import time
 from dataclasses import replace
 
-from hotseat.engine.applying import apply
 from hotseat.engine.files import load, read_file
-from hotseat.engine.planning import propose, stack_named
+from hotseat.engine.stacks.plan import propose, stack_named
+from hotseat.engine.stacks.submit import apply
 
 
 def ref(name):

@@ -12,10 +12,9 @@ from pathlib import Path
 import pytest
 
 from hotseat.diagnostics import InvalidInput
-from hotseat.engine import inspecting
-from hotseat.engine.applying import apply
-from hotseat.engine.planning import propose, stack_named
-from hotseat.engine.scaling import signal
+from hotseat.engine.signals.receive import send_signal
+from hotseat.engine.stacks.plan import propose, stack_named
+from hotseat.engine.stacks.submit import apply
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.goal import Goal
 from hotseat.store.model import Options
@@ -43,7 +42,7 @@ def replay(workspace, case):
         stack, proposal = stack_named(workspace, name), None
         try:
             if step["do"] == "signal":
-                stack = signal(workspace, stack, step["resource"]).stack
+                stack = send_signal(workspace, stack, step["resource"]).stack
             else:
                 given = step.get("environments", []), step.get("parameters", {})
                 goal = Goal("main.yaml", step["files"], *given)
@@ -55,7 +54,7 @@ def replay(workspace, case):
             continue
         outcome = {"result": "ok"}
         if len(case["steps"]) > 1 or not is_known(values):
-            shown = inspecting.show(workspace, apply(workspace, proposal) if proposal else stack)
+            shown = stack.show(workspace, apply(workspace, proposal) if proposal else stack)
             values, failing = shown["outputs"], shown["output_errors"]
             top = [each for each in shown["resources"] if "/" not in each["address"]]
             before, ids = ids, {each["address"]: each["physical_id"] for each in top}

@@ -11,11 +11,11 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute
 
 from hotseat import web
-from hotseat.api import heat, hotseat_api, metrics, signals, valet
-from hotseat.api.call import PublicRequest
+from hotseat.api import heat, metrics, native, signals, valet
 from hotseat.api.errors import NotAllowed, NotFound
-from hotseat.api.front_door import RequestMiddleware
-from hotseat.api.routing import Access, Routes, reply_with
+from hotseat.api.http.middleware import RequestMiddleware
+from hotseat.api.http.request import PublicRequest
+from hotseat.api.http.routing import Access, Routes, reply_with
 from hotseat.api.service import Service
 
 _own = Routes()
@@ -36,7 +36,7 @@ def all_routes() -> list[BaseRoute]:
         *signals.routes,
         *heat.routes,
         *valet.routes,
-        *hotseat_api.routes,
+        *native.routes,
     ]
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import CannotProceed, InvalidInput
-from hotseat.engine.planning import Refused
-from hotseat.engine.runner import StackBusy
-from hotseat.plan.permissions import NotPermitted
+from hotseat.engine.stacks.plan import Refused
+from hotseat.plan.rules.permissions import NotPermitted
+from hotseat.store.lease import StackBusy
 from hotseat.store.model import StoreError
 
 

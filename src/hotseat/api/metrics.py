@@ -6,9 +6,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, His
 from prometheus_client import generate_latest as render
 from starlette.responses import Response
 
-from hotseat.api.call import Call
-from hotseat.api.routing import Access, Routes
-from hotseat.engine.runner import QUEUED, as_it_is, is_running
+from hotseat.api.http.request import Call
+from hotseat.api.http.routing import Access, Routes
+from hotseat.store.lease import QUEUED, as_it_is, is_running
 
 routes = Routes()
 _process = CollectorRegistry()

@@ -7,7 +7,7 @@ from pathlib import Path
 import uvicorn
 
 from hotseat.api.app import make_app
-from hotseat.api.front_door import is_loopback
+from hotseat.api.http.middleware import is_loopback
 from hotseat.api.service import Service
 from hotseat.api.signals import signals_to
 from hotseat.diagnostics import CannotProceed, InvalidInput

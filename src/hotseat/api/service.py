@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from hotseat.api.caller import Authority, OwnToken, own_token
-from hotseat.api.rates import RateLimiter
+from hotseat.api.auth.caller import Authority, OwnToken, own_token
+from hotseat.api.rate_limit import RateLimiter
 from hotseat.api.settings import Settings
-from hotseat.api.threads import ThreadQueue
+from hotseat.engine.access.tenants import Tenants
 from hotseat.engine.dispatch import Dispatcher
-from hotseat.engine.tenants import Tenants
 from hotseat.engine.workspace import Workspace
+from hotseat.worker.thread_queue import ThreadQueue
 
 TOKEN_FILE = "token"
 
@@ -36,7 +36,7 @@ def open_service(shared: Workspace, settings: Settings) -> Service:
 
 def _authority(tenants: Tenants, settings: Settings) -> Authority:
     if settings.keystone_url:
-        from hotseat.api.keystone import Keystone
+        from hotseat.api.auth.keystone import Keystone
 
         return Keystone(settings.keystone_url, tenants)
     token = None if settings.no_auth else own_token(tenants.shared.home / TOKEN_FILE)
@@ -45,7 +45,7 @@ def _authority(tenants: Tenants, settings: Settings) -> Authority:
 
 def _dispatcher(tenants: Tenants, settings: Settings) -> Dispatcher:
     if tenants.shared.database_url:
-        from hotseat.api.queue import PostgresQueue
+        from hotseat.worker.postgres_queue import PostgresQueue
 
         return PostgresQueue(tenants, settings.limits.operations_at_once)
     return ThreadQueue(tenants, settings.limits.operations_at_once)

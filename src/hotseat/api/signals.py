@@ -7,12 +7,12 @@ from urllib.parse import urlsplit
 
 from starlette.responses import Response
 
-from hotseat.api.call import PublicRequest
 from hotseat.api.errors import NotFound
-from hotseat.api.routing import Access, Routes, reply
+from hotseat.api.http.request import PublicRequest
+from hotseat.api.http.routing import Access, Routes, reply
 from hotseat.api.service import Service
-from hotseat.engine.delivery import addressee, consult, deliver
-from hotseat.engine.signal_urls import serving
+from hotseat.engine.signals.listener import serving
+from hotseat.engine.signals.receive import addressee, consult, deliver
 
 routes = Routes("/signal")
 _PATH = "/{stack_id}/{token}/{key}"

@@ -7,22 +7,22 @@ from importlib import import_module
 
 import click
 
-from hotseat.cli.screen import Screen
+from hotseat.cli.render.screen import Screen
 from hotseat.diagnostics import InvalidInput, did_you_mean
 
 SECTIONS = {
     "Templates": {"validate": "validate", "types": "types"},
-    "Building": {"plan": "build", "up": "build", "down": "build"},
-    "Looking": dict.fromkeys(("list", "show", "outputs", "events", "check"), "look"),
+    "Building": {"plan": "up", "up": "up", "down": "up"},
+    "Looking": dict.fromkeys(("list", "show", "outputs", "events", "check"), "show"),
     "Operating": dict.fromkeys(
         ("scale", "signal", "cancel", "hook", "mark-unhealthy", "rename", "suspend", "resume"),
         "operate",
     ),
     "Placement": {
-        "explain": "placement",
-        "what-if": "placement",
-        "evacuate": "moving",
-        "rebalance": "moving",
+        "explain": "explain",
+        "what-if": "explain",
+        "evacuate": "migrate",
+        "rebalance": "migrate",
         "groups": "groups",
     },
     "Clouds": {"cloud": "cloud", "inventory": "openstack", "import": "openstack"},
@@ -30,7 +30,7 @@ SECTIONS = {
     "Service": {"serve": "serve", "worker": "worker", "db": "db", "ui": "ui"},
     "Shell": {"completion": "completion"},
 }
-"""For each command, the module of this package in which it stands."""
+"""For each command, the module of `commands` in which it stands."""
 _MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 _ELSEWHERE = {
     **dict.fromkeys(("apply", "create", "deploy", "update"), "up"),
@@ -47,7 +47,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        members = vars(import_module(f"hotseat.cli.{_MODULES[cmd_name]}")).values()
+        members = vars(import_module(f"hotseat.cli.commands.{_MODULES[cmd_name]}")).values()
         return next(m for m in members if isinstance(m, click.Command) and m.name == cmd_name)
 
     def resolve_command(
@@ -88,7 +88,7 @@ def hotseat(as_json: bool) -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and give its exit status."""
-    from hotseat.cli.failures import report_failure
+    from hotseat.cli.errors import report_failure
 
     screen = Screen(as_json="--json" in arguments)
     try:

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import click
 
-from hotseat.cli import suggestions
-from hotseat.cli.screen import Screen
+from hotseat.cli import complete
+from hotseat.cli.render.screen import Screen
 from hotseat.engine.workspace import Workspace
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -69,10 +69,10 @@ def parameter_pairs(
     return {key: value for key, _, value in (pair.partition("=") for pair in given)}
 
 
-stack_argument = click.argument("name", metavar="STACK", shell_complete=suggestions.stacks)
-address_argument = click.argument("address", shell_complete=suggestions.addresses)
+stack_argument = click.argument("name", metavar="STACK", shell_complete=complete.stacks)
+address_argument = click.argument("address", shell_complete=complete.addresses)
 places_argument = click.argument(
-    "places", nargs=-1, required=True, metavar="PLACE...", shell_complete=suggestions.places
+    "places", nargs=-1, required=True, metavar="PLACE...", shell_complete=complete.places
 )
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 cloud_option = click.option(

@@ -1,5 +1,1 @@
-"""The use cases, and the loop that carries a plan out.
-
-The engine knows no resource type by name, and prints nothing. An operation is one idempotent
-"bring this stack to its goal": it can be run again at any time, by anyone.
-"""
+"""The use cases. Fronts import these, and nothing of the store or of execution."""

@@ -11,10 +11,10 @@ from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.diagnostics import InvalidInput, did_you_mean
 from hotseat.engine.dispatch import Dispatcher
 from hotseat.engine.extras import require_extra
-from hotseat.engine.makers import makers
+from hotseat.engine.object_owners import makers
 from hotseat.plan.rights import ADMIN, Rights
+from hotseat.store.encryption import Cipher
 from hotseat.store.model import Stack, StoreError
-from hotseat.store.sealing import Cipher
 
 if TYPE_CHECKING:
     from hotseat.clouds.local.cloud import LocalCloud

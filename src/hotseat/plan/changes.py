@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hotseat.address import Address, natural_order
+from hotseat.plan.evaluate.secrets import given_secrets
 from hotseat.plan.graph import Action, Cause, Drift, Node
 from hotseat.plan.losses import undecided
-from hotseat.plan.marks import given_secrets
 from hotseat.plan.planner import Plan
 from hotseat.resources.base import Effect, Succession
 from hotseat.resources.container import Container, Group

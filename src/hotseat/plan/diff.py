@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from hotseat.plan.evaluate.lookups import CONSTRAINT_KINDS, StackLookups
+from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.graph import Action, Cause, Drift, Node
-from hotseat.plan.site import CONSTRAINT_KINDS, StackLookups
-from hotseat.plan.view import type_of
 from hotseat.resources.base import Effect, Properties, ResourceType, Succession
 from hotseat.resources.container import Container
 from hotseat.resources.record import MAIN, Record, State, Verb
@@ -161,7 +161,8 @@ def redescribed(record: Record, wanted: Record) -> Iterator[Cause]:
 
 def is_past_saving(record: Record) -> bool:
     """Whether its deletion has begun. An irreplaceable one counts only once it is really gone."""
-    return record.verb is Verb.DELETE and not (record.is_irreplaceable and MAIN in record.parts)
+    stands = MAIN in record.parts and record.physical_id is not None
+    return record.verb is Verb.DELETE and not (record.is_irreplaceable and stands)
 
 
 def _beyond_repair(resource_type: ResourceType, record: Record, drift: Drift) -> Iterator[str]:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from hotseat.address import Address
 from hotseat.clouds.interface import Kind
 from hotseat.diagnostics import Location
-from hotseat.plan.scope import Definition
+from hotseat.plan.definition import Definition
 from hotseat.resources.base import Effect, ResourceType, Succession
 from hotseat.resources.container import Roster, ScalingGroup
 from hotseat.resources.record import Record

@@ -4,14 +4,19 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from hotseat.address import Address
+from hotseat.plan.evaluate.lookups import StackLookups
 from hotseat.plan.graph import Action, Node
-from hotseat.plan.site import StackLookups
 from hotseat.resources.record import Record
 
 
 def infer_dependencies(nodes: Sequence[Node], lookups: StackLookups) -> None:
     """Make each node wait for what provides the things that it awaits, at any depth."""
-    usable = [node for node in nodes if not node.deferred and not node.planned.external]
+    # A creation that failed on its definition has no properties to go by.
+    usable = [
+        node
+        for node in nodes
+        if not (node.deferred or node.planned.external or (node.held and node.planned.is_empty))
+    ]
     providers: defaultdict[Hashable, list[Node]] = defaultdict(list)
     for node in usable:
         for label in node.type.provides(node.planned.properties, lookups):

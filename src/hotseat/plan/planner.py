@@ -8,20 +8,20 @@ from hotseat.address import Address
 from hotseat.diagnostics import Diagnostic, InvalidInput, Location, Problems, Severity
 from hotseat.inventory.matching import DEFAULT_ZONE
 from hotseat.placement.model import Answer, Placed
-from hotseat.plan.expand import expand_template
-from hotseat.plan.expansion import Expansion, Lineage, TooLarge
+from hotseat.plan.evaluate.containers import open_root
+from hotseat.plan.evaluate.lookups import Catalog, StackLookups
+from hotseat.plan.evaluate.records import View
+from hotseat.plan.evaluate.scope import EvalContext, Outputs
+from hotseat.plan.evaluate.secrets import secrets_of
+from hotseat.plan.expand.expansion import Expansion, Lineage, TooLarge
+from hotseat.plan.expand.templates import expand_template
 from hotseat.plan.goal import CurrentState, Request
 from hotseat.plan.graph import Action, Node
-from hotseat.plan.guidance import NovaHints
-from hotseat.plan.marks import secrets_of
-from hotseat.plan.opening import open_root
 from hotseat.plan.order import infer_dependencies
 from hotseat.plan.rollback import Rollback
-from hotseat.plan.rules import OtherStacks, Seating
-from hotseat.plan.scope import EvalContext, Outputs
-from hotseat.plan.seats import NamedGroup, Seat
-from hotseat.plan.site import Catalog, StackLookups
-from hotseat.plan.view import View
+from hotseat.plan.rules.seating import OtherStacks, Seating
+from hotseat.plan.rules.seats import NamedGroup, Seat
+from hotseat.plan.schedule.nova_hints import NovaHints
 from hotseat.resources.record import Record
 from hotseat.resources.registry import find_type
 from hotseat.template.model import Template

@@ -13,13 +13,13 @@ from typing import Any
 from hotseat.address import Address
 from hotseat.diagnostics import Location
 from hotseat.plan import diff
+from hotseat.plan.definition import Definition
+from hotseat.plan.evaluate.lookups import StackLookups
+from hotseat.plan.evaluate.records import View, type_of
+from hotseat.plan.evaluate.secrets import EXTERNAL_ID, METADATA, given_secrets
 from hotseat.plan.goal import CurrentState
 from hotseat.plan.graph import Action, Cause, Node, Source
-from hotseat.plan.marks import EXTERNAL_ID, METADATA, given_secrets
 from hotseat.plan.order import deletion_order
-from hotseat.plan.scope import Definition
-from hotseat.plan.site import StackLookups
-from hotseat.plan.view import View, type_of
 from hotseat.resources.base import Effect
 from hotseat.resources.container import Container, Roster
 from hotseat.resources.record import Record, State, Verb, id_from, token_for

@@ -13,11 +13,11 @@ from hotseat.diagnostics import Location
 from hotseat.placement.model import Level, Origin
 from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
-from hotseat.plan.seats import GroupRule, Membership, NamedGroup, Restriction, Seat
+from hotseat.plan.rules.seats import GroupRule, Membership, NamedGroup, Restriction, Seat
 from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
+from hotseat.store.encryption import Cipher
 from hotseat.store.model import Operation, Options, Scaling, Stack, StoreError
-from hotseat.store.sealing import Cipher
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -11,12 +11,12 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
 from hotseat.plan.goal import Goal
-from hotseat.plan.seats import NamedGroup, Seat
+from hotseat.plan.rules.seats import NamedGroup, Seat
 from hotseat.resources.record import Record, State
 from hotseat.store import codec
 from hotseat.store.database import Database
+from hotseat.store.encryption import Cipher
 from hotseat.store.model import OF_BOOKINGS, Event, Fenced, Operation, Stack, Stale
-from hotseat.store.sealing import Cipher
 from hotseat.store.tables import (
     entries,
     events,

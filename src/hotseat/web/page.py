@@ -11,8 +11,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from hotseat.engine.files import write_private
-from hotseat.engine.picture import plan_document
-from hotseat.engine.planning import Proposal
+from hotseat.engine.stacks.plan import Proposal
+from hotseat.engine.views.plan import plan_document
 
 NOTHING_ELSE = (
     "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; "

@@ -10,8 +10,8 @@ from subprocess import TimeoutExpired
 import pytest
 
 from hotseat.clouds.interface import Kind
-from hotseat.engine.runner import is_running
 from hotseat.engine.workspace import Workspace
+from hotseat.store.lease import is_running
 from support.openstack import reference_cloud
 from support.shared import SHARED
 

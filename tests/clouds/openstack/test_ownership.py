@@ -5,8 +5,8 @@ import pytest
 from hotseat import Workspace, apply
 from hotseat.clouds.openstack.cloud import OpenStackCloud
 from hotseat.clouds.openstack.settings import Settings
-from hotseat.engine import actions
-from hotseat.engine.inspecting import check
+from hotseat.engine.stacks import actions
+from hotseat.engine.stacks.check import check
 from support.scripted_openstack import CATALOGUE, Reply
 from support.stacks import attr, bring_up, proposal_for, ref, resource, stack
 

@@ -6,7 +6,7 @@ import pytest
 
 from hotseat.clouds.interface import Kind
 from hotseat.clouds.local.cloud import LocalCloud
-from hotseat.engine import alarms
+from hotseat.engine.signals import alarms
 from support import balancers
 from support.alarms import STACK_ID, alarm, push, scaled_by, size, warnings
 from support.scripted_openstack import HANG_UP, Reply

@@ -3,7 +3,7 @@ import pytest
 from hotseat.clouds.interface import Kind
 from hotseat.clouds.local.cloud import LocalCloud
 from hotseat.clouds.local.security import SecurityGroups
-from hotseat.engine.editing import edit
+from hotseat.engine.stacks.edit import edit
 from hotseat.resources.neutron.security_groups import _meaning
 from support.cloud_stacks import behind, failing_after, resource, seen, settles, stack
 from support.harness import hosts

@@ -7,7 +7,7 @@ import pytest
 
 from hotseat.clouds.interface import CloudError, HostRefused, Kind, NoReply
 from hotseat.clouds.local.cloud import LocalCloud
-from hotseat.engine.actions import perform
+from hotseat.engine.stacks.actions import perform
 from hotseat.resources.record import Verb
 from support.cloud_stacks import behind, failing_after, found, lan, resource, server, settles, stack
 from support.heat_api import HeatApi

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from hotseat.clouds.interface import Kind
-from hotseat.engine import alarms
+from hotseat.engine.signals import alarms
 from support.alarms import size
 from support.balancers import rackspace
 from support.cloud_stacks import found, seen, settles

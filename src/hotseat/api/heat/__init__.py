@@ -1,15 +1,15 @@
 """Heat's v1 API, with its bodies, status codes and redirects."""
 
 from hotseat.api.heat import (  # noqa: F401 - importing a module declares its routes
+    abandon,
     actions,
     catalog,
-    changing,
-    custody,
     events,
     previews,
     resources,
     snapshots,
     software,
+    stack_writes,
     stacks,
     validation,
 )

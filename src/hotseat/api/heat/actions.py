@@ -2,15 +2,15 @@
 
 from starlette.responses import Response
 
-from hotseat.api.call import Call
 from hotseat.api.errors import BadRequest, NotSupported
 from hotseat.api.heat.paths import on_stack, whole
-from hotseat.api.routing import reply
-from hotseat.engine.actions import cancel
-from hotseat.engine.checking import check_and_mark
-from hotseat.engine.nesting import ScopeView
-from hotseat.engine.runner import is_running
+from hotseat.api.http.request import Call
+from hotseat.api.http.routing import reply
+from hotseat.engine.stacks.actions import cancel
+from hotseat.engine.stacks.check import check_and_mark
+from hotseat.engine.views.scopes import ScopeView
 from hotseat.resources.record import State, Verb
+from hotseat.store.lease import is_running
 from hotseat.store.model import Stack
 
 

@@ -9,16 +9,16 @@ from typing import Any, assert_never
 
 from starlette.responses import Response
 
-from hotseat.api.call import Call, PublicRequest
 from hotseat.api.errors import BadRequest, NotFound
 from hotseat.api.heat.paths import full_paths, links
 from hotseat.api.heat.queries import flag
 from hotseat.api.heat.validation import TYPE_NAMES, constraint_json
-from hotseat.api.routing import Access, Routes, reply
-from hotseat.engine.runner import this_runner
+from hotseat.api.http.request import Call, PublicRequest
+from hotseat.api.http.routing import Access, Routes, reply
 from hotseat.resources.base import ResourceType
 from hotseat.resources.reference import summary_of
 from hotseat.resources.registry import find_type, type_names
+from hotseat.store.lease import this_runner
 from hotseat.template import constraints as rules
 from hotseat.template.functions import FUNCTIONS
 from hotseat.template.model import ParameterType

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from hotseat.address import Address
-from hotseat.api.call import Call
 from hotseat.api.errors import NotFound
-from hotseat.api.heat import wording
+from hotseat.api.heat import messages
 from hotseat.api.heat.paths import links, on_stack, stack_url, url_of
 from hotseat.api.heat.queries import Fields, filtered, nested_depth, ordered, page
 from hotseat.api.heat.stacks import masked_properties
-from hotseat.engine.inspecting import timestamp
-from hotseat.engine.nesting import ScopeView, is_container
-from hotseat.plan.opening import physical_name
+from hotseat.api.http.request import Call
+from hotseat.engine.views.scopes import ScopeView, is_container
+from hotseat.engine.views.stack import timestamp
+from hotseat.plan.evaluate.containers import physical_name
 from hotseat.resources.record import Record
 from hotseat.store.model import Event
 
@@ -49,7 +49,7 @@ class _Told(NamedTuple):
 
     @property
     def status(self) -> str:
-        return wording.resource_state(self.event.status, self.event.reason)[0]
+        return messages.resource_state(self.event.status, self.event.reason)[0]
 
 
 _FILTERS: Fields[_Told] = {
@@ -89,7 +89,7 @@ def _history(scope: ScopeView, depth: int = 0) -> Iterator[_Told]:
 
 def _is_a_step(event: Event) -> bool:
     """Whether it is the nested stack's own, and not that of a hook on the resource around it."""
-    return wording.resource_state(event.status, event.reason)[1] in (event.reason, "state changed")
+    return messages.resource_state(event.status, event.reason)[1] in (event.reason, "state changed")
 
 
 @on_stack("GET", "/events", deleted=True)
@@ -128,11 +128,11 @@ def _listed(call: Call, found: list[_Told], root: str | None) -> dict[str, Any]:
 def _shown(call: Call, told: _Told, root: str | None) -> dict[str, Any]:
     event = told.event.for_admin() if call.caller.is_admin else told.event
     holder = stack_url(call, *told.holder)
-    status, reason = wording.resource_state(event.status, call.discreet(event.reason))
+    status, reason = messages.resource_state(event.status, call.discreet(event.reason))
     if told.of_stack:
         status, reason = (
             event.status,
-            wording.stack_reason(event.status, call.discreet(event.reason)),
+            messages.stack_reason(event.status, call.discreet(event.reason)),
         )
     resource = f"{holder}/resources/{quote(told.name, safe='')}"
     return {

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from hotseat.api.call import Call
 from hotseat.api.errors import BadRequest, NotSupported
 from hotseat.api.heat.queries import truth, whole_number
-from hotseat.api.masking import MASK
+from hotseat.api.http.masking import MASK
+from hotseat.api.http.request import Call
 from hotseat.diagnostics import Problems
-from hotseat.engine.nesting import environment_of, parsed
-from hotseat.engine.planning import Fetch
+from hotseat.engine.stacks.plan import Fetch
+from hotseat.engine.views.scopes import environment_of, parsed
 from hotseat.plan.goal import Goal
 from hotseat.store.model import Options
 from hotseat.template import limits

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from hotseat.api.masking import MASK
+from hotseat.api.http.masking import MASK
 from hotseat.diagnostics import Problems
-from hotseat.engine.nesting import StackTree, environment_of, hidden_anywhere
+from hotseat.engine.views.scopes import StackTree, environment_of, hidden_anywhere
 from hotseat.plan.goal import Goal
 from hotseat.template.declarations import is_hidden
 from hotseat.template.document import load_document

@@ -7,12 +7,12 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
-from hotseat.api.call import Call
 from hotseat.api.errors import NotFound, NotSupported
-from hotseat.api.routing import Access, Routes, reply
-from hotseat.engine.nesting import ScopeView, StackTree, find_nested
-from hotseat.engine.runner import as_it_is
+from hotseat.api.http.request import Call
+from hotseat.api.http.routing import Access, Routes, reply
+from hotseat.engine.views.scopes import ScopeView, StackTree, find_nested
 from hotseat.engine.workspace import LOCAL
+from hotseat.store.lease import as_it_is
 from hotseat.store.model import Stack
 
 full_paths = Routes("/v1/{project}")

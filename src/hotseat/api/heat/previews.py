@@ -4,21 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from hotseat.address import Address
-from hotseat.api.call import Call
-from hotseat.api.heat.changing import plan_creation, plan_update
 from hotseat.api.heat.paths import full_paths, links, on_stack, stack_url
 from hotseat.api.heat.queries import flag
+from hotseat.api.heat.stack_writes import plan_creation, plan_update
 from hotseat.api.heat.stacks import (
     NO_OUTPUT_DESCRIPTION,
     masked_properties,
     parameters_json,
     settings_json,
 )
-from hotseat.api.masking import MASK
-from hotseat.engine.inspecting import timestamp
-from hotseat.engine.nesting import ScopeView, StackTree, resource_type_named
+from hotseat.api.http.masking import MASK
+from hotseat.api.http.request import Call
+from hotseat.engine.views.scopes import ScopeView, StackTree, resource_type_named
+from hotseat.engine.views.stack import timestamp
+from hotseat.plan.evaluate.secrets import given_secrets, shown_id
 from hotseat.plan.graph import Action, Node
-from hotseat.plan.marks import given_secrets, shown_id
 from hotseat.resources.container import Container
 from hotseat.resources.record import Record
 from hotseat.template.secrecy import masked

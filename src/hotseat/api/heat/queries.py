@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
-from hotseat.api.call import Call
 from hotseat.api.errors import BadRequest, Forbidden
+from hotseat.api.http.request import Call
 
 T = TypeVar("T")
 Fields = Mapping[str, Callable[[T], Any]]

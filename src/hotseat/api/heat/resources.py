@@ -7,20 +7,19 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
-from hotseat.api.call import Call
 from hotseat.api.errors import BadRequest, NotFound
 from hotseat.api.heat.paths import links, on_stack, url_of
 from hotseat.api.heat.queries import Fields, filtered, flag, nested_depth, truth
-from hotseat.api.masking import MASK
-from hotseat.api.routing import reply
+from hotseat.api.http.masking import MASK
+from hotseat.api.http.request import Call
+from hotseat.api.http.routing import reply
 from hotseat.diagnostics import InvalidInput
-from hotseat.engine import scaling
-from hotseat.engine.delivery import metadata_of
-from hotseat.engine.editing import mark_unhealthy
-from hotseat.engine.inspecting import timestamp
-from hotseat.engine.nesting import ScopeView, is_container, resource_type_named
-from hotseat.plan.marks import given_secrets, shown_id
-from hotseat.plan.view import NESTED
+from hotseat.engine.signals.receive import metadata_of, send_signal
+from hotseat.engine.stacks.edit import mark_unhealthy
+from hotseat.engine.views.scopes import ScopeView, is_container, resource_type_named
+from hotseat.engine.views.stack import timestamp
+from hotseat.plan.evaluate.records import NESTED
+from hotseat.plan.evaluate.secrets import given_secrets, shown_id
 from hotseat.resources.base import BadAttribute
 from hotseat.resources.record import Record, State, Verb
 from hotseat.resources.signals.waits import Handle
@@ -179,7 +178,7 @@ def signal_resource(call: Call, scope: ScopeView) -> Response:
         raise BadRequest(fault)
     try:
         workspace = service.tenants.workspace_of(stack, service.dispatcher)
-        scaling.signal(workspace, stack, record.address, details)
+        send_signal(workspace, stack, record.address, details)
     except InvalidInput as error:
         raise BadRequest(str(error), "ResourceActionNotSupported") from None
     return reply(None)

@@ -7,18 +7,18 @@ from typing import Any
 
 from starlette.responses import Response
 
-from hotseat.api.call import Call
 from hotseat.api.errors import NotFound, TooLarge
-from hotseat.api.heat.changing import plan, updatable
-from hotseat.api.heat.custody import document
+from hotseat.api.heat.abandon import document
 from hotseat.api.heat.masking import secrets_in, without_secrets
 from hotseat.api.heat.paths import accepted, on_stack, whole
+from hotseat.api.heat.stack_writes import plan, updatable
+from hotseat.api.http.request import Call
 from hotseat.clouds.interface import Kind
-from hotseat.engine.editing import edit
-from hotseat.engine.inspecting import timestamp
-from hotseat.engine.nesting import ScopeView, resource_type_named
-from hotseat.engine.operation import announce
-from hotseat.engine.workshop import Run
+from hotseat.engine.stacks.edit import edit
+from hotseat.engine.views.scopes import ScopeView, resource_type_named
+from hotseat.engine.views.stack import timestamp
+from hotseat.execution.run import Run
+from hotseat.execution.supervision import announce
 from hotseat.plan.goal import Goal
 from hotseat.resources.record import State, Verb
 

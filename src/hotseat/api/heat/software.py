@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from hotseat.api.call import Call
 from hotseat.api.errors import BadRequest, Conflict, NotFound, NotSupported, TooLarge
 from hotseat.api.heat.paths import full_paths
 from hotseat.api.heat.queries import across_projects, page
 from hotseat.api.heat.stacks import masked_properties
-from hotseat.api.masking import MASK
-from hotseat.api.routing import Access
-from hotseat.engine.inspecting import timestamp
-from hotseat.engine.nesting import StackTree, holdings, resource_type_named
-from hotseat.plan.marks import given_secrets
-from hotseat.plan.view import View
+from hotseat.api.http.masking import MASK
+from hotseat.api.http.request import Call
+from hotseat.api.http.routing import Access
+from hotseat.engine.views.scopes import StackTree, holdings, resource_type_named
+from hotseat.engine.views.stack import timestamp
+from hotseat.plan.evaluate.records import View
+from hotseat.plan.evaluate.secrets import given_secrets
 from hotseat.resources.heat.configs import SoftwareConfig
 from hotseat.resources.record import Record, id_from
 from hotseat.resources.signals.deployment import SoftwareDeployment, deployments_on

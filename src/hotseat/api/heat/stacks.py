@@ -4,9 +4,8 @@ import json
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from hotseat.api.call import MADE_BY, Call
 from hotseat.api.errors import NotFound
-from hotseat.api.heat import goals, wording
+from hotseat.api.heat import goals, messages
 from hotseat.api.heat.masking import secrets_in, without_secrets
 from hotseat.api.heat.paths import as_shown, full_paths, links, on_stack, url_of
 from hotseat.api.heat.queries import (
@@ -18,9 +17,10 @@ from hotseat.api.heat.queries import (
     ordered,
     page,
 )
-from hotseat.api.masking import MASK
-from hotseat.engine.inspecting import timestamp
-from hotseat.engine.nesting import ScopeView, StackTree
+from hotseat.api.http.masking import MASK
+from hotseat.api.http.request import MADE_BY, Call
+from hotseat.engine.views.scopes import ScopeView, StackTree
+from hotseat.engine.views.stack import timestamp
 from hotseat.resources.record import Record
 from hotseat.store.model import Options, Stack
 from hotseat.template.model import ParameterType, Template
@@ -99,7 +99,7 @@ def summary(call: Call, scope: ScopeView) -> dict[str, Any]:
         "stack_name": scope.name,
         "description": "" if parent else stack.description,
         "stack_status": life.status,
-        "stack_status_reason": wording.stack_reason(life.status, call.discreet(life.reason)),
+        "stack_status_reason": messages.stack_reason(life.status, call.discreet(life.reason)),
         "creation_time": timestamp(life.created_at),
         "updated_time": timestamp(life.updated_at),
         "deletion_time": timestamp(stack.deleted_at),
@@ -175,7 +175,7 @@ def _output(call: Call, scope: ScopeView, name: str) -> dict[str, Any]:
     masked = not call.caller.may_write and scope.output_is_secret(name)
     value = MASK if masked else call.discreet(scope.outputs.get(name))
     error = scope.output_errors.get(name)
-    failure = {"output_error": wording.output_error(error)} if error else {}
+    failure = {"output_error": messages.output_error(error)} if error else {}
     return _output_heading(scope, name) | {"output_value": value} | failure
 
 

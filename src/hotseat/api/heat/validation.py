@@ -5,21 +5,21 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, assert_never
 
-from hotseat.api.call import Call
 from hotseat.api.heat import goals
+from hotseat.api.heat.messages import in_heats_words, path_to
 from hotseat.api.heat.paths import full_paths
 from hotseat.api.heat.queries import flag
 from hotseat.api.heat.stacks import NO_DESCRIPTION
-from hotseat.api.heat.wording import in_heats_words, path_to
-from hotseat.api.masking import MASK
-from hotseat.api.routing import Access
+from hotseat.api.http.masking import MASK
+from hotseat.api.http.request import Call
+from hotseat.api.http.routing import Access
 from hotseat.diagnostics import InvalidInput, Problems
-from hotseat.engine.nesting import hidden_anywhere
-from hotseat.engine.validating import validate
+from hotseat.engine.stacks.validate import validate
+from hotseat.engine.views.scopes import hidden_anywhere
+from hotseat.plan.evaluate.records import NESTED
 from hotseat.plan.goal import Goal
 from hotseat.plan.graph import Node
 from hotseat.plan.planner import Plan
-from hotseat.plan.view import NESTED
 from hotseat.template import constraints as rules
 from hotseat.template.document import load_document
 from hotseat.template.model import Parameter, ParameterType, Template

@@ -6,10 +6,10 @@ from typing import Any
 
 from starlette.responses import Response
 
-from hotseat.api.call import Call
 from hotseat.api.errors import Conflict, NotFound
-from hotseat.api.routing import Routes, reply
-from hotseat.engine.groups import GroupConflict, GroupNotFound, Groups
+from hotseat.api.http.request import Call
+from hotseat.api.http.routing import Routes, reply
+from hotseat.engine.cloud.named_groups import GroupConflict, GroupNotFound, Groups
 
 routes = Routes("/valet/v1")
 _FIELDS = ("id", "name", "type", "level", "description", "members")

@@ -4,11 +4,11 @@ from typing import Any
 
 from starlette.responses import Response
 
-from hotseat.api.call import Call
 from hotseat.api.errors import BadRequest, NotFound
-from hotseat.api.routing import Access, Routes, reply
-from hotseat.engine.bookings import Bookings
-from hotseat.plan.seats import Seat
+from hotseat.api.http.request import Call
+from hotseat.api.http.routing import Access, Routes, reply
+from hotseat.engine.stacks.bookings import Bookings
+from hotseat.plan.rules.seats import Seat
 from hotseat.store.model import Stack
 
 routes = Routes("/valet/v1")

@@ -1,0 +1,143 @@
+"""A stack as a document: exporting it, abandoning its resources, and adopting them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from hotseat.address import ROOT, Address
+from hotseat.api.errors import BadRequest, TooLarge
+from hotseat.api.heat import goals
+from hotseat.api.heat.messages import in_heats_words
+from hotseat.api.heat.paths import on_stack, whole
+from hotseat.api.heat.stacks import template_json
+from hotseat.api.http.request import MADE_BY, Call
+from hotseat.api.http.routing import Access
+from hotseat.diagnostics import Problems
+from hotseat.engine.stacks.import_ import take_over
+from hotseat.engine.views.scopes import ScopeView, is_container, resource_type_named
+from hotseat.resources.record import Record, Verb
+from hotseat.store.model import Stack
+from hotseat.template.document import load_document
+from hotseat.template.positions import plain
+
+
+def document(call: Call, scope: ScopeView, *, secrets: bool) -> dict[str, Any]:
+    """Only with its `secrets` is it enough to adopt the stack from."""
+    stack, goal = scope.stack, scope.tree.goal
+    hidden = () if secrets else scope.tree.hidden_inputs
+    withheld = () if secrets else goal.environments
+    return _scope_json(call, scope, secrets) | {
+        "environment": goals.environment_json(goal, hidden),
+        "files": {n: text for n, text in goals.files_of(goal).items() if n not in withheld},
+        "project_id": stack.project_id,
+        "stack_user_project_id": stack.project_id,
+        "tags": stack.options.tags,
+    }
+
+
+def _scope_json(call: Call, scope: ScopeView, secrets: bool) -> dict[str, Any]:
+    life = scope.record or scope.stack
+    return {
+        "name": scope.name,
+        "id": scope.id,
+        "action": life.verb,
+        "status": life.state,
+        "template": template_json(call, scope),
+        "resources": {
+            record.address.name: _scope_json(call, ScopeView(scope.tree, record.address), secrets)
+            if is_container(record.type)
+            else _resource_json(record, secrets)
+            for record in scope.records
+        },
+    }
+
+
+def _resource_json(record: Record, secrets: bool) -> dict[str, Any]:
+    resource_type = resource_type_named(record.type)
+    # What the cloud holds is read from it again.
+    private = {
+        name: record.attributes.get(name)
+        for name, attribute in (
+            resource_type.attributes.items() if resource_type and secrets else ()
+        )
+        if resource_type and (resource_type.kind is None or attribute.secret)
+    }
+    return {
+        "name": record.address.name,
+        "type": record.written_type,
+        "resource_id": record.physical_id,
+        "action": record.verb,
+        "status": record.state,
+        "metadata": record.metadata if secrets else {},
+        "resource_data": private,
+    }
+
+
+@on_stack("GET", "/export", access=Access.WRITE)
+def export_stack(call: Call, scope: ScopeView) -> dict[str, Any]:
+    whole(scope, "Exporting")
+    return document(call, scope, secrets=True)
+
+
+@on_stack("DELETE", "/abandon")
+def abandon_stack(call: Call, scope: ScopeView) -> dict[str, Any]:
+    """The stack is deleted, and all that it made stays in the cloud."""
+    stack = whole(scope, "Abandoning")
+    exported = document(call, scope, secrets=True)
+
+    call.begin(stack, Verb.DELETE, abandons=True)
+    return exported
+
+
+@dataclass(frozen=True, slots=True)
+class _Abandoned:
+    physical_id: str | None
+    nested_name: str | None
+    data: Mapping[str, Any]
+
+
+class _AbandonedStack:
+    """What an abandoned stack left, as its document lists it."""
+
+    def __init__(self, exported: Mapping[str, Any]) -> None:
+        self.resources: dict[Address, _Abandoned] = {}
+        pending = [(ROOT, exported)]
+        while pending:
+            outer, holder = pending.pop()
+            for name, entry in _object(holder.get("resources") or {}).items():
+                address, is_nested = outer.child(name), "resources" in _object(entry)
+                physical_id = entry.get("id" if is_nested else "resource_id")
+                self.resources[address] = _Abandoned(
+                    str(physical_id) if physical_id else None,
+                    str(entry.get("name")) if is_nested else None,
+                    _object(entry.get("resource_data") or {}),
+                )
+                pending += [(address, entry)] if is_nested else []
+
+    def attributes(self, address: Address) -> dict[str, Any]:
+        return dict(self.resources[address].data)
+
+
+def _object(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise BadRequest("Invalid adopt data: it is not what abandoning a stack gives")
+    return value
+
+
+def adopt(call: Call, stack: Stack) -> Stack:
+    """Each resource is read from the cloud with the caller's rights. All is taken, or nothing."""
+    given, limits = call.body["adopt_stack_data"], call.service.settings.limits
+    if isinstance(given, str):
+        given = plain(load_document(given, "adopt_stack_data", Problems()))
+    exported = _object(given)
+    abandoned = _AbandonedStack(exported)
+    if len(abandoned.resources) > limits.resources_per_stack:
+        raise TooLarge(f"a stack may have at most {limits.resources_per_stack:,} resources")
+    call.admit_another_stack()
+    sent = {name: value for name, value in call.body.items() if value}
+    files = _object(exported.get("files") or {}) | _object(sent.get("files", {}))
+    goal = goals.goal_of(call, exported | sent | {"files": files})
+    stack.options = goals.options_of(call, stack.options)
+    stack.notes[MADE_BY] = call.caller.user
+    with in_heats_words(goal), call.caller.delegating(stack):
+        return take_over(call.workspace, stack, abandoned, goal, Problems())

@@ -1,0 +1,159 @@
+"""One request, as a route sees it."""
+
+import json
+from functools import cached_property, partial
+from typing import Any, NoReturn, TypeVar
+
+from starlette.requests import Request
+
+from hotseat.api.auth.caller import Caller
+from hotseat.api.errors import BadRequest, NotFound, StackExists, TooLarge
+from hotseat.api.http.masking import without_signal_keys
+from hotseat.api.http.origins import fetch_allowed
+from hotseat.api.service import Service
+from hotseat.engine.access.tenants import ProjectWorkspace
+from hotseat.engine.dispatch import Also, hand_over
+from hotseat.engine.stacks import actions, submit
+from hotseat.engine.stacks.plan import Fetch, Proposal, Refused
+from hotseat.engine.workspace import Workspace
+from hotseat.plan.rights import ADMIN, MEMBER
+from hotseat.plan.rules.permissions import refuse_deleting_from_the_cloud
+from hotseat.resources.record import Verb
+from hotseat.store.lease import QUEUED
+from hotseat.store.model import Stack
+
+T = TypeVar("T")
+MADE_BY = "made by"
+"""The note in which a stack has the name of the user who made it."""
+_NOUNS = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
+
+
+class PublicRequest:
+    """A request from anybody."""
+
+    def __init__(self, service: Service, request: Request, data: bytes) -> None:
+        self.service, self.request, self.data = service, request, data
+        self.store, self.query = service.tenants.store, request.query_params
+        self.path: dict[str, str] = request.path_params
+
+    @cached_property
+    def json(self) -> Any:
+        """The body, or None if it is empty."""
+        try:
+            value = json.loads(self.data, parse_constant=_no_constant) if self.data else None
+            if b"\\ud" in self.data.lower():
+                json.dumps(value, ensure_ascii=False).encode()
+        except (ValueError, RecursionError) as error:
+            raise BadRequest(f"the body is not valid JSON: {error}") from None
+        return value
+
+    @property
+    def body(self) -> dict[str, Any]:
+        if not isinstance(self.json, dict | None):
+            raise BadRequest("the body must be a JSON object")
+        return self.json or {}
+
+    def optional(self, name: str, kind: type[T]) -> T | None:
+        """A field of the body."""
+        value = self.body.get(name)
+        if value is not None and not isinstance(value, kind):
+            raise BadRequest(f"{name} must be {_NOUNS.get(kind, 'a number')}")
+        return value
+
+    def required(self, name: str, kind: type[T]) -> T:
+        if (value := self.optional(name, kind)) is None:
+            raise BadRequest(f"the body has no {name}")
+        return value
+
+    def strings(self, name: str, *, required: bool = False) -> list[str]:
+        values = self.required(name, list) if required else self.optional(name, list) or []
+        if not all(isinstance(value, str) for value in values):
+            raise BadRequest(f"{name} must be a list of strings")
+        return values
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a number")
+
+
+class Call(PublicRequest):
+    """A request from a known caller, who has the right to use the route."""
+
+    def __init__(self, service: Service, request: Request, data: bytes, caller: Caller) -> None:
+        super().__init__(service, request, data)
+        self.caller = caller
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        """The caller's stacks, and the cloud with the caller's rights."""
+        service, caller = self.service, self.caller
+        shared, rights = service.tenants.shared, ADMIN if caller.is_admin else MEMBER
+        return ProjectWorkspace(shared, caller.project, caller.connect, rights, service.dispatcher)
+
+    @property
+    def fetch(self) -> Fetch:
+        """The only way in which a template may reach a file that was not sent with it."""
+        return partial(fetch_allowed, self.service.settings.allowed_origins)
+
+    def stacks(self, *, deleted: bool = False) -> list[Stack]:
+        """The caller's, oldest first."""
+        owner = None if self.caller.is_operator else self.caller.project
+        return list(filter(self.caller.owns, self.store.stacks(owner=owner, deleted=deleted)))
+
+    def find(self, name_or_id: str) -> Stack | None:
+        """Another project's stack is as absent as one that never was."""
+        stack = self.store.stack(name_or_id)
+        if stack and self.caller.owns(stack) and not stack.deleted_at:
+            return stack
+        named = list(filter(self.caller.owns, self.store.stacks(name=name_or_id)))
+        return min(named, key=lambda one: one.owner != self.caller.project, default=None)
+
+    def stack(self, name_or_id: str) -> Stack:
+        if stack := self.find(name_or_id):
+            return stack
+        raise NotFound(f"The Stack ({name_or_id}) could not be found.")
+
+    def discreet(self, value: T) -> T:
+        """Any JSON value, without signal URLs if the caller is a reader, who could use them."""
+        return value if self.caller.may_write else without_signal_keys(value)
+
+    def submit(self, proposal: Proposal, verb: Verb | None = None) -> Stack:
+        """Store a plan and reserve its hosts. It is carried out after the reply."""
+        stack = proposal.stack
+        self.admit(proposal)
+        stack.notes.setdefault(MADE_BY, self.caller.user)
+        with self.caller.delegating(stack):
+            return hand_over(
+                self.service.dispatcher, stack.id, partial(self._store, proposal, verb)
+            )
+
+    def admit(self, proposal: Proposal) -> None:
+        """Refuse a plan that is past a limit, or does not fit."""
+        limits, nodes = self.service.settings.limits, proposal.plan.nodes
+        if len(nodes) > limits.resources_per_stack:
+            raise TooLarge(f"a stack may have at most {limits.resources_per_stack:,} resources")
+        if not proposal.stack.revision:
+            self.admit_another_stack()
+        if not proposal.is_placed:
+            raise Refused(proposal)
+
+    def admit_another_stack(self) -> None:
+        if len(self.stacks()) >= (most := self.service.settings.limits.stacks_per_project):
+            raise TooLarge(f"a project may have at most {most:,} stacks")
+
+    def _store(self, proposal: Proposal, verb: Verb | None, also: Also) -> Stack:
+        try:
+            stack, _ = submit.submit(
+                self.workspace, proposal, QUEUED, verb=verb, may_join=False, also=also
+            )
+        except submit.NameTaken:
+            raise StackExists(proposal.stack.name) from None
+        return stack
+
+    def begin(self, stack: Stack, verb: Verb, *, abandons: bool = False) -> Stack:
+        """Have the stack deleted, suspended or resumed after the reply."""
+        if verb is Verb.DELETE and not (self.caller.is_admin or abandons):
+            refuse_deleting_from_the_cloud(self.store.records(stack.id))
+        store = partial(actions.begin, self.workspace, stack, verb, QUEUED, abandons=abandons)
+        with self.caller.delegating(stack):
+            return hand_over(self.service.dispatcher, stack.id, store)

@@ -1,0 +1,154 @@
+"""Declares routes, and does for each what none may forget: rights, limits and errors."""
+
+import json
+import logging
+from collections.abc import Callable
+from enum import Enum
+from typing import Any, TypeVar
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from hotseat.api.auth.caller import Caller
+from hotseat.api.errors import (
+    BadRequest,
+    Bug,
+    Forbidden,
+    Refusal,
+    TooLarge,
+    Unauthorized,
+    refusal_for,
+)
+from hotseat.api.http.request import Call, PublicRequest
+from hotseat.api.rate_limit import READ_COST
+from hotseat.api.service import Service
+from hotseat.worker.logs import log, note
+
+Handler = TypeVar("Handler", bound=Callable[[Any], Any])
+
+
+class Access(Enum):
+    PUBLIC = "anybody; the route gives nothing away, or its URL is itself the secret"
+    READ = "any role in the project"
+    WRITE = "a member of the project"
+    ADMIN = "an admin"
+
+
+def reply(document: Any, status: int = 200, **headers: str) -> Response:
+    return Response(json.dumps(document), status, headers, "application/json")
+
+
+def reply_with(refusal: Refusal, document: Any = None) -> Response:
+    return reply(document or refusal.to_json(), refusal.status, **refusal.headers)
+
+
+class Endpoint(Route):
+    """The handler runs in a thread. It gives a Response, JSON, or None for 204."""
+
+    def __init__(
+        self, method: str, path: str, handler: Callable[[Any], Any], access: Access
+    ) -> None:
+        super().__init__(path, self._answer, methods=[method], name=handler.__name__)
+        self.method, self.handler, self.access = method, handler, access
+
+    async def _answer(self, request: Request) -> Response:
+        service: Service = request.app.state.service
+        limits = service.settings.limits
+        request.state.route = self.path
+        try:
+            if self.method == "GET":
+                return await run_in_threadpool(
+                    lambda: self._handle(service, request, b"", self._admit(service, request))
+                )
+            caller = await run_in_threadpool(self._admit, service, request)
+            data = await _read(request, limits.body_bytes if caller else limits.signal_bytes)
+            return await run_in_threadpool(self._handle, service, request, data, caller)
+        except Exception as error:  # noqa: BLE001 - the edge of a request
+            return reply_with(_explained(error))
+
+    def _admit(self, service: Service, request: Request) -> Caller | None:
+        cost = READ_COST if self.method == "GET" else 1.0
+        client = f"client {request.client.host if request.client else ''}"
+        if "\0" in request.scope["path"]:
+            raise BadRequest("a path cannot hold NUL")
+        if self.access is Access.PUBLIC:
+            service.rate_limiter.spend(client, cost)
+            return None
+        project = request.path_params.get("project") or request.headers.get("x-auth-project-id")
+        try:
+            caller = service.authority.identify(_token(request), project)
+        except Unauthorized:
+            service.rate_limiter.spend(f"unknown {client}")
+            raise
+        request.state.caller = caller
+        service.rate_limiter.spend(f"project {caller.project}", cost)
+        if self.access is Access.ADMIN and not caller.is_admin:
+            raise Forbidden("only an admin may do this")
+        if self.access is Access.WRITE and not caller.may_write:
+            raise Forbidden("a reader may not change anything")
+        return caller
+
+    def _handle(
+        self, service: Service, request: Request, data: bytes, caller: Caller | None
+    ) -> Response:
+        call = Call(service, request, data, caller) if caller else None
+        try:
+            result = self.handler(call or PublicRequest(service, request, data))
+        except Exception as error:  # noqa: BLE001 - the edge of a request
+            refusal = _explained(error)
+            return reply_with(refusal, call and call.discreet(refusal.to_json()))
+        if result is None:
+            return Response(status_code=204)
+        return result if isinstance(result, Response) else reply(result)
+
+
+class Routes(list[Endpoint]):
+    """Routes under one prefix. A path parameter named `project` must be the caller's."""
+
+    def __init__(self, prefix: str = "") -> None:
+        super().__init__()
+        self.prefix = prefix
+
+    def on(
+        self, method: str, *paths: str, access: Access | None = None
+    ) -> Callable[[Handler], Handler]:
+        """Unless `access` says otherwise, GET needs a reader and all else a member."""
+        needed = access or (Access.READ if method == "GET" else Access.WRITE)
+
+        def declare(handler: Handler) -> Handler:
+            self.extend(Endpoint(method, self.prefix + path, handler, needed) for path in paths)
+            return handler
+
+        return declare
+
+
+def _token(request: Request) -> str | None:
+    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+    return request.headers.get("x-auth-token") or (bearer if scheme.lower() == "bearer" else None)
+
+
+async def _read(request: Request, limit: int) -> bytes:
+    too_large = TooLarge(f"the body may have at most {limit:,} bytes")
+    if int(request.headers.get("content-length") or 0) > limit:
+        raise too_large
+    data = bytearray()
+    try:
+        async for chunk in request.stream():
+            data += chunk
+            if len(data) > limit:
+                raise too_large
+    except ClientDisconnect:
+        raise BadRequest("the body was cut short") from None
+    return bytes(data)
+
+
+def _explained(error: Exception) -> Refusal:
+    refusal = refusal_for(error)
+    if refusal is None:
+        log.error("a request failed", exc_info=error)
+        return Bug("hotseat itself failed; the operator's log has the cause, by the request's id")
+    if refusal.status >= Bug.status:
+        note(str(error), logging.ERROR)
+    return refusal

@@ -1,0 +1,145 @@
+"""`hotseat cloud`: the embedded cloud."""
+
+from pathlib import Path
+
+import click
+
+from hotseat.address import natural_order
+from hotseat.cli.options import cloud_option, command, places_argument, yes_option
+from hotseat.cli.render.map import show_map, some
+from hotseat.cli.render.screen import Screen, count, diagnostics_json, plain
+from hotseat.clouds.interface import Conflict
+from hotseat.diagnostics import InvalidInput, Location, Problems
+from hotseat.engine.files import read_inventory_file
+from hotseat.engine.workspace import LOCAL, Workspace
+
+
+@click.group()
+def cloud() -> None:
+    """Set up the embedded cloud, and see what stands on it."""
+
+
+@command()
+@click.option(
+    "--inventory",
+    "file",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="FILE",
+    help="Its hosts, as JSON, YAML or CSV. By default, the built-in ones.",
+)
+@click.option(
+    "--latency",
+    type=click.FloatRange(0, 86400),
+    default=0,
+    metavar="SECONDS",
+    help="How long each object takes to become ready.",
+)
+def init(screen: Screen, workspace: Workspace, file: Path | None, latency: float) -> None:
+    """Give the embedded cloud its hosts. What stacks have made stays.
+
+    \b
+      hotseat cloud init --inventory hosts.yaml
+      hotseat cloud init --latency 2
+    """
+    from hotseat.inventory.builtin import built_in
+
+    problems = Problems()
+    inventory = read_inventory_file(file, problems) if file else built_in()
+    try:
+        workspace.local_cloud().initialise(inventory, latency)
+    except Conflict as conflict:
+        raise InvalidInput.because(str(conflict), Location(str(file)) if file else None) from None
+    screen.diagnostics(problems)
+    racks = {host.rack for host in inventory.hosts} - {None}
+    sizes = {"host": len(inventory.hosts), "rack": len(racks), "flavor": len(inventory.flavors)}
+    has = ", ".join(count(size, noun) for noun, size in sizes.items())
+    counts = {f"{noun}_count": size for noun, size in sizes.items()}
+    document = {**counts, "latency": latency, **diagnostics_json(problems)}
+    screen.answer(document, lambda: screen.write(f"The embedded cloud has {has}."))
+
+
+@command()
+def objects(screen: Screen, workspace: Workspace) -> None:
+    """List all that stacks have made, as the cloud itself has it."""
+    found = workspace.local_cloud().objects()
+    rows = (
+        [plain(thing.get(key) or "") for key in ("kind", "name", "host", "id")] for thing in found
+    )
+    if not found:
+        screen.say("The embedded cloud holds nothing.")
+    screen.answer({"objects": found}, lambda: screen.table(["KIND", "NAME", "HOST", "ID"], rows))
+
+
+@command("map")
+@cloud_option
+@click.option("--all", "every", is_flag=True, help="Name every server and host, however many.")
+def map_(screen: Screen, workspace: Workspace, cloud_name: str | None, every: bool) -> None:
+    """Show racks and hosts, with their load and their servers.
+
+    \b
+      hotseat cloud map
+      hotseat cloud map --cloud openstack --all
+    """
+    from hotseat.engine.cloud.occupancy import occupancy_of
+    from hotseat.engine.views.hosts import cloud_map
+
+    found = cloud_map(occupancy_of(workspace, workspace.cloud(cloud_name or LOCAL)))
+    screen.answer(found, lambda: show_map(screen, found, every=every))
+
+
+@command()
+@places_argument
+def disable(screen: Screen, workspace: Workspace, places: tuple[str, ...]) -> None:
+    """Have embedded hosts take no new servers.
+
+    A place is a host, rack, cluster or zone. What stands there stays until `hotseat evacuate`.
+
+    \b
+      hotseat cloud disable r1h1
+    """
+    hosts = _hosts_in(workspace, places)
+    workspace.local_cloud().set_enabled(hosts, False)
+    screen.answer({"hosts": hosts}, lambda: screen.write(f"Disabled {some(hosts)}."))
+
+
+@command()
+@places_argument
+def enable(screen: Screen, workspace: Workspace, places: tuple[str, ...]) -> None:
+    """Have disabled or failed hosts take servers again.
+
+    \b
+      hotseat cloud enable r1h1
+    """
+    hosts = _hosts_in(workspace, places)
+    workspace.local_cloud().set_enabled(hosts, True)
+    screen.answer({"hosts": hosts}, lambda: screen.write(f"Enabled {some(hosts)}."))
+
+
+@command()
+@places_argument
+@yes_option
+def fail(screen: Screen, workspace: Workspace, places: tuple[str, ...], yes: bool) -> None:
+    """Lose embedded hosts, to rehearse the recovery.
+
+    They are disabled, and their servers break for good. `hotseat what-if` only imagines it.
+
+    \b
+      hotseat cloud fail r1h1
+    """
+    hosts = _hosts_in(workspace, places)
+    screen.confirm(f"Break every server on {some(hosts)}?", yes=yes)
+    broken = workspace.local_cloud().fail_hosts(hosts)
+    said = f"Lost {some(hosts)}, and with that {count(len(broken), 'server')}."
+    said += " `hotseat check STACK` shows a stack's." * bool(broken)
+    screen.answer({"hosts": hosts, "servers": broken}, lambda: screen.write(said))
+
+
+def _hosts_in(workspace: Workspace, places: tuple[str, ...]) -> list[str]:
+    from hotseat.engine.cloud.occupancy import occupancy_of
+
+    found = occupancy_of(workspace, workspace.local_cloud()).hosts_in(places)
+    return sorted(found, key=natural_order)
+
+
+for subcommand in (init, map_, objects, disable, enable, fail):
+    cloud.add_command(subcommand)

@@ -1,0 +1,146 @@
+"""Questions about where servers stand. They change nothing."""
+
+from typing import Any
+
+import click
+
+from hotseat.cli import complete
+from hotseat.cli.options import address_argument, cloud_option, command, stack_argument
+from hotseat.cli.render.map import some
+from hotseat.cli.render.screen import Screen, count, plain, shortened, styled
+from hotseat.engine.workspace import LOCAL, Workspace
+
+_SERVERS_SHOWN = 20
+
+time_limit_option = click.option(
+    "--time-limit",
+    type=click.FloatRange(0, 86400, min_open=True),
+    default=20.0,
+    metavar="SECONDS",
+    help="How long to search. By default 20.",
+)
+
+
+def written_at(origin: dict[str, Any]) -> str:
+    return plain(shortened(f"{origin['file']}:{origin['line']}")) if origin["file"] else ""
+
+
+@command()
+@stack_argument
+@address_argument
+def explain(screen: Screen, workspace: Workspace, name: str, address: str) -> None:
+    """Say why a server is on its host, and not on the others.
+
+    \b
+      hotseat explain shop db/0/server
+    """
+    from hotseat.engine.views.hosts import explain_host
+
+    found = explain_host(workspace, workspace.stack(name), address)
+    screen.answer(found, lambda: _show_explanation(screen, found))
+
+
+def _show_explanation(screen: Screen, found: dict[str, Any]) -> None:
+    places = [f"{level} {found[level]}" for level in ("rack", "cluster", "zone") if found[level]]
+    place = plain(f" ({', '.join(places)})") if places else ""
+    screen.write(f"{plain(found['address'])} is on {styled(found['host'], bold=True)}{place}.")
+    screen.write(f"Why: {plain(found['why'])}.")
+    needs = ", ".join(f"{amount:,} {name}" for name, amount in found["demand"].items() if amount)
+    screen.write("", f"It needs {plain(needs)}" + (", and keeps:" if found["rules"] else "."))
+    rules = ([plain(r["address"]), plain(r["asks"]), written_at(r)] for r in found["rules"])
+    screen.table([], rules, indent="  ")
+    rows = [
+        [str(len(out["hosts"])), plain(out["reason"]), plain(out["rule"] or ""), some(out["hosts"])]
+        for out in found["ruled_out"]
+    ]
+    if others := found["alternatives"]:
+        rows.append([str(len(others)), styled("could take it too", "green"), "", some(others)])
+    if rows:
+        screen.write("", "The other hosts:")
+        screen.table(["COUNT", "VERDICT", "RULE", "HOSTS"], rows, indent="  ")
+
+
+@command("what-if")
+@click.option(
+    "--lose",
+    "places",
+    multiple=True,
+    metavar="PLACE",
+    shell_complete=complete.places,
+    help="A host, rack, cluster or zone that fails. Give it again to lose several at once.",
+)
+@time_limit_option
+@cloud_option
+def lose_hosts(
+    screen: Screen,
+    workspace: Workspace,
+    places: tuple[str, ...],
+    time_limit: float,
+    cloud_name: str | None,
+) -> None:
+    """Show what the failure of a host, rack or zone would do.
+
+    Which servers go, which groups lose their majority or fall below min_size, and whether
+    what was lost can be placed again. Without --lose, the worst host, rack and zone to lose.
+
+    \b
+      hotseat what-if --lose r1
+      hotseat what-if
+    """
+    from hotseat.engine.cloud import occupancy
+    from hotseat.engine.cloud.what_if import what_if, worst_failures
+
+    now = occupancy.occupancy_of(workspace, workspace.cloud(cloud_name or LOCAL))
+    if places:
+        loss = what_if(now, places, time_limit)
+        screen.answer(loss, lambda: _show_loss(screen, f"Losing {', '.join(places)}", loss))
+        return
+    worst = worst_failures(now, time_limit)
+
+    def render() -> None:
+        if not worst:
+            screen.write("No server stands on this cloud, so no failure takes one.")
+        for before, loss in zip([None, *worst], worst, strict=False):
+            title = f"The worst {loss['level']} to lose, {loss['lose'][0]},"
+            if before:
+                screen.write()
+            if before and before["hosts"] == loss["hosts"]:
+                screen.write(styled(f"{title} takes the same.", bold=True))
+            else:
+                _show_loss(screen, title, loss)
+            if loss["undecided"]:
+                undecided = count(loss["undecided"], loss["level"])
+                screen.write(f"  For {undecided}, time ran out before a recovery was found.")
+
+    screen.answer({"worst": worst}, render)
+
+
+def _show_loss(screen: Screen, title: str, loss: dict[str, Any]) -> None:
+    servers, hosts = loss["servers"], loss["hosts"]
+    among = f" on {count(len(hosts), 'host')}" if len(hosts) > 1 else ""
+    taken = count(len(servers), "server") + among if servers else "no server"
+    screen.write(styled(f"{title} takes {taken}{':' if servers else '.'}", bold=True))
+    rows = [
+        [plain(key), plain(host), plain(f"→ {to}") if (to := loss["placements"].get(key)) else ""]
+        for key, host in list(servers.items())[:_SERVERS_SHOWN]
+    ]
+    screen.table([], rows, indent="    ")
+    if len(servers) > _SERVERS_SHOWN:
+        screen.write(f"    ... and {len(servers) - _SERVERS_SHOWN:,} more; --json lists all")
+    harms = [(group, "loses its majority") for group in loss["majorities_lost"]]
+    harms += [(g, f"falls below its min_size of {g['min_size']}") for g in loss["below_min_size"]]
+    for group, harm in harms:
+        left = f"{group['left']} of {group['size']} left"
+        screen.write(f"  {plain(group['address'])} {styled(harm, 'red')}: {left}.")
+    if servers and not harms:
+        screen.write("  No group loses its majority or falls below its min_size.")
+    if servers and loss["status"] == "placed":
+        screen.write(f"  What is lost {styled('can be placed again', 'green')} within the rules.")
+    elif servers:
+        verdict = "cannot" if loss["status"] == "infeasible" else "may or may not"
+        verdict = styled(f"{verdict} be placed again", "red")
+        screen.write(f"  What is lost {verdict}: {plain(loss['reason'])}.")
+        if loss["fixes"]:
+            screen.write("  Any one of these would make room:")
+        for fix in loss["fixes"]:
+            screen.write(f"    - {plain(fix)}")

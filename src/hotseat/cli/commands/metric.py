@@ -1,0 +1,118 @@
+"""`hotseat metric`: feeds the alarms that hotseat evaluates itself."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from hotseat.cli.options import command, stack_argument
+from hotseat.cli.render.progress import progress
+from hotseat.cli.render.screen import Screen, plain
+from hotseat.engine.workspace import Workspace
+
+if TYPE_CHECKING:
+    from hotseat.engine.signals.alarms import Evaluation
+
+
+@click.group()
+def metric() -> None:
+    """Feed and evaluate alarms, on a cloud without Aodh."""
+
+
+@command()
+@stack_argument
+@click.argument("metric_name", metavar="METRIC")
+@click.argument("value", type=float)
+@click.option("--server", metavar="ADDRESS", help="Whose sample it is; by default the stack's.")
+def push(
+    screen: Screen,
+    workspace: Workspace,
+    name: str,
+    metric_name: str,
+    value: float,
+    server: str | None,
+) -> None:
+    """Add a sample, and evaluate the alarms on that metric.
+
+    It returns when what they set off is complete.
+
+    \b
+      hotseat metric push shop cpu_util 85
+      hotseat metric push shop cpu_util 85 --server web/0/server
+      hotseat metric push shop balance -- -5
+    """
+    from hotseat.engine.signals import alarms
+
+    if not math.isfinite(value):
+        raise click.BadParameter("it must be a finite number", param_hint="VALUE")
+    stack = workspace.stack(name)
+    with progress(screen) as watch:
+        done = alarms.push(workspace, stack, metric_name, value, server=server, watch=watch)
+    _answer(screen, done)
+
+
+@command()
+@stack_argument
+@click.argument("metric_name", metavar="METRIC")
+@click.option("--query", metavar="PROMQL", help="Each evaluation takes a sample of its result.")
+@click.option("--url", envvar="HOTSEAT_PROMETHEUS_URL", show_envvar=True, help="Of Prometheus.")
+@click.option("--remove", is_flag=True, help="Stop querying.")
+def source(
+    screen: Screen,
+    workspace: Workspace,
+    name: str,
+    metric_name: str,
+    query: str | None,
+    url: str | None,
+    remove: bool,
+) -> None:
+    """Feed a metric from a Prometheus query, which is tried first.
+
+    \b
+      hotseat metric source shop cpu_util --url http://localhost:9090 --query 'avg(web_cpu)'
+    """
+    from hotseat.engine.samples import ask_prometheus
+    from hotseat.engine.signals.alarms import metric_named
+
+    if bool(query) == remove or (query and not url):
+        raise click.UsageError("give --query and --url, or --remove")
+    fed = metric_named(workspace, workspace.stack(name), metric_name)
+    values = [sample.value for sample in ask_prometheus(url, query)] if url and query else []
+    fed.set_query({"url": url, "query": query} if url and query else None)
+    gives = ", ".join(f"{value:g}" for value in values[:10]) or "nothing"
+    said = "is no longer queried" if remove else f"comes from that query, which now gives {gives}"
+    document = {"metric": metric_name, "query": query, "values": values}
+    screen.answer(document, lambda: screen.write(f"{plain(metric_name)} {said}."))
+
+
+@command()
+@stack_argument
+def evaluate(screen: Screen, workspace: Workspace, name: str) -> None:
+    """Evaluate a stack's alarms and schedules now.
+
+    The service does this by itself. Without it, run this from cron.
+
+    \b
+      hotseat metric evaluate shop
+    """
+    from hotseat.engine.signals import alarms
+
+    with progress(screen) as watch:
+        done = alarms.evaluate(workspace, workspace.stack(name), watch=watch)
+    _answer(screen, done)
+
+
+def _answer(screen: Screen, done: Sequence["Evaluation"]) -> None:
+    def render() -> None:
+        rows = [(one.address, one.state, one.reason, "; ".join(one.actions)) for one in done]
+        screen.table(("ALARM", "STATE", "WHY", "ACTIONS"), [list(map(plain, row)) for row in rows])
+        if not done:
+            screen.say("Nothing was to be evaluated.")
+
+    screen.answer({"alarms": list(map(asdict, done))}, render)
+
+
+for subcommand in (push, source, evaluate):
+    metric.add_command(subcommand)

@@ -1,0 +1,59 @@
+"""`hotseat ui`."""
+
+import signal
+import sys
+import threading
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from hotseat.api.settings import Settings
+from hotseat.cli.options import cloud_option, command
+from hotseat.cli.render.screen import Screen, plain
+from hotseat.engine.extras import require_extra
+from hotseat.engine.files import write_private
+from hotseat.engine.workspace import LOCAL, Workspace
+
+
+@command()
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, a free one.")
+@click.option("--no-browser", is_flag=True, help="Only print the link.")
+@cloud_option
+def ui(
+    screen: Screen, workspace: Workspace, port: int, no_browser: bool, cloud_name: str | None
+) -> None:
+    """See racks, stacks and plans in a browser.
+
+    It serves on loopback until Ctrl-C. The link holds the token that signs you in.
+
+    \b
+      hotseat ui
+      hotseat ui --port 8004 --no-browser
+    """
+    require_extra("server", "the browser view")
+    from hotseat.api.auth.caller import own_token
+    from hotseat.api.server import Server
+    from hotseat.api.service import TOKEN_FILE, open_service
+
+    server = Server(open_service(workspace, Settings(cloud=cloud_name or LOCAL)), "127.0.0.1", port)
+    # Browsers send no fragment, so the token reaches no log.
+    link = f"{server.url}/ui#token={own_token(workspace.home / TOKEN_FILE)}"
+    screen.answer({"url": link}, lambda: screen.write(f"Open {plain(link)}", "Ctrl-C stops it."))
+    sys.stdout.flush()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: server.stop())
+    with TemporaryDirectory(prefix="hotseat-") as private:
+        if not no_browser:
+            threading.Thread(target=_open, args=(link, Path(private)), daemon=True).start()
+        server.run()
+
+
+def _open(link: str, folder: Path) -> None:
+    """By way of a file, since other users can read a browser's command line."""
+    import html
+    import webbrowser
+
+    page = folder / "open.html"
+    write_private(page, f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">')
+    webbrowser.open(page.as_uri())

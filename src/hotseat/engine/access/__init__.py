@@ -1,0 +1,1 @@
+"""Whose stack is whose, and with which rights the cloud is reached."""

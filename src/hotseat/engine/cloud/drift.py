@@ -1,0 +1,47 @@
+"""Compares a stack's records with the objects that the cloud holds."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from hotseat.clouds.interface import UNSEEN, Cloud, CloudObject, Kind
+from hotseat.plan.evaluate.records import type_of
+from hotseat.plan.graph import Drift
+from hotseat.resources.record import MAIN, Record
+
+
+def read_objects(cloud: Cloud, records: Iterable[Record]) -> dict[str, CloudObject | None]:
+    """By token, the main part of each record that has one; None if it is gone."""
+    ids: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for record in records:
+        if (part := record.parts.get(MAIN)) and part.id:
+            ids[part.kind][record.token] = part.id
+    found: dict[str, CloudObject | None] = {}
+    for kind, by_token in ids.items():
+        objects = cloud.read(Kind(kind), list(by_token.values()))
+        found |= {token: objects.get(object_id) for token, object_id in by_token.items()}
+    return found
+
+
+def find_drifts(cloud: Cloud, records: Sequence[Record]) -> dict[str, Drift]:
+    objects, drifts = read_objects(cloud, records), {}
+    # To be called gone has a resource made again, so that takes two answers.
+    objects |= read_objects(cloud, (r for r in records if objects.get(r.token, {}) is None))
+    for record in records:
+        # One that could not hand over what it held was deleted instead.
+        if record.token not in objects and not record.released:
+            continue
+        if (found := objects.get(record.token)) is None:
+            drifts[record.token] = Drift(missing=True)
+        elif UNSEEN in found:
+            drifts[record.token] = Drift(unseen=found[UNSEEN])
+        else:
+            resource_type = type_of(record)
+            fault, trouble = resource_type.fault(record, found), resource_type.trouble(found)
+            changed = (
+                {}
+                if record.never_created or record.released
+                else resource_type.drift(record, found)
+            )
+            if fault or trouble or changed:
+                drifts[record.token] = Drift(fault=fault, trouble=trouble, changed=changed)
+    return drifts

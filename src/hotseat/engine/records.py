@@ -1,0 +1,21 @@
+"""Finds the record that a user means by an address."""
+
+from collections.abc import Sequence
+
+from hotseat.diagnostics import InvalidInput, did_you_mean
+from hotseat.resources.record import Record
+from hotseat.store.model import Stack
+
+
+def record_at(stack: Stack, records: Sequence[Record], address: str) -> Record:
+    current = {str(record.address): record for record in records if not record.retired}
+    if address not in current:
+        hint = did_you_mean(address, current)
+        raise InvalidInput.because(f"the stack {stack.name} has no resource {address!r}", hint=hint)
+    return current[address]
+
+
+def record_at_hook(stack: Stack, records: Sequence[Record], address: str) -> Record:
+    """The one that waits there, if any does. It may be one that has been replaced already."""
+    waiting = (record for record in records if record.hook and record.address == address)
+    return next(waiting, None) or record_at(stack, records, address)

@@ -1,0 +1,1 @@
+"""Signals from users, guests and alarms."""

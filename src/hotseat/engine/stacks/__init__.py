@@ -1,0 +1,1 @@
+"""The use cases that plan, change and delete one stack."""

@@ -1,0 +1,132 @@
+"""Finds how far the cloud has drifted from a stack, and for Heat's `check` writes that down."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hotseat.address import Address, natural_order
+from hotseat.diagnostics import InvalidInput
+from hotseat.engine.cloud.capacity import survey_capacity
+from hotseat.engine.cloud.drift import find_drifts
+from hotseat.engine.stacks.edit import edit
+from hotseat.engine.workspace import Workspace
+from hotseat.execution.run import Run
+from hotseat.execution.supervision import announce, conclude
+from hotseat.placement.model import Problem
+from hotseat.placement.verify import violations
+from hotseat.plan.evaluate.records import type_of
+from hotseat.plan.evaluate.secrets import secrets_of
+from hotseat.plan.graph import Drift
+from hotseat.plan.rules.seats import Seat, problem_of
+from hotseat.plan.schedule.capacity import Capacity
+from hotseat.resources.record import State, Verb
+from hotseat.store.lease import StackBusy
+from hotseat.store.model import Stack
+
+
+@dataclass(frozen=True, slots=True)
+class Deviation:
+    address: str
+    kind: str
+    """`gone`, `failed`, `in error`, `unseen`, `changed`, `moved` or `rule broken`."""
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Checkup:
+    deviations: Sequence[Deviation]
+    repairs: Sequence[dict[str, str]]
+    """The fewest moves that mend the broken rules: `server`, `from` and `to`."""
+
+
+def check(workspace: Workspace, stack: Stack) -> Checkup:
+    """Find drift. It changes nothing."""
+    cloud = workspace.cloud_of(stack)
+    records = [record for record in workspace.store.records(stack.id) if not record.retired]
+    drifts, found = find_drifts(cloud, records), []
+    for record in sorted(records, key=lambda record: natural_order(record.address)):
+        drift = drifts.get(record.token, Drift())
+        marked = record.failed and record.verb is Verb.CHECK and not record.failed_check
+        if drift.missing:
+            found.append(Deviation(record.address, "gone", "it is missing from the cloud"))
+        elif drift.fault or marked:
+            found.append(Deviation(record.address, "failed", drift.fault or record.reason))
+        elif drift.trouble:
+            spared = "it may still serve, so it is replaced only if it is marked unhealthy"
+            found.append(Deviation(record.address, "in error", f"{drift.trouble}; {spared}"))
+        elif drift.unseen:
+            found.append(Deviation(record.address, "unseen", drift.unseen))
+        for name, value in drift.changed.items():
+            was = record.properties.get(name)
+            values = "differs" if name in record.hidden else f"is {value!r}, not {was!r}"
+            is_property = name in type_of(record).properties
+            message = f"{name} {values}" if is_property else str(value)
+            found.append(Deviation(record.address, "changed", message))
+    capacity = survey_capacity(workspace, cloud, stack.id, records)
+    own = {seat.key: seat for seat in capacity.seats if seat.stack_id == stack.id}
+    found += [
+        Deviation(seat.address, "moved", f"it is on {seat.host}, not on {seat.reserved_host}")
+        for seat in own.values()
+        if seat.reserved_host
+    ]
+    broken, repairs = _broken_rules(capacity, own) if capacity.inventory.hosts else ([], [])
+    redact = secrets_of(records, stack.hidden_values).redact
+    return Checkup([replace(d, message=redact(d.message)) for d in (*found, *broken)], repairs)
+
+
+def _broken_rules(
+    capacity: Capacity, own: dict[str, Seat]
+) -> tuple[list[Deviation], list[dict[str, str]]]:
+    problem = problem_of(capacity.inventory, capacity.seats)
+    broken = [
+        Deviation(v.rule.origin.address, "rule broken", f"{v.message}: {', '.join(v.servers[:8])}")
+        for v in violations(problem, {}, strict=True)
+        if v.rule and not own.keys().isdisjoint(v.servers)
+    ]
+    return broken, _repairs(problem, capacity) if broken else []
+
+
+def _repairs(problem: Problem, capacity: Capacity) -> list[dict[str, str]]:
+    from hotseat.plan.schedule.repairs import mending_moves
+
+    return [
+        {"server": m.server, "from": m.source, "to": m.target}
+        for m in mending_moves(problem, capacity.seats)
+    ]
+
+
+def check_and_mark(workspace: Workspace, stack: Stack) -> None:
+    """What is gone or broken fails the check, and so does a broken rule.
+
+    The next update looks at the cloud again, and goes by what it finds then. What was only changed
+    or moved is told in an event.
+    """
+    if stack.state is State.IN_PROGRESS:
+        raise StackBusy(stack)
+    if stack.verb in (Verb.SUSPEND, Verb.DELETE):
+        raise InvalidInput.because(f"cannot check {stack.name}, which is {stack.status}")
+    records = workspace.store.records(stack.id)
+    deviations = check(workspace, stack).deviations
+    broken = {d.address: d.message for d in deviations if d.kind in ("gone", "failed", "in error")}
+    remarks = {d.address: d.message for d in deviations if d.kind in ("changed", "unseen")}
+
+    def mark(run: Run) -> None:
+        run.stack.verb = Verb.CHECK
+        announce(run, State.IN_PROGRESS)
+        for address, record in run.view.records.items():
+            if record.state is not State.COMPLETE and not record.failed_check:
+                run.give_up(f"{address}: {record.reason or record.status}")
+            elif address in broken:
+                record.verb = Verb.CHECK
+                run.fail(record, broken[address])
+                record.failed_check = True
+            else:
+                run.mark(record, Verb.CHECK, State.COMPLETE, remarks.get(address, ""))
+        for found in deviations:
+            if found.kind == "moved":
+                moved = run.view.records.get(Address(found.address))
+                run.journal.tell(moved, "CHECK_COMPLETE", "it has been moved", found.message)
+            elif found.kind == "rule broken":
+                run.give_up("a placement rule is broken", f"{found.address}: {found.message}")
+        conclude(run)
+
+    edit(workspace, stack, records, mark)

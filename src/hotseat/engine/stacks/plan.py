@@ -1,0 +1,282 @@
+"""Plans and places a stack against what the store and the cloud hold, and touches nothing."""
+
+import re
+import uuid
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from hotseat.address import Address
+from hotseat.clouds.interface import Cloud, CloudObject, Kind, NotFound
+from hotseat.diagnostics import InvalidInput, Problems
+from hotseat.engine.cloud.capacity import survey_capacity
+from hotseat.engine.cloud.drift import find_drifts
+from hotseat.engine.cloud.named_groups import refuse_dropping_used
+from hotseat.engine.files import read_file_or_url, read_inventory_file
+from hotseat.engine.samples import lacks_with_metrics
+from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.inventory.model import Inventory
+from hotseat.placement.model import FOREIGN, Infeasible, Objective, Placed
+from hotseat.plan.changes import Change, list_changes, shown
+from hotseat.plan.evaluate.lookups import Catalog
+from hotseat.plan.evaluate.secrets import mark_older
+from hotseat.plan.goal import CurrentState, Goal, Request
+from hotseat.plan.graph import Drift
+from hotseat.plan.planner import Plan, make_plan
+from hotseat.plan.rights import Rights
+from hotseat.plan.rules.permissions import refuse_deleting_from_the_cloud
+from hotseat.plan.rules.seating import OtherStacks
+from hotseat.plan.rules.seats import spread_domains
+from hotseat.plan.schedule.batches import check_pauses
+from hotseat.plan.schedule.capacity import Capacity
+from hotseat.plan.schedule.headroom import GroupHeadroom, measure_headroom
+from hotseat.plan.schedule.transition import Preferences, find_transition
+from hotseat.resources.record import Record
+from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, Options, Stack
+from hotseat.template.library import Library
+from hotseat.template.secrecy import HIDDEN
+
+Fetch = Callable[[str], bytes]
+_STACK_NAME = re.compile(r"\w[\w.-]{0,254}")
+
+
+@dataclass
+class Proposal:
+    """A plan for a stack, with all that is needed to show it or to carry it out."""
+
+    stack: Stack
+    """As it is stored; with revision 0 if it is new."""
+    options: Options
+    plan: Plan
+    capacity: Capacity
+    preferences: Preferences
+    problems: Problems
+    fetch: Fetch | None
+    is_trial: bool = False
+    """Placed on the hosts of an inventory file, which no cloud need have."""
+
+    @property
+    def rights(self) -> Rights:
+        return self.plan.lookups.catalog.rights
+
+    @property
+    def goal(self) -> Goal:
+        files = dict(self.plan.request.library.files)
+        return replace(self.plan.request.goal, files=files, by_admin=self.rights.is_admin)
+
+    @property
+    def status(self) -> str:
+        return type(self.plan.answer).__name__.lower()
+
+    @property
+    def is_placed(self) -> bool:
+        return isinstance(self.plan.answer, Placed)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return list_changes(self.plan)
+
+    @cached_property
+    def growth(self) -> list[GroupHeadroom]:
+        """Asking for it may add warnings."""
+        return measure_headroom(self.plan, self.capacity, self.problems) if self.is_placed else []
+
+    @property
+    def placements(self) -> dict[str, str]:
+        seats = self.plan.seats.values() if self.is_placed else ()
+        return {seat.address: seat.host for seat in seats if seat.host}
+
+    def to_json(self) -> dict[str, Any]:
+        answer, outputs = self.plan.answer, self.plan.outputs
+        document: dict[str, Any] = {
+            "stack": self.stack.name,
+            "status": self.status,
+            "solve_seconds": round(self.plan.solve_seconds, 4),
+            "conflict": [],
+            "changes": [change.to_json() for change in self.changes],
+            "headroom": [{n: getattr(g, n) for n in GroupHeadroom.__slots__} for g in self.growth],
+            "outputs": shown(outputs.values) | dict.fromkeys(outputs.hidden, HIDDEN),
+            "capacity_known": bool(self.capacity.inventory.hosts),
+        }
+        if self.rights.sees_all:
+            document["placements"] = self.placements
+        else:
+            for change in document["changes"]:
+                del change["host"]
+        if isinstance(answer, Placed):
+            opened = {"hosts_opened": answer.hosts_opened, "lower_bound": answer.lower_bound}
+            return document | opened if self.rights.sees_all else document
+        if isinstance(answer, Infeasible):
+            origins = dict.fromkeys(part.origin for part in (*answer.rules, *answer.servers))
+            origins.pop(FOREIGN, None)
+            document["conflict"] = list(dict.fromkeys(origin.address for origin in origins))
+            document["conflict_locations"] = [
+                {"address": o.address, "file": o.location.file, "line": o.location.line}
+                for o in origins
+                if o.location
+            ]
+            document["fixes"] = list(answer.fixes)
+        return document | {"reason": answer.reason}
+
+
+class Refused(Exception):
+    """The stack cannot be placed, or that could not be decided. Nothing was touched."""
+
+    def __init__(self, proposal: Proposal) -> None:
+        answer = proposal.plan.answer
+        super().__init__("" if isinstance(answer, Placed) else answer.reason)
+        self.proposal = proposal
+
+
+def stack_named(workspace: Workspace, name: str, cloud_name: str | None = None) -> Stack:
+    """The owner's stack of this name, or a new one that is not stored yet."""
+    if stack := workspace.own_stack(name):
+        if cloud_name and workspace.cloud(cloud_name).site != stack.site:
+            raise InvalidInput.because(f"the stack {name} is on the cloud {stack.cloud!r}")
+        return replace(stack, cloud=cloud_name or stack.cloud)
+    if not _STACK_NAME.fullmatch(name):
+        hint = "use letters, digits, '_', '.' and '-'"
+        raise InvalidInput.because(f"{name!r} cannot be a stack's name", hint=hint)
+    cloud = workspace.cloud(cloud_name or LOCAL)
+    where = cloud_name or LOCAL, cloud.site, cloud.project_id
+    return Stack(str(uuid.uuid4()), name, workspace.owner, *where)
+
+
+def propose(
+    workspace: Workspace,
+    stack: Stack,
+    goal: Goal,
+    *,
+    fetch: Fetch | None = None,
+    options: Options | None = None,
+    preferences: Preferences | None = None,
+    sizes: Mapping[Address, int] | None = None,
+    inventory_file: Path | None = None,
+    seed: str | None = None,
+    prior: Sequence[Record] | None = None,
+) -> Proposal:
+    """Plan and place. Raises InvalidInput; a stack that does not fit is an answer.
+
+    With an `inventory_file`, a new stack is tried on those hosts alone, whatever else is stored.
+    """
+    options, problems = options or stack.options, Problems()
+    inventory = read_inventory_file(inventory_file, problems) if inventory_file else None
+    cloud = workspace.cloud_of(stack)
+    records: Sequence[Record] = workspace.store.records(stack.id) if stack.revision else []
+    if inventory is None or records:
+        capacity = survey_capacity(workspace, cloud, stack.id, records)
+        capacity = replace(capacity, inventory=inventory or capacity.inventory)
+    else:
+        capacity = Capacity(inventory)
+    resolve = _resolver(inventory) if inventory else cloud.resolve
+    mark_older(prior or (), stack.hidden_values)
+    request = Request(
+        goal,
+        Library(goal.files, fetch),
+        stack.name,
+        stack.id,
+        stack.project_id,
+        seed or uuid.uuid4().hex,
+        sizes=sizes or {},
+        prior=prior,
+    )
+    hosts = {seat.server_id: seat.host for seat in capacity.seats if seat.server_id}
+    earlier = workspace.store.goal(stack.id) if stack.revision else None
+    rights = workspace.rights_for(goal)
+    plan = make_plan(
+        request,
+        replace(_current_state(stack, cloud, records, capacity), goal=earlier),
+        Catalog(
+            capacity.inventory, resolve, lacks_with_metrics(workspace, stack, cloud, rights), rights
+        ),
+        OtherStacks(capacity.groups, hosts),
+        problems,
+    )
+    if not rights.is_admin and prior is None:
+        refuse_deleting_from_the_cloud(plan.removed)
+    if any(group.stack_id == stack.id for group in capacity.groups):
+        refuse_dropping_used(workspace, stack.site, stack.id, plan.groups)
+    preferences = replace(
+        preferences or Preferences(),
+        objective=Objective(options.objective),
+        time_limit=options.time_limit,
+    )
+    if options.run_servers and (why := cloud.lacks("run-servers")):
+        problems.notice(None, f"user_data is not run, and stand-ins answer for the servers: {why}")
+    capacity = replace(
+        capacity, inventory=plan.lookups.catalog.inventory
+    )  # With the stack's aggregates.
+    find_transition(plan, capacity, preferences, problems)
+    if isinstance(answer := plan.answer, Infeasible):
+        redact = plan.context.view.secrets.redact
+        fixes = list(map(redact, answer.fixes))
+        plan.answer = replace(answer, reason=redact(answer.reason), fixes=fixes)
+    check_pauses(plan.nodes, options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES, problems)
+    problems.raise_errors()
+    return Proposal(
+        stack, options, plan, capacity, preferences, problems, fetch, bool(inventory_file)
+    )
+
+
+def plan_stack(
+    workspace: Workspace, name: str, goal: Goal, *, cloud: str | None = None, **options: Any
+) -> Proposal:
+    """`propose` for the stack of this name, new or not, reading the goal's files and URLs."""
+    stack = stack_named(workspace, name, cloud)
+    chosen = replace(stack.options, **{"rollback": False, **options})
+    return propose(workspace, stack, goal, fetch=read_file_or_url, options=chosen)
+
+
+def place(
+    goal: Goal,
+    inventory: str | Path,
+    *,
+    objective: str = Objective.SPREAD,
+    time_limit: float = Options().time_limit,
+) -> Proposal:
+    """Try a new stack on the hosts in an inventory file, with no store and no cloud."""
+    with TemporaryDirectory() as home, Workspace(Path(home)) as nowhere:
+        return propose(
+            nowhere,
+            stack_named(nowhere, "trial"),
+            goal,
+            fetch=read_file_or_url,
+            options=Options(objective=objective, time_limit=time_limit),
+            inventory_file=Path(inventory),
+        )
+
+
+def _current_state(
+    stack: Stack, cloud: Cloud, records: Sequence[Record], capacity: Capacity
+) -> CurrentState:
+    mark_older(records, stack.hidden_values)
+    current = {record.token for record in records if not record.retired}
+    spread = spread_domains(capacity.inventory, capacity.seats)
+    own = {seat.address: domains for seat, domains in spread.items() if seat.token in current}
+    crowd = Counter[Hashable](domain for domains in spread.values() for domain in domains)
+    drifts = find_drifts(cloud, records)
+    hosts = {seat.token: seat.host for seat in capacity.seats if seat.server_id}
+    for record in records:
+        if record.host and hosts.get(record.token, record.host) != record.host:
+            drifts[record.token] = replace(
+                drifts.get(record.token, Drift()), host=hosts[record.token]
+            )
+    return CurrentState(records, drifts, stack.parameters, own, crowd)
+
+
+def _resolver(inventory: Inventory) -> Callable[[Kind, str], CloudObject]:
+    """What an inventory lists is checked against it; all else is assumed."""
+
+    def resolve(kind: Kind, name: str) -> CloudObject:
+        if kind not in inventory.listed:
+            return {"id": name, "name": name, "assumed": True}
+        for thing in inventory.listed[kind]:
+            if name in (thing.get("name"), thing.get("id")):
+                return {"id": thing["name"], **thing}
+        raise NotFound(f"the inventory has no {kind.replace('_', ' ')} {name!r}")
+
+    return resolve

@@ -1,0 +1,154 @@
+"""Resizes a scaling group, by hand or by one of its policies."""
+
+import time
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from hotseat.address import Address
+from hotseat.diagnostics import InvalidInput
+from hotseat.engine.dispatch import hand_over
+from hotseat.engine.records import record_at
+from hotseat.engine.stacks.actions import carry_on
+from hotseat.engine.stacks.plan import Proposal, Refused, propose
+from hotseat.engine.stacks.submit import SCALING_FAILED, converge, submit
+from hotseat.engine.workspace import Workspace
+from hotseat.execution.journal import Watch
+from hotseat.plan.evaluate.records import type_of
+from hotseat.plan.goal import NOTHING
+from hotseat.resources.container import Scaler, ScalingGroup
+from hotseat.resources.record import Record, State, Verb
+from hotseat.store.lease import QUEUED, StackBusy, is_running, this_runner, was_interrupted
+from hotseat.store.model import Event, Scaling, Stack
+
+_POLICY_RAN = "policy ran"
+
+
+@dataclass(frozen=True, slots=True)
+class Signalled:
+    stack: Stack
+    message: str
+    ignored: bool = False
+    proposal: Proposal | None = None
+    failed: bool = False
+
+
+def signal_event(record: Record, reason: str) -> Event:
+    physical_id = str(record.physical_id) if record.physical_id else None
+    return Event(time.time(), record.address, "SIGNAL_COMPLETE", reason, record.type, physical_id)
+
+
+def apply_policy(
+    workspace: Workspace,
+    stack: Stack,
+    records: list[Record],
+    policy: Record,
+    resource_type: Scaler,
+    details: Any,
+    watch: Watch | None,
+) -> Signalled:
+    def ignore(why: str) -> Signalled:
+        workspace.store.add_event(stack.id, signal_event(policy, f"ignored: {why}"))
+        return Signalled(stack, f"the signal was ignored: {why}", ignored=True)
+
+    adjustment = resource_type.adjustment(policy, details)
+    if isinstance(adjustment, str):
+        return ignore(adjustment)
+    group = next((r for r in records if r.physical_id == adjustment.group_id), None)
+    group_type = type_of(group) if group else None
+    if group is None or not isinstance(group_type, ScalingGroup):
+        raise InvalidInput.because(f"{policy.address} names no scaling group of this stack")
+    if is_running(stack):
+        return ignore(
+            f"{stack.scaling.address} is being scaled"
+            if stack.scaling
+            else f"the stack is {stack.status}"
+        )
+    if stack.scaling and (finished := _finish_interrupted(workspace, stack, watch)):
+        return finished
+    if stack.verb is Verb.SUSPEND:
+        return ignore("the stack is suspended")
+    if (left := group.data.get("cooldown_until", 0) - time.time()) > 0:
+        return ignore(f"{group.address} is cooling down for another {left:.0f} s")
+    ran = workspace.store.entries(_POLICY_RAN, policy.token).get(policy.token, 0)
+    if (left := ran + adjustment.rest - time.time()) > 0:
+        return ignore(f"{policy.address} is cooling down for another {left:.0f} s")
+    size, (least, most) = len(group.data["members"]), group_type.bounds(group.properties)
+    wanted = min(max(adjustment.applied_to(size), least), most)
+    if wanted == size:
+        return ignore(f"{group.address} stays at {size}, between {least} and {most}")
+    cooldown = adjustment.cooldown
+    cooldown = group_type.cooldown(group.properties) if cooldown is None else cooldown
+    try:
+        proposal = propose_size(workspace, stack, group.address, wanted)
+        workspace.store.add_event(
+            stack.id, signal_event(policy, f"{group.address}: {size} to {wanted}")
+        )
+        done = resize(workspace, proposal, watch, cooldown=cooldown)
+        if adjustment.rest and not done.failed:
+            workspace.store.put_entry(_POLICY_RAN, policy.token, time.time(), stack.id)
+        return done
+    except StackBusy:
+        return ignore("another operation began at the same moment")
+    except Refused as refusal:
+        ignore(f"{group.address} cannot go to {wanted}: {refusal}")
+        raise
+
+
+def _finish_interrupted(
+    workspace: Workspace, stack: Stack, watch: Watch | None
+) -> Signalled | None:
+    """The same signal, sent again after a crash, finishes its work rather than doing it twice."""
+    taken = workspace.store.take(stack.id, this_runner())
+    if taken is None or taken.scaling is None:
+        return None
+    message = (
+        f"the interrupted scaling of {taken.scaling.address} to {taken.scaling.size} was taken up"
+    )
+    return _scaled(carry_on(workspace, taken, watch), message, None)
+
+
+def propose_size(workspace: Workspace, stack: Stack, address: str, size: int) -> Proposal:
+    if is_running(stack):
+        raise StackBusy(stack)
+    if was_interrupted(stack) and not stack.scaling:
+        hint = "run that command again, or `hotseat cancel`"
+        raise InvalidInput.because(f"the stack's {stack.verb.lower()} was interrupted", hint=hint)
+    group = record_at(stack, workspace.store.records(stack.id), address)
+    resource_type = type_of(group)
+    if not isinstance(resource_type, ScalingGroup):
+        raise InvalidInput.because(
+            f"{address} ({group.written_type}) is no scaling group",
+            hint="change its count, and run `hotseat up`" if "members" in group.data else None,
+        )
+    least, most = resource_type.bounds(group.properties)
+    if not least <= size <= most:
+        raise InvalidInput.because(f"{address} may have from {least} to {most} members, not {size}")
+    goal = workspace.store.goal(stack.id) or NOTHING
+    return propose(workspace, stack, goal, sizes={Address(address): size})
+
+
+def resize(
+    workspace: Workspace, proposal: Proposal, watch: Watch | None = None, *, cooldown: float = 0
+) -> Signalled:
+    before = proposal.stack
+    ((address, size),) = proposal.plan.request.sizes.items()
+    resting = (
+        before.scaling.resting if before.scaling else (before.verb, before.state, before.reason)
+    )
+    if before.reason.startswith(SCALING_FAILED):
+        resting = (Verb.UPDATE, State.COMPLETE, "")
+    scaling = Scaling(address, size, cooldown, resting)
+    if workspace.dispatcher:
+        queue = partial(submit, workspace, proposal, QUEUED, scaling=scaling)
+        stack, proposal = hand_over(workspace.dispatcher, before.id, lambda also: queue(also=also))
+        return Signalled(stack, f"{address} goes to {size} members", proposal=proposal)
+    stack, proposal = submit(workspace, proposal, this_runner(), scaling=scaling)
+    stack = converge(workspace, stack, proposal, watch)
+    return _scaled(stack, f"{address} has {size} members", proposal)
+
+
+def _scaled(stack: Stack, message: str, proposal: Proposal | None) -> Signalled:
+    """A scaling that succeeds returns the stack to its status before, which may be a failure."""
+    failed = stack.state is State.FAILED and stack.reason.startswith(SCALING_FAILED)
+    return Signalled(stack, stack.reason if failed else message, proposal=proposal, failed=failed)

@@ -1,0 +1,1 @@
+"""The documents that fronts show. Nothing here changes anything."""

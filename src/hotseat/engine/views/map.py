@@ -1,0 +1,189 @@
+"""Hosts, servers and rules as one document, from which a map is drawn."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from hotseat.address import natural_order
+from hotseat.clouds.interface import Cloud
+from hotseat.engine.cloud.capacity import survey_capacity
+from hotseat.engine.cloud.occupancy import HOLD, origin_json
+from hotseat.engine.stacks.plan import Proposal
+from hotseat.engine.workspace import Workspace
+from hotseat.placement.analysis.board import Board, members_of
+from hotseat.placement.analysis.explain import demand_of
+from hotseat.placement.analysis.usage import usage
+from hotseat.placement.model import Allowed, Infeasible, Level, Problem, Rule
+from hotseat.placement.verify import violations
+from hotseat.plan.evaluate.secrets import secrets_of
+from hotseat.plan.graph import Action
+from hotseat.plan.rights import Rights
+from hotseat.plan.rules.seats import Seat, problem_of
+from hotseat.store.model import Stack
+from hotseat.template.secrecy import Secrets
+
+MapDocument = dict[str, Any]
+_MOST_TRIALS = 200_000
+"""Of a server on a host, to illustrate a refusal."""
+
+
+def cloud_map_document(workspace: Workspace, cloud: Cloud) -> MapDocument:
+    """Every server, under the key `stack:address`, with its stack for a group."""
+    capacity = survey_capacity(workspace, cloud)
+    seats = _without_holds(capacity.seats)
+    servers = [
+        _server(seat) | {"group": seat.key.partition(":")[0] if seat.stack_id else None}
+        for seat in seats
+    ]
+    return _map(problem_of(capacity.inventory, seats), servers, [], workspace.rights)
+
+
+def stack_map(workspace: Workspace, stack: Stack) -> MapDocument:
+    """One stack as it stands. The servers of others count only as load."""
+    records = {record.token: record for record in workspace.store.records(stack.id)}
+    capacity = survey_capacity(
+        workspace, workspace.cloud_of(stack), stack.id, list(records.values())
+    )
+    seats = _without_holds(capacity.seats)
+    own = [seat for seat in seats if seat.stack_id == stack.id]
+    leaving = {seat for seat in own if records[seat.token].retired}
+    problem = problem_of(capacity.inventory, [seat for seat in seats if seat not in leaving])
+    found = violations(problem, {}, strict=True) if capacity.inventory.hosts else []
+    servers = [
+        _server(seat, Action.DELETE if seat in leaving else Action.KEEP)
+        | {"address": seat.address, "status": records[seat.token].status}
+        for seat in own
+    ]
+    rules = _rules(problem, {seat.key for seat in own}, {v.rule for v in found if v.rule})
+    whole = problem_of(capacity.inventory, seats) if leaving else problem
+    drawn = _map(whole, servers, rules, workspace.rights)
+    return redacted_map(drawn, secrets_of(records.values(), stack.hidden_values))
+
+
+def redacted_map(drawn: MapDocument, secrets: Secrets) -> MapDocument:
+    for rule in drawn["rules"]:
+        rule["asks"] = secrets.redact(rule["asks"])
+    return drawn
+
+
+def placed_map(proposal: Proposal) -> MapDocument:
+    plan, (before, others) = proposal.plan, _own_and_others(proposal)
+    spares = {inner for node in plan.nodes if node.spare for inner in node.spare.walk()}
+    staying = {node: seat for node, seat in plan.seats.items() if node not in spares}
+    homes = {(seat.address, seat.host) for seat in staying.values()}
+    servers = [_server(seat, node.action) for node, seat in staying.items()]
+    servers += [_server(seat, "spare") for node, seat in plan.seats.items() if node in spares]
+    addresses, removed = {address for address, _ in homes}, {r.token for r in plan.removed}
+    untouched = [s for s in before if s.address not in addresses and s.token not in removed]
+    servers += map(_server, untouched)
+    servers += [
+        _server(seat, "leave" if seat.address in addresses else Action.DELETE)
+        | {"key": seat.address}
+        for seat in before
+        if (seat.address, seat.host) not in homes
+        and (seat.address in addresses or seat.token in removed)
+    ]
+    problem = problem_of(proposal.capacity.inventory, [*others, *untouched, *staying.values()])
+    rules = _rules(problem, {seat.key for seat in staying.values()}, ())
+    return _map(problem, servers, rules, proposal.rights)
+
+
+def refused_map(proposal: Proposal) -> MapDocument:
+    """The cloud as it stands, and on it one attempt to seat the servers that are in conflict."""
+    answer, inventory = proposal.plan.answer, proposal.capacity.inventory
+    before, others = _own_and_others(proposal)
+    homes = {seat.token: seat.host for seat in before}
+    seats = [replace(seat, host=homes.get(seat.token)) for seat in proposal.plan.seats.values()]
+    problem = problem_of(inventory, [*others, *seats])
+    blamed = {r.origin.address for r in answer.rules} if isinstance(answer, Infeasible) else set()
+    named = {server.key for server in answer.servers} if isinstance(answer, Infeasible) else set()
+    wanting = [seat for seat in seats if seat.key in named and not seat.host]
+    obstacles = _attempt(problem, wanting)
+    servers = [_server(seat) | {"key": seat.address} for seat in before]
+    servers += [_server(seat, "tried" if seat.host else "unplaced") for seat in wanting]
+    at_fault = {rule for rule in problem.rules if rule.origin.address in blamed}
+    rules = _rules(problem, {seat.key for seat in seats}, at_fault)
+    tried = [seat for seat in wanting if seat.host]
+    attempt = problem_of(inventory, [*others, *before, *tried])
+    drawn = _map(attempt, servers, rules, proposal.rights)
+    for host in drawn["hosts"]:
+        host["obstacle"] = obstacles.get(host["name"])
+    return drawn
+
+
+def _attempt(problem: Problem, wanting: Sequence[Seat]) -> dict[str, str]:
+    """Give hosts to as many as go one by one, and say what keeps the next from each host.
+
+    Where all go, the conflict lies elsewhere, such as in a quota, and none is given a host.
+    """
+    if len(wanting) * len(problem.hosts) > _MOST_TRIALS:
+        return {}
+    board = Board(problem)
+    for seat in wanting:
+        if hosts := [host for host in board.hosts if board.admits(seat.key, host)]:
+            board.put(seat.key, min(hosts, key=board.fullness))
+    stuck = next((seat.key for seat in wanting if seat.key not in board.where), None)
+    if stuck is None:
+        return {}
+    for seat in wanting:
+        seat.host = board.where.get(seat.key)
+    found = {host: next(board.obstacles(stuck, host), None) for host in board.hosts}
+    return {host: obstacle.reason for host, obstacle in found.items() if obstacle}
+
+
+def _own_and_others(proposal: Proposal) -> tuple[list[Seat], list[Seat]]:
+    seats, own = _without_holds(proposal.capacity.seats), proposal.stack.id
+    return [s for s in seats if s.stack_id == own], [s for s in seats if s.stack_id != own]
+
+
+def _without_holds(seats: Iterable[Seat]) -> list[Seat]:
+    return [seat for seat in seats if not seat.token.startswith(HOLD)]
+
+
+def _map(
+    problem: Problem, servers: list[dict[str, Any]], rules: list[Any], rights: Rights
+) -> MapDocument:
+    servers.sort(key=lambda server: natural_order(server["key"]))
+    if not rights.sees_all:
+        for server in servers:
+            del server["host"]
+        return {"hosts": [], "servers": servers, "rules": rules}
+    hosts = [
+        {name: getattr(host, name) for name in ("name", "rack", "cluster", "zone", "enabled")}
+        | {"capacity": dict(found.capacity), "used": dict(found.used), "free": dict(found.free)}
+        | {"server_count": len(found.servers)}
+        for found in usage(problem, Level.HOST)
+        for host in found.hosts
+    ]
+    return {"hosts": hosts, "servers": servers, "rules": rules}
+
+
+def _server(seat: Seat, mark: str = Action.KEEP) -> dict[str, Any]:
+    names = seat.address.split("/")
+    depth = next((at for at, name in enumerate(names) if at and name.isdigit()), 1)
+    group = "/".join(names[:depth])
+    demand = dict(seat.demand)
+    return {"key": seat.key, "group": group, "host": seat.host, "demand": demand, "mark": mark}
+
+
+def _rules(problem: Problem, own: set[str], at_fault: Collection[Rule]) -> list[dict[str, Any]]:
+    """Those that bind the stack's servers. The like rules of a group's members are one entry."""
+    entries: dict[tuple[str, str, bool], dict[str, Any]] = {}
+    counts = Counter[tuple[str, str, bool]]()
+    for rule in problem.rules:
+        if keys := [key for member in members_of(rule) for key in member if key in own]:
+            pattern = "/".join("*" if n.isdigit() else n for n in rule.origin.address.split("/"))
+            kind = pattern, demand_of(rule), rule in at_fault
+            level = None if isinstance(rule, Allowed) else rule.level
+            facts: dict[str, Any] = {
+                "asks": kind[1],
+                "level": level,
+                "at_fault": kind[2],
+                "servers": [],
+            }
+            entry = entries.setdefault(kind, origin_json(rule.origin) | facts)
+            entry["servers"] += keys
+            counts[kind] += 1
+            entry |= {"count": counts[kind]} | ({"address": pattern} if counts[kind] > 1 else {})
+    return sorted(entries.values(), key=lambda entry: (not entry["at_fault"], entry["address"]))

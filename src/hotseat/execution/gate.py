@@ -1,0 +1,102 @@
+"""The one way to a cloud call that destroys something.
+
+It lets through what the stack made or took over, and of that only what the accepted plan showed as
+going or what this very operation made. It is shut until an operation opens it.
+"""
+
+from hotseat.clouds.interface import IRREPLACEABLE, CloudObject, Kind, Spec, bears_token
+from hotseat.execution.cloud_calls import CloudCalls
+from hotseat.plan.consent import Consent
+from hotseat.plan.evaluate.records import type_of
+from hotseat.plan.schedule.nova_hints import group_prefix
+from hotseat.resources.record import MAIN, Part, Record
+from hotseat.resources.step import ResourceFailed
+
+FROZEN_PARTS = "frozen parts"
+"""In a balancer's `data`: the ids of the stack's objects that can go only together with it."""
+
+_OVERWRITE_A_DISK = ((Kind.SERVER, "rebuild"), (Kind.VOLUME, "restore"))
+_ONLY_SETTINGS = (Kind.SECURITY_GROUP_RULE, Kind.POOL_MEMBER)
+"""Entries in a list that a resource keeps, as a group's rules are. They hold nothing."""
+
+
+class NotAllowed(ResourceFailed):
+    """The gate stopped a call, which was not made."""
+
+
+class Gate:
+    def __init__(self, calls: CloudCalls) -> None:
+        self._calls, self._cloud = calls, calls.cloud
+        self.operation_id = ""
+        self.consent = Consent()
+
+    def open(self, operation_id: str, consent: Consent) -> None:
+        self.operation_id, self.consent = operation_id, consent
+
+    def may_delete(self, record: Record) -> bool:
+        is_own = bool(self.operation_id) and record.made_in == self.operation_id
+        return is_own or record.token in self.consent.delete
+
+    def admit_removal(self, record: Record) -> None:
+        """Before anything is done toward a resource's removal, such as draining it."""
+        if self.may_delete(record) or record.is_empty:
+            return
+        if record.token not in self.consent.forget:
+            raise NotAllowed("the plan did not show that it would go, so it stays; plan again")
+        record.parts.pop(MAIN, None)
+
+    async def delete_part(self, record: Record, name: str) -> bool:
+        """False for an object that the resource only watches, which stays."""
+        part = record.parts[name]
+        if name == MAIN and not type_of(record).owns_object:
+            return False
+        if name == MAIN or part.kind in IRREPLACEABLE or part.kind == Kind.SERVER:
+            if record.external or (record.deletion_policy == "Retain" and not record.never_created):
+                raise NotAllowed("it would have to be deleted, but is to be retained")
+            if not self.may_delete(record):
+                raise NotAllowed(f"the plan did not show that the {_named(part)} would go")
+        kind, object_id = Kind(part.kind), str(part.id)
+        if kind is Kind.LOAD_BALANCER and (own := record.data.get(FROZEN_PARTS)):
+            action = "delete_with_parts"
+            await self._calls.call(self._cloud.act, kind, object_id, action, {"own": own})
+        else:
+            await self._calls.call(self._cloud.delete, kind, object_id)
+        return True
+
+    async def delete_setting(self, kind: Kind, object_id: str) -> None:
+        if kind not in _ONLY_SETTINGS:
+            raise NotAllowed(f"the {kind.replace('_', ' ')} {object_id} is no part of it")
+        await self._calls.call(self._cloud.delete, kind, object_id)
+
+    async def delete_duplicate(self, part: Part, found: CloudObject) -> bool:
+        """False where it only looks alike, or is a volume that someone has put to use."""
+        kind = Kind(part.kind)
+        if not bears_token(kind, part.spec or {}) or found.get("attachments"):
+            return False
+        await self._calls.call(self._cloud.delete, kind, found["id"])
+        return True
+
+    async def delete_unrecorded(self, kind: Kind, object_id: str) -> None:
+        """For an object that this runner has just made, and could not write down."""
+        await self._calls.call(self._cloud.delete, kind, object_id)
+
+    async def delete_rule_group(self, group: CloudObject, stack_id: str | None) -> None:
+        """A server group that was made for a rule of this stack, or a shared one, once empty."""
+        if group["name"].startswith(group_prefix(stack_id)) and not group["members"]:
+            await self._calls.call(self._cloud.delete, Kind.SERVER_GROUP, group["id"])
+
+    async def act(
+        self, record: Record, kind: Kind, object_id: str, action: str, arguments: Spec
+    ) -> None:
+        if action == "delete_with_parts":
+            raise NotAllowed("a balancer is deleted as a part")
+        if (kind, action) in _OVERWRITE_A_DISK:
+            is_own = any(part.id == object_id for part in record.parts.values())
+            is_shown = record.token in self.consent.interrupt or self.may_delete(record)
+            if not (is_own and is_shown):
+                raise NotAllowed(f"the plan did not show a {action}, which overwrites a disk")
+        await self._calls.call(self._cloud.act, kind, object_id, action, arguments)
+
+
+def _named(part: Part) -> str:
+    return f"{part.kind.replace('_', ' ')} {part.id}"

@@ -1,0 +1,109 @@
+"""Writes down what a runner does, in group commits that the stack's epoch fences."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+
+from hotseat.clouds.interface import Kind
+from hotseat.plan.evaluate.secrets import shown_id
+from hotseat.plan.rules.seats import Seat
+from hotseat.resources.record import Record
+from hotseat.store import codec
+from hotseat.store.model import Event, Stack
+from hotseat.store.store import JournalBatch, Store
+
+Watch = Callable[[Event], None]
+HEARTBEAT_SECONDS = 0.5
+
+
+class Journal:
+    """Notes are committed in order, so waiting for one commit covers all that was noted before.
+
+    Only an intent needs waiting for. A result can be lost in a crash, since the step that gave
+    it is then run again.
+    """
+
+    def __init__(self, store: Store, stack: Stack, watch: Watch | None) -> None:
+        self._store, self._stack, self._watch = store, stack, watch
+        self._records: dict[str, Record] = {}
+        self._forgotten: list[str] = []
+        self._seats: list[Seat] = []
+        self._events: list[Event] = []
+        self._stack_noted = False
+        self._waiting: list[asyncio.Future[None]] = []
+        self._wanted = asyncio.Event()
+        self.unconfirmed: dict[str, tuple[Kind, str]] = {}
+        """By their part's token, objects that were made but whose ids are not yet durable."""
+        self.cancel: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        """Resolves when someone asks to cancel the operation."""
+
+    def note(self, record: Record) -> None:
+        self._records[record.token] = record
+
+    def forget(self, record: Record) -> None:
+        self._records.pop(record.token, None)
+        self._forgotten.append(record.token)
+
+    def note_seat(self, seat: Seat) -> None:
+        self._seats.append(seat)
+
+    def note_stack(self) -> None:
+        self._stack_noted = True
+
+    def tell(
+        self, record: Record | None, status: str, reason: str = "", admin_reason: str = ""
+    ) -> None:
+        """Add an event of a resource, or with None of the stack."""
+        if record is None:
+            event = Event(time.time(), "", status, reason, physical_id=self._stack.id)
+        else:
+            physical_id = shown_id(record)
+            event = Event(time.time(), record.address, status, reason, record.type, physical_id)
+        event = replace(event, admin_reason=admin_reason) if admin_reason else event
+        self._events.append(event)
+        if self._watch:
+            self._watch(event.for_admin())
+
+    async def commit(self) -> None:
+        """Return once all that has been noted is durable, and the stack is known to be ours."""
+        durable = asyncio.get_running_loop().create_future()
+        self._waiting.append(durable)
+        self._wanted.set()
+        await durable
+
+    async def write(self) -> None:
+        """Runs beside the operation, and ends it by raising Fenced or StoreError."""
+        loop = asyncio.get_running_loop()
+        with ThreadPoolExecutor(1, "journal") as writer:
+            while True:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(HEARTBEAT_SECONDS):
+                        await self._wanted.wait()
+                self._wanted.clear()
+                waiting, self._waiting = self._waiting, []
+                known = [p.token for r in self._records.values() for p in r.parts.values() if p.id]
+                batch = self._take_batch()
+                cancel = await loop.run_in_executor(writer, self._store.commit, self._stack, batch)
+                for token in known:
+                    self.unconfirmed.pop(token, None)
+                if cancel and not self.cancel.done():
+                    self.cancel.set_result(cancel)
+                for durable in waiting:
+                    if not durable.done():
+                        durable.set_result(None)
+
+    def _take_batch(self) -> JournalBatch:
+        cipher = self._store.cipher
+        batch = JournalBatch(
+            {token: codec.record_text(record, cipher) for token, record in self._records.items()},
+            self._forgotten,
+            self._seats,
+            self._events,
+            codec.stack_row(self._stack, cipher) if self._stack_noted else None,
+        )
+        self._records, self._forgotten, self._seats, self._events = {}, [], [], []
+        self._stack_noted = False
+        return batch

@@ -1,0 +1,120 @@
+"""What all the steps of one operation share."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from hotseat.address import Address
+from hotseat.clouds.interface import Cloud
+from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.execution.cloud_calls import CloudCalls
+from hotseat.execution.gate import Gate
+from hotseat.execution.journal import Journal, Watch
+from hotseat.plan.evaluate.records import View
+from hotseat.plan.evaluate.secrets import secrets_of
+from hotseat.resources.record import Record, State, Verb
+from hotseat.store.model import Stack
+from hotseat.template.environment import Environment
+
+_SIGNAL_POLL_SECONDS = 0.2
+
+
+class Halted(Exception):
+    """A wait for something from outside was given up, because this pass is ending."""
+
+
+class Unbuildable(Exception):
+    """With its real values, a resource's definition cannot be used."""
+
+
+class Run:
+    def __init__(
+        self, workspace: Workspace, stack: Stack, cloud: Cloud, watch: Watch | None
+    ) -> None:
+        self.workspace, self.stack, self.cloud = workspace, stack, cloud
+        self.journal = Journal(workspace.store, stack, watch)
+        self.calls = CloudCalls(cloud)
+        self.gate = Gate(self.calls)
+        self.environment: Environment | None = None
+        """For its hooks."""
+        self.records: dict[str, Record] = {}
+        """By token, the replaced ones included."""
+        self.view = View()
+        self.failures: list[str] = []
+        self.failed = asyncio.Event()
+        self.refusals: dict[Address, tuple[str | None, str]] = {}
+        """For each server that a host has refused in this pass: the host, and what it said."""
+        self.cleared: set[tuple[Address, str]] = set()
+        """Hooks that were passed; a later pass does not stop at them again."""
+        self.listening: dict[str, Callable[[], None] | None] = {}
+        """For each address at which signals are taken meanwhile, what stops that."""
+        self._by_id: dict[str, Record] = {}
+        self._signals: tuple[float, asyncio.Future[list[tuple[int, str, Any]]]] | None = None
+
+    def load(self, records: Iterable[Record]) -> None:
+        """Begin a pass."""
+        self.records = {record.token: record for record in records}
+        self.view.records = {r.address: r for r in self.records.values() if not r.retired}
+        self.view.secrets = secrets_of(self.records.values(), self.stack.hidden_values)
+        self._by_id = {str(r.physical_id): r for r in self.records.values() if r.physical_id}
+        self.failures, self.refusals = [], {}
+        self.failed.clear()
+
+    def add(self, record: Record) -> None:
+        """Make this the current record at its address, and retire any other."""
+        former = self.view.records.get(record.address)
+        if former is not None and former is not record:
+            former.retired = True
+            self.journal.note(former)
+        record.retired = False
+        self.records[record.token] = self.view.records[record.address] = record
+        self.journal.note(record)
+
+    def forget(self, record: Record) -> None:
+        del self.records[record.token]
+        if self.view.records.get(record.address) is record:
+            del self.view.records[record.address]
+        self.journal.forget(record)
+
+    def lookup(self, physical_id: str) -> Record | None:
+        return self._by_id.get(physical_id)
+
+    def mark(self, record: Record, verb: Verb, state: State, reason: str = "") -> None:
+        record.verb, record.state, record.failed_check = verb, state, False
+        record.reason = self.view.secrets.redact(reason) if reason else ""
+        if verb is not Verb.CREATE:
+            record.updated_at = time.time()
+        if isinstance(record.physical_id, str):
+            self._by_id[record.physical_id] = record
+        self.journal.note(record)
+        self.journal.tell(record, record.status, record.reason)
+
+    def fail(self, record: Record, reason: str) -> None:
+        self.mark(record, record.verb, State.FAILED, reason)
+        self.give_up(f"{record.address}: {record.reason}")
+
+    def give_up(self, reason: str, admin_reason: str = "") -> None:
+        """Start nothing more in this pass. `admin_reason` is the same with the names of hosts."""
+        if admin_reason and self.stack.owner == LOCAL:
+            reason = admin_reason  # Only the operator sees the command line's stacks.
+        elif admin_reason:
+            told = map(self.view.secrets.redact, (reason, admin_reason))
+            self.journal.tell(None, self.stack.status, *told)
+        self.failures.append(self.view.secrets.redact(reason))
+        self.failed.set()
+
+    async def signals_for(self, record: Record) -> list[tuple[int, Any]]:
+        """What it has been sent, by number. All who ask at about one time share one query."""
+        now = time.monotonic()
+        if self._signals is None or now - self._signals[0] > _SIGNAL_POLL_SECONDS / 2:
+            query = asyncio.to_thread(self.workspace.store.signals, self.stack.id)
+            self._signals = now, asyncio.ensure_future(query)
+        found = await asyncio.shield(self._signals[1])
+        return [(number, details) for number, token, details in found if token == record.token]
+
+    async def await_outside(self) -> None:
+        """Pause between two looks for a signal. It might never come from a stack that is stuck."""
+        if self.failures or self.refusals:
+            raise Halted
+        await asyncio.sleep(_SIGNAL_POLL_SECONDS)

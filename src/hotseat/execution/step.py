@@ -1,0 +1,260 @@
+"""The engine's side of `Step`: intent, action and result, in that order, in one place."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from hashlib import blake2b
+from typing import Any
+
+from hotseat.clouds.interface import (
+    UNSEEN,
+    CloudError,
+    CloudObject,
+    Conflict,
+    Kind,
+    NoReply,
+    Spec,
+    bears_token,
+)
+from hotseat.execution.run import Run
+from hotseat.execution.signal_urls import listen_for, signal_url
+from hotseat.plan.evaluate.containers import physical_name
+from hotseat.resources.record import MAIN, Part, Record
+from hotseat.resources.step import ResourceFailed
+
+_LOST_REPLIES = 3
+_SEARCHES_AFTER_LOSS = 3
+UNSET_HOOK = "unset_hook"
+
+
+class EngineStep:
+    def __init__(
+        self,
+        run: Run,
+        record: Record,
+        properties: Mapping[str, Any] | None = None,
+        host: str | None = None,
+    ) -> None:
+        self._run, self._calls, self._cloud = run, run.calls, run.cloud
+        self.record, self.host = record, host
+        self.hints: Mapping[str, Any] = {}
+        self.properties = record.properties if properties is None else properties
+        stack = run.stack
+        self.name = physical_name(stack.name, record)
+        self.stack_id, self.stack_verb = stack.id, stack.verb
+        self.operation_id = run.gate.operation_id
+        self.assume_signals = stack.options.assume_signals
+        self.run_servers = stack.options.run_servers
+
+    def lacks(self, feature: str) -> str | None:
+        return self._cloud.lacks(feature)
+
+    async def make(self, kind: Kind, spec: Spec, part: str = MAIN) -> CloudObject:
+        record, run = self.record, self._run
+        known = record.parts.get(part)
+        made = await self._recover(known) if known else None
+        # Once an intent has outlived its runner, a duplicate may turn up at any time.
+        contested = known is not None and known.spec is not None
+        if known is None or made is None:
+            token = known.token if known else _part_token(record, part)
+            await self._refuse_lookalike(kind, spec, token)
+            if record.never_created and all(other is known for other in record.parts.values()):
+                record.made_in = self.operation_id  # An earlier one had only meant to make it.
+            known = record.parts[part] = Part(kind, token, None, dict(spec))
+            await self.save()
+            made, lost = await self._create(part, contested)
+            contested |= lost
+            self._calls.forget_name(kind, spec.get("name"))
+        known.id = made["id"]
+        if part == MAIN:
+            record.physical_id = made["id"]
+        if known.spec is not None and kind in self._cloud.borrows_a_field:
+            await self.save()
+            made = await self._calls.call(self._cloud.settle, kind, known.spec, made)
+        known.spec = known.spec if contested else None
+        run.journal.note(record)
+        return made
+
+    async def _recover(self, part: Part) -> CloudObject | None:
+        kind = Kind(part.kind)
+        if part.id is not None:
+            return await self.read(kind, part.id)
+        found = await self._calls.call(self._cloud.find, kind, part.spec or {}, part.token)
+        return found[0] if found else None
+
+    async def _refuse_lookalike(self, kind: Kind, spec: Spec, token: str) -> None:
+        """Once the intent is written, such an object would be taken for ours, and deleted."""
+        may_repeat = kind is Kind.SERVER_GROUP  # Its spec lists those that were there before.
+        if not (may_repeat or bears_token(kind, spec)):
+            for found in await self._calls.call(self._cloud.find, kind, spec, token):
+                noun = kind.replace("_", " ")
+                raise Conflict(f"the {noun} {found['id']} already exists, and is not this one's")
+
+    async def _create(self, name: str, contested: bool) -> tuple[CloudObject, bool]:
+        """The part's object, and whether a reply was lost on the way to it."""
+        part = self.record.parts[name]
+        kind, spec, token = Kind(part.kind), part.spec or {}, part.token
+
+        def create() -> CloudObject:
+            made = self._cloud.create(kind, spec, token)
+            self._run.journal.unconfirmed[token] = kind, made["id"]
+            return made
+
+        for attempt in range(_LOST_REPLIES):
+            try:
+                return await self._calls.call(create), attempt > 0
+            except NoReply as error:
+                lost = error
+            except CloudError:
+                if not (attempt or contested):
+                    del self.record.parts[name]  # Nothing was made, so nothing is to be found.
+                raise
+            for _ in range(_SEARCHES_AFTER_LOSS):
+                await asyncio.sleep(self._cloud.poll_seconds)
+                if found := await self._calls.call(self._cloud.find, kind, spec, token):
+                    return found[0], True
+        raise lost
+
+    async def find_lost_parts(self) -> None:
+        """Learn the ids of what an earlier runner may have made, and delete its duplicates."""
+        for name, part in list(self.record.parts.items()):
+            if part.spec is None:
+                continue
+            kind = Kind(part.kind)
+            found = await self._calls.call(self._cloud.find, kind, part.spec, part.token)
+            part.id = part.id or (found[0]["id"] if found else None)
+            if name == MAIN and part.id:
+                self.record.physical_id = self.record.physical_id or part.id
+            for duplicate in (other for other in found if other["id"] != part.id):
+                await self.save()
+                if await self._run.gate.delete_duplicate(part, duplicate):
+                    await self._gone(kind, duplicate["id"])
+                    self.note(f"deleted {duplicate['id']}, which an interrupted run had made twice")
+
+    async def unmake(self, part: str = MAIN) -> None:
+        if known := self.record.parts.get(part):
+            if known.id is None:
+                await self.find_lost_parts()
+            if known.id is not None:
+                await self.save()
+                if await self._run.gate.delete_part(self.record, part):
+                    await self._gone(Kind(known.kind), known.id)
+            self.record.parts.pop(part, None)
+            self._run.journal.note(self.record)
+
+    async def read(self, kind: Kind, object_id: str) -> CloudObject | None:
+        return (await self._calls.call(self._cloud.read, kind, [object_id])).get(object_id)
+
+    async def read_once(self, kind: Kind, object_id: str) -> CloudObject | None:
+        return await self._calls.read_once(kind, object_id)
+
+    async def search(self, kind: Kind, **filters: Any) -> list[CloudObject]:
+        return await self._calls.call(self._cloud.search, kind, filters)
+
+    async def ports_of(self, server_id: str) -> list[CloudObject]:
+        return await self._calls.ports_of(server_id)
+
+    async def resolve(self, kind: Kind, name_or_id: str) -> str:
+        record = self.lookup(name_or_id)
+        if (
+            record
+            and (main := record.parts.get(MAIN))
+            and (main.kind, main.id) == (kind, name_or_id)
+        ):
+            return name_or_id
+        return await self._calls.resolve(kind, name_or_id)
+
+    async def update(self, kind: Kind, object_id: str, changes: Spec) -> CloudObject:
+        await self.save()
+        return await self._calls.call(self._cloud.update, kind, object_id, changes)
+
+    async def act(self, kind: Kind, object_id: str, action: str, **arguments: Any) -> None:
+        await self.save()
+        await self._run.gate.act(self.record, kind, object_id, action, arguments)
+
+    async def delete(self, kind: Kind, object_id: str) -> None:
+        await self.save()
+        await self._run.gate.delete_setting(kind, object_id)
+        await self._gone(kind, object_id)
+
+    async def _gone(self, kind: Kind, object_id: str) -> None:
+        while (found := await self._calls.poll(kind, object_id)) and UNSEEN not in found:
+            if found.get("status") == "error_deleting":
+                raise CloudError(f"the cloud could not delete the {kind} {object_id}")
+
+    async def until(
+        self, kind: Kind, object_id: str, done: Callable[[CloudObject], bool]
+    ) -> CloudObject:
+        while True:
+            found = await self._calls.poll(kind, object_id)
+            if found is None:
+                raise ResourceFailed(f"the {kind.replace('_', ' ')} {object_id} has vanished")
+            if done(found):
+                return found
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def save(self) -> None:
+        self._run.journal.note(self.record)
+        await self._run.journal.commit()
+
+    def amend(self, other: Record) -> None:
+        self._run.journal.note(other)
+
+    def note(self, message: str, admin_message: str = "") -> None:
+        redacted = map(self._run.view.secrets.redact, (message, admin_message))
+        self._run.journal.tell(self.record, self.record.status, *redacted)
+
+    def lookup(self, physical_id: str) -> Record | None:
+        return self._run.lookup(physical_id)
+
+    async def signal_url(self) -> str:
+        return await signal_url(self._run, self.record)
+
+    async def signals(self, target: Record, seen: int, seconds: float) -> list[Any]:
+        deadline = time.monotonic() + seconds
+        listen_for(self._run, target)
+        await self.save()
+        while True:
+            sent = [details for _, details in await self._run.signals_for(target)]
+            sent = [details for details in sent if _hook_in(details) is None]
+            if len(sent) > seen or time.monotonic() >= deadline:
+                return sent
+            await self._run.await_outside()
+
+    async def pass_hook(self, hook: str) -> None:
+        """Wait here until the hook is cleared, if the environment sets it."""
+        run, record = self._run, self.record
+        if run.environment is None or hook not in run.environment.hooks(record.address):
+            return
+        if (record.address, hook) in run.cleared:
+            return
+        record.hook = hook
+        self.note(
+            f"paused at the hook {hook}: `hotseat hook {run.stack.name} {record.address}` goes on"
+        )
+        await self.save()
+        try:
+            while not (
+                cleared := [
+                    n for n, sent in await run.signals_for(record) if _hook_in(sent) == hook
+                ]
+            ):
+                await run.await_outside()
+        finally:
+            record.hook = None
+            run.journal.note(record)
+        await asyncio.to_thread(run.workspace.store.drop_signals, cleared)
+        run.cleared.add((record.address, hook))
+        self.note(f"the hook {hook} is cleared")
+
+
+def _hook_in(details: Any) -> Any:
+    return details.get(UNSET_HOOK) if isinstance(details, dict) else None
+
+
+def _part_token(record: Record, part: str) -> str:
+    if part == MAIN:
+        return record.token
+    return blake2b(f"{record.token}/{part}".encode(), digest_size=16).hexdigest()

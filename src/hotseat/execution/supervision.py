@@ -1,0 +1,164 @@
+"""Runs work on a stack that has been taken: journalled, fenced, timed and open to cancelling."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from hotseat.clouds.interface import CloudError
+from hotseat.diagnostics import CannotProceed
+from hotseat.engine.workspace import Workspace
+from hotseat.execution.journal import Watch
+from hotseat.execution.run import Run
+from hotseat.execution.step import EngineStep
+from hotseat.resources.record import State
+from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, Fenced, Stack, StoreError
+
+GRACE_SECONDS = 30.0
+"""After a failure, how long the resources already under way are given to finish."""
+
+
+class Superseded(CannotProceed):
+    def __init__(self, stack: Stack) -> None:
+        super().__init__(f"a newer operation has taken the stack {stack.name} over")
+
+
+def operate(
+    workspace: Workspace,
+    stack: Stack,
+    work: Callable[[Run], Awaitable[None]],
+    watch: Watch | None,
+) -> Stack:
+    """`work` sets the stack's final state. An interrupted stack is left to be resumed."""
+    try:
+        asyncio.run(_operate(workspace, stack, work, watch))
+    except Fenced:
+        raise Superseded(stack) from None
+    except BaseException:
+        with suppress(StoreError):
+            workspace.store.let_go(stack)
+        raise
+    return stack
+
+
+async def _operate(
+    workspace: Workspace,
+    stack: Stack,
+    work: Callable[[Run], Awaitable[None]],
+    watch: Watch | None,
+) -> None:
+    run = Run(workspace, stack, workspace.cloud_of(stack), watch)
+    writer = asyncio.create_task(run.journal.write())
+    worker = asyncio.create_task(_work_and_let_go(run, work))
+    try:
+        done, _ = await asyncio.wait([writer, worker], return_when=asyncio.FIRST_COMPLETED)
+        for task in sorted(done, key=lambda task: task is worker):
+            task.result()
+    except ExceptionGroup as errors:
+        raise _first_leaf(errors) from None
+    except Fenced:
+        await _stop(worker)
+        await run.calls.drain()
+        await _delete_unrecorded(run)
+        raise
+    finally:
+        await _stop(worker)
+        await run.calls.drain()
+        await _stop(writer)
+        for stop_listening in filter(None, run.listening.values()):
+            await asyncio.to_thread(stop_listening)
+
+
+async def _work_and_let_go(run: Run, work: Callable[[Run], Awaitable[None]]) -> None:
+    await work(run)
+    run.stack.runner = None
+    run.journal.note_stack()
+    await run.journal.commit()
+
+
+async def _stop(task: asyncio.Future[Any]) -> None:
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)
+
+
+def _first_leaf(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+async def _delete_unrecorded(run: Run) -> None:
+    """A runner that lost its turn deletes what it made that its successor will never look for."""
+    records = run.workspace.store.records(run.stack.id)
+    parts = {part.token: part for record in records for part in record.parts.values()}
+    for token, (kind, object_id) in run.journal.unconfirmed.items():
+        part = parts.get(token)
+        if part is None or part.id not in (None, object_id):
+            with suppress(CloudError):
+                await run.gate.delete_unrecorded(kind, object_id)
+
+
+async def supervise(
+    run: Run, work: Awaitable[bool], deadline: float, *, cancellable: bool = True
+) -> bool:
+    """Await one pass, and cut it short when it fails, is cancelled or runs out of time."""
+
+    async def failed_a_while_ago() -> None:
+        await run.failed.wait()
+        await asyncio.sleep(GRACE_SECONDS)
+
+    task, grace = asyncio.ensure_future(work), asyncio.create_task(failed_a_while_ago())
+    ends: list[asyncio.Future[Any]] = [task, grace, *([run.journal.cancel] if cancellable else [])]
+    try:
+        await asyncio.wait(
+            ends, timeout=deadline - time.time(), return_when=asyncio.FIRST_COMPLETED
+        )
+        if task.done():
+            return task.result()
+    finally:
+        await _stop(task)
+        await _stop(grace)
+    await run.calls.drain()
+    if cancellable and run.journal.cancel.done():
+        run.give_up("it was cancelled")
+    elif not run.failures:
+        run.give_up(f"it was not done within its timeout of {timeout_minutes(run.stack):g} minutes")
+    return False
+
+
+def timeout_minutes(stack: Stack) -> float:
+    return stack.options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES
+
+
+def deadline_of(stack: Stack) -> float:
+    return time.time() + 60 * timeout_minutes(stack)
+
+
+def announce(run: Run, state: State, reason: str = "") -> None:
+    stack = run.stack
+    stack.state, stack.reason = state, reason
+    run.journal.note_stack()
+    run.journal.tell(None, stack.status, reason)
+
+
+def conclude(run: Run) -> None:
+    """Give the stack its state, and leave no resource in progress."""
+    if not run.failures:
+        announce(run, State.COMPLETE)
+        return
+    first, others = run.failures[0], len(run.failures) - 1
+    for record in run.records.values():
+        if record.state is State.IN_PROGRESS:
+            run.mark(record, record.verb, State.FAILED, f"it was stopped: {first}")
+    announce(run, State.FAILED, f"{first} (and {others} more)" if others else first)
+
+
+async def sweep_duplicates(run: Run) -> None:
+    """Look again wherever an earlier runner, or a lost reply, may have made something twice."""
+    for record in list(run.records.values()):
+        if any(part.spec is not None for part in record.parts.values()):
+            try:
+                await EngineStep(run, record).find_lost_parts()
+            except CloudError as error:
+                run.journal.tell(record, record.status, f"could not look for a duplicate: {error}")

@@ -1,0 +1,114 @@
+"""What the expansion of one stack carries along, and its limits."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from hotseat.address import Address
+from hotseat.diagnostics import Location, Problems, Severity
+from hotseat.plan import diff
+from hotseat.plan.evaluate.lookups import StackLookups
+from hotseat.plan.evaluate.scope import EvalContext
+from hotseat.plan.goal import CurrentState, Request
+from hotseat.plan.graph import Node
+from hotseat.plan.rollback import Rollback
+from hotseat.resources.base import ResourceType
+from hotseat.resources.record import Record
+from hotseat.template.evaluation import EvaluationError
+
+MAX_RESOURCES = 500_000
+MAX_NESTING = 32
+
+
+class TooLarge(Exception):
+    """The stack is past a limit. Expansion stops at once; the reason is among the problems."""
+
+
+class _Placeholder(ResourceType):
+    """Stands for a resource that cannot be planned, so that what follows is still checked."""
+
+    name = "unknown"
+    takes_anything = True
+
+
+PLACEHOLDER = _Placeholder()
+
+
+@dataclass(frozen=True, slots=True)
+class Lineage:
+    """What a resource inherits from the containers around it."""
+
+    files: tuple[str, ...]
+    depth: int = 0
+    copies: int = 1
+    """How many times over the stack holds this scope, as far as can be told."""
+    needs: tuple[Address, ...] = ()
+    region: str | None = None
+    replaced: str | None = None
+    """Why all that is inside is replaced."""
+    joining: bool = False
+    """Inside a member that is new to its group."""
+    follows_change: bool = False
+
+
+class Expansion:
+    def __init__(
+        self,
+        request: Request,
+        state: CurrentState,
+        context: EvalContext,
+        lookups: StackLookups,
+        problems: Problems,
+    ) -> None:
+        self.request, self.state, self.context, self.lookups = request, state, context, lookups
+        self.problems = problems
+        self._count = 0
+        self.validated: set[str] = set()
+        """The templates whose expressions have been checked: once, however often they are used."""
+        self.current = {r.address: r for r in state.records if not r.retired}
+        self.retired: defaultdict[Address, list[Record]] = defaultdict(list)
+        self.ailing: set[Address] = set()
+        """What is broken, or holds something that is."""
+        for record in state.records:
+            drift = state.drifts.get(record.token, diff.NO_DRIFT)
+            if record.retired:
+                self.retired[record.address].append(record)
+            elif record.failed or drift.is_lost:
+                self.ailing.update(record.address.lineage())
+        prior = request.prior
+        self.rollback = None if prior is None else Rollback(prior, state, lookups, request.seed)
+        self.directory = None if self.rollback else lookups
+        """Against which parameters are checked. What was once accepted is not asked again."""
+        self.domains: defaultdict[Address, list[object]] = defaultdict(list)
+        for address, domains in state.domains.items():
+            for enclosing in address.lineage():
+                self.domains[enclosing].extend(domains)
+
+    def leaves_out(self, node: Node) -> bool:
+        return self.rollback is not None and node.address in self.rollback.left_out
+
+    def refuse(self, error: EvaluationError) -> None:
+        self.problems.error(error.location, error.message, error.hint)
+
+    def admit(self, count: int, lineage: Lineage, location: Location) -> None:
+        self._count += count
+        if max(self._count, count * lineage.copies) > MAX_RESOURCES:
+            self.problems.error(location, f"the stack has more than {MAX_RESOURCES:,} resources")
+            raise TooLarge
+        if lineage.depth > MAX_NESTING:
+            self.problems.error(location, f"resources are nested more than {MAX_NESTING} deep")
+            raise TooLarge
+
+    @contextmanager
+    def only_warning(self, preface: str) -> Iterator[None]:
+        """Errors that are found meanwhile become warnings, and nothing else is kept."""
+        problems, validated = self.problems, set(self.validated)
+        self.problems = Problems()
+        try:
+            yield
+        finally:
+            for found in self.problems:
+                if found.severity is Severity.ERROR:
+                    problems.warn(found.location, f"{preface}: {found.message}")
+            self.problems, self.validated = problems, validated

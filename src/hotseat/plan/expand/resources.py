@@ -1,0 +1,152 @@
+"""Gives a node its type and the record that it would have, and refuses what may not be."""
+
+from hotseat.diagnostics import Severity, did_you_mean
+from hotseat.plan.definition import Definition
+from hotseat.plan.evaluate.containers import checked_properties, report
+from hotseat.plan.evaluate.marking import declared_secrets, keep_former, mark, take_as_secret
+from hotseat.plan.evaluate.records import NESTED
+from hotseat.plan.evaluate.secrets import given_secrets
+from hotseat.plan.expand.expansion import Expansion, Lineage
+from hotseat.plan.graph import Node
+from hotseat.resources.container import Container
+from hotseat.resources.groups.nested import RemoteStack
+from hotseat.resources.record import id_from
+from hotseat.resources.registry import find_type, type_names
+from hotseat.template.parameters import facade_mismatch
+from hotseat.template.paths import is_template_name, join
+from hotseat.template.properties import conceal_secrets
+from hotseat.template.schema import Finding
+from hotseat.template.values import Unknown, is_known
+
+
+def give_type(stack: Expansion, node: Node, written: str, lineage: Lineage) -> None:
+    problems, at = stack.problems, node.source.type_location
+    name = stack.context.environment.resolve(written, node.address, skip=lineage.files)
+    node.planned.written_type, node.planned.type = written, name
+    if not is_template_name(name):
+        if resource_type := find_type(name):
+            node.type = resource_type
+        else:
+            ways_out = "install a plug-in for it, or map it to OS::Heat::None in an environment"
+            close = did_you_mean(name, type_names())
+            hint = f"{close} Otherwise {ways_out}" if close else ways_out
+            problems.error(at, f"unknown resource type {name!r}", hint)
+        return
+    node.planned.type = name = join(lineage.files[-1], name) if name == written else name
+    if name in lineage.files:
+        if not any("includes itself" in found.message for found in problems):
+            problems.error(at, f"the template {written} includes itself")
+        return
+    with problems.included_from(node.source.location):
+        node.template = stack.context.library.template(name, problems, at)
+    if node.template:
+        node.type = NESTED
+        facade = None if is_template_name(written) else find_type(written)
+        defaults = stack.context.environment.parameter_defaults
+        if facade and (
+            why := facade_mismatch(node.template, facade.properties, facade.attributes, defaults)
+        ):
+            problems.error(at, f"{name} cannot stand in for {written}: {why}")
+
+
+def describe(stack: Expansion, node: Node, definition: Definition, lineage: Lineage) -> None:
+    """Fill in the record that a new resource would have."""
+    resource_type, planned, findings = node.type, node.planned, list[Finding]()
+    planned.deletion_policy, planned.metadata = (
+        definition.deletion_policy,
+        definition.metadata or {},
+    )
+    if definition.external_id is not None:
+        mark(planned, resource_type, definition, {})
+        _describe_external(stack, node, definition)
+        return
+    shared = resource_type.name in definition.checked
+    planned.properties = properties = checked_properties(
+        resource_type, definition, findings, stack.lookups
+    )
+    mark(planned, resource_type, definition, properties)
+    if node.record and given_secrets(node.record):
+        keep_former(planned, node.record, stack.context.view.secrets)
+    take_as_secret(stack.context.view, definition, declared_secrets(resource_type, properties))
+    stack.context.view.secrets.learn(planned.secrets or ())
+    if isinstance(definition.properties, Unknown):
+        return
+    if not shared and not any_error(findings):
+        findings += resource_type.check(properties, stack.lookups)
+    if definition.deletion_policy == "Snapshot" and not resource_type.can_snapshot:
+        findings.append(Finding([], f"{planned.written_type} has no Snapshot deletion_policy"))
+    if definition.update_policy and not resource_type.update_policy and not resource_type.inert:
+        findings.append(Finding([], f"{planned.written_type} takes no update_policy"))
+    if findings:
+        conceal_secrets(resource_type.properties, node.source.properties, node.source.prefix)
+    report(findings, node.source, stack.problems)
+    if any_error(findings):
+        definition.checked.clear()
+    elif isinstance(resource_type, Container):
+        planned.physical_id = id_from(planned.token)
+        if isinstance(resource_type, RemoteStack):
+            _describe_remote(stack, node, resource_type, lineage)
+    else:
+        planned.attributes = resource_type.predict(properties)
+
+
+def _describe_external(stack: Expansion, node: Node, definition: Definition) -> None:
+    planned, kind, location = node.planned, node.type.kind, node.source.location
+    if not isinstance(definition.external_id, str | int) or isinstance(node.type, Container):
+        message = "external_id must be text that is known in advance, and no group or stack's"
+        stack.problems.error(location, message)
+        return
+    planned.external, planned.physical_id = True, str(definition.external_id)
+    if node.record and node.record.external and node.record.physical_id != planned.physical_id:
+        stack.problems.error(location, "external_id cannot change", "rename the resource")
+    if kind:
+        found = stack.lookups.catalog.resolve(kind, planned.physical_id)
+        if isinstance(found, dict):
+            planned.attributes = node.type.attributes_of(found)
+        else:
+            stack.problems.error(location, f"external_id: {found}")
+
+
+def _describe_remote(
+    stack: Expansion, node: Node, resource_type: RemoteStack, lineage: Lineage
+) -> None:
+    text, region = (
+        node.planned.properties["template"],
+        resource_type.region(node.planned.properties),
+    )
+    if not is_known([text, region]):
+        node.deferred = "its template"
+        return
+    node.planned.region = region or lineage.region
+    with stack.problems.included_from(node.source.location):
+        name = f"{lineage.files[-1]}#{node.address.name}"
+        node.template = stack.context.library.inline(text, name, stack.problems)
+    if node.template is None:
+        node.deferred = "its template"
+
+
+def check_change(stack: Expansion, node: Node) -> None:
+    """Refuse what the type or the environment forbids."""
+    if not node.causes or node.record is None:
+        return
+    frozen = [name for name, schema in node.type.properties.items() if schema.immutable]
+    if node.template and node.type is NESTED:
+        frozen = [name for name, known in node.template.parameters.items() if known.immutable]
+    for cause in node.causes:
+        if not cause.property or not cause.certain or node.record.never_created:
+            continue
+        why = f"{cause.property} cannot be changed" if cause.property in frozen else None
+        if not why and not node.replaces:
+            old, new = node.record.properties, node.planned.properties
+            why = node.type.refusal(cause.property, old, new)
+        if why:
+            stack.problems.error(node.source.locate([cause.property]), f"{node.address}: {why}")
+    restricted = stack.context.environment.restricted_actions(node.address)
+    if node.action in restricted and node.certain:
+        why = ", ".join(c.property or c.note or "" for c in node.causes)
+        message = f"restricted_actions forbids to {node.action} {node.address} ({why})"
+        stack.problems.error(node.source.location, message)
+
+
+def any_error(findings: list[Finding]) -> bool:
+    return any(found.severity is Severity.ERROR for found in findings)

@@ -1,0 +1,1 @@
+"""Finds a plan its hosts, its batches and its order, within the cloud's capacity and quotas."""

@@ -1,0 +1,358 @@
+"""Places a plan's servers, and the way there: old and new stand together for a while."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from hotseat.diagnostics import Problems
+from hotseat.placement.analysis.explain import demand_of
+from hotseat.placement.model import (
+    Allowed,
+    Answer,
+    Infeasible,
+    Objective,
+    Origin,
+    Placed,
+    Undecided,
+)
+from hotseat.placement.solve import place
+from hotseat.placement.verify import Violation, violations
+from hotseat.plan.graph import Action, Cause, Node
+from hotseat.plan.planner import Plan
+from hotseat.plan.rules.seats import Seat, problem_of
+from hotseat.plan.schedule.batches import Roll, find_rolls, outermost, schedule
+from hotseat.plan.schedule.capacity import Capacity
+from hotseat.plan.schedule.early_deletions import widen_clearings
+from hotseat.plan.schedule.quota import fit_quotas
+from hotseat.resources.base import Effect, Succession
+
+
+@dataclass(frozen=True, slots=True)
+class Preferences:
+    objective: Objective = Objective.SPREAD
+    time_limit: float = 20.0
+    may_move: bool = False
+    """Whether standing servers may migrate to meet a new rule."""
+    prefer: Mapping[str, str] = field(default_factory=dict)
+    """Hosts by address, from an earlier plan."""
+    pin: Mapping[str, str] = field(default_factory=dict)
+    """The same, where no other host will do."""
+    avoid: Collection[str] = ()
+    """Hosts that have just refused a server. They are used only if nothing else will do."""
+
+
+def find_transition(
+    plan: Plan, capacity: Capacity, preferences: Preferences, problems: Problems
+) -> None:
+    """Give the plan its answer and, if it is placed, its hosts and batches."""
+    began = time.perf_counter()
+    rolls = find_rolls(plan.nodes)
+    if refusal := fit_quotas(plan, rolls, capacity.inventory.quotas, capacity.quota_used):
+        plan.answer = refusal
+    elif not capacity.inventory.hosts:
+        from hotseat.plan.schedule.without_hosts import place_without_hosts
+
+        plan.answer = place_without_hosts(plan, capacity, problems, preferences.time_limit)
+    elif plan.seats:
+        plan.answer = _Transition(plan, capacity, rolls, preferences, problems).find()
+    if isinstance(plan.answer, Placed):
+        widen_clearings(plan, rolls, problems)
+        schedule(plan.nodes, rolls)
+    plan.solve_seconds = time.perf_counter() - began
+
+
+class _Transition:
+    def __init__(
+        self,
+        plan: Plan,
+        capacity: Capacity,
+        rolls: Sequence[Roll],
+        preferences: Preferences,
+        problems: Problems,
+    ) -> None:
+        self._plan, self._preferences, self._problems = plan, preferences, problems
+        self._inventory, self._names_hosts = (
+            capacity.inventory,
+            plan.lookups.catalog.rights.sees_all,
+        )
+        self._deadline = time.monotonic() + preferences.time_limit
+        self._in_roll = outermost(rolls)
+        self._records = {record.token: record for record in plan.state.records}
+        self._nodes = {seat: node for node, seat in plan.seats.items()}
+        stack_id = plan.request.stack_id
+        self._before = {s.token: s for s in capacity.seats if s.stack_id == stack_id and s.host}
+        self._standing = [seat for seat in capacity.seats if seat.stack_id != stack_id]
+        self._arriving: list[Seat] = []
+        self._leaving: list[Seat] = []
+        self._predecessors: dict[Seat, Seat] = {}
+        self._prefer = {seat.address: seat.host for seat in capacity.promised} | {
+            **preferences.prefer
+        }
+        self._sort_seats()
+
+    def _sort_seats(self) -> None:
+        unclaimed = dict(self._before)
+        going = {record.token for record in self._plan.removed}
+        for node, seat in self._plan.seats.items():
+            earlier = unclaimed.pop(seat.token, None)
+            if earlier and (earlier.demand == seat.demand or not node.interrupts):
+                seat.host, seat.demand = earlier.host, earlier.demand
+                self._standing.append(seat)
+                continue
+            seat.prefer = earlier.host if earlier else self._prefer.get(node.address)
+            self._arriving.append(seat)
+        for node, seat in self._plan.seats.items():
+            if node.record and node.replaces and node.record.token in unclaimed:
+                going.add(node.record.token)
+                self._predecessors[seat] = unclaimed[node.record.token]
+        for token, seat in unclaimed.items():
+            seat.key = f"{seat.address} (old {token[:6]})"
+            (self._leaving if token in going else self._standing).append(seat)
+
+    def find(self) -> Answer:
+        if refusal := self._mend_standing():
+            return refusal
+        if not self._arriving:
+            return Placed({})
+        if avoid := self._preferences.avoid:
+            whole = self._inventory
+            hosts = [replace(h, enabled=False) if h.name in avoid else h for h in whole.hosts]
+            self._inventory = replace(whole, hosts=hosts)
+            if not isinstance(self._solve(self._standing, self._arriving), Placed):
+                self._inventory = whole
+        answer = self._at_once(self._standing, self._arriving, self._leaving)
+        if not isinstance(answer, Placed) and self._leaving:
+            answer = self._solve(self._standing, self._arriving, explain=True)
+            if isinstance(answer, Placed):
+                answer = self._step_by_step(answer)
+        if isinstance(answer, Placed):
+            self._seat(self._arriving, answer)
+        return answer
+
+    def _solve(
+        self,
+        standing: Sequence[Seat],
+        arriving: Sequence[Seat],
+        leaving: Sequence[Seat] = (),
+        *,
+        beside: bool = False,
+        explain: bool = False,
+    ) -> Answer:
+        seats = [*standing, *arriving]
+        problem = problem_of(
+            self._inventory, seats, leaving, expected=self._arriving, beside=beside
+        )
+        if pin := self._preferences.pin:
+            by_host = defaultdict(list)
+            for seat in arriving:
+                by_host[pin.get(seat.address, "")].append(seat.key)
+            pins = [Allowed(frozenset([h]), k, Origin(""), "the plan") for h, k in by_host.items()]
+            problem = replace(problem, rules=[*problem.rules, *pins])
+        problem = replace(problem, names_hosts=self._names_hosts)
+        left = max(self._deadline - time.monotonic(), 0.01)
+        # A try that may fail leaves time for the next.
+        time_limit = left if explain else left / 3
+        objective = self._preferences.objective
+        return place(problem, objective=objective, time_limit=time_limit, explain=explain)
+
+    def _at_once(
+        self, standing: Sequence[Seat], arriving: Sequence[Seat], leaving: Sequence[Seat]
+    ) -> Answer:
+        """Place the new while all the old still stand, each near its predecessor if it can be."""
+        if not leaving:
+            return self._solve(standing, arriving, explain=arriving is self._arriving)
+        if any(not m.group_rule.by_nova for seat in leaving for m in seat.memberships):
+            answer = self._solve(standing, arriving, leaving, beside=True)
+            if isinstance(answer, Placed):
+                return answer
+        return self._solve(standing, arriving, leaving)
+
+    def _seat(self, seats: Sequence[Seat], answer: Placed) -> None:
+        for seat in seats:
+            seat.host = answer.hosts[seat.key]
+            earlier = self._before.get(seat.token)
+            if earlier and earlier.host != seat.host:
+                self._note_move(self._nodes[seat], earlier.host, seat.host)
+
+    def _note_move(self, node: Node, source: str | None, target: str | None) -> None:
+        if self._names_hosts:
+            cause = Cause(Effect.UPDATE, "host", source, target)
+        else:
+            cause = Cause(Effect.UPDATE, "host", note="it moves to another host")
+        node.causes = [*node.causes, cause]
+        for address in node.address.lineage():
+            enclosing = self._plan.lookups.nodes[address]
+            if enclosing.action is Action.KEEP:
+                enclosing.action = Action.UPDATE
+
+    def _step_by_step(self, final: Placed) -> Answer:
+        """There is no room for all at once: first what is in no roll, then each roll's batches.
+
+        A roll counts on no room that another roll frees, since the two may run in either order.
+        """
+        for seat, predecessor in self._predecessors.items():
+            seat.prefer = seat.prefer or predecessor.host
+        rolling = [seat for seat in self._arriving if self._nodes[seat] in self._in_roll]
+        first = [seat for seat in self._arriving if self._nodes[seat] not in self._in_roll]
+        protected = {self._predecessors[seat] for seat in rolling if seat in self._predecessors}
+        protected |= {self._before[s.token] for s in rolling if s.token in self._before}
+        self._leaving += [seat for seat in protected if seat not in self._leaving]
+        for seat in protected:
+            seat.key = f"{seat.address} (old {seat.token[:6]})"
+        free = [seat for seat in self._leaving if seat not in protected]
+        if first and not self._step(first, free):
+            return Undecided("the stack fits, but no order was found in which to get there")
+        by_member: dict[Node, list[Seat]] = defaultdict(list)
+        for seat in rolling:
+            by_member[self._in_roll[self._nodes[seat]][1]].append(seat)
+        for roll in dict.fromkeys(self._in_roll[self._nodes[seat]][0] for seat in rolling):
+            if refusal := self._roll(roll, by_member, free):
+                return refusal
+        return replace(final, hosts={seat.key: seat.host or "" for seat in self._arriving})
+
+    def _step(self, arriving: Sequence[Seat], expendable: Sequence[Seat]) -> bool:
+        """Seat these, deleting first as few of the expendable as it takes."""
+        answer = self._at_once(self._standing, arriving, self._leaving)
+        if not isinstance(answer, Placed) and expendable:
+            gone = set(expendable)
+            rest = [seat for seat in self._leaving if seat not in gone]
+            answer = self._at_once(self._standing, arriving, rest)
+            if isinstance(answer, Placed):
+                self._clear_way(arriving, answer, expendable, rest)
+        if not isinstance(answer, Placed):
+            return False
+        for seat in arriving:
+            seat.host = answer.hosts[seat.key]
+        self._standing += arriving
+        return True
+
+    def _clear_way(
+        self,
+        arriving: Sequence[Seat],
+        answer: Placed,
+        expendable: Sequence[Seat],
+        rest: Sequence[Seat],
+    ) -> None:
+        """Have each new server wait for the old ones that stand in its way."""
+        old = {seat.key: seat for seat in expendable}
+        new = {seat.key: seat for seat in arriving}
+        successors = {before: seat for seat, before in self._predecessors.items()}
+        seats, leaving = [*self._standing, *arriving], [*rest, *expendable]
+        problem = problem_of(self._inventory, seats, leaving, expected=self._arriving)
+        resized = {seat.token for seat in self._arriving}
+        for broken in violations(problem, answer.hosts):
+            blocked = [new[key] for key in broken.servers if key in new]
+            hosts = {answer.hosts[seat.key] for seat in blocked}
+            blocking = [old[key] for key in broken.servers if key in old]
+            blocking = blocking or [seat for seat in expendable if seat.host in hosts]
+            for blocker in blocking:
+                if blocker.token in resized:
+                    continue
+                for seat in blocked:
+                    node = self._nodes[seat]
+                    node.clears = [*node.clears, self._records[blocker.token]]
+                successor = self._nodes.get(successors.get(blocker, blocker))
+                if successor and successor.succession is not Succession.DELETE_FIRST:
+                    successor.delete_first("there is no room for old and new together")
+
+    def _roll(
+        self, roll: Roll, by_member: Mapping[Node, list[Seat]], free: Sequence[Seat]
+    ) -> Answer | None:
+        roll.batches, waiting = None, [m for batch in roll.divided() for m in batch]
+        batches: list[list[Node]] = []
+        replaced: list[Seat] = []
+        while waiting:
+            planned = replace(roll, members=waiting[: roll.batch_size]).divided()[0]
+            tries = [(planned, False), (planned[:1], False), (planned[: roll.slack], True)]
+            for batch, may_stop in tries:
+                seats = [seat for member in batch for seat in by_member.get(member, ())]
+                old = [self._predecessors.get(s) or self._before.get(s.token) for s in seats]
+                own = [seat for seat in old if seat]
+                # A resized server, and one that is deleted first anyway, makes its own room.
+                stopping = [
+                    before
+                    for seat, before in zip(seats, old, strict=True)
+                    if before and (may_stop or self._makes_own_room(seat, before))
+                ]
+                if batch and (not seats or self._step(seats, [*stopping, *free])):
+                    break
+            else:
+                return self._stuck(roll, waiting[0], first=not batches)
+            batches.append(batch)
+            waiting = waiting[len(batch) :]
+            self._leaving = [seat for seat in self._leaving if seat not in own]
+            for seat, before in zip(seats, old, strict=True):
+                node = self._nodes[seat]
+                if before and node.replaces:
+                    node.causes = [replace(cause, certain=True) for cause in node.causes]
+                if before and (before.host != seat.host or before.demand != seat.demand):
+                    replaced.append(before)
+        self._leaving += replaced
+        roll.batches = batches
+        return None
+
+    def _makes_own_room(self, seat: Seat, before: Seat) -> bool:
+        return seat.token == before.token or self._nodes[seat].succession is Succession.DELETE_FIRST
+
+    def _stuck(self, roll: Roll, member: Node, *, first: bool) -> Answer:
+        group, floor = roll.group.address, len(roll.group.children) - roll.slack
+        if roll.slack or not first:
+            return Undecided(f"the stack fits, but no order was found in which to roll {group}")
+        seats = [self._plan.seats[node] for node in member.walk() if node in self._plan.seats]
+        seats = [seat for seat in seats if seat.host is None]
+        answer = self._solve(self._standing, seats, self._leaving, beside=True, explain=True)
+        if not isinstance(answer, Infeasible):
+            return Undecided(f"no room was found in time for a spare member of {group}")
+        own = {self._predecessors.get(seat) for seat in seats}
+        rest = [seat for seat in self._leaving if seat not in own]
+        fixes = list(answer.fixes)
+        if isinstance(self._at_once(self._standing, seats, rest), Placed):
+            fixes.insert(0, f"lower min_in_service of {group} to {floor - 1}")
+        reason = f"{group} must keep {floor} in service, so it needs room for one more"
+        return replace(answer, reason=f"{reason}: {answer.reason}", fixes=fixes)
+
+    def _mend_standing(self) -> Answer | None:
+        """Move servers back into their rules if they were moved out; refuse a rule that is new."""
+        own = {seat.key: seat for seat in self._standing if seat in self._nodes}
+        changed = {key for key, seat in own.items() if self._has_new_rules(seat)}
+        strayed = {key for key, seat in own.items() if self._before[seat.token].reserved_host}
+        if self._plan.request.sizes or self._plan.rollback or not (changed or strayed):
+            return None
+        problem = problem_of(self._inventory, self._standing, expected=self._arriving)
+        broken = [v for v in violations(problem, {}, strict=True) if v.rule is not None]
+        broken = [v for v in broken if (changed | strayed).intersection(v.servers)]
+        if not broken:
+            return None
+        new_rules = [v for v in broken if not strayed.intersection(v.servers)]
+        if new_rules and not self._preferences.may_move:
+            return self._refuse_rule(new_rules[0])
+        from hotseat.plan.schedule.repairs import mending_moves
+
+        for move in mending_moves(problem, self._standing, only=own):
+            if seat := own.get(move.server):
+                seat.host = move.target
+                self._note_move(self._nodes[seat], move.source, move.target)
+        mended = problem_of(self._inventory, self._standing, expected=self._arriving)
+        for left in violations(mended, {}, strict=True):
+            if left.rule and (changed | strayed).intersection(left.servers):
+                if not strayed.intersection(left.servers):
+                    return self._refuse_rule(left)
+                self._problems.warn(left.rule.origin.location, f"still broken: {self._told(left)}")
+        return None
+
+    def _has_new_rules(self, seat: Seat) -> bool:
+        before = self._before[seat.token]
+        return (seat.memberships, seat.restrictions) != (before.memberships, before.restrictions)
+
+    def _told(self, broken: Violation) -> str:
+        assert broken.rule is not None
+        return broken.message if self._names_hosts else f"it asks for {demand_of(broken.rule)}"
+
+    def _refuse_rule(self, broken: Violation) -> Infeasible:
+        assert broken.rule is not None
+        rule = broken.rule.origin.address
+        reason = f"servers that stand already break {rule}: {self._told(broken)}"
+        if not self._preferences.may_move:
+            reason += ". They stay where they are unless --rebalance lets them migrate"
+        return Infeasible(reason, [broken.rule])
