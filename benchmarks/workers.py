@@ -23,7 +23,7 @@ from pathlib import Path
 
 import requests
 
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.home import HomeWorkspace
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples"))
 from serve_cluster import Postgres, running
@@ -77,7 +77,7 @@ class Cluster:
         self.parts, self.postgres, self.log = parts, postgres, log
         settings = {"HOTSEAT_HOME": str(home), "HOTSEAT_DATABASE_URL": postgres.url}
         self.environment = os.environ | settings
-        self.workspace = parts.enter_context(Workspace.from_environment(settings))
+        self.workspace = parts.enter_context(HomeWorkspace.from_environment(settings))
         self.url = self.start("serve", "--no-auth", "--port", 0, "--operations", 0)[1]["url"]
         self.workers = []
 

@@ -12,8 +12,9 @@ _HOMES = {
     "engine.stacks.submit": ("apply",),
     "engine.stacks.actions": ("delete",),
     "engine.files": ("load",),
-    "engine.stacks.plan": ("Proposal", "Refused", "place", "plan_stack"),
-    "engine.workspace": ("Workspace",),
+    "engine.stacks.plan": ("Proposal", "Refused", "plan_stack"),
+    "engine.trial": ("place",),
+    "engine.home": ("Workspace",),
     "clouds.interface": ("CloudError", "Kind"),
     "resources.base": ("Effect", "ResourceType"),
     "resources.step": ("ResourceFailed", "Step"),
@@ -31,4 +32,6 @@ __all__ = sorted(_HOME_OF)
 def __getattr__(name: str) -> Any:
     if name not in _HOME_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)
+    module = import_module(f"{__name__}.{_HOME_OF[name]}")
+    # Of the kinds of workspace, a program can open only that of a home.
+    return getattr(module, "HomeWorkspace" if name == "Workspace" else name)

@@ -9,12 +9,21 @@ import hotseat as package
 from hotseat import Kind, apply
 from hotseat.engine.stacks import actions, heal
 from hotseat.engine.stacks.check import check_and_mark
-from hotseat.engine.stacks.submit import submit
-from hotseat.store.lease import QUEUED, this_runner
+from hotseat.store.lease import this_runner
 from support.cloud_stacks import routed_lan
 from support.harness import hosts
 from support.service import eventually, serving
-from support.stacks import attr, probe, proposal_for, ref, resource, scaling_group, server, stack
+from support.stacks import (
+    attr,
+    enqueue,
+    probe,
+    proposal_for,
+    ref,
+    resource,
+    scaling_group,
+    server,
+    stack,
+)
 
 DISK = resource("OS::Cinder::Volume", size=1)
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIBERERERERERERERERERERERERERERERERERERERERER"
@@ -209,7 +218,7 @@ class TestAPlanIsAPromise:
         self, hotseat, workspace, cloud, plan
     ):
         hotseat.up(stack(vm=server()))
-        queued, _ = submit(workspace, plan(stack(vm=server(), disk=DISK)), QUEUED)
+        queued = enqueue(workspace, plan(stack(vm=server(), disk=DISK)))
         cloud.fail_hosts([hotseat.hosts()["vm"]])
         ended = actions.carry_on(workspace, workspace.store.take(queued.id, this_runner()))
         assert ended.reason == "the plan did not show that vm would go; plan again"

@@ -10,12 +10,12 @@ import pytest
 
 from hotseat.clouds.interface import Kind, NoReply
 from hotseat.engine.stacks.actions import carry_on
-from hotseat.engine.stacks.submit import submit
 from hotseat.execution.supervision import Superseded
-from hotseat.store.lease import QUEUED, this_runner
+from hotseat.store.lease import this_runner
 from support.harness import hosts
 from support.stacks import (
     bring_up,
+    enqueue,
     eventually,
     policy,
     probe,
@@ -174,7 +174,7 @@ def test_a_create_whose_reply_is_lost_is_found_and_not_made_again(hotseat, watch
 def queue_two_that_fill_the_cloud(hotseat, workspace):
     hotseat.cloud(hosts(1, 1, vcpus=2))
     file = hotseat.write("main.yaml", stack(vm=server()))
-    return [submit(workspace, proposal_for(workspace, file, name), QUEUED)[0] for name in "ab"]
+    return [enqueue(workspace, proposal_for(workspace, file, name)) for name in "ab"]
 
 
 def take_up(workspace, queued):

@@ -7,6 +7,7 @@ import pytest
 from hotseat.resources.record import State
 from hotseat.store.lease import QUEUED, SILENT_SECONDS, describe, is_running, this_runner
 from hotseat.store.model import Stack
+from hotseat.store.operation import Operation
 
 PID, STARTED, NAMESPACE, HOST = this_runner().split(" ", 3)
 LONG_AGO = SILENT_SECONDS + 1
@@ -14,7 +15,9 @@ LONG_AGO = SILENT_SECONDS + 1
 
 def run_by(runner, silent_for=0, state=State.IN_PROGRESS):
     heartbeat = time.time() - silent_for
-    return Stack("id", "one", "", "", "", "", state=state, runner=runner, heartbeat=heartbeat)
+    return Stack(
+        "id", "one", "", "", "", "", Operation(state=state), runner=runner, heartbeat=heartbeat
+    )
 
 
 @pytest.mark.skipif(STARTED == "-", reason="this system has no /proc")

@@ -13,7 +13,7 @@ from hotseat.api.service import open_service
 from hotseat.api.settings import Limits, Settings
 from support.harness import hosts
 from support.mutation import ODD_VALUES, Crashes, mangled, mutated, rounds
-from support.stacks import ref, resource, server, stack
+from support.stacks import Unserved, ref, resource, server, stack
 
 TEMPLATE = {"heat_template_version": "2021-04-16"} | stack(
     {"size": {"get_attr": ["web", "current_size"]}},
@@ -64,14 +64,11 @@ QUERIES = ("limit", "marker", "sort_keys", "sort_dir", "nested_depth", "with_att
 QUERIES += ("tags", "name", "server", "server_id", "place", "lose", "after", "address", "last")
 
 
-class AtOnce:
-    """A dispatcher that runs each operation before the reply, so that a seed gives one story."""
+class AtOnce(Unserved):
+    """A queue that runs each operation before the reply, so that a seed gives one story."""
 
     def __init__(self, tenants):
         self.wake = tenants.run
-
-    def enqueue(self, stack_id, connection):
-        pass
 
 
 async def status_of(app, method, path, query, body):

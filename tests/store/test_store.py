@@ -9,13 +9,15 @@ from sqlalchemy import create_engine, event
 from hotseat.address import Address
 from hotseat.diagnostics import Location
 from hotseat.placement.model import Level, Origin
+from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
 from hotseat.plan.rules.seats import GroupRule, Membership, Restriction, Seat
 from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
 from hotseat.store import codec, tables
 from hotseat.store.database import migrate
-from hotseat.store.model import Event, Fenced, Operation, Stack, Stale
+from hotseat.store.model import Event, Fenced, Prior, Stack, Stale
+from hotseat.store.operation import Scaling
 from hotseat.store.store import JournalBatch, Reservation
 from support.stacks import probe, stack
 
@@ -114,11 +116,14 @@ def test_a_stack_that_changed_since_it_was_read_is_not_begun(store):
 
 def test_an_undoable_operation_keeps_the_goal_that_it_found(store):
     owner = begun(store, goal=Goal("first"))
-    store.begin(owner, goal=Goal("second"), operation=Operation(is_undoable=True))
-    assert store.goal(owner.id).template == "second"
-    assert store.prior(owner.id)[0].template == "first"
-    store.begin(owner, operation=(scaling := Operation()))
-    assert (store.operation(owner.id), store.prior(owner.id)) == (scaling, (None, []))
+    owner.operation, owner.outputs = owner.operation.then_build(), {"size": 1}
+    store.begin(owner, goal=Goal("second"), consent=(consent := Consent(frozenset("a"))))
+    assert (store.goal(owner.id).template, store.consent(owner.id)) == ("second", consent)
+    assert store.prior(owner.id) == Prior(Goal("first"), [], {"size": 1}, [])
+    owner.operation = owner.operation.then_scale(Scaling("web", 2))
+    store.begin(owner, consent=Consent())
+    assert (store.consent(owner.id), store.prior(owner.id).goal) == (Consent(), None)
+    assert store.stack(owner.id).operation == owner.operation
 
 
 class TestAStoreThatCannotBeUsed:

@@ -5,7 +5,7 @@ from collections import Counter
 
 from hotseat.clouds.interface import Kind
 from hotseat.clouds.local.cloud import LocalCloud
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.home import HomeWorkspace
 
 
 class Crash(Exception):
@@ -95,6 +95,6 @@ class Fuse:
 
 def watched_workspace(home):
     cloud = FaultyCloud(home)
-    return Workspace(
+    return HomeWorkspace(
         home, database_url=os.environ.get("HOTSEAT_DATABASE_URL"), connect=lambda name: cloud
     ), cloud

@@ -11,7 +11,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 from hotseat.clouds.interface import Kind
 from hotseat.clouds.local.ledger import Ledger
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.home import HomeWorkspace
 from support.stacks import bring_up, eventually
 
 
@@ -58,7 +58,7 @@ def building(hotseat, template):
     file = hotseat.write("main.yaml", template)
 
     def up():
-        with Workspace.from_environment() as workspace:
+        with HomeWorkspace.from_environment() as workspace:
             return bring_up(workspace, file)
 
     with ThreadPoolExecutor(1) as pool:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hotseat.cli.main import run
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.home import HomeWorkspace
 
 HEADER = "heat_template_version: 2021-04-16\n"
 
@@ -131,4 +131,4 @@ class Hotseat:
 
     def workspace(self):
         """For reaching behind the command: to the store, or to `.local_cloud()`."""
-        return Workspace.from_environment()
+        return HomeWorkspace.from_environment()

@@ -9,7 +9,7 @@ import requests
 from hotseat.api.server import Server
 from hotseat.api.service import TOKEN_FILE, open_service
 from hotseat.api.settings import Settings
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.home import HomeWorkspace
 
 
 class Client(requests.Session):
@@ -37,7 +37,7 @@ class Client(requests.Session):
 @contextmanager
 def serving(home, database_url=None, **settings):
     """Gives a Client that holds the server's own token, if there is one."""
-    with Workspace(home, database_url=database_url) as shared:
+    with HomeWorkspace(home, database_url=database_url) as shared:
         service = open_service(shared, Settings(**settings))
         server = Server(service, "127.0.0.1", 0)
         thread = threading.Thread(target=server.run)

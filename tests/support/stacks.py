@@ -2,7 +2,9 @@
 
 import time
 from dataclasses import replace
+from unittest import mock
 
+from hotseat.engine.dispatch import Queue
 from hotseat.engine.files import load, read_file
 from hotseat.engine.stacks.plan import propose, stack_named
 from hotseat.engine.stacks.submit import apply
@@ -74,3 +76,22 @@ def proposal_for(workspace, file, name="main", **options):
 
 def bring_up(workspace, file, name="main", **options):
     return apply(workspace, proposal_for(workspace, file, name, **options))
+
+
+class Unserved(Queue):
+    """A queue that no worker listens to."""
+
+    def start(self):
+        pass
+
+    def wake(self, stack_id):
+        pass
+
+    def stop(self):
+        pass
+
+
+def enqueue(workspace, proposal):
+    """Store the operation as the service would, and leave it for whoever takes it."""
+    with mock.patch.object(workspace, "dispatcher", Unserved()):
+        return apply(workspace, proposal)

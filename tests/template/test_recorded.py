@@ -12,10 +12,11 @@ from pathlib import Path
 import pytest
 
 from hotseat.diagnostics import InvalidInput
+from hotseat.engine.home import HomeWorkspace
 from hotseat.engine.signals.receive import send_signal
 from hotseat.engine.stacks.plan import propose, stack_named
 from hotseat.engine.stacks.submit import apply
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.views.stack import stack_view
 from hotseat.plan.goal import Goal
 from hotseat.store.model import Options
 from hotseat.template.values import is_known
@@ -31,7 +32,7 @@ CASES = read_cases(Path(__file__).with_name("recorded.jsonl"))
 
 @pytest.fixture(scope="module")
 def workspace(tmp_path_factory):
-    with Workspace(tmp_path_factory.mktemp("home")) as opened:
+    with HomeWorkspace(tmp_path_factory.mktemp("home")) as opened:
         yield opened
 
 
@@ -54,7 +55,7 @@ def replay(workspace, case):
             continue
         outcome = {"result": "ok"}
         if len(case["steps"]) > 1 or not is_known(values):
-            shown = stack.show(workspace, apply(workspace, proposal) if proposal else stack)
+            shown = stack_view(workspace, apply(workspace, proposal) if proposal else stack)
             values, failing = shown["outputs"], shown["output_errors"]
             top = [each for each in shown["resources"] if "/" not in each["address"]]
             before, ids = ids, {each["address"]: each["physical_id"] for each in top}

@@ -7,8 +7,8 @@ from hotseat.api.auth.caller import Authority, OwnToken, own_token
 from hotseat.api.rate_limit import RateLimiter
 from hotseat.api.settings import Settings
 from hotseat.engine.access.tenants import Tenants
-from hotseat.engine.dispatch import Dispatcher
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.dispatch import Queue
+from hotseat.engine.home import HomeWorkspace
 from hotseat.worker.thread_queue import ThreadQueue
 
 TOKEN_FILE = "token"
@@ -21,13 +21,13 @@ Observer = Callable[[str, str, int, float], None]
 class Service:
     settings: Settings
     tenants: Tenants
-    dispatcher: Dispatcher
+    dispatcher: Queue
     authority: Authority
     rate_limiter: RateLimiter
     observers: list[Observer] = field(default_factory=list)
 
 
-def open_service(shared: Workspace, settings: Settings) -> Service:
+def open_service(shared: HomeWorkspace, settings: Settings) -> Service:
     tenants = Tenants(shared)
     authority = _authority(tenants, settings)
     rate_limiter = RateLimiter(settings.limits.changes_per_second)
@@ -43,7 +43,7 @@ def _authority(tenants: Tenants, settings: Settings) -> Authority:
     return OwnToken(token, tenants.shared.cloud)
 
 
-def _dispatcher(tenants: Tenants, settings: Settings) -> Dispatcher:
+def _dispatcher(tenants: Tenants, settings: Settings) -> Queue:
     if tenants.shared.database_url:
         from hotseat.worker.postgres_queue import PostgresQueue
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hotseat.engine.workspace import LOCAL
+from hotseat.store.model import LOCAL
 
 DEFAULT_PORT = 8004
 

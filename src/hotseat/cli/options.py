@@ -10,7 +10,7 @@ import click
 
 from hotseat.cli import complete
 from hotseat.cli.render.screen import Screen
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.home import HomeWorkspace
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,7 +25,7 @@ def command(name: str | None = None) -> Callable[[Callable[..., None]], click.Co
             screen: Screen = ctx.obj
             screen.as_json = as_json or ctx.find_root().params.get("as_json", False)
             _refuse_accidents(ctx)
-            with Workspace.from_environment() as workspace:
+            with HomeWorkspace.from_environment() as workspace:
                 function(screen, workspace, **arguments)
 
         built = click.command(name)(with_context)

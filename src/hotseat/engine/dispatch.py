@@ -1,36 +1,50 @@
-"""Hands a stored operation to whoever will run it, so that a request need not wait for it."""
+"""Who runs an operation once it is stored: the caller, or a worker, so that no request waits."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING
+
+from hotseat.store.lease import QUEUED, this_runner
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-T = TypeVar("T")
-Also: TypeAlias = Callable[["Connection"], None]
+
+class Dispatcher:
+    """Runs each operation in the thread that began it."""
+
+    @property
+    def runner(self) -> str:
+        """Who holds a stack from the moment at which its operation is stored."""
+        return this_runner()
+
+    def enqueue(self, stack_id: str, connection: "Connection") -> None:
+        """Called inside the transaction that stores the operation, which may yet roll back."""
+
+    def dispatch(self, stack_id: str, run_here: Callable[[], object]) -> None:
+        """Called once that transaction has been committed."""
+        run_here()
 
 
-class Dispatcher(Protocol):
+class Queue(Dispatcher, ABC):
     """A job carries only the stack's id, since the store says what is to be done.
 
     Every method may be called from several threads at once.
     """
 
+    @property
+    def runner(self) -> str:
+        return QUEUED
+
+    def dispatch(self, stack_id: str, run_here: Callable[[], object]) -> None:
+        self.wake(stack_id)
+
+    @abstractmethod
     def start(self) -> None: ...
 
-    def enqueue(self, stack_id: str, connection: "Connection") -> None:
-        """Called inside the transaction that stores the operation, which may yet roll back."""
+    @abstractmethod
+    def wake(self, stack_id: str) -> None: ...
 
-    def wake(self, stack_id: str) -> None:
-        """Called once that transaction has been committed."""
-
+    @abstractmethod
     def stop(self) -> None:
         """Leave whatever is unfinished for the next runner."""
-
-
-def hand_over(dispatcher: Dispatcher, stack_id: str, store: Callable[[Also], T]) -> T:
-    """`store` writes the operation with the runner QUEUED, and passes its argument as `also`."""
-    stored = store(partial(dispatcher.enqueue, stack_id))
-    dispatcher.wake(stack_id)
-    return stored

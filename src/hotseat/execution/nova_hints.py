@@ -142,7 +142,7 @@ async def tidy(run: Run) -> None:
         if not await calls.call(cloud.lacks, "hosts"):
             return
         owners: list[str | None] = [run.stack.id]
-        stacks = await asyncio.to_thread(run.workspace.store.stacks)
+        stacks = await asyncio.to_thread(run.store.stacks)
         # Another stack may be about to boot the first member of a group that it shares.
         if not any(is_running(other) for other in stacks if other.id != run.stack.id):
             owners.append(None)

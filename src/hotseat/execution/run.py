@@ -7,15 +7,17 @@ from typing import Any
 
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud
-from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.diagnostics import Problems
 from hotseat.execution.cloud_calls import CloudCalls
+from hotseat.execution.context import Context
 from hotseat.execution.gate import Gate
 from hotseat.execution.journal import Journal, Watch
 from hotseat.plan.evaluate.records import View
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.resources.record import Record, State, Verb
-from hotseat.store.model import Stack
+from hotseat.store.model import LOCAL, Stack
 from hotseat.template.environment import Environment
+from hotseat.template.library import Library
 
 _SIGNAL_POLL_SECONDS = 0.2
 
@@ -29,11 +31,10 @@ class Unbuildable(Exception):
 
 
 class Run:
-    def __init__(
-        self, workspace: Workspace, stack: Stack, cloud: Cloud, watch: Watch | None
-    ) -> None:
-        self.workspace, self.stack, self.cloud = workspace, stack, cloud
-        self.journal = Journal(workspace.store, stack, watch)
+    def __init__(self, context: Context, stack: Stack, cloud: Cloud, watch: Watch | None) -> None:
+        self.context, self.stack, self.cloud = context, stack, cloud
+        self.store = context.store
+        self.journal = Journal(self.store, stack, watch)
         self.calls = CloudCalls(cloud)
         self.gate = Gate(self.calls)
         self.environment: Environment | None = None
@@ -60,6 +61,15 @@ class Run:
         self._by_id = {str(r.physical_id): r for r in self.records.values() if r.physical_id}
         self.failures, self.refusals = [], {}
         self.failed.clear()
+
+    async def load_stored(self) -> None:
+        """Begin a pass that has no plan."""
+        self.load(await asyncio.to_thread(self.store.records, self.stack.id))
+        goal = await asyncio.to_thread(self.store.goal, self.stack.id)
+        if goal and goal.environments:
+            library, ignored = Library(goal.files), Problems()
+            if template := library.template(goal.template, ignored):
+                self.environment = library.environment(goal.environments, template, ignored)
 
     def add(self, record: Record) -> None:
         """Make this the current record at its address, and retire any other."""
@@ -108,7 +118,7 @@ class Run:
         """What it has been sent, by number. All who ask at about one time share one query."""
         now = time.monotonic()
         if self._signals is None or now - self._signals[0] > _SIGNAL_POLL_SECONDS / 2:
-            query = asyncio.to_thread(self.workspace.store.signals, self.stack.id)
+            query = asyncio.to_thread(self.store.signals, self.stack.id)
             self._signals = now, asyncio.ensure_future(query)
         found = await asyncio.shield(self._signals[1])
         return [(number, details) for number, token, details in found if token == record.token]

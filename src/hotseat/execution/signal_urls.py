@@ -14,7 +14,7 @@ from ipaddress import IPv4Address
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
-from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.execution.context import Context
 from hotseat.execution.run import Run
 from hotseat.plan.evaluate.records import type_of
 from hotseat.resources.container import Scaler
@@ -22,7 +22,7 @@ from hotseat.resources.record import Record
 from hotseat.resources.signals.urls import URL, SignalPath
 from hotseat.resources.step import ResourceFailed
 from hotseat.store.lease import is_running
-from hotseat.store.model import Stack
+from hotseat.store.model import LOCAL, Stack
 
 _LISTENS_AT = "signal_listener"
 SERVICES = "service"
@@ -33,7 +33,7 @@ _PORTS = range(20_000, 32_768)
 async def signal_url(run: Run, record: Record) -> str:
     """A resource keeps its URL for life, since guests and other resources hold copies."""
     if URL not in record.data:
-        base, address = await asyncio.to_thread(_whereabouts, run.workspace, run.stack)
+        base, address = await asyncio.to_thread(_whereabouts, run.context, run.stack)
         path = SignalPath(run.stack.id, record.token, secrets.token_hex(20))
         record.data[URL] = f"{base}{path}"
         if address:
@@ -43,7 +43,7 @@ async def signal_url(run: Run, record: Record) -> str:
     url: str = record.data[URL]
     run.view.secrets.keep(url)
     if run.stack.options.run_servers and run.stack.cloud == LOCAL:
-        _let_guests_reach(run.workspace, urlsplit(url))
+        _let_guests_reach(run.context, urlsplit(url))
     listen_for(run, record)
     return url
 
@@ -59,17 +59,15 @@ def listen_for(run: Run, record: Record) -> None:
     address = record.data.get(_LISTENS_AT)
     if address is None or isinstance(type_of(record), Scaler) or address in run.listening:
         return
-    from hotseat.engine.signals.listener import Listener
-
     try:
-        run.listening[address] = Listener(run.workspace, split_address(address)).stop
+        run.listening[address] = run.context.listen(address)
     except OSError as error:
         run.listening[address] = None
         message = f"cannot listen on {address} ({error.strerror}); `hotseat signal` still works"
         run.journal.tell(record, record.status, message)
 
 
-def _whereabouts(workspace: Workspace, stack: Stack) -> tuple[str, str | None]:
+def _whereabouts(context: Context, stack: Stack) -> tuple[str, str | None]:
     """What new URLs begin with, and the address to listen on if no service is behind them."""
     base = os.environ.get("HOTSEAT_SIGNAL_URL", "").rstrip("/")
     if base and not base.startswith(("http://", "https://")):
@@ -77,10 +75,10 @@ def _whereabouts(workspace: Workspace, stack: Stack) -> tuple[str, str | None]:
     if not os.environ.get("HOTSEAT_SIGNAL_LISTEN"):
         if base:
             return base, None
-        for url, service in workspace.store.entries(SERVICES).items():
+        for url, service in context.store.entries(SERVICES).items():
             if is_running(replace(stack, **service)):
                 return url, None
-    address = own_address(workspace.home)
+    address = own_address(context.home)
     if not base and split_address(address)[0] in ("0.0.0.0", "::"):
         raise ResourceFailed(f"no guest can reach {address}: set HOTSEAT_SIGNAL_URL as well")
     return base or f"http://{address}", address
@@ -129,9 +127,7 @@ def _free_port() -> int:
     raise ResourceFailed("there is no free port for signals: set HOTSEAT_SIGNAL_LISTEN")
 
 
-def _let_guests_reach(workspace: Workspace, url: SplitResult) -> None:
-    from hotseat.clouds.local.sandbox.control import expose
-
+def _let_guests_reach(context: Context, url: SplitResult) -> None:
     with suppress(ValueError):
         if url.port and IPv4Address(url.hostname).is_loopback:
-            expose(workspace.local_cloud().folder, str(url.hostname), url.port)
+            context.expose_to_guests(str(url.hostname), url.port)

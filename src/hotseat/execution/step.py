@@ -245,7 +245,7 @@ class EngineStep:
         finally:
             record.hook = None
             run.journal.note(record)
-        await asyncio.to_thread(run.workspace.store.drop_signals, cleared)
+        await asyncio.to_thread(run.store.drop_signals, cleared)
         run.cleared.add((record.address, hook))
         self.note(f"the hook {hook} is cleared")
 

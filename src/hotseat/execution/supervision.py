@@ -8,7 +8,7 @@ from typing import Any
 
 from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import CannotProceed
-from hotseat.engine.workspace import Workspace
+from hotseat.execution.context import Context
 from hotseat.execution.journal import Watch
 from hotseat.execution.run import Run
 from hotseat.execution.step import EngineStep
@@ -25,30 +25,30 @@ class Superseded(CannotProceed):
 
 
 def operate(
-    workspace: Workspace,
+    context: Context,
     stack: Stack,
     work: Callable[[Run], Awaitable[None]],
     watch: Watch | None,
 ) -> Stack:
     """`work` sets the stack's final state. An interrupted stack is left to be resumed."""
     try:
-        asyncio.run(_operate(workspace, stack, work, watch))
+        asyncio.run(_operate(context, stack, work, watch))
     except Fenced:
         raise Superseded(stack) from None
     except BaseException:
         with suppress(StoreError):
-            workspace.store.let_go(stack)
+            context.store.let_go(stack)
         raise
     return stack
 
 
 async def _operate(
-    workspace: Workspace,
+    context: Context,
     stack: Stack,
     work: Callable[[Run], Awaitable[None]],
     watch: Watch | None,
 ) -> None:
-    run = Run(workspace, stack, workspace.cloud_of(stack), watch)
+    run = Run(context, stack, context.cloud_of(stack), watch)
     writer = asyncio.create_task(run.journal.write())
     worker = asyncio.create_task(_work_and_let_go(run, work))
     try:
@@ -90,7 +90,7 @@ def _first_leaf(error: BaseException) -> BaseException:
 
 async def _delete_unrecorded(run: Run) -> None:
     """A runner that lost its turn deletes what it made that its successor will never look for."""
-    records = run.workspace.store.records(run.stack.id)
+    records = run.store.records(run.stack.id)
     parts = {part.token: part for record in records for part in record.parts.values()}
     for token, (kind, object_id) in run.journal.unconfirmed.items():
         part = parts.get(token)
@@ -135,23 +135,26 @@ def deadline_of(stack: Stack) -> float:
     return time.time() + 60 * timeout_minutes(stack)
 
 
-def announce(run: Run, state: State, reason: str = "") -> None:
-    stack = run.stack
-    stack.state, stack.reason = state, reason
+def announce(run: Run, remark: str = "") -> None:
+    """Tell where the stack's operation stands."""
     run.journal.note_stack()
-    run.journal.tell(None, stack.status, reason)
+    run.journal.tell(None, run.stack.status, remark or run.stack.reason)
 
 
 def conclude(run: Run) -> None:
-    """Give the stack its state, and leave no resource in progress."""
-    if not run.failures:
-        announce(run, State.COMPLETE)
-        return
-    first, others = run.failures[0], len(run.failures) - 1
-    for record in run.records.values():
-        if record.state is State.IN_PROGRESS:
-            run.mark(record, record.verb, State.FAILED, f"it was stopped: {first}")
-    announce(run, State.FAILED, f"{first} (and {others} more)" if others else first)
+    """End the stack's operation, and leave no resource in progress."""
+    stack = run.stack
+    if run.failures:
+        first, others = run.failures[0], len(run.failures) - 1
+        for record in run.records.values():
+            if record.state is State.IN_PROGRESS:
+                run.mark(record, record.verb, State.FAILED, f"it was stopped: {first}")
+        why = f"{first} (and {others} more)" if others else first
+        status, stack.operation = f"{stack.verb}_FAILED", stack.operation.fail(why)
+    else:
+        why, status, stack.operation = "", f"{stack.verb}_COMPLETE", stack.operation.complete()
+    run.journal.note_stack()
+    run.journal.tell(None, status, why)
 
 
 async def sweep_duplicates(run: Run) -> None:

@@ -17,7 +17,8 @@ from hotseat.plan.rules.seats import GroupRule, Membership, NamedGroup, Restrict
 from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
 from hotseat.store.encryption import Cipher
-from hotseat.store.model import Operation, Options, Scaling, Stack, StoreError
+from hotseat.store.model import Options, Stack, StoreError
+from hotseat.store.operation import Operation, Scaling
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -38,11 +39,11 @@ _STACK_DETAILS = (
     "hidden_outputs",
     "notes",
 )
-_STACK_COLUMNS = [
-    field.name
-    for field in fields(Stack)
-    if field.name not in (*_STACK_DETAILS, "options", "scaling")
-]
+_STACK_COLUMNS = (
+    *("id", "name", "owner", "cloud", "site", "project_id"),
+    *("created_at", "updated_at", "deleted_at"),
+    *("epoch", "revision", "runner", "heartbeat", "cancel"),
+)
 
 
 def _reader(read: Callable[P, T]) -> Callable[P, T]:
@@ -107,36 +108,61 @@ def _upgrade_record(record: Record) -> None:
     record.failed_check = record.failed and record.verb is Verb.CHECK and of_check
 
 
-def operation_text(operation: Operation, cipher: Cipher) -> str:
-    consent = {name: sorted(tokens) for name, tokens in asdict(operation.consent).items()}
-    return cipher.encrypt(dumps(asdict(operation) | {"consent": consent}))
+def consent_text(consent: Consent) -> str:
+    return dumps({name: sorted(tokens) for name, tokens in asdict(consent).items()})
 
 
 @_reader
-def operation_from(text: str, cipher: Cipher) -> Operation:
-    body = json.loads(cipher.decrypt(text))
-    consent = Consent(**{name: frozenset(tokens) for name, tokens in body["consent"].items()})
-    return Operation(**body | {"consent": consent})
+def consent_from(text: str) -> Consent:
+    return Consent(**{name: frozenset(tokens) for name, tokens in json.loads(text).items()})
 
 
 def stack_row(stack: Stack, cipher: Cipher) -> dict[str, Any]:
+    """The status has columns of its own only so that it can be queried."""
     details = {name: getattr(stack, name) for name in _STACK_DETAILS}
-    details["options"] = asdict(stack.options)
-    details["scaling"] = asdict(stack.scaling) if stack.scaling else None
-    row = {name: getattr(stack, name) for name in _STACK_COLUMNS}
-    row["reason"] = storable(stack.reason)
-    live_name = None if stack.deleted_at else stack.name
-    return row | {"live_name": live_name, "details": cipher.encrypt(dumps(details))}
+    details |= {"options": asdict(stack.options), "operation": asdict(stack.operation)}
+    return {name: getattr(stack, name) for name in _STACK_COLUMNS} | {
+        "verb": stack.verb,
+        "state": stack.state,
+        "reason": storable(stack.reason),
+        "live_name": None if stack.deleted_at else stack.name,
+        "details": cipher.encrypt(dumps(details)),
+    }
 
 
 @_reader
 def stack_from(row: Mapping[Any, Any], cipher: Cipher) -> Stack:
     details = json.loads(cipher.decrypt(row["details"]))
     details["options"] = Options(**details["options"])
-    details["scaling"] = Scaling(**details["scaling"]) if details["scaling"] else None
-    stack = Stack(**{name: row[name] for name in _STACK_COLUMNS}, **details)
-    stack.verb, stack.state = Verb(stack.verb), State(stack.state)
-    return stack
+    if "operation" in details:
+        details["operation"] = _operation_from(**details["operation"])
+    else:
+        status = row["verb"], row["state"], row["reason"]
+        details["operation"] = _operation_behind(*status, details.pop("scaling"))
+    return Stack(**{name: row[name] for name in _STACK_COLUMNS}, **details)
+
+
+def _operation_from(verb: str, state: str, scaling: Any, before: Any, **rest: Any) -> Operation:
+    return Operation(
+        Verb(verb),
+        State(state),
+        scaling=scaling and Scaling(**scaling),
+        before=before and _operation_from(**before),
+        **rest,
+    )
+
+
+def _operation_behind(verb: str, state: str, reason: str, scaling: Any = None) -> Operation:
+    """0.1.0 stored only a status, and with a scaling the status to return to."""
+    if scaling:
+        return _operation_behind(*scaling.pop("resting")).then_scale(Scaling(**scaling))
+    if verb == Verb.ROLLBACK:
+        return Operation(Verb.UPDATE, State(state), failure=reason, rolls_back=True)
+    if state != State.FAILED:
+        return Operation(Verb(verb), State(state), remark=reason)
+    # Only this wording says that the next scaling is to clear the failure.
+    before = Operation(Verb.UPDATE).complete() if reason.startswith("scaling failed: ") else None
+    return Operation(Verb(verb), before=before).fail(reason)
 
 
 def goal_text(goal: Goal, cipher: Cipher) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from hotseat.diagnostics import CannotProceed
 from hotseat.resources.record import State
 from hotseat.store.model import Stack
+from hotseat.store.operation import Operation
 
 QUEUED = "the queue"
 """The runner of an operation that waits for a worker."""
@@ -57,7 +58,7 @@ def as_it_is(stack: Stack) -> Stack:
     if not was_interrupted(stack):
         return stack
     reason = "it was interrupted; run the same command again to finish it"
-    return replace(stack, state=State.FAILED, reason=reason)
+    return replace(stack, operation=Operation(stack.verb).fail(reason))
 
 
 def _is_alive(runner: str | None) -> bool | None:

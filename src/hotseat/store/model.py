@@ -1,13 +1,17 @@
 """What the store keeps besides records and seats, and how it refuses."""
 
-import uuid
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hotseat.diagnostics import CannotProceed
-from hotseat.plan.consent import Consent
-from hotseat.resources.record import State, Verb
+from hotseat.resources.record import Record, State, Verb
+from hotseat.store.operation import Operation, Scaling
 
+if TYPE_CHECKING:
+    from hotseat.plan.goal import Goal
+
+LOCAL = "local"
+"""The embedded cloud's name, and the owner of the stacks that the command line makes."""
 DEFAULT_TIMEOUT_MINUTES = 60
 OF_BOOKINGS = "/valet"
 """Ends the name of an owner whose stacks only hold seats. Only that owner lists them."""
@@ -41,31 +45,6 @@ class Options:
 
 
 @dataclass(slots=True)
-class Scaling:
-    """An operation that resizes one group."""
-
-    address: str
-    size: int
-    cooldown: float
-    resting: tuple[str, str, str]
-    """The stack's verb, state and reason before, to which it returns."""
-
-
-@dataclass(frozen=True, slots=True)
-class Operation:
-    """What whoever takes up a stack's unfinished work must know of it."""
-
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
-    consent: Consent = field(default_factory=Consent)
-    is_undoable: bool = False
-    """Whether the store keeps the goal and the records as they were when it began."""
-    prior_outputs: dict[str, Any] = field(default_factory=dict)
-    prior_hidden_outputs: list[str] = field(default_factory=list)
-    abandons: bool = False
-    """A deletion that leaves everything in the cloud."""
-
-
-@dataclass(slots=True)
 class Stack:
     id: str
     name: str
@@ -75,9 +54,7 @@ class Stack:
     """As the user names it."""
     site: str
     project_id: str
-    verb: Verb = Verb.CREATE
-    state: State = State.IN_PROGRESS
-    reason: str = ""
+    operation: Operation = field(default_factory=Operation)
     created_at: float = 0.0
     updated_at: float | None = None
     deleted_at: float | None = None
@@ -91,7 +68,6 @@ class Stack:
     """A request to the runner: `stop` or `rollback`."""
     description: str = ""
     options: Options = field(default_factory=Options)
-    scaling: Scaling | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
     hidden_parameters: list[str] = field(default_factory=list)
     outputs: dict[str, Any] = field(default_factory=dict)
@@ -101,12 +77,39 @@ class Stack:
     """What a front end or a periodic job remembers about the stack, under a key of its own."""
 
     @property
+    def verb(self) -> Verb:
+        return self.operation.heat_verb
+
+    @property
+    def state(self) -> State:
+        return self.operation.state
+
+    @property
+    def reason(self) -> str:
+        return self.operation.reason
+
+    @property
+    def scaling(self) -> Scaling | None:
+        """One that has not ended."""
+        return self.operation.scaling if self.operation.is_unfinished else None
+
+    @property
     def status(self) -> str:
         return f"{self.verb}_{self.state}"
 
     @property
     def hidden_values(self) -> list[Any]:
         return [self.parameters.get(name) for name in self.hidden_parameters]
+
+
+@dataclass(frozen=True, slots=True)
+class Prior:
+    """What stood when an operation began, which is what its rollback goes back to."""
+
+    goal: "Goal | None"
+    records: list[Record]
+    outputs: dict[str, Any]
+    hidden_outputs: list[str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,13 +10,14 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
+from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
 from hotseat.plan.rules.seats import NamedGroup, Seat
 from hotseat.resources.record import Record, State
 from hotseat.store import codec
 from hotseat.store.database import Database
 from hotseat.store.encryption import Cipher
-from hotseat.store.model import OF_BOOKINGS, Event, Fenced, Operation, Stack, Stale
+from hotseat.store.model import OF_BOOKINGS, Event, Fenced, Prior, Stack, Stale
 from hotseat.store.tables import (
     entries,
     events,
@@ -103,18 +104,21 @@ class Store:
             text = connection.scalar(sql.select(goals.c.current).filter_by(stack_id=stack_id))
         return codec.goal_from(text, self.cipher) if text else None
 
-    def operation(self, stack_id: str) -> Operation | None:
-        """The unfinished one. One that 0.1.0 began was not stored."""
+    def consent(self, stack_id: str) -> Consent | None:
+        """What the unfinished operation may destroy. None if 0.1.0 began it, and stored none."""
         with self.database.reading() as connection:
-            text = connection.scalar(sql.select(operations.c.body).filter_by(stack_id=stack_id))
-        return codec.operation_from(text, self.cipher) if text else None
+            text = connection.scalar(sql.select(operations.c.consent).filter_by(stack_id=stack_id))
+        return codec.consent_from(text) if text else None
 
-    def prior(self, stack_id: str) -> tuple[Goal | None, list[Record]]:
-        """The goal and the records when the unfinished operation began, if that is undoable."""
+    def prior(self, stack_id: str) -> Prior:
+        """Of an unfinished operation that is undoable."""
+        ours = {"stack_id": stack_id}
         with self.database.reading() as connection:
-            text = connection.scalar(sql.select(goals.c.fallback).filter_by(stack_id=stack_id))
-        goal = codec.goal_from(text, self.cipher) if text else None
-        return goal, self._records_in(prior_records, stack_id)
+            goal = connection.scalar(sql.select(goals.c.fallback).filter_by(**ours))
+            outputs = connection.scalars(sql.select(operations.c.prior_outputs).filter_by(**ours))
+            values, hidden = json.loads(self.cipher.decrypt(outputs.first() or "[{}, []]"))
+        stood = self._records_in(prior_records, stack_id)
+        return Prior(codec.goal_from(goal, self.cipher) if goal else None, stood, values, hidden)
 
     def records(self, stack_id: str) -> list[Record]:
         return self._records_in(records, stack_id)
@@ -167,15 +171,16 @@ class Store:
         stack: Stack,
         *,
         goal: Goal | None = None,
-        operation: Operation | None = None,
+        consent: Consent | None = None,
         reservation: Reservation | None = None,
         force: bool = False,
-        also: Callable[[Connection], None] | None = None,
+        also: Callable[[str, Connection], None] | None = None,
     ) -> None:
         """Store the stack as given, and take it from whoever runs it.
 
-        Raises Stale if it has changed since it was read, unless `force`, or if another
-        reservation has been made. `also` joins the transaction, to queue a job for instance.
+        With `consent`, its operation is a new one. Raises Stale if it has changed since it was
+        read, unless `force`, or if another reservation has been made. `also` joins the
+        transaction, to queue a job for instance.
         """
         row = codec.stack_row(stack, self.cipher) | {"heartbeat": time.time(), "cancel": None}
         change = stacks.update().filter_by(id=stack.id, deleted_at=None)
@@ -189,14 +194,14 @@ class Store:
                 if stack.revision and not written.rowcount:
                     raise Stale
                 turn = _turn(connection, stack.id)
-                if operation:
-                    self._set_operation(connection, stack.id, operation)
+                if consent is not None:
+                    self._set_operation(connection, stack, consent)
                 if goal:
                     self._set_goal(connection, stack.id, goal)
                 if reservation:
                     self._reserve(connection, stack, reservation)
                 if also:
-                    also(connection)
+                    also(stack.id, connection)
         except IntegrityError:
             raise Stale from None
         stack.epoch, stack.revision, stack.cancel = turn.epoch, turn.revision, None
@@ -317,11 +322,13 @@ class Store:
         cancel: str | None = turn.cancel
         return cancel
 
-    def _set_operation(self, connection: Connection, stack_id: str, operation: Operation) -> None:
+    def _set_operation(self, connection: Connection, stack: Stack, consent: Consent) -> None:
+        stack_id, is_undoable = stack.id, stack.operation.is_undoable
         _drop_operation(connection, stack_id)
-        body = codec.operation_text(operation, self.cipher)
-        connection.execute(operations.insert().values(stack_id=stack_id, body=body))
-        if operation.is_undoable:
+        row = {"stack_id": stack_id, "consent": codec.consent_text(consent)}
+        outputs = self.cipher.encrypt(codec.dumps([stack.outputs, stack.hidden_outputs]))
+        connection.execute(operations.insert().values(**row, prior_outputs=outputs))
+        if is_undoable:
             standing = records.select().filter_by(stack_id=stack_id)
             connection.execute(prior_records.insert().from_select(records.c.keys(), standing))
             ours = goals.update().filter_by(stack_id=stack_id)

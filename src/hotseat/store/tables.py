@@ -64,7 +64,8 @@ operations = Table(
     "operations",
     metadata,
     Column("stack_id", Text, primary_key=True),
-    Column("body", Text, nullable=False),
+    Column("consent", Text, nullable=False),
+    Column("prior_outputs", Text, nullable=False),
 )
 
 # A stack's records as they were when its unfinished operation began.

@@ -20,10 +20,10 @@ def run_periodic_work(tenants: Tenants, dispatcher: Dispatcher) -> None:
     """One stack's fault stops no other's chores."""
     for stack in tenants.store.stacks():
         try:
-            with tenants.workspace_of(stack, dispatcher) as workspace:
-                alarms.evaluate(workspace, stack, only_due=True)
-                if heal.is_wanted(stack):
-                    heal.heal(workspace, workspace.stack(stack.id))
+            workspace = tenants.workspace_of(stack, dispatcher)
+            alarms.evaluate(workspace, stack, only_due=True)
+            if heal.is_wanted(stack):
+                heal.heal(workspace, workspace.stack(stack.id))
         except (CannotProceed, CloudError, InvalidInput, Refused) as error:
             note("a chore was not done", logging.WARNING, stack=stack.id, cause=str(error))
         except Exception:  # noqa: BLE001 - the edge of a job

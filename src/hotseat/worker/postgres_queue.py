@@ -14,6 +14,7 @@ from procrastinate.jobs import JobDeferrer, Status
 from procrastinate.schema import SchemaManager
 
 from hotseat.engine.access.tenants import Tenants
+from hotseat.engine.dispatch import Queue
 from hotseat.store.database import Database
 from hotseat.worker.logs import note
 from hotseat.worker.periodic import PERIOD_SECONDS, run_periodic_work
@@ -25,8 +26,8 @@ _SCHEMA_LOCK = 0x6A6F6273
 _PAUSE_SECONDS = 1.0
 
 
-class PostgresQueue:
-    """A Dispatcher. Unless `at_once` is 0, it also works on jobs between `start` and `stop`."""
+class PostgresQueue(Queue):
+    """Unless `at_once` is 0, it also works on jobs between `start` and `stop`."""
 
     def __init__(
         self, tenants: Tenants, at_once: int, stall_seconds: float = STALL_SECONDS

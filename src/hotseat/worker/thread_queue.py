@@ -4,17 +4,16 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
-from sqlalchemy import Connection
-
 from hotseat.engine.access.tenants import Tenants
-from hotseat.engine.workspace import LOCAL
+from hotseat.engine.dispatch import Queue
 from hotseat.resources.record import State
 from hotseat.store.lease import QUEUED
+from hotseat.store.model import LOCAL
 from hotseat.worker.periodic import PeriodicTimer
 from hotseat.worker.takeover import STALL_SECONDS, Supervisor
 
 
-class ThreadQueue:
+class ThreadQueue(Queue):
     """The store is the queue. At most one thread at a time sees a stack's operations through."""
 
     def __init__(self, tenants: Tenants, at_once: int) -> None:
@@ -32,9 +31,6 @@ class ThreadQueue:
             if is_ours and stack.state is State.IN_PROGRESS:
                 self.wake(stack.id)
         self._timer.start()
-
-    def enqueue(self, stack_id: str, connection: Connection) -> None:
-        pass
 
     def wake(self, stack_id: str) -> None:
         with self._lock:

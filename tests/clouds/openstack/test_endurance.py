@@ -10,7 +10,7 @@ from subprocess import TimeoutExpired
 import pytest
 
 from hotseat.clouds.interface import Kind
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.home import HomeWorkspace
 from hotseat.store.lease import is_running
 from support.openstack import reference_cloud
 from support.shared import SHARED
@@ -115,7 +115,7 @@ class Killer:
         return self._one_boot * self._chance.random() ** 2 / 2
 
     def _is_at_work(self):
-        with Workspace.from_environment({"HOTSEAT_HOME": str(self._project.home)}) as workspace:
+        with HomeWorkspace.from_environment({"HOTSEAT_HOME": str(self._project.home)}) as workspace:
             return any(map(is_running, workspace.stacks()))
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hotseat import Workspace, apply
+from hotseat import HomeWorkspace, apply
 from hotseat.clouds.openstack.cloud import OpenStackCloud
 from hotseat.clouds.openstack.settings import Settings
 from hotseat.engine.stacks import actions
@@ -27,7 +27,7 @@ def signed_in(hotseat, remote):
     def workspace(user):
         settings = Settings(pauses=(0, 0), poll_seconds=0.001)
         cloud = OpenStackCloud("test", remote.session(user, catalogue=SERVICES), None, settings)
-        return Workspace(hotseat.home, connect=lambda name: cloud)
+        return HomeWorkspace(hotseat.home, connect=lambda name: cloud)
 
     remote.as_an_empty_public_cloud()
     remote.on("GET /cinder/", Reply(300, {"versions": [{"id": "v3.0", "version": "3.70"}]}))

@@ -13,8 +13,7 @@ from typing import Protocol
 from hotseat.api.errors import Forbidden, Unauthorized
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import CannotProceed
-from hotseat.engine.workspace import LOCAL
-from hotseat.store.model import Stack
+from hotseat.store.model import LOCAL, Stack
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -14,8 +14,7 @@ from hotseat.api.errors import Forbidden, Unauthorized, Unavailable
 from hotseat.clouds.interface import Cloud
 from hotseat.engine.access.delegations import identity_url, session_with
 from hotseat.engine.access.tenants import Tenants
-from hotseat.engine.workspace import LOCAL
-from hotseat.store.model import Stack
+from hotseat.store.model import LOCAL, Stack
 from hotseat.worker.logs import log
 
 TRUSTED_SECONDS = 2

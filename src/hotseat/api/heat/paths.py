@@ -11,9 +11,8 @@ from hotseat.api.errors import NotFound, NotSupported
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access, Routes, reply
 from hotseat.engine.views.scopes import ScopeView, StackTree, find_nested
-from hotseat.engine.workspace import LOCAL
 from hotseat.store.lease import as_it_is
-from hotseat.store.model import Stack
+from hotseat.store.model import LOCAL, Stack
 
 full_paths = Routes("/v1/{project}")
 short_paths = Routes("/v1/{project}/stacks/{stack}")

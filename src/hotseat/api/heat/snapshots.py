@@ -53,8 +53,8 @@ def take_snapshot(call: Call, scope: ScopeView) -> dict[str, Any]:
     def tell(run: Run) -> None:
         # A stack that has failed, or is suspended, must go on saying so.
         if stack.state is State.COMPLETE and stack.verb is not Verb.SUSPEND:
-            run.stack.verb = Verb.SNAPSHOT
-            announce(run, State.COMPLETE, _reason(scope))
+            run.stack.operation = stack.operation.then(Verb.SNAPSHOT).complete(_reason(scope))
+            announce(run)
 
     edit(call.workspace, stack, [], tell)
     stored = {"shown": shown, "goal": asdict(scope.tree.goal), "time": now}

@@ -12,14 +12,13 @@ from hotseat.api.http.masking import without_signal_keys
 from hotseat.api.http.origins import fetch_allowed
 from hotseat.api.service import Service
 from hotseat.engine.access.tenants import ProjectWorkspace
-from hotseat.engine.dispatch import Also, hand_over
-from hotseat.engine.stacks import actions, submit
+from hotseat.engine.stacks.actions import perform
 from hotseat.engine.stacks.plan import Fetch, Proposal, Refused
+from hotseat.engine.stacks.submit import NameTaken, submit
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.rights import ADMIN, MEMBER
 from hotseat.plan.rules.permissions import refuse_deleting_from_the_cloud
 from hotseat.resources.record import Verb
-from hotseat.store.lease import QUEUED
 from hotseat.store.model import Stack
 
 T = TypeVar("T")
@@ -123,9 +122,10 @@ class Call(PublicRequest):
         self.admit(proposal)
         stack.notes.setdefault(MADE_BY, self.caller.user)
         with self.caller.delegating(stack):
-            return hand_over(
-                self.service.dispatcher, stack.id, partial(self._store, proposal, verb)
-            )
+            try:
+                return submit(self.workspace, proposal, verb=verb, may_join=False).stack
+            except NameTaken:
+                raise StackExists(stack.name) from None
 
     def admit(self, proposal: Proposal) -> None:
         """Refuse a plan that is past a limit, or does not fit."""
@@ -141,19 +141,9 @@ class Call(PublicRequest):
         if len(self.stacks()) >= (most := self.service.settings.limits.stacks_per_project):
             raise TooLarge(f"a project may have at most {most:,} stacks")
 
-    def _store(self, proposal: Proposal, verb: Verb | None, also: Also) -> Stack:
-        try:
-            stack, _ = submit.submit(
-                self.workspace, proposal, QUEUED, verb=verb, may_join=False, also=also
-            )
-        except submit.NameTaken:
-            raise StackExists(proposal.stack.name) from None
-        return stack
-
     def begin(self, stack: Stack, verb: Verb, *, abandons: bool = False) -> Stack:
         """Have the stack deleted, suspended or resumed after the reply."""
         if verb is Verb.DELETE and not (self.caller.is_admin or abandons):
             refuse_deleting_from_the_cloud(self.store.records(stack.id))
-        store = partial(actions.begin, self.workspace, stack, verb, QUEUED, abandons=abandons)
         with self.caller.delegating(stack):
-            return hand_over(self.service.dispatcher, stack.id, store)
+            return perform(self.workspace, stack, verb, abandons=abandons)

@@ -11,7 +11,8 @@ from hotseat.cli.render.screen import Screen, count, diagnostics_json, plain
 from hotseat.clouds.interface import Conflict
 from hotseat.diagnostics import InvalidInput, Location, Problems
 from hotseat.engine.files import read_inventory_file
-from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.engine.workspace import Workspace
+from hotseat.store.model import LOCAL
 
 
 @click.group()

@@ -5,7 +5,7 @@ import click
 from hotseat.cli.options import command
 from hotseat.cli.render.screen import Screen, count, plain
 from hotseat.diagnostics import InvalidInput
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.home import HomeWorkspace
 from hotseat.store.lease import StackBusy, is_running
 
 
@@ -16,7 +16,7 @@ def db() -> None:
 
 @command()
 @click.argument("url")
-def copy(screen: Screen, workspace: Workspace, url: str) -> None:
+def copy(screen: Screen, workspace: HomeWorkspace, url: str) -> None:
     """Copy the store into an empty PostgreSQL database.
 
     The source is left as it is. The copy is encrypted with the same key.

@@ -8,7 +8,8 @@ from hotseat.cli import complete
 from hotseat.cli.options import address_argument, cloud_option, command, stack_argument
 from hotseat.cli.render.map import some
 from hotseat.cli.render.screen import Screen, count, plain, shortened, styled
-from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.engine.workspace import Workspace
+from hotseat.store.model import LOCAL
 
 _SERVERS_SHOWN = 20
 

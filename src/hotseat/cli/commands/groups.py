@@ -6,7 +6,8 @@ import click
 
 from hotseat.cli.options import cloud_option, command
 from hotseat.cli.render.screen import Screen, count, plain, styled
-from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.engine.workspace import Workspace
+from hotseat.store.model import LOCAL
 
 if TYPE_CHECKING:
     from hotseat.engine.cloud.named_groups import Groups

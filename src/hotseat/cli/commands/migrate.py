@@ -12,7 +12,8 @@ from hotseat.cli.render.progress import progress
 from hotseat.cli.render.screen import Screen, Status, count, diagnostics_json, plain, styled
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import Problems
-from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.engine.workspace import Workspace
+from hotseat.store.model import LOCAL
 
 if TYPE_CHECKING:
     from hotseat.engine.cloud.migrate import Relocation

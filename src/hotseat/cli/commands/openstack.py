@@ -9,7 +9,8 @@ from hotseat.cli.options import cloud_option, command, parameter_pairs
 from hotseat.cli.render.screen import Screen, count, diagnostics_json, plain
 from hotseat.diagnostics import Problems
 from hotseat.engine.files import write_private
-from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.engine.workspace import Workspace
+from hotseat.store.model import LOCAL
 
 
 @command()

@@ -13,7 +13,8 @@ from hotseat.api.settings import DEFAULT_PORT, Limits, Settings
 from hotseat.cli.options import cloud_option, command
 from hotseat.cli.render.screen import Screen, plain
 from hotseat.engine.extras import require_extra
-from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.engine.home import HomeWorkspace
+from hotseat.store.model import LOCAL
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OF_KEYSTONE = "openstack"
@@ -87,7 +88,7 @@ def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
 @cloud_option
 def serve(
     screen: Screen,
-    workspace: Workspace,
+    workspace: HomeWorkspace,
     host: str,
     port: int,
     no_auth: bool,

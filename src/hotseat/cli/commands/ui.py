@@ -13,7 +13,8 @@ from hotseat.cli.options import cloud_option, command
 from hotseat.cli.render.screen import Screen, plain
 from hotseat.engine.extras import require_extra
 from hotseat.engine.files import write_private
-from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.engine.home import HomeWorkspace
+from hotseat.store.model import LOCAL
 
 
 @command()
@@ -21,7 +22,7 @@ from hotseat.engine.workspace import LOCAL, Workspace
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 @cloud_option
 def ui(
-    screen: Screen, workspace: Workspace, port: int, no_browser: bool, cloud_name: str | None
+    screen: Screen, workspace: HomeWorkspace, port: int, no_browser: bool, cloud_name: str | None
 ) -> None:
     """See racks, stacks and plans in a browser.
 

@@ -10,7 +10,7 @@ from hotseat.cli.options import command
 from hotseat.cli.render.screen import Screen, plain
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.extras import require_extra
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.home import HomeWorkspace
 
 
 @command()
@@ -30,7 +30,7 @@ from hotseat.engine.workspace import Workspace
     show_default=True,
     help="How long another worker may be silent before its work is taken over.",
 )
-def worker(screen: Screen, workspace: Workspace, operations: int, stall_seconds: float) -> None:
+def worker(screen: Screen, workspace: HomeWorkspace, operations: int, stall_seconds: float) -> None:
     """Carry out the operations that `hotseat serve` queues.
 
     It needs HOTSEAT_DATABASE_URL. Any number may run. On SIGTERM or Ctrl-C it hands its work back.

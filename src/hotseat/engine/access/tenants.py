@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.dispatch import Dispatcher
+from hotseat.engine.home import HomeWorkspace
 from hotseat.engine.stacks import actions
-from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.engine.workspace import Workspace
 from hotseat.execution.journal import Watch
 from hotseat.execution.supervision import Superseded
 from hotseat.plan.goal import Goal
@@ -19,8 +20,8 @@ from hotseat.plan.rights import Rights
 from hotseat.resources.record import State
 from hotseat.store import codec
 from hotseat.store.lease import this_runner
-from hotseat.store.model import Event, Fenced, Stack, StoreError
-from hotseat.store.store import JournalBatch
+from hotseat.store.model import LOCAL, Event, Fenced, Stack, StoreError
+from hotseat.store.store import JournalBatch, Store
 
 if TYPE_CHECKING:
     from hotseat.clouds.local.cloud import LocalCloud
@@ -31,7 +32,7 @@ DELEGATIONS = "delegations"
 
 
 class ProjectWorkspace(Workspace):
-    """One owner's view of a shared workspace. It opens nothing, so it has nothing to close."""
+    """One owner's view of a home. It opens nothing, so it has nothing to close."""
 
     def __init__(
         self,
@@ -41,17 +42,21 @@ class ProjectWorkspace(Workspace):
         rights: Rights,
         dispatcher: Dispatcher | None = None,
     ) -> None:
-        super().__init__(
-            shared.home, database_url=shared.database_url, owner=owner, connect=connect
-        )
-        self.store, self.cipher, self._shared = shared.store, shared.cipher, shared
-        self.rights, self.dispatcher = rights, dispatcher
+        super().__init__(shared.home, shared.cipher, owner, connect)
+        self._shared, self.rights = shared, rights
+        self.dispatcher = dispatcher or Dispatcher()
+
+    @property
+    def store(self) -> Store:
+        return self._shared.store
 
     def local_cloud(self, project_id: str = LOCAL) -> "LocalCloud":
         return self._shared.local_cloud(project_id)
 
-    def close(self) -> None:
-        pass
+    def listen(self, address: str) -> Callable[[], None]:
+        from hotseat.engine.signals.listener import Listener
+
+        return Listener(self, address).stop
 
 
 class _Unattended(ProjectWorkspace):
@@ -66,7 +71,7 @@ class _Unattended(ProjectWorkspace):
 class Tenants:
     """What a server and its workers share. It may be used from many threads."""
 
-    def __init__(self, shared: Workspace) -> None:
+    def __init__(self, shared: HomeWorkspace) -> None:
         self.shared, self.store = shared, shared.store
 
     @cached_property
@@ -133,7 +138,7 @@ class Tenants:
 
     def fail(self, stack: Stack, reason: str) -> Stack:
         """End the operation of a stack that has been taken, without asking its cloud."""
-        failed = replace(stack, state=State.FAILED, reason=reason, runner=None, scaling=None)
+        failed = replace(stack, operation=stack.operation.fail(reason), runner=None)
         event = Event(time.time(), "", failed.status, reason, physical_id=stack.id)
         row = codec.stack_row(failed, self.store.cipher)
         with suppress(Fenced):

@@ -29,9 +29,10 @@ class Listener(ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 1024
 
-    def __init__(self, workspace: Workspace, address: tuple[str, int]) -> None:
-        self.address_family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
-        super().__init__(address, _Request)
+    def __init__(self, workspace: Workspace, address: str) -> None:
+        host, port = split_address(address)
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        super().__init__((host, port), _Request)
         self.workspace = workspace
         self._room = BoundedSemaphore(_MOST_CONNECTIONS)
         Thread(target=self.serve_forever, args=(_POLL_SECONDS,), daemon=True).start()
@@ -120,7 +121,7 @@ def serving(workspace: Workspace, base_url: str) -> Iterator[None]:
     announcer, listener = Thread(target=keep_announcing, daemon=True), None
     announcer.start()
     with suppress(OSError, ResourceFailed):
-        listener = Listener(workspace, split_address(own_address(workspace.home)))
+        listener = Listener(workspace, own_address(workspace.home))
     try:
         yield
     finally:

@@ -20,7 +20,7 @@ from hotseat.placement.model import Placed
 from hotseat.placement.solve import place
 from hotseat.plan.goal import Goal
 from hotseat.plan.rules.seats import Restriction, Seat, problem_of
-from hotseat.resources.record import State, Verb
+from hotseat.resources.record import Verb
 from hotseat.store import codec
 from hotseat.store.model import OF_BOOKINGS, Stack, Stale
 from hotseat.store.store import JournalBatch, Reservation
@@ -65,7 +65,7 @@ class Bookings:
                 raise Refused(proposal)
             if not proposal.capacity.inventory.hosts:
                 raise CannotProceed("this cloud does not show its hosts, so none can be booked")
-            booking.state, booking.created_at = State.COMPLETE, time.time()
+            booking.operation, booking.created_at = booking.operation.complete(), time.time()
             booking.notes = {_NAMES: dict(names)}
             seats = [replace(s, token=BOOKED + s.token) for s in proposal.plan.seats.values()]
             with suppress(Stale):
@@ -121,7 +121,8 @@ class Bookings:
 
     def delete(self, booking: Stack) -> None:
         self._store.begin(booking, force=True)
-        booking.verb, booking.deleted_at = Verb.DELETE, time.time()
+        booking.operation = booking.operation.then(Verb.DELETE).complete()
+        booking.deleted_at = time.time()
         self._store.commit(
             booking, JournalBatch(stack=codec.stack_row(booking, self._store.cipher))
         )

@@ -110,8 +110,8 @@ def check_and_mark(workspace: Workspace, stack: Stack) -> None:
     remarks = {d.address: d.message for d in deviations if d.kind in ("changed", "unseen")}
 
     def mark(run: Run) -> None:
-        run.stack.verb = Verb.CHECK
-        announce(run, State.IN_PROGRESS)
+        run.stack.operation = stack.operation.then(Verb.CHECK)
+        announce(run)
         for address, record in run.view.records.items():
             if record.state is not State.COMPLETE and not record.failed_check:
                 run.give_up(f"{address}: {record.reason or record.status}")

@@ -2,13 +2,11 @@
 
 import time
 from collections.abc import Iterable
-from functools import partial
 
 from hotseat.address import Address
-from hotseat.engine.dispatch import hand_over
 from hotseat.engine.stacks.check import check
 from hotseat.engine.stacks.plan import Proposal, propose
-from hotseat.engine.stacks.submit import apply, submit
+from hotseat.engine.stacks.submit import apply
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.goal import NOTHING
 from hotseat.plan.graph import Action
@@ -16,7 +14,7 @@ from hotseat.plan.losses import consent_to
 from hotseat.plan.planner import Plan
 from hotseat.resources.base import Effect
 from hotseat.resources.record import Record, State, Verb
-from hotseat.store.lease import QUEUED, is_running
+from hotseat.store.lease import is_running
 from hotseat.store.model import HEAL_TAG, Event, Stack
 from hotseat.template.values import is_known
 
@@ -45,11 +43,7 @@ def mend(workspace: Workspace, stack: Stack, ailing: set[Address], faults: Itera
         _say_once(workspace, stack, said := f"not healed: {why}")
         return said
     _say_once(workspace, stack, said := f"healing {', '.join(sorted(faults))}")
-    if workspace.dispatcher:
-        queue = partial(submit, workspace, proposal, QUEUED, exactly=True)
-        hand_over(workspace.dispatcher, stack.id, lambda also: queue(also=also))
-    else:
-        apply(workspace, proposal, exactly=True)
+    apply(workspace, proposal, exactly=True)
     return said
 
 

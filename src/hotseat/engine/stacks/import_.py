@@ -13,8 +13,9 @@ from hotseat.diagnostics import InvalidInput, Problems
 from hotseat.engine.cloud.capacity import survey_capacity
 from hotseat.engine.stacks.adopt import HeatResources, adopt, drafting
 from hotseat.engine.stacks.plan import Proposal, stack_named
-from hotseat.engine.stacks.submit import described, reservation_of
+from hotseat.engine.stacks.reservations import reservation_of
 from hotseat.engine.workspace import Workspace
+from hotseat.execution.converge import describe
 from hotseat.plan.evaluate.lookups import Catalog
 from hotseat.plan.goal import CurrentState, Goal, Request
 from hotseat.plan.graph import Node
@@ -23,10 +24,11 @@ from hotseat.plan.rules.seating import OtherStacks
 from hotseat.plan.schedule.capacity import Capacity
 from hotseat.plan.schedule.transition import Preferences
 from hotseat.resources.container import Container
-from hotseat.resources.record import State, Verb
+from hotseat.resources.record import Verb
 from hotseat.resources.step import ResourceFailed
 from hotseat.store import codec
 from hotseat.store.model import Event, Stack, Stale
+from hotseat.store.operation import Operation
 from hotseat.store.store import JournalBatch
 from hotseat.template.library import Library
 from hotseat.template.values import is_known
@@ -165,8 +167,10 @@ def _is_ready(node: Node, plan: Plan) -> bool:
 def _store(workspace: Workspace, proposal: Proposal) -> None:
     """The goal goes in last, and no step leaves the stack in progress: nothing may resume it."""
     store, plan, now = workspace.store, proposal.plan, time.time()
-    stack = replace(proposal.stack, verb=Verb.ADOPT, created_at=now, **described(proposal))
-    stack.state, stack.reason = State.FAILED, "the import was interrupted"
+    adoption = Operation(Verb.ADOPT)
+    stack = replace(proposal.stack, operation=adoption.fail("the import was interrupted"))
+    stack.created_at = now
+    describe(stack, plan)
     try:
         store.begin(stack)
     except Stale:
@@ -174,7 +178,7 @@ def _store(workspace: Workspace, proposal: Proposal) -> None:
     texts = {one.token: codec.record_text(one, store.cipher) for one in plan.state.records}
     event = Event(now, "", "ADOPT_COMPLETE", "taken over from Heat", physical_id=stack.id)
     store.commit(stack, JournalBatch(texts, events=[event]))
-    stack.state, stack.reason = State.COMPLETE, ""
+    stack.operation = adoption.complete()
     stack.outputs, stack.output_errors = plan.outputs.values, plan.outputs.errors
     stack.hidden_outputs = list(plan.outputs.hidden)
     for node, seat in plan.seats.items():

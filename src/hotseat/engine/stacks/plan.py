@@ -7,7 +7,6 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from hotseat.address import Address
@@ -18,7 +17,7 @@ from hotseat.engine.cloud.drift import find_drifts
 from hotseat.engine.cloud.named_groups import refuse_dropping_used
 from hotseat.engine.files import read_file_or_url, read_inventory_file
 from hotseat.engine.samples import lacks_with_metrics
-from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.engine.workspace import Workspace
 from hotseat.inventory.model import Inventory
 from hotseat.placement.model import FOREIGN, Infeasible, Objective, Placed
 from hotseat.plan.changes import Change, list_changes, shown
@@ -36,7 +35,7 @@ from hotseat.plan.schedule.capacity import Capacity
 from hotseat.plan.schedule.headroom import GroupHeadroom, measure_headroom
 from hotseat.plan.schedule.transition import Preferences, find_transition
 from hotseat.resources.record import Record
-from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, Options, Stack
+from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, LOCAL, Options, Stack
 from hotseat.template.library import Library
 from hotseat.template.secrecy import HIDDEN
 
@@ -229,25 +228,6 @@ def plan_stack(
     stack = stack_named(workspace, name, cloud)
     chosen = replace(stack.options, **{"rollback": False, **options})
     return propose(workspace, stack, goal, fetch=read_file_or_url, options=chosen)
-
-
-def place(
-    goal: Goal,
-    inventory: str | Path,
-    *,
-    objective: str = Objective.SPREAD,
-    time_limit: float = Options().time_limit,
-) -> Proposal:
-    """Try a new stack on the hosts in an inventory file, with no store and no cloud."""
-    with TemporaryDirectory() as home, Workspace(Path(home)) as nowhere:
-        return propose(
-            nowhere,
-            stack_named(nowhere, "trial"),
-            goal,
-            fetch=read_file_or_url,
-            options=Options(objective=objective, time_limit=time_limit),
-            inventory_file=Path(inventory),
-        )
 
 
 def _current_state(

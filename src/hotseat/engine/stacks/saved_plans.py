@@ -13,7 +13,7 @@ from hotseat.address import Address
 from hotseat.diagnostics import InvalidInput, Location
 from hotseat.engine.files import write_private
 from hotseat.engine.stacks.plan import Proposal, propose, stack_named
-from hotseat.engine.stacks.submit import PlanOutdated
+from hotseat.engine.stacks.replan import PlanOutdated
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.goal import Goal
 from hotseat.plan.schedule.transition import Preferences

@@ -2,24 +2,23 @@
 
 import time
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from hotseat.address import Address
 from hotseat.diagnostics import InvalidInput
-from hotseat.engine.dispatch import hand_over
 from hotseat.engine.records import record_at
 from hotseat.engine.stacks.actions import carry_on
 from hotseat.engine.stacks.plan import Proposal, Refused, propose
-from hotseat.engine.stacks.submit import SCALING_FAILED, converge, submit
+from hotseat.engine.stacks.submit import submit
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.journal import Watch
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.goal import NOTHING
 from hotseat.resources.container import Scaler, ScalingGroup
 from hotseat.resources.record import Record, State, Verb
-from hotseat.store.lease import QUEUED, StackBusy, is_running, this_runner, was_interrupted
-from hotseat.store.model import Event, Scaling, Stack
+from hotseat.store.lease import StackBusy, is_running, this_runner, was_interrupted
+from hotseat.store.model import Event, Stack
+from hotseat.store.operation import Scaling
 
 _POLICY_RAN = "policy ran"
 
@@ -131,24 +130,13 @@ def propose_size(workspace: Workspace, stack: Stack, address: str, size: int) ->
 def resize(
     workspace: Workspace, proposal: Proposal, watch: Watch | None = None, *, cooldown: float = 0
 ) -> Signalled:
-    before = proposal.stack
     ((address, size),) = proposal.plan.request.sizes.items()
-    resting = (
-        before.scaling.resting if before.scaling else (before.verb, before.state, before.reason)
-    )
-    if before.reason.startswith(SCALING_FAILED):
-        resting = (Verb.UPDATE, State.COMPLETE, "")
-    scaling = Scaling(address, size, cooldown, resting)
-    if workspace.dispatcher:
-        queue = partial(submit, workspace, proposal, QUEUED, scaling=scaling)
-        stack, proposal = hand_over(workspace.dispatcher, before.id, lambda also: queue(also=also))
-        return Signalled(stack, f"{address} goes to {size} members", proposal=proposal)
-    stack, proposal = submit(workspace, proposal, this_runner(), scaling=scaling)
-    stack = converge(workspace, stack, proposal, watch)
-    return _scaled(stack, f"{address} has {size} members", proposal)
+    stack, proposal = submit(workspace, proposal, watch, scaling=Scaling(address, size, cooldown))
+    message = f"{address} {'goes to' if stack.scaling else 'has'} {size} members"
+    return _scaled(stack, message, proposal)
 
 
 def _scaled(stack: Stack, message: str, proposal: Proposal | None) -> Signalled:
     """A scaling that succeeds returns the stack to its status before, which may be a failure."""
-    failed = stack.state is State.FAILED and stack.reason.startswith(SCALING_FAILED)
+    failed = stack.state is State.FAILED and stack.operation.scaling is not None
     return Signalled(stack, stack.reason if failed else message, proposal=proposal, failed=failed)

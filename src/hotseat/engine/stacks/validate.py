@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from hotseat.diagnostics import Problems
-from hotseat.engine.workspace import LOCAL, Workspace
+from hotseat.engine.workspace import Workspace
 from hotseat.plan.evaluate.lookups import Catalog
 from hotseat.plan.goal import CurrentState, Goal, Request
 from hotseat.plan.planner import Plan, make_plan
 from hotseat.plan.rules.seating import OtherStacks
+from hotseat.store.model import LOCAL
 from hotseat.template.library import Library
 
 _NO_ID = "00000000-0000-0000-0000-000000000000"

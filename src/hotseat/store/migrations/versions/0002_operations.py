@@ -20,7 +20,8 @@ def upgrade() -> None:
     op.create_table(
         "operations",
         Column("stack_id", Text, primary_key=True),
-        Column("body", Text, nullable=False),
+        Column("consent", Text, nullable=False),
+        Column("prior_outputs", Text, nullable=False),
     )
     op.create_table(
         "prior_records",

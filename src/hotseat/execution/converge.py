@@ -1,0 +1,156 @@
+"""Brings a stack to its goal: one pass over a plan after another, and a rollback if need be."""
+
+import asyncio
+from collections.abc import Collection
+from typing import Protocol
+
+from hotseat.address import Address
+from hotseat.execution import nova_hints
+from hotseat.execution.run import Run
+from hotseat.execution.supervision import (
+    announce,
+    conclude,
+    deadline_of,
+    supervise,
+    sweep_duplicates,
+)
+from hotseat.execution.walk import Walk
+from hotseat.plan.consent import Consent
+from hotseat.plan.losses import consent_to
+from hotseat.plan.planner import Plan
+from hotseat.store.model import Prior, Stack
+
+NOT_UNDOABLE = (
+    "hotseat 0.1.0 began this operation and did not record what stood, so it cannot be rolled back"
+)
+MOST_REFUSALS = 5
+"""How many times hosts may refuse one server before it fails."""
+
+
+class CannotPlan(Exception):
+    def __init__(self, reason: str, admin_reason: str = "") -> None:
+        super().__init__(reason)
+        self.admin_reason = admin_reason
+
+
+class Planner(Protocol):
+    """Plans for an operation that is under way. Both methods block, so they run in a thread."""
+
+    def plan(self, consent: Consent | None, prior: Prior | None, avoid: Collection[str]) -> Plan:
+        """Plan from the stored records and reserve hosts, or raise CannotPlan.
+
+        With `prior` the plan leads back to it. Else it stays within `consent`.
+        """
+
+    def has_recovered(self, plan: Plan) -> bool:
+        """Whether something that the plan took for lost is sound by now, or being rescued."""
+
+
+def describe(stack: Stack, plan: Plan) -> None:
+    stack.description = plan.template.description or ""
+    stack.parameters, stack.hidden_parameters = plan.parameters, plan.hidden_parameters
+
+
+class Convergence:
+    def __init__(self, run: Run, planner: Planner) -> None:
+        self._run, self._stack, self._planner = run, run.stack, planner
+        self._consent = run.store.consent(run.stack.id)
+        self._prior: Prior | None = None
+        self._refused: dict[Address, list[str | None]] = {}
+
+    async def run(self, plan: Plan | None) -> None:
+        """`plan` is the one that was submitted, if this process made it."""
+        run, stack, scaling = self._run, self._stack, self._stack.scaling
+        announce(run, f"{scaling.address} goes to {scaling.size}" if scaling else "")
+        if not stack.operation.rolls_back:
+            await self._reach_goal(plan)
+            conclude(run)
+            cancel = run.journal.cancel.result() if run.journal.cancel.done() else None
+            wanted = cancel == "rollback" if cancel else stack.options.rollback
+            if scaling or not (run.failures and wanted):
+                return
+            stack.operation = stack.operation.roll_back()
+            announce(run)
+        await self._roll_back()
+        conclude(run)
+
+    async def _roll_back(self) -> None:
+        run = self._run
+        if not self._stack.operation.is_undoable:
+            await run.load_stored()
+            run.give_up(NOT_UNDOABLE)
+            return
+        self._prior = await asyncio.to_thread(run.store.prior, self._stack.id)
+        self._refused.clear()
+        await self._reach_goal(None)
+
+    async def _reach_goal(self, plan: Plan | None) -> None:
+        run, deadline = self._run, deadline_of(self._stack)
+        if plan is None or await asyncio.to_thread(self._planner.has_recovered, plan):
+            plan = await self._plan_again(is_first=True)
+        while plan:
+            walk, deferred = Walk(run, plan), _deferred(plan)
+            self._open_gate(plan)
+            done = await supervise(run, walk.execute(), deadline, cancellable=not self._prior)
+            self._count_refusals()
+            if done or run.failures:
+                await sweep_duplicates(run)
+                await nova_hints.tidy(run)
+                await walk.note_live_outputs()
+                self._restore_outputs()
+                return
+            was_refused = bool(run.refusals)
+            plan = await self._plan_again(is_first=False)
+            if plan and not was_refused and deferred.keys() <= (still := _deferred(plan)).keys():
+                address = min(deferred, default=Address(""))
+                run.give_up(f"{address}: {still.get(address)} never becomes known")
+                return
+
+    async def _plan_again(self, *, is_first: bool) -> Plan | None:
+        run = self._run
+        await run.journal.commit()
+        avoid = {host for hosts in self._refused.values() for host in hosts if host}
+        try:
+            plan = await asyncio.to_thread(self._planner.plan, self._consent, self._prior, avoid)
+        except CannotPlan as error:
+            if is_first:
+                await run.load_stored()
+            run.give_up(str(error), error.admin_reason)
+            return None
+        describe(self._stack, plan)
+        return plan
+
+    def _open_gate(self, plan: Plan) -> None:
+        if self._consent is None:
+            # 0.1.0 stored no consent, and had whoever took its operation up go by the new plan.
+            self._consent = consent_to(plan)
+        consent = self._consent
+        if plan.rollback:
+            # Of what stood, a rollback only finishes the deletions that its operation had begun.
+            begun = consent.delete - plan.rollback.kept
+            gone = {token for token, drift in plan.state.drifts.items() if drift.missing}
+            consent = Consent(begun, frozenset(gone), consent.interrupt)
+        self._run.gate.open(self._stack.operation.id, consent)
+
+    def _restore_outputs(self) -> None:
+        """The prior goal cannot give those that read a resource which has been renamed since."""
+        stack, prior = self._stack, self._prior
+        for name, value in prior.outputs.items() if prior else ():
+            if name in stack.outputs and stack.outputs[name] is None:
+                stack.outputs[name] = value
+                if prior and name in prior.hidden_outputs and name not in stack.hidden_outputs:
+                    stack.hidden_outputs.append(name)
+
+    def _count_refusals(self) -> None:
+        for address, (host, said) in self._run.refusals.items():
+            hosts = self._refused.setdefault(address, [])
+            hosts.append(host)
+            if len(hosts) >= MOST_REFUSALS:
+                self._run.give_up(
+                    f"{address}: refused by {len(hosts)} hosts",
+                    f"{address}: refused by {', '.join(map(str, hosts))}: {said}",
+                )
+
+
+def _deferred(plan: Plan) -> dict[Address, str]:
+    return {node.address: node.deferred for node in plan.nodes if node.deferred}
