@@ -226,10 +226,14 @@ def test_a_snapshot_restores_the_definition(heat):
 def test_what_is_abandoned_stands_and_can_be_adopted(hotseat, heat):
     hotseat.cloud(hosts())
     group = {"count": 2, "resource_def": server()}
+    ends = {"volume_id": {"get_resource": "disk"}, "instance_uuid": {"get_resource": "vm"}}
     template = {
         "resources": {
             "secret": {"type": "OS::Heat::RandomString"},
             "group": {"type": "OS::Heat::ResourceGroup", "properties": group},
+            "vm": server(),
+            "disk": {"type": "OS::Cinder::Volume", "properties": {"size": 1}},
+            "link": {"type": "OS::Cinder::VolumeAttachment", "properties": ends},
         },
         "outputs": {
             "secret": {"value": {"get_attr": ["secret", "value"]}},

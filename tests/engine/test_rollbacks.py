@@ -2,13 +2,23 @@
 
 import pytest
 
-from hotseat import apply
+from hotseat import Kind, apply
 from hotseat.engine.stacks.actions import cancel
 from hotseat.engine.stacks.check import check_and_mark
 from hotseat.engine.stacks.scale import propose_size, resize
 from support.faulty_cloud import Crash
 from support.harness import hosts
-from support.stacks import attr, probe, proposal_for, ref, resource, scaling_group, server, stack
+from support.stacks import (
+    attr,
+    probe,
+    proposal_for,
+    ref,
+    resource,
+    rule,
+    scaling_group,
+    server,
+    stack,
+)
 
 DISK = resource("OS::Cinder::Volume", size=1)
 
@@ -174,3 +184,87 @@ def test_what_a_killed_rollback_was_deleting_unfinished_is_made_anew(hotseat, wa
         cancel(workspace, workspace.stack("main"), rollback=True, watch=die_when_deleting)
     ended = apply(workspace, proposal_for(workspace, file))
     assert [one["id"] for one in cloud.objects()] == [ended.outputs["id"]]
+
+
+def described_by_server(flavor, size, policy):
+    disk = resource("OS::Cinder::Volume", size=size, description=ref("vm"))
+    return {"vm": server(flavor), "disk": disk | {"deletion_policy": policy}}
+
+
+def test_a_reader_is_not_given_a_definition_that_it_never_reached(hotseat, cloud):
+    hotseat.up(stack(**described_by_server("small", 1, "Retain")))
+    never = described_by_server("small", 500, "Delete")
+    never["disk"]["depends_on"] = "first"
+    hotseat.up(stack(**never, first=probe(fail=True)), status=1)
+    rolled_back(hotseat, failing(**described_by_server("medium", 1, "Retain")))
+    hotseat.json("down", "main", "--yes")
+    assert [volume["size"] for volume in cloud.search(Kind.VOLUME, {})] == [1]
+
+
+@pytest.mark.parametrize("in_nested_stack", [False, True])
+def test_what_was_retained_is_taken_back(hotseat, watched, in_nested_stack):
+    workspace, cloud = watched
+    hotseat.write("inner.yaml", stack(disk=DISK))
+    kept = (resource("inner.yaml") if in_nested_stack else DISK) | {"deletion_policy": "Retain"}
+    first = stack(vm=server(), kept=kept | {"depends_on": "vm"})
+    hotseat.up(first)
+    before = hotseat.ids()
+    die_at(cloud, "delete")
+    with pytest.raises(Crash):
+        apply(workspace, proposal_for(workspace, hotseat.write("main.yaml", stack(a=probe()))))
+    assert hotseat.json("cancel", "main")["status"] == "ROLLBACK_COMPLETE"
+    assert hotseat.ids() | {"vm": None} == before | {"vm": None}
+    assert hotseat.changes(first) == {}
+    hotseat.up(stack(a=probe()))
+    assert (list(hotseat.ids()), len(workspace.store.records(workspace.stack("main").id))) == (
+        ["a"],
+        1,
+    )
+    assert len(cloud.search(Kind.VOLUME, {})) == 1
+
+
+def test_servers_move_back_into_the_rule_that_comes_back(hotseat):
+    def version(policy):
+        return {"a": server(), "b": server(), "rule": rule(policy, "host", "a", "b")}
+
+    hotseat.up(stack(**version("diversity")))
+    ended = hotseat.up(failing(**version("affinity")), "--rollback", "--rebalance", status=1)
+    assert ended["status"] == "ROLLBACK_COMPLETE"
+    assert hotseat.json("check", "main")["drift"] == []
+
+
+def test_a_reader_that_cannot_follow_is_named(hotseat):
+    def version(network):
+        return {
+            **{net: resource("OS::Neutron::Net") for net in "ab"},
+            "of_a": resource("OS::Neutron::Subnet", network=ref("a"), cidr="192.0.2.0/24"),
+            "of_b": resource("OS::Neutron::Subnet", network=ref("b"), cidr="198.51.100.0/24"),
+            "vm": server(networks=[{"subnet": ref(f"of_{network}")}]),
+            "copy": resource("OS::Heat::SoftwareConfig", config=attr("vm", "first_address")),
+        }
+
+    hotseat.up(stack(**version("a")))
+    ended = rolled_back(hotseat, failing(**version("b")))
+    assert list(hotseat.changes(stack(**version("a")))) == ["copy"]
+    assert "copy may read an outdated value" in ended["status_reason"]
+
+
+def test_cancel_finishes_a_rollback_that_was_interrupted(hotseat, watched):
+    workspace, cloud = watched
+    hotseat.up(stack(a=probe()))
+    file = hotseat.write("main.yaml", failing(a=probe(), vm=server()))
+    die_at(cloud, "delete")
+    with pytest.raises(Crash):
+        apply(workspace, proposal_for(workspace, file, rollback=True))
+    assert "run `hotseat cancel`" in hotseat.json("show", "main")["status_reason"]
+    ended = hotseat.json("cancel", "main")
+    assert (ended["status"], list(hotseat.ids())) == ("ROLLBACK_COMPLETE", ["a"])
+    assert ended["status_reason"] == "last: its property 'fail' is true"
+
+
+def test_an_output_does_not_name_what_a_rename_and_a_rollback_have_made_anew(hotseat):
+    hotseat.cloud(hosts(1, 1, vcpus=4))
+    hotseat.up(stack({"id": ref("db")}, db=server("large", user_data="1")))
+    hotseat.json("rename", "main", "db", "database")
+    ended = rolled_back(hotseat, failing(database=server("large", user_data="2")))
+    assert ended["outputs"] == {"id": hotseat.ids()["database"]}

@@ -336,3 +336,11 @@ def test_a_diagnostic_quotes_no_secret(hotseat, line):
     result = hotseat.run("plan", "main.yaml", *ONE)
     assert "main.yaml:4" in result.stderr
     assert found({"": result.stdout + result.stderr}) == {}
+
+
+def test_a_name_that_holds_a_secrets_text_by_chance_is_shown(hotseat):
+    vm = server(name="admin-box", admin_pass={"get_param": "word"})
+    word = {"word": {"type": "string", "hidden": True}}
+    template = stack({"name": attr("vm", "name")}, vm=vm) | {"parameters": word}
+    hotseat.up(template, "-P", "word=admin")
+    assert "admin-box" in hotseat.run("show", "main").stdout

@@ -68,6 +68,7 @@ class Convergence:
             cancel = run.journal.cancel.result() if run.journal.cancel.done() else None
             wanted = cancel == "rollback" if cancel else stack.options.rollback
             if scaling or not (run.failures and wanted):
+                run.forget_set_aside()
                 return
             stack.operation = stack.operation.roll_back()
             announce(run)
@@ -97,7 +98,8 @@ class Convergence:
                 await sweep_duplicates(run)
                 await nova_hints.tidy(run)
                 await walk.note_live_outputs()
-                self._restore_outputs()
+                if self._prior:
+                    self._restore_outputs(self._prior)
                 return
             was_refused = bool(run.refusals)
             plan = await self._plan_again(is_first=False)
@@ -132,13 +134,19 @@ class Convergence:
             consent = Consent(begun, frozenset(gone), consent.interrupt)
         self._run.gate.open(self._stack.operation.id, consent)
 
-    def _restore_outputs(self) -> None:
+    def _restore_outputs(self, prior: Prior) -> None:
         """The prior goal cannot give those that read a resource which has been renamed since."""
-        stack, prior = self._stack, self._prior
-        for name, value in prior.outputs.items() if prior else ():
+        stack, now = self._stack, self._run.view.records
+        ids = {
+            str(record.physical_id): now[record.address].physical_id
+            for record in prior.records
+            if record.physical_id and not record.retired and record.address in now
+        }
+        is_all_as_it_was = all(old == new for old, new in ids.items())
+        for name, value in prior.outputs.items():
             if name in stack.outputs and stack.outputs[name] is None:
-                stack.outputs[name] = value
-                if prior and name in prior.hidden_outputs and name not in stack.hidden_outputs:
+                stack.outputs[name] = value if is_all_as_it_was else ids.get(str(value))
+                if name in prior.hidden_outputs and name not in stack.hidden_outputs:
                     stack.hidden_outputs.append(name)
 
     def _count_refusals(self) -> None:

@@ -76,6 +76,13 @@ class Removal:
         reason = "it stays in the cloud" if keep else self.reasons.get(record.address, "")
         if record.is_empty and type_of(record).kind:
             reason = "nothing had been made"
+        if keep and not record.external and run.may_roll_back:
+            run.journal.tell(record, "DELETE_IN_PROGRESS", reason)
+            if hooks:
+                await step.pass_hook("post-delete")
+            run.set_aside(record)
+            run.journal.tell(record, "DELETE_COMPLETE", reason)
+            return
         run.mark(record, Verb.DELETE, State.IN_PROGRESS, reason)
         if not keep:
             await step.find_lost_parts()

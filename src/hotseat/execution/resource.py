@@ -78,7 +78,9 @@ class Lifecycle:
         if not await self._removal.remove(node.clears):
             return False
         if node.revives:
-            return await self._revive(node, node.revives)
+            return await self._revive(node, node.revives) and await self._catch_up(
+                node, node.revives, definition, properties
+            )
         hands_over = node.replaces and node.succession is Succession.HAND_OVER
         if old and hands_over and not await self._release(old, properties):
             return False
@@ -263,9 +265,19 @@ class Lifecycle:
         if current and hands_back and not await self._release(current, earlier.properties):
             return False
         self._run.add(earlier)
-        earlier.needs = node.planned.needs
+        earlier.needs, earlier.deletion_policy = node.planned.needs, node.planned.deletion_policy
         earlier.hidden, earlier.secrets = node.planned.hidden, node.planned.secrets
         if not await self._attempt(earlier, self._reclaim(earlier)):
             return False
         self._run.mark(earlier, Verb.UPDATE, State.COMPLETE, "it is back in use")
         return True
+
+    async def _catch_up(
+        self, node: Node, record: Record, definition: Definition, properties: dict[str, Any]
+    ) -> bool:
+        """What a resource that is back in use reads may not have come back the same."""
+        causes = compare(node.type, record, properties, self._plan.lookups)
+        if any(cause.effect > Effect.UPDATE for cause in causes):
+            self._run.leave_behind(record)
+            return True
+        return not causes or await self._update(node, record, definition, properties, causes)

@@ -48,9 +48,12 @@ class Run:
         """For each server that a host has refused in this pass: the host, and what it said."""
         self.cleared: set[tuple[Address, str]] = set()
         """Hooks that were passed; a later pass does not stop at them again."""
+        self.left_behind: set[Address] = set()
+        """Resources that read a value which has changed, and that may not be replaced for it."""
         self.listening: dict[str, Callable[[], None] | None] = {}
         """For each address at which signals are taken meanwhile, what stops that."""
         self._by_id: dict[str, Record] = {}
+        self._set_aside: set[str] = set()
         self._signals: tuple[float, asyncio.Future[list[tuple[int, str, Any]]]] | None = None
 
     def load(self, records: Iterable[Record]) -> None:
@@ -87,6 +90,23 @@ class Run:
             del self.view.records[record.address]
         self.journal.forget(record)
 
+    @property
+    def may_roll_back(self) -> bool:
+        return self.stack.operation.is_undoable and not self.stack.operation.rolls_back
+
+    def set_aside(self, record: Record) -> None:
+        """Keep the record of a retained object for as long as a rollback may want it back."""
+        if self.view.records.get(record.address) is record:
+            del self.view.records[record.address]
+        # It may be retained only as part of a nested stack, which could come back without it.
+        record.retired, record.deletion_policy = True, "Retain"
+        self.journal.note(record)
+        self._set_aside.add(record.token)
+
+    def forget_set_aside(self) -> None:
+        for token in self._set_aside & self.records.keys():
+            self.forget(self.records[token])
+
     def lookup(self, physical_id: str) -> Record | None:
         return self._by_id.get(physical_id)
 
@@ -103,6 +123,11 @@ class Run:
     def fail(self, record: Record, reason: str) -> None:
         self.mark(record, record.verb, State.FAILED, reason)
         self.give_up(f"{record.address}: {record.reason}")
+
+    def leave_behind(self, record: Record) -> None:
+        why = "it cannot follow in place, and waits for the next update"
+        self.journal.tell(record, record.status, why)
+        self.left_behind.add(record.address)
 
     def give_up(self, reason: str, admin_reason: str = "") -> None:
         """Start nothing more in this pass. `admin_reason` is the same with the names of hosts."""

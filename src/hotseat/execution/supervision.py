@@ -152,7 +152,9 @@ def conclude(run: Run) -> None:
         why = f"{first} (and {others} more)" if others else first
         status, stack.operation = f"{stack.verb}_FAILED", stack.operation.fail(why)
     else:
-        why, status, stack.operation = "", f"{stack.verb}_COMPLETE", stack.operation.complete()
+        behind = ", ".join(sorted(run.left_behind)) if stack.operation.rolls_back else ""
+        why = behind and f"{behind} may read an outdated value until the next update"
+        status, stack.operation = f"{stack.verb}_COMPLETE", stack.operation.complete(why)
     run.journal.note_stack()
     run.journal.tell(None, status, why)
 

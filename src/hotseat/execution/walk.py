@@ -67,8 +67,7 @@ class Walk:
             if node.action is Action.KEEP and not node.held:
                 self._touch_up(node)
             if node.waiting and node.record:
-                why = "it cannot follow in place, and waits for the next update"
-                self.run.journal.tell(node.record, node.record.status, why)
+                self.run.leave_behind(node.record)
             for name, why in node.roster.leaving.items() if node.roster else ():
                 self.removal.reasons[node.address.child(name)] = why
         if self.plan.removes_first and not await self.removal.remove(self.plan.removed):

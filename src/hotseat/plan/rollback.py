@@ -24,7 +24,7 @@ from hotseat.resources.base import Effect
 from hotseat.resources.container import Container, Roster
 from hotseat.resources.record import Record, State, Verb, id_from, token_for
 from hotseat.template.secrecy import found_in
-from hotseat.template.values import Unknown, Value
+from hotseat.template.values import Unknown, Value, is_known
 
 _OF_A_ROLL = ("members", "spares", "withdrawn")
 _NOWHERE = Source(Location(""), Location(""))
@@ -150,8 +150,9 @@ class Rollback:
         causes = [replace(c, effect=min(c.effect, Effect.INTERRUPT)) for c in causes]
         node.causes = [*causes, *diff.redescribed(record, wanted)]
         diff.carry_on(node, record)
-        # What reads a group must see each member leave and come back.
-        node.follows_change = node.follows_change or node.interrupts
+        # What reads a group must see each member leave and come back, and an address may differ.
+        values = [v for name, v in node.planned.attributes.items() if name != "show"]
+        node.follows_change = node.follows_change or node.interrupts or not is_known(values)
 
     def complete(self, roots: Sequence[Node]) -> list[Node]:
         """The goal's nodes, and one for each changed resource that the goal does not have."""
@@ -187,6 +188,24 @@ class Rollback:
         for token, record in self._now.items():
             if token not in self.kept and token not in handled:
                 yield record
+
+
+def had_reached(prior: Record, node: Node) -> bool:
+    """Whether the resource stood as the goal defines it, as far as a plan can know the values."""
+    wanted = node.planned
+    return (
+        _agrees([wanted.properties, wanted.metadata], [prior.properties, prior.metadata])
+        and (wanted.deletion_policy, wanted.external) == (prior.deletion_policy, prior.external)
+        and set(node.after) <= set(prior.needs)
+    )
+
+
+def _agrees(wanted: Value, had: Value) -> bool:
+    if isinstance(wanted, dict) and isinstance(had, dict):
+        return all(_agrees(wanted.get(key), had.get(key)) for key in wanted.keys() | had.keys())
+    if isinstance(wanted, list) and isinstance(had, list):
+        return len(wanted) == len(had) and all(map(_agrees, wanted, had))
+    return isinstance(wanted, Unknown) or bool(wanted == had)
 
 
 def with_new_ids(pinned: Definition, view: View) -> Definition:

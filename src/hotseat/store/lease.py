@@ -57,7 +57,8 @@ def as_it_is(stack: Stack) -> Stack:
     """For showing: a stack whose runner has died is not in progress."""
     if not was_interrupted(stack):
         return stack
-    reason = "it was interrupted; run the same command again to finish it"
+    how = "`hotseat cancel`" if stack.operation.rolls_back else "the same command again"
+    reason = f"it was interrupted; run {how} to finish it"
     return replace(stack, operation=Operation(stack.verb).fail(reason))
 
 

@@ -15,6 +15,8 @@ LOCAL = "local"
 DEFAULT_TIMEOUT_MINUTES = 60
 OF_BOOKINGS = "/valet"
 """Ends the name of an owner whose stacks only hold seats. Only that owner lists them."""
+DELEGATIONS = "delegations"
+"""The topic under which the store keeps, for each stack, how to act for its owner."""
 HEAL_TAG = "hotseat:heal"
 """A tag, so that Heat's own clients can ask for healing too."""
 

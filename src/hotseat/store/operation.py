@@ -68,7 +68,7 @@ class Operation:
             return "; ".join(causes) if self.failure else self.rollback_failure
         if self.scaling and self.failure:
             return f"scaling failed: {self.failure}"
-        return self.failure or self.remark
+        return "; ".join(filter(None, (self.failure, self.remark)))
 
     # What may follow it.
 

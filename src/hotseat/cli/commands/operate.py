@@ -105,7 +105,7 @@ def cancel(screen: Screen, workspace: Workspace, name: str, rollback: bool | Non
     from hotseat.engine.stacks import actions
 
     stack = workspace.stack(name)
-    rollback = stack.verb is Verb.UPDATE if rollback is None else rollback
+    rollback = stack.verb in (Verb.UPDATE, Verb.ROLLBACK) if rollback is None else rollback
     with progress(screen) as watch:
         stack = actions.cancel(workspace, stack, rollback=rollback, watch=watch)
     answer_with_stack(screen, workspace, stack)

@@ -172,7 +172,8 @@ def check_stack(screen: Screen, workspace: Workspace, name: str) -> None:
             screen.write("", "These moves mend the rules:")
             for move in found.repairs:
                 screen.write(plain(f"  {move['server']}: {move['from']} → {move['to']}"))
-        screen.write("", f"`hotseat up --stack {plain(stack.name)} --existing` repairs the stack.")
+        flags = "--existing --rebalance" if found.repairs else "--existing"
+        screen.write("", f"`hotseat up --stack {plain(stack.name)} {flags}` repairs the stack.")
 
     drift = [asdict(deviation) for deviation in found.deviations]
     screen.answer({"stack": stack.name, "drift": drift, "repairs": list(found.repairs)}, render)

@@ -21,8 +21,7 @@ from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.clouds.openstack.cloud import FROM_ENVIRONMENT, OpenStackCloud
 from hotseat.clouds.openstack.settings import OPTIONS, Settings
 from hotseat.diagnostics import InvalidInput
-from hotseat.engine.access.tenants import DELEGATIONS
-from hotseat.store.model import Stack
+from hotseat.store.model import DELEGATIONS, Stack
 from hotseat.store.store import Store
 
 SERVICE_CLOUD = "HOTSEAT_SERVICE_CLOUD"

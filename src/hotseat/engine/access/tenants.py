@@ -20,15 +20,12 @@ from hotseat.plan.rights import Rights
 from hotseat.resources.record import State
 from hotseat.store import codec
 from hotseat.store.lease import this_runner
-from hotseat.store.model import LOCAL, Event, Fenced, Stack, StoreError
+from hotseat.store.model import DELEGATIONS, LOCAL, Event, Fenced, Stack, StoreError
 from hotseat.store.store import JournalBatch, Store
 
 if TYPE_CHECKING:
     from hotseat.clouds.local.cloud import LocalCloud
     from hotseat.engine.access.delegations import Credentials
-
-DELEGATIONS = "delegations"
-"""The topic under which the store keeps, for each stack, how to act for its owner."""
 
 
 class ProjectWorkspace(Workspace):

@@ -133,6 +133,8 @@ class _AdoptingStep(EngineStep):
         if kind in (Kind.ROUTER_INTERFACE, Kind.VOLUME_ATTACHMENT):
             # These have no id in OpenStack, so Heat made one up. Their two ends identify them.
             found = await self._calls.call(self._cloud.find, kind, spec, self.record.token)
+            if not found and (by_id := await self.read(kind, self._heats_id)):
+                return by_id  # A stack that hotseat abandoned names them by its own ids.
         elif kind in (Kind.POOL_MEMBER, Kind.L7_RULE):
             # Octavia finds these only through what holds them.
             siblings = await self.search(kind, **_owners(spec, "pool_id", "l7policy_id"))

@@ -110,6 +110,8 @@ class View:
             return set(filter(is_distinct, found_in(value, given_secrets(record))))
         if isinstance(resource_type, Container):
             return _in_output(record, name, value)
+        if name not in record.hidden and value == record.properties.get(name):
+            return set()  # It was given in clear, so it holds a secret's text only by chance.
         found = (
             in_attribute(record, resource_type, name, value)
             if record.hidden or record.secrets

@@ -19,7 +19,7 @@ from hotseat.plan.expand.expansion import PLACEHOLDER, Expansion, Lineage
 from hotseat.plan.expand.groups import expand_group
 from hotseat.plan.expand.resources import check_change, describe, give_type
 from hotseat.plan.graph import Action, Cause, Node, Source
-from hotseat.plan.rollback import Rollback
+from hotseat.plan.rollback import Rollback, had_reached
 from hotseat.resources.base import Effect
 from hotseat.resources.container import Container
 from hotseat.resources.record import Record, State, token_for
@@ -206,7 +206,8 @@ def _roll_back(
         and is_known(definition.external_id)
         and not isinstance(definition.properties, Unknown)
     )
-    if prior and not (usable and follows and stack.problems.error_count == before):
+    is_sound = usable and follows and stack.problems.error_count == before
+    if prior and not (is_sound and had_reached(prior, node)):
         definition = rollback.pin(node, prior, definition)
         if isinstance(node.type, Container):
             describe(stack, node, definition, lineage)

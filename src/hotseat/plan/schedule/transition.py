@@ -14,6 +14,7 @@ from hotseat.placement.model import (
     Objective,
     Origin,
     Placed,
+    Problem,
     Undecided,
 )
 from hotseat.placement.solve import place
@@ -317,15 +318,25 @@ class _Transition:
         own = {seat.key: seat for seat in self._standing if seat in self._nodes}
         changed = {key for key, seat in own.items() if self._has_new_rules(seat)}
         strayed = {key for key, seat in own.items() if self._before[seat.token].reserved_host}
-        if self._plan.request.sizes or self._plan.rollback or not (changed or strayed):
+        if self._plan.rollback:
+            # It mends only the rules that it puts back, and cannot refuse them.
+            changed, strayed = set(), changed
+        suspects = own.keys() if self._preferences.may_move else changed | strayed
+        if self._plan.request.sizes or not suspects:
             return None
-        problem = problem_of(self._inventory, self._standing, expected=self._arriving)
-        broken = [v for v in violations(problem, {}, strict=True) if v.rule is not None]
-        broken = [v for v in broken if (changed | strayed).intersection(v.servers)]
+
+        def is_new(broken: Violation) -> bool:
+            return strayed.isdisjoint(broken.servers) and not changed.isdisjoint(broken.servers)
+
+        def look() -> tuple[Problem, list[Violation]]:
+            problem = problem_of(self._inventory, self._standing, expected=self._arriving)
+            found = violations(problem, {}, strict=True)
+            return problem, [v for v in found if v.rule and not suspects.isdisjoint(v.servers)]
+
+        problem, broken = look()
         if not broken:
             return None
-        new_rules = [v for v in broken if not strayed.intersection(v.servers)]
-        if new_rules and not self._preferences.may_move:
+        if (new_rules := list(filter(is_new, broken))) and not self._preferences.may_move:
             return self._refuse_rule(new_rules[0])
         from hotseat.plan.schedule.repairs import mending_moves
 
@@ -333,12 +344,11 @@ class _Transition:
             if seat := own.get(move.server):
                 seat.host = move.target
                 self._note_move(self._nodes[seat], move.source, move.target)
-        mended = problem_of(self._inventory, self._standing, expected=self._arriving)
-        for left in violations(mended, {}, strict=True):
-            if left.rule and (changed | strayed).intersection(left.servers):
-                if not strayed.intersection(left.servers):
-                    return self._refuse_rule(left)
-                self._problems.warn(left.rule.origin.location, f"still broken: {self._told(left)}")
+        for left in look()[1]:
+            assert left.rule
+            if is_new(left):
+                return self._refuse_rule(left)
+            self._problems.warn(left.rule.origin.location, f"still broken: {self._told(left)}")
         return None
 
     def _has_new_rules(self, seat: Seat) -> bool:
