@@ -16,7 +16,7 @@ from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
 from hotseat.store import codec, tables
 from hotseat.store.database import migrate
-from hotseat.store.model import Event, Fenced, Prior, Stack, Stale
+from hotseat.store.model import Event, Fenced, Stack, Stale
 from hotseat.store.operation import Scaling
 from hotseat.store.store import JournalBatch, Reservation
 from support.stacks import probe, stack
@@ -70,7 +70,7 @@ def test_a_record_comes_back_as_it_was(store, hidden):
 
 def test_a_reason_that_no_text_column_holds_is_stored_without_the_odd_characters(store):
     owner = begun(store)
-    owner.reason = "nul\0 half\ud800 ☃"
+    owner.operation = owner.operation.fail("nul\0 half\ud800 ☃")
     told = Event(0, "", "CREATE_FAILED", owner.reason)
     store.commit(owner, JournalBatch(events=[told], stack=codec.stack_row(owner, store.cipher)))
     assert store.stack(owner.id).reason == store.events(owner.id)[0].reason == "nul half? ☃"
@@ -119,7 +119,8 @@ def test_an_undoable_operation_keeps_the_goal_that_it_found(store):
     owner.operation, owner.outputs = owner.operation.then_build(), {"size": 1}
     store.begin(owner, goal=Goal("second"), consent=(consent := Consent(frozenset("a"))))
     assert (store.goal(owner.id).template, store.consent(owner.id)) == ("second", consent)
-    assert store.prior(owner.id) == Prior(Goal("first"), [], {"size": 1}, [])
+    prior = store.prior(owner.id)
+    assert (prior.goal.template, prior.outputs) == ("first", {"size": 1})
     owner.operation = owner.operation.then_scale(Scaling("web", 2))
     store.begin(owner, consent=Consent())
     assert (store.consent(owner.id), store.prior(owner.id).goal) == (Consent(), None)

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
 from hotseat.clouds.interface import Kind
+from hotseat.clouds.local.handlers import handler_type
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.engine.home import HomeWorkspace
 from support.stacks import bring_up, eventually
@@ -29,7 +30,7 @@ def call(url, body=None, method="POST"):
 
 def user_data(hotseat, name):
     """What the server of this name boots with, once it exists. No API of the cloud shows it."""
-    with closing(Ledger(hotseat.home / "cloud", "local", dict)) as ledger:
+    with closing(Ledger(hotseat.home / "cloud", "local", dict, handler_type)) as ledger:
 
         def booted():
             with ledger.reading():

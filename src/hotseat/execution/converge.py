@@ -18,6 +18,7 @@ from hotseat.execution.walk import Walk
 from hotseat.plan.consent import Consent
 from hotseat.plan.losses import consent_to
 from hotseat.plan.planner import Plan
+from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.store.model import Prior, Stack
 
 NOT_UNDOABLE = (
@@ -36,7 +37,9 @@ class CannotPlan(Exception):
 class Planner(Protocol):
     """Plans for an operation that is under way. Both methods block, so they run in a thread."""
 
-    def plan(self, consent: Consent | None, prior: Prior | None, avoid: Collection[str]) -> Plan:
+    def plan(
+        self, consent: Consent | None, prior: Prior | None, avoid: Collection[str]
+    ) -> Schedule:
         """Plan from the stored records and reserve hosts, or raise CannotPlan.
 
         With `prior` the plan leads back to it. Else it stays within `consent`.
@@ -58,12 +61,12 @@ class Convergence:
         self._prior: Prior | None = None
         self._refused: dict[Address, list[str | None]] = {}
 
-    async def run(self, plan: Plan | None) -> None:
-        """`plan` is the one that was submitted, if this process made it."""
+    async def run(self, schedule: Schedule | None) -> None:
+        """`schedule` is the one that was submitted, if this process made it."""
         run, stack, scaling = self._run, self._stack, self._stack.scaling
         announce(run, f"{scaling.address} goes to {scaling.size}" if scaling else "")
         if not stack.operation.rolls_back:
-            await self._reach_goal(plan)
+            await self._reach_goal(schedule)
             conclude(run)
             cancel = run.journal.cancel.result() if run.journal.cancel.done() else None
             wanted = cancel == "rollback" if cancel else stack.options.rollback
@@ -85,13 +88,13 @@ class Convergence:
         self._refused.clear()
         await self._reach_goal(None)
 
-    async def _reach_goal(self, plan: Plan | None) -> None:
+    async def _reach_goal(self, schedule: Schedule | None) -> None:
         run, deadline = self._run, deadline_of(self._stack)
-        if plan is None or await asyncio.to_thread(self._planner.has_recovered, plan):
-            plan = await self._plan_again(is_first=True)
-        while plan:
-            walk, deferred = Walk(run, plan), _deferred(plan)
-            self._open_gate(plan)
+        if schedule is None or await asyncio.to_thread(self._planner.has_recovered, schedule.plan):
+            schedule = await self._plan_again(is_first=True)
+        while schedule:
+            walk, deferred = Walk(run, schedule), _deferred(schedule)
+            self._open_gate(schedule.plan)
             done = await supervise(run, walk.execute(), deadline, cancellable=not self._prior)
             self._count_refusals()
             if done or run.failures:
@@ -102,25 +105,28 @@ class Convergence:
                     self._restore_outputs(self._prior)
                 return
             was_refused = bool(run.refusals)
-            plan = await self._plan_again(is_first=False)
-            if plan and not was_refused and deferred.keys() <= (still := _deferred(plan)).keys():
+            schedule = await self._plan_again(is_first=False)
+            still = _deferred(schedule) if schedule else {}
+            if schedule and not was_refused and deferred.keys() <= still.keys():
                 address = min(deferred, default=Address(""))
                 run.give_up(f"{address}: {still.get(address)} never becomes known")
                 return
 
-    async def _plan_again(self, *, is_first: bool) -> Plan | None:
+    async def _plan_again(self, *, is_first: bool) -> Schedule | None:
         run = self._run
         await run.journal.commit()
         avoid = {host for hosts in self._refused.values() for host in hosts if host}
         try:
-            plan = await asyncio.to_thread(self._planner.plan, self._consent, self._prior, avoid)
+            schedule = await asyncio.to_thread(
+                self._planner.plan, self._consent, self._prior, avoid
+            )
         except CannotPlan as error:
             if is_first:
                 await run.load_stored()
             run.give_up(str(error), error.admin_reason)
             return None
-        describe(self._stack, plan)
-        return plan
+        describe(self._stack, schedule.plan)
+        return schedule
 
     def _open_gate(self, plan: Plan) -> None:
         if self._consent is None:
@@ -160,5 +166,5 @@ class Convergence:
                 )
 
 
-def _deferred(plan: Plan) -> dict[Address, str]:
-    return {node.address: node.deferred for node in plan.nodes if node.deferred}
+def _deferred(schedule: Schedule) -> dict[Address, str]:
+    return {node.address: node.deferred for node in schedule.plan.nodes if node.deferred}

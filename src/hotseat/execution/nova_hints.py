@@ -11,16 +11,18 @@ from hotseat.clouds.interface import CloudError, CloudObject, HostRefused, Kind,
 from hotseat.execution.run import Run
 from hotseat.execution.step import EngineStep
 from hotseat.plan.graph import Node
-from hotseat.plan.planner import Plan
 from hotseat.plan.schedule.nova_hints import HostRule, NovaHints, Peer
+from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.resources.step import ResourceFailed
 from hotseat.store.lease import is_running
 
 
 @asynccontextmanager
-async def seating(run: Run, plan: Plan, node: Node, step: EngineStep) -> AsyncIterator[None]:
+async def seating(
+    run: Run, schedule: Schedule, node: Node, step: EngineStep
+) -> AsyncIterator[None]:
     """Surrounds the creation or update of a server."""
-    nova_hints = plan.hints.get(node)
+    nova_hints = schedule.hints.get(node)
     if isinstance(nova_hints, NovaHints) and step.record.never_created:
         if run not in _TRACKERS:
             _TRACKERS[run] = _HintTracker(proxy(run))

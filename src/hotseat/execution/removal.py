@@ -23,7 +23,8 @@ class Removal:
 
     async def remove(self, records: Iterable[Record], *, hooks: bool = True) -> bool:
         """Whether all are gone. Several callers may ask for the same record."""
-        doomed = {record.token: record for record in records if record.token in self._run.records}
+        standing = self._run.records
+        doomed = {r.token: standing[r.token] for r in records if r.token in standing}
         if not doomed:
             return True
         retained = {r.address for r in doomed.values() if r.deletion_policy == "Retain"}

@@ -15,7 +15,7 @@ from hotseat.plan.diff import NO_DRIFT, compare
 from hotseat.plan.evaluate.marking import mark, settle
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.graph import Cause, Drift, Node
-from hotseat.plan.planner import Plan
+from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.resources.base import Effect, Succession
 from hotseat.resources.record import MAIN, Part, Record, State, Verb, id_from
 from hotseat.resources.step import ResourceFailed
@@ -43,13 +43,14 @@ def describe(
 class Lifecycle:
     """Each method tells whether the resource reached its goal."""
 
-    def __init__(self, run: Run, plan: Plan, removal: Removal) -> None:
-        self._run, self._plan, self._removal = run, plan, removal
+    def __init__(self, run: Run, schedule: Schedule, removal: Removal) -> None:
+        self._run, self._schedule, self._removal = run, schedule, removal
+        self._plan = schedule.plan
 
     async def converge(
         self, node: Node, definition: Definition, properties: dict[str, Any]
     ) -> bool:
-        old = node.record
+        old = node.record and self._run.own(node.record)
         if (
             old
             and node.replaces
@@ -75,12 +76,12 @@ class Lifecycle:
                 return False
         if old and node.replaces and not self._may("replace", node):
             return False
-        if not await self._removal.remove(node.clears):
+        if not await self._removal.remove(self._schedule.early_deletions.get(node, ())):
             return False
         if node.revives:
-            return await self._revive(node, node.revives) and await self._catch_up(
-                node, node.revives, definition, properties
-            )
+            earlier = self._run.own(node.revives)
+            is_back = await self._revive(node, old, earlier)
+            return is_back and await self._catch_up(node, earlier, definition, properties)
         hands_over = node.replaces and node.succession is Succession.HAND_OVER
         if old and hands_over and not await self._release(old, properties):
             return False
@@ -148,7 +149,7 @@ class Lifecycle:
             await step.pass_hook("pre-create")
             if node.planned.external:
                 record.external, record.physical_id = True, node.planned.physical_id
-                record.attributes = node.planned.attributes
+                record.attributes = dict(node.planned.attributes)
             else:
                 await self._on_host(node, step, lambda: node.type.create(step))
             record.physical_id = record.physical_id or id_from(record.token)
@@ -159,7 +160,7 @@ class Lifecycle:
             return True
         undone = node.address in run.refusals and await self._removal.remove([record], hooks=False)
         if undone and node.record and node.record.token in run.records:
-            run.add(node.record)
+            run.add(run.own(node.record))
         return False
 
     async def _on_host(
@@ -169,7 +170,7 @@ class Lifecycle:
         if not node.is_server:
             return await work()
         try:
-            async with nova_hints.seating(self._run, self._plan, node, step):
+            async with nova_hints.seating(self._run, self._schedule, node, step):
                 await work()
         except HostRefused as refusal:
             if step.host is None:
@@ -259,8 +260,7 @@ class Lifecycle:
             record.released = False
             self._run.journal.note(record)
 
-    async def _revive(self, node: Node, earlier: Record) -> bool:
-        current = node.record
+    async def _revive(self, node: Node, current: Record | None, earlier: Record) -> bool:
         hands_back = earlier.released or node.succession is Succession.HAND_OVER
         if current and hands_back and not await self._release(current, earlier.properties):
             return False

@@ -53,12 +53,14 @@ class Run:
         self.listening: dict[str, Callable[[], None] | None] = {}
         """For each address at which signals are taken meanwhile, what stops that."""
         self._by_id: dict[str, Record] = {}
+        self._loaded: dict[str, Record] = {}
         self._set_aside: set[str] = set()
         self._signals: tuple[float, asyncio.Future[list[tuple[int, str, Any]]]] | None = None
 
     def load(self, records: Iterable[Record]) -> None:
         """Begin a pass."""
         self.records = {record.token: record for record in records}
+        self._loaded = dict(self.records)
         self.view.records = {r.address: r for r in self.records.values() if not r.retired}
         self.view.secrets = secrets_of(self.records.values(), self.stack.hidden_values)
         self._by_id = {str(r.physical_id): r for r in self.records.values() if r.physical_id}
@@ -73,6 +75,10 @@ class Run:
             library, ignored = Library(goal.files), Problems()
             if template := library.template(goal.template, ignored):
                 self.environment = library.environment(goal.environments, template, ignored)
+
+    def own(self, record: Record) -> Record:
+        """This pass's own copy of a record that a plan holds."""
+        return self._loaded[record.token]
 
     def add(self, record: Record) -> None:
         """Make this the current record at its address, and retire any other."""

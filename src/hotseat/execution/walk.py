@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -20,9 +20,10 @@ from hotseat.plan.evaluate.containers import checked_properties, note_outputs, o
 from hotseat.plan.evaluate.marking import settle
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.evaluate.scope import Scope, TemplateScope
-from hotseat.plan.graph import Action, Batch, Node
-from hotseat.plan.planner import Plan
+from hotseat.plan.graph import Action, Node
 from hotseat.plan.rollback import with_new_ids
+from hotseat.plan.schedule.batches import Batch
+from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.resources.base import ResourceType
 from hotseat.resources.container import Container, ScalingGroup
 from hotseat.resources.groups.nested import NestedStack
@@ -36,14 +37,15 @@ from hotseat.template.values import Unknown, is_known
 class Walk:
     """Definitions are evaluated again as their turn comes, now with real values."""
 
-    def __init__(self, run: Run, plan: Plan) -> None:
-        self.run, self.plan = run, plan
-        run.load(plan.state.records)
+    def __init__(self, run: Run, schedule: Schedule) -> None:
+        self.run, self.schedule = run, schedule
+        self.plan = plan = schedule.plan
+        run.load(record.copy() for record in plan.state.records)
         run.environment, run.view.secrets = plan.context.environment, plan.context.view.secrets
         run.view.lent = plan.context.view.lent
         self._context = replace(plan.context, view=run.view)
         self.removal = Removal(run)
-        self.lifecycle = Lifecycle(run, plan, self.removal)
+        self.lifecycle = Lifecycle(run, schedule, self.removal)
         self.root = self._opened(
             open_root(self._context, plan.template, plan.parameters, run.stack.id), plan.roots
         )
@@ -58,7 +60,7 @@ class Walk:
         """Whether the stack has reached its goal. If not, it failed or needs another pass."""
         listen_again(self.run)
         for record in self.plan.rollback.restored if self.plan.rollback else ():
-            self.run.add(replace(record))
+            self.run.add(record.copy())
         for token, drift in self.plan.state.drifts.items():
             if drift.host:
                 self.run.records[token].host = drift.host
@@ -70,18 +72,22 @@ class Walk:
                 self.run.leave_behind(node.record)
             for name, why in node.roster.leaving.items() if node.roster else ():
                 self.removal.reasons[node.address.child(name)] = why
-        if self.plan.removes_first and not await self.removal.remove(self.plan.removed):
+        if self.schedule.removes_first and not await self.removal.remove(self.plan.removed):
             return False
         if not await self.run_all(self.plan.roots, self.root):
             return False
-        replaced = (node.record for node in self.plan.nodes if node.record and node.replaces)
-        return await self.removal.remove(
-            [*self.plan.removed, *filter(self.plan.is_discarded, replaced)]
-        )
+        replaced = self.discarded(node for node in self.plan.nodes if node.replaces)
+        return await self.removal.remove([*self.plan.removed, *replaced])
+
+    def discarded(self, nodes: Iterable[Node]) -> list[Record]:
+        """The records of these nodes that have been replaced, and are to be deleted for that."""
+        kept = self.plan.rollback.kept if self.plan.rollback else ()
+        records = (self.run.own(node.record) for node in nodes if node.record)
+        return [record for record in records if record.retired and record.token not in kept]
 
     def _touch_up(self, node: Node) -> None:
         """What is only remembered about a resource may change although it does not."""
-        record, planned = node.record, node.planned
+        record, planned = node.record and self.run.own(node.record), node.planned
         for name in ("needs", "type", "written_type", "properties", "hidden", "secrets"):
             if record and getattr(record, name) != getattr(planned, name):
                 setattr(record, name, getattr(planned, name))
@@ -139,7 +145,7 @@ class Walk:
                 return False
         if node.record and self._pauses(node):
             try:
-                await EngineStep(self.run, node.record).pass_hook("pre-update")
+                await EngineStep(self.run, self.run.own(node.record)).pass_hook("pre-update")
             except Halted:
                 return False
         if node.action is Action.KEEP:
@@ -206,7 +212,8 @@ class Walk:
     async def _run_container(
         self, node: Node, definition: Definition, properties: dict[str, Any]
     ) -> bool:
-        run, record = self.run, node.revives or node.record
+        run, standing = self.run, node.revives or node.record
+        record = standing and run.own(standing)
         if record is None or (node.replaces and not node.revives):
             record = new_record(node, definition, properties)
             record.physical_id, record.made_in = node.planned.physical_id, run.gate.operation_id
@@ -271,7 +278,7 @@ class Walk:
 async def run_group(walk: Walk, group: Node, record: Record, scope: Scope) -> bool:
     """It stops at the first batch that fails, and leaves that batch's old resources standing."""
     roll = _Roll(walk, group, record, scope)
-    for batch in group.batches:
+    for batch in walk.schedule.batches[group]:
         await asyncio.sleep(batch.pause)
         if not await roll.run_batch(batch):
             return False
@@ -282,7 +289,7 @@ class _Roll:
     def __init__(self, walk: Walk, group: Node, record: Record, scope: Scope) -> None:
         self._walk, self._run = walk, walk.run
         self._group, self._record, self._scope = group, record, scope
-        self._rolls = any(batch.rolls for batch in group.batches)
+        self._rolls = any(batch.rolls for batch in walk.schedule.batches[group])
         # An interrupted roll may have left members out of service.
         self._withdrawn = set(record.data.get("withdrawn", ()))
         self._spares = [group.spare.address.name] if group.spare else []
@@ -311,16 +318,12 @@ class _Roll:
             return True
         if changed and not await self._follow():
             return False
-        addresses = {node.address for member in batch.members for node in member.walk()}
-        replaced = [
-            node.record for member in batch.members for node in member.walk() if node.record
-        ]
+        inside = [node for member in batch.members for node in member.walk()]
+        addresses = {node.address for node in inside}
         removed = [
             r for r in self._walk.plan.removed if not addresses.isdisjoint(r.address.lineage())
         ]
-        return await self._walk.removal.remove(
-            [*removed, *filter(self._walk.plan.is_discarded, replaced)]
-        )
+        return await self._walk.removal.remove([*removed, *self._walk.discarded(inside)])
 
     async def finish(self) -> bool:
         self._spares, self._withdrawn = [], set()

@@ -9,6 +9,7 @@ from hotseat.plan.evaluate.secrets import given_secrets
 from hotseat.plan.graph import Action, Cause, Drift, Node
 from hotseat.plan.losses import undecided
 from hotseat.plan.planner import Plan
+from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.resources.base import Effect, Succession
 from hotseat.resources.container import Container, Group
 from hotseat.resources.record import Record
@@ -59,9 +60,10 @@ class Change:
         }
 
 
-def list_changes(plan: Plan) -> list[Change]:
+def list_changes(schedule: Schedule) -> list[Change]:
     """In the order of the build, with deletions last."""
-    changes = [_change(plan, node) for node in plan.nodes if node.action is not Action.KEEP]
+    plan = schedule.plan
+    changes = [_change(schedule, node) for node in plan.nodes if node.action is not Action.KEEP]
     for record in undecided(plan):
         if (node := plan.lookups.nodes.get(record.address)) is None or node.record is not record:
             note = "it is in a part that is planned later, and may then be replaced or deleted"
@@ -76,13 +78,14 @@ def list_changes(plan: Plan) -> list[Change]:
     return changes + [_removal(plan, record) for record in removed]
 
 
-def _change(plan: Plan, node: Node) -> Change:
+def _change(schedule: Schedule, node: Node) -> Change:
+    plan = schedule.plan
     seat, old, redact = plan.seats.get(node), node.record, plan.context.view.secrets.redact
     host = seat.host if seat else None
-    if old is None and not node.deferred and not node.batches:
+    if old is None and not node.deferred and not schedule.batches.get(node):
         return Change(node.address, node.action, node.planned.type, host=host)
     notes = [redact(cause.note) for cause in node.causes if cause.note]
-    notes += _notes(node)
+    notes += _notes(schedule, node)
     hidden = {*node.planned.hidden, *(old.hidden if old else ())}
     differences = [
         difference
@@ -112,7 +115,7 @@ def _is_worth_asking(plan: Plan, record: Record | None) -> bool:
     return bool(record.parts) and not plan.state.drifts.get(record.token, Drift()).is_lost
 
 
-def _notes(node: Node) -> Iterator[str]:
+def _notes(schedule: Schedule, node: Node) -> Iterator[str]:
     if node.deferred:
         yield f"{node.deferred} is not known yet, so it is planned when it is"
     if node.action is Action.CREATE and node.record and not node.replaces:
@@ -120,14 +123,15 @@ def _notes(node: Node) -> Iterator[str]:
     if node.action is Action.REPLACE and node.record and not node.record.never_created:
         if node.succession is Succession.HAND_OVER:
             yield "the old one hands over its ports and addresses"
-        said = any((cause.note or "").startswith("deleted first") for cause in node.causes)
-        if node.succession is Succession.DELETE_FIRST and not said:
-            yield "deleted first: old and new cannot exist together"
+        if node.succession is Succession.DELETE_FIRST:
+            yield f"deleted first: {node.why_deleted_first}"
     own = node.record.token if node.record else None
-    if others := [record.address for record in node.clears if record.token != own]:
+    sooner = schedule.early_deletions.get(node, ())
+    if others := [record.address for record in sooner if record.token != own]:
         yield f"made once these old resources are gone: {', '.join(dict.fromkeys(others))}"
-    rolling = [batch for batch in node.batches if batch.rolls]
-    if batches := rolling or (node.batches if len(node.batches) > 1 else []):
+    every = schedule.batches.get(node, ())
+    rolling = [batch for batch in every if batch.rolls]
+    if batches := rolling or (every if len(every) > 1 else []):
         size, count = max(len(batch.members) for batch in batches), len(batches)
         verb = "changes" if rolling else "is made"
         yield f"it {verb} in {count} batch{'es' * (count > 1)} of at most {size}"

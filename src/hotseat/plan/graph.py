@@ -1,7 +1,7 @@
 """The flat graph: every resource at every depth, with what is to be done to it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from hotseat.address import Address
@@ -66,8 +66,7 @@ class Node:
     reads: Sequence[Address] = ()
     """Those of `after` whose values it uses."""
     succession: Succession = Succession.CREATE_FIRST
-    clears: Sequence[Record] = ()
-    """Old resources that are deleted before it is made."""
+    why_deleted_first: str = "old and new cannot exist together"
     revives: Record | None = None
     """A replaced resource that fits again, and so comes back."""
     deferred: str | None = None
@@ -88,7 +87,15 @@ class Node:
     """In a group, a member to learn from. That of an empty group is never built."""
     spare: "Node | None" = None
     """A member that stands in during a roll and is then deleted. It is among the children."""
-    batches: list["Batch"] = field(default_factory=list)
+
+    def copy(self, copies: dict["Node", "Node"]) -> "Node":
+        """Of it and all inside it. `copies` gains each node's copy."""
+        if self not in copies:
+            copies[self] = own = replace(self)
+            own.children = [child.copy(copies) for child in self.children]
+            own.sample = self.sample and self.sample.copy(copies)
+            own.spare = self.spare and self.spare.copy(copies)
+        return copies[self]
 
     @property
     def effect(self) -> Effect:
@@ -129,8 +136,8 @@ class Node:
         )
 
     def delete_first(self, why: str) -> None:
-        self.succession = Succession.DELETE_FIRST
-        self.causes = [*self.causes, Cause(Effect.REPLACE, note=f"deleted first: {why}")]
+        self.succession, self.why_deleted_first = Succession.DELETE_FIRST, why
+        self.causes = [*self.causes, Cause(Effect.REPLACE)]
 
     @property
     def members_or_sample(self) -> Sequence["Node"]:
@@ -145,17 +152,6 @@ class Node:
             node = pending.pop()
             yield node
             pending.extend(reversed(node.members_or_sample if samples else node.children))
-
-
-@dataclass(frozen=True, slots=True)
-class Batch:
-    """Members of a group that change together."""
-
-    members: Sequence[Node]
-    pause: float = 0
-    """Seconds to wait before it."""
-    rolls: bool = False
-    """Whether its members exist already, so that what reads the group must follow."""
 
 
 @dataclass(frozen=True, slots=True)

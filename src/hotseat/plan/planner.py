@@ -1,13 +1,13 @@
-"""Makes a plan: the graph, its seats and what is deleted. `way` then finds it room."""
+"""Makes a plan: the graph, its seats and what is deleted. `schedule` then finds it room."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hotseat.address import Address
 from hotseat.diagnostics import Diagnostic, InvalidInput, Location, Problems, Severity
 from hotseat.inventory.matching import DEFAULT_ZONE
-from hotseat.placement.model import Answer, Placed
+from hotseat.inventory.model import Inventory
 from hotseat.plan.evaluate.containers import open_root
 from hotseat.plan.evaluate.lookups import Catalog, StackLookups
 from hotseat.plan.evaluate.records import View
@@ -19,9 +19,9 @@ from hotseat.plan.goal import CurrentState, Request
 from hotseat.plan.graph import Action, Node
 from hotseat.plan.order import infer_dependencies
 from hotseat.plan.rollback import Rollback
+from hotseat.plan.rules.aggregates import with_aggregates
 from hotseat.plan.rules.seating import OtherStacks, Seating
 from hotseat.plan.rules.seats import NamedGroup, Seat
-from hotseat.plan.schedule.nova_hints import NovaHints
 from hotseat.resources.record import Record
 from hotseat.resources.registry import find_type
 from hotseat.template.model import Template
@@ -29,8 +29,10 @@ from hotseat.template.parameters import bind_parameters
 from hotseat.template.values import is_known
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Plan:
+    """What is to change. Nothing alters a plan: scheduling and running work on copies."""
+
     request: Request
     state: CurrentState
     context: EvalContext
@@ -44,25 +46,29 @@ class Plan:
     removed: Sequence[Record]
     """Deleted besides those that are replaced."""
     outputs: Outputs
-    seats: dict[Node, Seat]
-    sample_seats: dict[Node, Seat]
+    inventory: Inventory
+    """The cloud's, with the aggregates that the stack itself declares."""
+    seats: Mapping[Node, Seat]
+    sample_seats: Mapping[Node, Seat]
     groups: Sequence[NamedGroup]
-    answer: Answer = field(default_factory=lambda: Placed({}))
-    solve_seconds: float = 0.0
-    removes_first: bool = False
-    """What is removed goes before anything is made, since the quota has no room for both."""
-    hints: dict[Node, NovaHints] = field(default_factory=dict)
-    """Where hosts cannot be named: what to tell the cloud's own scheduler about each server."""
-
     rollback: Rollback | None = None
+
+    def copy(self) -> "Plan":
+        """With nodes and seats of its own."""
+        copies: dict[Node, Node] = {}
+        roots = [node.copy(copies) for node in self.roots]
+        return replace(
+            self,
+            lookups=self.lookups.over(copies),
+            roots=roots,
+            nodes=[copies[node] for node in self.nodes],
+            seats={copies[node]: replace(seat) for node, seat in self.seats.items()},
+            sample_seats={copies[node]: seat for node, seat in self.sample_seats.items()},
+        )
 
     @property
     def hidden_parameters(self) -> list[str]:
         return list(self.context.secret_parameters(self.template, self.parameters))
-
-    def is_discarded(self, record: Record) -> bool:
-        """Whether a record has been replaced, and is to be deleted for that."""
-        return record.retired and not (self.rollback and record.token in self.rollback.kept)
 
     def held_back(self) -> list[Diagnostic]:
         """A warning for each reader of a resized group that a signal may not change."""
@@ -148,7 +154,9 @@ def _expand(
     outputs = root.outputs()
     for name, error in outputs.errors.items():
         problems.warn(template.outputs[name].location, f"the output {name!r} fails: {error}")
-    seating = Seating(roots, lookups, request.stack_id, request.project_id, other_stacks, problems)
+    inventory = with_aggregates(catalog.inventory, lookups.nodes.values())
+    ids = request.stack_id, request.project_id
+    seating = Seating(roots, lookups, inventory, *ids, other_stacks, problems)
     nodes = [node for top in roots for node in top.walk()]
     if not (rollback or request.lenient or request.sizes):
         _refuse_taken_names(nodes, state, catalog, problems)
@@ -175,6 +183,7 @@ def _expand(
         nodes,
         removed,
         outputs,
+        inventory,
         seats,
         seating.seats,
         [replace(group, description=redact(group.description)) for group in seating.declared],

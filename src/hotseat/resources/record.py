@@ -1,6 +1,7 @@
 """What is remembered about one resource."""
 
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from hashlib import blake2b
 from typing import Any
@@ -97,6 +98,12 @@ class Record:
     """The id of the operation that made it."""
     created_at: float = 0.0
     updated_at: float | None = None
+
+    def copy(self) -> "Record":
+        """One that can be worked on. Properties and metadata are only ever replaced whole."""
+        parts = {name: replace(part) for name, part in self.parts.items()}
+        data = deepcopy(self.data) if self.data else {}
+        return replace(self, attributes=dict(self.attributes), data=data, parts=parts)
 
     @property
     def status(self) -> str:

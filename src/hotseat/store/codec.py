@@ -13,7 +13,7 @@ from hotseat.diagnostics import Location
 from hotseat.placement.model import Level, Origin
 from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
-from hotseat.plan.rules.seats import GroupRule, Membership, NamedGroup, Restriction, Seat
+from hotseat.plan.rules.seats import GroupRule, Membership, NamedGroup, Restriction, Role, Seat
 from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
 from hotseat.store.encryption import Cipher
@@ -182,6 +182,8 @@ def seat_text(seat: Seat, cipher: Cipher) -> str:
             "origin": _origin_list(seat.origin),
             "host": seat.host,
             "server_id": seat.server_id,
+            "role": seat.role,
+            "hold": (seat.holds_for, seat.step),
             "memberships": [(m.member, *_rule_list(m.group_rule)) for m in seat.memberships],
             "restrictions": [asdict(restriction) for restriction in seat.restrictions],
         }
@@ -194,6 +196,7 @@ def seat_text(seat: Seat, cipher: Cipher) -> str:
 @_reader
 def seat_from(stack_id: str, token: str, text: str, cipher: Cipher) -> Seat:
     body = json.loads(cipher.decrypt(text))
+    body = body if "role" in body else body | _role_in(token)
     return Seat(
         token,
         stack_id,
@@ -207,7 +210,18 @@ def seat_from(stack_id: str, token: str, text: str, cipher: Cipher) -> Seat:
         ),
         tuple(_restriction_from(**restriction) for restriction in body["restrictions"]),
         server_id=body["server_id"],
+        role=Role(body["role"]),
+        holds_for=body["hold"][0],
+        step=body["hold"][1],
     )
+
+
+def _role_in(token: str) -> dict[str, Any]:
+    """0.1.0 wrote a seat's role, and what a hold is for, into its token."""
+    match token.split(":"):
+        case ["hold", step, _, server]:
+            return {"role": Role.HOLD, "hold": (server, int(step))}
+    return {"role": Role.BOOKING if token.startswith("booked:") else Role.SERVER, "hold": (None, 0)}
 
 
 def _origin_list(origin: Origin) -> tuple[str, str | None, int]:

@@ -251,7 +251,7 @@ def up(
     except Refused as refusal:
         answer_with_plan(screen, refusal.proposal)
     else:
-        answer_with_stack(screen, workspace, stack, diagnostics_json(proposal.problems))
+        answer_with_stack(screen, workspace, stack, diagnostics_json(proposal.diagnostics()))
 
 
 def approved(screen: Screen, proposal: Proposal, *, yes: bool, everything: bool = False) -> bool:
@@ -259,8 +259,7 @@ def approved(screen: Screen, proposal: Proposal, *, yes: bool, everything: bool 
     if not proposal.is_placed:
         answer_with_plan(screen, proposal)
         return False
-    _ = proposal.growth
-    screen.diagnostics(proposal.problems)
+    screen.diagnostics(proposal.diagnostics())
     show_plan(screen, proposal, everything=everything)
     if destroyed := sum(change.destroys for change in proposal.changes):
         screen.confirm(f"Delete or replace {count(destroyed, 'resource')}?", yes=yes)

@@ -35,16 +35,16 @@ _WIDEST_VALUE = 60
 def answer_with_plan(screen: Screen, proposal: Proposal, *, everything: bool = False) -> None:
     """The result of `plan`, and of any command whose plan is refused."""
     document = proposal.to_json()
-    screen.diagnostics(proposal.problems)
+    screen.diagnostics(proposal.diagnostics())
     if not proposal.is_placed:
-        infeasible = isinstance(proposal.plan.answer, Infeasible)
+        infeasible = isinstance(proposal.answer, Infeasible)
         screen.status = Status.INFEASIBLE if infeasible else Status.UNDECIDED
-    document |= diagnostics_json(proposal.problems)
+    document |= diagnostics_json(proposal.diagnostics())
     screen.answer(document, lambda: show_plan(screen, proposal, everything=everything))
 
 
 def show_plan(screen: Screen, proposal: Proposal, *, everything: bool = False) -> None:
-    answer, name = proposal.plan.answer, styled(proposal.stack.name, bold=True)
+    answer, name = proposal.answer, styled(proposal.stack.name, bold=True)
     if not isinstance(answer, Placed):
         _show_refusal(screen, proposal, name)
         return
@@ -59,7 +59,7 @@ def show_plan(screen: Screen, proposal: Proposal, *, everything: bool = False) -
         screen.write(f"No changes: {name} is as its template says.")
     if answer.hosts:
         screen.write(_placement_summary(proposal, answer))
-    for growth in proposal.growth:
+    for growth in proposal.headroom:
         room = f"{'' if growth.exact else 'at least '}{growth.reachable}"
         sizes = f"{count(growth.size, 'member')}, room for {room} (max_size {growth.max_size})"
         screen.write(f"Headroom of {plain(growth.address)}: {sizes}.")
@@ -137,7 +137,7 @@ def _placement_summary(proposal: Proposal, answer: Placed) -> str:
     racks = {host.rack for host in proposal.capacity.inventory.hosts if host.name in used} - {None}
     text = f"Placed {count(len(answer.hosts), 'server')} on {count(len(used), 'host')}"
     text += f" in {count(len(racks), 'rack')}" if racks else ""
-    text += f", in {proposal.plan.solve_seconds:.2f} s."
+    text += f", in {proposal.schedule.seconds:.2f} s."
     if proposal.preferences.objective is Objective.PACK:
         least = "which is optimal" if answer.hosts_opened == answer.lower_bound else ""
         least = least or f"and no placement opens fewer than {answer.lower_bound:,}"
@@ -146,7 +146,7 @@ def _placement_summary(proposal: Proposal, answer: Placed) -> str:
 
 
 def _show_refusal(screen: Screen, proposal: Proposal, name: str) -> None:
-    answer = proposal.plan.answer
+    answer = proposal.answer
     assert not isinstance(answer, Placed)
     if not isinstance(answer, Infeasible):
         screen.write(f"{name}: {styled('undecided', 'yellow', bold=True)}: {plain(answer.reason)}.")

@@ -6,7 +6,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_add
 from typing import TypeAlias
 
 from hotseat.clouds.interface import CloudError, Conflict
-from hotseat.clouds.local.handler import Body, label
+from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.ledger import Ledger
 
 Block: TypeAlias = IPv4Network | IPv6Network

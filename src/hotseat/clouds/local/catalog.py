@@ -1,7 +1,8 @@
 """The compute kinds that are little more than an entry: flavors, key pairs, groups and the like."""
 
 from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, NotFound, Spec
-from hotseat.clouds.local.handler import Body, Handler, label
+from hotseat.clouds.local.bodies import Body, label
+from hotseat.clouds.local.ledger import Handler
 from hotseat.inventory.model import assumed_flavor
 
 _POLICIES = ("affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity")

@@ -16,10 +16,10 @@ from hotseat.clouds.interface import (
     Occupant,
     Spec,
 )
+from hotseat.clouds.local.bodies import OPERATOR, Body, quota_scope
 from hotseat.clouds.local.database import MadeBy
 from hotseat.clouds.local.guest import sandbox
-from hotseat.clouds.local.handler import OPERATOR, Body, quota_scope
-from hotseat.clouds.local.handlers import SERVED
+from hotseat.clouds.local.handlers import SERVED, handler_type
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.clouds.local.listing import stock
 from hotseat.inventory.model import Inventory
@@ -40,7 +40,7 @@ class LocalCloud:
     def __init__(self, folder: Path, project_id: str = OPERATOR, made_by: MadeBy = dict) -> None:
         self.folder = folder
         self.project_id = project_id
-        self._ledger = Ledger(folder, project_id, made_by)
+        self._ledger = Ledger(folder, project_id, made_by, handler_type)
 
     def initialise(self, inventory: Inventory, latency: float) -> None:
         """Take a new inventory, and keep what stacks have made."""

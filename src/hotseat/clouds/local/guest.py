@@ -7,7 +7,7 @@ from importlib import import_module
 from types import ModuleType
 
 from hotseat.clouds.interface import CloudError, Kind
-from hotseat.clouds.local.handler import Body
+from hotseat.clouds.local.bodies import Body
 from hotseat.clouds.local.ledger import Ledger
 
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from hotseat.clouds.interface import CloudError, Kind
-from hotseat.clouds.local.handler import Handler
+from hotseat.clouds.local.ledger import Handler
 
 _MODULES = {
     "catalog": (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from hotseat.clouds.interface import CloudError, Conflict, Kind, Spec
-from hotseat.clouds.local.handler import Body, label
+from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.ledger import Ledger
 
 ASSUMED_NETWORK = "private"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hotseat.clouds.interface import Conflict, Kind
-from hotseat.clouds.local.handler import Body, label
+from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.handlers import SERVED
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.inventory.model import Inventory

@@ -7,8 +7,8 @@ from zlib import crc32
 
 from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, Spec
 from hotseat.clouds.local.addresses import parse_address, parse_block, pools_of
-from hotseat.clouds.local.handler import OPERATOR, Body, Handler, is_listed, label
-from hotseat.clouds.local.ledger import Ledger
+from hotseat.clouds.local.bodies import OPERATOR, Body, is_listed, label
+from hotseat.clouds.local.ledger import Handler, Ledger
 
 _OWN_SUBNET = "-subnet"
 _SEGMENT = ("provider:network_type", "provider:physical_network", "provider:segmentation_id")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, NotFound, Spec
 from hotseat.clouds.local.addresses import allocate, claim, holding, is_held, parse_address
-from hotseat.clouds.local.handler import Body, label
+from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.interfaces import ASSUMED_NETWORK
 from hotseat.clouds.local.networks import NeutronHandler, subnet_for, subnet_on, subnets_of
 

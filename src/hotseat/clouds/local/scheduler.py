@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from hotseat.clouds.interface import CloudError, HostRefused, Kind
-from hotseat.clouds.local.handler import Body, label
+from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.inventory.model import Flavor
 from hotseat.placement.model import Host

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, Spec
 from hotseat.clouds.local.addresses import parse_block
-from hotseat.clouds.local.handler import Body
+from hotseat.clouds.local.bodies import Body
 from hotseat.clouds.local.networks import NeutronHandler
 
 _MATCH = {

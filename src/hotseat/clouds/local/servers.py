@@ -13,10 +13,11 @@ from hotseat.clouds.interface import (
     OverQuota,
     Spec,
 )
+from hotseat.clouds.local.bodies import LOST_HOST, QUOTA, Body, label
 from hotseat.clouds.local.estate import flavor_of
 from hotseat.clouds.local.guest import mend_guest, sandbox, start_guest, stop_guest
-from hotseat.clouds.local.handler import LOST_HOST, QUOTA, Body, Handler, label
 from hotseat.clouds.local.interfaces import addresses_of, plug_all, unplug
+from hotseat.clouds.local.ledger import Handler
 from hotseat.clouds.local.scheduler import Scheduler, group_seat, host_scope
 from hotseat.inventory.matching import DEFAULT_ZONE
 from hotseat.inventory.model import Flavor

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from hotseat.clouds.interface import Kind
-from hotseat.clouds.local.handler import (
+from hotseat.clouds.local.bodies import (
     LISTED,
     LOST_HOST,
     OPERATOR,

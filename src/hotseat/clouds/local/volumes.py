@@ -6,7 +6,8 @@ from itertools import product
 from string import ascii_lowercase
 
 from hotseat.clouds.interface import Busy, CloudError, CloudObject, Conflict, Kind, Spec
-from hotseat.clouds.local.handler import QUOTA, Body, Handler, label
+from hotseat.clouds.local.bodies import QUOTA, Body, label
+from hotseat.clouds.local.ledger import Handler
 
 _SOURCES = {
     "snapshot_id": Kind.VOLUME_SNAPSHOT,

@@ -7,12 +7,9 @@ from hotseat.address import Address
 from hotseat.clouds.interface import Cloud, Occupant
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import FOREIGN, Origin
-from hotseat.plan.rules.seats import GroupRule, Membership, Seat
+from hotseat.plan.rules.seats import GroupRule, Membership, Role, Seat
 from hotseat.plan.schedule.capacity import Capacity
 from hotseat.resources.record import Record
-
-BOOKED = "booked:"
-"""Begins the token of a seat that holds whether or not its server has been booted."""
 
 
 def survey_capacity(
@@ -43,7 +40,7 @@ def survey_capacity(
         occupant = unclaimed.pop(seat.server_id or by_token.get(seat.token, ""), None)
         if occupant:
             _correct(seat, occupant, own=seat.stack_id == stack_id)
-        elif seat.server_id and not seat.token.startswith(BOOKED):
+        elif seat.server_id and seat.role is not Role.BOOKING:
             continue
         if seat.host is None and survey.inventory.hosts:
             continue
@@ -126,4 +123,5 @@ def _unmanaged(occupant: Occupant) -> Seat:
         memberships,
         key=key,
         server_id=occupant.id,
+        role=Role.UNMANAGED,
     )

@@ -15,7 +15,7 @@ from typing import Any
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud, CloudError, Kind
 from hotseat.diagnostics import CannotProceed
-from hotseat.engine.cloud.occupancy import HOLD, Occupancy, occupancy_of, origin_json
+from hotseat.engine.cloud.occupancy import Occupancy, occupancy_of, origin_json
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.journal import Watch
 from hotseat.execution.run import Run
@@ -25,7 +25,7 @@ from hotseat.placement.analysis import moves
 from hotseat.placement.analysis.moves import Itinerary
 from hotseat.placement.analysis.steps import Move, Restraints
 from hotseat.plan.evaluate.records import type_of
-from hotseat.plan.rules.seats import Seat
+from hotseat.plan.rules.seats import Role, Seat
 from hotseat.plan.schedule.repairs import restraints_on
 from hotseat.resources.seating import Policy
 from hotseat.resources.step import ResourceFailed
@@ -132,7 +132,7 @@ def finish_interrupted(workspace: Workspace, cloud: Cloud, watch: Watch | None =
     if not workspace.has_store:
         return
     seats = workspace.store.reservations(cloud.site).seats
-    holds = sorted((s for s in seats if s.token.startswith(HOLD)), key=lambda seat: seat.token)
+    holds = sorted((s for s in seats if s.role is Role.HOLD), key=lambda seat: seat.token)
     for stack in workspace.stacks():
         own = [hold for hold in holds if hold.stack_id == stack.id]
         if own and stack.project_id == cloud.project_id and not is_running(stack):
@@ -152,7 +152,7 @@ def _survey(workspace: Workspace, cloud: Cloud) -> tuple[Occupancy, Restraints]:
 
     def hindrance(seat: Seat) -> str | None:
         stack = stacks.get(seat.stack_id or "")
-        if seat.stack_id is None:
+        if seat.role is Role.UNMANAGED:
             return None
         if stack is None or stack.project_id != cloud.project_id:
             return "it is another project's"
@@ -180,18 +180,21 @@ def _confirm(workspace: Workspace, cloud: Cloud, left: Sequence[tuple[int, Move]
 def _hold(seat: Seat, move: Move, step: int, position: int) -> Seat:
     """It counts as the same member as the server, so others keep away from both its hosts."""
     return Seat(
-        f"{HOLD}{step:08}:{position:08}:{seat.token}",
+        f"{step:08}:{position:08}:{seat.token}",
         seat.stack_id,
         Address(f"{seat.address} (moving)"),
         seat.demand,
         seat.origin,
         move.target,
         tuple(m for m in seat.memberships if m.group_rule.policy is not Policy.AFFINITY),
+        role=Role.HOLD,
+        holds_for=seat.token,
+        step=step,
     )
 
 
 def _steps(holds: Sequence[Seat]) -> Iterator[list[Seat]]:
-    return (list(step) for _, step in groupby(holds, lambda hold: hold.token.split(":")[1]))
+    return (list(step) for _, step in groupby(holds, lambda hold: hold.step))
 
 
 def _take(
@@ -202,9 +205,7 @@ def _take(
     if stack is None or is_running(stack):
         return None
     reservations = workspace.store.reservations(stack.site)
-    seats = [
-        s for s in reservations.seats if s.stack_id == stack.id and not s.token.startswith(HOLD)
-    ]
+    seats = [s for s in reservations.seats if s.stack_id == stack.id and s.role is not Role.HOLD]
     for seat in seats:
         seat.host = sources.get(seat.token, seat.host)  # Someone may have moved it by hand.
     groups = [group for group in reservations.groups if group.stack_id == stack.id]
@@ -228,7 +229,7 @@ def _follow(workspace: Workspace, stack: Stack, holds: Sequence[Seat], watch: Wa
     async def take_step(run: Run, step: Sequence[Seat]) -> None:
         homes: list[tuple[Seat, str | None]] = []
         for hold in step:
-            seat = seats[hold.token.rpartition(":")[2]]
+            seat = seats[str(hold.holds_for)]
             home = seat.host
             if failure := await _migrate(run, seat, hold.host):
                 message = f"{stack.name}:{seat.address} did not reach {hold.host}: {failure}"

@@ -11,11 +11,8 @@ from hotseat.diagnostics import InvalidInput, did_you_mean
 from hotseat.engine.cloud.capacity import survey_capacity
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import Level, Origin, Problem
-from hotseat.plan.rules.seats import Seat, problem_of
+from hotseat.plan.rules.seats import Role, Seat, problem_of
 from hotseat.plan.schedule.capacity import Capacity
-
-HOLD = "hold:"
-"""Begins the token of a seat that keeps room for a server that is about to move there."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ def occupancy_of(workspace: Workspace, cloud: Cloud, *, busy: Iterable[str] = ()
             f"the cloud {cloud.name!r} does not show its hosts to this user",
             hint="this command needs the right to see hypervisors",
         )
-    seats = [s for s in capacity.seats if s.stack_id in moving or not s.token.startswith(HOLD)]
+    seats = [s for s in capacity.seats if s.stack_id in moving or s.role is not Role.HOLD]
     return Occupancy(workspace, replace(capacity, seats=seats))
 
 

@@ -13,13 +13,13 @@ from dataclasses import replace
 from typing import Any
 
 from hotseat.diagnostics import CannotProceed, InvalidInput
-from hotseat.engine.cloud.capacity import BOOKED, survey_capacity
+from hotseat.engine.cloud.capacity import survey_capacity
 from hotseat.engine.stacks.plan import Refused, propose
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import Placed
 from hotseat.placement.solve import place
 from hotseat.plan.goal import Goal
-from hotseat.plan.rules.seats import Restriction, Seat, problem_of
+from hotseat.plan.rules.seats import Restriction, Role, Seat, problem_of
 from hotseat.resources.record import Verb
 from hotseat.store import codec
 from hotseat.store.model import OF_BOOKINGS, Stack, Stale
@@ -67,7 +67,7 @@ class Bookings:
                 raise CannotProceed("this cloud does not show its hosts, so none can be booked")
             booking.operation, booking.created_at = booking.operation.complete(), time.time()
             booking.notes = {_NAMES: dict(names)}
-            seats = [replace(s, token=BOOKED + s.token) for s in proposal.plan.seats.values()]
+            seats = [replace(s, role=Role.BOOKING) for s in proposal.plan.seats.values()]
             with suppress(Stale):
                 self._store.begin(
                     booking, reservation=Reservation(proposal.capacity.generation, seats, ())

@@ -51,7 +51,7 @@ def _objection(proposal: Proposal, ailing: set[Address]) -> str | None:
     """Nobody is there to ask, so nothing may be destroyed or interrupted but a broken member."""
     plan = proposal.plan
     if not proposal.is_placed:
-        return str(getattr(plan.answer, "reason", ""))
+        return str(getattr(proposal.answer, "reason", ""))
     if not proposal.changes:
         return "no move mends it"
     members = {

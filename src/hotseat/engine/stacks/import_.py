@@ -16,12 +16,14 @@ from hotseat.engine.stacks.plan import Proposal, stack_named
 from hotseat.engine.stacks.reservations import reservation_of
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.converge import describe
+from hotseat.placement.model import Placed
 from hotseat.plan.evaluate.lookups import Catalog
 from hotseat.plan.goal import CurrentState, Goal, Request
 from hotseat.plan.graph import Node
 from hotseat.plan.planner import Plan, make_plan
 from hotseat.plan.rules.seating import OtherStacks
 from hotseat.plan.schedule.capacity import Capacity
+from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.plan.schedule.transition import Preferences
 from hotseat.resources.container import Container
 from hotseat.resources.record import Verb
@@ -64,7 +66,10 @@ def take_over(
     plan = asyncio.run(_adopt_all(workspace, stack, heat, goal, capacity, problems))
     for address in heat.resources.keys() - plan.lookups.nodes.keys():
         problems.warn(None, f"Heat holds {address}, which has no counterpart and is not taken over")
-    _store(workspace, Proposal(stack, stack.options, plan, capacity, Preferences(), problems, None))
+    seats = {node: replace(seat, host=node.planned.host) for node, seat in plan.seats.items()}
+    as_it_stands = Schedule(replace(plan, seats=seats), Placed({}), seconds=0)
+    proposal = Proposal(stack, stack.options, as_it_stands, capacity, Preferences(), problems, None)
+    _store(workspace, proposal)
     return workspace.stack(stack.id)
 
 
@@ -181,8 +186,6 @@ def _store(workspace: Workspace, proposal: Proposal) -> None:
     stack.operation = adoption.complete()
     stack.outputs, stack.output_errors = plan.outputs.values, plan.outputs.errors
     stack.hidden_outputs = list(plan.outputs.hidden)
-    for node, seat in plan.seats.items():
-        seat.host = node.planned.host
     while True:
         # These seats are facts, so it does not matter what others have reserved meanwhile.
         proposal.capacity = replace(

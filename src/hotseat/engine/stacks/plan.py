@@ -11,7 +11,7 @@ from typing import Any
 
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud, CloudObject, Kind, NotFound
-from hotseat.diagnostics import InvalidInput, Problems
+from hotseat.diagnostics import Diagnostic, InvalidInput, Problems
 from hotseat.engine.cloud.capacity import survey_capacity
 from hotseat.engine.cloud.drift import find_drifts
 from hotseat.engine.cloud.named_groups import refuse_dropping_used
@@ -19,7 +19,7 @@ from hotseat.engine.files import read_file_or_url, read_inventory_file
 from hotseat.engine.samples import lacks_with_metrics
 from hotseat.engine.workspace import Workspace
 from hotseat.inventory.model import Inventory
-from hotseat.placement.model import FOREIGN, Infeasible, Objective, Placed
+from hotseat.placement.model import FOREIGN, Answer, Infeasible, Objective, Placed, Undecided
 from hotseat.plan.changes import Change, list_changes, shown
 from hotseat.plan.evaluate.lookups import Catalog
 from hotseat.plan.evaluate.secrets import mark_older
@@ -32,14 +32,16 @@ from hotseat.plan.rules.seating import OtherStacks
 from hotseat.plan.rules.seats import spread_domains
 from hotseat.plan.schedule.batches import check_pauses
 from hotseat.plan.schedule.capacity import Capacity
-from hotseat.plan.schedule.headroom import GroupHeadroom, measure_headroom
-from hotseat.plan.schedule.transition import Preferences, find_transition
+from hotseat.plan.schedule.headroom import GroupHeadroom, headroom_warnings, measure_headroom
+from hotseat.plan.schedule.scheduler import Schedule, make_schedule
+from hotseat.plan.schedule.transition import Preferences
 from hotseat.resources.record import Record
 from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, LOCAL, Options, Stack
 from hotseat.template.library import Library
 from hotseat.template.secrecy import HIDDEN
 
 Fetch = Callable[[str], bytes]
+_STATUSES = {Placed: "placed", Infeasible: "infeasible", Undecided: "undecided"}
 _STACK_NAME = re.compile(r"\w[\w.-]{0,254}")
 
 
@@ -50,13 +52,21 @@ class Proposal:
     stack: Stack
     """As it is stored; with revision 0 if it is new."""
     options: Options
-    plan: Plan
+    schedule: Schedule
     capacity: Capacity
     preferences: Preferences
     problems: Problems
     fetch: Fetch | None
     is_trial: bool = False
     """Placed on the hosts of an inventory file, which no cloud need have."""
+
+    @property
+    def plan(self) -> Plan:
+        return self.schedule.plan
+
+    @property
+    def answer(self) -> Answer:
+        return self.schedule.answer
 
     @property
     def rights(self) -> Rights:
@@ -69,20 +79,23 @@ class Proposal:
 
     @property
     def status(self) -> str:
-        return type(self.plan.answer).__name__.lower()
+        return _STATUSES[type(self.answer)]
 
     @property
     def is_placed(self) -> bool:
-        return isinstance(self.plan.answer, Placed)
+        return isinstance(self.answer, Placed)
 
     @cached_property
     def changes(self) -> list[Change]:
-        return list_changes(self.plan)
+        return list_changes(self.schedule)
 
     @cached_property
-    def growth(self) -> list[GroupHeadroom]:
-        """Asking for it may add warnings."""
-        return measure_headroom(self.plan, self.capacity, self.problems) if self.is_placed else []
+    def headroom(self) -> list[GroupHeadroom]:
+        """It may take seconds, so it is measured only for a plan that is shown."""
+        return measure_headroom(self.plan, self.capacity) if self.is_placed else []
+
+    def diagnostics(self) -> list[Diagnostic]:
+        return [*self.problems, *headroom_warnings(self.plan, self.headroom)]
 
     @property
     def placements(self) -> dict[str, str]:
@@ -90,14 +103,16 @@ class Proposal:
         return {seat.address: seat.host for seat in seats if seat.host}
 
     def to_json(self) -> dict[str, Any]:
-        answer, outputs = self.plan.answer, self.plan.outputs
+        answer, outputs = self.answer, self.plan.outputs
         document: dict[str, Any] = {
             "stack": self.stack.name,
             "status": self.status,
-            "solve_seconds": round(self.plan.solve_seconds, 4),
+            "solve_seconds": round(self.schedule.seconds, 4),
             "conflict": [],
             "changes": [change.to_json() for change in self.changes],
-            "headroom": [{n: getattr(g, n) for n in GroupHeadroom.__slots__} for g in self.growth],
+            "headroom": [
+                {n: getattr(g, n) for n in GroupHeadroom.__slots__} for g in self.headroom
+            ],
             "outputs": shown(outputs.values) | dict.fromkeys(outputs.hidden, HIDDEN),
             "capacity_known": bool(self.capacity.inventory.hosts),
         }
@@ -126,7 +141,7 @@ class Refused(Exception):
     """The stack cannot be placed, or that could not be decided. Nothing was touched."""
 
     def __init__(self, proposal: Proposal) -> None:
-        answer = proposal.plan.answer
+        answer = proposal.answer
         super().__init__("" if isinstance(answer, Placed) else answer.reason)
         self.proposal = proposal
 
@@ -206,18 +221,12 @@ def propose(
     )
     if options.run_servers and (why := cloud.lacks("run-servers")):
         problems.notice(None, f"user_data is not run, and stand-ins answer for the servers: {why}")
-    capacity = replace(
-        capacity, inventory=plan.lookups.catalog.inventory
-    )  # With the stack's aggregates.
-    find_transition(plan, capacity, preferences, problems)
-    if isinstance(answer := plan.answer, Infeasible):
-        redact = plan.context.view.secrets.redact
-        fixes = list(map(redact, answer.fixes))
-        plan.answer = replace(answer, reason=redact(answer.reason), fixes=fixes)
-    check_pauses(plan.nodes, options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES, problems)
+    capacity = replace(capacity, inventory=plan.inventory)
+    schedule = make_schedule(plan, capacity, preferences, problems)
+    check_pauses(schedule.batches, options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES, problems)
     problems.raise_errors()
     return Proposal(
-        stack, options, plan, capacity, preferences, problems, fetch, bool(inventory_file)
+        stack, options, schedule, capacity, preferences, problems, fetch, bool(inventory_file)
     )
 
 

@@ -19,6 +19,7 @@ from hotseat.plan.consent import Consent
 from hotseat.plan.goal import NOTHING
 from hotseat.plan.losses import beyond
 from hotseat.plan.planner import Plan
+from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.plan.schedule.transition import Preferences
 from hotseat.store.model import Prior, Stack, Stale
 
@@ -40,8 +41,9 @@ def converge(
     workspace: Workspace, stack: Stack, proposal: Proposal | None, watch: Watch | None = None
 ) -> Stack:
     """Run a stack that has been taken to its stored goal. Without a plan in hand, it makes one."""
-    planner, plan = _Replanner(workspace, stack, proposal), proposal.plan if proposal else None
-    return operate(workspace, stack, lambda run: Convergence(run, planner).run(plan), watch)
+    planner = _Replanner(workspace, stack, proposal)
+    schedule = proposal.schedule if proposal else None
+    return operate(workspace, stack, lambda run: Convergence(run, planner).run(schedule), watch)
 
 
 class _Replanner:
@@ -57,7 +59,9 @@ class _Replanner:
             return True
         return any(record.token not in now or not now[record.token].is_lost for record in lost)
 
-    def plan(self, consent: Consent | None, prior: Prior | None, avoid: Collection[str]) -> Plan:
+    def plan(
+        self, consent: Consent | None, prior: Prior | None, avoid: Collection[str]
+    ) -> Schedule:
         if prior and self._latest and not self._latest.plan.rollback:
             self._latest = None  # A rollback owes nothing to the plan that it undoes.
         try:
@@ -66,7 +70,7 @@ class _Replanner:
             if isinstance(error, Refused) and error.proposal.rights.sees_all:
                 raise CannotPlan("it cannot be placed", str(error)) from None
             raise CannotPlan(str(error)) from None
-        return self._latest.plan
+        return self._latest.schedule
 
     def _propose_and_reserve(
         self, consent: Consent | None, prior: Prior | None, avoid: Collection[str]

@@ -1,6 +1,7 @@
 """What a plan asks the store to reserve."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 from hotseat.engine.stacks.plan import Proposal
 from hotseat.plan.rules.seats import Seat
@@ -15,8 +16,8 @@ def reservation_of(proposal: Proposal) -> Reservation | None:
     had_groups = any(group.stack_id == stack_id for group in capacity.groups)
     for node, seat in plan.seats.items():
         physical_id = node.planned.physical_id
-        seat.server_id = physical_id if isinstance(physical_id, str) else None
-        seats[seat.token] = seat
+        server_id = physical_id if isinstance(physical_id, str) else None
+        seats[seat.token] = replace(seat, server_id=server_id)
     if not (seats or plan.groups or had_groups):
         return None
     held = {_claim(seat) for seat in (*capacity.promised, *own) if not seat.reserved_host}

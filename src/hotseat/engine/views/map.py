@@ -8,7 +8,7 @@ from typing import Any
 from hotseat.address import natural_order
 from hotseat.clouds.interface import Cloud
 from hotseat.engine.cloud.capacity import survey_capacity
-from hotseat.engine.cloud.occupancy import HOLD, origin_json
+from hotseat.engine.cloud.occupancy import origin_json
 from hotseat.engine.stacks.plan import Proposal
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.analysis.board import Board, members_of
@@ -19,7 +19,7 @@ from hotseat.placement.verify import violations
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.plan.graph import Action
 from hotseat.plan.rights import Rights
-from hotseat.plan.rules.seats import Seat, problem_of
+from hotseat.plan.rules.seats import Role, Seat, problem_of
 from hotseat.store.model import Stack
 from hotseat.template.secrecy import Secrets
 
@@ -91,7 +91,7 @@ def placed_map(proposal: Proposal) -> MapDocument:
 
 def refused_map(proposal: Proposal) -> MapDocument:
     """The cloud as it stands, and on it one attempt to seat the servers that are in conflict."""
-    answer, inventory = proposal.plan.answer, proposal.capacity.inventory
+    answer, inventory = proposal.answer, proposal.capacity.inventory
     before, others = _own_and_others(proposal)
     homes = {seat.token: seat.host for seat in before}
     seats = [replace(seat, host=homes.get(seat.token)) for seat in proposal.plan.seats.values()]
@@ -138,7 +138,7 @@ def _own_and_others(proposal: Proposal) -> tuple[list[Seat], list[Seat]]:
 
 
 def _without_holds(seats: Iterable[Seat]) -> list[Seat]:
-    return [seat for seat in seats if not seat.token.startswith(HOLD)]
+    return [seat for seat in seats if seat.role is not Role.HOLD]
 
 
 def _map(

@@ -10,7 +10,7 @@ from hotseat.engine.views.map import placed_map, redacted_map, refused_map
 
 def plan_document(proposal: Proposal) -> dict[str, Any]:
     """What `plan --json` says, with a map of the stack as the plan leaves it."""
-    document = proposal.to_json() | diagnostics_document(proposal.problems)
+    document = proposal.to_json() | diagnostics_document(proposal.diagnostics())
     drawn = placed_map(proposal) if proposal.is_placed else refused_map(proposal)
     return document | {
         "cloud": proposal.stack.cloud,

@@ -1,6 +1,6 @@
 """Answers what types and constraints ask about the rest of the stack and about the cloud."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 
 from hotseat.address import Address
 from hotseat.clouds.interface import CloudError, CloudObject, Kind
@@ -87,6 +87,14 @@ class StackLookups:
             self._by_id[planned.physical_id] = node
         if node.type.kind and isinstance(name := planned.properties.get("name"), str):
             self._by_name[node.type.kind, name] = node
+
+    def over(self, copies: Mapping[Node, Node]) -> "StackLookups":
+        """The same, for a copy of the graph."""
+        other = StackLookups(self.catalog)
+        other.nodes = {address: copies.get(node, node) for address, node in self.nodes.items()}
+        other._by_id = {key: copies.get(node, node) for key, node in self._by_id.items()}
+        other._by_name = {key: copies.get(node, node) for key, node in self._by_name.items()}
+        return other
 
     def owner(self, reference: Value, kind: Kind | None = None) -> Node | None:
         """The node that this id, or with a kind also this name, refers to."""

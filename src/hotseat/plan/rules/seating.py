@@ -9,11 +9,10 @@ from hotseat.address import Address
 from hotseat.clouds.interface import Kind
 from hotseat.diagnostics import Location, Problems, did_you_mean
 from hotseat.inventory.matching import DEFAULT_ZONE, hosts_in_zone, unmodelled
-from hotseat.inventory.model import Flavor
+from hotseat.inventory.model import Flavor, Inventory
 from hotseat.placement.model import Amounts, Level, Origin
 from hotseat.plan.evaluate.lookups import StackLookups
 from hotseat.plan.graph import Action, Node
-from hotseat.plan.rules.aggregates import with_aggregates
 from hotseat.plan.rules.permissions import (
     refuse_changing_the_cloud,
     refuse_naming_hosts,
@@ -47,17 +46,15 @@ class Seating:
         self,
         roots: Sequence[Node],
         lookups: StackLookups,
+        inventory: Inventory,
         stack_id: str,
         project_id: str,
         other_stacks: OtherStacks,
         problems: Problems,
     ) -> None:
-        lookups.catalog.inventory = with_aggregates(
-            lookups.catalog.inventory, lookups.nodes.values()
-        )
         self._lookups, self._inventory, self._problems = (
             lookups,
-            lookups.catalog.inventory,
+            inventory,
             problems,
         )
         self._stack_id, self._project_id, self._other_stacks = stack_id, project_id, other_stacks

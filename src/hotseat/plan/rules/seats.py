@@ -6,6 +6,7 @@ Seats are stored, so the rules of every stack can be kept without expanding its 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import assert_never
 
 from hotseat.address import Address
@@ -30,7 +31,7 @@ from hotseat.resources.seating import Policy
 
 @dataclass(frozen=True, slots=True)
 class GroupRule:
-    """A group and its rule. Seats whose bonds have the same key are in one group."""
+    """A group and its rule. Seats whose rules have the same key are in one group."""
 
     key: str
     policy: Policy | None
@@ -79,6 +80,17 @@ class Restriction:
         return allowed if self.only is None else allowed.intersection(self.only)
 
 
+class Role(StrEnum):
+    SERVER = "server"
+    """Of a stack's server. It lapses once that server is gone from the cloud."""
+    HOLD = "hold"
+    """Keeps room for a server that is about to move there."""
+    BOOKING = "booking"
+    """Holds whether or not its server has been booted, as Valet's plans do."""
+    UNMANAGED = "unmanaged"
+    """Of a server that no stack has. It is found by a survey, and never stored."""
+
+
 @dataclass(slots=True, eq=False)
 class Seat:
     token: str
@@ -98,10 +110,11 @@ class Seat:
     reserved_host: str | None = None
     """Set where the server is no longer on the host that was reserved for it."""
     prefer: str | None = None
-
-    def claim(self) -> tuple[object, ...]:
-        """All that is stored and can change."""
-        return self.address, self.demand, self.host, self.memberships, self.restrictions
+    role: Role = Role.SERVER
+    holds_for: str | None = None
+    """For a hold: the token of the seat of the server that moves."""
+    step: int = 0
+    """For a hold: the step of the migration in which that server moves."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +141,7 @@ class NamedGroup:
 
     @property
     def key(self) -> str:
-        """That of its servers' bonds, which `Bond.tenant` reads."""
+        """That of its servers' rules, which `GroupRule.tenant` reads."""
         return f"{self.project_id}/{self.policy}/{self.level}/{self.name}"
 
 
@@ -208,7 +221,7 @@ class _Group:
             self.lingering.append(seat.key)
 
     def _learn(self, group_rule: GroupRule) -> None:
-        """Of its servers' bonds, keep the first that says the rule and may be told of."""
+        """Of its servers' rules, keep the first that says the rule and may be told of."""
         known = self.group_rule
         if known is None or known.policy is None or (group_rule.policy and known.origin == FOREIGN):
             self.group_rule = group_rule

@@ -1,11 +1,22 @@
 """Divides a group's changing members into batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hotseat.diagnostics import Problems
-from hotseat.plan.graph import Action, Batch, Node
+from hotseat.plan.graph import Action, Node
 from hotseat.resources.container import Pace
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Members of a group that change together."""
+
+    members: Sequence[Node]
+    pause: float = 0
+    """Seconds to wait before it."""
+    rolls: bool = False
+    """Whether its members exist already, so that what reads the group must follow."""
 
 
 @dataclass(slots=True, eq=False)
@@ -58,8 +69,9 @@ def outermost(rolls: Sequence[Roll]) -> dict[Node, tuple[Roll, Node]]:
     return found
 
 
-def schedule(nodes: Sequence[Node], rolls: Sequence[Roll]) -> None:
-    """Give each group its batches: new and broken members first, since they add to the service."""
+def batches_of(nodes: Sequence[Node], rolls: Sequence[Roll]) -> dict[Node, list[Batch]]:
+    """For each group that changes: new and broken members first, since they add to the service."""
+    batches = {}
     by_group = {roll.group: roll for roll in rolls}
     for group in nodes:
         if group.roster is None or group.action is Action.KEEP:
@@ -68,16 +80,19 @@ def schedule(nodes: Sequence[Node], rolls: Sequence[Roll]) -> None:
         rolling = set(roll.members if roll else ())
         first = [member for member in group.children if member not in rolling]
         creating = group.roster.creating if group.action is not Action.UPDATE else None
-        group.batches = list(_in_batches(first, creating))
+        batches[group] = list(_in_batches(first, creating))
         for number, members in enumerate(roll.divided() if roll else ()):
             pause = roll.pace.pause if roll and number else 0
-            group.batches.append(Batch(members, pause, rolls=True))
+            batches[group].append(Batch(members, pause, rolls=True))
+    return batches
 
 
-def check_pauses(nodes: Sequence[Node], timeout_minutes: float, problems: Problems) -> None:
+def check_pauses(
+    batches: Mapping[Node, Sequence[Batch]], timeout_minutes: float, problems: Problems
+) -> None:
     """Refuse a group that is sure to run out of time between its batches."""
-    for group in (node for node in nodes if node.batches):
-        if (minutes := sum(batch.pause for batch in group.batches) / 60) >= timeout_minutes:
+    for group, own in batches.items():
+        if (minutes := sum(batch.pause for batch in own) / 60) >= timeout_minutes:
             message = (
                 f"the pauses between the batches of {group.address} take {minutes:g} minutes, "
                 f"and the timeout is {timeout_minutes:g}"

@@ -1,7 +1,7 @@
 """When a resource is deleted before its successor is made, what holds on to it goes even sooner."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from hotseat.address import Address
 from hotseat.diagnostics import Problems
@@ -14,12 +14,17 @@ from hotseat.resources.record import Record
 from hotseat.template.values import Value
 
 
-def widen_clearings(plan: Plan, rolls: Sequence[Roll], problems: Problems) -> None:
-    """Complete each node's `clears` with the doomed resources that depend on those in it."""
+def early_deletions(
+    plan: Plan,
+    in_the_way: Mapping[Node, Sequence[Record]],
+    rolls: Sequence[Roll],
+    problems: Problems,
+) -> dict[Node, list[Record]]:
+    """What goes before each node is made: what is in its way, and the doomed that hold that."""
     replacing = {node.record.token: node for node in plan.nodes if node.record and node.replaces}
-    clearing = [node for node in plan.nodes if node.clears or _deletes_first(node)]
+    clearing = [node for node in plan.nodes if node in in_the_way or _deletes_first(node)]
     if not clearing:
-        return
+        return {}
     users: defaultdict[Address, list[Record]] = defaultdict(list)
     sure = [n for n in replacing.values() if n.certain and not isinstance(n.type, Container)]
     for record in (*plan.removed, *(node.record for node in sure if node.record)):
@@ -33,8 +38,10 @@ def widen_clearings(plan: Plan, rolls: Sequence[Roll], problems: Problems) -> No
         inside = member is None or held.address.within(member.address)
         return inside or _mentions(user.properties, held.physical_id)
 
+    deletions = {}
     for node in clearing:
-        pending = [*node.clears, *([node.record] if node.record and _deletes_first(node) else [])]
+        pending = list(in_the_way.get(node, ()))
+        pending += [node.record] if node.record and _deletes_first(node) else []
         found = {record.token: record for record in pending}
         while pending:
             held = pending.pop()
@@ -48,8 +55,9 @@ def widen_clearings(plan: Plan, rolls: Sequence[Roll], problems: Problems) -> No
                     successor = replacing.get(user.token)
                     if successor and successor.succession is not Succession.DELETE_FIRST:
                         successor.delete_first(f"it depends on the old {held.address}")
-        node.clears = list(found.values())
+        deletions[node] = list(found.values())
     _warn_of_staying_users(plan, clearing, problems)
+    return deletions
 
 
 def _warn_of_staying_users(plan: Plan, clearing: Sequence[Node], problems: Problems) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from hotseat.address import Address
-from hotseat.diagnostics import Problems
+from hotseat.diagnostics import Diagnostic, Severity
 from hotseat.placement.model import Problem
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.graph import Action, Node
@@ -32,20 +32,28 @@ class GroupHeadroom:
     limited_by: str | None
 
 
-def measure_headroom(plan: Plan, capacity: Capacity, problems: Problems) -> list[GroupHeadroom]:
+def measure_headroom(plan: Plan, capacity: Capacity) -> list[GroupHeadroom]:
     groups = [n for n in plan.nodes if isinstance(n.type, ScalingGroup) and n.roster and n.sample]
     if not groups or not capacity.inventory.hosts:
         return []
     others = [seat for seat in capacity.seats if seat.stack_id != plan.request.stack_id]
     spares = {node for group in groups if group.spare for node in group.spare.walk()}
     standing = [*others, *(seat for node, seat in plan.seats.items() if node not in spares)]
-    found = [g for group in groups if (g := _growth(plan, capacity, group, standing, len(groups)))]
-    for growth in found:
-        if growth.exact and growth.reachable < growth.max_size:
-            message = f"{growth.address} can grow to {growth.reachable}, not to its max_size"
-            location = plan.lookups.nodes[growth.address].source.locate(["max_size"])
-            problems.warn(location, f"{message} of {growth.max_size}", growth.limited_by)
-    return found
+    return [g for group in groups if (g := _growth(plan, capacity, group, standing, len(groups)))]
+
+
+def headroom_warnings(plan: Plan, headroom: Sequence[GroupHeadroom]) -> list[Diagnostic]:
+    return [
+        Diagnostic(
+            Severity.WARNING,
+            f"{group.address} can grow to {group.reachable}, "
+            f"not to its max_size of {group.max_size}",
+            plan.lookups.nodes[group.address].source.locate(["max_size"]),
+            group.limited_by,
+        )
+        for group in headroom
+        if group.exact and group.reachable < group.max_size
+    ]
 
 
 def _growth(

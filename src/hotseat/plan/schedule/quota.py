@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from hotseat.placement.model import Infeasible, Origin, Server
 from hotseat.plan.evaluate.records import type_of
@@ -12,13 +13,18 @@ from hotseat.resources.base import Succession
 from hotseat.resources.record import Record
 
 
+class QuotaFit(NamedTuple):
+    refusal: Infeasible | None = None
+    removes_first: bool = False
+
+
 def fit_quotas(
     plan: Plan, rolls: Sequence[Roll], limits: Mapping[str, int], used: Mapping[str, int]
-) -> Infeasible | None:
+) -> QuotaFit:
     """Take ever more care until the peak fits: smaller batches, then deleting before making."""
     limits = {name: limit for name, limit in limits.items() if limit >= 0}
     if not limits:
-        return None
+        return QuotaFit()
     ledger = _Ledger(plan, rolls)
     for name, limit in limits.items():
         room = max(limit - used.get(name, 0), 0)
@@ -26,13 +32,13 @@ def fit_quotas(
             if ledger.peak(name) > room:
                 measure(name)
         if ledger.peak(name) > room:
-            return ledger.refusal(name, limit, used.get(name, 0))
-    return None
+            return QuotaFit(ledger.refusal(name, limit, used.get(name, 0)))
+    return QuotaFit(removes_first=ledger.removes_first)
 
 
 class _Ledger:
     def __init__(self, plan: Plan, rolls: Sequence[Roll]) -> None:
-        self._plan = plan
+        self._plan, self.removes_first = plan, False
         self._in_roll = outermost(rolls)
         self._rolls = list(dict.fromkeys(roll for roll, _ in self._in_roll.values()))
         changing = [n for n in plan.nodes if n.action is not Action.KEEP and not n.deferred]
@@ -74,14 +80,14 @@ class _Ledger:
                 self._overlap((node for member in batch for node in member.walk()), name)
                 for batch in roll.divided()
             )
-        return peak - (self._freed[name] if self._plan.removes_first else 0)
+        return peak - (self._freed[name] if self.removes_first else 0)
 
     def shrink_batches(self, name: str) -> None:
         for roll in self._rolls:
             roll.batch_size = 1
 
     def remove_first(self, name: str) -> None:
-        self._plan.removes_first |= self._freed[name] > 0
+        self.removes_first |= self._freed[name] > 0
 
     def delete_servers_first(self, name: str) -> None:
         for node in self._new:

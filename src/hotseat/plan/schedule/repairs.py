@@ -5,7 +5,7 @@ from collections.abc import Collection
 from hotseat.placement.analysis.moves import repairs
 from hotseat.placement.analysis.steps import Move, Restraints
 from hotseat.placement.model import Problem, Together
-from hotseat.plan.rules.seats import Seat
+from hotseat.plan.rules.seats import Role, Seat
 
 
 def restraints_on(problem: Problem, seats: Collection[Seat]) -> Restraints:
@@ -16,7 +16,7 @@ def restraints_on(problem: Problem, seats: Collection[Seat]) -> Restraints:
     together = (rule for rule in problem.rules if isinstance(rule, Together) and not rule.soft)
     return Restraints(
         enforced=[rule for rule in together if rule.origin in origins],
-        fixed={seat.key: "no stack manages it" for seat in seats if seat.stack_id is None},
+        fixed={seat.key: "no stack manages it" for seat in seats if seat.role is Role.UNMANAGED},
     )
 
 

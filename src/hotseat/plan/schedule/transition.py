@@ -22,11 +22,10 @@ from hotseat.placement.verify import Violation, violations
 from hotseat.plan.graph import Action, Cause, Node
 from hotseat.plan.planner import Plan
 from hotseat.plan.rules.seats import Seat, problem_of
-from hotseat.plan.schedule.batches import Roll, find_rolls, outermost, schedule
+from hotseat.plan.schedule.batches import Roll, outermost
 from hotseat.plan.schedule.capacity import Capacity
-from hotseat.plan.schedule.early_deletions import widen_clearings
-from hotseat.plan.schedule.quota import fit_quotas
 from hotseat.resources.base import Effect, Succession
+from hotseat.resources.record import Record
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,27 +42,7 @@ class Preferences:
     """Hosts that have just refused a server. They are used only if nothing else will do."""
 
 
-def find_transition(
-    plan: Plan, capacity: Capacity, preferences: Preferences, problems: Problems
-) -> None:
-    """Give the plan its answer and, if it is placed, its hosts and batches."""
-    began = time.perf_counter()
-    rolls = find_rolls(plan.nodes)
-    if refusal := fit_quotas(plan, rolls, capacity.inventory.quotas, capacity.quota_used):
-        plan.answer = refusal
-    elif not capacity.inventory.hosts:
-        from hotseat.plan.schedule.without_hosts import place_without_hosts
-
-        plan.answer = place_without_hosts(plan, capacity, problems, preferences.time_limit)
-    elif plan.seats:
-        plan.answer = _Transition(plan, capacity, rolls, preferences, problems).find()
-    if isinstance(plan.answer, Placed):
-        widen_clearings(plan, rolls, problems)
-        schedule(plan.nodes, rolls)
-    plan.solve_seconds = time.perf_counter() - began
-
-
-class _Transition:
+class Transition:
     def __init__(
         self,
         plan: Plan,
@@ -82,7 +61,8 @@ class _Transition:
         self._records = {record.token: record for record in plan.state.records}
         self._nodes = {seat: node for node, seat in plan.seats.items()}
         stack_id = plan.request.stack_id
-        self._before = {s.token: s for s in capacity.seats if s.stack_id == stack_id and s.host}
+        own = (seat for seat in capacity.seats if seat.stack_id == stack_id and seat.host)
+        self._before = {seat.token: replace(seat) for seat in own}
         self._standing = [seat for seat in capacity.seats if seat.stack_id != stack_id]
         self._arriving: list[Seat] = []
         self._leaving: list[Seat] = []
@@ -90,6 +70,8 @@ class _Transition:
         self._prefer = {seat.address: seat.host for seat in capacity.promised} | {
             **preferences.prefer
         }
+        self.in_the_way: defaultdict[Node, list[Record]] = defaultdict(list)
+        """The old servers that must go before each new one finds room."""
         self._sort_seats()
 
     def _sort_seats(self) -> None:
@@ -251,8 +233,7 @@ class _Transition:
                 if blocker.token in resized:
                     continue
                 for seat in blocked:
-                    node = self._nodes[seat]
-                    node.clears = [*node.clears, self._records[blocker.token]]
+                    self.in_the_way[self._nodes[seat]].append(self._records[blocker.token])
                 successor = self._nodes.get(successors.get(blocker, blocker))
                 if successor and successor.succession is not Succession.DELETE_FIRST:
                     successor.delete_first("there is no room for old and new together")

@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from hashlib import blake2b
-from typing import TYPE_CHECKING
 
 from hotseat.clouds.interface import CloudObject, Kind
 from hotseat.diagnostics import Problems, did_you_mean
@@ -16,37 +15,35 @@ from hotseat.inventory.model import Inventory
 from hotseat.placement.model import Answer, Apart, Host, Infeasible, Level, Placed, Together
 from hotseat.placement.solve import place
 from hotseat.placement.verify import violations
-from hotseat.plan.graph import Action
+from hotseat.plan.graph import Action, Node
 from hotseat.plan.planner import Plan
 from hotseat.plan.rules.seats import GroupRule, Membership, Seat, problem_of
+from hotseat.plan.schedule.capacity import Capacity
 from hotseat.plan.schedule.nova_hints import HostRule, NovaHints, Peer, group_prefix
 from hotseat.resources.seating import Policy
-
-if TYPE_CHECKING:
-    from hotseat.plan.schedule.capacity import Capacity
 
 _ENDLESS = {"vcpus": 10**6}
 _ONE = {"vcpus": 1}
 
 
 def place_without_hosts(
-    plan: Plan, capacity: "Capacity", problems: Problems, time_limit: float
-) -> Answer:
-    """Fills in `plan.hints`. Raises InvalidInput for the rules that cannot be kept."""
+    plan: Plan, capacity: Capacity, problems: Problems, time_limit: float
+) -> tuple[Answer, dict[Node, NovaHints]]:
+    """Raises InvalidInput for the rules that cannot be kept."""
     if not plan.seats and not plan.sample_seats:
-        return Placed({})
+        return Placed({}), {}
     why = plan.lookups.lacks("hosts") or "the cloud shows no hosts"
     zones = [zone["name"] for zone in capacity.inventory.listed.get("zone", ())]
     _refuse_what_needs_hosts(plan, zones, why, problems)
     problems.rewrite(plan.context.view.secrets.redact)
     problems.raise_errors()
     problems.notice(None, f"capacity is unknown, since {why}: Nova may yet find no room")
-    blind = _HostlessPlacement(plan, capacity, problems)
-    answer = blind.broken_already() or blind.choose_zones(zones, time_limit)
+    placement = _HostlessPlacement(plan, capacity, problems)
+    answer = placement.broken_already() or placement.choose_zones(zones, time_limit)
     if isinstance(answer, Placed):
-        blind.hand_over_host_rules()
-        return Placed({})
-    return answer
+        placement.hand_over_host_rules()
+        return Placed({}), placement.hints
+    return answer, {}
 
 
 def _refuse_what_needs_hosts(
@@ -75,8 +72,9 @@ def _refuse_what_needs_hosts(
 
 
 class _HostlessPlacement:
-    def __init__(self, plan: Plan, capacity: "Capacity", problems: Problems) -> None:
+    def __init__(self, plan: Plan, capacity: Capacity, problems: Problems) -> None:
         self._plan, self._capacity, self._problems = plan, capacity, problems
+        self.hints: dict[Node, NovaHints] = {}
         self._nodes = {seat: node for node, seat in plan.seats.items()}
         others = [seat for seat in capacity.seats if seat.stack_id != plan.request.stack_id]
         self._group_rules: dict[str, GroupRule] = {}
@@ -100,7 +98,7 @@ class _HostlessPlacement:
         return found if isinstance(found, dict) else {}
 
     def _hints_for(self, seat: Seat) -> NovaHints:
-        return self._plan.hints.setdefault(self._nodes[seat], NovaHints())
+        return self.hints.setdefault(self._nodes[seat], NovaHints())
 
     def broken_already(self) -> Infeasible | None:
         """A rule that is new to servers that stand cannot be met by moving them."""

@@ -8,7 +8,7 @@ from ipaddress import ip_address, ip_network
 from hotseat.clouds.balancer_model import is_address
 from hotseat.clouds.interface import CloudError, CloudObject, Kind, Spec
 from hotseat.clouds.local.balancing.piece import COMMON, Piece, ids
-from hotseat.clouds.local.handler import Body
+from hotseat.clouds.local.bodies import Body
 
 # None of them is routed on the internet.
 _BLOCKS = {

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hotseat.clouds.interface import Kind, Spec
-from hotseat.clouds.local.handler import Body
+from hotseat.clouds.local.bodies import Body
 from hotseat.clouds.local.ledger import Ledger
 
 _UNSEEN = frozenset({"name", "description", "tags"})

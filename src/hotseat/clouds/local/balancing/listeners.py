@@ -7,7 +7,7 @@ from hotseat.clouds.balancer_model import HTTP_PROTOCOLS, POOL_PROTOCOLS, regex_
 from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, Spec
 from hotseat.clouds.local.balancing.balancers import holding
 from hotseat.clouds.local.balancing.piece import COMMON, Piece, ids
-from hotseat.clouds.local.handler import Body, label
+from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.ledger import Ledger
 
 

@@ -9,7 +9,7 @@ from hotseat.clouds.local import sandbox
 from hotseat.clouds.local.balancing.layout import server_at
 from hotseat.clouds.local.balancing.listeners import check_pool_suits
 from hotseat.clouds.local.balancing.piece import COMMON, Piece, ids
-from hotseat.clouds.local.handler import Body, label
+from hotseat.clouds.local.bodies import Body, label
 
 
 def _holding(pool_id: str, member: Spec) -> str:

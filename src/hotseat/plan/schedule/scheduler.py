@@ -1,0 +1,64 @@
+"""Finds where and in which order a plan can be carried out, or proves that it cannot."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from hotseat.diagnostics import Problems
+from hotseat.placement.model import Answer, Infeasible, Placed
+from hotseat.plan.graph import Node
+from hotseat.plan.planner import Plan
+from hotseat.plan.schedule.batches import Batch, batches_of, find_rolls
+from hotseat.plan.schedule.capacity import Capacity
+from hotseat.plan.schedule.early_deletions import early_deletions
+from hotseat.plan.schedule.nova_hints import NovaHints
+from hotseat.plan.schedule.quota import fit_quotas
+from hotseat.plan.schedule.transition import Preferences, Transition
+from hotseat.resources.record import Record
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    plan: Plan
+    """A copy of the plan, whose seats have hosts, with the moves and deletions that room needs."""
+    answer: Answer
+    seconds: float
+    batches: Mapping[Node, Sequence[Batch]] = field(default_factory=dict)
+    """For each group that changes."""
+    early_deletions: Mapping[Node, Sequence[Record]] = field(default_factory=dict)
+    """The old resources that are deleted before a node is made."""
+    removes_first: bool = False
+    """What is removed goes before anything is made, since the quota has no room for both."""
+    hints: Mapping[Node, NovaHints] = field(default_factory=dict)
+    """Where hosts cannot be named: what to tell the cloud's own scheduler about each server."""
+
+
+def make_schedule(
+    plan: Plan, capacity: Capacity, preferences: Preferences, problems: Problems
+) -> Schedule:
+    began, plan = time.perf_counter(), plan.copy()
+    rolls = find_rolls(plan.nodes)
+    refusal, removes_first = fit_quotas(plan, rolls, capacity.inventory.quotas, capacity.quota_used)
+    hints: Mapping[Node, NovaHints] = {}
+    in_the_way: Mapping[Node, Sequence[Record]] = {}
+    answer: Answer
+    if refusal:
+        answer = refusal
+    elif not capacity.inventory.hosts:
+        from hotseat.plan.schedule.without_hosts import place_without_hosts
+
+        answer, hints = place_without_hosts(plan, capacity, problems, preferences.time_limit)
+    elif plan.seats:
+        transition = Transition(plan, capacity, rolls, preferences, problems)
+        answer, in_the_way = transition.find(), transition.in_the_way
+    else:
+        answer = Placed({})
+    if isinstance(answer, Infeasible):
+        redact = plan.context.view.secrets.redact
+        answer = replace(answer, reason=redact(answer.reason), fixes=[*map(redact, answer.fixes)])
+    if not isinstance(answer, Placed):
+        return Schedule(plan, answer, time.perf_counter() - began)
+    # These come first, since a member that is deleted early is out of service in its batch.
+    deletions = early_deletions(plan, in_the_way, rolls, problems)
+    batches, seconds = batches_of(plan.nodes, rolls), time.perf_counter() - began
+    return Schedule(plan, answer, seconds, batches, deletions, removes_first, hints)
