@@ -4,13 +4,24 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any
+from typing import NotRequired, TypedDict
 
 
 class Severity(StrEnum):
     ERROR = "error"
     WARNING = "warning"
     NOTICE = "notice"
+
+
+class Code(StrEnum):
+    """The mistakes that a program tells apart. A message is for people, and may be reworded."""
+
+    UNKNOWN_PARAMETER = "unknown parameter"
+    UNKNOWN_SECTION = "unknown section"
+    UNKNOWN_VERSION = "unknown version"
+    STRAY_PROPERTY = "stray property"
+    """One that is given to a nested template, which has no such parameter."""
+    SELF_INCLUSION = "self-inclusion"
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +43,21 @@ class Location:
         return lines[self.line - 1] if self.source and 0 < self.line <= len(lines) else None
 
 
+class IncludedFrom(TypedDict):
+    file: str
+    line: int
+
+
+class DiagnosticView(TypedDict):
+    file: str | None
+    line: int | None
+    column: int | None
+    message: str
+    hint: str | None
+    included_from: list[IncludedFrom]
+    source: NotRequired[str | None]
+
+
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
     severity: Severity
@@ -40,12 +66,15 @@ class Diagnostic:
     hint: str | None = None
     trail: tuple[Location, ...] = field(default=(), compare=False)
     """The resources that led to this file, innermost first."""
+    code: Code | None = field(default=None, compare=False)
+    subject: str = field(default="", compare=False)
+    """The name that the code is about."""
 
     def __str__(self) -> str:
         text = f"{self.location}: {self.message}" if self.location else self.message
         return f"{text} ({self.hint})" if self.hint else text
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> DiagnosticView:
         where = self.location
         return {
             "file": where.file if where else None,
@@ -93,14 +122,27 @@ class Problems:
         return iter(self._found)
 
     def add(
-        self, severity: Severity, location: Location | None, message: str, hint: str | None = None
+        self,
+        severity: Severity,
+        location: Location | None,
+        message: str,
+        hint: str | None = None,
+        code: Code | None = None,
+        subject: str = "",
     ) -> None:
         self.error_count += severity is Severity.ERROR
-        found = Diagnostic(severity, message, location, hint, self._trail)
+        found = Diagnostic(severity, message, location, hint, self._trail, code, subject)
         self._found.setdefault(_edited(found, self._edit) if self._edit else found)
 
-    def error(self, location: Location | None, message: str, hint: str | None = None) -> None:
-        self.add(Severity.ERROR, location, message, hint)
+    def error(
+        self,
+        location: Location | None,
+        message: str,
+        hint: str | None = None,
+        code: Code | None = None,
+        subject: str = "",
+    ) -> None:
+        self.add(Severity.ERROR, location, message, hint, code, subject)
 
     def error_once(self, location: Location | None, message: str) -> None:
         """For a fault that is met along several ways, and is best shown at the first."""
@@ -145,7 +187,8 @@ def _edited(found: Diagnostic, edit: Callable[[str], str]) -> Diagnostic:
     at, hint = found.location, found.hint and edit(found.hint)
     if at and (line := at.source_line) and edit(line) != line:
         at = replace(at, source="")
-    return replace(found, message=edit(found.message), location=at, hint=hint)
+    message, subject = edit(found.message), edit(found.subject)
+    return replace(found, message=message, location=at, hint=hint, subject=subject)
 
 
 def did_you_mean(word: object, choices: Iterable[str]) -> str | None:

@@ -1,4 +1,4 @@
-"""/hotseat/v1. Every reply is also held against openapi.yaml."""
+"""/hotseat/v1. Every reply is also held against the API's own description."""
 
 import re
 
@@ -27,8 +27,6 @@ class Api:
             replies.get(str(status), replies["default"]),
             self.description["components"],
         )
-        if "$ref" in reply:
-            reply = components["responses"][reply["$ref"].rpartition("/")[2]]
         schema = reply["content"]["application/json"]["schema"]
         Draft202012Validator(schema | {"components": components}).validate(answer)
         return answer

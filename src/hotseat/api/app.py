@@ -24,7 +24,7 @@ _own = Routes()
 @_own.on("GET", "/healthz", access=Access.PUBLIC)
 def health(call: PublicRequest) -> dict[str, str]:
     """503 while the store cannot be read."""
-    call.store.stack("")
+    call.tenants.check_store()
     return {"status": "ok"}
 
 

@@ -98,7 +98,7 @@ def refusal_for(error: Exception) -> Refusal | None:
         case Refused():
             return _unplaced(error)
         case StackBusy():
-            return Conflict(str(error).partition("; ")[0], "ActionInProgress")
+            return Conflict(error.fact, "ActionInProgress")
         case StoreError():
             # Its message names the server's files or its database.
             return Unavailable("the store is out of reach; the operator's log has the cause")
@@ -112,5 +112,8 @@ def refusal_for(error: Exception) -> Refusal | None:
 def _unplaced(refused: Refused) -> Refusal:
     plan = refused.proposal.to_json()
     placement = {key: plan.get(key, []) for key in ("status", "reason", "conflict", "fixes")}
-    lines = [f"The stack cannot be placed: {refused}", *(f"- {fix}" for fix in placement["fixes"])]
+    lines = [
+        f"The stack cannot be placed: {refused}",
+        *(f"- {fix}" for fix in plan.get("fixes", ())),
+    ]
     return BadRequest("\n".join(lines), "PlacementRefused", placement=placement)

@@ -28,7 +28,7 @@ def observe_request(method: str, route: str, status: int, seconds: float) -> Non
 
 @routes.on("GET", "/metrics", access=Access.ADMIN)
 def metrics(call: Call) -> Response:
-    stacks, now = call.store.stacks(), CollectorRegistry()
+    stacks, now = call.tenants.stacks(), CollectorRegistry()
     by_status = Gauge("hotseat_stacks", "Stacks of all projects.", ["status"], registry=now)
     for status, count in Counter(as_it_is(stack).status for stack in stacks).items():
         by_status.labels(status).set(count)

@@ -9,10 +9,8 @@ import click
 from hotseat.cli.render.screen import plain
 from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import CannotProceed, InvalidInput
+from hotseat.engine.client.local import LocalClient
 from hotseat.engine.home import HomeWorkspace
-from hotseat.plan.evaluate.records import type_of
-from hotseat.resources.container import ScalingGroup
-from hotseat.resources.record import Record
 from hotseat.store.model import LOCAL
 
 Suggester = Callable[[click.Context, click.Parameter, str], list[str]]
@@ -38,11 +36,6 @@ def _suggester(choices: Callable[[HomeWorkspace, click.Context], Iterable[str]])
     return suggest
 
 
-def _records(workspace: HomeWorkspace, ctx: click.Context) -> list[Record]:
-    stack = workspace.stack(ctx.params.get("name") or "")
-    return [record for record in workspace.store.records(stack.id) if not record.retired]
-
-
 @_suggester
 def stacks(workspace: HomeWorkspace, ctx: click.Context) -> Iterable[str]:
     return [stack.name for stack in workspace.stacks()]
@@ -50,12 +43,13 @@ def stacks(workspace: HomeWorkspace, ctx: click.Context) -> Iterable[str]:
 
 @_suggester
 def addresses(workspace: HomeWorkspace, ctx: click.Context) -> Iterable[str]:
-    return [record.address for record in _records(workspace, ctx)]
+    return LocalClient(workspace).stacks.addresses(ctx.params.get("name") or "")
 
 
 @_suggester
 def scaling_groups(workspace: HomeWorkspace, ctx: click.Context) -> Iterable[str]:
-    return [r.address for r in _records(workspace, ctx) if isinstance(type_of(r), ScalingGroup)]
+    stack = ctx.params.get("name") or ""
+    return LocalClient(workspace).stacks.addresses(stack, only_scaling_groups=True)
 
 
 @_suggester

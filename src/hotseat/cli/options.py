@@ -9,15 +9,28 @@ from typing import Any, TypeVar
 import click
 
 from hotseat.cli import complete
+from hotseat.cli.render.plan import answer_with_plan
 from hotseat.cli.render.screen import Screen
+from hotseat.engine.client.local import LocalClient
+from hotseat.engine.client.protocol import Client, NotPlaced
 from hotseat.engine.home import HomeWorkspace
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def command(name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
-    """A command with --json, whose function takes the screen and the workspace first."""
+    """A command with --json, whose function takes the screen and a `Client` first."""
+    return _command(name, LocalClient)
 
+
+def home_command(name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
+    """One that is about this machine's own home or files, and takes its workspace instead."""
+    return _command(name, lambda workspace: workspace)
+
+
+def _command(
+    name: str | None, given: Callable[[HomeWorkspace], Client | HomeWorkspace]
+) -> Callable[[Callable[..., None]], click.Command]:
     def decorate(function: Callable[..., None]) -> click.Command:
         @wraps(function)
         def with_context(as_json: bool, **arguments: Any) -> None:
@@ -26,7 +39,10 @@ def command(name: str | None = None) -> Callable[[Callable[..., None]], click.Co
             screen.as_json = as_json or ctx.find_root().params.get("as_json", False)
             _refuse_accidents(ctx)
             with HomeWorkspace.from_environment() as workspace:
-                function(screen, workspace, **arguments)
+                try:
+                    function(screen, given(workspace), **arguments)
+                except NotPlaced as refusal:
+                    answer_with_plan(screen, refusal.offer)
 
         built = click.command(name)(with_context)
         built.params.append(

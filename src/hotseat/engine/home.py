@@ -80,6 +80,11 @@ class HomeWorkspace(Workspace):
         return store
 
     @property
+    def database_label(self) -> str:
+        """Where the store is, without a password."""
+        return self.store.database.label
+
+    @property
     def has_store(self) -> bool:
         return bool(self.database_url) or (self.home / _STORE_FILE).exists()
 

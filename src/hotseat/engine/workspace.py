@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.diagnostics import InvalidInput, did_you_mean
 from hotseat.engine.dispatch import Dispatcher
+from hotseat.plan.goal import NOTHING, Goal
 from hotseat.plan.rights import ADMIN, Rights
 from hotseat.store.encryption import Cipher
 from hotseat.store.model import LOCAL, Stack
 
 if TYPE_CHECKING:
     from hotseat.clouds.local.cloud import LocalCloud
-    from hotseat.plan.goal import Goal
     from hotseat.store.store import Store
 
 
@@ -52,7 +52,7 @@ class Workspace(ABC):
 
         expose(self.local_cloud().folder, host, port)
 
-    def rights_for(self, goal: "Goal") -> Rights:
+    def rights_for(self, goal: Goal) -> Rights:
         """A member's goal gains nothing by an admin's carrying it on."""
         return replace(self.rights, is_admin=self.rights.is_admin and goal.by_admin is not False)
 
@@ -77,6 +77,9 @@ class Workspace(ABC):
         """The command line sees every owner's stacks; anyone else, their own."""
         owner = None if self.owner == LOCAL else self.owner
         return self.store.stacks(owner=owner) if self.has_store else []
+
+    def goal_of(self, stack: Stack) -> Goal:
+        return self.store.goal(stack.id) or NOTHING
 
     def own_stack(self, name: str) -> Stack | None:
         found = self.store.stacks(owner=self.owner, name=name) if self.has_store else []

@@ -2,20 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 
 from hotseat.clouds.interface import Kind
 from hotseat.plan.evaluate.secrets import shown_id
 from hotseat.plan.rules.seats import Seat
 from hotseat.resources.record import Record
 from hotseat.store import codec
-from hotseat.store.model import Event, Stack
+from hotseat.store.model import Event, EventCode, Stack, Watch
 from hotseat.store.store import JournalBatch, Store
 
-Watch = Callable[[Event], None]
 HEARTBEAT_SECONDS = 0.5
 
 
@@ -54,15 +51,23 @@ class Journal:
         self._stack_noted = True
 
     def tell(
-        self, record: Record | None, status: str, reason: str = "", admin_reason: str = ""
+        self,
+        record: Record | None,
+        status: str,
+        reason: str = "",
+        admin_reason: str = "",
+        code: EventCode | None = None,
+        hook: str | None = None,
     ) -> None:
         """Add an event of a resource, or with None of the stack."""
-        if record is None:
-            event = Event(time.time(), "", status, reason, physical_id=self._stack.id)
-        else:
-            physical_id = shown_id(record)
-            event = Event(time.time(), record.address, status, reason, record.type, physical_id)
-        event = replace(event, admin_reason=admin_reason) if admin_reason else event
+        address, type_name = (record.address, record.type) if record else ("", "")
+        physical_id = shown_id(record) if record else self._stack.id
+        event = Event(
+            *(time.time(), address, status, reason, type_name, physical_id),
+            admin_reason=admin_reason,
+            code=code,
+            hook=hook,
+        )
         self._events.append(event)
         if self._watch:
             self._watch(event.for_admin())

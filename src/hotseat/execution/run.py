@@ -11,11 +11,11 @@ from hotseat.diagnostics import Problems
 from hotseat.execution.cloud_calls import CloudCalls
 from hotseat.execution.context import Context
 from hotseat.execution.gate import Gate
-from hotseat.execution.journal import Journal, Watch
+from hotseat.execution.journal import Journal
 from hotseat.plan.evaluate.records import View
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.resources.record import Record, State, Verb
-from hotseat.store.model import LOCAL, Stack
+from hotseat.store.model import LOCAL, EventCode, Stack, Watch
 from hotseat.template.environment import Environment
 from hotseat.template.library import Library
 
@@ -116,7 +116,14 @@ class Run:
     def lookup(self, physical_id: str) -> Record | None:
         return self._by_id.get(physical_id)
 
-    def mark(self, record: Record, verb: Verb, state: State, reason: str = "") -> None:
+    def mark(
+        self,
+        record: Record,
+        verb: Verb,
+        state: State,
+        reason: str = "",
+        code: EventCode | None = None,
+    ) -> None:
         record.verb, record.state, record.failed_check = verb, state, False
         record.reason = self.view.secrets.redact(reason) if reason else ""
         if verb is not Verb.CREATE:
@@ -124,7 +131,7 @@ class Run:
         if isinstance(record.physical_id, str):
             self._by_id[record.physical_id] = record
         self.journal.note(record)
-        self.journal.tell(record, record.status, record.reason)
+        self.journal.tell(record, record.status, record.reason, code=code)
 
     def fail(self, record: Record, reason: str) -> None:
         self.mark(record, record.verb, State.FAILED, reason)
@@ -140,8 +147,8 @@ class Run:
         if admin_reason and self.stack.owner == LOCAL:
             reason = admin_reason  # Only the operator sees the command line's stacks.
         elif admin_reason:
-            told = map(self.view.secrets.redact, (reason, admin_reason))
-            self.journal.tell(None, self.stack.status, *told)
+            redact = self.view.secrets.redact
+            self.journal.tell(None, self.stack.status, redact(reason), redact(admin_reason))
         self.failures.append(self.view.secrets.redact(reason))
         self.failed.set()
 

@@ -21,6 +21,7 @@ from hotseat.execution.signal_urls import listen_for, signal_url
 from hotseat.plan.evaluate.containers import physical_name
 from hotseat.resources.record import MAIN, Part, Record
 from hotseat.resources.step import ResourceFailed
+from hotseat.store.model import EventCode
 
 _LOST_REPLIES = 3
 _SEARCHES_AFTER_LOSS = 3
@@ -203,8 +204,8 @@ class EngineStep:
         self._run.journal.note(other)
 
     def note(self, message: str, admin_message: str = "") -> None:
-        redacted = map(self._run.view.secrets.redact, (message, admin_message))
-        self._run.journal.tell(self.record, self.record.status, *redacted)
+        record, redact = self.record, self._run.view.secrets.redact
+        self._run.journal.tell(record, record.status, redact(message), redact(admin_message))
 
     def lookup(self, physical_id: str) -> Record | None:
         return self._run.lookup(physical_id)
@@ -231,9 +232,9 @@ class EngineStep:
         if (record.address, hook) in run.cleared:
             return
         record.hook = hook
-        self.note(
-            f"paused at the hook {hook}: `hotseat hook {run.stack.name} {record.address}` goes on"
-        )
+        command = f"hotseat hook {run.stack.name} {record.address}"
+        said = f"paused at the hook {hook}: `{command}` goes on"
+        run.journal.tell(record, record.status, said, code=EventCode.PAUSED, hook=hook)
         await self.save()
         try:
             while not (
@@ -247,7 +248,8 @@ class EngineStep:
             run.journal.note(record)
         await asyncio.to_thread(run.store.drop_signals, cleared)
         run.cleared.add((record.address, hook))
-        self.note(f"the hook {hook} is cleared")
+        said = f"the hook {hook} is cleared"
+        run.journal.tell(record, record.status, said, code=EventCode.CLEARED, hook=hook)
 
 
 def _hook_in(details: Any) -> Any:

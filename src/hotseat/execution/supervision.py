@@ -9,11 +9,10 @@ from typing import Any
 from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import CannotProceed
 from hotseat.execution.context import Context
-from hotseat.execution.journal import Watch
 from hotseat.execution.run import Run
 from hotseat.execution.step import EngineStep
 from hotseat.resources.record import State
-from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, Fenced, Stack, StoreError
+from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, EventCode, Fenced, Stack, StoreError, Watch
 
 GRACE_SECONDS = 30.0
 """After a failure, how long the resources already under way are given to finish."""
@@ -148,7 +147,9 @@ def conclude(run: Run) -> None:
         first, others = run.failures[0], len(run.failures) - 1
         for record in run.records.values():
             if record.state is State.IN_PROGRESS:
-                run.mark(record, record.verb, State.FAILED, f"it was stopped: {first}")
+                run.mark(
+                    record, record.verb, State.FAILED, f"it was stopped: {first}", EventCode.STOPPED
+                )
         why = f"{first} (and {others} more)" if others else first
         status, stack.operation = f"{stack.verb}_FAILED", stack.operation.fail(why)
     else:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from hotseat.address import Address, natural_order
 from hotseat.plan.evaluate.secrets import given_secrets
@@ -44,20 +43,8 @@ class Change:
     notes: list[str] = field(default_factory=list)
     destroys: bool = False
     """Whether something that exists is, or may be, deleted."""
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "address": self.address,
-            "action": self.action,
-            "type": self.type,
-            "certain": self.certain,
-            "host": self.host,
-            "differences": [
-                {name: getattr(found, name) for name in Difference.__slots__}
-                for found in self.differences
-            ],
-            "notes": self.notes,
-        }
+    is_taken_up: bool = False
+    """Whether an earlier run began to create it."""
 
 
 def list_changes(schedule: Schedule) -> list[Change]:
@@ -103,6 +90,7 @@ def _change(schedule: Schedule, node: Node) -> Change:
         host=host,
         differences=differences,
         notes=notes,
+        is_taken_up=_is_taken_up(node),
         destroys=(node.action is Action.REPLACE or bool(node.deferred))
         and _is_worth_asking(plan, old),
     )
@@ -115,10 +103,14 @@ def _is_worth_asking(plan: Plan, record: Record | None) -> bool:
     return bool(record.parts) and not plan.state.drifts.get(record.token, Drift()).is_lost
 
 
+def _is_taken_up(node: Node) -> bool:
+    return node.action is Action.CREATE and node.record is not None and not node.replaces
+
+
 def _notes(schedule: Schedule, node: Node) -> Iterator[str]:
     if node.deferred:
         yield f"{node.deferred} is not known yet, so it is planned when it is"
-    if node.action is Action.CREATE and node.record and not node.replaces:
+    if _is_taken_up(node):
         yield TAKEN_UP
     if node.action is Action.REPLACE and node.record and not node.record.never_created:
         if node.succession is Succession.HAND_OVER:

@@ -20,10 +20,8 @@ SILENT_SECONDS = 30.0
 
 class StackBusy(CannotProceed):
     def __init__(self, stack: Stack) -> None:
-        super().__init__(
-            f"the stack {stack.name} is busy ({stack.status}, run by {describe(stack)}); "
-            f"wait, or stop that with `hotseat cancel {stack.name}`"
-        )
+        self.fact = f"the stack {stack.name} is busy ({stack.status}, run by {describe(stack)})"
+        super().__init__(f"{self.fact}; wait, or stop that with `hotseat cancel {stack.name}`")
 
 
 def this_runner() -> str:

@@ -1,6 +1,8 @@
 """What the store keeps besides records and seats, and how it refuses."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from hotseat.diagnostics import CannotProceed
@@ -114,6 +116,15 @@ class Prior:
     hidden_outputs: list[str]
 
 
+class EventCode(StrEnum):
+    """The events that a program tells apart. A reason is for people, and may be reworded."""
+
+    PAUSED = "paused"
+    CLEARED = "cleared"
+    STOPPED = "stopped"
+    """The resource did not fail by itself: its operation ended while it was in progress."""
+
+
 @dataclass(frozen=True, slots=True)
 class Event:
     time: float
@@ -126,6 +137,13 @@ class Event:
     id: int = 0
     admin_reason: str = ""
     """The reason with the names of hosts, where it has any to give."""
+    code: EventCode | None = None
+    hook: str | None = None
+    """At which the resource has paused, or which has been cleared."""
 
     def for_admin(self) -> "Event":
         return replace(self, reason=self.admin_reason) if self.admin_reason else self
+
+
+Watch = Callable[[Event], None]
+"""Told each event as it happens."""

@@ -47,6 +47,10 @@ class Operation:
         return self.state is State.IN_PROGRESS
 
     @property
+    def has_succeeded(self) -> bool:
+        return self.state is State.COMPLETE and not self.rolls_back
+
+    @property
     def follows_goal(self) -> bool:
         """Whether it brings the whole stack to a goal, and so is of a kind that is rolled back."""
         return self.verb in _BUILDS and not self.scaling

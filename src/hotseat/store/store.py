@@ -17,7 +17,7 @@ from hotseat.resources.record import Record, State
 from hotseat.store import codec
 from hotseat.store.database import Database
 from hotseat.store.encryption import Cipher
-from hotseat.store.model import OF_BOOKINGS, Event, Fenced, Prior, Stack, Stale
+from hotseat.store.model import OF_BOOKINGS, Event, EventCode, Fenced, Prior, Stack, Stale
 from hotseat.store.tables import (
     entries,
     events,
@@ -161,7 +161,7 @@ class Store:
         return [
             Event(
                 *(row.time, row.address, row.status, row.reason, row.type, row.physical_id),
-                *(row.id, row.admin_reason or ""),
+                *(row.id, row.admin_reason or "", row.code and EventCode(row.code), row.hook),
             )
             for row in reversed(rows)
         ]
@@ -409,6 +409,8 @@ def _add_events(connection: Connection, stack_id: str, happened: Sequence[Event]
             "admin_reason": codec.storable(event.admin_reason) or None,
             "type": event.type,
             "physical_id": event.physical_id,
+            "code": event.code,
+            "hook": event.hook,
         }
         for event in happened
     ]

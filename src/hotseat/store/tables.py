@@ -117,6 +117,8 @@ events = Table(
     Column("type", Text, nullable=False),
     Column("physical_id", Text),
     Column("admin_reason", Text),
+    Column("code", Text),
+    Column("hook", Text),
     Index("events_by_stack", "stack_id", "id"),
 )
 

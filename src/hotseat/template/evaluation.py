@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from hotseat.diagnostics import Location, Problems, did_you_mean
+from hotseat.diagnostics import Code, Location, Problems, did_you_mean
 from hotseat.template import limits
 from hotseat.template.expressions import CHOICES, Call, Expression
 from hotseat.template.functions import FACADE_KEYS, FUNCTIONS
@@ -22,11 +22,20 @@ _PERHAPS_OMITTED: Any = object()
 
 
 class EvaluationError(Exception):
-    def __init__(self, message: str, location: Location | None, hint: str | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        location: Location | None,
+        hint: str | None = None,
+        code: Code | None = None,
+        subject: str = "",
+    ) -> None:
         super().__init__(message)
-        self.message = message
-        self.location = location
-        self.hint = hint
+        self.message, self.location, self.hint = message, location, hint
+        self.code, self.subject = code, subject
+
+    def report_to(self, problems: Problems) -> None:
+        problems.error(self.location, self.message, self.hint, self.code, self.subject)
 
 
 class Surroundings(Protocol):
@@ -145,7 +154,7 @@ class Evaluator:
             try:
                 self._reference(call)
             except EvaluationError as error:
-                problems.error(error.location, error.message, error.hint)
+                error.report_to(problems)
 
     def warn(self, message: str, hint: str | None = None) -> None:
         """For the function that is being applied."""
@@ -172,7 +181,7 @@ class Evaluator:
                         pending.append(part.arguments)
                 except EvaluationError as error:
                     if problems is not None:
-                        problems.error(error.location, error.message, error.hint)
+                        error.report_to(problems)
             elif kind is not MapNode and kind is not ListNode and isinstance(part, dict | list):
                 pending += reversed(part.values() if isinstance(part, dict) else part)
         return calls
@@ -271,7 +280,9 @@ class Evaluator:
             if call.name == "Ref":
                 what, names = "parameter or resource", [*names, *self.template.resources]
             hint = did_you_mean(name, names)
-            raise EvaluationError(f"there is no {what} {name!r}", call.location, hint) from None
+            code = None if call.name == "Ref" else Code.UNKNOWN_PARAMETER
+            message = f"there is no {what} {name!r}"
+            raise EvaluationError(message, call.location, hint, code, name) from None
 
     def _get_param(self, call: Call) -> Value:
         arguments = self.evaluate(call.arguments)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from hotseat.diagnostics import InvalidInput, Location, Problems, Severity
+from hotseat.diagnostics import Code, InvalidInput, Location, Problems, Severity
 from hotseat.template import limits
 from hotseat.template.document import decode
 from hotseat.template.environment import Environment
@@ -81,7 +81,7 @@ class Library:
         if name not in self._not_text:
             return text
         for found in self._not_text[name].errors:
-            problems.error(found.location, found.message, found.hint)
+            problems.error(found.location, found.message, found.hint, found.code)
         return None
 
     def template(
@@ -132,7 +132,7 @@ class Library:
     ) -> None:
         if name in enclosing:
             chain = " -> ".join((*enclosing[enclosing.index(name) :], name))
-            problems.error(at, f"a template includes itself: {chain}")
+            problems.error(at, f"a template includes itself: {chain}", code=Code.SELF_INCLUSION)
             return
         if len(enclosing) > limits.INCLUDE_DEPTH:
             problems.error(at, f"templates are nested deeper than {limits.INCLUDE_DEPTH} levels")

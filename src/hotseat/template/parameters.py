@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 
-from hotseat.diagnostics import Location, Problems, Severity, did_you_mean
+from hotseat.diagnostics import Code, Location, Problems, Severity, did_you_mean
 from hotseat.template.checking import violations
 from hotseat.template.constraints import Constraint, Custom, Directory
 from hotseat.template.conversions import AS_PROPERTY, EMPTY, FOR_PARAMETER, FOR_PROPERTY
@@ -123,7 +123,7 @@ def facade_values(
         if parameter is None:
             hint = did_you_mean(name, template.parameters)
             message = f"unknown property {name!r}: {template.file} has no such parameter"
-            findings.append(Finding((name,), message, hint))
+            findings.append(Finding((name,), message, hint, code=Code.STRAY_PROPERTY))
             continue
         try:
             given[name] = _facade_value(parameter, value, findings)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from hotseat.diagnostics import InvalidInput, Location, Problems, Severity, did_you_mean
+from hotseat.diagnostics import Code, InvalidInput, Location, Problems, Severity, did_you_mean
 from hotseat.template.declarations import conceal_defaults, parse_groups, parse_parameter
 from hotseat.template.document import read_source, warn_of_repeats
 from hotseat.template.expressions import Call, Expression, ExpressionParser
@@ -99,7 +99,8 @@ def _find_version(document: MapNode, problems: Problems) -> tuple[str, Version] 
         problems.error(key_location(document, keys[1]), f"{key} has stated the version already")
     elif written not in VERSIONS[key]:
         hint = f"the versions are {', '.join(VERSIONS[key])}"
-        problems.error(value_location(document, key), f"unknown version {written!r}", hint)
+        at = value_location(document, key)
+        problems.error(at, f"unknown version {written!r}", hint, Code.UNKNOWN_VERSION)
     else:
         return key, VERSIONS[key][written]
     return None

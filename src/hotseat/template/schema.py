@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
-from hotseat.diagnostics import Severity
+from hotseat.diagnostics import Code, Severity
 from hotseat.template.constraints import Constraint
 from hotseat.template.values import Path, Value
 
@@ -67,3 +67,4 @@ class Finding:
     message: str
     hint: str | None = None
     severity: Severity = Severity.ERROR
+    code: Code | None = None

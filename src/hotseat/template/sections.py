@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from hotseat.diagnostics import Location, Problems, Severity, did_you_mean
+from hotseat.diagnostics import Code, Location, Problems, Severity, did_you_mean
 from hotseat.template.positions import COLUMN_BITS, ListNode, MapNode, Source
 from hotseat.template.values import Value, kind_of
 
@@ -33,7 +33,8 @@ def check_keys(
     for key in node:
         if key not in allowed:
             hint = did_you_mean(key, allowed) or f"the choices are {', '.join(allowed)}"
-            problems.add(severity, key_location(node, key), f"unknown {what} {key!r}", hint)
+            at, code = key_location(node, key), Code.UNKNOWN_SECTION if what == "section" else None
+            problems.add(severity, at, f"unknown {what} {key!r}", hint, code, str(key))
 
 
 def field(node: MapNode, key: str, kind: type | tuple[type, ...], problems: Problems) -> Any:

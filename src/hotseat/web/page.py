@@ -11,8 +11,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from hotseat.engine.files import write_private
-from hotseat.engine.stacks.plan import Proposal
-from hotseat.engine.views.plan import plan_document
+from hotseat.engine.results.plans import DrawnPlan
 
 NOTHING_ELSE = (
     "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; "
@@ -40,21 +39,21 @@ def document(title: str, head: str, body: str = "") -> str:
     )
 
 
-def plan_page(proposal: Proposal) -> str:
+def plan_page(plan: DrawnPlan) -> str:
     style, script = "".join(assets()[name] for name in STYLES), _joined("report.js")
     policy = f"script-src {_hash(script)}; style-src {_hash(style)}; {NOTHING_ELSE}"
     # Without a "<", no text can end the element or begin a comment in it.
-    data = json.dumps(plan_document(proposal), separators=(",", ":")).replace("<", "\\u003c")
+    data = json.dumps(plan, separators=(",", ":")).replace("<", "\\u003c")
     return document(
-        f"Plan for {proposal.stack.name}",
+        f"Plan for {plan['stack']}",
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n<style>{style}</style>',
         f'<script type="application/json" id="plan">{data}</script>\n'
         f'<script type="module">{script}</script>\n',
     )
 
 
-def save_plan_page(proposal: Proposal, file: Path) -> None:
-    write_private(file, plan_page(proposal))
+def save_plan_page(plan: DrawnPlan, file: Path) -> None:
+    write_private(file, plan_page(plan))
 
 
 def _joined(entry: str) -> str:

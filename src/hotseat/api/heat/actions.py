@@ -10,7 +10,6 @@ from hotseat.engine.stacks.actions import cancel
 from hotseat.engine.stacks.check import check_and_mark
 from hotseat.engine.views.scopes import ScopeView
 from hotseat.resources.record import State, Verb
-from hotseat.store.lease import is_running
 from hotseat.store.model import Stack
 
 
@@ -37,7 +36,4 @@ def _cancel(call: Call, stack: Stack, *, rollback: bool) -> None:
     verbs = (Verb.UPDATE,) if rollback else (Verb.CREATE, Verb.UPDATE)
     if stack.state is not State.IN_PROGRESS or stack.verb not in verbs:
         raise NotSupported(f"Cancelling update when stack is {stack.status} is not supported.")
-    if is_running(stack) and (stack.operation.is_undoable or not rollback or stack.scaling):
-        call.store.ask_to_cancel(stack, "rollback" if rollback else "stop")
-    else:
-        cancel(call.workspace, stack, rollback=rollback)
+    cancel(call.workspace, stack, rollback=rollback, wait=False)

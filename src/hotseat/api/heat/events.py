@@ -49,7 +49,7 @@ class _Told(NamedTuple):
 
     @property
     def status(self) -> str:
-        return messages.resource_state(self.event.status, self.event.reason)[0]
+        return messages.resource_state(self.event)[0]
 
 
 _FILTERS: Fields[_Told] = {
@@ -70,10 +70,10 @@ def _history(scope: ScopeView, depth: int = 0) -> Iterator[_Told]:
     holders = {scope.address: own}
     names = {inner.id: inner.name for inner in scope.within(depth)}
     level = scope.address.count("/") + bool(scope.address)
-    for event in scope.tree.store.events(stack.id):
+    for event in scope.tree.events():
         address = Address(event.address)
         if address == scope.address:
-            if not address or (event.physical_id == own.id and _is_a_step(event)):
+            if not address or (event.physical_id == own.id and not event.hook):
                 yield _Told(event, own, True)
         elif address and (holder := holders.get(address.parent)):
             yield _Told(event, holder, False)
@@ -83,13 +83,8 @@ def _history(scope: ScopeView, depth: int = 0) -> Iterator[_Told]:
                     stack.name, Record(inner_id, address, event.type, {})
                 )
                 holders[address] = _Holder(name, inner_id)
-                if _is_a_step(event):
+                if not event.hook:  # A hook is on the resource around the nested stack.
                     yield _Told(event, holders[address], True)
-
-
-def _is_a_step(event: Event) -> bool:
-    """Whether it is the nested stack's own, and not that of a hook on the resource around it."""
-    return messages.resource_state(event.status, event.reason)[1] in (event.reason, "state changed")
 
 
 @on_stack("GET", "/events", deleted=True)
@@ -128,12 +123,9 @@ def _listed(call: Call, found: list[_Told], root: str | None) -> dict[str, Any]:
 def _shown(call: Call, told: _Told, root: str | None) -> dict[str, Any]:
     event = told.event.for_admin() if call.caller.is_admin else told.event
     holder = stack_url(call, *told.holder)
-    status, reason = messages.resource_state(event.status, call.discreet(event.reason))
+    status, reason = messages.resource_state(event)
     if told.of_stack:
-        status, reason = (
-            event.status,
-            messages.stack_reason(event.status, call.discreet(event.reason)),
-        )
+        status, reason = event.status, messages.stack_reason(event.status, event.reason)
     resource = f"{holder}/resources/{quote(told.name, safe='')}"
     return {
         "id": told.id,
@@ -142,7 +134,7 @@ def _shown(call: Call, told: _Told, root: str | None) -> dict[str, Any]:
         "logical_resource_id": told.name,
         "physical_resource_id": event.physical_id,
         "resource_status": status,
-        "resource_status_reason": reason,
+        "resource_status_reason": call.discreet(reason),
         "links": links(
             self=f"{resource}/events/{told.id}", resource=resource, stack=holder, root_stack=root
         ),

@@ -7,19 +7,17 @@ from typing import Any
 
 from hotseat.api.errors import BadRequest
 from hotseat.api.heat.goals import TEMPLATE
-from hotseat.diagnostics import Diagnostic, InvalidInput, Location, Problems
+from hotseat.diagnostics import Code, Diagnostic, InvalidInput, Location, Problems
 from hotseat.plan.goal import Goal
 from hotseat.plan.rules.permissions import NotPermitted
 from hotseat.resources.groups.nested import RemoteStack
+from hotseat.store.model import Event, EventCode
 from hotseat.template.document import load_document
 from hotseat.template.positions import COLUMN_BITS, ListNode, MapNode
 from hotseat.template.values import select
 
 _NO_PARAMETER = re.compile(r"there is no parameter '([^']*)'")
 _NESTED_OUTPUT = re.compile(r"output '([^']*)' of '(?:[^']*/)?([^']*)': ")
-_SECTION = re.compile(r"unknown section '([^']*)'")
-_PAUSED = re.compile(r"paused at the hook (\w+-(\w+)):")
-_CLEARED = re.compile(r"the hook (\w+-\w+) is cleared")
 _MOST_ERRORS = 50
 _ENDINGS = {"IN_PROGRESS": "started", "COMPLETE": "completed successfully", "FAILED": "failed"}
 
@@ -29,18 +27,18 @@ def stack_reason(status: str, reason: str) -> str:
     return reason or f"Stack {verb} {_ENDINGS[state]}"
 
 
-def resource_state(status: str, reason: str) -> tuple[str, str]:
+def resource_state(event: Event) -> tuple[str, str]:
     """The status and the reason of a resource's event."""
-    if paused := _PAUSED.match(reason):
-        hook, reason = paused[1], f"{paused[2].upper()} paused until Hook {paused[1]} is cleared"
-    elif cleared := _CLEARED.match(reason):
-        hook, reason = cleared[1], f"Hook {cleared[1]} is cleared"
-    else:
-        return status, reason or "state changed"
-    return "INIT_COMPLETE" if hook == "pre-create" else status, reason
+    if not (hook := event.hook):
+        return event.status, event.reason or "state changed"
+    reason = f"Hook {hook} is cleared"
+    if event.code is EventCode.PAUSED:
+        reason = f"{hook.partition('-')[2].upper()} paused until {reason}"
+    return "INIT_COMPLETE" if hook == "pre-create" else event.status, reason
 
 
 def output_error(message: str) -> str:
+    """An output's error is stored as text alone, so this only rewords what it recognises."""
     message = _NESTED_OUTPUT.sub(r"Error in \2 output \1: ", message)
     return _NO_PARAMETER.sub(r"The Parameter (\1) was not provided.", message)
 
@@ -68,13 +66,13 @@ def _sentence(found: Diagnostic, documents: dict[str, Any]) -> str:
     at, hint = found.location, f" ({found.hint})" if found.hint else ""
     path = ".".join(map(str, path_to(at, documents))) if at else ""
     file = "" if at is None or at.file == TEMPLATE else f"{at.file}: "
-    if (missing := _NO_PARAMETER.fullmatch(found.message)) and ".properties." in path:
-        sentence = f"The Parameter ({missing[1]}) was not provided."
+    if found.code is Code.UNKNOWN_PARAMETER and ".properties." in path:
+        sentence = f"The Parameter ({found.subject}) was not provided."
         return f"{file}Property error: : {path.removesuffix('.get_param')}: : {sentence}{hint}"
-    if found.message.startswith("unknown version"):
+    if found.code is Code.UNKNOWN_VERSION:
         return f"{file}The template version is invalid: {found.message}{hint}"
-    if section := _SECTION.fullmatch(found.message):
-        sentence = f"The template section is invalid: {section[1]}"
+    if found.code is Code.UNKNOWN_SECTION:
+        sentence = f"The template section is invalid: {found.subject}"
         if region := _region_around(found, documents):
             where = f'using Heat endpoint at region "{region}"'
             return f'Failed validating stack template {where} due to "ERROR: {sentence}"'

@@ -58,11 +58,11 @@ def scope_named(call: Call, name_or_id: str, *, deleted: bool = False) -> ScopeV
 
 def _scope(call: Call, name_or_id: str, deleted: bool) -> ScopeView | None:
     if stack := call.find(name_or_id):
-        return StackTree(call.store, stack).root
-    if (gone := call.store.stack(name_or_id)) and call.caller.owns(gone):
-        return StackTree(call.store, gone).root if deleted else None
+        return StackTree(call.workspace, stack).root
+    if (gone := call.tenants.stack(name_or_id)) and call.caller.owns(gone):
+        return StackTree(call.workspace, gone).root if deleted else None
     # A nested stack's id is a UUID, and its name has dashes too.
-    return find_nested(call.store, call.stacks(), name_or_id) if "-" in name_or_id else None
+    return find_nested(call.workspace, call.stacks(), name_or_id) if "-" in name_or_id else None
 
 
 def _no_stack(name: str) -> NotFound:

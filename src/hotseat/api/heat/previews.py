@@ -44,7 +44,7 @@ def preview_creation(call: Call) -> dict[str, Any]:
         {"output_key": name, "description": output.description or NO_OUTPUT_DESCRIPTION}
         for name, output in template.outputs.items()
     ]
-    preview = _Preview(call, StackTree(call.store, stack), plan.nodes)
+    preview = _Preview(call, StackTree(call.workspace, stack), plan.nodes)
     shown = settings_json(proposal.options, template.description) | {
         "id": _NO_ID,
         "stack_name": stack.name,

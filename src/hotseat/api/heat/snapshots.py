@@ -1,8 +1,7 @@
-"""Snapshots of a stack's definition. They hold no disks, and say so."""
+"""Heat's routes for snapshots."""
 
 import time
 import uuid
-from dataclasses import asdict
 from typing import Any
 
 from starlette.responses import Response
@@ -14,31 +13,26 @@ from hotseat.api.heat.paths import accepted, on_stack, whole
 from hotseat.api.heat.stack_writes import plan, updatable
 from hotseat.api.http.request import Call
 from hotseat.clouds.interface import Kind
-from hotseat.engine.stacks.edit import edit
+from hotseat.engine.stacks.snapshots import Snapshot, Snapshots
 from hotseat.engine.views.scopes import ScopeView, resource_type_named
 from hotseat.engine.views.stack import timestamp
-from hotseat.execution.run import Run
-from hotseat.execution.supervision import announce
-from hotseat.plan.goal import Goal
-from hotseat.resources.record import State, Verb
+from hotseat.resources.record import Verb
 
 
-def _topic(scope: ScopeView) -> str:
-    return f"snapshots {whole(scope, 'A snapshot of').id}"
+def _snapshots(call: Call, scope: ScopeView) -> Snapshots:
+    return Snapshots(call.workspace, whole(scope, "A snapshot of"))
 
 
-def _stored(call: Call, scope: ScopeView) -> dict[str, Any]:
-    key = call.path["snapshot"]
-    found: dict[str, Any] | None = call.store.entries(_topic(scope), key).get(key)
-    if found is None:
-        raise NotFound(f"Snapshot with id {key} not found", "NotFound")
-    return found
+def _named(call: Call, scope: ScopeView) -> Snapshot:
+    if found := _snapshots(call, scope).find(call.path["snapshot"]):
+        return found
+    raise NotFound(f"Snapshot with id {call.path['snapshot']} not found", "NotFound")
 
 
 @on_stack("POST", "/snapshots")
 def take_snapshot(call: Call, scope: ScopeView) -> dict[str, Any]:
-    stack, topic = scope.stack, _topic(scope)
-    if len(call.store.entries(topic)) >= (most := call.service.settings.limits.snapshots_per_stack):
+    snapshots, goal = _snapshots(call, scope), scope.tree.goal
+    if len(snapshots.all()) >= (most := call.service.settings.limits.snapshots_per_stack):
         raise TooLarge(f"a stack may have at most {most} snapshots")
     shown = {
         "id": str(uuid.uuid4()),
@@ -49,17 +43,7 @@ def take_snapshot(call: Call, scope: ScopeView) -> dict[str, Any]:
         "creation_time": timestamp(now := time.time()),
         "data": document(call, scope, secrets=False),
     }
-
-    def tell(run: Run) -> None:
-        # A stack that has failed, or is suspended, must go on saying so.
-        if stack.state is State.COMPLETE and stack.verb is not Verb.SUSPEND:
-            run.stack.operation = stack.operation.then(Verb.SNAPSHOT).complete(_reason(scope))
-            announce(run)
-
-    edit(call.workspace, stack, [], tell)
-    stored = {"shown": shown, "goal": asdict(scope.tree.goal), "time": now}
-    stored["secrets"] = sorted(secrets_in(scope.tree, scope.tree.goal))
-    call.store.put_entry(topic, str(shown["id"]), stored, stack.id)
+    snapshots.keep(Snapshot(shown, goal, now, sorted(secrets_in(scope.tree, goal))), _reason(scope))
     return shown
 
 
@@ -75,33 +59,32 @@ def _reason(scope: ScopeView) -> str:
     return "Stack SNAPSHOT completed successfully"
 
 
-def _shown(call: Call, scope: ScopeView, stored: dict[str, Any]) -> Any:
+def _shown(call: Call, scope: ScopeView, snapshot: Snapshot) -> Any:
     """It was written for the member who took it."""
     if call.caller.may_write:
-        return stored["shown"]
-    secrets = secrets_in(scope.tree, Goal(**stored["goal"]), stored.get("secrets", ()))
-    data = without_secrets(stored["shown"]["data"], secrets)
-    return call.discreet(stored["shown"] | {"data": data})
+        return snapshot.shown
+    secrets = secrets_in(scope.tree, snapshot.goal, snapshot.secrets)
+    data = without_secrets(snapshot.shown["data"], secrets)
+    return call.discreet({**snapshot.shown, "data": data})
 
 
 @on_stack("GET", "/snapshots")
 def list_snapshots(call: Call, scope: ScopeView) -> dict[str, Any]:
-    stored = sorted(call.store.entries(_topic(scope)).values(), key=lambda one: one["time"])
-    return {"snapshots": [_shown(call, scope, one) for one in stored]}
+    return {"snapshots": [_shown(call, scope, one) for one in _snapshots(call, scope).all()]}
 
 
 @on_stack("GET", "/snapshots/{snapshot}")
 def show_snapshot(call: Call, scope: ScopeView) -> dict[str, Any]:
-    return {"snapshot": _shown(call, scope, _stored(call, scope))}
+    return {"snapshot": _shown(call, scope, _named(call, scope))}
 
 
 @on_stack("DELETE", "/snapshots/{snapshot}")
 def delete_snapshot(call: Call, scope: ScopeView) -> None:
-    call.store.put_entry(_topic(scope), _stored(call, scope)["shown"]["id"], None)
+    _snapshots(call, scope).delete(_named(call, scope))
 
 
 @on_stack("POST", "/snapshots/{snapshot}/restore")
 def restore_snapshot(call: Call, scope: ScopeView) -> Response:
-    goal, stack = Goal(**_stored(call, scope)["goal"]), updatable(scope)
+    goal, stack = _named(call, scope).goal, updatable(scope)
     call.submit(plan(call, stack, goal, stack.options), Verb.RESTORE)
     return accepted()

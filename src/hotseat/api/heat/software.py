@@ -4,7 +4,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, Final
 
 from hotseat.api.errors import BadRequest, Conflict, NotFound, NotSupported, TooLarge
 from hotseat.api.heat.paths import full_paths
@@ -13,6 +13,7 @@ from hotseat.api.heat.stacks import masked_properties
 from hotseat.api.http.masking import MASK
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access
+from hotseat.engine.software import ProjectSoftware, Software, SoftwareKind
 from hotseat.engine.views.scopes import StackTree, holdings, resource_type_named
 from hotseat.engine.views.stack import timestamp
 from hotseat.plan.evaluate.records import View
@@ -24,7 +25,8 @@ from hotseat.template.properties import check_properties
 from hotseat.template.schema import Finding
 from hotseat.template.secrecy import masked
 
-_CONFIG, _DEPLOYMENT = "Software Config", "Deployment"
+_CONFIG: Final = "Software Config"
+_DEPLOYMENT: Final = "Deployment"
 _DEPLOYMENT_FIELDS = {
     "config_id": str,
     "input_values": dict,
@@ -35,22 +37,18 @@ _DEPLOYMENT_FIELDS = {
 }
 
 
-def _topic(call: Call, what: str) -> str:
-    return f"{what.lower()}s {call.caller.project}"
+def _own(call: Call, what: SoftwareKind) -> ProjectSoftware:
+    return ProjectSoftware(call.workspace, what)
 
 
-def _own(call: Call, what: str) -> list[dict[str, Any]]:
-    return sorted(call.store.entries(_topic(call, what)).values(), key=lambda o: o["creation_time"])
-
-
-def _keep(call: Call, what: str, fields: dict[str, Any]) -> dict[str, Any]:
-    if len(_own(call, what)) >= (most := call.service.settings.limits.configs_per_project):
+def _keep(call: Call, what: SoftwareKind, fields: dict[str, Any]) -> dict[str, Any]:
+    if len(_own(call, what).all()) >= (most := call.service.settings.limits.configs_per_project):
         raise TooLarge(f"a project may have at most {most:,} {what.lower()}s")
     made: dict[str, Any] = {
         "id": str(uuid.uuid4()),
         "creation_time": timestamp(time.time()),
     } | fields
-    call.store.put_entry(_topic(call, what), made["id"], made)
+    _own(call, what).keep(made)
     return made
 
 
@@ -69,9 +67,9 @@ def _is_deployment(type_name: str) -> bool:
 
 def _held(call: Call) -> Iterator[tuple[Record, View]]:
     for stack in call.stacks():
-        types = {held.type for held in holdings(call.store, stack).values()}
+        types = {held.type for held in holdings(call.workspace, stack).values()}
         if wanted := {name for name in types if _is_config(name) or _is_deployment(name)}:
-            view = StackTree(call.store, stack).view
+            view = StackTree(call.workspace, stack).view
             for record in view.records.values():
                 if record.type in wanted and record.physical_id:
                     yield record, view
@@ -86,8 +84,8 @@ def _attribute(call: Call, view: View, record: Record, name: str) -> Any:
     return masked(value, view.secrets_in(record, [name], value), MASK)
 
 
-def _configs(call: Call) -> Iterator[dict[str, Any]]:
-    yield from _own(call, _CONFIG)
+def _configs(call: Call) -> Iterator[Software]:
+    yield from _own(call, _CONFIG).all()
     for record, view in _held(call):
         made, hidden = timestamp(record.created_at), () if call.caller.may_write else record.hidden
         if _is_config(record.type):
@@ -106,8 +104,8 @@ def _configs(call: Call) -> Iterator[dict[str, Any]]:
             yield record.data["offer"] | {"creation_time": made}
 
 
-def _deployments(call: Call) -> Iterator[dict[str, Any]]:
-    yield from _own(call, _DEPLOYMENT)
+def _deployments(call: Call) -> Iterator[Software]:
+    yield from _own(call, _DEPLOYMENT).all()
     for record, view in _held(call):
         if _is_deployment(record.type):
             secrets = () if call.caller.may_write else given_secrets(record)
@@ -126,16 +124,16 @@ def _deployments(call: Call) -> Iterator[dict[str, Any]]:
             }
 
 
-def _find(call: Call, what: str, wanted: str) -> dict[str, Any]:
+def _find(call: Call, what: SoftwareKind, wanted: str) -> Software:
     for one in _configs(call) if what == _CONFIG else _deployments(call):
         if one["id"] == wanted:
             return one
     raise NotFound(f"{what} with id {wanted} not found", "NotFound")
 
 
-def _changeable(call: Call, what: str, wanted: str) -> dict[str, Any]:
+def _changeable(call: Call, what: SoftwareKind, wanted: str) -> Software:
     found = _find(call, what, wanted)
-    if not call.store.entries(_topic(call, what), wanted):
+    if not _own(call, what).has(wanted):
         raise NotSupported(f"{what} {wanted} is a stack's, and changes only with that stack.")
     return found
 
@@ -171,9 +169,9 @@ def show_config(call: Call) -> dict[str, Any]:
 @full_paths.on("DELETE", "/software_configs/{config}")
 def delete_config(call: Call) -> None:
     config_id = _changeable(call, _CONFIG, call.path["config"])["id"]
-    if any(one["config_id"] == config_id for one in _own(call, _DEPLOYMENT)):
+    if any(one["config_id"] == config_id for one in _own(call, _DEPLOYMENT).all()):
         raise Conflict(f"a deployment uses the config {config_id}", "InvalidRestrictedAction")
-    call.store.put_entry(_topic(call, _CONFIG), config_id, None)
+    _own(call, _CONFIG).delete(config_id)
 
 
 @full_paths.on("GET", "/software_deployments")
@@ -201,7 +199,7 @@ def create_deployment(call: Call) -> dict[str, Any]:
 def show_deployments_on(call: Call) -> dict[str, Any]:
     """Not for readers: the configs come with their inputs filled in."""
     server = call.path["server"]
-    own = [one["config_id"] for one in _own(call, _DEPLOYMENT) if one["server_id"] == server]
+    own = [one["config_id"] for one in _own(call, _DEPLOYMENT).all() if one["server_id"] == server]
     configs = [one for one in _configs(call) if one["id"] in own] if own else []
     configs += deployments_on(server, (record for record, _ in _held(call)))
     return {"metadata": sorted(configs, key=lambda config: config["name"] or "")}
@@ -214,13 +212,13 @@ def show_deployment(call: Call) -> dict[str, Any]:
 
 @full_paths.on("PUT", "/software_deployments/{deployment}")
 def update_deployment(call: Call) -> dict[str, Any]:
-    changed = _changeable(call, _DEPLOYMENT, call.path["deployment"]) | _given(call)
+    changed = {**_changeable(call, _DEPLOYMENT, call.path["deployment"]), **_given(call)}
     changed["updated_time"] = timestamp(time.time())
-    call.store.put_entry(_topic(call, _DEPLOYMENT), changed["id"], changed)
+    _own(call, _DEPLOYMENT).keep(changed)
     return {"software_deployment": changed}
 
 
 @full_paths.on("DELETE", "/software_deployments/{deployment}")
 def delete_deployment(call: Call) -> None:
     deployment_id = _changeable(call, _DEPLOYMENT, call.path["deployment"])["id"]
-    call.store.put_entry(_topic(call, _DEPLOYMENT), deployment_id, None)
+    _own(call, _DEPLOYMENT).delete(deployment_id)

@@ -77,8 +77,8 @@ def list_in_detail(call: Call) -> dict[str, Any]:
 def _listed(call: Call) -> list[ScopeView]:
     deleted = flag(call, "show_deleted")
     everywhere = across_projects(call)
-    stacks = call.store.stacks(deleted=deleted) if everywhere else call.stacks(deleted=deleted)
-    scopes = [StackTree(call.store, stack).root for stack in stacks]
+    stacks = call.tenants.stacks(deleted=deleted) if everywhere else call.stacks(deleted=deleted)
+    scopes = [StackTree(call.workspace, stack).root for stack in stacks]
     if flag(call, "show_nested"):
         scopes = [inner for root in scopes for inner in root.within(-1)]
     for name, passes in _TAG_TESTS.items():

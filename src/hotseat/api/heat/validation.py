@@ -13,7 +13,7 @@ from hotseat.api.heat.stacks import NO_DESCRIPTION
 from hotseat.api.http.masking import MASK
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access
-from hotseat.diagnostics import InvalidInput, Problems
+from hotseat.diagnostics import Code, InvalidInput, Problems
 from hotseat.engine.stacks.validate import validate
 from hotseat.engine.views.scopes import hidden_anywhere
 from hotseat.plan.evaluate.records import NESTED
@@ -59,7 +59,7 @@ def _checked(call: Call, goal: Goal) -> Plan:
         strays = [
             found.location
             for found in refusal.errors
-            if found.trail and found.location and found.message.endswith("has no such parameter")
+            if found.trail and found.location and found.code is Code.STRAY_PROPERTY
         ]
         if len(strays) < len(refusal.errors) or any(at.file not in goal.files for at in strays):
             raise

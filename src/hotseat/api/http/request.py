@@ -17,7 +17,6 @@ from hotseat.engine.stacks.plan import Fetch, Proposal, Refused
 from hotseat.engine.stacks.submit import NameTaken, submit
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.rights import ADMIN, MEMBER
-from hotseat.plan.rules.permissions import refuse_deleting_from_the_cloud
 from hotseat.resources.record import Verb
 from hotseat.store.model import Stack
 
@@ -32,7 +31,7 @@ class PublicRequest:
 
     def __init__(self, service: Service, request: Request, data: bytes) -> None:
         self.service, self.request, self.data = service, request, data
-        self.store, self.query = service.tenants.store, request.query_params
+        self.tenants, self.query = service.tenants, request.query_params
         self.path: dict[str, str] = request.path_params
 
     @cached_property
@@ -97,14 +96,14 @@ class Call(PublicRequest):
     def stacks(self, *, deleted: bool = False) -> list[Stack]:
         """The caller's, oldest first."""
         owner = None if self.caller.is_operator else self.caller.project
-        return list(filter(self.caller.owns, self.store.stacks(owner=owner, deleted=deleted)))
+        return list(filter(self.caller.owns, self.tenants.stacks(owner=owner, deleted=deleted)))
 
     def find(self, name_or_id: str) -> Stack | None:
         """Another project's stack is as absent as one that never was."""
-        stack = self.store.stack(name_or_id)
+        stack = self.tenants.stack(name_or_id)
         if stack and self.caller.owns(stack) and not stack.deleted_at:
             return stack
-        named = list(filter(self.caller.owns, self.store.stacks(name=name_or_id)))
+        named = list(filter(self.caller.owns, self.tenants.stacks(name=name_or_id)))
         return min(named, key=lambda one: one.owner != self.caller.project, default=None)
 
     def stack(self, name_or_id: str) -> Stack:
@@ -143,7 +142,5 @@ class Call(PublicRequest):
 
     def begin(self, stack: Stack, verb: Verb, *, abandons: bool = False) -> Stack:
         """Have the stack deleted, suspended or resumed after the reply."""
-        if verb is Verb.DELETE and not (self.caller.is_admin or abandons):
-            refuse_deleting_from_the_cloud(self.store.records(stack.id))
         with self.caller.delegating(stack):
             return perform(self.workspace, stack, verb, abandons=abandons)

@@ -1,31 +1,39 @@
-"""hotseat's own API, which the browser views use too. openapi.yaml describes it."""
+"""hotseat's own API, which the browser views use too. It describes itself at /openapi.json."""
 
-from functools import cache
-from importlib.resources import files
-from typing import Any
+from typing import Any, TypedDict
 
 from hotseat.api.http.request import Call
-from hotseat.api.http.routing import Routes
-from hotseat.api.native import cloud, plans, stacks
-from hotseat.api.native.showing import PREFIX
+from hotseat.api.native import cloud, plans, routing, stacks  # noqa: F401 - they declare routes
+from hotseat.api.native.openapi import description
+from hotseat.api.native.routing import route
 
-routes = Routes(PREFIX)
-routes += [*stacks.routes, *plans.routes, *cloud.routes]
-
-
-@routes.on("GET", "/caller")
-def show_caller(call: Call) -> dict[str, Any]:
-    facts = {n: getattr(call.caller, n) for n in ("project", "user", "may_write", "is_admin")}
-    return facts | {"cloud": call.service.settings.cloud}
+routes = routing.routes
 
 
-@routes.on("GET", "/openapi.json")
-def show_description(call: Call) -> Any:
-    return _description()
+class CallerView(TypedDict):
+    """`cloud` is that on which new stacks are built."""
+
+    project: str
+    user: str
+    may_write: bool
+    is_admin: bool
+    cloud: str
 
 
-@cache
-def _description() -> Any:
-    import yaml
+@route("GET", "/caller")
+def show_caller(call: Call) -> CallerView:
+    """Who the token says you are."""
+    caller = call.caller
+    return {
+        "project": caller.project,
+        "user": caller.user,
+        "may_write": caller.may_write,
+        "is_admin": caller.is_admin,
+        "cloud": call.service.settings.cloud,
+    }
 
-    return yaml.safe_load(files(__package__).joinpath("openapi.yaml").read_text("utf-8"))
+
+@route("GET", "/openapi.json")
+def show_description(call: Call) -> dict[str, Any]:
+    """This description."""
+    return description()

@@ -1,18 +1,46 @@
 """The whole cloud, which is for admins alone: its map, its failures, and emptying its hosts."""
 
-from typing import Any
+from typing import Annotated, Any, TypedDict
+
+from msgspec import Meta, Struct, field
 
 from hotseat.api.errors import BadRequest, Conflict
 from hotseat.api.http.request import Call
-from hotseat.api.http.routing import Access, Routes
-from hotseat.api.native.showing import PREFIX, whole_in_query
+from hotseat.api.http.routing import Access
+from hotseat.api.native.routing import route
+from hotseat.api.native.stacks import MapReply
 from hotseat.clouds.interface import Cloud
-from hotseat.engine.cloud import migrate, occupancy
-from hotseat.engine.cloud.what_if import what_if, worst_failures
-from hotseat.engine.views.map import cloud_map_document
+from hotseat.engine.cloud import migrate
+from hotseat.engine.cloud.occupancy import occupancy_of
+from hotseat.engine.cloud.what_if import what_if as loss_of
+from hotseat.engine.cloud.what_if import worst_failures
+from hotseat.engine.results.hosts import LossView, RelocationView, WorstLoss
+from hotseat.engine.views.map import whole_cloud_map
 from hotseat.engine.workspace import Workspace
 
-routes = Routes(f"{PREFIX}/cloud")
+
+class SearchQuery(Struct, kw_only=True):
+    time_limit: Annotated[int, Meta(ge=1, le=300, description="Seconds to search.")] = 20
+
+
+class LossQuery(SearchQuery):
+    lose: list[str] = field(default_factory=list)
+
+
+class EvacuationQuery(SearchQuery):
+    place: list[str]
+
+
+class EvacuationRequest(Struct):
+    """If the `moves` now differ from those given, none is made. `partial` moves what can move."""
+
+    places: list[str]
+    moves: list[Any] | None = None
+    partial: bool | None = None
+
+
+class WorstLosses(TypedDict):
+    worst: list[WorstLoss]
 
 
 def _cloud(call: Call) -> Cloud:
@@ -21,49 +49,46 @@ def _cloud(call: Call) -> Cloud:
 
 def _movable(call: Call) -> Workspace:
     """The operator moves the servers of every project, and an admin those of their own."""
-    return call.service.tenants.shared if call.caller.is_operator else call.workspace
+    return call.tenants.shared if call.caller.is_operator else call.workspace
 
 
-def _time_limit(call: Call) -> int:
-    return whole_in_query(call, "time_limit", 20, range(1, 301))
-
-
-def _relocation(call: Call, places: list[str]) -> migrate.Relocation:
+def _relocation(call: Call, places: list[str], time_limit: int) -> migrate.Relocation:
     if not places:
         raise BadRequest("name at least one host, rack or zone to empty")
-    return migrate.plan_evacuation(_movable(call), _cloud(call), places, _time_limit(call))
+    return migrate.plan_evacuation(_movable(call), _cloud(call), places, time_limit)
 
 
-@routes.on("GET", "/map", access=Access.ADMIN)
-def map_cloud(call: Call) -> dict[str, Any]:
-    return {"map": cloud_map_document(call.workspace, _cloud(call))}
+@route("GET", "/cloud/map", access=Access.ADMIN)
+def map_cloud(call: Call) -> MapReply:
+    """Every host and every server. A server's group is its stack."""
+    return {"map": whole_cloud_map(call.workspace, _cloud(call))}
 
 
-@routes.on("GET", "/what-if", access=Access.ADMIN)
-def lose_hosts(call: Call) -> dict[str, Any]:
+@route("GET", "/cloud/what-if", access=Access.ADMIN)
+def what_if(call: Call, query: LossQuery) -> LossView | WorstLosses:
+    """What losing some hosts, racks or zones would do. Without any, the worst at each level."""
     # A failure takes the servers of every project.
-    now = occupancy.occupancy_of(call.service.tenants.shared, _cloud(call))
-    if places := call.query.getlist("lose"):
-        return what_if(now, places, _time_limit(call))
-    return {"worst": worst_failures(now, _time_limit(call))}
+    now = occupancy_of(call.tenants.shared, _cloud(call))
+    if query.lose:
+        return loss_of(now, query.lose, query.time_limit)
+    return {"worst": worst_failures(now, query.time_limit)}
 
 
-@routes.on("GET", "/evacuation", access=Access.ADMIN)
-def plan_evacuation(call: Call) -> dict[str, Any]:
-    return _relocation(call, call.query.getlist("place")).to_json()
+@route("GET", "/cloud/evacuation", access=Access.ADMIN)
+def plan_evacuation(call: Call, query: EvacuationQuery) -> RelocationView:
+    """The moves that would empty some hosts. Nothing is touched."""
+    return _relocation(call, query.place, query.time_limit).view()
 
 
-@routes.on("POST", "/evacuation", access=Access.ADMIN)
-def evacuate(call: Call) -> dict[str, Any]:
-    """It answers when the last move is made."""
-    places, shown = call.strings("places"), call.optional("moves", list)
-    partial = call.optional("partial", bool)
+@route("POST", "/cloud/evacuation", access=Access.ADMIN)
+def evacuate(call: Call, query: SearchQuery, body: EvacuationRequest) -> RelocationView:
+    """Empty some hosts, and answer when that is done. A 409 says how far it got."""
     migrate.finish_interrupted(_movable(call), _cloud(call))
-    relocation = _relocation(call, places)
-    found = relocation.to_json()
-    if shown is not None and shown != found["moves"]:
+    relocation = _relocation(call, body.places, query.time_limit)
+    found = relocation.view()
+    if body.moves is not None and body.moves != found["moves"]:
         raise Conflict("the cloud has changed since these moves were planned; plan again")
-    if found["stuck"] and not partial:
+    if found["stuck"] and not body.partial:
         raise Conflict("not every server can move, so none was moved", evacuation=found)
     try:
         migrate.carry_out(_movable(call), relocation)

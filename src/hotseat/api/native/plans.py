@@ -1,78 +1,102 @@
 """Planning touches nothing and gives a ticket. Handing the ticket in carries out that plan."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from starlette.responses import Response
+from msgspec import Meta, Struct
 
-from hotseat.api.errors import BadRequest
 from hotseat.api.heat import goals
 from hotseat.api.http.request import Call
-from hotseat.api.http.routing import Routes, reply
-from hotseat.api.native.showing import PREFIX, heading, number_in_body
+from hotseat.api.native.routing import route
+from hotseat.api.native.stacks import Begun
 from hotseat.diagnostics import InvalidInput
+from hotseat.engine.results.plans import Diagnostics, DrawnPlan, diagnostics_view
 from hotseat.engine.stacks import scale
 from hotseat.engine.stacks.plan import Proposal, Refused, propose, stack_named
 from hotseat.engine.stacks.saved_plans import issue_ticket, redeem_ticket
-from hotseat.engine.views.plan import diagnostics_document, plan_document
+from hotseat.engine.views.plan import drawn_plan
+from hotseat.engine.views.stack import heading
 from hotseat.placement.model import Objective
-from hotseat.plan.goal import NOTHING
 from hotseat.plan.rules.permissions import NotPermitted
-from hotseat.store.model import Options, Stack
-
-routes = Routes(PREFIX)
 
 
-@routes.on("POST", "/plans")
-def plan_stack(call: Call) -> dict[str, Any]:
-    """A template with mistakes is an answer too, as is a stack that does not fit."""
-    name, existing = call.required("stack", str), call.optional("existing", bool)
+class PlanRequest(Struct):
+    """The template and its inputs are as in Heat's API. `existing` keeps whatever is not given."""
+
+    stack: str
+    template: str | dict[str, Any] | None = None
+    template_url: str | None = None
+    files: dict[str, Any] | None = None
+    environment: str | dict[str, Any] | None = None
+    environment_files: list[str] | None = None
+    parameters: dict[str, Any] | None = None
+    existing: bool | None = None
+    objective: Objective | None = None
+    rollback: bool | None = None
+
+
+class ScalingRequest(Struct):
+    group: str
+    size: Annotated[float, Meta(multiple_of=1, gt=-1e300, lt=1e300)]
+
+
+class TicketRequest(Struct):
+    ticket: str
+
+
+class OfferedPlan(DrawnPlan):
+    """As `hotseat plan --json` prints it, with a map and, if it is placed, a ticket."""
+
+    ticket: str | None
+
+
+class InvalidPlan(Diagnostics):
+    stack: str
+    status: Literal["invalid"]
+
+
+@route("POST", "/plans")
+def plan_stack(call: Call, body: PlanRequest) -> OfferedPlan | InvalidPlan:
+    """Plan and place a stack, new or not. A template with mistakes is an answer too."""
+    workspace, name = call.workspace, body.stack
     try:
-        stack = call.stack(name) if existing else call.find(name)
-        stack = stack or stack_named(call.workspace, name, call.service.settings.cloud)
-        if existing:
-            goal = goals.patched(call, call.store.goal(stack.id) or NOTHING)
-        else:
-            goal = goals.goal_of(call)
-        fetch = goals.fetch_for(call, goal)
-        proposal = propose(call.workspace, stack, goal, fetch=fetch, options=_options(call, stack))
+        stack = call.stack(name) if body.existing else call.find(name)
+        stack = stack or stack_named(workspace, name, call.service.settings.cloud)
+        goal = (
+            goals.patched(call, workspace.goal_of(stack)) if body.existing else goals.goal_of(call)
+        )
+        objective = body.objective or stack.options.objective
+        options = replace(stack.options, objective=objective, rollback=bool(body.rollback))
+        proposal = propose(
+            workspace, stack, goal, fetch=goals.fetch_for(call, goal), options=options
+        )
     except NotPermitted:
         raise
     except InvalidInput as mistakes:
-        found = diagnostics_document(mistakes.diagnostics)
-        return {"stack": name, "status": "invalid", **found}
+        return InvalidPlan(stack=name, status="invalid", **diagnostics_view(mistakes.diagnostics))
     return _offer(call, proposal)
 
 
-def _options(call: Call, stack: Stack) -> Options:
-    objective = call.optional("objective", str) or stack.options.objective
-    if objective not in list(Objective):
-        raise BadRequest(f"objective must be {' or '.join(Objective)}")
-    rollback = bool(call.optional("rollback", bool))
-    return replace(stack.options, objective=objective, rollback=rollback)
-
-
-@routes.on("POST", "/stacks/{stack}/scaling-plans")
-def plan_scaling(call: Call) -> dict[str, Any]:
+@route("POST", "/stacks/{stack}/scaling-plans")
+def plan_scaling(call: Call, body: ScalingRequest) -> OfferedPlan:
+    """Plan another size for a scaling group."""
     stack = call.stack(call.path["stack"])
-    group, size = call.required("group", str), number_in_body(call, "size")
-    if size != int(size):
-        raise BadRequest("size must be a whole number")
-    return _offer(call, scale.propose_size(call.workspace, stack, group, int(size)))
+    return _offer(call, scale.propose_size(call.workspace, stack, body.group, int(body.size)))
 
 
-def _offer(call: Call, proposal: Proposal) -> dict[str, Any]:
+def _offer(call: Call, proposal: Proposal) -> OfferedPlan:
     try:
         call.admit(proposal)
         ticket = issue_ticket(call.workspace, proposal)
     except Refused:
         ticket = None
-    return plan_document(proposal) | {"ticket": ticket}
+    return {**drawn_plan(proposal), "ticket": ticket}
 
 
-@routes.on("POST", "/operations")
-def apply_plan(call: Call) -> Response:
-    proposal = redeem_ticket(call.workspace, call.required("ticket", str))
+@route("POST", "/operations", status=202)
+def apply_plan(call: Call, body: TicketRequest) -> Begun:
+    """Carry out the plan that gave this ticket. 409 if it is no longer the same plan."""
+    proposal = redeem_ticket(call.workspace, body.ticket)
     if proposal.stack.revision:
         call.stack(proposal.stack.id)
     if proposal.plan.request.sizes:
@@ -81,4 +105,4 @@ def apply_plan(call: Call) -> Response:
             stack = scale.resize(call.workspace, proposal).stack
     else:
         stack = call.submit(proposal)
-    return reply({"stack": heading(stack)}, 202)
+    return {"stack": heading(stack)}

@@ -1,22 +1,59 @@
 """Looking at stacks, deleting one, and feeding its alarms."""
 
-from dataclasses import asdict
-from typing import Any
+from typing import Annotated, TypedDict
 
-from starlette.responses import Response
+from msgspec import Meta, Struct
 
 from hotseat.api.http.request import Call
-from hotseat.api.http.routing import Access, Routes, reply
-from hotseat.api.native.showing import PREFIX, heading, number_in_body, whole_in_query
+from hotseat.api.http.routing import Access
+from hotseat.api.native.routing import route
+from hotseat.engine.results.hosts import HostExplanation, Map
+from hotseat.engine.results.stacks import AlarmView, EventPage, GroupSize, StackHeading, StackView
 from hotseat.engine.signals import alarms
 from hotseat.engine.views.hosts import explain_host
 from hotseat.engine.views.map import stack_map
-from hotseat.engine.views.stack import event_json, group_sizes, overview
+from hotseat.engine.views.stack import event_page, group_sizes, heading, overview
 from hotseat.resources.record import Verb
 from hotseat.store.model import Stack
 
-routes = Routes(f"{PREFIX}/stacks")
-_MOST_EVENTS = 5000
+
+class StackList(TypedDict):
+    stacks: list[StackHeading]
+
+
+class Begun(TypedDict):
+    """The operation is stored, and runs after this reply."""
+
+    stack: StackHeading
+
+
+class MapReply(TypedDict):
+    map: Map
+
+
+class GroupList(TypedDict):
+    groups: list[GroupSize]
+
+
+class AlarmList(TypedDict):
+    alarms: list[AlarmView]
+
+
+class EventQuery(Struct):
+    after: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    last: Annotated[int, Meta(ge=0, le=5000)] = 200
+
+
+class ServerQuery(Struct):
+    server: str
+
+
+class SampleRequest(Struct):
+    """`server` is an address or an id. Without it, the sample is of the whole stack."""
+
+    metric: str
+    value: Annotated[float, Meta(gt=-1e300, lt=1e300)]
+    server: str | None = None
 
 
 def _watched(call: Call) -> Stack:
@@ -29,55 +66,51 @@ def _watched(call: Call) -> Stack:
     )
 
 
-@routes.on("GET", "")
-def list_stacks(call: Call) -> dict[str, Any]:
-    return call.discreet({"stacks": list(map(heading, call.stacks()))})
+@route("GET", "/stacks")
+def list_stacks(call: Call) -> StackList:
+    """The caller's stacks, oldest first."""
+    return {"stacks": list(map(heading, call.stacks()))}
 
 
-@routes.on("GET", "/{stack}")
-def show_stack(call: Call) -> dict[str, Any]:
-    stack = _watched(call)
-    document = overview(call.workspace, stack) | heading(stack)
-    for entry in () if call.caller.is_admin else document["resources"]:
-        del entry["host"]
-    return call.discreet(document)
+@route("GET", "/stacks/{stack}")
+def show_stack(call: Call) -> StackView:
+    """A stack, with its resources at every depth. Hidden values are masked."""
+    return overview(call.workspace, _watched(call))
 
 
-@routes.on("DELETE", "/{stack}")
-def delete_stack(call: Call) -> Response:
-    stack = call.begin(call.stack(call.path["stack"]), Verb.DELETE)
-    return reply({"stack": heading(stack)}, 202)
+@route("DELETE", "/stacks/{stack}", status=202)
+def delete_stack(call: Call) -> Begun:
+    """Begin to delete a stack."""
+    return {"stack": heading(call.begin(call.stack(call.path["stack"]), Verb.DELETE))}
 
 
-@routes.on("GET", "/{stack}/map")
-def map_stack(call: Call) -> dict[str, Any]:
+@route("GET", "/stacks/{stack}/map")
+def map_stack(call: Call) -> MapReply:
+    """The stack's servers and rules, and the load of every host."""
     return {"map": stack_map(call.workspace, _watched(call))}
 
 
-@routes.on("GET", "/{stack}/events")
-def list_events(call: Call) -> dict[str, Any]:
-    stack = _watched(call)
-    after = whole_in_query(call, "after", 0, range(2**31))
-    last = whole_in_query(call, "last", 200, range(_MOST_EVENTS + 1))
-    events = call.store.events(stack.id, after=after, last=last)
-    told = [event_json(event, is_admin=call.caller.is_admin) for event in events]
-    return call.discreet({"stack": heading(stack), "events": told})
+@route("GET", "/stacks/{stack}/events")
+def list_events(call: Call, query: EventQuery) -> EventPage:
+    """The latest events, oldest first. Ask again with the last id to follow a stack."""
+    return event_page(call.workspace, _watched(call), after=query.after, last=query.last)
 
 
-@routes.on("GET", "/{stack}/groups")
-def list_groups(call: Call) -> dict[str, Any]:
+@route("GET", "/stacks/{stack}/groups")
+def list_groups(call: Call) -> GroupList:
+    """Each group's size, now and over time."""
     return {"groups": group_sizes(call.workspace, _watched(call))}
 
 
-@routes.on("GET", "/{stack}/explanation", access=Access.ADMIN)
-def explain_server(call: Call) -> dict[str, Any]:
-    stack = call.stack(call.path["stack"])
-    return explain_host(call.workspace, stack, call.query.get("server", ""))
+@route("GET", "/stacks/{stack}/explanation", access=Access.ADMIN)
+def explain_server(call: Call, query: ServerQuery) -> HostExplanation:
+    """Why a server is on its host, and not on the others."""
+    return explain_host(call.workspace, call.stack(call.path["stack"]), query.server)
 
 
-@routes.on("POST", "/{stack}/samples")
-def push_sample(call: Call) -> dict[str, Any]:
+@route("POST", "/stacks/{stack}/samples")
+def push_sample(call: Call, body: SampleRequest) -> AlarmList:
+    """Add a sample, and evaluate the alarms that read its metric."""
     stack = call.stack(call.path["stack"])
-    metric, value = call.required("metric", str), number_in_body(call, "value")
-    done = alarms.push(call.workspace, stack, metric, value, server=call.optional("server", str))
-    return {"alarms": list(map(asdict, done))}
+    done = alarms.push(call.workspace, stack, body.metric, body.value, server=body.server)
+    return {"alarms": [one.view() for one in done]}

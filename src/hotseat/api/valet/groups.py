@@ -1,6 +1,6 @@
 """Named groups, and the projects that may use them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -25,14 +25,14 @@ def _groups(call: Call) -> Iterator[Groups]:
         raise Conflict(str(error)) from None
 
 
-def _public(group: dict[str, Any]) -> dict[str, Any]:
+def _public(group: Mapping[str, object]) -> dict[str, Any]:
     """Its servers may be another project's, and their hosts are for admins."""
     return {name: group[name] for name in _FIELDS}
 
 
 @routes.on("GET", "/status")
 def status(call: Call) -> dict[str, Any]:
-    call.store.stack("")
+    call.tenants.check_store()
     return {"status": {"type": "success", "message": "ok"}}
 
 

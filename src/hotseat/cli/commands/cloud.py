@@ -5,14 +5,14 @@ from pathlib import Path
 import click
 
 from hotseat.address import natural_order
-from hotseat.cli.options import cloud_option, command, places_argument, yes_option
+from hotseat.cli.options import cloud_option, command, home_command, places_argument, yes_option
 from hotseat.cli.render.map import show_map, some
 from hotseat.cli.render.screen import Screen, count, diagnostics_json, plain
 from hotseat.clouds.interface import Conflict
 from hotseat.diagnostics import InvalidInput, Location, Problems
+from hotseat.engine.client.protocol import Client
 from hotseat.engine.files import read_inventory_file
 from hotseat.engine.workspace import Workspace
-from hotseat.store.model import LOCAL
 
 
 @click.group()
@@ -20,7 +20,7 @@ def cloud() -> None:
     """Set up the embedded cloud, and see what stands on it."""
 
 
-@command()
+@home_command()
 @click.option(
     "--inventory",
     "file",
@@ -59,7 +59,7 @@ def init(screen: Screen, workspace: Workspace, file: Path | None, latency: float
     screen.answer(document, lambda: screen.write(f"The embedded cloud has {has}."))
 
 
-@command()
+@home_command()
 def objects(screen: Screen, workspace: Workspace) -> None:
     """List all that stacks have made, as the cloud itself has it."""
     found = workspace.local_cloud().objects()
@@ -74,21 +74,18 @@ def objects(screen: Screen, workspace: Workspace) -> None:
 @command("map")
 @cloud_option
 @click.option("--all", "every", is_flag=True, help="Name every server and host, however many.")
-def map_(screen: Screen, workspace: Workspace, cloud_name: str | None, every: bool) -> None:
+def map_(screen: Screen, client: Client, cloud_name: str | None, every: bool) -> None:
     """Show racks and hosts, with their load and their servers.
 
     \b
       hotseat cloud map
       hotseat cloud map --cloud openstack --all
     """
-    from hotseat.engine.cloud.occupancy import occupancy_of
-    from hotseat.engine.views.hosts import cloud_map
-
-    found = cloud_map(occupancy_of(workspace, workspace.cloud(cloud_name or LOCAL)))
+    found = client.hosts.usage(cloud_name)
     screen.answer(found, lambda: show_map(screen, found, every=every))
 
 
-@command()
+@home_command()
 @places_argument
 def disable(screen: Screen, workspace: Workspace, places: tuple[str, ...]) -> None:
     """Have embedded hosts take no new servers.
@@ -103,7 +100,7 @@ def disable(screen: Screen, workspace: Workspace, places: tuple[str, ...]) -> No
     screen.answer({"hosts": hosts}, lambda: screen.write(f"Disabled {some(hosts)}."))
 
 
-@command()
+@home_command()
 @places_argument
 def enable(screen: Screen, workspace: Workspace, places: tuple[str, ...]) -> None:
     """Have disabled or failed hosts take servers again.
@@ -116,7 +113,7 @@ def enable(screen: Screen, workspace: Workspace, places: tuple[str, ...]) -> Non
     screen.answer({"hosts": hosts}, lambda: screen.write(f"Enabled {some(hosts)}."))
 
 
-@command()
+@home_command()
 @places_argument
 @yes_option
 def fail(screen: Screen, workspace: Workspace, places: tuple[str, ...], yes: bool) -> None:

@@ -3,12 +3,12 @@
 import click
 from click.shell_completion import get_completion_class
 
-from hotseat.cli.options import command
+from hotseat.cli.options import home_command
 from hotseat.cli.render.screen import Screen
 from hotseat.engine.workspace import Workspace
 
 
-@command()
+@home_command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(screen: Screen, workspace: Workspace, shell: str) -> None:
     """Print the script with which a shell completes commands.

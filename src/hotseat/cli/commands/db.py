@@ -2,11 +2,9 @@
 
 import click
 
-from hotseat.cli.options import command
+from hotseat.cli.options import home_command
 from hotseat.cli.render.screen import Screen, count, plain
-from hotseat.diagnostics import InvalidInput
 from hotseat.engine.home import HomeWorkspace
-from hotseat.store.lease import StackBusy, is_running
 
 
 @click.group()
@@ -14,7 +12,7 @@ def db() -> None:
     """Move the store to PostgreSQL."""
 
 
-@command()
+@home_command()
 @click.argument("url")
 def copy(screen: Screen, workspace: HomeWorkspace, url: str) -> None:
     """Copy the store into an empty PostgreSQL database.
@@ -24,22 +22,12 @@ def copy(screen: Screen, workspace: HomeWorkspace, url: str) -> None:
     \b
       hotseat db copy postgresql://hotseat@db.example/hotseat
     """
-    from hotseat.store.copying import copy_store
-    from hotseat.store.database import Database
+    from hotseat.engine.copy_store import copy_store_to
 
-    if not workspace.has_store:
-        raise InvalidInput.because(f"there is no store in {workspace.home}")
-    stacks = workspace.stacks()
-    if busy := next((s for s in stacks if is_running(s)), None):
-        raise StackBusy(busy)
-    target = Database(url)
-    try:
-        rows = copy_store(workspace.store.database, target)
-    finally:
-        target.close()
-    done = f"Copied {count(len(stacks), 'stack')} to {plain(target.label)}."
+    copied = copy_store_to(workspace, url)
+    done = f"Copied {count(copied.stacks, 'stack')} to {plain(copied.target)}."
     advice = "Set HOTSEAT_DATABASE_URL to use it, and keep the store's key."
-    document = {"stack_count": len(stacks), "row_count": rows}
+    document = {"stack_count": copied.stacks, "row_count": copied.rows}
     screen.answer(document, lambda: screen.write(done, advice))
 
 

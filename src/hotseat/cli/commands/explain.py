@@ -1,15 +1,14 @@
 """Questions about where servers stand. They change nothing."""
 
-from typing import Any
-
 import click
 
 from hotseat.cli import complete
 from hotseat.cli.options import address_argument, cloud_option, command, stack_argument
 from hotseat.cli.render.map import some
-from hotseat.cli.render.screen import Screen, count, plain, shortened, styled
-from hotseat.engine.workspace import Workspace
-from hotseat.store.model import LOCAL
+from hotseat.cli.render.plan import written_at
+from hotseat.cli.render.screen import Screen, count, plain, styled
+from hotseat.engine.client.protocol import Client
+from hotseat.engine.results.hosts import BelowMinimum, HostExplanation, LossView, LostMajority
 
 _SERVERS_SHOWN = 20
 
@@ -22,27 +21,22 @@ time_limit_option = click.option(
 )
 
 
-def written_at(origin: dict[str, Any]) -> str:
-    return plain(shortened(f"{origin['file']}:{origin['line']}")) if origin["file"] else ""
-
-
 @command()
 @stack_argument
 @address_argument
-def explain(screen: Screen, workspace: Workspace, name: str, address: str) -> None:
+def explain(screen: Screen, client: Client, name: str, address: str) -> None:
     """Say why a server is on its host, and not on the others.
 
     \b
       hotseat explain shop db/0/server
     """
-    from hotseat.engine.views.hosts import explain_host
-
-    found = explain_host(workspace, workspace.stack(name), address)
+    found = client.hosts.explain(name, address)
     screen.answer(found, lambda: _show_explanation(screen, found))
 
 
-def _show_explanation(screen: Screen, found: dict[str, Any]) -> None:
-    places = [f"{level} {found[level]}" for level in ("rack", "cluster", "zone") if found[level]]
+def _show_explanation(screen: Screen, found: HostExplanation) -> None:
+    domains = {"rack": found["rack"], "cluster": found["cluster"], "zone": found["zone"]}
+    places = [f"{level} {name}" for level, name in domains.items() if name]
     place = plain(f" ({', '.join(places)})") if places else ""
     screen.write(f"{plain(found['address'])} is on {styled(found['host'], bold=True)}{place}.")
     screen.write(f"Why: {plain(found['why'])}.")
@@ -74,7 +68,7 @@ def _show_explanation(screen: Screen, found: dict[str, Any]) -> None:
 @cloud_option
 def lose_hosts(
     screen: Screen,
-    workspace: Workspace,
+    client: Client,
     places: tuple[str, ...],
     time_limit: float,
     cloud_name: str | None,
@@ -88,15 +82,11 @@ def lose_hosts(
       hotseat what-if --lose r1
       hotseat what-if
     """
-    from hotseat.engine.cloud import occupancy
-    from hotseat.engine.cloud.what_if import what_if, worst_failures
-
-    now = occupancy.occupancy_of(workspace, workspace.cloud(cloud_name or LOCAL))
     if places:
-        loss = what_if(now, places, time_limit)
+        loss = client.hosts.lose(cloud_name, places, time_limit)
         screen.answer(loss, lambda: _show_loss(screen, f"Losing {', '.join(places)}", loss))
         return
-    worst = worst_failures(now, time_limit)
+    worst = client.hosts.worst_losses(cloud_name, time_limit)
 
     def render() -> None:
         if not worst:
@@ -116,7 +106,7 @@ def lose_hosts(
     screen.answer({"worst": worst}, render)
 
 
-def _show_loss(screen: Screen, title: str, loss: dict[str, Any]) -> None:
+def _show_loss(screen: Screen, title: str, loss: LossView) -> None:
     servers, hosts = loss["servers"], loss["hosts"]
     among = f" on {count(len(hosts), 'host')}" if len(hosts) > 1 else ""
     taken = count(len(servers), "server") + among if servers else "no server"
@@ -128,7 +118,8 @@ def _show_loss(screen: Screen, title: str, loss: dict[str, Any]) -> None:
     screen.table([], rows, indent="    ")
     if len(servers) > _SERVERS_SHOWN:
         screen.write(f"    ... and {len(servers) - _SERVERS_SHOWN:,} more; --json lists all")
-    harms = [(group, "loses its majority") for group in loss["majorities_lost"]]
+    harms: list[tuple[LostMajority | BelowMinimum, str]] = []
+    harms += [(group, "loses its majority") for group in loss["majorities_lost"]]
     harms += [(g, f"falls below its min_size of {g['min_size']}") for g in loss["below_min_size"]]
     for group, harm in harms:
         left = f"{group['left']} of {group['size']} left"

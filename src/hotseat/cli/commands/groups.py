@@ -1,16 +1,13 @@
 """`hotseat groups`: Valet's named groups."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from hotseat.cli.options import cloud_option, command
 from hotseat.cli.render.screen import Screen, count, plain, styled
-from hotseat.engine.workspace import Workspace
-from hotseat.store.model import LOCAL
-
-if TYPE_CHECKING:
-    from hotseat.engine.cloud.named_groups import Groups
+from hotseat.engine.client.protocol import Client
+from hotseat.engine.results.hosts import NamedGroupView
 
 
 @click.group()
@@ -22,31 +19,29 @@ def groups() -> None:
     """
 
 
-def _groups(workspace: Workspace, cloud_name: str | None) -> "Groups":
-    from hotseat.engine.cloud.named_groups import Groups
-
-    return Groups(workspace, workspace.cloud(cloud_name or LOCAL))
-
-
 @command("list")
 @cloud_option
-def list_(screen: Screen, workspace: Workspace, cloud_name: str | None) -> None:
+def list_(screen: Screen, client: Client, cloud_name: str | None) -> None:
     """List the named groups."""
-    found = _groups(workspace, cloud_name).all()
+    found = client.named_groups(cloud_name).all()
     if not found:
         screen.say("There are no named groups. `hotseat groups create` makes one.")
-    columns = ("name", "type", "level", "servers", "stack", "description")
-    counted = (group | {"servers": str(len(group["servers"]))} for group in found)
-    rows = ([plain(group[key] or "") for key in columns] for group in counted)
-    screen.answer({"groups": found}, lambda: screen.table([c.upper() for c in columns], rows))
+    rows = (
+        [g["name"], g["type"], g["level"], len(g["servers"]), g["stack"] or "", g["description"]]
+        for g in found
+    )
+    headers = ["NAME", "TYPE", "LEVEL", "SERVERS", "STACK", "DESCRIPTION"]
+    screen.answer(
+        {"groups": found}, lambda: screen.table(headers, ([*map(plain, r)] for r in rows))
+    )
 
 
 @command()
 @click.argument("name")
 @cloud_option
-def show(screen: Screen, workspace: Workspace, name: str, cloud_name: str | None) -> None:
+def show(screen: Screen, client: Client, name: str, cloud_name: str | None) -> None:
     """Show a group, with its servers and their hosts."""
-    group = _groups(workspace, cloud_name).show(name)
+    group = client.named_groups(cloud_name).show(name)
     screen.answer({"group": group}, lambda: _show(screen, group))
 
 
@@ -69,27 +64,27 @@ def show(screen: Screen, workspace: Workspace, name: str, cloud_name: str | None
     help="Another project that may use an exclusivity group.",
 )
 @cloud_option
-def create(screen: Screen, workspace: Workspace, cloud_name: str | None, **fields: Any) -> None:
+def create(screen: Screen, client: Client, cloud_name: str | None, **fields: Any) -> None:
     """Make a named group.
 
     \b
       hotseat groups create databases --type diversity --level rack
     """
-    group = _groups(workspace, cloud_name).create(**fields)
+    group = client.named_groups(cloud_name).create(**fields)
     screen.answer({"group": group}, lambda: _show(screen, group))
 
 
 @command()
 @click.argument("name")
 @cloud_option
-def delete(screen: Screen, workspace: Workspace, name: str, cloud_name: str | None) -> None:
+def delete(screen: Screen, client: Client, name: str, cloud_name: str | None) -> None:
     """Delete a group that no server is in."""
-    group = _groups(workspace, cloud_name).delete(name)
+    group = client.named_groups(cloud_name).delete(name)
     message = plain(f"The group {group['name']} is deleted.")
     screen.answer({"group": group}, lambda: screen.write(message))
 
 
-def _show(screen: Screen, group: dict[str, Any]) -> None:
+def _show(screen: Screen, group: NamedGroupView) -> None:
     rule = f"{group['type']} at {group['level']} level, {count(len(group['servers']), 'server')}"
     screen.write(f"{styled(group['name'], bold=True)}: {rule}")
     facts = {

@@ -4,15 +4,14 @@ import click
 
 from hotseat.cli.options import address_argument, command, stack_argument
 from hotseat.cli.render.screen import Screen, plain, styled
-from hotseat.engine.views.logs import read_logs
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.client.protocol import Client
 
 
 @command()
 @stack_argument
 @address_argument
 @click.option("--tail", type=click.IntRange(min=1), metavar="N", help="Only the newest N lines.")
-def logs(screen: Screen, workspace: Workspace, name: str, address: str, tail: int | None) -> None:
+def logs(screen: Screen, client: Client, name: str, address: str, tail: int | None) -> None:
     """Show what a server has printed, or a balancer has logged.
 
     For a group or a nested stack, that of everything inside. An embedded server prints only in
@@ -22,7 +21,7 @@ def logs(screen: Screen, workspace: Workspace, name: str, address: str, tail: in
       hotseat logs shop web/0
       hotseat logs shop web --tail 20
     """
-    found = read_logs(workspace, workspace.stack(name), address)
+    found = client.stacks.logs(name, address)
     lines = {at: text.splitlines()[-(tail or 0) :] for at, text in found.items()}
 
     def render() -> None:

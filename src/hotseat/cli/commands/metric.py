@@ -2,18 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import click
 
 from hotseat.cli.options import command, stack_argument
 from hotseat.cli.render.progress import progress
 from hotseat.cli.render.screen import Screen, plain
-from hotseat.engine.workspace import Workspace
-
-if TYPE_CHECKING:
-    from hotseat.engine.signals.alarms import Evaluation
+from hotseat.engine.client.protocol import Client
+from hotseat.engine.results.stacks import AlarmView
 
 
 @click.group()
@@ -28,7 +24,7 @@ def metric() -> None:
 @click.option("--server", metavar="ADDRESS", help="Whose sample it is; by default the stack's.")
 def push(
     screen: Screen,
-    workspace: Workspace,
+    client: Client,
     name: str,
     metric_name: str,
     value: float,
@@ -43,13 +39,10 @@ def push(
       hotseat metric push shop cpu_util 85 --server web/0/server
       hotseat metric push shop balance -- -5
     """
-    from hotseat.engine.signals import alarms
-
     if not math.isfinite(value):
         raise click.BadParameter("it must be a finite number", param_hint="VALUE")
-    stack = workspace.stack(name)
     with progress(screen) as watch:
-        done = alarms.push(workspace, stack, metric_name, value, server=server, watch=watch)
+        done = client.alarms.push(name, metric_name, value, server, watch)
     _answer(screen, done)
 
 
@@ -61,7 +54,7 @@ def push(
 @click.option("--remove", is_flag=True, help="Stop querying.")
 def source(
     screen: Screen,
-    workspace: Workspace,
+    client: Client,
     name: str,
     metric_name: str,
     query: str | None,
@@ -73,14 +66,11 @@ def source(
     \b
       hotseat metric source shop cpu_util --url http://localhost:9090 --query 'avg(web_cpu)'
     """
-    from hotseat.engine.samples import ask_prometheus
-    from hotseat.engine.signals.alarms import metric_named
-
     if bool(query) == remove or (query and not url):
         raise click.UsageError("give --query and --url, or --remove")
-    fed = metric_named(workspace, workspace.stack(name), metric_name)
-    values = [sample.value for sample in ask_prometheus(url, query)] if url and query else []
-    fed.set_query({"url": url, "query": query} if url and query else None)
+    values = client.alarms.feed(name, metric_name, url, query) if url and query else []
+    if remove:
+        client.alarms.stop_feeding(name, metric_name)
     gives = ", ".join(f"{value:g}" for value in values[:10]) or "nothing"
     said = "is no longer queried" if remove else f"comes from that query, which now gives {gives}"
     document = {"metric": metric_name, "query": query, "values": values}
@@ -89,7 +79,7 @@ def source(
 
 @command()
 @stack_argument
-def evaluate(screen: Screen, workspace: Workspace, name: str) -> None:
+def evaluate(screen: Screen, client: Client, name: str) -> None:
     """Evaluate a stack's alarms and schedules now.
 
     The service does this by itself. Without it, run this from cron.
@@ -97,21 +87,19 @@ def evaluate(screen: Screen, workspace: Workspace, name: str) -> None:
     \b
       hotseat metric evaluate shop
     """
-    from hotseat.engine.signals import alarms
-
     with progress(screen) as watch:
-        done = alarms.evaluate(workspace, workspace.stack(name), watch=watch)
+        done = client.alarms.evaluate(name, watch)
     _answer(screen, done)
 
 
-def _answer(screen: Screen, done: Sequence["Evaluation"]) -> None:
+def _answer(screen: Screen, done: Sequence[AlarmView]) -> None:
     def render() -> None:
-        rows = [(one.address, one.state, one.reason, "; ".join(one.actions)) for one in done]
+        rows = [(a["address"], a["state"], a["reason"], "; ".join(a["actions"])) for a in done]
         screen.table(("ALARM", "STATE", "WHY", "ACTIONS"), [list(map(plain, row)) for row in rows])
         if not done:
             screen.say("Nothing was to be evaluated.")
 
-    screen.answer({"alarms": list(map(asdict, done))}, render)
+    screen.answer({"alarms": done}, render)
 
 
 for subcommand in (push, source, evaluate):

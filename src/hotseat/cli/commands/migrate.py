@@ -1,22 +1,20 @@
 """Commands that migrate servers, of every stack on a cloud."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from hotseat.cli.commands.explain import time_limit_option, written_at
+from hotseat.cli.commands.explain import time_limit_option
 from hotseat.cli.options import cloud_option, command, places_argument, together, yes_option
 from hotseat.cli.render.map import some
+from hotseat.cli.render.plan import STATUS_OF, written_at
 from hotseat.cli.render.progress import progress
 from hotseat.cli.render.screen import Screen, Status, count, diagnostics_json, plain, styled
-from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import Problems
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.client.protocol import Client, Migrations, Moves
+from hotseat.engine.results.hosts import RelocationView
 from hotseat.store.model import LOCAL
-
-if TYPE_CHECKING:
-    from hotseat.engine.cloud.migrate import Relocation
 
 _options = together(
     click.option("--dry-run", is_flag=True, help="Show the moves, and make none."),
@@ -25,14 +23,13 @@ _options = together(
     time_limit_option,
     cloud_option,
 )
-_REFUSALS = {"infeasible": Status.INFEASIBLE, "undecided": Status.UNDECIDED}
 
 
 @command()
 @places_argument
 @_options
 def evacuate(
-    screen: Screen, workspace: Workspace, places: tuple[str, ...], time_limit: float, **how: Any
+    screen: Screen, client: Client, places: tuple[str, ...], time_limit: float, **how: Any
 ) -> None:
     """Move every server off some hosts, within the rules.
 
@@ -43,12 +40,11 @@ def evacuate(
       hotseat evacuate r1h3
       hotseat evacuate r1 r2h1 --dry-run
     """
-    from hotseat.engine.cloud.migrate import plan_evacuation
 
-    def plan(cloud: Cloud) -> "Relocation":
-        return plan_evacuation(workspace, cloud, places, time_limit)
+    def plan(migrations: Migrations) -> Moves:
+        return migrations.plan_evacuation(places, time_limit)
 
-    _relocate(screen, workspace, plan, f"empty {', '.join(places)}", **how)
+    _relocate(screen, client, plan, f"empty {', '.join(places)}", **how)
 
 
 @command()
@@ -63,7 +59,7 @@ def evacuate(
 @_options
 def rebalance(
     screen: Screen,
-    workspace: Workspace,
+    client: Client,
     rules_only: bool,
     tolerance: float,
     time_limit: float,
@@ -77,19 +73,17 @@ def rebalance(
       hotseat rebalance
       hotseat rebalance --rules-only --yes
     """
-    from hotseat.engine.cloud.migrate import plan_rebalancing
 
-    def plan(cloud: Cloud) -> "Relocation":
-        share = None if rules_only else tolerance / 100
-        return plan_rebalancing(workspace, cloud, share, time_limit)
+    def plan(migrations: Migrations) -> Moves:
+        return migrations.plan_rebalancing(None if rules_only else tolerance / 100, time_limit)
 
-    _relocate(screen, workspace, plan, "rebalance the cloud", **how)
+    _relocate(screen, client, plan, "rebalance the cloud", **how)
 
 
 def _relocate(
     screen: Screen,
-    workspace: Workspace,
-    plan: Callable[[Cloud], "Relocation"],
+    client: Client,
+    plan: Callable[[Migrations], Moves],
     aim: str,
     *,
     dry_run: bool,
@@ -97,38 +91,32 @@ def _relocate(
     yes: bool,
     cloud_name: str | None,
 ) -> None:
-    from hotseat.engine.cloud.migrate import MoveFailed, carry_out, finish_interrupted
-
-    cloud = workspace.cloud(cloud_name or LOCAL)
+    migrations = client.migrations(cloud_name)
     if not dry_run:
         with progress(screen) as watch:
-            finish_interrupted(workspace, cloud, watch)
-    relocation, problems = plan(cloud), Problems()
-    found = relocation.to_json()
-    found["moved"] = 0
+            migrations.finish_interrupted(watch)
+    moves, problems = plan(migrations), Problems()
+    found = moves.view | {"moved": 0}
     _show(screen, found, aim, partial=partial)
     if found["stuck"] and not (partial and found["moves"]):
-        screen.status = _REFUSALS[found["status"]]
+        screen.status = STATUS_OF[found["status"]]
     elif found["moves"] and not dry_run:
         screen.confirm(f"Make {count(len(found['moves']), 'move')}?", yes=yes)
         screen.advice = "the same command takes up the rest"
-        try:
-            with progress(screen, len(found["moves"])) as watch:
-                carry_out(workspace, relocation, watch)
-        except MoveFailed as failure:
-            found["moved"] = failure.made
-            problems.error(None, str(failure), "the same command plans the rest again")
+        with progress(screen, len(found["moves"])) as watch:
+            found["moved"], failure = migrations.carry_out(moves, watch)
+        if failure:
+            problems.error(None, failure, "the same command plans the rest again")
             screen.status = Status.FAILED
         else:
-            found["moved"] = len(found["moves"])
-            screen.write(f"Made {count(len(found['moves']), 'move')}.")
+            screen.write(f"Made {count(found['moved'], 'move')}.")
     if screen.status is Status.DONE:
-        _remark_on_hosts(cloud, relocation, problems, dry_run=dry_run)
+        _remark_on_hosts(cloud_name or LOCAL, moves, problems, dry_run=dry_run)
     screen.diagnostics(problems)
-    screen.answer(found | diagnostics_json(problems), lambda: None)
+    screen.answer({**found, **diagnostics_json(problems)}, lambda: None)
 
 
-def _show(screen: Screen, found: dict[str, Any], aim: str, *, partial: bool) -> None:
+def _show(screen: Screen, found: RelocationView, aim: str, *, partial: bool) -> None:
     moves, stuck = found["moves"], found["stuck"]
     if stuck:
         verdict = "Cannot" if found["status"] == "infeasible" else "Found no way to"
@@ -137,7 +125,7 @@ def _show(screen: Screen, found: dict[str, Any], aim: str, *, partial: bool) -> 
         rules = ([plain(at["address"]), written_at(at)] for at in found["conflict_locations"])
         screen.table([], rules, indent="  ")
         screen.write("", "These would stay where they are:")
-        rows = ([plain(entry[key]) for key in ("server", "host", "reason")] for entry in stuck)
+        rows = ([plain(s["server"]), plain(s["host"]), plain(s["reason"])] for s in stuck)
         screen.table(["SERVER", "HOST", "WHY"], rows, indent="  ")
         screen.write()
     if stuck and not (partial and moves):
@@ -148,21 +136,19 @@ def _show(screen: Screen, found: dict[str, Any], aim: str, *, partial: bool) -> 
         screen.write(
             f"To {plain(aim)}{' in part' * bool(stuck)}: {count(len(moves), 'move')}{fewest}.", ""
         )
-        columns = ("step", "server", "from", "to", "why")
-        steps = ([plain(move[key]) for key in columns] for move in moves)
-        screen.table([key.upper() for key in columns], steps, indent="  ")
+        steps = (
+            [*map(plain, (m["step"], m["server"], m["from"], m["to"], m["why"]))] for m in moves
+        )
+        screen.table(["STEP", "SERVER", "FROM", "TO", "WHY"], steps, indent="  ")
         screen.write()
     else:
         screen.write(f"No server needs to move to {plain(aim)}.")
 
 
-def _remark_on_hosts(
-    cloud: Cloud, relocation: "Relocation", problems: Problems, *, dry_run: bool
-) -> None:
-    hosts = [host for host in relocation.occupancy.problem.hosts if host.name in relocation.emptied]
-    if shared := [host.name for host in hosts if any(host.used.values())]:
-        problems.warn(None, f"what hotseat did not place stays on {some(shared)}")
-    if not dry_run and (enabled := [host.name for host in hosts if host.enabled]):
+def _remark_on_hosts(cloud: str, moves: Moves, problems: Problems, *, dry_run: bool) -> None:
+    if moves.still_used:
+        problems.warn(None, f"what hotseat did not place stays on {some(moves.still_used)}")
+    if not dry_run and (enabled := moves.still_enabled):
         embedded = f"`hotseat cloud disable {' '.join(enabled)}` stops that"
-        hint = embedded if cloud.name == LOCAL else "disable the compute service to stop that"
+        hint = embedded if cloud == LOCAL else "disable the compute service to stop that"
         problems.notice(None, f"new servers can still be put on {some(enabled)}", hint)

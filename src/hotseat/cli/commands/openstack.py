@@ -5,15 +5,16 @@ from pathlib import Path
 
 import click
 
-from hotseat.cli.options import cloud_option, command, parameter_pairs
+from hotseat.cli.options import cloud_option, home_command, parameter_pairs
 from hotseat.cli.render.screen import Screen, count, diagnostics_json, plain
 from hotseat.diagnostics import Problems
 from hotseat.engine.files import write_private
+from hotseat.engine.results.plans import change_view
 from hotseat.engine.workspace import Workspace
 from hotseat.store.model import LOCAL
 
 
-@command()
+@home_command()
 @cloud_option
 @click.option(
     "--out",
@@ -45,7 +46,7 @@ def inventory(
     screen.answer(document, lambda: screen.write(said))
 
 
-@command("import")
+@home_command("import")
 @click.argument("name", metavar="STACK")
 @click.option(
     "--cloud",
@@ -80,9 +81,7 @@ def import_(
 
     problems = Problems()
     stack = import_stack(workspace, cloud_name, name, secrets, problems)
-    goal = workspace.store.goal(stack.id)
-    assert goal is not None
-    changes = propose(workspace, stack, goal).changes
+    changes = propose(workspace, stack, workspace.goal_of(stack)).changes
     for change in changes:
         problems.warn(
             None, f"{change.address} differs from its template: `up` would {change.action} it"
@@ -93,5 +92,5 @@ def import_(
         f"Imported {plain(stack.name)}, with {count(len(document['resources']), 'resource')}. "
         "Do not update or delete it in Heat: that would still act on them."
     )
-    listed = {"changes": [change.to_json() for change in changes]}
-    screen.answer(document | listed | diagnostics_json(problems), lambda: screen.write(said))
+    listed = {"changes": [change_view(change) for change in changes]}
+    screen.answer({**document, **listed, **diagnostics_json(problems)}, lambda: screen.write(said))

@@ -1,6 +1,7 @@
 """Commands that act on a standing stack without a new template."""
 
 import json
+from collections.abc import Callable
 
 import click
 
@@ -9,13 +10,10 @@ from hotseat.cli.commands.up import approved
 from hotseat.cli.options import address_argument, command, stack_argument, yes_option
 from hotseat.cli.render.plan import answer_with_plan
 from hotseat.cli.render.progress import progress
-from hotseat.cli.render.screen import Screen, Status, can_ask, count, diagnostics_json, plain
-from hotseat.cli.render.stack import answer_with_stack
-from hotseat.engine.records import record_at_hook
-from hotseat.engine.signals.receive import send_signal
-from hotseat.engine.stacks.plan import Refused
-from hotseat.engine.workspace import Workspace
-from hotseat.resources.record import State, Verb
+from hotseat.cli.render.screen import Screen, can_ask, count, diagnostics_json, plain
+from hotseat.cli.render.stack import answer_with_outcome
+from hotseat.engine.client.protocol import Client, Outcome
+from hotseat.store.model import Watch
 
 
 @command()
@@ -25,7 +23,7 @@ from hotseat.resources.record import State, Verb
 @click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
 @yes_option
 def scale(
-    screen: Screen, workspace: Workspace, name: str, group: str, size: int, dry_run: bool, yes: bool
+    screen: Screen, client: Client, name: str, group: str, size: int, dry_run: bool, yes: bool
 ) -> None:
     """Give a scaling group another size.
 
@@ -35,33 +33,26 @@ def scale(
       hotseat scale shop web 6
       hotseat scale shop web 3 --dry-run
     """
-    from hotseat.engine.stacks.scale import propose_size, resize
-
-    proposal = propose_size(workspace, workspace.stack(name), group, size)
+    offer = client.plans.make_scaling(name, group, size)
     if dry_run:
-        answer_with_plan(screen, proposal)
+        answer_with_plan(screen, offer)
         return
     # A size is itself an instruction to delete members, so only a terminal is asked.
-    if not approved(screen, proposal, yes=yes or not can_ask()):
+    if not approved(screen, offer, yes=yes or not can_ask()):
         return
     screen.advice = "the same command takes up the rest"
-    try:
-        with progress(screen, len(proposal.changes)) as watch:
-            done = resize(workspace, proposal, watch)
-    except Refused as refusal:
-        answer_with_plan(screen, refusal.proposal)
-    else:
-        if not done.failed:
-            screen.say(f"{plain(group)} has {count(size, 'member')}.")
-        answer_with_stack(screen, workspace, done.stack, diagnostics_json(proposal.problems))
-        screen.status = Status.FAILED if done.failed else Status.DONE
+    with progress(screen, len(offer.plan["changes"])) as watch:
+        outcome = client.plans.apply(offer, watch)
+    if not outcome.failed:
+        screen.say(f"{plain(group)} has {count(size, 'member')}.")
+    answer_with_outcome(screen, outcome, diagnostics_json(offer.diagnostics))
 
 
 @command()
 @stack_argument
 @address_argument
 @click.option("--data", metavar="JSON", help="The signal's details.")
-def signal(screen: Screen, workspace: Workspace, name: str, address: str, data: str | None) -> None:
+def signal(screen: Screen, client: Client, name: str, address: str, data: str | None) -> None:
     """Signal a scaling policy or a wait condition's handle.
 
     It returns when the signal's effect is complete.
@@ -70,62 +61,46 @@ def signal(screen: Screen, workspace: Workspace, name: str, address: str, data: 
       hotseat signal shop grow
       hotseat signal shop db/handle --data '{"status": "SUCCESS"}'
     """
-
     try:
         details = json.loads(data) if data else None
         json.dumps(details, ensure_ascii=False, allow_nan=False).encode()
     except (ValueError, RecursionError) as error:
         raise click.BadParameter(f"it is not JSON: {error}", param_hint="--data") from None
     screen.advice = "the same command takes up the rest"
-    try:
-        with progress(screen) as watch:
-            done = send_signal(workspace, workspace.stack(name), address, details, watch)
-    except Refused as refusal:
-        answer_with_plan(screen, refusal.proposal)
-        return
-    problems = done.proposal.plan.held_back() if done.proposal else []
-    screen.diagnostics(problems)
+    with progress(screen) as watch:
+        done = client.operations.signal(name, address, details, watch)
+    screen.diagnostics(done.diagnostics)
     screen.say(f"{plain(done.message)}.")
-    extra = {"message": done.message, "ignored": done.ignored, **diagnostics_json(problems)}
-    if screen.as_json or done.failed or done.proposal:
-        answer_with_stack(screen, workspace, done.stack, extra)
-    screen.status = Status.FAILED if done.failed else Status.DONE
+    extra = {"message": done.message, "ignored": done.ignored, **diagnostics_json(done.diagnostics)}
+    if screen.as_json or done.failed or done.scaled:
+        answer_with_outcome(screen, done, extra)
 
 
 @command()
 @stack_argument
 @click.option("--rollback/--no-rollback", default=None, help="By default an update is rolled back.")
-def cancel(screen: Screen, workspace: Workspace, name: str, rollback: bool | None) -> None:
+def cancel(screen: Screen, client: Client, name: str, rollback: bool | None) -> None:
     """Stop the operation in progress on a stack.
 
     \b
       hotseat cancel shop
       hotseat cancel shop --no-rollback
     """
-    from hotseat.engine.stacks import actions
-
-    stack = workspace.stack(name)
-    rollback = stack.verb in (Verb.UPDATE, Verb.ROLLBACK) if rollback is None else rollback
     with progress(screen) as watch:
-        stack = actions.cancel(workspace, stack, rollback=rollback, watch=watch)
-    answer_with_stack(screen, workspace, stack)
-    undone = stack.verb is Verb.ROLLBACK and stack.state is State.FAILED
-    screen.status = Status.FAILED if undone else Status.DONE
+        outcome = client.operations.cancel(name, rollback, watch)
+    answer_with_outcome(screen, outcome)
 
 
 @command()
 @stack_argument
 @address_argument
-def hook(screen: Screen, workspace: Workspace, name: str, address: str) -> None:
+def hook(screen: Screen, client: Client, name: str, address: str) -> None:
     """Let a resource go on from the hook at which it waits.
 
     \b
       hotseat hook shop db/server
     """
-
-    stack = workspace.stack(name)
-    waits_at = record_at_hook(stack, workspace.store.records(stack.id), address).hook
-    send_signal(workspace, stack, address, {"unset_hook": waits_at})
+    waits_at = client.operations.clear_hook(name, address)
     message = plain(f"{address} goes on from {waits_at}.")
     screen.answer({"address": address, "hook": waits_at}, lambda: screen.write(message))
 
@@ -136,7 +111,7 @@ def hook(screen: Screen, workspace: Workspace, name: str, address: str) -> None:
 @click.argument("reason", default="by hand")
 @click.option("--reset", is_flag=True, help="Mark it healthy again.")
 def mark_unhealthy(
-    screen: Screen, workspace: Workspace, name: str, address: str, reason: str, reset: bool
+    screen: Screen, client: Client, name: str, address: str, reason: str, reset: bool
 ) -> None:
     """Have the next update replace a resource.
 
@@ -145,9 +120,7 @@ def mark_unhealthy(
     \b
       hotseat mark-unhealthy shop web/2 "its disk is failing"
     """
-    from hotseat.engine.stacks import edit
-
-    edit.mark_unhealthy(workspace, workspace.stack(name), address, reason, unhealthy=not reset)
+    client.operations.mark(name, address, reason, unhealthy=not reset)
     update = f"hotseat up --stack {name} --existing"
     message = f"{address} is healthy." if reset else f"`{update}` now replaces {address}."
     document = {"address": address, "unhealthy": not reset}
@@ -158,7 +131,7 @@ def mark_unhealthy(
 @stack_argument
 @click.argument("old", shell_complete=complete.addresses)
 @click.argument("new")
-def rename(screen: Screen, workspace: Workspace, name: str, old: str, new: str) -> None:
+def rename(screen: Screen, client: Client, name: str, old: str, new: str) -> None:
     """Give a resource a new address without replacing it.
 
     Rename it in the template too, then run `hotseat up`.
@@ -167,32 +140,29 @@ def rename(screen: Screen, workspace: Workspace, name: str, old: str, new: str) 
       hotseat rename shop db database
       hotseat rename shop cache backend/cache
     """
-    from hotseat.engine.stacks import edit
-
-    moved = edit.rename(workspace, workspace.stack(name), old, new)
+    moved = client.operations.rename(name, old, new)
     message = f"{old} is now {new} ({count(moved, 'resource')}). Rename it in the template too."
     screen.answer({"old": old, "new": new, "moved": moved}, lambda: screen.write(plain(message)))
 
 
 @command()
 @stack_argument
-def suspend(screen: Screen, workspace: Workspace, name: str) -> None:
+def suspend(screen: Screen, client: Client, name: str) -> None:
     """Suspend a stack's servers, dependents first."""
-    _perform(screen, workspace, name, Verb.SUSPEND)
+    _perform(screen, client, name, client.operations.suspend)
 
 
 @command()
 @stack_argument
-def resume(screen: Screen, workspace: Workspace, name: str) -> None:
+def resume(screen: Screen, client: Client, name: str) -> None:
     """Resume a suspended stack."""
-    _perform(screen, workspace, name, Verb.RESUME)
+    _perform(screen, client, name, client.operations.resume)
 
 
-def _perform(screen: Screen, workspace: Workspace, name: str, verb: Verb) -> None:
-    from hotseat.engine.stacks.actions import perform
-
-    stack = workspace.stack(name)
+def _perform(
+    screen: Screen, client: Client, name: str, operation: Callable[[str, Watch], Outcome]
+) -> None:
     screen.advice = "the same command takes up the rest"
-    with progress(screen, workspace.store.count_records(stack.id)) as watch:
-        stack = perform(workspace, stack, verb, watch)
-    answer_with_stack(screen, workspace, stack)
+    with progress(screen, client.stacks.size(name)[1]) as watch:
+        outcome = operation(name, watch)
+    answer_with_outcome(screen, outcome)

@@ -10,7 +10,7 @@ import click
 
 from hotseat.api.http.origins import origin_of
 from hotseat.api.settings import DEFAULT_PORT, Limits, Settings
-from hotseat.cli.options import cloud_option, command
+from hotseat.cli.options import cloud_option, home_command
 from hotseat.cli.render.screen import Screen, plain
 from hotseat.engine.extras import require_extra
 from hotseat.engine.home import HomeWorkspace
@@ -44,7 +44,7 @@ def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
     return Limits(**{name: int(number) for name, number in numbers.items()})
 
 
-@command()
+@home_command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
     "--port",

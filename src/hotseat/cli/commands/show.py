@@ -1,7 +1,6 @@
 """`hotseat list`, `show`, `outputs`, `events` and `check`."""
 
 import time
-from dataclasses import asdict
 
 import click
 
@@ -16,26 +15,22 @@ from hotseat.cli.render.stack import (
     show_resources,
 )
 from hotseat.diagnostics import InvalidInput, did_you_mean
-from hotseat.engine.records import record_at
-from hotseat.engine.stacks.check import check
-from hotseat.engine.views.stack import event_json, stack_view, summary, timestamp
-from hotseat.engine.workspace import Workspace
-from hotseat.store.lease import is_running
-from hotseat.store.model import Event
+from hotseat.engine.client.protocol import Client
+from hotseat.engine.results.stacks import EventView
 
 _FOLLOW_SECONDS = 0.5
 
 
 @command("list")
-def list_stacks(screen: Screen, workspace: Workspace) -> None:
+def list_stacks(screen: Screen, client: Client) -> None:
     """List the stacks."""
-    stacks = [summary(stack) for stack in workspace.stacks()]
+    stacks = client.stacks.all()
     rows = [
         [
             plain(s["name"]),
             status_text(s["status"]),
             plain(s["cloud"]),
-            s["updated_at"] or s["created_at"],
+            s["updated_at"] or s["created_at"] or "",
         ]
         for s in stacks
     ]
@@ -48,52 +43,51 @@ def list_stacks(screen: Screen, workspace: Workspace) -> None:
 
 @command()
 @stack_argument
-def show(screen: Screen, workspace: Workspace, name: str) -> None:
+def show(screen: Screen, client: Client, name: str) -> None:
     """Show a stack's resources, hosts and outputs.
 
     \b
       hotseat show shop
       hotseat show shop --json | jq '.resources[] | select(.host)'
     """
-    stack = workspace.stack(name)
-    document = stack_view(workspace, stack)
+    stack = client.stacks.show(name)
 
     def render() -> None:
-        show_heading(screen, document)
-        screen.write(styled(f"id {stack.id}, on the cloud {stack.cloud}", dim=True), "")
-        show_resources(screen, document)
-        show_balancers(screen, document)
+        show_heading(screen, stack)
+        screen.write(styled(f"id {stack['id']}, on the cloud {stack['cloud']}", dim=True), "")
+        show_resources(screen, stack)
+        show_balancers(screen, stack)
         show_outputs(screen, stack, heading=True)
 
-    screen.answer(document, render)
+    screen.answer(stack, render)
 
 
 @command()
 @stack_argument
 @click.argument("output", required=False, shell_complete=complete.outputs)
-def outputs(screen: Screen, workspace: Workspace, name: str, output: str | None) -> None:
+def outputs(screen: Screen, client: Client, name: str, output: str | None) -> None:
     """Show a stack's outputs, or one of them bare.
 
     \b
       hotseat outputs shop
       hotseat outputs shop web_addresses
     """
-    stack = workspace.stack(name)
+    stack = client.stacks.outputs(name)
+    values, errors = stack["outputs"], stack["output_errors"]
     if output is None:
-        document = {"outputs": stack.outputs, "output_errors": stack.output_errors}
+        document = {"outputs": values, "output_errors": errors}
         screen.answer(document, lambda: show_outputs(screen, stack))
-    elif output in stack.outputs:
-        value = stack.outputs[output]
-        text = as_text(value)
+    elif output in values:
+        text = as_text(values[output])
         screen.answer(
-            {"outputs": {output: value}},
+            {"outputs": {output: values[output]}},
             lambda: screen.write(plain(text)) if on_terminal() else screen.write_exactly(text),
         )
-    elif output in stack.output_errors:
-        raise InvalidInput.because(f"the output {output!r} fails: {stack.output_errors[output]}")
+    elif output in errors:
+        raise InvalidInput.because(f"the output {output!r} fails: {errors[output]}")
     else:
-        hint = did_you_mean(output, stack.outputs)
-        raise InvalidInput.because(f"the stack {stack.name} has no output {output!r}", hint=hint)
+        hint = did_you_mean(output, values)
+        raise InvalidInput.because(f"the stack {stack['name']} has no output {output!r}", hint=hint)
 
 
 @command()
@@ -103,7 +97,7 @@ def outputs(screen: Screen, workspace: Workspace, name: str, output: str | None)
 @click.option("--follow", "-f", is_flag=True, help="Go on until the running operation ends.")
 def events(
     screen: Screen,
-    workspace: Workspace,
+    client: Client,
     name: str,
     address: str | None,
     tail: int | None,
@@ -115,40 +109,45 @@ def events(
       hotseat events shop --tail 20
       hotseat events shop web/0
     """
-    stack, store = workspace.stack(name), workspace.store
+    page = client.stacks.events(name)
+    stack = page["stack"]
 
-    def since(number: int) -> list[Event]:
-        found = store.events(stack.id, after=number)
-        return [e for e in found if not address or f"{e.address}/".startswith(f"{address}/")]
+    def wanted(found: list[EventView]) -> list[EventView]:
+        return [e for e in found if not address or f"{e['address']}/".startswith(f"{address}/")]
 
-    def render(found: list[Event]) -> None:
+    def render(found: list[EventView]) -> None:
         rows = [
             [
-                timestamp(e.time) or "",
-                status_text(e.status),
-                plain(e.address or stack.name),
-                plain(e.reason),
+                e["time"] or "",
+                status_text(e["status"]),
+                plain(e["address"] or stack["name"]),
+                plain(e["reason"]),
             ]
             for e in found
         ]
         if not screen.as_json:
             screen.table([], rows)
 
-    happened = since(0)[-tail:] if tail else since(0)
-    if address and not (happened or follow):
-        record_at(stack, store.records(stack.id), address)
+    happened = wanted(page["events"])[-(tail or 0) :]
+    if (
+        address
+        and not (happened or follow)
+        and address not in (known := client.stacks.addresses(name))
+    ):
+        message = f"the stack {stack['name']} has no resource {address!r}"
+        raise InvalidInput.because(message, hint=did_you_mean(address, known))
     render(happened)
-    while follow:
-        follow = is_running(store.stack(stack.id) or stack)
-        render(new := since(happened[-1].id if happened else 0))
+    while follow and page["running"]:
+        time.sleep(_FOLLOW_SECONDS)
+        page = client.stacks.events(stack["id"], happened[-1]["id"] if happened else 0)
+        render(new := wanted(page["events"]))
         happened += new
-        time.sleep(_FOLLOW_SECONDS * follow)
-    screen.answer({"events": [event_json(event) for event in happened]}, lambda: None)
+    screen.answer({"events": happened}, lambda: None)
 
 
 @command("check")
 @stack_argument
-def check_stack(screen: Screen, workspace: Workspace, name: str) -> None:
+def check_stack(screen: Screen, client: Client, name: str) -> None:
     """Find what is gone, changed or moved, and broken rules.
 
     It changes nothing, and exits with 1 if the cloud differs from the stack.
@@ -156,24 +155,21 @@ def check_stack(screen: Screen, workspace: Workspace, name: str) -> None:
     \b
       hotseat check shop
     """
-    stack = workspace.stack(name)
-    found = check(workspace, stack)
-    screen.status = Status.FAILED if found.deviations else Status.DONE
+    found = client.stacks.check(name)
+    stack, drift, repairs = plain(found["stack"]), found["drift"], found["repairs"]
+    screen.status = Status.FAILED if drift else Status.DONE
 
     def render() -> None:
-        if not found.deviations:
-            screen.write(f"{plain(stack.name)} is as it was built, and keeps all its rules.")
+        if not drift:
+            screen.write(f"{stack} is as it was built, and keeps all its rules.")
             return
-        rows = [
-            [plain(d.address), styled(d.kind, "red"), plain(d.message)] for d in found.deviations
-        ]
+        rows = [[plain(d["address"]), styled(d["kind"], "red"), plain(d["message"])] for d in drift]
         screen.table(["ADDRESS", "DRIFT", "DETAIL"], rows)
-        if found.repairs:
+        if repairs:
             screen.write("", "These moves mend the rules:")
-            for move in found.repairs:
+            for move in repairs:
                 screen.write(plain(f"  {move['server']}: {move['from']} → {move['to']}"))
-        flags = "--existing --rebalance" if found.repairs else "--existing"
-        screen.write("", f"`hotseat up --stack {plain(stack.name)} {flags}` repairs the stack.")
+        flags = "--existing --rebalance" if repairs else "--existing"
+        screen.write("", f"`hotseat up --stack {stack} {flags}` repairs the stack.")
 
-    drift = [asdict(deviation) for deviation in found.deviations]
-    screen.answer({"stack": stack.name, "drift": drift, "repairs": list(found.repairs)}, render)
+    screen.answer(found, render)

@@ -9,7 +9,7 @@ from dataclasses import asdict
 import click
 
 from hotseat.address import ROOT
-from hotseat.cli.options import command
+from hotseat.cli.options import home_command
 from hotseat.cli.render.screen import Screen, styled
 from hotseat.diagnostics import InvalidInput, did_you_mean
 from hotseat.engine.workspace import Workspace
@@ -20,7 +20,7 @@ from hotseat.resources.registry import find_type, type_names
 from hotseat.template.environment import Environment
 
 
-@command()
+@home_command()
 @click.argument("name", metavar="[TYPE]", required=False)
 @click.option("--markdown", is_flag=True, help="Print the reference as Markdown.")
 @click.option("--schema", is_flag=True, help="Print a JSON Schema of templates, for editors.")

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from hotseat.api.settings import Settings
-from hotseat.cli.options import cloud_option, command
+from hotseat.cli.options import cloud_option, home_command
 from hotseat.cli.render.screen import Screen, plain
 from hotseat.engine.extras import require_extra
 from hotseat.engine.files import write_private
@@ -17,7 +17,7 @@ from hotseat.engine.home import HomeWorkspace
 from hotseat.store.model import LOCAL
 
 
-@command()
+@home_command()
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, a free one.")
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 @cloud_option

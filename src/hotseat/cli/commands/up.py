@@ -11,16 +11,9 @@ from hotseat.cli.options import command, input_options, stack_argument, together
 from hotseat.cli.render.plan import answer_with_plan, show_plan
 from hotseat.cli.render.progress import progress
 from hotseat.cli.render.screen import Screen, count, diagnostics_json, plain
-from hotseat.cli.render.stack import answer_with_stack
-from hotseat.diagnostics import InvalidInput
-from hotseat.engine.files import load, read_file_or_url
-from hotseat.engine.stacks.plan import Proposal, Refused, propose, stack_named
-from hotseat.engine.workspace import Workspace
-from hotseat.plan.goal import Goal
-from hotseat.plan.schedule.transition import Preferences
-from hotseat.resources.record import Verb
-from hotseat.store.lease import describe, is_running
-from hotseat.store.model import HEAL_TAG, Stack
+from hotseat.cli.render.stack import answer_with_outcome
+from hotseat.engine.client.protocol import Choices, Client, Offer, PlanRequest
+from hotseat.engine.files import load
 
 _planning_options = together(
     click.argument("template", type=click.Path(readable=False), required=False),
@@ -71,47 +64,19 @@ class _Inputs:
     time_limit: float | None
     rebalance: bool
 
-    def propose(
-        self, workspace: Workspace, inventory: Path | None = None, **options: Any
-    ) -> Proposal:
+    def request(self, choices: Choices, inventory: Path | None = None) -> PlanRequest:
         if not self.template and not (self.existing and self.name):
             raise click.UsageError("give a TEMPLATE, or --existing with --stack")
-        name = self.name or PurePosixPath(self.template or "").stem
-        stack = stack_named(workspace, name, self.cloud_name)
-        options |= {"objective": self.objective, "time_limit": self.time_limit}
-        given = {key: value for key, value in options.items() if value is not None}
-        proposal = propose(
-            workspace,
-            stack,
-            self._goal(workspace, stack),
-            fetch=read_file_or_url,
-            options=replace(stack.options, **given),
-            preferences=Preferences(may_move=self.rebalance),
-            inventory_file=inventory,
-        )
-        if stack.revision:
-            _note_forgotten_parameters(workspace, proposal)
-        return proposal
-
-    def _goal(self, workspace: Workspace, stack: Stack) -> Goal:
         goal = load(self.template or "", self.environments, self.parameters)
-        if not self.existing:
-            return goal
-        stored = workspace.store.goal(stack.id) if stack.revision else None
-        if stored is None:
-            raise InvalidInput.because(f"there is no stack {stack.name!r} for --existing to keep")
-        return stored.amended(goal if self.template else replace(goal, template=""))
-
-
-def _note_forgotten_parameters(workspace: Workspace, proposal: Proposal) -> None:
-    """Leaving out a -P quietly undoes the update that gave it."""
-    stack, plan = proposal.stack, proposal.plan
-    earlier = workspace.store.goal(stack.id)
-    for name in earlier.parameters if earlier else ():
-        was = stack.parameters.get(name)
-        if name not in plan.request.goal.parameters and plan.parameters.get(name, was) != was:
-            message = f"the parameter {name} changes, since it was given last time and is not now"
-            proposal.problems.notice(None, message, "--existing keeps what was given before")
+        return PlanRequest(
+            self.name or PurePosixPath(self.template or "").stem,
+            goal if self.template else replace(goal, template=""),
+            self.cloud_name,
+            self.existing,
+            self.rebalance,
+            inventory,
+            replace(choices, objective=self.objective, time_limit=self.time_limit),
+        )
 
 
 @command()
@@ -134,7 +99,7 @@ def _note_forgotten_parameters(workspace: Workspace, proposal: Proposal) -> None
 @_timeout_option
 def plan(
     screen: Screen,
-    workspace: Workspace,
+    client: Client,
     timeout: float | None,
     inventory: Path | None,
     out: Path | None,
@@ -154,20 +119,21 @@ def plan(
     """
     if inventory and out:
         raise click.UsageError("a plan for another --inventory cannot be saved with --out")
-    proposal = _Inputs(**inputs).propose(workspace, inventory, timeout_minutes=timeout)
-    if out and proposal.is_placed:
-        from hotseat.engine.stacks.saved_plans import save_plan
-
-        save_plan(workspace, proposal, out)
+    offer = client.plans.make(
+        _Inputs(**inputs).request(Choices(timeout_minutes=timeout), inventory)
+    )
+    saved = out if offer.plan["status"] == "placed" else None
+    if saved:
+        client.plans.save(offer, saved)
     if page:
         from hotseat.web.page import save_plan_page
 
-        save_plan_page(proposal, page)
-    answer_with_plan(screen, proposal, everything=everything)
+        save_plan_page(client.plans.draw(offer), page)
+    answer_with_plan(screen, offer, everything=everything)
     if page:
         screen.say(f"Drawn in {plain(page)}.")
-    if out and proposal.is_placed:
-        screen.say(f"Saved. `hotseat up --plan {plain(out)}` carries out exactly this.")
+    if saved:
+        screen.say(f"Saved. `hotseat up --plan {plain(saved)}` carries out exactly this.")
 
 
 @command()
@@ -199,7 +165,7 @@ def plan(
 )
 def up(
     screen: Screen,
-    workspace: Workspace,
+    client: Client,
     saved: Path | None,
     yes: bool,
     timeout: float | None,
@@ -220,50 +186,37 @@ def up(
       hotseat up --stack shop --existing -P release=2.1 --rollback
       hotseat up --plan shop.plan
     """
-    options: dict[str, Any] = {"rollback": rollback, "timeout_minutes": timeout}
-    options |= {"assume_signals": assume_signals, "run_servers": run_servers}
-    if saved:
-        from hotseat.engine.stacks.saved_plans import load_plan
-
-        if any(inputs.values()):
-            raise click.UsageError("a saved plan holds its own template, stack and parameters")
-        proposal = load_plan(workspace, saved)
-        proposal.options = replace(
-            proposal.options, **{k: v for k, v in options.items() if v is not None}
-        )
-    else:
-        proposal = _Inputs(**inputs).propose(workspace, **options)
-    if heal is not None:
-        tags = [tag for tag in proposal.options.tags if tag != HEAL_TAG] + [HEAL_TAG] * heal
-        proposal.options = replace(proposal.options, tags=tags)
-    if not approved(screen, proposal, yes=yes or saved is not None, everything=everything):
+    choices = Choices(
+        timeout_minutes=timeout,
+        rollback=rollback,
+        assume_signals=assume_signals,
+        run_servers=run_servers,
+        heal=heal,
+    )
+    if saved and any(inputs.values()):
+        raise click.UsageError("a saved plan holds its own template, stack and parameters")
+    plans = client.plans
+    offer = plans.load(saved, choices) if saved else plans.make(_Inputs(**inputs).request(choices))
+    if not approved(screen, offer, yes=yes or saved is not None, everything=everything):
         return
-    from hotseat.engine.stacks.submit import apply
-
-    if is_running(proposal.stack):
-        screen.say(
-            f"Taking over from the {proposal.stack.verb.lower()} by {describe(proposal.stack)}."
-        )
+    if offer.supersedes:
+        screen.say(f"Taking over from {offer.supersedes}.")
     screen.advice = "what was built stands, and the same command takes up the rest"
-    try:
-        with progress(screen, len(proposal.changes)) as watch:
-            stack = apply(workspace, proposal, watch, exactly=saved is not None)
-    except Refused as refusal:
-        answer_with_plan(screen, refusal.proposal)
-    else:
-        answer_with_stack(screen, workspace, stack, diagnostics_json(proposal.diagnostics()))
+    with progress(screen, len(offer.plan["changes"])) as watch:
+        outcome = plans.apply(offer, watch)
+    answer_with_outcome(screen, outcome, diagnostics_json(offer.diagnostics))
 
 
-def approved(screen: Screen, proposal: Proposal, *, yes: bool, everything: bool = False) -> bool:
+def approved(screen: Screen, offer: Offer, *, yes: bool, everything: bool = False) -> bool:
     """Show the plan, and ask if it destroys anything. False if it is refused."""
-    if not proposal.is_placed:
-        answer_with_plan(screen, proposal)
+    if offer.plan["status"] != "placed":
+        answer_with_plan(screen, offer)
         return False
-    screen.diagnostics(proposal.diagnostics())
-    show_plan(screen, proposal, everything=everything)
-    if destroyed := sum(change.destroys for change in proposal.changes):
-        screen.confirm(f"Delete or replace {count(destroyed, 'resource')}?", yes=yes)
-    if proposal.changes:
+    screen.diagnostics(offer.diagnostics)
+    show_plan(screen, offer, everything=everything)
+    if offer.destroys:
+        screen.confirm(f"Delete or replace {count(offer.destroys, 'resource')}?", yes=yes)
+    if offer.plan["changes"]:
         screen.say()
     return True
 
@@ -271,7 +224,7 @@ def approved(screen: Screen, proposal: Proposal, *, yes: bool, everything: bool 
 @command()
 @stack_argument
 @yes_option
-def down(screen: Screen, workspace: Workspace, name: str, yes: bool) -> None:
+def down(screen: Screen, client: Client, name: str, yes: bool) -> None:
     """Delete a stack and all that it made.
 
     What has `deletion_policy: Retain` or an `external_id` stays in the cloud.
@@ -279,12 +232,9 @@ def down(screen: Screen, workspace: Workspace, name: str, yes: bool) -> None:
     \b
       hotseat down shop
     """
-    from hotseat.engine.stacks.actions import perform
-
-    stack = workspace.stack(name)
-    total = workspace.store.count_records(stack.id)
-    screen.confirm(f"Delete {stack.name} and its {count(total, 'resource')}?", yes=yes)
+    called, total = client.stacks.size(name)
+    screen.confirm(f"Delete {called} and its {count(total, 'resource')}?", yes=yes)
     screen.advice = "the same command deletes the rest"
     with progress(screen, total) as watch:
-        stack = perform(workspace, stack, Verb.DELETE, watch)
-    answer_with_stack(screen, workspace, stack)
+        outcome = client.operations.delete(name, watch)
+    answer_with_outcome(screen, outcome)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import click
 
-from hotseat.cli.options import command, input_options
+from hotseat.cli.options import home_command, input_options
 from hotseat.cli.render.screen import Screen, count, diagnostics_json, plain
 from hotseat.diagnostics import InvalidInput, Severity
 from hotseat.engine.files import load, read_file, read_file_or_url
@@ -12,7 +12,7 @@ from hotseat.engine.stacks.validate import validate
 from hotseat.engine.workspace import Workspace
 
 
-@command("validate")
+@home_command("validate")
 @click.argument("template", type=click.Path(readable=False))
 @input_options
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")

@@ -6,14 +6,14 @@ import threading
 
 import click
 
-from hotseat.cli.options import command
+from hotseat.cli.options import home_command
 from hotseat.cli.render.screen import Screen, plain
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.extras import require_extra
 from hotseat.engine.home import HomeWorkspace
 
 
-@command()
+@home_command()
 @click.option(
     "--operations",
     type=click.IntRange(1, 1000),
@@ -52,7 +52,7 @@ def worker(screen: Screen, workspace: HomeWorkspace, operations: int, stall_seco
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: told_to_stop.set())
     queue.start()
-    label = tenants.store.database.label
+    label = workspace.database_label
     screen.answer(
         {"store": label}, lambda: screen.write(f"Working on the stacks in {plain(label)}.")
     )

@@ -1,10 +1,10 @@
 """A cloud's racks and hosts, as text."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from hotseat.cli.render.screen import Screen, count, plain, styled
+from hotseat.engine.results.hosts import HostUsage, Load, UsageByLevel
 
 _BAR = 8
 _HEADINGS = {"vcpus": "VCPUS", "ram_mb": "RAM GB", "disk_gb": "DISK GB"}
@@ -20,7 +20,7 @@ def some(names: Sequence[str], width: int = _WIDEST_LIST) -> str:
     return plain(", ".join(names[:shown]) + rest)
 
 
-def show_map(screen: Screen, found: Mapping[str, Sequence[Any]], *, every: bool) -> None:
+def show_map(screen: Screen, found: UsageByLevel, *, every: bool) -> None:
     hosts, racks = found["hosts"], {rack["name"]: rack for rack in found["racks"]}
     resources = list(dict.fromkeys(name for host in hosts for name in host["capacity"]))
     by_rack = defaultdict(list)
@@ -48,17 +48,18 @@ def show_map(screen: Screen, found: Mapping[str, Sequence[Any]], *, every: bool)
     )
 
 
-def _whereabouts(hosts: Sequence[Any]) -> str:
+def _whereabouts(hosts: Sequence[HostUsage]) -> str:
+    by_level = {"cluster": [h["cluster"] for h in hosts], "zone": [h["zone"] for h in hosts]}
     places = (
         f"{level} {', '.join(names)}"
-        for level in ("cluster", "zone")
-        if (names := list(dict.fromkeys(host[level] for host in hosts if host[level])))
+        for level, given in by_level.items()
+        if (names := list(dict.fromkeys(filter(None, given))))
     )
     return ", ".join(places)
 
 
 def _host_rows(
-    hosts: Sequence[Any], resources: Sequence[str], indent: str, every: bool
+    hosts: Sequence[HostUsage], resources: Sequence[str], indent: str, every: bool
 ) -> Iterator[list[str]]:
     idle = [host for host in hosts if host["enabled"] and not any(host["used"].values())]
     folded = {host["name"] for host in idle} if len(idle) > 2 and not every else set()
@@ -77,7 +78,7 @@ def _host_rows(
         yield [styled(f"{indent}{len(idle)} empty", dim=True), *blanks, styled(names, dim=True)]
 
 
-def _amounts(domain: Any, resources: Sequence[str]) -> list[str]:
+def _amounts(domain: Load, resources: Sequence[str]) -> list[str]:
     """A bar for the scarcest resource, and then what is used of each."""
     used, capacity = domain["used"], domain["capacity"]
     share = max((used[name] / size for name, size in capacity.items() if size), default=0)

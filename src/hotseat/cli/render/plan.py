@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from hotseat.cli.render.screen import (
     Screen,
@@ -13,16 +13,19 @@ from hotseat.cli.render.screen import (
     shortened,
     styled,
 )
-from hotseat.engine.stacks.plan import Proposal
-from hotseat.placement.model import Host, Infeasible, Objective, Placed
-from hotseat.plan.changes import KNOWN_LATER, TAKEN_UP, Change, Difference
+from hotseat.engine.client.protocol import Offer
+from hotseat.engine.results.hosts import OriginView, Whereabouts
+from hotseat.engine.results.plans import ChangeView, DifferenceView
+from hotseat.placement.model import Objective
+from hotseat.plan.changes import KNOWN_LATER, TAKEN_UP
 from hotseat.plan.expand.templates import INNER_CHANGE
 from hotseat.plan.graph import Action
 from hotseat.template.secrecy import HIDDEN
 
 ALIKE_SHOWN = 12
 """Of changes that differ only in a member's number, the rest are counted."""
-_MARKS = {
+STATUS_OF = {"placed": Status.DONE, "infeasible": Status.INFEASIBLE, "undecided": Status.UNDECIDED}
+_MARKS: dict[str, tuple[str, str]] = {
     Action.CREATE: ("+", "green"),
     Action.UPDATE: ("~", "yellow"),
     Action.REPLACE: ("±", "magenta"),
@@ -32,51 +35,48 @@ _EFFECTS = {"replace": "replaces it", "interrupt": "interrupts it", "record": "o
 _WIDEST_VALUE = 60
 
 
-def answer_with_plan(screen: Screen, proposal: Proposal, *, everything: bool = False) -> None:
+def answer_with_plan(screen: Screen, offer: Offer, *, everything: bool = False) -> None:
     """The result of `plan`, and of any command whose plan is refused."""
-    document = proposal.to_json()
-    screen.diagnostics(proposal.diagnostics())
-    if not proposal.is_placed:
-        infeasible = isinstance(proposal.answer, Infeasible)
-        screen.status = Status.INFEASIBLE if infeasible else Status.UNDECIDED
-    document |= diagnostics_json(proposal.diagnostics())
-    screen.answer(document, lambda: show_plan(screen, proposal, everything=everything))
+    screen.diagnostics(offer.diagnostics)
+    screen.status = STATUS_OF[offer.plan["status"]]
+    document = {**offer.plan, **diagnostics_json(offer.diagnostics)}
+    screen.answer(document, lambda: show_plan(screen, offer, everything=everything))
 
 
-def show_plan(screen: Screen, proposal: Proposal, *, everything: bool = False) -> None:
-    answer, name = proposal.answer, styled(proposal.stack.name, bold=True)
-    if not isinstance(answer, Placed):
-        _show_refusal(screen, proposal, name)
+def show_plan(screen: Screen, offer: Offer, *, everything: bool = False) -> None:
+    plan, name = offer.plan, styled(offer.plan["stack"], bold=True)
+    if plan["status"] != "placed":
+        _show_refusal(screen, offer, name)
         return
-    if proposal.changes:
-        screen.write(f"Plan for {name} on the cloud {plain(proposal.stack.cloud)}:", "")
-        _show_changes(screen, proposal, everything)
-        tally = Counter(change.action for change in proposal.changes)
+    if plan["changes"]:
+        screen.write(f"Plan for {name} on the cloud {plain(offer.cloud)}:", "")
+        _show_changes(screen, offer, everything)
+        tally = Counter(change["action"] for change in plan["changes"])
         screen.write("", ", ".join(f"{tally[a]:,} to {a}" for a in _MARKS if tally[a]) + ".")
-        if begun := sum(TAKEN_UP in change.notes for change in proposal.changes):
+        if begun := offer.takes_up:
             screen.write(f"An earlier run began {begun:,} of these, and its work is taken up.")
     else:
         screen.write(f"No changes: {name} is as its template says.")
-    if answer.hosts:
-        screen.write(_placement_summary(proposal, answer))
-    for growth in proposal.headroom:
-        room = f"{'' if growth.exact else 'at least '}{growth.reachable}"
-        sizes = f"{count(growth.size, 'member')}, room for {room} (max_size {growth.max_size})"
-        screen.write(f"Headroom of {plain(growth.address)}: {sizes}.")
+    if offer.arrivals:
+        screen.write(_placement_summary(offer))
+    for group in plan["headroom"]:
+        room = f"{'' if group['exact'] else 'at least '}{group['reachable']}"
+        sizes = f"{count(group['size'], 'member')}, room for {room} (max_size {group['max_size']})"
+        screen.write(f"Headroom of {plain(group['address'])}: {sizes}.")
 
 
-def _show_changes(screen: Screen, proposal: Proposal, everything: bool) -> None:
-    hosts = {host.name: host for host in proposal.capacity.inventory.hosts}
-    seen, listed = Counter[tuple[str, Action]](), []
-    for change in proposal.changes:
-        pattern = "/".join("*" if name.isdigit() else name for name in change.address.split("/"))
-        seen[pattern, change.action] += 1
-        if everything or seen[pattern, change.action] <= ALIKE_SHOWN:
-            listed.append((change, plain(change.address), plain(shortened(change.type))))
+def _show_changes(screen: Screen, offer: Offer, everything: bool) -> None:
+    seen, listed = Counter[tuple[str, str]](), []
+    for change in offer.plan["changes"]:
+        address, action = change["address"], change["action"]
+        pattern = "/".join("*" if name.isdigit() else name for name in address.split("/"))
+        seen[pattern, action] += 1
+        if everything or seen[pattern, action] <= ALIKE_SHOWN:
+            listed.append((change, plain(address), plain(shortened(change["type"]))))
     widths = max(len(row[1]) for row in listed), max(len(row[2]) for row in listed)
     for change, address, kind in listed:
-        mark, colour = _MARKS[change.action]
-        where = _where(hosts.get(change.host or ""))
+        mark, colour = _MARKS[change["action"]]
+        where = _where(change.get("host") or "", offer.places)
         line = f"  {styled(mark, colour, bold=True)} {styled(address.ljust(widths[0]), colour)}"
         screen.write(f"{line}  {kind.ljust(widths[1]) + '  ' + where if where else kind}")
         for detail in _details(change):
@@ -89,32 +89,32 @@ def _show_changes(screen: Screen, proposal: Proposal, everything: bool) -> None:
             screen.write(styled(more, dim=True))
 
 
-def _where(host: Host | None) -> str:
-    if host is None:
+def _where(host: str, places: Mapping[str, Whereabouts]) -> str:
+    if host not in places:
         return ""
-    domains = ", ".join(domain for domain in (host.rack, host.zone) if domain)
-    return plain(host.name) + (styled(f" ({domains})", dim=True) if domains else "")
+    domains = ", ".join(filter(None, (places[host]["rack"], places[host]["zone"])))
+    return plain(host) + (styled(f" ({domains})", dim=True) if domains else "")
 
 
-def _details(change: Change) -> Iterator[str]:
-    if change.action is Action.REPLACE and not change.certain:
+def _details(change: ChangeView) -> Iterator[str]:
+    if change["action"] == Action.REPLACE and not change["certain"]:
         yield styled("may be replaced, depending on values that are not known yet", "magenta")
-    for difference in change.differences:
+    for difference in change["differences"]:
         yield from _difference(difference)
-    for note in change.notes:
+    for note in change["notes"]:
         if note not in (TAKEN_UP, INNER_CHANGE):
             yield styled(note, dim=True)
 
 
-def _difference(found: Difference) -> Iterator[str]:
-    remarks = [_EFFECTS[found.effect]] if found.effect in _EFFECTS else []
-    remarks += [f"follows {found.follows}"] if found.follows else []
+def _difference(found: DifferenceView) -> Iterator[str]:
+    remarks = [_EFFECTS[found["effect"]]] if found["effect"] in _EFFECTS else []
+    remarks += [f"follows {found['follows']}"] if found["follows"] else []
     remark = styled(f"  ({'; '.join(remarks)})", dim=True) if remarks else ""
-    texts = [value for value in (found.old, found.new) if isinstance(value, str)]
+    texts = [value for value in (found["old"], found["new"]) if isinstance(value, str)]
     if len(texts) == 2 and all("\n" in text for text in texts):
         from difflib import unified_diff
 
-        yield f"{plain(found.property)}:{remark}"
+        yield f"{plain(found['property'])}:{remark}"
         before, after = (text.split("\n") for text in texts)
         lines = list(unified_diff(before, after, n=0, lineterm=""))[2:]
         lines = [line for line in lines if not line.startswith("@@")]
@@ -122,7 +122,7 @@ def _difference(found: Difference) -> Iterator[str]:
             yield styled(f"  {line[0]} {line[1:]}", "green" if line[0] == "+" else "red")
         yield from [f"  ... {len(lines) - ALIKE_SHOWN} more lines"] * (len(lines) > ALIKE_SHOWN)
     else:
-        yield f"{plain(found.property)}: {_value(found.old)} → {_value(found.new)}{remark}"
+        yield f"{plain(found['property'])}: {_value(found['old'])} → {_value(found['new'])}{remark}"
 
 
 def _value(value: object) -> str:
@@ -132,43 +132,45 @@ def _value(value: object) -> str:
     return plain(text if len(text) <= _WIDEST_VALUE else f"{text[: _WIDEST_VALUE - 3]}...")
 
 
-def _placement_summary(proposal: Proposal, answer: Placed) -> str:
-    used = set(answer.hosts.values())
-    racks = {host.rack for host in proposal.capacity.inventory.hosts if host.name in used} - {None}
-    text = f"Placed {count(len(answer.hosts), 'server')} on {count(len(used), 'host')}"
+def _placement_summary(offer: Offer) -> str:
+    plan, used = offer.plan, set(offer.arrivals.values())
+    racks = {offer.places[host]["rack"] for host in used} - {None}
+    text = f"Placed {count(len(offer.arrivals), 'server')} on {count(len(used), 'host')}"
     text += f" in {count(len(racks), 'rack')}" if racks else ""
-    text += f", in {proposal.schedule.seconds:.2f} s."
-    if proposal.preferences.objective is Objective.PACK:
-        least = "which is optimal" if answer.hosts_opened == answer.lower_bound else ""
-        least = least or f"and no placement opens fewer than {answer.lower_bound:,}"
-        text += f" It opens {count(answer.hosts_opened, 'empty host')}, {least}."
+    text += f", in {plan['solve_seconds']:.2f} s."
+    if offer.objective == Objective.PACK:
+        opened, bound = plan["hosts_opened"], plan["lower_bound"]
+        least = "which is optimal" if opened == bound else ""
+        least = least or f"and no placement opens fewer than {bound:,}"
+        text += f" It opens {count(opened, 'empty host')}, {least}."
     return text
 
 
-def _show_refusal(screen: Screen, proposal: Proposal, name: str) -> None:
-    answer = proposal.answer
-    assert not isinstance(answer, Placed)
-    if not isinstance(answer, Infeasible):
-        screen.write(f"{name}: {styled('undecided', 'yellow', bold=True)}: {plain(answer.reason)}.")
+def written_at(origin: OriginView) -> str:
+    return plain(shortened(f"{origin['file']}:{origin['line']}")) if origin["file"] else ""
+
+
+def _show_refusal(screen: Screen, offer: Offer, name: str) -> None:
+    reason, fixes = plain(offer.plan["reason"]), offer.plan.get("fixes", ())
+    if offer.plan["status"] == "undecided":
+        screen.write(f"{name}: {styled('undecided', 'yellow', bold=True)}: {reason}.")
         screen.write("Nothing was touched. A longer --time-limit may settle it.")
         return
-    screen.write(f"{name} {styled('cannot be placed', 'red', bold=True)}: {plain(answer.reason)}.")
-    servers = Counter(server.origin for server in answer.servers if server.demand)
-    roles = {rule.origin: "rule" for rule in answer.rules}
-    roles |= {
-        s.origin: count(servers[s.origin], "server") if s.demand else "" for s in answer.servers
-    }
+    screen.write(f"{name} {styled('cannot be placed', 'red', bold=True)}: {reason}.")
     rows = [
-        [plain(origin.address), role, plain(shortened(f"{at.file}:{at.line}")) if at else ""]
-        for origin, role in roles.items()
-        for at in [origin.location]
+        [
+            plain(part.origin["address"]),
+            "rule" if part.is_rule else count(part.servers, "server") if part.servers else "",
+            written_at(part.origin),
+        ]
+        for part in offer.conflict
     ]
     screen.write("", "In conflict:")
     screen.table([], rows[: 2 * ALIKE_SHOWN], indent="  ")
     if len(rows) > 2 * ALIKE_SHOWN:
         screen.write(f"  ... and {len(rows) - 2 * ALIKE_SHOWN:,} more; --json lists all")
-    if answer.fixes:
+    if fixes:
         screen.write("", "Any one of these makes it fit:")
-        for fix in answer.fixes:
+        for fix in fixes:
             screen.write(f"  - {plain(fix)}")
     screen.write("", "Nothing was touched.")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from hotseat.cli.render.screen import Screen, one_line, plain, status_text, styled
-from hotseat.store.model import Event
+from hotseat.store.model import Event, EventCode
 
 EVERY_EVENT_UP_TO = 100
 """With more resources than this, only failures and remarks get a line."""
@@ -75,7 +75,7 @@ class _Lines:
             return f"  {plain(address)}: {styled(event.reason, 'cyan')}"
         self._begun.pop(address, None)
         self.done.add(address)
-        if status.endswith("FAILED") and event.reason.startswith("it was stopped"):
+        if event.code is EventCode.STOPPED:
             return None
         if self.terse and not status.endswith("FAILED"):
             return None

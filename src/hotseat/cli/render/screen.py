@@ -4,14 +4,14 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 import click
 
-from hotseat.diagnostics import Diagnostic, InvalidInput, Location, Severity
+from hotseat.diagnostics import Diagnostic, DiagnosticView, InvalidInput, Location, Severity
 
 MOST_DIAGNOSTICS = 50
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTICE: "cyan"}
@@ -84,7 +84,7 @@ class Screen:
         """What to say if the user interrupts."""
         self._unwritten: OSError | None = None
 
-    def answer(self, document: dict[str, Any], render: Callable[[], object]) -> None:
+    def answer(self, document: Mapping[str, object], render: Callable[[], object]) -> None:
         """The command's result, in the form that was asked for."""
         if self.as_json:
             self.write_exactly(json.dumps(document, indent=2 if on_terminal() else None))
@@ -161,13 +161,14 @@ class Screen:
             raise click.Abort
 
 
-def diagnostics_json(found: Iterable[Diagnostic]) -> dict[str, Any]:
-    document: dict[str, Any] = {f"{severity}s": [] for severity in Severity}
+def diagnostics_json(found: Iterable[Diagnostic]) -> dict[str, list[DiagnosticView]]:
+    document: dict[str, list[DiagnosticView]] = {f"{severity}s": [] for severity in Severity}
     for each in found:
         entry = each.to_json()
         entry["message"] = shortened(entry["message"])
-        for place in (entry, *entry["included_from"]):
-            place["file"] = place["file"] and shortened(place["file"])
+        entry["file"] = entry["file"] and shortened(entry["file"])
+        for place in entry["included_from"]:
+            place["file"] = shortened(place["file"])
         document[f"{each.severity}s"].append(entry)
     return document
 

@@ -13,14 +13,13 @@ from hotseat.engine.dispatch import Dispatcher
 from hotseat.engine.home import HomeWorkspace
 from hotseat.engine.stacks import actions
 from hotseat.engine.workspace import Workspace
-from hotseat.execution.journal import Watch
 from hotseat.execution.supervision import Superseded
 from hotseat.plan.goal import Goal
 from hotseat.plan.rights import Rights
 from hotseat.resources.record import State
 from hotseat.store import codec
 from hotseat.store.lease import this_runner
-from hotseat.store.model import DELEGATIONS, LOCAL, Event, Fenced, Stack, StoreError
+from hotseat.store.model import DELEGATIONS, LOCAL, Event, Fenced, Stack, StoreError, Watch
 from hotseat.store.store import JournalBatch, Store
 
 if TYPE_CHECKING:
@@ -76,6 +75,20 @@ class Tenants:
         from hotseat.engine.access.delegations import Credentials
 
         return Credentials(self.store)
+
+    def stacks(
+        self, *, owner: str | None = None, name: str | None = None, deleted: bool = False
+    ) -> list[Stack]:
+        """Of any project, oldest first."""
+        return self.store.stacks(owner=owner, name=name, deleted=deleted)
+
+    def stack(self, stack_id: str) -> Stack | None:
+        """Of any project, deleted or not."""
+        return self.store.stack(stack_id)
+
+    def check_store(self) -> None:
+        """Raises StoreError while it cannot be read."""
+        self.store.stack("")
 
     def workspace_of(self, stack: Stack, dispatcher: Dispatcher | None = None) -> Workspace:
         """For work on a stack while its owner is away: a queued operation, a signal, an alarm."""

@@ -10,14 +10,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any
 
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud, CloudError, Kind
 from hotseat.diagnostics import CannotProceed
-from hotseat.engine.cloud.occupancy import Occupancy, occupancy_of, origin_json
+from hotseat.engine.cloud.occupancy import Occupancy, occupancy_of
+from hotseat.engine.results.hosts import RelocationView, Verdict, origin_view
 from hotseat.engine.workspace import Workspace
-from hotseat.execution.journal import Watch
 from hotseat.execution.run import Run
 from hotseat.execution.step import EngineStep
 from hotseat.execution.supervision import operate, timeout_minutes
@@ -30,7 +29,7 @@ from hotseat.plan.schedule.repairs import restraints_on
 from hotseat.resources.seating import Policy
 from hotseat.resources.step import ResourceFailed
 from hotseat.store.lease import is_running, this_runner
-from hotseat.store.model import Stack, Stale
+from hotseat.store.model import Stack, Stale, Watch
 from hotseat.store.store import Reservation
 
 _MOVABLE = ("ACTIVE", "PAUSED")
@@ -51,19 +50,16 @@ class Relocation:
     itinerary: Itinerary
     emptied: frozenset[str] = frozenset()
 
-    def to_json(self) -> dict[str, Any]:
+    def view(self) -> RelocationView:
         found, seats = self.itinerary, self.occupancy.seats
         conflict = found.conflict
         purposes = found.purposes or [
             "evacuate" if any(move.source in self.emptied for move in step) else "make room"
             for step in found.steps
         ]
+        refusal: Verdict = "infeasible" if found.proved else "undecided"
         return {
-            "status": "placed"
-            if not found.stuck
-            else "infeasible"
-            if found.proved
-            else "undecided",
+            "status": refusal if found.stuck else "placed",
             "moves": [
                 {"step": number, "server": m.server, "from": m.source, "to": m.target, "why": why}
                 for number, (step, why) in enumerate(zip(found.steps, purposes, strict=True), 1)
@@ -76,9 +72,9 @@ class Relocation:
                 {"server": key, "host": seats[key].host, "reason": reason}
                 for key, reason in found.stuck.items()
             ],
-            "reason": conflict and conflict.reason,
+            "reason": conflict.reason if conflict else None,
             "conflict": [rule.origin.address for rule in conflict.rules] if conflict else [],
-            "conflict_locations": [origin_json(r.origin) for r in conflict.rules]
+            "conflict_locations": [origin_view(r.origin) for r in conflict.rules]
             if conflict
             else [],
         }

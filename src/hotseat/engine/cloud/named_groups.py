@@ -5,11 +5,11 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from hotseat.address import natural_order
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import InvalidInput, did_you_mean
+from hotseat.engine.results.hosts import NamedGroupView
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import Level
 from hotseat.plan.rules.permissions import NotPermitted, refuse_sharing
@@ -38,18 +38,18 @@ class Groups:
         self._workspace, self._site = workspace, cloud.site
         self._project_id = project_id or cloud.project_id
 
-    def all(self) -> list[dict[str, Any]]:
+    def all(self) -> list[NamedGroupView]:
         """Its own, and those that other projects share with it."""
         reservations = self._reservations()
         return self._described(reservations, self._usable(reservations))
 
-    def show(self, name_or_id: str) -> dict[str, Any]:
+    def show(self, name_or_id: str) -> NamedGroupView:
         reservations = self._reservations()
         return self._described(reservations, [self._find(reservations, name_or_id)])[0]
 
     def create(
         self, name: str, policy: str, level: str, description: str = "", members: Sequence[str] = ()
-    ) -> dict[str, Any]:
+    ) -> NamedGroupView:
         if not _NAME.fullmatch(name):
             hint = "use letters, digits, '-', '.', '_' and '~'"
             raise InvalidInput.because(f"{name!r} cannot be a group's name", hint=hint)
@@ -68,7 +68,7 @@ class Groups:
 
     def update(
         self, name_or_id: str, description: str | None = None, members: Sequence[str] | None = None
-    ) -> dict[str, Any]:
+    ) -> NamedGroupView:
         """`members` are the other projects that may use it."""
         group = self._own(self._reservations(), name_or_id)
         if description is not None:
@@ -77,7 +77,7 @@ class Groups:
             group = self._granted(group, members)
         return self._save(group)
 
-    def delete(self, name_or_id: str) -> dict[str, Any]:
+    def delete(self, name_or_id: str) -> NamedGroupView:
         reservations = self._reservations()
         group = self._own(reservations, name_or_id)
         _refuse_in_use(self._workspace, reservations, [group])
@@ -91,8 +91,7 @@ class Groups:
 
     def _described(
         self, reservations: Reservations, groups: Sequence[NamedGroup]
-    ) -> list[dict[str, Any]]:
-        """In Valet's words. An admin is told of all its members, and of its servers and hosts."""
+    ) -> list[NamedGroupView]:
         sees_all = self._workspace.rights.sees_all
         hosts = _servers(reservations) if groups and sees_all else {}
         return [
@@ -138,7 +137,7 @@ class Groups:
             raise GroupConflict.because(message, hint="change its template instead")
         return group
 
-    def _save(self, group: NamedGroup) -> dict[str, Any]:
+    def _save(self, group: NamedGroup) -> NamedGroupView:
         if group.projects and group.policy is not Policy.EXCLUSIVITY:
             raise InvalidInput.because("only an exclusivity group is shared with other projects")
         try:

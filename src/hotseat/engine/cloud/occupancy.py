@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import InvalidInput, did_you_mean
 from hotseat.engine.cloud.capacity import survey_capacity
 from hotseat.engine.workspace import Workspace
-from hotseat.placement.model import Level, Origin, Problem
+from hotseat.placement.model import Level, Problem
 from hotseat.plan.rules.seats import Role, Seat, problem_of
 from hotseat.plan.schedule.capacity import Capacity
 
@@ -62,8 +61,3 @@ def occupancy_of(workspace: Workspace, cloud: Cloud, *, busy: Iterable[str] = ()
         )
     seats = [s for s in capacity.seats if s.stack_id in moving or s.role is not Role.HOLD]
     return Occupancy(workspace, replace(capacity, seats=seats))
-
-
-def origin_json(origin: Origin) -> dict[str, Any]:
-    at = origin.location
-    return {"address": origin.address, "file": at and at.file, "line": at and at.line}

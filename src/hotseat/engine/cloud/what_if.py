@@ -2,49 +2,53 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from hotseat.address import Address, natural_order
-from hotseat.engine.cloud.occupancy import Occupancy, origin_json
+from hotseat.engine.cloud.occupancy import Occupancy
+from hotseat.engine.results.hosts import BelowMinimum, LossView, WorstLoss, origin_view, verdict_of
 from hotseat.placement.analysis import loss
 from hotseat.placement.model import Infeasible, Placed
 from hotseat.plan.evaluate.records import type_of
 from hotseat.resources.container import ScalingGroup
 
 
-def what_if(occupancy: Occupancy, places: Sequence[str], time_limit: float) -> dict[str, Any]:
+def what_if(occupancy: Occupancy, places: Sequence[str], time_limit: float) -> LossView:
     lost = loss.lose(occupancy.problem, occupancy.hosts_in(places), time_limit=time_limit)
-    return {"lose": list(places), **_loss_json(occupancy, lost)}
+    return _loss_view(occupancy, places, lost)
 
 
-def worst_failures(occupancy: Occupancy, time_limit: float) -> list[dict[str, Any]]:
+def worst_failures(occupancy: Occupancy, time_limit: float) -> list[WorstLoss]:
     return [
-        {"level": worst.level, "lose": [worst.domain], "undecided": worst.undecided}
-        | _loss_json(occupancy, worst.loss)
+        {
+            **_loss_view(occupancy, [worst.domain], worst.loss),
+            "level": worst.level,
+            "undecided": worst.undecided,
+        }
         for worst in loss.worst_losses(occupancy.problem, time_limit=time_limit)
     ]
 
 
-def _loss_json(occupancy: Occupancy, lost: loss.Loss) -> dict[str, Any]:
+def _loss_view(occupancy: Occupancy, places: Sequence[str], lost: loss.Loss) -> LossView:
     answer = lost.recovery
     return {
+        "lose": list(places),
         "hosts": sorted(lost.hosts, key=natural_order),
         "servers": {
             key: occupancy.seats[key].host for key in sorted(lost.servers, key=natural_order)
         },
         "majorities_lost": [
-            origin_json(m.rule.origin) | {"size": len(m.rule.members), "left": m.left}
+            {**origin_view(m.rule.origin), "size": len(m.rule.members), "left": m.left}
             for m in lost.minorities
         ],
         "below_min_size": list(_below_minimum(occupancy, lost.servers)),
-        "status": type(answer).__name__.lower(),
+        "status": verdict_of(answer),
         "placements": dict(answer.hosts) if isinstance(answer, Placed) else {},
         "reason": None if isinstance(answer, Placed) else answer.reason,
         "fixes": list(answer.fixes) if isinstance(answer, Infeasible) else [],
     }
 
 
-def _below_minimum(occupancy: Occupancy, lost: Sequence[str]) -> Iterator[dict[str, Any]]:
+def _below_minimum(occupancy: Occupancy, lost: Sequence[str]) -> Iterator[BelowMinimum]:
     """The scaling groups that are left too small. A member goes with any one of its servers."""
     hit: dict[str | None, set[Address]] = defaultdict(set)
     for key in lost:

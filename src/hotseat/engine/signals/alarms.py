@@ -10,6 +10,7 @@ from hotseat.address import Address
 from hotseat.clouds.interface import CloudError, CloudObject, Kind
 from hotseat.diagnostics import CannotProceed, InvalidInput, did_you_mean
 from hotseat.engine.records import record_at
+from hotseat.engine.results.stacks import AlarmView
 from hotseat.engine.samples import (
     Metric,
     NoAnswer,
@@ -22,7 +23,6 @@ from hotseat.engine.stacks import heal
 from hotseat.engine.stacks.edit import mark_unhealthy
 from hotseat.engine.stacks.plan import Refused
 from hotseat.engine.workspace import Workspace
-from hotseat.execution.journal import Watch
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.evaluate.secrets import all_secrets
 from hotseat.plan.goal import NOTHING
@@ -31,7 +31,7 @@ from hotseat.resources.alarms.member_health import MemberHealthAlarm
 from hotseat.resources.alarms.samples import AlarmState, Sample, Verdict
 from hotseat.resources.rackspace.policy import ScalingPolicy
 from hotseat.resources.record import Record, Verb
-from hotseat.store.model import Event, Stack
+from hotseat.store.model import Event, Stack, Watch
 from hotseat.template.secrecy import redact
 
 INTERVAL_SECONDS = 60
@@ -49,6 +49,11 @@ class Evaluation:
     reason: str
     actions: Sequence[str] = ()
     """What came of each action."""
+
+    def view(self) -> AlarmView:
+        return AlarmView(
+            address=self.address, state=self.state, reason=self.reason, actions=list(self.actions)
+        )
 
 
 def evaluate(

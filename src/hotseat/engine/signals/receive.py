@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from hmac import compare_digest
 from http import HTTPStatus
@@ -13,7 +14,6 @@ from hotseat.engine.records import record_at, record_at_hook
 from hotseat.engine.stacks.plan import Refused
 from hotseat.engine.stacks.scale import Signalled, apply_policy, signal_event
 from hotseat.engine.workspace import Workspace
-from hotseat.execution.journal import Watch
 from hotseat.execution.step import UNSET_HOOK
 from hotseat.plan.evaluate.records import type_of
 from hotseat.resources.container import Scaler
@@ -22,8 +22,8 @@ from hotseat.resources.record import Record
 from hotseat.resources.signals.deployment import deployments_on
 from hotseat.resources.signals.urls import URL, SignalPath
 from hotseat.resources.signals.waits import Handle
-from hotseat.store.model import Event, Stack
-from hotseat.template.values import extent
+from hotseat.store.model import Event, Stack, Watch
+from hotseat.template.values import Value, extent
 
 MAX_BODY_BYTES = 1024 * 1024
 _MAX_DEPTH = 50
@@ -32,7 +32,7 @@ _MAX_DEPTH = 50
 @dataclass(frozen=True, slots=True)
 class Reply:
     status: int
-    document: dict[str, Any]
+    document: Mapping[str, Value]
 
 
 _NO_SUCH_URL = Reply(HTTPStatus.NOT_FOUND, {"error": "no resource has this URL"})
@@ -88,7 +88,7 @@ def consult(workspace: Workspace, path: str) -> Reply:
     return Reply(HTTPStatus.OK, metadata_of(workspace, *found))
 
 
-def metadata_of(workspace: Workspace, stack: Stack, record: Record) -> dict[str, Any]:
+def metadata_of(workspace: Workspace, stack: Stack, record: Record) -> Mapping[str, Value]:
     """A resource's metadata as Heat serves it, which for a server includes its deployments."""
     if type_of(record).kind is not Kind.SERVER:
         return record.metadata

@@ -8,15 +8,15 @@ from hotseat.engine.cloud.named_groups import refuse_dropping_used
 from hotseat.engine.stacks.replan import converge
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.converge import NOT_UNDOABLE
-from hotseat.execution.journal import Watch
 from hotseat.execution.run import Run
 from hotseat.execution.supervision import conclude, operate
 from hotseat.execution.suspension import suspend_or_resume
 from hotseat.execution.teardown import tear_down
 from hotseat.plan.consent import Consent
+from hotseat.plan.rules.permissions import refuse_deleting_from_the_cloud
 from hotseat.resources.record import State, Verb
 from hotseat.store.lease import StackBusy, is_running, this_runner
-from hotseat.store.model import Stack, Stale
+from hotseat.store.model import Stack, Stale, Watch
 
 _POLL_SECONDS = 0.1
 
@@ -35,6 +35,8 @@ def perform(
     """
     workspace.cloud_of(stack)
     if verb is Verb.DELETE:
+        if not (workspace.rights.is_admin or abandons):
+            refuse_deleting_from_the_cloud(workspace.store.records(stack.id))
         refuse_dropping_used(workspace, stack.site, stack.id)
     else:
         _refuse_out_of_turn(stack, verb)
@@ -73,9 +75,14 @@ def carry_on(workspace: Workspace, stack: Stack, watch: Watch | None = None) -> 
 
 
 def cancel(
-    workspace: Workspace, stack: Stack, *, rollback: bool, watch: Watch | None = None
+    workspace: Workspace,
+    stack: Stack,
+    *,
+    rollback: bool,
+    watch: Watch | None = None,
+    wait: bool = True,
 ) -> Stack:
-    """Stop the operation in progress, and return when the stack is at rest."""
+    """Stop the operation in progress. Unless it is to `wait`, a runner is only asked to."""
     if stack.state is not State.IN_PROGRESS:
         raise InvalidInput.because(f"nothing to cancel: the stack {stack.name} is {stack.status}")
     store = workspace.store
@@ -83,6 +90,8 @@ def cancel(
         hint = "`hotseat cancel --no-rollback` stops it, and `hotseat up` finishes it"
         raise InvalidInput.because(NOT_UNDOABLE, hint=hint)
     store.ask_to_cancel(stack, "rollback" if rollback else "stop")
+    if not wait and is_running(stack):
+        return stack
     while (now := store.stack(stack.id) or stack).state is State.IN_PROGRESS or is_running(now):
         # A newer operation drops the request. A runner that only takes this one up keeps it.
         if now.epoch != stack.epoch and not now.cancel:

@@ -8,7 +8,6 @@ from hotseat.engine.stacks.check import check
 from hotseat.engine.stacks.plan import Proposal, propose
 from hotseat.engine.stacks.submit import apply
 from hotseat.engine.workspace import Workspace
-from hotseat.plan.goal import NOTHING
 from hotseat.plan.graph import Action
 from hotseat.plan.losses import consent_to
 from hotseat.plan.planner import Plan
@@ -38,7 +37,7 @@ def heal(workspace: Workspace, stack: Stack) -> None:
 
 def mend(workspace: Workspace, stack: Stack, ailing: set[Address], faults: Iterable[str]) -> str:
     """Replace the members that hold these resources, unless that does harm. Says which it was."""
-    proposal = propose(workspace, stack, workspace.store.goal(stack.id) or NOTHING)
+    proposal = propose(workspace, stack, workspace.goal_of(stack))
     if why := _objection(proposal, ailing):
         _say_once(workspace, stack, said := f"not healed: {why}")
         return said

@@ -4,10 +4,10 @@ import re
 import uuid
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud, CloudObject, Kind, NotFound
@@ -16,10 +16,12 @@ from hotseat.engine.cloud.capacity import survey_capacity
 from hotseat.engine.cloud.drift import find_drifts
 from hotseat.engine.cloud.named_groups import refuse_dropping_used
 from hotseat.engine.files import read_file_or_url, read_inventory_file
+from hotseat.engine.results.hosts import Verdict, origin_view, verdict_of
+from hotseat.engine.results.plans import HeadroomView, PlanView, change_view
 from hotseat.engine.samples import lacks_with_metrics
 from hotseat.engine.workspace import Workspace
 from hotseat.inventory.model import Inventory
-from hotseat.placement.model import FOREIGN, Answer, Infeasible, Objective, Placed, Undecided
+from hotseat.placement.model import FOREIGN, Answer, Infeasible, Objective, Placed
 from hotseat.plan.changes import Change, list_changes, shown
 from hotseat.plan.evaluate.lookups import Catalog
 from hotseat.plan.evaluate.secrets import mark_older
@@ -41,7 +43,6 @@ from hotseat.template.library import Library
 from hotseat.template.secrecy import HIDDEN
 
 Fetch = Callable[[str], bytes]
-_STATUSES = {Placed: "placed", Infeasible: "infeasible", Undecided: "undecided"}
 _STACK_NAME = re.compile(r"\w[\w.-]{0,254}")
 
 
@@ -78,8 +79,8 @@ class Proposal:
         return replace(self.plan.request.goal, files=files, by_admin=self.rights.is_admin)
 
     @property
-    def status(self) -> str:
-        return _STATUSES[type(self.answer)]
+    def status(self) -> Verdict:
+        return verdict_of(self.answer)
 
     @property
     def is_placed(self) -> bool:
@@ -102,39 +103,31 @@ class Proposal:
         seats = self.plan.seats.values() if self.is_placed else ()
         return {seat.address: seat.host for seat in seats if seat.host}
 
-    def to_json(self) -> dict[str, Any]:
-        answer, outputs = self.answer, self.plan.outputs
-        document: dict[str, Any] = {
+    def to_json(self) -> PlanView:
+        answer, outputs, sees_all = self.answer, self.plan.outputs, self.rights.sees_all
+        view: PlanView = {
             "stack": self.stack.name,
             "status": self.status,
             "solve_seconds": round(self.schedule.seconds, 4),
             "conflict": [],
-            "changes": [change.to_json() for change in self.changes],
-            "headroom": [
-                {n: getattr(g, n) for n in GroupHeadroom.__slots__} for g in self.headroom
-            ],
+            "changes": [change_view(change, with_host=sees_all) for change in self.changes],
+            "headroom": [cast(HeadroomView, asdict(group)) for group in self.headroom],
             "outputs": shown(outputs.values) | dict.fromkeys(outputs.hidden, HIDDEN),
             "capacity_known": bool(self.capacity.inventory.hosts),
         }
-        if self.rights.sees_all:
-            document["placements"] = self.placements
-        else:
-            for change in document["changes"]:
-                del change["host"]
-        if isinstance(answer, Placed):
-            opened = {"hosts_opened": answer.hosts_opened, "lower_bound": answer.lower_bound}
-            return document | opened if self.rights.sees_all else document
+        if sees_all:
+            view["placements"] = self.placements
+        if not isinstance(answer, Placed):
+            view["reason"] = answer.reason
+        elif sees_all:
+            view["hosts_opened"], view["lower_bound"] = answer.hosts_opened, answer.lower_bound
         if isinstance(answer, Infeasible):
             origins = dict.fromkeys(part.origin for part in (*answer.rules, *answer.servers))
             origins.pop(FOREIGN, None)
-            document["conflict"] = list(dict.fromkeys(origin.address for origin in origins))
-            document["conflict_locations"] = [
-                {"address": o.address, "file": o.location.file, "line": o.location.line}
-                for o in origins
-                if o.location
-            ]
-            document["fixes"] = list(answer.fixes)
-        return document | {"reason": answer.reason}
+            view["conflict"] = list(dict.fromkeys(origin.address for origin in origins))
+            view["conflict_locations"] = [origin_view(one) for one in origins if one.location]
+            view["fixes"] = list(answer.fixes)
+        return view
 
 
 class Refused(Exception):

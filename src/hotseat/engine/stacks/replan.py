@@ -13,7 +13,6 @@ from hotseat.engine.stacks.plan import Proposal, Refused, propose
 from hotseat.engine.stacks.reservations import reservation_of
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.converge import CannotPlan, Convergence
-from hotseat.execution.journal import Watch
 from hotseat.execution.supervision import operate
 from hotseat.plan.consent import Consent
 from hotseat.plan.goal import NOTHING
@@ -21,7 +20,7 @@ from hotseat.plan.losses import beyond
 from hotseat.plan.planner import Plan
 from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.plan.schedule.transition import Preferences
-from hotseat.store.model import Prior, Stack, Stale
+from hotseat.store.model import Prior, Stack, Stale, Watch
 
 _DUPLICATE_SECONDS = 30
 """How long an operation waits for room that a duplicate holds."""

@@ -11,13 +11,11 @@ from hotseat.engine.stacks.actions import carry_on
 from hotseat.engine.stacks.plan import Proposal, Refused, propose
 from hotseat.engine.stacks.submit import submit
 from hotseat.engine.workspace import Workspace
-from hotseat.execution.journal import Watch
 from hotseat.plan.evaluate.records import type_of
-from hotseat.plan.goal import NOTHING
 from hotseat.resources.container import Scaler, ScalingGroup
 from hotseat.resources.record import Record, State, Verb
 from hotseat.store.lease import StackBusy, is_running, this_runner, was_interrupted
-from hotseat.store.model import Event, Stack
+from hotseat.store.model import Event, Stack, Watch
 from hotseat.store.operation import Scaling
 
 _POLICY_RAN = "policy ran"
@@ -123,7 +121,7 @@ def propose_size(workspace: Workspace, stack: Stack, address: str, size: int) ->
     least, most = resource_type.bounds(group.properties)
     if not least <= size <= most:
         raise InvalidInput.because(f"{address} may have from {least} to {most} members, not {size}")
-    goal = workspace.store.goal(stack.id) or NOTHING
+    goal = workspace.goal_of(stack)
     return propose(workspace, stack, goal, sizes={Address(address): size})
 
 

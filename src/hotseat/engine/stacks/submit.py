@@ -12,11 +12,10 @@ from hotseat.engine.stacks.replan import PlanOutdated, converge, keep_within
 from hotseat.engine.stacks.reservations import reservation_of
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.converge import describe
-from hotseat.execution.journal import Watch
 from hotseat.plan.losses import consent_to
 from hotseat.resources.record import Verb
 from hotseat.store.lease import StackBusy, is_running
-from hotseat.store.model import Stack, Stale
+from hotseat.store.model import Stack, Stale, Watch
 from hotseat.store.operation import Scaling
 
 _LOSERS_TAKE_TURNS = threading.Lock()

@@ -1,11 +1,17 @@
 """What stands on each host, and why a server stands where it does."""
 
-from typing import Any
-
 from hotseat.address import natural_order
 from hotseat.diagnostics import InvalidInput
-from hotseat.engine.cloud.occupancy import Occupancy, occupancy_of, origin_json
+from hotseat.engine.cloud.occupancy import Occupancy, occupancy_of
 from hotseat.engine.records import record_at
+from hotseat.engine.results.hosts import (
+    DomainUsage,
+    HostExplanation,
+    Load,
+    UsageByLevel,
+    origin_view,
+    whereabouts_of,
+)
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.analysis.explain import demand_of, explain
 from hotseat.placement.analysis.usage import Usage, usage
@@ -13,27 +19,45 @@ from hotseat.placement.model import Level
 from hotseat.store.model import Stack
 
 
-def cloud_map(occupancy: Occupancy) -> dict[str, list[dict[str, Any]]]:
+def usage_by_level(occupancy: Occupancy) -> UsageByLevel:
     """The totals, free amounts and servers of each host, rack, cluster and zone."""
-    return {
-        f"{level}s": [
-            _usage_json(found, level) for found in usage(occupancy.problem, level) if found.name
+
+    def domains(level: Level) -> list[DomainUsage]:
+        return [
+            {**load_of(found), "total": dict(found.total), "hosts": [h.name for h in found.hosts]}
+            for found in usage(occupancy.problem, level)
+            if found.name
         ]
-        for level in Level
+
+    return {
+        "hosts": [
+            {
+                **load_of(found),
+                **whereabouts_of(host),
+                "total": dict(found.total),
+                "enabled": host.enabled,
+                "servers": sorted(found.servers, key=natural_order),
+            }
+            for found in usage(occupancy.problem, Level.HOST)
+            for host in found.hosts
+        ],
+        "racks": domains(Level.RACK),
+        "clusters": domains(Level.CLUSTER),
+        "zones": domains(Level.ZONE),
     }
 
 
-def _usage_json(found: Usage, level: Level) -> dict[str, Any]:
-    amounts = {name: dict(getattr(found, name)) for name in ("total", "capacity", "used", "free")}
-    entry = {"name": found.name, **amounts, "server_count": len(found.servers)}
-    if level is not Level.HOST:
-        return entry | {"hosts": [host.name for host in found.hosts]}
-    [host] = found.hosts
-    place = {name: getattr(host, name) for name in ("rack", "cluster", "zone", "enabled")}
-    return entry | place | {"servers": sorted(found.servers, key=natural_order)}
+def load_of(found: Usage) -> Load:
+    return {
+        "name": found.name or "",
+        "capacity": dict(found.capacity),
+        "used": dict(found.used),
+        "free": dict(found.free),
+        "server_count": len(found.servers),
+    }
 
 
-def explain_host(workspace: Workspace, stack: Stack, address: str) -> dict[str, Any]:
+def explain_host(workspace: Workspace, stack: Stack, address: str) -> HostExplanation:
     """Why a server is on its host. A member that holds just one server stands for it."""
     records = workspace.store.records(stack.id)
     at = record_at(stack, records, address).address
@@ -51,14 +75,18 @@ def explain_host(workspace: Workspace, stack: Stack, address: str) -> dict[str, 
     return {
         "stack": stack.name,
         "address": seat.address,
-        **{level.value: host and host.domain(level) for level in Level},
+        **whereabouts_of(host),
         "host": found.host,
         "demand": dict(seat.demand),
         "why": found.why,
-        "rules": [origin_json(rule.origin) | {"asks": demand_of(rule)} for rule in found.rules],
+        "rules": [{**origin_view(rule.origin), "asks": demand_of(rule)} for rule in found.rules],
         "ruled_out": [
-            {"reason": out.reason, "rule": out.rule and out.rule.origin.address, "hosts": out.hosts}
+            {
+                "reason": out.reason,
+                "rule": out.rule.origin.address if out.rule else None,
+                "hosts": list(out.hosts),
+            }
             for out in found.ruled_out
         ],
-        "alternatives": found.alternatives,
+        "alternatives": list(found.alternatives),
     }

@@ -34,5 +34,5 @@ def read_logs(workspace: Workspace, stack: Stack, address: str) -> dict[str, str
             refusals.append(refusal)
     if not logs:
         raise refusals[0]
-    secrets = StackTree(workspace.store, stack).view.secrets
+    secrets = StackTree(workspace, stack).view.secrets
     return {at: secrets.redact(log) for at, log in logs.items()}

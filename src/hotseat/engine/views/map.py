@@ -1,15 +1,21 @@
 """Hosts, servers and rules as one document, from which a map is drawn."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from hotseat.address import natural_order
 from hotseat.clouds.interface import Cloud
 from hotseat.engine.cloud.capacity import survey_capacity
-from hotseat.engine.cloud.occupancy import origin_json
+from hotseat.engine.results.hosts import (
+    Map,
+    MapHost,
+    MapRule,
+    MapServer,
+    origin_view,
+    whereabouts_of,
+)
 from hotseat.engine.stacks.plan import Proposal
+from hotseat.engine.views.hosts import load_of
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.analysis.board import Board, members_of
 from hotseat.placement.analysis.explain import demand_of
@@ -23,12 +29,11 @@ from hotseat.plan.rules.seats import Role, Seat, problem_of
 from hotseat.store.model import Stack
 from hotseat.template.secrecy import Secrets
 
-MapDocument = dict[str, Any]
 _MOST_TRIALS = 200_000
 """Of a server on a host, to illustrate a refusal."""
 
 
-def cloud_map_document(workspace: Workspace, cloud: Cloud) -> MapDocument:
+def whole_cloud_map(workspace: Workspace, cloud: Cloud) -> Map:
     """Every server, under the key `stack:address`, with its stack for a group."""
     capacity = survey_capacity(workspace, cloud)
     seats = _without_holds(capacity.seats)
@@ -39,7 +44,7 @@ def cloud_map_document(workspace: Workspace, cloud: Cloud) -> MapDocument:
     return _map(problem_of(capacity.inventory, seats), servers, [], workspace.rights)
 
 
-def stack_map(workspace: Workspace, stack: Stack) -> MapDocument:
+def stack_map(workspace: Workspace, stack: Stack) -> Map:
     """One stack as it stands. The servers of others count only as load."""
     records = {record.token: record for record in workspace.store.records(stack.id)}
     capacity = survey_capacity(
@@ -61,13 +66,13 @@ def stack_map(workspace: Workspace, stack: Stack) -> MapDocument:
     return redacted_map(drawn, secrets_of(records.values(), stack.hidden_values))
 
 
-def redacted_map(drawn: MapDocument, secrets: Secrets) -> MapDocument:
+def redacted_map(drawn: Map, secrets: Secrets) -> Map:
     for rule in drawn["rules"]:
         rule["asks"] = secrets.redact(rule["asks"])
     return drawn
 
 
-def placed_map(proposal: Proposal) -> MapDocument:
+def placed_map(proposal: Proposal) -> Map:
     plan, (before, others) = proposal.plan, _own_and_others(proposal)
     spares = {inner for node in plan.nodes if node.spare for inner in node.spare.walk()}
     staying = {node: seat for node, seat in plan.seats.items() if node not in spares}
@@ -89,7 +94,7 @@ def placed_map(proposal: Proposal) -> MapDocument:
     return _map(problem, servers, rules, proposal.rights)
 
 
-def refused_map(proposal: Proposal) -> MapDocument:
+def refused_map(proposal: Proposal) -> Map:
     """The cloud as it stands, and on it one attempt to seat the servers that are in conflict."""
     answer, inventory = proposal.answer, proposal.capacity.inventory
     before, others = _own_and_others(proposal)
@@ -141,25 +146,21 @@ def _without_holds(seats: Iterable[Seat]) -> list[Seat]:
     return [seat for seat in seats if seat.role is not Role.HOLD]
 
 
-def _map(
-    problem: Problem, servers: list[dict[str, Any]], rules: list[Any], rights: Rights
-) -> MapDocument:
+def _map(problem: Problem, servers: list[MapServer], rules: list[MapRule], rights: Rights) -> Map:
     servers.sort(key=lambda server: natural_order(server["key"]))
     if not rights.sees_all:
         for server in servers:
             del server["host"]
         return {"hosts": [], "servers": servers, "rules": rules}
-    hosts = [
-        {name: getattr(host, name) for name in ("name", "rack", "cluster", "zone", "enabled")}
-        | {"capacity": dict(found.capacity), "used": dict(found.used), "free": dict(found.free)}
-        | {"server_count": len(found.servers)}
+    hosts: list[MapHost] = [
+        {**load_of(found), **whereabouts_of(host), "enabled": host.enabled, "obstacle": None}
         for found in usage(problem, Level.HOST)
         for host in found.hosts
     ]
     return {"hosts": hosts, "servers": servers, "rules": rules}
 
 
-def _server(seat: Seat, mark: str = Action.KEEP) -> dict[str, Any]:
+def _server(seat: Seat, mark: str = Action.KEEP) -> MapServer:
     names = seat.address.split("/")
     depth = next((at for at, name in enumerate(names) if at and name.isdigit()), 1)
     group = "/".join(names[:depth])
@@ -167,23 +168,24 @@ def _server(seat: Seat, mark: str = Action.KEEP) -> dict[str, Any]:
     return {"key": seat.key, "group": group, "host": seat.host, "demand": demand, "mark": mark}
 
 
-def _rules(problem: Problem, own: set[str], at_fault: Collection[Rule]) -> list[dict[str, Any]]:
-    """Those that bind the stack's servers. The like rules of a group's members are one entry."""
-    entries: dict[tuple[str, str, bool], dict[str, Any]] = {}
-    counts = Counter[tuple[str, str, bool]]()
+def _rules(problem: Problem, own: set[str], at_fault: Collection[Rule]) -> list[MapRule]:
+    """Those that bind the stack's servers."""
+    entries: dict[tuple[str, str, bool], MapRule] = {}
     for rule in problem.rules:
-        if keys := [key for member in members_of(rule) for key in member if key in own]:
-            pattern = "/".join("*" if n.isdigit() else n for n in rule.origin.address.split("/"))
-            kind = pattern, demand_of(rule), rule in at_fault
-            level = None if isinstance(rule, Allowed) else rule.level
-            facts: dict[str, Any] = {
-                "asks": kind[1],
-                "level": level,
-                "at_fault": kind[2],
-                "servers": [],
-            }
-            entry = entries.setdefault(kind, origin_json(rule.origin) | facts)
+        if not (keys := [key for member in members_of(rule) for key in member if key in own]):
+            continue
+        pattern = "/".join("*" if n.isdigit() else n for n in rule.origin.address.split("/"))
+        asks, is_at_fault = demand_of(rule), rule in at_fault
+        if entry := entries.get((pattern, asks, is_at_fault)):
             entry["servers"] += keys
-            counts[kind] += 1
-            entry |= {"count": counts[kind]} | ({"address": pattern} if counts[kind] > 1 else {})
+            entry["address"], entry["count"] = pattern, entry["count"] + 1
+        else:
+            entries[pattern, asks, is_at_fault] = {
+                **origin_view(rule.origin),
+                "asks": asks,
+                "level": None if isinstance(rule, Allowed) else rule.level,
+                "at_fault": is_at_fault,
+                "servers": keys,
+                "count": 1,
+            }
     return sorted(entries.values(), key=lambda entry: (not entry["at_fault"], entry["address"]))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from hotseat.address import ROOT, Address, natural_order
 from hotseat.diagnostics import Problems
+from hotseat.engine.workspace import Workspace
 from hotseat.plan.evaluate.containers import physical_name
 from hotseat.plan.evaluate.records import NESTED, View
 from hotseat.plan.evaluate.secrets import OLDER, given_secrets, mark_older, output_mark, secrets_of
@@ -18,7 +19,7 @@ from hotseat.resources.container import Container
 from hotseat.resources.groups.nested import RemoteStack
 from hotseat.resources.record import Record
 from hotseat.resources.registry import find_type
-from hotseat.store.model import Stack
+from hotseat.store.model import Event, Stack
 from hotseat.store.store import Store
 from hotseat.template.environment import Environment
 from hotseat.template.library import Library
@@ -26,6 +27,7 @@ from hotseat.template.model import Template
 from hotseat.template.parser import parse_template
 from hotseat.template.paths import is_template_name
 from hotseat.template.secrecy import found_in
+from hotseat.template.values import Value
 
 
 def resource_type_named(type_name: str) -> ResourceType | None:
@@ -59,8 +61,8 @@ def hidden_anywhere(goal: Goal) -> set[str]:
 class StackTree:
     """One stack. Its goal and its records are read when they are first needed."""
 
-    def __init__(self, store: Store, stack: Stack) -> None:
-        self.store, self.stack = store, stack
+    def __init__(self, workspace: Workspace, stack: Stack) -> None:
+        self._store, self.stack = workspace.store, stack
 
     @property
     def root(self) -> "ScopeView":
@@ -68,7 +70,7 @@ class StackTree:
 
     @cached_property
     def goal(self) -> Goal:
-        return self.store.goal(self.stack.id) or NOTHING
+        return self._store.goal(self.stack.id) or NOTHING
 
     @cached_property
     def environment(self) -> Environment:
@@ -76,7 +78,7 @@ class StackTree:
 
     @cached_property
     def view(self) -> View:
-        records = [record for record in self.store.records(self.stack.id) if not record.retired]
+        records = [record for record in self._store.records(self.stack.id) if not record.retired]
         mark_older(records, self.stack.hidden_values)
         view = View(sorted(records, key=lambda record: natural_order(record.address)))
         view.secrets = secrets_of(records, self.stack.hidden_values)
@@ -109,8 +111,11 @@ class StackTree:
                     found[needed].append(address.name)
         return dict(found)
 
+    def events(self) -> list[Event]:
+        return self._store.events(self.stack.id)
+
     def nested_name(self, record: Record) -> str:
-        return record.data.get("stack_name") or physical_name(self.stack.name, record)
+        return nested_name(self.stack.name, record)
 
 
 @dataclass(frozen=True)
@@ -163,7 +168,7 @@ class ScopeView:
         return parsed(name, text) if isinstance(text, str) else None
 
     @property
-    def parameters(self) -> dict[str, Any]:
+    def parameters(self) -> Mapping[str, Value]:
         record = self.record
         if record is None or self.template is None:
             return {} if record else self.stack.parameters
@@ -194,7 +199,7 @@ class ScopeView:
         return [n for n, v in self.parameters.items() if declared[n].hidden or holds_secret(n, v)]
 
     @property
-    def outputs(self) -> dict[str, Any]:
+    def outputs(self) -> Mapping[str, Value]:
         return self.record.attributes if self.record else self.stack.outputs
 
     @property
@@ -221,26 +226,30 @@ class Holding(NamedTuple):
     type: str
 
 
-def holdings(store: Store, stack: Stack) -> Mapping[str, Holding]:
+def holdings(workspace: Workspace, stack: Stack) -> Mapping[str, Holding]:
     """A stack's resources by physical id, and its nested stacks by name as well."""
-    return _holdings(store, stack.id, stack.revision)
+    return _holdings(workspace.store, stack.id, stack.revision, stack.name)
 
 
 @lru_cache(maxsize=1024)
-def _holdings(store: Store, stack_id: str, revision: int) -> Mapping[str, Holding]:
-    found, stack = {}, store.stack(stack_id)
-    tree = StackTree(store, stack) if stack else None
-    for record in tree.view.records.values() if tree else ():
-        holding = found[str(record.physical_id)] = Holding(record.address, record.type)
-        if tree and is_container(record.type):
-            found[tree.nested_name(record)] = holding
+def _holdings(store: Store, stack_id: str, revision: int, name: str) -> Mapping[str, Holding]:
+    found = {}
+    for record in store.records(stack_id):
+        if not record.retired:
+            holding = found[str(record.physical_id)] = Holding(record.address, record.type)
+            if is_container(record.type):
+                found[nested_name(name, record)] = holding
     return found
 
 
-def find_nested(store: Store, stacks: list[Stack], name_or_id: str) -> ScopeView | None:
+def nested_name(stack_name: str, record: Record) -> str:
+    return record.data.get("stack_name") or physical_name(stack_name, record)
+
+
+def find_nested(workspace: Workspace, stacks: list[Stack], name_or_id: str) -> ScopeView | None:
     for stack in stacks:
-        held = holdings(store, stack).get(name_or_id)
+        held = holdings(workspace, stack).get(name_or_id)
         if held and is_container(held.type):
-            tree = StackTree(store, stack)
+            tree = StackTree(workspace, stack)
             return ScopeView(tree, held.address) if tree.view.exists(held.address) else None
     return None

@@ -6,17 +6,27 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from hotseat.address import Address, natural_order
+from hotseat.address import Address
 from hotseat.clouds.interface import CloudError
 from hotseat.engine.cloud.drift import read_objects
+from hotseat.engine.results.stacks import (
+    EventPage,
+    EventView,
+    GroupSize,
+    ResourceView,
+    SizeAt,
+    StackHeading,
+    StackSummary,
+    StackView,
+)
 from hotseat.engine.views.scopes import StackTree
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.evaluate.records import type_of
-from hotseat.plan.evaluate.secrets import secrets_of, shown_id
+from hotseat.plan.evaluate.secrets import shown_id
 from hotseat.resources.base import ResourceType
 from hotseat.resources.container import Group, ScalingGroup
 from hotseat.resources.record import Record
-from hotseat.store.lease import as_it_is
+from hotseat.store.lease import as_it_is, is_running
 from hotseat.store.model import Event, Stack
 from hotseat.template.secrecy import HIDDEN, masked
 
@@ -25,7 +35,7 @@ def timestamp(seconds: float | None) -> str | None:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if seconds else None
 
 
-def summary(stack: Stack) -> dict[str, Any]:
+def summary(stack: Stack) -> StackSummary:
     stack = as_it_is(stack)
     return {
         "name": stack.name,
@@ -38,29 +48,67 @@ def summary(stack: Stack) -> dict[str, Any]:
     }
 
 
-def event_json(event: Event, *, is_admin: bool = True) -> dict[str, Any]:
-    event = event.for_admin() if is_admin else event
-    fields = {name: getattr(event, name) for name in Event.__slots__ if name != "admin_reason"}
-    return fields | {"time": timestamp(event.time)}
-
-
-def stack_view(workspace: Workspace, stack: Stack) -> dict[str, Any]:
-    records = [record for record in workspace.store.records(stack.id) if not record.retired]
-    records.sort(key=lambda record: natural_order(record.address))
-    reports = _reports(workspace, stack, records)
-    secrets = secrets_of(records, stack.hidden_values).known if reports else ()
-    return summary(stack) | {
+def heading(stack: Stack) -> StackHeading:
+    return {
+        **summary(stack),
+        "project": stack.owner,
         "description": stack.description,
-        "parameters": stack.parameters | dict.fromkeys(stack.hidden_parameters, HIDDEN),
-        "outputs": stack.outputs,
-        "output_errors": stack.output_errors,
-        "resources": [
-            _entry(record) | masked(reports.get(record.token, {}), secrets) for record in records
-        ],
+        "revision": stack.revision,
     }
 
 
-def _entry(record: Record) -> dict[str, Any]:
+def event_page(
+    workspace: Workspace, stack: Stack, *, after: int = 0, last: int | None = None
+) -> EventPage:
+    """Only those who see hosts get the reasons that name them."""
+    running = is_running(stack)
+    events: list[EventView] = [
+        {
+            "time": timestamp(event.time),
+            "address": event.address,
+            "status": event.status,
+            "reason": event.for_admin().reason if workspace.rights.sees_all else event.reason,
+            "type": event.type,
+            "physical_id": event.physical_id,
+            "id": event.id,
+        }
+        for event in workspace.store.events(stack.id, after=after, last=last)
+    ]
+    return {"stack": heading(stack), "running": running, "events": events}
+
+
+def stack_view(workspace: Workspace, stack: Stack) -> StackView:
+    """With the values of its hidden outputs."""
+    return _stack_view(workspace, StackTree(workspace, stack))
+
+
+def overview(workspace: Workspace, stack: Stack) -> StackView:
+    """Without them."""
+    tree = StackTree(workspace, stack)
+    hidden = filter(tree.root.output_is_secret, stack.outputs)
+    view = _stack_view(workspace, tree)
+    view["outputs"] = stack.outputs | dict.fromkeys(hidden, HIDDEN)
+    return view
+
+
+def _stack_view(workspace: Workspace, tree: StackTree) -> StackView:
+    stack, records = tree.stack, list(tree.view.records.values())
+    resources = {record.token: _resource_view(record) for record in records}
+    for token, report in _reports(workspace, stack, records).items():
+        resources[token] |= masked(report, tree.view.secrets.known)
+    for resource in () if workspace.rights.sees_all else resources.values():
+        del resource["host"]
+    return {
+        **heading(stack),
+        "parameters": stack.parameters | dict.fromkeys(stack.hidden_parameters, HIDDEN),
+        "outputs": stack.outputs,
+        "hidden_outputs": stack.hidden_outputs,
+        "output_errors": stack.output_errors,
+        "resources": list(resources.values()),
+    }
+
+
+def _resource_view(record: Record) -> ResourceView:
     return {
         "address": record.address,
         "type": record.type,
@@ -69,6 +117,8 @@ def _entry(record: Record) -> dict[str, Any]:
         "physical_id": shown_id(record),
         "host": record.host,
         "hook": record.hook,
+        "needs": list(record.needs),
+        "retained": record.external or record.deletion_policy == "Retain",
     }
 
 
@@ -86,26 +136,12 @@ def _reports(workspace: Workspace, stack: Stack, records: Sequence[Record]) -> d
 _MOST_POINTS = 500
 
 
-def overview(workspace: Workspace, stack: Stack) -> dict[str, Any]:
-    """What `show` says, without hidden outputs, and with each resource's dependencies."""
-    document = stack_view(workspace, stack)
-    tree = StackTree(workspace.store, stack)
-    records = tree.view.records
-    for entry in document["resources"]:
-        # A running operation may have deleted it between the two reads.
-        record = records.get(entry["address"])
-        entry["needs"] = record.needs if record else []
-        entry["retained"] = bool(record and (record.external or record.deletion_policy == "Retain"))
-    hidden = filter(tree.root.output_is_secret, stack.outputs)
-    return document | {"outputs": stack.outputs | dict.fromkeys(hidden, HIDDEN)}
-
-
-def group_sizes(workspace: Workspace, stack: Stack) -> list[dict[str, Any]]:
+def group_sizes(workspace: Workspace, stack: Stack) -> list[GroupSize]:
     """Each group, with its bounds if it scales, and the sizes that the stack's events tell of."""
     records = [record for record in workspace.store.records(stack.id) if not record.retired]
     groups = {r.address: r for r in records if isinstance(type_of(r), Group)}
     histories = _histories(workspace.store.events(stack.id), groups) if groups else {}
-    found = []
+    found: list[GroupSize] = []
     for address, record in sorted(groups.items()):
         resource_type = type_of(record)
         bounds = (
@@ -126,7 +162,7 @@ def group_sizes(workspace: Workspace, stack: Stack) -> list[dict[str, Any]]:
     return found
 
 
-def _histories(events: Iterable[Event], groups: Collection[str]) -> dict[str, list[Any]]:
+def _histories(events: Iterable[Event], groups: Collection[str]) -> dict[str, list[SizeAt]]:
     """A member counts once from its creation to its deletion, also while it is replaced."""
     lives: dict[str, dict[str, set[str | None]]] = defaultdict(dict)
     sizes: dict[str, dict[str | None, int]] = defaultdict(dict)

@@ -51,7 +51,8 @@ def checked_properties(
 
 def report(findings: list[Finding], source: Source, problems: Problems) -> None:
     for found in findings:
-        problems.add(found.severity, source.locate(found.path), found.message, found.hint)
+        at = source.locate(found.path)
+        problems.add(found.severity, at, found.message, found.hint, found.code)
 
 
 def open_root(

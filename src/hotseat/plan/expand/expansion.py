@@ -89,7 +89,7 @@ class Expansion:
         return self.rollback is not None and node.address in self.rollback.left_out
 
     def refuse(self, error: EvaluationError) -> None:
-        self.problems.error(error.location, error.message, error.hint)
+        error.report_to(self.problems)
 
     def admit(self, count: int, lineage: Lineage, location: Location) -> None:
         self._count += count

@@ -1,6 +1,6 @@
 """Gives a node its type and the record that it would have, and refuses what may not be."""
 
-from hotseat.diagnostics import Severity, did_you_mean
+from hotseat.diagnostics import Code, Severity, did_you_mean
 from hotseat.plan.definition import Definition
 from hotseat.plan.evaluate.containers import checked_properties, report
 from hotseat.plan.evaluate.marking import declared_secrets, keep_former, mark, take_as_secret
@@ -34,8 +34,8 @@ def give_type(stack: Expansion, node: Node, written: str, lineage: Lineage) -> N
         return
     node.planned.type = name = join(lineage.files[-1], name) if name == written else name
     if name in lineage.files:
-        if not any("includes itself" in found.message for found in problems):
-            problems.error(at, f"the template {written} includes itself")
+        if not any(found.code is Code.SELF_INCLUSION for found in problems):
+            problems.error(at, f"the template {written} includes itself", code=Code.SELF_INCLUSION)
         return
     with problems.included_from(node.source.location):
         node.template = stack.context.library.template(name, problems, at)

@@ -1,7 +1,9 @@
-"""Operations, with what stood when they began; and hosts' names apart from what tenants read."""
+"""Operations, with what stood when they began; and in events, facts that only their text held."""
+
+from itertools import product
 
 from alembic import op
-from sqlalchemy import Column, Text, column, or_, select, table
+from sqlalchemy import Column, TableClause, Text, column, or_, select, table
 
 revision = "0002"
 down_revision = "0001"
@@ -29,9 +31,25 @@ def upgrade() -> None:
         Column("token", Text, primary_key=True),
         Column("body", Text, nullable=False),
     )
-    op.add_column("events", Column("admin_reason", Text))
+    for name in ("admin_reason", "code", "hook"):
+        op.add_column("events", Column(name, Text))
+    events = table("events", *map(column, ("stack_id", "reason", "admin_reason", "code", "hook")))
+    _give_codes(events)
+    _hide_hosts(events)
 
-    events = table("events", column("stack_id"), column("reason"), column("admin_reason"))
+
+def _give_codes(events: TableClause) -> None:
+    def where(pattern: str, **values: str) -> None:
+        op.execute(events.update().where(events.c.reason.like(pattern)).values(values))
+
+    where("it was stopped: %", code="stopped")
+    for when, verb in product(("pre", "post"), ("create", "update", "delete")):
+        hook = f"{when}-{verb}"
+        where(f"paused at the hook {hook}:%", code="paused", hook=hook)
+        where(f"the hook {hook} is cleared", code="cleared", hook=hook)
+
+
+def _hide_hosts(events: TableClause) -> None:
     stacks = table("stacks", column("id"), column("owner"), column("reason"))
     of_tenants = stacks.c.owner != "local"
     op.execute(

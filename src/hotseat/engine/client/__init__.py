@@ -1,0 +1,1 @@
+"""All that the command line asks of the engine, as plain requests and results."""

@@ -1,0 +1,30 @@
+"""Software configs and deployments that a project has made by itself, outside any stack."""
+
+from collections.abc import Mapping
+from typing import Literal, TypeAlias
+
+from hotseat.engine.workspace import Workspace
+from hotseat.template.values import Value
+
+SoftwareKind: TypeAlias = Literal["Software Config", "Deployment"]
+Software: TypeAlias = Mapping[str, Value]
+"""As its maker gave it, with an `id` and a `creation_time`. hotseat only keeps it."""
+
+
+class ProjectSoftware:
+    def __init__(self, workspace: Workspace, kind: SoftwareKind) -> None:
+        self._store, self._topic = workspace.store, f"{kind.lower()}s {workspace.owner}"
+
+    def all(self) -> list[Software]:
+        """Oldest first."""
+        kept = self._store.entries(self._topic).values()
+        return sorted(kept, key=lambda one: one["creation_time"])
+
+    def has(self, software_id: str) -> bool:
+        return bool(self._store.entries(self._topic, software_id))
+
+    def keep(self, software: Software) -> None:
+        self._store.put_entry(self._topic, software["id"], software)
+
+    def delete(self, software_id: str) -> None:
+        self._store.put_entry(self._topic, software_id, None)
