@@ -26,7 +26,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.cloud import OpenStackCloud, connect
 from hotseat.clouds.openstack.service import HEAT, NOVA
 

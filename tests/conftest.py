@@ -4,7 +4,7 @@ import uuid
 import pytest
 from serve_cluster import Postgres
 
-from support.faulty_cloud import watched_workspace
+from support.faulty_cloud import InterceptedCloud, watched_workspace
 from support.harness import Hotseat
 
 
@@ -37,6 +37,14 @@ def hotseat(tmp_path, monkeypatch, request):
         monkeypatch.setenv("HOTSEAT_DATABASE_URL", request.getfixturevalue("database_url"))
     monkeypatch.chdir(tmp_path)
     return harness
+
+
+@pytest.fixture
+def intercepts(monkeypatch):
+    """Those of every embedded cloud that this test opens, by the command or otherwise."""
+    monkeypatch.setattr("hotseat.clouds.local.cloud.LocalCloud", InterceptedCloud)
+    monkeypatch.setattr(InterceptedCloud, "intercepts", {})
+    return InterceptedCloud.intercepts
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from support.harness import hosts
 from support.heat_api import VERSION, HeatApi, server
 from support.service import Client, eventually, serving

@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from hotseat.clouds.interface import CloudError, Conflict, Kind
+from hotseat.clouds.interface import CloudError, Conflict
+from hotseat.clouds.kinds import Kind
 from hotseat.execution import cloud_calls
 from support.scripted_openstack import CATALOGUE, Reply, ScriptedOpenStack
 

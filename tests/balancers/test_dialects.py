@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.balancers import TYPES
 from hotseat.resources.registry import find_type
 from support.balancers import (

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from support.balancers import (
     answers,
     ask,

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from support.balancers import (
     HTTP,
     address_of,

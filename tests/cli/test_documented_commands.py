@@ -103,3 +103,14 @@ def test_a_pages_commands_run_in_order(clone, page, monkeypatch):
             assert f"$ hotseat up examples/kafka.yaml\n{result.stdout}```" in PAGES[page]
         else:
             assert result.status == 0, (words, result.stderr)
+
+
+def test_the_tutorial_works_in_an_empty_folder_and_prints_what_it_shows(hotseat):
+    page = PAGES["docs/tutorial.md"]
+    blocks = _BLOCK.findall(page)
+    files = [text for kind, text in blocks if kind == "yaml"]
+    for name, text in zip(re.findall(r"Save this as `(.*?)`", page), files, strict=True):
+        hotseat.write(name, text)
+    sessions = "".join(text for kind, text in blocks if kind == "console")
+    for command, *shown in (step.splitlines() for step in sessions.split("$ hotseat ")[1:]):
+        assert set(shown) <= set(hotseat.run(*words_of(command)).stdout.splitlines()), command

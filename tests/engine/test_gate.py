@@ -202,12 +202,12 @@ class TestWhatWasThereBefore:
 
     @pytest.mark.parametrize(("kind", "type_name", "spec"), CLASHES)
     def test_one_made_after_the_plan_outlives_the_stack(
-        self, hotseat, workspace, cloud, plan, monkeypatch, kind, type_name, spec
+        self, hotseat, workspace, cloud, plan, intercepts, kind, type_name, spec
     ):
         proposal = plan(stack(it=resource(type_name, **spec)))
         theirs = cloud.create(kind, spec, "another's")
         if kind is not Kind.FLAVOR:  # OpenStack can find these only by their looks.
-            monkeypatch.setattr(cloud, "find", lambda *_: [theirs])
+            intercepts["find"] = lambda *_: [theirs]
         assert apply(workspace, proposal).status == "CREATE_FAILED"
         assert actions.delete(workspace, "main").status == "DELETE_COMPLETE"
         assert [thing["id"] for thing in hotseat.objects()] == [theirs["id"]]

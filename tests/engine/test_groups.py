@@ -2,7 +2,8 @@ from collections import Counter
 
 import pytest
 
-from hotseat.clouds.interface import CloudError, Kind
+from hotseat.clouds.interface import CloudError
+from hotseat.clouds.kinds import Kind
 from support.harness import hosts
 from support.stacks import (
     attr,

@@ -1,6 +1,6 @@
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.engine.access.tenants import Tenants
 from hotseat.worker.periodic import run_periodic_work
 from hotseat.worker.thread_queue import ThreadQueue

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hotseat.clouds.interface import Kind, NoReply
+from hotseat.clouds.interface import NoReply
+from hotseat.clouds.kinds import Kind
 from hotseat.engine.stacks.actions import carry_on
 from hotseat.execution.supervision import Superseded
 from hotseat.store.lease import this_runner
@@ -135,7 +136,7 @@ def test_a_resource_waits_at_its_hook_until_it_is_cleared(hotseat, background):
 
 
 @pytest.mark.parametrize("successor", ["up", "down"])
-def test_a_paused_runner_leaves_no_twin_when_it_wakes(hotseat, watched, successor):
+def test_a_paused_runner_leaves_no_duplicate_when_it_wakes(hotseat, watched, successor):
     workspace, cloud = watched
     hotseat.cloud(hosts())
     paused, wake = threading.Event(), threading.Event()
@@ -194,20 +195,20 @@ def test_a_server_made_while_another_runner_surveys_is_counted_once(hotseat, wat
     assert take_up(workspace, first) == "CREATE_COMPLETE"
 
 
-def test_a_runner_waits_for_the_room_that_a_twin_holds(hotseat, watched):
+def test_a_runner_waits_for_the_room_that_a_duplicate_holds(hotseat, watched):
     workspace, cloud = watched
     first, second = queue_two_that_fill_the_cloud(hotseat, workspace)
     specs = []
     cloud.before = lambda verb, kind, subject: specs.append(subject)
     take_up(workspace, first)
     [(kind, token)] = cloud.made
-    twin = cloud.create(kind, specs[0], token)
+    duplicate = cloud.create(kind, specs[0], token)
 
     def survey_and_sweep():
         del cloud.survey
-        with_twin = cloud.survey()
-        cloud.delete(kind, twin["id"])
-        return with_twin
+        with_duplicate = cloud.survey()
+        cloud.delete(kind, duplicate["id"])
+        return with_duplicate
 
     cloud.survey = survey_and_sweep
     assert take_up(workspace, second) == "CREATE_COMPLETE"

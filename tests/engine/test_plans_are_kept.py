@@ -2,11 +2,13 @@
 
 import os
 import random
+from copy import deepcopy
 
 import pytest
 
 from hotseat.engine.stacks.check import check
 from hotseat.engine.stacks.submit import apply
+from hotseat.plan.changes import list_changes
 from support.harness import hosts
 from support.stacks import proposal_for, ref, resource, rule, scaling_group, server, stack
 
@@ -101,3 +103,13 @@ def test_a_placed_update_needs_no_second_try_and_keeps_min_in_service(hotseat, w
         assert not check(workspace, built).deviations
         assert not proposal_for(workspace, file).changes
         standing = parts
+
+
+def test_carrying_a_plan_out_leaves_it_as_it_was(hotseat, watched):
+    workspace, _ = watched
+    hotseat.up(stack(kept=server(name="a"), replaced=server(user_data="1"), dropped=server()))
+    file = hotseat.write("main.yaml", stack(kept=server(name="b"), replaced=server(user_data="2")))
+    proposal = proposal_for(workspace, file)
+    records, changes = deepcopy(proposal.plan.state.records), list_changes(proposal.schedule)
+    assert apply(workspace, proposal).status == "UPDATE_COMPLETE"
+    assert (proposal.plan.state.records, list_changes(proposal.schedule)) == (records, changes)

@@ -6,8 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from hotseat.clouds.interface import Kind
-from hotseat.clouds.local.cloud import LocalCloud
+from hotseat.clouds.kinds import Kind
 from support.harness import hosts
 from support.heat_api import VERSION, HeatApi
 from support.keystone import behind_keystone
@@ -305,10 +304,10 @@ def test_drift_is_told_without_the_secret(hotseat):
     assert found({"check": checked, "plan": json.dumps(hotseat.plan(template, *ONE))}) == {}
 
 
-def test_a_guest_that_quotes_a_secret_does_not_give_it_away(hotseat, monkeypatch):
+def test_a_guest_that_quotes_a_secret_does_not_give_it_away(hotseat, intercepts):
     template = stack(vm=server("m1.tiny", user_data=SECRET))
     hotseat.up(taking(template), *ONE)
-    monkeypatch.setattr(LocalCloud, "log", lambda *_: f"+ login {WORD}-one")
+    intercepts["log"] = lambda *_: f"+ login {WORD}-one"
     assert f"+ login {HIDDEN}" in hotseat.run("logs", "main", "vm").stdout
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from support.harness import hosts
 from support.stacks import attr, bring_up, probe, ref, resource, rule, server, stack
 

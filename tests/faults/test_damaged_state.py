@@ -51,7 +51,7 @@ def edited(statement):
         (STORE, halved, "it is damaged: restore it"),
         (STORE, edited("DELETE FROM alembic_version"), "is damaged"),
         (STORE, edited("UPDATE records SET body = '{x'"), "a record in the store is damaged"),
-        (STORE, edited("UPDATE goals SET current = 'sealed:é'"), "or it is damaged"),
+        (STORE, edited("UPDATE goals SET current = 'gcm:é'"), "or it is damaged"),
         (STORE, edited("UPDATE alembic_version SET version_num = '9999'"), "a newer hotseat"),
         (STORE, edited("UPDATE records SET body = json_object('x', 1)"), "a newer hotseat"),
         (CLOUD, edited("PRAGMA user_version = 99"), "a newer hotseat"),
@@ -152,8 +152,8 @@ def test_a_plan_that_cannot_be_saved_whole_leaves_the_earlier_one(hotseat):
         lambda text: text[: len(text) // 2],
         lambda text: "[" * 100_000,
         lambda text: text.replace('"hotseat_plan": 1', '"hotseat_plan": 2'),
-        lambda text: text.replace("sealed:g", "sealed:h"),
-        lambda text: text.replace("sealed:", ""),
+        lambda text: text.replace("gcm:", "gcm:AAAA"),
+        lambda text: text.replace("gcm:", ""),
     ],
 )
 def test_a_damaged_plan_is_refused(hotseat, damage):

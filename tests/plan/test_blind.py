@@ -4,46 +4,41 @@ from dataclasses import replace
 
 import pytest
 
-from hotseat.clouds.interface import Kind
-from hotseat.clouds.local.cloud import LocalCloud
+from hotseat.clouds.kinds import Kind
 from support.harness import hosts
 
 SERVER = {"type": "OS::Nova::Server", "properties": {"flavor": "small", "image": "any"}}
 
 
 class Curtain:
-    def __init__(self, hotseat, monkeypatch):
+    def __init__(self, hotseat, intercepts):
         self._hotseat, self.heeds_hints, self.quotas = hotseat, True, {}
-        survey, lacks, create = LocalCloud.survey, LocalCloud.lacks, LocalCloud.create
 
-        def hidden_survey(cloud):
-            seen = survey(cloud)
+        def hidden_survey(survey):
+            seen = survey()
             zones = sorted({host.zone for host in seen.inventory.hosts})
             listed = {"zone": [{"name": zone} for zone in zones]}
             inventory = replace(seen.inventory, hosts=(), listed=listed, quotas=self.quotas)
             occupants = [replace(one, host=None) for one in seen.occupants]
             return replace(seen, inventory=inventory, occupants=occupants)
 
-        def create_by_scheduler(cloud, kind, spec, token):
+        def create_by_scheduler(create, kind, spec, token):
             assert "host" not in spec
             if kind is Kind.SERVER and not self.heeds_hints:
                 spec = {**spec, "scheduler_hints": {}, "host": "r1h1"}
-            return create(cloud, kind, spec, token)
+            return create(kind, spec, token)
 
-        monkeypatch.setattr(LocalCloud, "survey", hidden_survey)
-        monkeypatch.setattr(LocalCloud, "create", create_by_scheduler)
-        monkeypatch.setattr(
-            LocalCloud, "lacks", lambda c, f: "hosts are hidden" if f == "hosts" else lacks(c, f)
-        )
+        intercepts["survey"], intercepts["create"] = hidden_survey, create_by_scheduler
+        intercepts["lacks"] = lambda lacks, it: "hosts are hidden" if it == "hosts" else lacks(it)
 
     def hosts(self):
         return sorted(server["host"] for server in self._hotseat.objects("server"))
 
 
 @pytest.fixture
-def curtain(hotseat, monkeypatch):
+def curtain(hotseat, intercepts):
     hotseat.cloud(hosts(racks=3, per_rack=2, zones=3))
-    return Curtain(hotseat, monkeypatch)
+    return Curtain(hotseat, intercepts)
 
 
 def group(count, *rules, server=SERVER, name=None):

@@ -1,13 +1,19 @@
 """What each release stored opens whole, and its stacks can be carried on."""
 
+import asyncio
 import json
+import os
 import sqlite3
 import tarfile
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sql
 
+from hotseat.engine.access.tenants import Tenants
+from hotseat.execution.step import EngineStep
+from hotseat.store.database import migrate
 from support.service import serving
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
@@ -26,10 +32,29 @@ def delete_every_stack(hotseat):
         hotseat.json("down", entry["name"], "--yes")
 
 
+def move_to_postgresql(file, url):
+    """As that release would have stored it there: its own schema, and its rows as they are."""
+    source = sql.create_engine(f"sqlite:///{file}")
+    target = sql.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+    with source.connect() as old, target.begin() as new:
+        migrate(new, old.scalar(sql.text("SELECT version_num FROM alembic_version")))
+        schema = sql.MetaData()
+        schema.reflect(new, only=lambda name, _: name != "alembic_version")
+        for name, table in schema.tables.items():
+            new.execute(table.insert(), old.execute(table.select()).mappings().all())
+            if table.autoincrement_column is not None:
+                sequence = sql.func.pg_get_serial_sequence(name, "id")
+                new.execute(sql.select(sql.func.setval(sequence, sql.func.max(table.c.id))))
+    source.dispose()
+    target.dispose()
+    file.unlink()
+
+
 @pytest.fixture(params=ARCHIVES, ids=lambda path: path.name.removesuffix(".tar.xz"))
-def seen(request, hotseat, monkeypatch):
-    monkeypatch.delenv("HOTSEAT_DATABASE_URL", raising=False)
+def seen(request, hotseat):
     unpack(request.param, hotseat.folder)
+    if url := os.environ.get("HOTSEAT_DATABASE_URL"):
+        move_to_postgresql(hotseat.home / "store.sqlite", url)
     yield json.loads((hotseat.folder / "seen.json").read_text())
     # Even reading the home starts its balancer again.
     delete_every_stack(hotseat)
@@ -54,7 +79,7 @@ def test_the_newest_home_has_something_in_every_table(tmp_path):
 def test_everything_reads_as_it_did(hotseat, seen):
     for words, then in seen["commands"]:
         assert as_far_as(then, hotseat.json(*words)) == as_far_as(then, then), words
-    with serving(hotseat.home) as client:
+    with serving(hotseat.home, database_url=os.environ.get("HOTSEAT_DATABASE_URL")) as client:
         for path, then in seen["api"].items():
             assert as_far_as(then, client.ask("GET", path)) == as_far_as(then, then), path
 
@@ -90,3 +115,12 @@ def test_an_operation_that_did_not_record_what_stood_is_not_rolled_back(hotseat,
     assert "did not record what stood" in error["message"]
     assert hotseat.json("cancel", "interrupted", "--no-rollback")["status"] == "UPDATE_FAILED"
     assert hotseat.objects() == before
+
+
+def test_whoever_takes_up_an_interrupted_operation_finishes_it(hotseat, seen, monkeypatch):
+    monkeypatch.setattr(EngineStep, "sleep", lambda step, seconds: asyncio.sleep(0))
+    new, servers = hotseat.ids("interrupted")["vm"], len(hotseat.objects("server"))
+    with hotseat.workspace() as workspace:
+        ended = Tenants(workspace).run(workspace.stack("interrupted").id)
+    assert (ended.status, hotseat.ids("interrupted")["vm"]) == ("UPDATE_COMPLETE", new)
+    assert len(hotseat.objects("server")) == servers - 1

@@ -1,4 +1,4 @@
-"""Every built-in type declares what Heat's own schema for it does."""
+"""Every built-in type's declaration is sound, and says what Heat's own schema for it does."""
 
 import json
 import re
@@ -6,11 +6,12 @@ from functools import cache
 
 import pytest
 
+from hotseat.resources.cloud_resource import CloudResource
 from hotseat.resources.registry import find_type, type_names
 from hotseat.template import constraints
+from hotseat.template.properties import check_properties
+from hotseat.template.schema import LIST, MAP
 from support.shared import SHARED, needs_shared
-
-pytestmark = needs_shared
 
 # By type, the properties that differ on purpose, each with the reason.
 DEPARTURES = {
@@ -89,6 +90,7 @@ def property_differences(ours, heats, path):
         yield from property_differences(ours.items, heats["items"], f"{path}[]")
 
 
+@needs_shared
 @pytest.mark.parametrize("name", type_names())
 def test_a_type_declares_what_heat_does(name):
     ours, heats = find_type(name), heats_types().get(name)
@@ -102,3 +104,29 @@ def test_a_type_declares_what_heat_does(name):
     else:
         assert [one for one in found if "only in Heat" in one or "required is" in one] == []
         assert ours.attributes.keys() | {"show"} >= heats["attributes"].keys()
+
+
+def every_property(properties, path=""):
+    for name, one in properties.items():
+        yield f"{path}{name}", one
+        yield from every_property(one.keys or {}, f"{path}{name}.")
+        yield from every_property({"": one.items} if one.items else {}, f"{path}{name}[]")
+
+
+@pytest.mark.parametrize("name", type_names())
+def test_a_declaration_agrees_with_itself(name):
+    """It needs no reference material, so a plain clone holds a new type to it."""
+    declared = find_type(name)
+    for path, one in every_property(declared.properties):
+        assert not (one.updatable and one.immutable), path
+        assert one.keys is None or one.type == MAP, path
+        assert one.items is None or one.type == LIST, path
+        if one.default is not None and one.keys is None:
+            findings = []
+            check_properties({"it": one}, {"it": one.default}, findings)
+            assert [found.message for found in findings if found.severity == "error"] == [], path
+    for attribute in declared.attributes.values():
+        assert set(attribute.changes_with) <= declared.properties.keys()
+    if isinstance(declared, CloudResource):
+        assert declared.references.keys() <= declared.properties.keys()
+        assert declared.kind.spec.service

@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from hotseat.clouds.interface import HostRefused, Kind
-from hotseat.clouds.local.cloud import LocalCloud
+from hotseat.clouds.interface import HostRefused
+from hotseat.clouds.kinds import Kind
 from hotseat.engine.cloud.migrate import MoveFailed, carry_out, plan_evacuation
 from support.harness import hosts
 from support.placing import (
@@ -174,24 +174,24 @@ def bound_pair(hotseat):
     return hotseat.hosts()
 
 
-def on_migration(monkeypatch, number, happen):
+def on_migration(intercepts, number, happen):
     """Let something happen in place of the cloud's nth migration, which it may go on with."""
-    act, calls = LocalCloud.act, []
+    calls = []
 
-    def intercepted(cloud, kind, *arguments):
+    def intercepted(act, kind, *arguments):
         calls.append(kind is Kind.SERVER)
         if sum(calls) == number:
-            return happen(lambda: act(cloud, kind, *arguments))
-        return act(cloud, kind, *arguments)
+            return happen(lambda: act(kind, *arguments))
+        return act(kind, *arguments)
 
-    monkeypatch.setattr(LocalCloud, "act", intercepted)
+    intercepts["act"] = intercepted
 
 
-def test_a_step_that_a_host_refuses_half_way_is_taken_back(hotseat, bound_pair, monkeypatch):
+def test_a_step_that_a_host_refuses_half_way_is_taken_back(hotseat, bound_pair, intercepts):
     def refuse(migrate):
         raise HostRefused("not today")
 
-    on_migration(monkeypatch, 2, refuse)
+    on_migration(intercepts, 2, refuse)
     failed = hotseat.json("evacuate", bound_pair["a"], "--yes", status=1)
     assert ("not today" in failed["errors"][0]["message"], failed["moved"]) == (True, 0)
     assert (hotseat.hosts(), real_hosts(hotseat)) == (bound_pair, sorted(bound_pair.values()))
@@ -205,14 +205,14 @@ class Killed(BaseException):
 @pytest.mark.parametrize("number", [1, 2])
 @pytest.mark.parametrize("has_moved", [False, True])
 def test_the_same_command_finishes_a_step_that_was_cut_short(
-    hotseat, bound_pair, monkeypatch, number, has_moved
+    hotseat, bound_pair, intercepts, number, has_moved
 ):
     def die(migrate):
         if has_moved:
             migrate()
         raise Killed
 
-    on_migration(monkeypatch, number, die)
+    on_migration(intercepts, number, die)
     with pytest.raises(Killed):
         hotseat.run("evacuate", bound_pair["a"], "--yes")
     hotseat.json("evacuate", bound_pair["a"], "--yes")
@@ -221,7 +221,7 @@ def test_the_same_command_finishes_a_step_that_was_cut_short(
     assert hotseat.json("check", "main")["drift"] == []
 
 
-def test_the_room_that_a_move_needs_is_held_against_other_stacks(hotseat, monkeypatch):
+def test_the_room_that_a_move_needs_is_held_against_other_stacks(hotseat, intercepts):
     hotseat.cloud(hosts(1, 2, vcpus=4))
     hotseat.up(stack(a=server("large")))
 
@@ -229,6 +229,6 @@ def test_the_room_that_a_move_needs_is_held_against_other_stacks(hotseat, monkey
         hotseat.plan(stack(servers("b")), stack="other", status=3)
         migrate()
 
-    on_migration(monkeypatch, 1, compete)
+    on_migration(intercepts, 1, compete)
     assert hotseat.json("evacuate", the_host(hotseat), "--yes")["moved"] == 1
     hotseat.plan(stack(servers("b")), stack="other")

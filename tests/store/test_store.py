@@ -1,5 +1,5 @@
 import sqlite3
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -16,8 +16,8 @@ from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
 from hotseat.store import codec, tables
 from hotseat.store.database import migrate
-from hotseat.store.model import Event, Fenced, Stack, Stale
-from hotseat.store.operation import Scaling
+from hotseat.store.model import Event, Fenced, Options, Stack, Stale
+from hotseat.store.operation import Operation, Scaling
 from hotseat.store.store import JournalBatch, Reservation
 from support.stacks import probe, stack
 
@@ -64,7 +64,7 @@ def test_a_record_comes_back_as_it_was(store, hidden):
     record = Record("token", Address("a/b"), "Type", {"text": "nul \0 \ud800 ☃", "n": 1.0}, "id")
     record.parts, record.needs = {"": Part("server", "token", None, {"a": 1})}, [Address("c")]
     record.verb, record.state, record.hidden = Verb.UPDATE, State.FAILED, hidden
-    store.commit(owner, JournalBatch({"token": codec.record_text(record, store.cipher)}))
+    store.commit(owner, JournalBatch([codec.record_row(record, store.cipher)]))
     assert store.records(owner.id) == [record]
 
 
@@ -79,7 +79,9 @@ def test_a_reason_that_no_text_column_holds_is_stored_without_the_odd_characters
 def test_no_write_needs_the_returning_clause_that_older_sqlites_lack(store):
     sent = []
     event.listen(store.database.engine, "before_cursor_execute", lambda *call: sent.append(call[2]))
-    store.commit(store.take(begun(store).id, "runner"), JournalBatch({"token": "{}"}))
+    store.commit(
+        store.take(begun(store).id, "runner"), JournalBatch([{"token": "token", "body": "{}"}])
+    )
     assert sum(statement.startswith("UPDATE stacks") for statement in sent) == 2
     assert not any("RETURNING" in statement for statement in sent)
 
@@ -94,7 +96,7 @@ def test_a_runner_that_lost_its_turn_writes_nothing(store):
     first = begun(store)
     store.take(first.id, "second")
     with pytest.raises(Fenced):
-        store.commit(first, JournalBatch({"token": "{}"}))
+        store.commit(first, JournalBatch([{"token": "token", "body": "{}"}]))
     assert store.records(first.id) == []
 
 
@@ -156,3 +158,25 @@ def test_a_request_to_cancel_reaches_a_runner_that_has_just_taken_the_operation_
     taken = store.take(queued.id, "a worker")
     store.ask_to_cancel(queued, "stop")
     assert store.commit(taken, JournalBatch()) == "stop"
+
+
+def test_every_field_has_a_stored_form(store):
+    """Each differs from its default here, so one that the codec forgets does not come back."""
+    record = Record(
+        *("token", Address("a/b"), "type", {"p": 1}, "id", {"a": 1}, {"d": 1}),
+        *({"": Part("port", "token", "id", {"s": 1})}, Verb.UPDATE, State.FAILED, "why", {}),
+        *("written", {"m": 1}, [Address("c")], ["p"], ["secret"], "Retain", True, "region"),
+        *("host", "pre-update", True, True, True, "operation", 1.0, 2.0),
+    )
+    blank = Record("", Address(""), "", {})
+    assert all(getattr(record, f.name) != getattr(blank, f.name) for f in fields(Record))
+    owner = begun(store)
+    store.commit(owner, JournalBatch([codec.record_row(record, store.cipher)]))
+    assert store.records_at(owner.id, "a/b") == [record]
+    assert store.records_at(owner.id, "a") == []
+    for shape, stored in ((Goal, codec.GOAL), (Options, codec.OPTIONS)):
+        assert {f.name for f in fields(shape)} == set(stored)
+    last = Operation(Verb.RESTORE, State.FAILED, "a", "b", "id", True, True, "c", True)
+    owner.operation = last.then_scale(Scaling("web", 2, 1.5))
+    store.begin(owner)
+    assert store.stack(owner.id).operation == owner.operation

@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from support import stacks
 from support.stacks import ref
 

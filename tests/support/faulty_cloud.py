@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter
+from typing import ClassVar
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.cloud import LocalCloud
 from hotseat.engine.home import HomeWorkspace
 
@@ -12,7 +13,25 @@ class Crash(Exception):
     """The process has died."""
 
 
-class FaultyCloud(LocalCloud):
+def _intercepted(verb):
+    def call(self, *arguments):
+        real = getattr(super(InterceptedCloud, self), verb)
+        instead = self.intercepts.get(verb)
+        return instead(real, *arguments) if instead else real(*arguments)
+
+    return call
+
+
+class InterceptedCloud(LocalCloud):
+    """`intercepts[verb]` is called in place of that method, with the real one as first argument."""
+
+    intercepts: ClassVar[dict] = {}
+    survey, lacks, log = map(_intercepted, ("survey", "lacks", "log"))
+    find, settle, read, search = map(_intercepted, ("find", "settle", "read", "search"))
+    create, update, act, delete = map(_intercepted, ("create", "update", "act", "delete"))
+
+
+class FaultyCloud(InterceptedCloud):
     """`before` and `after` see each call that changes something, and may raise."""
 
     poll_seconds = 0.001

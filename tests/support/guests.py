@@ -9,7 +9,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.handlers import handler_type
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.engine.home import HomeWorkspace

@@ -11,7 +11,7 @@ from unittest import mock
 
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from support.shared import SHARED
 
 SCRIPT = SHARED / "reference" / "openstack-cloud"

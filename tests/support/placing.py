@@ -1,6 +1,6 @@
 """Templates about placement, written briefly."""
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from support.harness import hosts
 
 

@@ -352,7 +352,7 @@ def stored(home):
         rows = {name: store.execute(f"SELECT * FROM {name}").fetchall() for name in names}
     seen = {
         f"table {name}": re.sub(
-            r"sealed:[\w=-]+", "", repr([v for row in held for v in row if isinstance(v, str)])
+            r"gcm:[\w+/=]+", "", repr([v for row in held for v in row if isinstance(v, str)])
         )
         for name, held in rows.items()
     }

@@ -6,9 +6,9 @@ is written once, and tokens, batching and retries are written once per back end.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any, Protocol, TypeAlias
 
+from hotseat.clouds.kinds import Kind
 from hotseat.inventory.model import Inventory
 from hotseat.placement.model import Amounts
 
@@ -18,60 +18,6 @@ CloudObject: TypeAlias = dict[str, Any]
 
 UNSEEN = "unseen"
 """The only other field of an object that may exist but is not shown to this user. It says why."""
-
-
-class Kind(StrEnum):
-    SERVER = "server"
-    SERVER_GROUP = "server_group"
-    KEYPAIR = "keypair"
-    FLAVOR = "flavor"
-    AGGREGATE = "aggregate"
-    IMAGE = "image"
-    NETWORK = "network"
-    SUBNET = "subnet"
-    PORT = "port"
-    ROUTER = "router"
-    ROUTER_INTERFACE = "router_interface"
-    FLOATING_IP = "floating_ip"
-    SECURITY_GROUP = "security_group"
-    SECURITY_GROUP_RULE = "security_group_rule"
-    TRUNK = "trunk"
-    VOLUME = "volume"
-    VOLUME_ATTACHMENT = "volume_attachment"
-    VOLUME_BACKUP = "volume_backup"
-    VOLUME_SNAPSHOT = "volume_snapshot"
-    VOLUME_TYPE = "volume_type"
-    LOAD_BALANCER = "load_balancer"
-    LISTENER = "listener"
-    POOL = "pool"
-    POOL_MEMBER = "pool_member"
-    HEALTH_MONITOR = "health_monitor"
-    L7_POLICY = "l7_policy"
-    L7_RULE = "l7_rule"
-    ALARM = "alarm"
-
-
-IRREPLACEABLE = frozenset(
-    {
-        *(Kind.VOLUME, Kind.VOLUME_BACKUP, Kind.VOLUME_SNAPSHOT, Kind.IMAGE),
-        *(Kind.FLOATING_IP, Kind.ROUTER, Kind.LOAD_BALANCER),
-    }
-)
-"""These hold data or a public address, which a new one would not have."""
-
-_KNOWN_BY_LOOKS = frozenset(
-    {Kind.KEYPAIR, Kind.AGGREGATE, Kind.ROUTER_INTERFACE, Kind.VOLUME_ATTACHMENT}
-)
-_TOKEN_DISPLACED_BY = {
-    Kind.FLAVOR: "id",
-    Kind.SECURITY_GROUP_RULE: "description",
-    Kind.SERVER_GROUP: "namesakes",
-}
-
-
-def bears_token(kind: Kind, spec: Spec) -> bool:
-    """False where OpenStack has no place for one, so that `find` may give someone else's object."""
-    return kind not in _KNOWN_BY_LOOKS and spec.get(_TOKEN_DISPLACED_BY.get(kind, "")) in (None, "")
 
 
 class CloudError(Exception):

@@ -1,7 +1,6 @@
 """A user's files: read from disk and from URLs within limits, and written for their eyes only."""
 
 import os
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ from hotseat.template import limits
 from hotseat.template.paths import is_url
 
 URL_SECONDS = 20.0
-_CHUNK = 1 << 16
 
 
 def _is_remote(name: str) -> bool:
@@ -59,25 +57,11 @@ def read_inventory_file(file: Path, problems: Problems) -> Inventory:
 
 
 def read_file_or_url(name: str) -> bytes:
-    return fetch_url(name) if _is_remote(name) else read_file(name)
+    if not _is_remote(name):
+        return read_file(name)
+    from hotseat.engine.fetching import fetch
 
-
-def fetch_url(url: str) -> bytes:
-    from http.client import HTTPException
-    from urllib.request import urlopen
-
-    deadline, data = time.monotonic() + URL_SECONDS, bytearray()
-    try:
-        with urlopen(url, timeout=URL_SECONDS) as reply:
-            while len(data) <= limits.FILE_BYTES and (chunk := reply.read1(_CHUNK)):
-                data += chunk
-                if time.monotonic() > deadline:
-                    raise TimeoutError(f"no whole answer in {URL_SECONDS:g} seconds")
-    except (OSError, HTTPException, ValueError) as error:
-        raise OSError(
-            str(error if hasattr(error, "code") else getattr(error, "reason", error))
-        ) from None
-    return _within_limit(bytes(data))
+    return fetch(name, URL_SECONDS, limits.FILE_BYTES)
 
 
 def write_private(file: Path, text: str) -> None:

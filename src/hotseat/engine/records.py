@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from hotseat.diagnostics import InvalidInput, did_you_mean
+from hotseat.engine.workspace import Workspace
 from hotseat.resources.record import Record
 from hotseat.store.model import Stack
 
@@ -19,3 +20,9 @@ def record_at_hook(stack: Stack, records: Sequence[Record], address: str) -> Rec
     """The one that waits there, if any does. It may be one that has been replaced already."""
     waiting = (record for record in records if record.hook and record.address == address)
     return next(waiting, None) or record_at(stack, records, address)
+
+
+def load_record(workspace: Workspace, stack: Stack, address: str) -> Record:
+    """The stack's other records are read only to say which one may have been meant."""
+    there = [r for r in workspace.store.records_at(stack.id, address) if not r.retired]
+    return record_at(stack, there or workspace.store.records(stack.id), address)

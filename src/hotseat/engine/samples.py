@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
+from urllib.parse import urlencode
 
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import CannotProceed, InvalidInput
@@ -107,18 +108,12 @@ def ask_prometheus(url: str, query: str) -> list[Sample]:
 
 
 def _get(url: str, query: str) -> Any:
-    from http.client import HTTPException
-    from urllib.error import HTTPError
-    from urllib.parse import urlencode
-    from urllib.request import urlopen
+    from hotseat.engine.fetching import ErrorReply, fetch
 
     target = f"{url.rstrip('/')}/api/v1/query?{urlencode({'query': query})}"
     try:
-        with urlopen(target, timeout=_QUERY_SECONDS) as answer:
-            return json.loads(answer.read(_MAX_ANSWER_BYTES))
-    except HTTPError as error:
-        with error:
-            said = error.read(300).decode(errors="replace")
-        raise NoAnswer(f"Prometheus refused the query ({error.code}): {said}") from None
-    except (OSError, HTTPException) as error:
+        return json.loads(fetch(target, _QUERY_SECONDS, _MAX_ANSWER_BYTES))
+    except ErrorReply as reply:
+        raise NoAnswer(f"Prometheus refused the query ({reply.status}): {reply.said}") from None
+    except OSError as error:
         raise NoAnswer(f"Prometheus cannot be reached: {error}") from None

@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from hotseat.clouds.interface import Busy, Cloud, CloudError, CloudObject, Kind, NoReply
+from hotseat.clouds.interface import Busy, Cloud, CloudError, CloudObject, NoReply
+from hotseat.clouds.kinds import Kind
 
 T = TypeVar("T")
 BUSY_SECONDS = 600.0

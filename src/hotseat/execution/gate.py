@@ -4,7 +4,8 @@ It lets through what the stack made or took over, and of that only what the acce
 going or what this very operation made. It is shut until an operation opens it.
 """
 
-from hotseat.clouds.interface import IRREPLACEABLE, CloudObject, Kind, Spec, bears_token
+from hotseat.clouds.interface import CloudObject, Spec
+from hotseat.clouds.kinds import IRREPLACEABLE, Kind, bears_token
 from hotseat.execution.cloud_calls import CloudCalls
 from hotseat.plan.consent import Consent
 from hotseat.plan.evaluate.records import type_of

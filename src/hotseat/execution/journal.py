@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.plan.evaluate.secrets import shown_id
 from hotseat.plan.rules.seats import Seat
 from hotseat.resources.record import Record
@@ -103,7 +103,7 @@ class Journal:
     def _take_batch(self) -> JournalBatch:
         cipher = self._store.cipher
         batch = JournalBatch(
-            {token: codec.record_text(record, cipher) for token, record in self._records.items()},
+            [codec.record_row(record, cipher) for record in self._records.values()],
             self._forgotten,
             self._seats,
             self._events,

@@ -7,7 +7,8 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 from weakref import WeakKeyDictionary, proxy
 
-from hotseat.clouds.interface import CloudError, CloudObject, HostRefused, Kind, NoReply
+from hotseat.clouds.interface import CloudError, CloudObject, HostRefused, NoReply
+from hotseat.clouds.kinds import Kind
 from hotseat.execution.run import Run
 from hotseat.execution.step import EngineStep
 from hotseat.plan.graph import Node

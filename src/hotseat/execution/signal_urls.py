@@ -14,6 +14,7 @@ from ipaddress import IPv4Address
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
+from hotseat.atomic_files import creating
 from hotseat.execution.context import Context
 from hotseat.execution.run import Run
 from hotseat.plan.evaluate.records import type_of
@@ -104,12 +105,8 @@ def _port_of(home: Path) -> int:
     """One port for each home, chosen once, so that URLs outlive the command that made them."""
     file = home / "signal-port"
     if not file.exists():
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = home / f"signal-port.{secrets.token_hex(4)}"
-        draft.write_text(str(_free_port()))
-        with suppress(FileExistsError):
-            file.hardlink_to(draft)
-        draft.unlink()
+        with creating(file) as draft:
+            draft.write_text(str(_free_port()))
     port = file.read_bytes().strip()
     if not (port.isdigit() and len(port) <= 5 and 0 < int(port) < 2**16):
         raise ResourceFailed(

@@ -6,16 +6,8 @@ from collections.abc import Callable, Mapping
 from hashlib import blake2b
 from typing import Any
 
-from hotseat.clouds.interface import (
-    UNSEEN,
-    CloudError,
-    CloudObject,
-    Conflict,
-    Kind,
-    NoReply,
-    Spec,
-    bears_token,
-)
+from hotseat.clouds.interface import UNSEEN, CloudError, CloudObject, Conflict, NoReply, Spec
+from hotseat.clouds.kinds import Kind, bears_token
 from hotseat.execution.run import Run
 from hotseat.execution.signal_urls import listen_for, signal_url
 from hotseat.plan.evaluate.containers import physical_name

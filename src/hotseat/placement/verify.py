@@ -63,7 +63,7 @@ class _Judge:
                 self.tenants[rule.name].update(rule.servers)
         self.occupants: dict[Level, dict[str, list[str]]] = {}
         self.used_by_others: dict[Level, set[str | None]] = {}
-        self.strangers: dict[tuple[str, Level, str], list[str]] = {}
+        self.outsiders: dict[tuple[str, Level, str], list[str]] = {}
 
     def overfilled_hosts(self) -> Iterator[Violation]:
         demand = {server.key: server.demand for server in self.problem.servers}
@@ -131,14 +131,14 @@ class _Judge:
         yield from self._outside_any_domain(rule, rule.servers)
         for domain, keys in self._by_domain(rule.level, rule.servers).items():
             kept = f"{rule.level} {domain} is kept for {rule.name}"
-            strangers = self._strangers(rule, domain)
+            outsiders = self._outsiders(rule, domain)
             if liable := [key for key in keys if key in self.liable]:
                 if domain in self._used_by_others(rule.level):
                     yield Violation(f"{kept}, but others use it", rule, liable)
             else:
-                strangers = [key for key in strangers if key in self.liable]
-            if strangers:
-                yield Violation(f"{kept}, but holds {strangers[0]}", rule, [*keys, *strangers])
+                outsiders = [key for key in outsiders if key in self.liable]
+            if outsiders:
+                yield Violation(f"{kept}, but holds {outsiders[0]}", rule, [*keys, *outsiders])
 
     def _allowed(self, rule: Allowed) -> Iterator[Violation]:
         for key in rule.servers:
@@ -180,10 +180,10 @@ class _Judge:
             }
         return self.used_by_others[level]
 
-    def _strangers(self, rule: Exclusive, domain: str) -> list[str]:
+    def _outsiders(self, rule: Exclusive, domain: str) -> list[str]:
         claim = (rule.name, rule.level, domain)
-        if claim not in self.strangers:
+        if claim not in self.outsiders:
             tenants = self.tenants[rule.name]
             occupants = self._occupants(rule.level)[domain]
-            self.strangers[claim] = [key for key in occupants if key not in tenants]
-        return self.strangers[claim]
+            self.outsiders[claim] = [key for key in occupants if key not in tenants]
+        return self.outsiders[claim]

@@ -24,7 +24,7 @@ class Definition:
     inputs: Sequence[Value] = ()
     """The values of the plain parameters that went into it, those of outer templates too."""
     checked: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """By type name: members that are alike share a wish, and are checked once."""
+    """By type name: members that are alike share a definition, and are checked once."""
 
     @property
     def all_secrets(self) -> set[str]:

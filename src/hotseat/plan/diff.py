@@ -1,8 +1,9 @@
-"""Compares what is wished of one resource with what stands, and decides what to do."""
+"""Compares one resource's definition with what stands, and decides what to do."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from hotseat.plan.evaluate.lookups import CONSTRAINT_KINDS, StackLookups
+from hotseat.clouds.kinds import CONSTRAINT_KINDS
+from hotseat.plan.evaluate.lookups import StackLookups
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.graph import Action, Cause, Drift, Node
 from hotseat.resources.base import Effect, Properties, ResourceType, Succession

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from hotseat.address import Address
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Location
 from hotseat.plan.definition import Definition
 from hotseat.resources.base import Effect, ResourceType, Succession

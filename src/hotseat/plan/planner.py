@@ -1,4 +1,4 @@
-"""Makes a plan: the graph, its seats and what is deleted. `schedule` then finds it room."""
+"""Makes a plan: the graph, its seats and what is deleted. `schedule/` then finds it room."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

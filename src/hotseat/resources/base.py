@@ -4,7 +4,8 @@ from collections.abc import Collection, Hashable, Iterable, Mapping
 from enum import IntEnum, StrEnum
 from typing import Any, ClassVar, Protocol, TypeAlias
 
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.inventory.model import Flavor
 from hotseat.resources.record import Record
 from hotseat.resources.seating import GroupSpec, SeatRequest

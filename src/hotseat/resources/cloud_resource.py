@@ -6,7 +6,8 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any, ClassVar
 
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.record import Record
 from hotseat.resources.step import ResourceFailed, Step

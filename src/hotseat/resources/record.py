@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import Any
 
 from hotseat.address import Address
-from hotseat.clouds.interface import IRREPLACEABLE
+from hotseat.clouds.kinds import IRREPLACEABLE
 from hotseat.template.values import Unknown
 
 MAIN = ""
@@ -31,7 +31,6 @@ class Verb(StrEnum):
     SUSPEND = "SUSPEND"
     RESUME = "RESUME"
     CHECK = "CHECK"
-    SIGNAL = "SIGNAL"
     ADOPT = "ADOPT"
     SNAPSHOT = "SNAPSHOT"
     RESTORE = "RESTORE"

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
-from hotseat.clouds.interface import CloudObject, Kind, Spec
+from hotseat.clouds.interface import CloudObject, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.record import MAIN, Record, Verb
 
 

@@ -1,14 +1,15 @@
-"""Stored forms. A field that is absent reads as its default, so fields can be added freely."""
+"""The stored forms, spelt out field by field, so that renaming a field in code changes no row.
+
+A body says its `form`. One that does not was written by 0.1.0, and is form 1.
+"""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import MISSING, asdict, fields
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from operator import attrgetter
 from typing import Any, ParamSpec, TypeVar
 
 from hotseat.address import Address
-from hotseat.clouds.interface import Kind, bears_token
+from hotseat.clouds.kinds import Kind, bears_token
 from hotseat.diagnostics import Location
 from hotseat.placement.model import Level, Origin
 from hotseat.plan.consent import Consent
@@ -25,11 +26,21 @@ T = TypeVar("T")
 
 dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
-_RECORD_DEFAULTS = {
-    field.name: field.default if field.default_factory is MISSING else field.default_factory()
-    for field in fields(Record)
-}
-_record_values = attrgetter(*_RECORD_DEFAULTS)
+FORM = 2
+GOAL = ("template", "files", "environments", "parameters", "inherited", "by_admin")
+OPTIONS = (
+    *("rollback", "timeout_minutes", "assume_signals", "run_servers"),
+    *("objective", "time_limit", "tags"),
+)
+_OPERATION = (
+    *("id", "verb", "state", "failure", "remark"),
+    *("is_undoable", "rolls_back", "rollback_failure", "abandons"),
+)
+_GROUP = (
+    *("id", "project_id", "name", "policy", "level"),
+    *("description", "projects", "stack_id", "by_admin"),
+)
+_RESTRICTION = ("reason", "zone", "extra_specs", "only", "never")
 _STACK_DETAILS = (
     "description",
     "parameters",
@@ -44,6 +55,10 @@ _STACK_COLUMNS = (
     *("created_at", "updated_at", "deleted_at"),
     *("epoch", "revision", "runner", "heartbeat", "cancel"),
 )
+
+
+def fields_of(thing: object, names: Sequence[str]) -> dict[str, Any]:
+    return {name: getattr(thing, name) for name in names}
 
 
 def _reader(read: Callable[P, T]) -> Callable[P, T]:
@@ -67,29 +82,91 @@ def storable(message: str) -> str:
     return message.replace("\0", "").encode(errors="replace").decode()
 
 
-def record_text(record: Record, cipher: Cipher) -> str:
+def _body_of(text: str, cipher: Cipher) -> tuple[int, dict[str, Any]]:
+    body = json.loads(cipher.decrypt(text))
+    if (form := body.pop("form", 1)) > FORM:
+        raise ValueError(f"its form is {form}")
+    return form, body
+
+
+def _refuse_rest(body: Mapping[str, Any]) -> None:
+    if body:
+        raise ValueError(f"it has the unknown field {min(body)!r}")
+
+
+def record_row(record: Record, cipher: Cipher) -> dict[str, str]:
     body = {
-        name: value
-        for (name, default), value in zip(
-            _RECORD_DEFAULTS.items(), _record_values(record), strict=True
-        )
-        if value != default
+        "form": FORM,
+        "token": record.token,
+        "address": record.address,
+        "type": record.type,
+        "properties": record.properties,
+        "verb": record.verb,
+        "state": record.state,
+        "secrets": record.secrets,
+        "attempted": record.attempted,
+        "deletion_policy": record.deletion_policy,
     }
-    if record.parts:
-        body["parts"] = {n: (p.kind, p.token, p.id, p.spec) for n, p in record.parts.items()}
-    body["form"] = 2
-    return cipher.encrypt(dumps(body))
+    unless_empty = {
+        "physical_id": record.physical_id,
+        "attributes": record.attributes,
+        "data": record.data,
+        "parts": {name: (p.kind, p.token, p.id, p.spec) for name, p in record.parts.items()},
+        "reason": record.reason,
+        "written_type": record.written_type,
+        "metadata": record.metadata,
+        "needs": record.needs,
+        "hidden": record.hidden,
+        "external": record.external,
+        "region": record.region,
+        "host": record.host,
+        "hook": record.hook,
+        "retired": record.retired,
+        "released": record.released,
+        "failed_check": record.failed_check,
+        "made_in": record.made_in,
+        "created_at": record.created_at,
+        "updated_at": record.updated_at,
+    }
+    body |= {name: value for name, value in unless_empty.items() if value}
+    return {"token": record.token, "address": record.address, "body": cipher.encrypt(dumps(body))}
 
 
 @_reader
 def record_from(text: str, cipher: Cipher) -> Record:
-    body = json.loads(cipher.decrypt(text))
-    form = body.pop("form", 1)
-    record = Record(**body)
-    record.address, record.needs = Address(record.address), list(map(Address, record.needs))
-    record.verb, record.state = Verb(record.verb), State(record.state)
-    parts: dict[str, Any] = record.parts
-    record.parts = {name: Part(*part) for name, part in parts.items()}
+    form, body = _body_of(text, cipher)
+    take = body.pop
+    record = Record(
+        token=take("token"),
+        address=Address(take("address")),
+        type=take("type"),
+        properties=take("properties"),
+        verb=Verb(take("verb", "CREATE")),
+        state=State(take("state", "IN_PROGRESS")),
+        secrets=take("secrets", None),
+        attempted=take("attempted", None),
+        deletion_policy=take("deletion_policy", "Delete"),
+        physical_id=take("physical_id", None),
+        attributes=take("attributes", {}),
+        data=take("data", {}),
+        parts={name: Part(*part) for name, part in take("parts", {}).items()},
+        reason=take("reason", ""),
+        written_type=take("written_type", ""),
+        metadata=take("metadata", {}),
+        needs=list(map(Address, take("needs", ()))),
+        hidden=take("hidden", []),
+        external=take("external", False),
+        region=take("region", None),
+        host=take("host", None),
+        hook=take("hook", None),
+        retired=take("retired", False),
+        released=take("released", False),
+        failed_check=take("failed_check", False),
+        made_in=take("made_in", ""),
+        created_at=take("created_at", 0.0),
+        updated_at=take("updated_at", None),
+    )
+    _refuse_rest(body)
     if form == 1:
         _upgrade_record(record)
     return record
@@ -109,7 +186,7 @@ def _upgrade_record(record: Record) -> None:
 
 
 def consent_text(consent: Consent) -> str:
-    return dumps({name: sorted(tokens) for name, tokens in asdict(consent).items()})
+    return dumps({n: sorted(getattr(consent, n)) for n in ("delete", "forget", "interrupt")})
 
 
 @_reader
@@ -120,7 +197,11 @@ def consent_from(text: str) -> Consent:
 def stack_row(stack: Stack, cipher: Cipher) -> dict[str, Any]:
     """The status has columns of its own only so that it can be queried."""
     details = {name: getattr(stack, name) for name in _STACK_DETAILS}
-    details |= {"options": asdict(stack.options), "operation": asdict(stack.operation)}
+    details |= {
+        "form": FORM,
+        "options": fields_of(stack.options, OPTIONS),
+        "operation": _operation_body(stack.operation),
+    }
     return {name: getattr(stack, name) for name in _STACK_COLUMNS} | {
         "verb": stack.verb,
         "state": stack.state,
@@ -132,14 +213,22 @@ def stack_row(stack: Stack, cipher: Cipher) -> dict[str, Any]:
 
 @_reader
 def stack_from(row: Mapping[Any, Any], cipher: Cipher) -> Stack:
-    details = json.loads(cipher.decrypt(row["details"]))
+    form, details = _body_of(row["details"], cipher)
     details["options"] = Options(**details["options"])
-    if "operation" in details:
+    if form > 1:
         details["operation"] = _operation_from(**details["operation"])
     else:
         status = row["verb"], row["state"], row["reason"]
         details["operation"] = _operation_behind(*status, details.pop("scaling"))
     return Stack(**{name: row[name] for name in _STACK_COLUMNS}, **details)
+
+
+def _operation_body(operation: Operation) -> dict[str, Any]:
+    scaling, before = operation.scaling, operation.before
+    return fields_of(operation, _OPERATION) | {
+        "scaling": scaling and fields_of(scaling, ("address", "size", "cooldown")),
+        "before": before and _operation_body(before),
+    }
 
 
 def _operation_from(verb: str, state: str, scaling: Any, before: Any, **rest: Any) -> Operation:
@@ -166,17 +255,18 @@ def _operation_behind(verb: str, state: str, reason: str, scaling: Any = None) -
 
 
 def goal_text(goal: Goal, cipher: Cipher) -> str:
-    return cipher.encrypt(dumps({field.name: getattr(goal, field.name) for field in fields(Goal)}))
+    return cipher.encrypt(dumps({"form": FORM, **fields_of(goal, GOAL)}))
 
 
 @_reader
 def goal_from(text: str, cipher: Cipher) -> Goal:
-    return Goal(**json.loads(cipher.decrypt(text)))
+    return Goal(**_body_of(text, cipher)[1])
 
 
 def seat_text(seat: Seat, cipher: Cipher) -> str:
     text = dumps(
         {
+            "form": FORM,
             "address": seat.address,
             "demand": seat.demand,
             "origin": _origin_list(seat.origin),
@@ -185,7 +275,7 @@ def seat_text(seat: Seat, cipher: Cipher) -> str:
             "role": seat.role,
             "hold": (seat.holds_for, seat.step),
             "memberships": [(m.member, *_rule_list(m.group_rule)) for m in seat.memberships],
-            "restrictions": [asdict(restriction) for restriction in seat.restrictions],
+            "restrictions": [fields_of(one, _RESTRICTION) for one in seat.restrictions],
         }
     )
     # Every plan reads all seats, so only those that quote a template are encrypted.
@@ -195,8 +285,9 @@ def seat_text(seat: Seat, cipher: Cipher) -> str:
 
 @_reader
 def seat_from(stack_id: str, token: str, text: str, cipher: Cipher) -> Seat:
-    body = json.loads(cipher.decrypt(text))
-    body = body if "role" in body else body | _role_in(token)
+    form, body = _body_of(text, cipher)
+    if form == 1:
+        body |= _role_in(token)
     return Seat(
         token,
         stack_id,
@@ -261,7 +352,7 @@ def _restriction_from(
 
 def group_row(site: str, group: NamedGroup) -> dict[str, Any]:
     columns = {name: getattr(group, name) for name in ("id", "project_id", "name", "stack_id")}
-    return columns | {"site": site, "body": dumps(asdict(group))}
+    return columns | {"site": site, "body": dumps(fields_of(group, _GROUP))}
 
 
 @_reader

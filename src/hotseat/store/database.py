@@ -3,15 +3,15 @@
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection, Table
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 
+from hotseat.atomic_files import creating
 from hotseat.store import tables
 from hotseat.store.model import StoreError
 
@@ -112,13 +112,13 @@ _versions = Table(
 )
 
 
-def migrate(connection: Connection) -> None:
+def migrate(connection: Connection, revision: str = "head") -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "hotseat.store:migrations")
-    command.upgrade(config, "head")
+    command.upgrade(config, revision)
 
 
 def _explained(error: BaseException | None) -> str:
@@ -129,14 +129,8 @@ def _explained(error: BaseException | None) -> str:
 
 def _make_file(file: Path) -> None:
     """It appears with its header, since SQLite takes a file that was cut to nothing for new."""
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=file.parent) as folder:
-        draft = Path(folder, file.name)
-        draft.touch(0o600)
-        with closing(sqlite3.connect(draft)) as connection:
-            connection.execute("PRAGMA journal_mode=WAL")
-        with suppress(FileExistsError):
-            file.hardlink_to(draft)
+    with creating(file) as draft, closing(sqlite3.connect(draft)) as connection:
+        connection.execute("PRAGMA journal_mode=WAL")
 
 
 def _sqlite(file: Path) -> sql.Engine:

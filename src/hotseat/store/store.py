@@ -62,7 +62,7 @@ class Reservation:
 class JournalBatch:
     """One group commit of a stack's journal, already in stored form."""
 
-    records: dict[str, str] = field(default_factory=dict)
+    records: Sequence[dict[str, str]] = ()
     forgotten: Collection[str] = ()
     seats: Sequence[Seat] = ()
     events: Sequence[Event] = ()
@@ -74,11 +74,11 @@ class Store:
         self.database, self.cipher = database, cipher
 
     def check_key(self) -> None:
-        """With a lost or wrong key, a new stack would be sealed with a second one."""
+        """With a lost or wrong key, a new stack would be encrypted with a second one."""
         newest = sql.select(stacks.c.details).where(stacks.c.live_name.is_not(None))
         with self.database.reading() as connection:
-            sealed = connection.scalar(newest.order_by(stacks.c.created_at.desc()).limit(1))
-        self.cipher.decrypt(sealed or "")
+            details = connection.scalar(newest.order_by(stacks.c.created_at.desc()).limit(1))
+        self.cipher.decrypt(details or "")
 
     def stacks(
         self, *, owner: str | None = None, name: str | None = None, deleted: bool = False
@@ -127,6 +127,15 @@ class Store:
         with self.database.reading() as connection:
             texts = connection.scalars(sql.select(table.c.body).filter_by(stack_id=stack_id)).all()
         return [codec.record_from(text, self.cipher) for text in texts]
+
+    def records_at(self, stack_id: str, address: str) -> list[Record]:
+        """The one that stands there, and those that it has replaced. No other is decrypted."""
+        query = sql.select(records.c.body).filter_by(stack_id=stack_id)
+        query = query.where((records.c.address == address) | records.c.address.is_(None))
+        with self.database.reading() as connection:
+            texts = connection.scalars(query).all() if "\0" not in address else []
+        found = (codec.record_from(text, self.cipher) for text in texts)
+        return [record for record in found if record.address == address]
 
     def record(self, stack_id: str, token: str) -> Record | None:
         query = sql.select(records.c.body).filter_by(stack_id=stack_id, token=token)
@@ -240,8 +249,7 @@ class Store:
         with self.database.writing() as connection:
             changes = bool(batch.records or batch.forgotten or batch.stack)
             cancel = self._fence(connection, stack, changes=changes)
-            rows = [ours | {"token": token, "body": body} for token, body in batch.records.items()]
-            self.database.upsert(connection, records, rows)
+            self.database.upsert(connection, records, [ours | row for row in batch.records])
             self.database.upsert(connection, seats, _seat_rows(stack, batch.seats, self.cipher))
             _delete_tokens(connection, records, stack.id, batch.forgotten)
             _delete_tokens(connection, signals, stack.id, batch.forgotten)
@@ -329,8 +337,9 @@ class Store:
         outputs = self.cipher.encrypt(codec.dumps([stack.outputs, stack.hidden_outputs]))
         connection.execute(operations.insert().values(**row, prior_outputs=outputs))
         if is_undoable:
-            standing = records.select().filter_by(stack_id=stack_id)
-            connection.execute(prior_records.insert().from_select(records.c.keys(), standing))
+            names = prior_records.c.keys()
+            standing = sql.select(*(records.c[name] for name in names)).filter_by(stack_id=stack_id)
+            connection.execute(prior_records.insert().from_select(names, standing))
             ours = goals.update().filter_by(stack_id=stack_id)
             connection.execute(ours.values(fallback=goals.c.current))
 

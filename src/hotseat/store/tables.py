@@ -58,6 +58,7 @@ records = Table(
     Column("stack_id", Text, primary_key=True),
     Column("token", Text, primary_key=True),
     Column("body", Text, nullable=False),
+    Column("address", Text),  # Null in a row that 0.1.0 wrote, until that is next written.
 )
 
 operations = Table(

@@ -38,16 +38,6 @@ _ISO_8601 = re.compile(
     r"(\d{4})(?:-(\d\d?)|(\d\d)(?=\d))?(?:-(\d\d?)|(\d\d))?"
     r"(?:[ T](\d\d)(?::?(\d\d))?(?::?(\d\d?)(?:[.,]\d+)?)?(Z|[-+]\d\d(?::?\d\d)?)?)?"
 )
-_CRON_FIELDS = (
-    (0, 59, ""),
-    (0, 23, ""),
-    (1, 31, ""),
-    (1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"),
-    (0, 7, "sun mon tue wed thu fri sat"),
-    (0, 59, ""),
-    (1970, 2099, ""),
-)
-_CRON_WORDS = "@yearly @annually @monthly @weekly @daily @midnight @hourly"
 
 
 def _is_address(text: str) -> bool:
@@ -102,18 +92,9 @@ def _is_time_zone(text: str) -> bool:
 
 
 def _is_cron(text: str) -> bool:
-    fields = text.lower().split()
-    if not text or text.lower() in _CRON_WORDS.split():
-        return True
-    for field, (low, high, names) in zip(fields, _CRON_FIELDS, strict=False):
-        for part in field.split(","):
-            match = re.fullmatch(r"(?:[*?l]|l?(\w+?)w?(?:-(\w+))?)(?:/0*[1-9]\d*|#[1-5])?", part)
-            if not match:
-                return False
-            for bound in filter(None, match.groups()):
-                if bound not in names.split() and not low <= int(bound) <= high:
-                    return False
-    return 5 <= len(fields) <= len(_CRON_FIELDS)
+    from croniter import croniter
+
+    return not text or bool(croniter.is_valid(text))
 
 
 FORMATS: Mapping[str, tuple[str, Callable[[str], object]]] = {

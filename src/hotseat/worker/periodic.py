@@ -17,7 +17,7 @@ PERIOD_SECONDS = 10
 
 
 def run_periodic_work(tenants: Tenants, dispatcher: Dispatcher) -> None:
-    """One stack's fault stops no other's chores."""
+    """One stack's fault stops the work on no other."""
     for stack in tenants.store.stacks():
         try:
             workspace = tenants.workspace_of(stack, dispatcher)
@@ -25,16 +25,16 @@ def run_periodic_work(tenants: Tenants, dispatcher: Dispatcher) -> None:
             if heal.is_wanted(stack):
                 heal.heal(workspace, workspace.stack(stack.id))
         except (CannotProceed, CloudError, InvalidInput, Refused) as error:
-            note("a chore was not done", logging.WARNING, stack=stack.id, cause=str(error))
+            note("periodic work was not done", logging.WARNING, stack=stack.id, cause=str(error))
         except Exception:  # noqa: BLE001 - the edge of a job
-            log.exception("a chore failed", extra={"fields": {"stack": stack.id}})
+            log.exception("periodic work failed", extra={"fields": {"stack": stack.id}})
 
 
 class PeriodicTimer(threading.Thread):
     """For a lone server, which has no queue to do it."""
 
     def __init__(self, tenants: Tenants, dispatcher: Dispatcher) -> None:
-        super().__init__(name="chores", daemon=True)
+        super().__init__(name="periodic", daemon=True)
         self._tenants, self._dispatcher, self._over = tenants, dispatcher, threading.Event()
 
     def run(self) -> None:

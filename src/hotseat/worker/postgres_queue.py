@@ -21,7 +21,7 @@ from hotseat.worker.periodic import PERIOD_SECONDS, run_periodic_work
 from hotseat.worker.takeover import STALL_SECONDS, Supervisor
 
 # A job whose task name is unknown fails, so these never change.
-RECONCILE, CHORES = "reconcile_v1", "chores_v1"
+RECONCILE, PERIODIC = "reconcile_v1", "chores_v1"
 _SCHEMA_LOCK = 0x6A6F6273
 _PAUSE_SECONDS = 1.0
 
@@ -77,8 +77,8 @@ class PostgresQueue(Queue):
 
         # Without a periodic task, a worker stops watching its own listener.
         @app.periodic(cron=f"* * * * * */{PERIOD_SECONDS}")
-        @app.task(name=CHORES, lock=CHORES, queueing_lock=CHORES)
-        async def chores(timestamp: int) -> None:
+        @app.task(name=PERIODIC, lock=PERIODIC, queueing_lock=PERIODIC)
+        async def periodic_work(timestamp: int) -> None:
             loop = asyncio.get_running_loop()
             await loop.run_in_executor(self._threads, run_periodic_work, self._tenants, self)
 

@@ -40,7 +40,7 @@ class Supervisor:
             worker.join(2 * _LOOK_SECONDS)
 
     def see_through(self, stack_id: str) -> bool:
-        """False if the shift ended first. A runner that is alive is left to finish."""
+        """False if this process is stopping. A runner that is alive is left to finish."""
         while not self.is_over:
             try:
                 stack = self._store.stack(stack_id)

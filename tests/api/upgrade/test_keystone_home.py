@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.handlers import SERVED
 
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.service import OCTAVIA
 from support.balancers import member, octavia, rackspace, ref, resource
 from support.openstack import reference_cloud, reference_environment

@@ -5,7 +5,8 @@ import uuid
 
 import pytest
 
-from hotseat.clouds.interface import Busy, CloudError, HostRefused, Kind
+from hotseat.clouds.interface import Busy, CloudError, HostRefused
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.cloud import LocalCloud
 from hotseat.inventory.builtin import DEFAULT_FLAVORS
 from hotseat.inventory.model import Inventory

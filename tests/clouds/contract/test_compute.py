@@ -2,7 +2,8 @@ import uuid
 
 import pytest
 
-from hotseat.clouds.interface import Conflict, HostRefused, Kind, NotFound
+from hotseat.clouds.interface import Conflict, HostRefused, NotFound
+from hotseat.clouds.kinds import Kind
 
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8g"
 

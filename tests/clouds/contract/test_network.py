@@ -3,7 +3,8 @@ from ipaddress import ip_address, ip_network
 
 import pytest
 
-from hotseat.clouds.interface import Ambiguous, CloudError, Conflict, Kind
+from hotseat.clouds.interface import Ambiguous, CloudError, Conflict
+from hotseat.clouds.kinds import Kind
 
 
 @pytest.mark.parametrize("kind", [Kind.NETWORK, Kind.ROUTER, Kind.SECURITY_GROUP])
@@ -17,13 +18,13 @@ def test_an_object_is_found_by_token_and_name_until_it_is_deleted(cloud, tenant,
     assert tenant.id_of(kind, spec["name"]) == tenant.id_of(kind, made["id"]) == made["id"]
     assert cloud.update(kind, made["id"], {"tags": ["a"]})["tags"] == ["a"]
 
-    twin = tenant.make(kind, **spec)
+    namesake = tenant.make(kind, **spec)
     with pytest.raises(Ambiguous):
         cloud.resolve(kind, spec["name"])
 
     tenant.delete(kind, made)
     cloud.delete(kind, made["id"])
-    assert list(cloud.read(kind, [made["id"], twin["id"]])) == [twin["id"]]
+    assert list(cloud.read(kind, [made["id"], namesake["id"]])) == [namesake["id"]]
 
 
 def test_a_subnet_gets_a_gateway_and_a_pool_and_overlaps_no_sibling(tenant):
@@ -125,3 +126,15 @@ def test_a_trunk_holds_on_to_its_ports(cloud, tenant):
 
     tenant.act(Kind.TRUNK, trunk, "remove_subports", sub_ports=[{"port_id": child["id"]}])
     tenant.delete(Kind.PORT, child)
+
+
+def test_a_plain_kind_is_served_from_its_row_alone(cloud, tenant):
+    kind, token = Kind.ADDRESS_SCOPE, uuid.uuid4().hex
+    spec = {"name": tenant.name(), "ip_version": 6}
+    made = cloud.create(kind, spec, token)
+    tenant.made.append((kind, made))
+    assert [one["id"] for one in cloud.find(kind, spec, token)] == [made["id"]]
+    assert spec.items() <= cloud.settle(kind, spec, made).items()
+    assert tenant.id_of(kind, spec["name"]) == made["id"]
+    assert cloud.update(kind, made["id"], {"name": "other"})["name"] == "other"
+    tenant.delete(kind, made)

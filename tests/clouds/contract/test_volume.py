@@ -1,6 +1,7 @@
 import pytest
 
-from hotseat.clouds.interface import CloudError, Kind
+from hotseat.clouds.interface import CloudError
+from hotseat.clouds.kinds import Kind
 
 
 def test_a_volume_is_renamed_and_grows_but_does_not_shrink(cloud, tenant):

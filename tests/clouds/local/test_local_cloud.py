@@ -10,15 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hotseat.clouds.interface import (
-    Busy,
-    CloudError,
-    Conflict,
-    HostRefused,
-    Kind,
-    NotFound,
-    OverQuota,
-)
+from hotseat.clouds.interface import Busy, CloudError, Conflict, HostRefused, NotFound, OverQuota
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.cloud import LocalCloud
 from hotseat.inventory.builtin import DEFAULT_FLAVORS
 from hotseat.inventory.model import Inventory
@@ -274,7 +267,8 @@ def test_addresses_are_never_shared_and_run_out_only_when_all_are_taken(tmp_path
 
 CHURN = """
 import pathlib, sys
-from hotseat.clouds.interface import HostRefused, Kind
+from hotseat.clouds.interface import HostRefused
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.cloud import LocalCloud
 
 cloud = LocalCloud(pathlib.Path(sys.argv[1]))

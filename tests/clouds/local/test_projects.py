@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from hotseat.clouds.interface import CloudError, Conflict, HostRefused, Kind, NotFound, OverQuota
+from hotseat.clouds.interface import CloudError, Conflict, HostRefused, NotFound, OverQuota
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.cloud import LocalCloud
 from hotseat.clouds.local.handlers import SERVED
 from hotseat.inventory.builtin import DEFAULT_FLAVORS

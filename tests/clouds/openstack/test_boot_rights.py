@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from hotseat.clouds.interface import CloudError, Kind
+from hotseat.clouds.interface import CloudError
+from hotseat.clouds.kinds import Kind
 
 BOOT = "POST /nova/v2.1/servers"
 SPEC = {

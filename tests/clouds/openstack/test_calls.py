@@ -10,11 +10,11 @@ from hotseat.clouds.interface import (
     CloudError,
     Conflict,
     HostRefused,
-    Kind,
     NoReply,
     NotFound,
     OverQuota,
 )
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack import retries
 from hotseat.clouds.openstack.faults import Forbidden, fault
 from support.scripted_openstack import HANG_UP, SILENCE, Reply, not_found

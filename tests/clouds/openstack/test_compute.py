@@ -1,6 +1,7 @@
 import pytest
 
-from hotseat.clouds.interface import CloudError, Kind, NoReply, NotFound
+from hotseat.clouds.interface import CloudError, NoReply, NotFound
+from hotseat.clouds.kinds import Kind
 from support.scripted_openstack import HANG_UP, Reply
 
 BOOT = "POST /nova/v2.1/servers"

@@ -9,7 +9,7 @@ from subprocess import TimeoutExpired
 
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.engine.home import HomeWorkspace
 from hotseat.store.lease import is_running
 from support.openstack import reference_cloud

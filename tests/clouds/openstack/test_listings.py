@@ -2,7 +2,8 @@
 
 import pytest
 
-from hotseat.clouds.interface import Kind, NotFound
+from hotseat.clouds.interface import NotFound
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.service import NEUTRON, NOVA
 from support.openstack import reference_cloud
 

@@ -5,7 +5,8 @@ import uuid
 
 import pytest
 
-from hotseat.clouds.interface import CloudError, Kind, NoReply, NotFound
+from hotseat.clouds.interface import CloudError, NoReply, NotFound
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.service import CINDER, GLANCE, NEUTRON, NOVA, OCTAVIA, PLACEMENT
 from support.openstack import reference_cloud
 from support.scripted_openstack import CATALOGUE, Reply, not_found

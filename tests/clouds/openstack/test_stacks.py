@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from support.shared import SHARED
 
 pytestmark = pytest.mark.system

@@ -76,7 +76,7 @@ def test_a_create_whose_reply_is_lost_makes_one_object(remote, hotseat, neutron,
     assert_it_stands_once_and_goes(hotseat, neutron)
 
 
-def test_a_create_that_takes_effect_late_has_its_twin_swept_up(remote, hotseat, neutron):
+def test_a_create_that_takes_effect_late_has_its_duplicate_swept_up(remote, hotseat, neutron):
     def both(request):
         neutron.create(request)
         return neutron.create(request)

@@ -1,12 +1,13 @@
 """Where the cloud has Aodh, an alarm is Aodh's. This one is scripted, beside the embedded cloud."""
 
 import json
+from functools import partial
 
 import pytest
 
-from hotseat.clouds.interface import Kind
-from hotseat.clouds.local.cloud import LocalCloud
+from hotseat.clouds.kinds import Kind
 from support.alarms import STACK_ID, alarm, scaled_by, size, warnings
+from support.faulty_cloud import InterceptedCloud
 from support.guests import call
 from support.scripted_openstack import HANG_UP, Reply, not_found
 from support.service import eventually, serving
@@ -18,7 +19,7 @@ ALL, ONE = "/aodh/v2/alarms", "/aodh/v2/alarms/a1"
 
 
 @pytest.fixture
-def aodh(remote, monkeypatch):
+def aodh(remote, monkeypatch, intercepts):
     """The alarm that it holds, which is empty if there is none."""
     held, openstack = {}, remote.cloud()
 
@@ -32,19 +33,12 @@ def aodh(remote, monkeypatch):
     remote.on(f"GET {ONE}", lambda request: held or not_found(request))
     remote.on(f"GET {ALL}", lambda request: [held] if held else [])
 
-    def divert(verb):
-        own = getattr(LocalCloud, verb)
-
-        def diverted(cloud, kind, *rest):
-            if kind == Kind.ALARM:
-                return getattr(openstack, verb)(kind, *rest)
-            return own(cloud, kind, *rest)
-
-        monkeypatch.setattr(LocalCloud, verb, diverted)
+    def divert(verb, own, kind, *rest):
+        return (getattr(openstack, verb) if kind == Kind.ALARM else own)(kind, *rest)
 
     for verb in ("lacks", "create", "find", "settle", "read", "update", "delete"):
-        divert(verb)
-    monkeypatch.setattr(LocalCloud, "borrows_a_field", {Kind.ALARM})
+        intercepts[verb] = partial(divert, verb)
+    monkeypatch.setattr(InterceptedCloud, "borrows_a_field", {Kind.ALARM})
     return held
 
 

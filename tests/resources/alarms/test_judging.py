@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hotseat.resources.alarms.cron import Cron
+from hotseat.resources.alarms.cron import check_cron, fires
 from hotseat.resources.alarms.samples import AlarmState, Sample, Threshold
 from hotseat.resources.alarms.selection import facts_of, filter_of
 
@@ -32,7 +32,7 @@ def test_a_search_selects_servers_as_gnocchi_does(search, selected):
 
 
 @pytest.mark.parametrize(
-    ("text", "fires"),
+    ("text", "is_named"),
     [
         ("30 9 * * *", True),
         ("*/15 8-17 * jan-mar mon-fri", True),
@@ -40,14 +40,15 @@ def test_a_search_selects_servers_as_gnocchi_does(search, selected):
         ("30 9 1 * *", False),
         ("30 9 * * 0,7", False),
         ("@hourly", False),
+        ("30 9 30 2 *", False),
     ],
 )
-def test_cron_names_half_past_nine_on_monday_the_fifth_of_january(text, fires):
+def test_cron_names_half_past_nine_on_monday_the_fifth_of_january(text, is_named):
     at = datetime(2026, 1, 5, 9, 30, tzinfo=UTC).timestamp()
-    assert Cron.parse(text).fires(at - 60, at, UTC) is fires
+    assert fires(text, at - 60, at, UTC) is is_named
 
 
-@pytest.mark.parametrize("text", ["* * * *", "60 * * * *", "5-1 * * * *", "*/0 * * * *"])
+@pytest.mark.parametrize("text", ["* * * *", "60 * * * *", "a * * * *", "*/0 * * * *"])
 def test_a_bad_cron_expression_is_refused(text):
-    with pytest.raises(ValueError, match=r"five fields|no value, range or step"):
-        Cron.parse(text)
+    with pytest.raises(ValueError, match=r"five fields|not acceptable"):
+        check_cron(text)

@@ -4,8 +4,7 @@ import shutil
 
 import pytest
 
-from hotseat.clouds.interface import Kind
-from hotseat.clouds.local.cloud import LocalCloud
+from hotseat.clouds.kinds import Kind
 from hotseat.engine.signals import alarms
 from support import balancers
 from support.alarms import STACK_ID, alarm, push, scaled_by, size, warnings
@@ -193,18 +192,18 @@ def test_a_prometheus_alarm_fires_when_all_series_cross_and_tells_of_faults(
 @pytest.mark.system
 class TestMemberHealth:
     @pytest.fixture
-    def failing(self, hotseat, monkeypatch):
+    def failing(self, hotseat, intercepts):
         """The ids of the pool members that fail their health check."""
-        ids, read = set(), LocalCloud.read
+        ids = set()
 
-        def read_with_faults(cloud, kind, wanted):
-            found = read(cloud, kind, wanted)
+        def read_with_faults(read, kind, wanted):
+            found = read(kind, wanted)
             for pool in found.values() if kind is Kind.POOL else ():
                 for member in (member for member in pool["members"] if member["id"] in ids):
                     member["operating_status"] = "ERROR"
             return found
 
-        monkeypatch.setattr(LocalCloud, "read", read_with_faults)
+        intercepts["read"] = read_with_faults
         yield ids
         # A proxy leaves when its home is deleted.
         shutil.rmtree(hotseat.home, ignore_errors=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from support.cloud_stacks import (
     behind,
     failing_after,

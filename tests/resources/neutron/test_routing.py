@@ -1,6 +1,6 @@
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from support.cloud_stacks import behind, lan, resource, routed_lan, seen, settles, stack
 from support.stacks import ref
 

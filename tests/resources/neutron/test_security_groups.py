@@ -1,7 +1,6 @@
 import pytest
 
-from hotseat.clouds.interface import Kind
-from hotseat.clouds.local.cloud import LocalCloud
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.security import SecurityGroups
 from hotseat.engine.stacks.edit import edit
 from hotseat.resources.neutron.security_groups import _meaning
@@ -47,7 +46,7 @@ def test_an_egress_rule_replaces_the_open_ones_until_it_is_removed(hotseat):
 
 class TestWhereTheOperatorChangedTheDefaults:
     @pytest.fixture(params=[[], [("egress", "tcp"), ("ingress", "icmp")]], ids=["none", "narrow"])
-    def defaults(self, request, monkeypatch):
+    def defaults(self, request, monkeypatch, intercepts):
         def furnish(handler, body):
             for direction, protocol in request.param:
                 rule = {
@@ -58,7 +57,7 @@ class TestWhereTheOperatorChangedTheDefaults:
                 handler.ledger.make(Kind.SECURITY_GROUP_RULE, rule)
 
         monkeypatch.setattr(SecurityGroups, "furnish", furnish)
-        monkeypatch.setattr(LocalCloud, "lacks", lambda _, name: "no" if "egress" in name else None)
+        intercepts["lacks"] = lambda _, name: "no" if "egress" in name else None
         return request.param
 
     @pytest.mark.parametrize("first", [0, 1])

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import pytest
 
-from hotseat.clouds.interface import CloudError, HostRefused, Kind, NoReply
-from hotseat.clouds.local.cloud import LocalCloud
+from hotseat.clouds.interface import CloudError, HostRefused, NoReply
+from hotseat.clouds.kinds import Kind
 from hotseat.engine.stacks.actions import perform
 from hotseat.resources.record import Verb
 from support.cloud_stacks import behind, failing_after, found, lan, resource, server, settles, stack
@@ -25,21 +25,17 @@ def template(*networks, release=1, **more):
 
 
 @pytest.fixture
-def boots(monkeypatch):
+def boots(intercepts):
     """The `networks` of each boot, on an embedded cloud that acts as if it had a service user."""
-    asked, create, lacks, search = [], LocalCloud.create, LocalCloud.lacks, LocalCloud.search
+    asked = []
 
-    def noting(cloud, kind, spec, token):
+    def noting(create, kind, spec, token):
         asked.extend([spec.get("networks")] * (kind is Kind.SERVER))
-        return create(cloud, kind, spec, token)
+        return create(kind, spec, token)
 
-    monkeypatch.setattr(LocalCloud, "create", noting)
-    monkeypatch.setattr(
-        LocalCloud, "lacks", lambda c, f: "no" if f == "ports-by-nova" else lacks(c, f)
-    )
-    monkeypatch.setattr(
-        LocalCloud, "search", lambda c, k, f: search(c, k, {} if "usable" in f else f)
-    )
+    intercepts["create"] = noting
+    intercepts["lacks"] = lambda lacks, it: "no" if it == "ports-by-nova" else lacks(it)
+    intercepts["search"] = lambda search, kind, by: search(kind, {} if "usable" in by else by)
     return asked
 
 

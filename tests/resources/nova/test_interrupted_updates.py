@@ -5,7 +5,6 @@ from itertools import count
 import pytest
 
 from hotseat.clouds.interface import CloudError, NoReply
-from hotseat.clouds.local.cloud import LocalCloud
 from support.cloud_stacks import found, lan, resource, server, stack
 from support.harness import hosts
 from support.stacks import ref
@@ -32,35 +31,36 @@ def ports(hotseat):
 
 
 @pytest.mark.parametrize("goal", [1, 2])
-def test_the_ports_end_as_if_nothing_had_gone_wrong(hotseat, monkeypatch, goal):
+def test_the_ports_end_as_if_nothing_had_gone_wrong(hotseat, intercepts, goal):
     hotseat.up(version(goal))
-    wanted, act = ports(hotseat), LocalCloud.act
+    wanted = ports(hotseat)
     for last in count(1):
         hotseat.up(version(1))
 
         calls = count(1)
 
-        def act_then_fail(*arguments, calls=calls, last=last):
+        def act_then_fail(act, *arguments, calls=calls, last=last):
             act(*arguments)
             if next(calls) == last:
                 raise CloudError("cut off")
 
-        with monkeypatch.context() as patch:
-            patch.setattr(LocalCloud, "act", act_then_fail)
-            if hotseat.run("up", hotseat.write("main.yaml", version(2))).status == 0:
-                break
+        intercepts["act"] = act_then_fail
+        status = hotseat.run("up", hotseat.write("main.yaml", version(2))).status
+        intercepts.clear()
+        if status == 0:
+            break
         hotseat.up(version(goal))
         assert ports(hotseat) == wanted, f"after call {last}"
     assert last == 7
 
 
 @pytest.mark.parametrize("arrives", [True, False])
-def test_an_action_whose_reply_is_lost_is_done_exactly_once(hotseat, monkeypatch, arrives):
-    act, asked, done = LocalCloud.act, set(), []
+def test_an_action_whose_reply_is_lost_is_done_exactly_once(hotseat, intercepts, arrives):
+    asked, done = set(), []
 
-    def lose_each_first_reply(cloud, kind, server_id, action, arguments):
+    def lose_each_first_reply(act, kind, server_id, action, arguments):
         if arrives or action in asked:
-            act(cloud, kind, server_id, action, arguments)
+            act(kind, server_id, action, arguments)
             done.append(action)
         if action not in asked:
             asked.add(action)
@@ -68,7 +68,7 @@ def test_an_action_whose_reply_is_lost_is_done_exactly_once(hotseat, monkeypatch
 
     hotseat.cloud(hosts(1, 2))
     hotseat.up(stack({"vm": server(flavor="small")}))
-    monkeypatch.setattr(LocalCloud, "act", lose_each_first_reply)
+    intercepts["act"] = lose_each_first_reply
     hotseat.up(stack({"vm": server(flavor="medium", image="other")}))
     hotseat.json("evacuate", hotseat.hosts()["vm"], "--yes")
     hotseat.json("suspend", "main")
@@ -76,10 +76,10 @@ def test_an_action_whose_reply_is_lost_is_done_exactly_once(hotseat, monkeypatch
     assert done == ["resize", "confirmResize", "rebuild", "migrate", "suspend", "resume"]
 
 
-def test_an_action_that_never_gets_a_reply_fails_the_operation(hotseat, monkeypatch):
+def test_an_action_that_never_gets_a_reply_fails_the_operation(hotseat, intercepts):
     def stay_silent(*arguments):
         raise NoReply("it timed out")
 
     hotseat.up(stack({"vm": server()}))
-    monkeypatch.setattr(LocalCloud, "act", stay_silent)
+    intercepts["act"] = stay_silent
     assert hotseat.json("suspend", "main", status=1)["status_reason"] == "vm: it timed out"

@@ -4,29 +4,28 @@ from email import message_from_string
 
 import pytest
 
-from hotseat.clouds.interface import Kind
-from hotseat.clouds.local.cloud import LocalCloud
+from hotseat.clouds.kinds import Kind
 from support.cloud_stacks import behind, found, resource, seen, server, settles, stack
 from support.harness import hosts
 from support.stacks import attr, ref
 
 
 @pytest.fixture
-def calls(monkeypatch):
+def calls(intercepts):
     """What the cloud is asked to do to servers: each boot's spec, and each action."""
-    asked, create, act = [], LocalCloud.create, LocalCloud.act
+    asked = []
 
-    def note_create(cloud, kind, spec, token):
+    def note_create(create, kind, spec, token):
         if kind is Kind.SERVER:
             asked.append(("boot", spec))
-        return create(cloud, kind, spec, token)
+        return create(kind, spec, token)
 
-    def note_act(cloud, kind, object_id, action, arguments):
+    def note_act(act, kind, object_id, action, arguments):
         asked.append((action, arguments))
-        return act(cloud, kind, object_id, action, arguments)
+        return act(kind, object_id, action, arguments)
 
-    monkeypatch.setattr(LocalCloud, "create", note_create)
-    monkeypatch.setattr(LocalCloud, "act", note_act)
+    intercepts["create"] = note_create
+    intercepts["act"] = note_act
     return asked
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.engine.signals import alarms
 from support.alarms import size
 from support.balancers import rackspace

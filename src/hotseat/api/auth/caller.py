@@ -1,16 +1,15 @@
 """Who is asking, and how that is found out."""
 
 import hmac
-import os
 import secrets
-import tempfile
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from hotseat.api.errors import Forbidden, Unauthorized
+from hotseat.atomic_files import creating
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import CannotProceed
 from hotseat.store.model import LOCAL, Stack
@@ -69,11 +68,8 @@ class OwnToken:
 def own_token(file: Path) -> str:
     """The token in the file, which is made, for its owner alone to read, if there is none."""
     if not file.exists():
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft:
-            print(secrets.token_urlsafe(32), file=draft, flush=True)
-            with suppress(FileExistsError):
-                os.link(draft.name, file)
+        with creating(file) as draft:
+            draft.write_text(f"{secrets.token_urlsafe(32)}\n")
     if not (token := file.read_text(errors="replace").strip()):
         raise CannotProceed(f"{file} is empty; delete it, and a new token is made")
     return token

@@ -12,7 +12,7 @@ from hotseat.api.heat.masking import secrets_in, without_secrets
 from hotseat.api.heat.paths import accepted, on_stack, whole
 from hotseat.api.heat.stack_writes import plan, updatable
 from hotseat.api.http.request import Call
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.engine.stacks.snapshots import Snapshot, Snapshots
 from hotseat.engine.views.scopes import ScopeView, resource_type_named
 from hotseat.engine.views.stack import timestamp

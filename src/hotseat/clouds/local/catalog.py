@@ -1,6 +1,7 @@
 """The compute kinds that are little more than an entry: flavors, key pairs, groups and the like."""
 
-from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, NotFound, Spec
+from hotseat.clouds.interface import CloudError, CloudObject, Conflict, NotFound, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.ledger import Handler
 from hotseat.inventory.model import assumed_flavor

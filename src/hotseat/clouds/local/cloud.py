@@ -12,10 +12,10 @@ from hotseat.clouds.interface import (
     CloudObject,
     CloudUsage,
     Conflict,
-    Kind,
     Occupant,
     Spec,
 )
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import OPERATOR, Body, quota_scope
 from hotseat.clouds.local.database import MadeBy
 from hotseat.clouds.local.guest import sandbox

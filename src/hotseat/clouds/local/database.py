@@ -1,12 +1,12 @@
 """The embedded cloud's file, shared by any number of processes that may die at any moment."""
 
-import os
 import sqlite3
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import TypeAlias
 
+from hotseat.atomic_files import creating
 from hotseat.clouds.interface import CloudError
 from hotseat.clouds.local.upgrade import assign_projects
 
@@ -83,21 +83,13 @@ class Database:
         self._file = self._blank = None
 
     def _create(self) -> None:
-        """Link a finished file into place, so that nobody ever opens one without its tables."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        draft = self.path.with_name(f"{FILE_NAME}.{os.urandom(6).hex()}")
-        draft.touch(0o600)  # It will hold user_data.
-        try:
-            with closing(_connect(draft)) as connection:
-                # A call changes a few bytes on each of many pages, and writes them whole.
-                connection.execute("PRAGMA page_size = 2048")
-                connection.executescript(
-                    f"PRAGMA synchronous = OFF; BEGIN; {_SCHEMA} COMMIT; PRAGMA journal_mode = WAL"
-                )
-            with suppress(FileExistsError):
-                self.path.hardlink_to(draft)
-        finally:
-            draft.unlink()
+        """So that nobody ever opens a file without its tables."""
+        with creating(self.path) as draft, closing(_connect(draft)) as connection:
+            # A call changes a few bytes on each of many pages, and writes them whole.
+            connection.execute("PRAGMA page_size = 2048")
+            connection.executescript(
+                f"PRAGMA synchronous = OFF; BEGIN; {_SCHEMA} COMMIT; PRAGMA journal_mode = WAL"
+            )
 
 
 def _format_of(connection: sqlite3.Connection) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body
 from hotseat.inventory.matching import hosts_for_flavor, hosts_in_zone
 from hotseat.inventory.model import Aggregate, Flavor, Inventory

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
 
-from hotseat.clouds.interface import CloudError, Kind
+from hotseat.clouds.interface import CloudError
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body
 from hotseat.clouds.local.ledger import Ledger
 

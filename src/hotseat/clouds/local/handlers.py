@@ -2,7 +2,9 @@
 
 from importlib import import_module
 
-from hotseat.clouds.interface import CloudError, Kind
+from hotseat.clouds.interface import CloudError, Spec
+from hotseat.clouds.kinds import Kind
+from hotseat.clouds.local.bodies import Body
 from hotseat.clouds.local.ledger import Handler
 
 _MODULES = {
@@ -31,12 +33,31 @@ _MODULES = {
     ),
 }
 _MODULE_OF = {kind: module for module, kinds in _MODULES.items() for kind in kinds}
-SERVED = frozenset(_MODULE_OF)
+SERVED = frozenset(kind for kind in Kind if kind in _MODULE_OF or kind.spec.is_plain)
+
+
+class Plain(Handler):
+    """Keeps the fields that it is given, once the objects that they name are known to exist."""
+
+    def build(self, object_id: str, spec: Spec) -> Body:
+        self._need_references(spec)
+        return super().build(object_id, spec)
+
+    def change(self, body: Body, changes: Spec) -> None:
+        self._need_references(changes)
+        super().change(body, changes)
+
+    def _need_references(self, fields: Spec) -> None:
+        for name, kind in self.kind.spec.references.items():
+            if fields.get(name):
+                self.ledger.need(Kind(kind), fields[name])
 
 
 def handler_type(kind: Kind) -> type[Handler]:
     if kind not in SERVED:
         raise CloudError(f"the embedded cloud has no {kind} service")
+    if kind.spec.is_plain:
+        return type(kind.name, (Plain,), {"kind": kind, "linked": tuple(kind.spec.references)})
     handlers: dict[Kind, type[Handler]] = import_module(
         f"{__package__}.{_MODULE_OF[kind]}"
     ).HANDLERS

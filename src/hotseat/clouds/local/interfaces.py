@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hotseat.clouds.interface import CloudError, Conflict, Kind, Spec
+from hotseat.clouds.interface import CloudError, Conflict, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.ledger import Ledger
 

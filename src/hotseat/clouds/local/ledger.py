@@ -21,11 +21,11 @@ from hotseat.clouds.interface import (
     CloudError,
     CloudObject,
     Conflict,
-    Kind,
     NotFound,
     OverQuota,
     Spec,
 )
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import LISTED, OPERATOR, QUOTA, Body, is_listed, label, quota_scope
 from hotseat.clouds.local.database import Database, MadeBy
 from hotseat.clouds.local.estate import Estate
@@ -394,6 +394,8 @@ class Ledger:
     def delete(self, kind: Kind, object_id: str) -> None:
         if body := self.stored(kind, object_id):
             self.require_own(kind, body)
+            for user in (user for user in Kind if kind in user.spec.references.values()):
+                self.handler(kind).refuse_if_used(body, user)
             self.handler(kind).remove(body)
             self.erase(kind, body)
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from hotseat.clouds.interface import Conflict, Kind
+from hotseat.clouds.interface import Conflict
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.handlers import SERVED
 from hotseat.clouds.local.ledger import Ledger

@@ -5,7 +5,8 @@ from itertools import pairwise
 from typing import ClassVar
 from zlib import crc32
 
-from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, Spec
+from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.addresses import parse_address, parse_block, pools_of
 from hotseat.clouds.local.bodies import OPERATOR, Body, is_listed, label
 from hotseat.clouds.local.ledger import Handler, Ledger

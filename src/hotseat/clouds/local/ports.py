@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, NotFound, Spec
+from hotseat.clouds.interface import CloudError, CloudObject, Conflict, NotFound, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.addresses import allocate, claim, holding, is_held, parse_address
 from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.interfaces import ASSUMED_NETWORK

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from zlib import crc32
 
-from hotseat.clouds.interface import CloudError, Conflict, Kind, NotFound, Spec
+from hotseat.clouds.interface import CloudError, Conflict, NotFound, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.addresses import allocate, claim, holding, parse_address, parse_block
 from hotseat.clouds.local.bodies import Body, is_listed, label
 from hotseat.clouds.local.interfaces import unplug

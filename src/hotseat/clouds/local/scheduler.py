@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Collection
 
-from hotseat.clouds.interface import CloudError, HostRefused, Kind
+from hotseat.clouds.interface import CloudError, HostRefused
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.inventory.model import Flavor

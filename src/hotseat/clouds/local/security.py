@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, Spec
+from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.addresses import parse_block
 from hotseat.clouds.local.bodies import Body
 from hotseat.clouds.local.networks import NeutronHandler

@@ -9,10 +9,10 @@ from hotseat.clouds.interface import (
     CloudObject,
     Conflict,
     HostRefused,
-    Kind,
     OverQuota,
     Spec,
 )
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import LOST_HOST, QUOTA, Body, label
 from hotseat.clouds.local.estate import flavor_of
 from hotseat.clouds.local.guest import mend_guest, sandbox, start_guest, stop_guest

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from itertools import product
 from string import ascii_lowercase
 
-from hotseat.clouds.interface import Busy, CloudError, CloudObject, Conflict, Kind, Spec
+from hotseat.clouds.interface import Busy, CloudError, CloudObject, Conflict, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import QUOTA, Body, label
 from hotseat.clouds.local.ledger import Handler
 

@@ -1,14 +1,13 @@
 """Aodh's alarms. Their fields are passed on as they are, and have no envelope."""
 
-from hotseat.clouds.interface import CloudObject, Kind, Spec
-from hotseat.clouds.openstack.collection import Described
-from hotseat.clouds.openstack.service import AODH, Query
+from hotseat.clouds.interface import CloudObject, Spec
+from hotseat.clouds.kinds import Kind
+from hotseat.clouds.openstack.collection import Borrowing
+from hotseat.clouds.openstack.service import Query
 
 
-class Alarms(Described):
+class Alarms(Borrowing):
     kind = Kind.ALARM
-    api = AODH
-    root = "/alarms"
 
     def update(self, object_id: str, changes: Spec) -> CloudObject:
         """Aodh takes only whole alarms."""

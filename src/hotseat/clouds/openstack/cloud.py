@@ -10,10 +10,11 @@ from keystoneauth1.exceptions import ClientException
 from keystoneauth1.session import Session, TCPKeepAliveAdapter
 from yaml import YAMLError
 
-from hotseat.clouds.interface import Busy, CloudError, CloudObject, CloudUsage, Kind, NotFound, Spec
+from hotseat.clouds.interface import Busy, CloudError, CloudObject, CloudUsage, NotFound, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack import alarms, compute, network, octavia, servers, volume
 from hotseat.clouds.openstack.account import Account
-from hotseat.clouds.openstack.collection import Collection
+from hotseat.clouds.openstack.collection import Borrowing, Collection
 from hotseat.clouds.openstack.faults import Forbidden
 from hotseat.clouds.openstack.octavia.piece import Piece
 from hotseat.clouds.openstack.service import CINDER, HEAT, NEUTRON, NOVA, PLACEMENT, path
@@ -26,7 +27,14 @@ if TYPE_CHECKING:
 
 FROM_ENVIRONMENT = "openstack"
 
+
+def _plain(plain_kind: Kind) -> type[Collection]:
+    base = network.NeutronCollection if plain_kind.spec.service == "neutron" else Borrowing
+    return type(plain_kind.name, (base,), {"kind": plain_kind})
+
+
 COLLECTIONS: list[type[Collection]] = [
+    *(_plain(kind) for kind in Kind if kind.spec.is_plain),
     compute.ServerGroups,
     compute.KeyPairs,
     compute.Flavors,

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar, TypeVar
 
-from hotseat.clouds.interface import Ambiguous, CloudError, CloudObject, Kind, NotFound, Spec
+from hotseat.clouds.interface import Ambiguous, CloudError, CloudObject, NotFound, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
-from hotseat.clouds.openstack.service import Api, Query, path
+from hotseat.clouds.openstack.service import APIS, Api, Query, path
 
 FEW = 3
 """Up to this many objects are read one by one: a listing may hold the whole project."""
@@ -35,7 +36,7 @@ def oldest_first(raw: list[CloudObject]) -> list[CloudObject]:
 
 
 class Collection:
-    """A subclass names its paths and envelopes, and says how its objects carry a token.
+    """A subclass names its kind, and says where the service departs from the usual ways.
 
     A "raw" object is as the service sent it; `view` makes it what the interface promises.
     """
@@ -44,11 +45,17 @@ class Collection:
     api: ClassVar[Api]
     root: ClassVar[str]
     one: ClassVar[str]
-    """The envelope of one object; that of a listing is its plural."""
+    many: ClassVar[str]
     details: ClassVar[str] = ""
     """What is added to `root` to list whole objects."""
     filters: ClassVar[Ids[str] | None] = ()
     """The fields that the service can filter a listing by; None for all."""
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            spec = cls.kind.spec
+            cls.api, cls.root = APIS[spec.service], spec.path
+            cls.one, cls.many = spec.envelope, spec.plural or f"{spec.envelope}s"
 
     @property
     def settles(self) -> bool:
@@ -62,10 +69,6 @@ class Collection:
         self.service = account.service(self.api)
         self.deleted: set[str] = set()
         """The ids whose deletion the service has accepted."""
-
-    @property
-    def many(self) -> str:
-        return f"{self.one}s"
 
     @property
     def noun(self) -> str:
@@ -173,23 +176,27 @@ class Collection:
         return matches[0]
 
 
-class Described(Collection):
-    """The token borrows the description. It stays there if the user gave none, to save a call."""
+class Borrowing(Collection):
+    """The token borrows a text field. It stays there if the user gave none, to save a call."""
+
+    @property
+    def _field(self) -> str:
+        return str(self.kind.spec.token_in)
 
     def create(self, spec: Spec, token: str) -> CloudObject:
-        return self.view(self.post({**spec, "description": MARK + token}))
+        return self.view(self.post({**spec, self._field: MARK + token}))
 
     def find(self, spec: Spec, token: str) -> list[CloudObject]:
-        query = {"description": MARK + token} if self.filters is None else {}
-        marked = [raw for raw in self.listing(query) if raw.get("description") == MARK + token]
+        query = {self._field: MARK + token} if self.filters is None else {}
+        marked = [raw for raw in self.listing(query) if raw.get(self._field) == MARK + token]
         return list(map(self.view, oldest_first(marked)))
 
     def settle(self, spec: Spec, made: CloudObject) -> CloudObject:
-        wanted = spec.get("description")
-        if not wanted or made.get("description") == wanted:
+        wanted = spec.get(self._field)
+        if not wanted or made.get(self._field) == wanted:
             return made
-        return self.update(made["id"], {"description": wanted})
+        return self.update(made["id"], {self._field: wanted})
 
     def view(self, raw: CloudObject) -> CloudObject:
-        borrowed = (raw.get("description") or "").startswith(MARK)
-        return super().view(raw) | ({"description": ""} if borrowed else {})
+        borrowed = (raw.get(self._field) or "").startswith(MARK)
+        return super().view(raw) | ({self._field: ""} if borrowed else {})

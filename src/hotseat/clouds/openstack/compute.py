@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from hotseat.clouds.interface import UNSEEN, CloudObject, Conflict, Kind, NoReply, NotFound, Spec
+from hotseat.clouds.interface import UNSEEN, CloudObject, Conflict, NoReply, NotFound, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import Collection, without
 from hotseat.clouds.openstack.faults import Forbidden
-from hotseat.clouds.openstack.service import GLANCE, NOVA, Query, path
+from hotseat.clouds.openstack.service import Query, path
 
 SOFT_POLICIES = (2, 15)
 GROUP_RULES = (2, 64)
@@ -23,9 +24,6 @@ class ServerGroups(Collection):
     """
 
     kind = Kind.SERVER_GROUP
-    api = NOVA
-    root = "/os-server-groups"
-    one = "server_group"
 
     def __init__(self, account: Account, operator: Account) -> None:
         super().__init__(account, operator)
@@ -85,9 +83,6 @@ class KeyPairs(Collection):
     """The id is `name/user`, or the name alone for a key pair of whoever is signed in."""
 
     kind = Kind.KEYPAIR
-    api = NOVA
-    root = "/os-keypairs"
-    one = "keypair"
 
     def create(self, spec: Spec, token: str) -> CloudObject:
         return self.view(self._identified(self.post(spec)))
@@ -143,9 +138,6 @@ class Flavors(Collection):
     """The id is derived from the token, unless the user chose one."""
 
     kind = Kind.FLAVOR
-    api = NOVA
-    root = "/flavors"
-    one = "flavor"
     details = "/detail"
 
     def create(self, spec: Spec, token: str) -> CloudObject:
@@ -203,9 +195,6 @@ class Aggregates(Collection):
     """Their names are unique."""
 
     kind = Kind.AGGREGATE
-    api = NOVA
-    root = "/os-aggregates"
-    one = "aggregate"
 
     def create(self, spec: Spec, token: str) -> CloudObject:
         return self.view(self.post(spec))
@@ -252,9 +241,6 @@ class Aggregates(Collection):
 
 class Images(Collection):
     kind = Kind.IMAGE
-    api = GLANCE
-    root = "/images"
-    one = "image"
     filters = ("name",)
 
     def get(self, object_id: str) -> CloudObject:

@@ -4,14 +4,13 @@ from collections.abc import Collection as Ids
 from contextlib import suppress
 from functools import cached_property
 
-from hotseat.clouds.interface import CloudError, CloudObject, Kind, NotFound, Spec
+from hotseat.clouds.interface import CloudError, CloudObject, NotFound, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
-from hotseat.clouds.openstack.collection import MARK, Collection, Described, without
-from hotseat.clouds.openstack.service import NEUTRON
+from hotseat.clouds.openstack.collection import MARK, Borrowing, Collection, without
 
 
-class NeutronCollection(Described):
-    api = NEUTRON
+class NeutronCollection(Borrowing):
     filters = None
 
     def update(self, object_id: str, changes: Spec) -> CloudObject:
@@ -36,8 +35,6 @@ class NeutronCollection(Described):
 
 class Networks(NeutronCollection):
     kind = Kind.NETWORK
-    root = "/networks"
-    one = "network"
 
     def search(self, filters: Spec) -> list[CloudObject]:
         return self.usable() if filters == {"usable": True} else super().search(filters)
@@ -50,20 +47,14 @@ class Networks(NeutronCollection):
 
 class Subnets(NeutronCollection):
     kind = Kind.SUBNET
-    root = "/subnets"
-    one = "subnet"
 
 
 class Ports(NeutronCollection):
     kind = Kind.PORT
-    root = "/ports"
-    one = "port"
 
 
 class FloatingIps(NeutronCollection):
     kind = Kind.FLOATING_IP
-    root = "/floatingips"
-    one = "floatingip"
 
     def named(self, name: str) -> list[CloudObject]:
         return self.search({"floating_ip_address": name})
@@ -73,8 +64,6 @@ class SecurityGroupRules(NeutronCollection):
     """A rule cannot be changed, so one with a description is known by what it says instead."""
 
     kind = Kind.SECURITY_GROUP_RULE
-    root = "/security-group-rules"
-    one = "security_group_rule"
 
     def create(self, spec: Spec, token: str) -> CloudObject:
         return self.view(
@@ -99,8 +88,6 @@ class SecurityGroupRules(NeutronCollection):
 
 class SecurityGroups(NeutronCollection):
     kind = Kind.SECURITY_GROUP
-    root = "/security-groups"
-    one = "security_group"
 
     @cached_property
     def open_egress(self) -> set[str]:
@@ -131,8 +118,6 @@ class SecurityGroups(NeutronCollection):
 
 class Routers(NeutronCollection):
     kind = Kind.ROUTER
-    root = "/routers"
-    one = "router"
 
     def act(self, object_id: str, action: str, arguments: Spec) -> None:
         if action not in ("add_extraroutes", "remove_extraroutes"):
@@ -148,8 +133,6 @@ class Routers(NeutronCollection):
 
 class Trunks(NeutronCollection):
     kind = Kind.TRUNK
-    root = "/trunks"
-    one = "trunk"
 
     def act(self, object_id: str, action: str, arguments: Spec) -> None:
         if action in ("add_subports", "remove_subports"):
@@ -162,8 +145,6 @@ class RouterInterfaces(Collection):
     """An interface is a port that a router owns, and has that port's id."""
 
     kind = Kind.ROUTER_INTERFACE
-    api = NEUTRON
-    root = "/routers"
 
     _OWNERS = (
         "network:router_interface",

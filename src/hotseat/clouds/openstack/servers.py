@@ -6,15 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from hotseat.clouds.interface import (
-    CloudError,
-    CloudObject,
-    Conflict,
-    Kind,
-    NoReply,
-    NotFound,
-    Spec,
-)
+from hotseat.clouds.interface import CloudError, CloudObject, Conflict, NoReply, NotFound, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.boot_rights import check_boot
 from hotseat.clouds.openstack.collection import (
@@ -58,9 +51,6 @@ class Servers(Collection):
     """The token is a tag, or metadata where there can be no further tag. It stays for good."""
 
     kind = Kind.SERVER
-    api = NOVA
-    root = "/servers"
-    one = "server"
     details = "/detail"
 
     def __init__(self, account: Account, operator: Account) -> None:

@@ -45,6 +45,7 @@ GLANCE = Api("Glance", "image", "/v2")
 OCTAVIA = Api("Octavia", "load-balancer", "/v2")
 AODH = Api("Aodh", "alarming", "/v2")
 HEAT = Api("Heat", "orchestration")
+APIS = {api.name.lower(): api for api in (NOVA, CINDER, NEUTRON, GLANCE, OCTAVIA, AODH)}
 
 
 def path(*segments: str) -> str:

@@ -10,23 +10,22 @@ from hotseat.clouds.interface import (
     CloudError,
     CloudObject,
     Conflict,
-    Kind,
     NoReply,
     NotFound,
     OverQuota,
     Spec,
 )
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import (
     MARK,
     TOKEN_KEY,
+    Borrowing,
     Collection,
-    Described,
     oldest_first,
     without,
 )
 from hotseat.clouds.openstack.faults import Forbidden
-from hotseat.clouds.openstack.service import CINDER, NOVA
 
 
 def _at_rest(status: str) -> bool:
@@ -34,7 +33,6 @@ def _at_rest(status: str) -> bool:
 
 
 class CinderCollection(Collection):
-    api = CINDER
     details = "/detail"
 
     def delete(self, object_id: str) -> None:
@@ -78,8 +76,6 @@ class _WithMetadata(CinderCollection):
 
 class Volumes(_WithMetadata):
     kind = Kind.VOLUME
-    root = "/volumes"
-    one = "volume"
     filters = ("name",)
 
     def create(self, spec: Spec, token: str) -> CloudObject:
@@ -108,8 +104,6 @@ class Volumes(_WithMetadata):
 
 class Snapshots(_WithMetadata):
     kind = Kind.VOLUME_SNAPSHOT
-    root = "/snapshots"
-    one = "snapshot"
     filters = ("name", "volume_id")
 
     def create(self, spec: Spec, token: str) -> CloudObject:
@@ -117,10 +111,8 @@ class Snapshots(_WithMetadata):
             return self.view(self.post(self.marked(spec, token)))
 
 
-class Backups(CinderCollection, Described):
+class Backups(CinderCollection, Borrowing):
     kind = Kind.VOLUME_BACKUP
-    root = "/backups"
-    one = "backup"
     filters = ("name", "volume_id")
 
     def create(self, spec: Spec, token: str) -> CloudObject:
@@ -140,17 +132,12 @@ class Backups(CinderCollection, Described):
 
 class VolumeTypes(Collection):
     kind = Kind.VOLUME_TYPE
-    api = CINDER
-    root = "/types"
-    one = "volume_type"
 
 
 class Attachments(Collection):
     """The id is `server:volume`."""
 
     kind = Kind.VOLUME_ATTACHMENT
-    api = NOVA
-    root = "/servers"
 
     def __init__(self, account: Account, operator: Account) -> None:
         super().__init__(account, operator)

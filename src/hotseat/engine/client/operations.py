@@ -55,7 +55,8 @@ class LocalOperations:
 
     def clear_hook(self, stack: str, address: str) -> str | None:
         found = self.workspace.stack(stack)
-        hook = record_at_hook(found, self.workspace.store.records(found.id), address).hook
+        there = self.workspace.store.records_at(found.id, address)
+        hook = record_at_hook(found, there or self.workspace.store.records(found.id), address).hook
         send_signal(self.workspace, found, address, {"unset_hook": hook})
         return hook
 

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from hotseat.clouds.interface import UNSEEN, Cloud, CloudObject, Kind
+from hotseat.clouds.interface import UNSEEN, Cloud, CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.graph import Drift
 from hotseat.resources.record import MAIN, Record

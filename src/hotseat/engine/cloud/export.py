@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hotseat.clouds.interface import Cloud, CloudObject, Kind
+from hotseat.clouds.interface import Cloud, CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import CannotProceed
 from hotseat.inventory.model import Inventory
 

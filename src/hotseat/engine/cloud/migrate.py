@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from hotseat.address import Address
-from hotseat.clouds.interface import Cloud, CloudError, Kind
+from hotseat.clouds.interface import Cloud, CloudError
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import CannotProceed
 from hotseat.engine.cloud.occupancy import Occupancy, occupancy_of
 from hotseat.engine.results.hosts import RelocationView, Verdict, origin_view

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from hotseat.address import Address
-from hotseat.clouds.interface import CloudError, CloudObject, Kind
+from hotseat.clouds.interface import CloudError, CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import CannotProceed, InvalidInput, did_you_mean
 from hotseat.engine.records import record_at
 from hotseat.engine.results.stacks import AlarmView

@@ -8,7 +8,8 @@ from hmac import compare_digest
 from http import HTTPStatus
 from typing import Any
 
-from hotseat.clouds.interface import CloudError, Kind
+from hotseat.clouds.interface import CloudError
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.records import record_at, record_at_hook
 from hotseat.engine.stacks.plan import Refused

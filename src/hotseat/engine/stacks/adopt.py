@@ -11,7 +11,8 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from hotseat.address import Address
-from hotseat.clouds.interface import CloudObject, Kind, Spec
+from hotseat.clouds.interface import CloudObject, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.journal import Journal
 from hotseat.execution.run import Run
@@ -51,7 +52,7 @@ class _Draft(Journal):
 
 @asynccontextmanager
 async def drafting(workspace: Workspace, stack: Stack) -> AsyncIterator[Run]:
-    """A workshop for a stack that is not stored yet."""
+    """A run for a stack that is not stored yet."""
     run = Run(workspace, stack, workspace.cloud_of(stack), None)
     run.journal = _Draft(workspace.store, stack, None)
     try:
@@ -63,7 +64,7 @@ async def drafting(workspace: Workspace, stack: Stack) -> AsyncIterator[Run]:
 
 
 async def adopt(run: Run, node: Node, heat: HeatResources) -> None:
-    """Add the node's record to the workshop. Raises ResourceFailed or CloudError."""
+    """Add the node's record to the run. Raises ResourceFailed or CloudError."""
     theirs = heat.resources.get(node.address)
     if theirs is None:
         raise ResourceFailed("the template has it, but Heat has not made it")

@@ -180,9 +180,9 @@ def _store(workspace: Workspace, proposal: Proposal) -> None:
         store.begin(stack)
     except Stale:
         raise InvalidInput.because(f"a stack {stack.name} has been made meanwhile") from None
-    texts = {one.token: codec.record_text(one, store.cipher) for one in plan.state.records}
+    rows = [codec.record_row(one, store.cipher) for one in plan.state.records]
     event = Event(now, "", "ADOPT_COMPLETE", "taken over from Heat", physical_id=stack.id)
-    store.commit(stack, JournalBatch(texts, events=[event]))
+    store.commit(stack, JournalBatch(rows, events=[event]))
     stack.operation = adoption.complete()
     stack.outputs, stack.output_errors = plan.outputs.values, plan.outputs.errors
     stack.hidden_outputs = list(plan.outputs.hidden)

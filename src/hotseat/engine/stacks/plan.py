@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, cast
 
 from hotseat.address import Address
-from hotseat.clouds.interface import Cloud, CloudObject, Kind, NotFound
+from hotseat.clouds.interface import Cloud, CloudObject, NotFound
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Diagnostic, InvalidInput, Problems
 from hotseat.engine.cloud.capacity import survey_capacity
 from hotseat.engine.cloud.drift import find_drifts

@@ -6,7 +6,7 @@ from typing import Any
 
 from hotseat.address import Address
 from hotseat.diagnostics import InvalidInput
-from hotseat.engine.records import record_at
+from hotseat.engine.records import load_record
 from hotseat.engine.stacks.actions import carry_on
 from hotseat.engine.stacks.plan import Proposal, Refused, propose
 from hotseat.engine.stacks.submit import submit
@@ -111,7 +111,7 @@ def propose_size(workspace: Workspace, stack: Stack, address: str, size: int) ->
     if was_interrupted(stack) and not stack.scaling:
         hint = "run that command again, or `hotseat cancel`"
         raise InvalidInput.because(f"the stack's {stack.verb.lower()} was interrupted", hint=hint)
-    group = record_at(stack, workspace.store.records(stack.id), address)
+    group = load_record(workspace, stack, address)
     resource_type = type_of(group)
     if not isinstance(resource_type, ScalingGroup):
         raise InvalidInput.because(

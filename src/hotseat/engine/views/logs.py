@@ -1,7 +1,8 @@
 """What a stack's servers have printed, and its balancers have logged."""
 
 from hotseat.address import natural_order
-from hotseat.clouds.interface import CloudError, Kind
+from hotseat.clouds.interface import CloudError
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine.records import record_at
 from hotseat.engine.views.scopes import StackTree

@@ -179,9 +179,9 @@ class Board:
                 return Obstacle(f"{_subject(level)}holds {held}", rule, others, level)
         elif self.is_used_by_others(domain, level):
             return Obstacle(f"{_subject(level)}is used by others", rule)
-        elif strangers := self.occupants(domain, level) - self.tenants[rule.name]:
+        elif outsiders := self.occupants(domain, level) - self.tenants[rule.name]:
             reason = f"{_subject(level)}holds servers outside the group {rule.name}"
-            return Obstacle(reason, rule, strangers, level)
+            return Obstacle(reason, rule, outsiders, level)
         return None
 
     def _reservations(self, key: str, host: str) -> Iterator[Obstacle]:

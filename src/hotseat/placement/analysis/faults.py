@@ -106,8 +106,8 @@ def _shared(board: Board, rule: Exclusive, domain: str) -> Fault | None:
         return None
     if board.is_used_by_others(domain, rule.level):
         return Fault(sorted(tenants), len(tenants))
-    strangers = set(board.occupants(domain, rule.level)) - board.tenants[rule.name]
-    return _all_but_largest([strangers, tenants], 1) if strangers else None
+    outsiders = set(board.occupants(domain, rule.level)) - board.tenants[rule.name]
+    return _all_but_largest([outsiders, tenants], 1) if outsiders else None
 
 
 def _all_but_largest(parts: list[set[str]], may_stay: int) -> Fault | None:

@@ -21,7 +21,7 @@ class Conflict:
     def shrink(self, trials: Trials) -> None:
         """Rules go first, so that a cloud that is simply full is not blamed on any of them."""
         self._trials = trials
-        # Without one of the rules that share a name, its servers would be strangers to the rest:
+        # Without one of the rules that share a name, its servers would be outsiders to the rest:
         # a new constraint. So they stay or go as one.
         sets: dict[Hashable, list[Rule]] = defaultdict(list)
         for rule in self.rules:

@@ -47,16 +47,16 @@ def explain_refusal(
 def _fixes(
     problem: Problem, nearby: Problem, candidates: Sequence[Remedy], deadline: Deadline
 ) -> Iterator[str]:
-    """Each dose is found on the conflict's own servers, which is quick, then on the whole."""
+    """Each size is found on the conflict's own servers, which is quick, then on the whole."""
     partial, cured = [], False
     affordable = max(_SERVERS_TO_FIX // len(problem.servers), 3)
     for remedy in candidates:
         trials = Trials(_WORK_TO_DOSE, deadline)
-        if (local := _least_dose(nearby, remedy, 1, trials)) is None:
+        if (local := _least_size(nearby, remedy, 1, trials)) is None:
             continue
-        if dose := _least_dose(problem, remedy, local, trials):
+        if size := _least_size(problem, remedy, local, trials):
             cured = True
-            yield remedy.describe(dose)
+            yield remedy.describe(size)
         elif trials.all_decided:
             partial.append(f"{remedy.describe(local)} (another conflict remains)")
         affordable -= 1
@@ -66,11 +66,11 @@ def _fixes(
         yield from partial
 
 
-def _least_dose(problem: Problem, remedy: Remedy, first: int, trials: Trials) -> int | None:
-    """Double the step until a dose cures, then halve the gap while the budget lasts."""
+def _least_size(problem: Problem, remedy: Remedy, first: int, trials: Trials) -> int | None:
+    """Double the step until a size cures, then halve the gap while the budget lasts."""
 
-    def cures(dose: int) -> bool:
-        changed = remedy.apply(problem, dose)
+    def cures(size: int) -> bool:
+        changed = remedy.apply(problem, size)
         new = [server for server in changed.servers if server.host is None]
         hosts = trials.run(Fleet(changed), new, changed.rules)
         return isinstance(hosts, dict) and not violations(changed, hosts)

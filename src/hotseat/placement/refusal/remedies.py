@@ -1,4 +1,4 @@
-"""Changes that might cure a conflict. Each comes in doses, so that the least can be sought."""
+"""Changes that might cure a conflict. Each has a size, so that the least can be sought."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -27,7 +27,7 @@ _OF_A_SORT = 2
 @dataclass(frozen=True, slots=True)
 class Remedy:
     most: int
-    """Doses run from 1 to this."""
+    """Sizes run from 1 to this."""
     apply: Callable[[Problem, int], Problem]
     describe: Callable[[int], str]
 
@@ -65,20 +65,20 @@ def only(problem: Problem, servers: Sequence[Server], rules: Sequence[Rule]) -> 
 def _raise_limit(rule: Apart) -> Remedy:
     return Remedy(
         len(rule.members) - rule.limit,
-        lambda problem, dose: _swap(problem, rule, replace(rule, limit=rule.limit + dose)),
-        lambda dose: f"set {rule.limit_name}: {rule.limit + dose} on {rule.origin.address}",
+        lambda problem, size: _swap(problem, rule, replace(rule, limit=rule.limit + size)),
+        lambda size: f"set {rule.limit_name}: {rule.limit + size} on {rule.origin.address}",
     )
 
 
 def _enable(whole: Problem, names: Sequence[str]) -> Remedy:
-    def apply(problem: Problem, dose: int) -> Problem:
-        chosen = set(names[:dose])
+    def apply(problem: Problem, size: int) -> Problem:
+        chosen = set(names[:size])
         hosts = [replace(h, enabled=True) if h.name in chosen else h for h in problem.hosts]
         return replace(problem, hosts=hosts)
 
-    def describe(dose: int) -> str:
-        which = f": {listed(names[:dose])}" if whole.names_hosts else ""
-        return f"enable {counted(dose, 'host')}{which}"
+    def describe(size: int) -> str:
+        which = f": {listed(names[:size])}" if whole.names_hosts else ""
+        return f"enable {counted(size, 'host')}{which}"
 
     return Remedy(len(names), apply, describe)
 
@@ -95,8 +95,8 @@ def _add(whole: Problem, level: Level, model: Host) -> Remedy:
         fields = {field: f"{getattr(host, field)}\n{number}" for field in renewed}
         return replace(host, used={}, **fields)  # type: ignore[arg-type]
 
-    def apply(problem: Problem, dose: int) -> Problem:
-        copies = [(host.name, copy(host, n)) for n in range(dose) for host in originals]
+    def apply(problem: Problem, size: int) -> Problem:
+        copies = [(host.name, copy(host, n)) for n in range(size) for host in originals]
         widened: dict[frozenset[str], frozenset[str]] = {}
         rules = list(problem.rules)
         for index, rule in enumerate(rules):
@@ -113,23 +113,23 @@ def _add(whole: Problem, level: Level, model: Host) -> Remedy:
     new = sum(server.host is None for server in whole.servers)
     most = min(new, 1 + 10 * max(len(whole.hosts), 1000) // len(originals))
     like = f" like {domain}" if whole.names_hosts or level is Level.ZONE else ""
-    return Remedy(most, apply, lambda dose: f"add {counted(dose, f'more {level}')}{like}")
+    return Remedy(most, apply, lambda size: f"add {counted(size, f'more {level}')}{like}")
 
 
 def _fewer(whole: Problem, origin: Origin) -> Remedy:
     group = [server for server in whole.servers if server.origin == origin]
     new = [server.key for server in group if server.host is None]
 
-    def apply(problem: Problem, dose: int) -> Problem:
-        gone = set(new[-dose:])
+    def apply(problem: Problem, size: int) -> Problem:
+        gone = set(new[-size:])
         servers = [server for server in problem.servers if server.key not in gone]
         return Problem(problem.hosts, servers, [_without(rule, gone) for rule in problem.rules])
 
-    def describe(dose: int) -> str:
-        if dose == len(group):
+    def describe(size: int) -> str:
+        if size == len(group):
             return f"leave out {origin.address}"
-        fewer = counted(dose, "fewer server")
-        return f"ask for {fewer} in {origin.address}: {len(group) - dose:,}, not {len(group):,}"
+        fewer = counted(size, "fewer server")
+        return f"ask for {fewer} in {origin.address}: {len(group) - size:,}, not {len(group):,}"
 
     return Remedy(len(new), apply, describe)
 
@@ -137,12 +137,12 @@ def _fewer(whole: Problem, origin: Origin) -> Remedy:
 def _smaller(model: Server, resource: str) -> Remedy:
     amount = model.demand[resource]
 
-    def apply(problem: Problem, dose: int) -> Problem:
+    def apply(problem: Problem, size: int) -> Problem:
         servers = [
-            replace(server, demand={**server.demand, resource: amount - dose})
+            replace(server, demand={**server.demand, resource: amount - size})
             if server.host is None
             and server.origin == model.origin
-            and server.demand.get(resource, 0) > amount - dose
+            and server.demand.get(resource, 0) > amount - size
             else server
             for server in problem.servers
         ]
@@ -150,7 +150,7 @@ def _smaller(model: Server, resource: str) -> Remedy:
 
     who = model.origin.address
     return Remedy(
-        amount - 1, apply, lambda dose: f"give {who} at most {amount - dose:,} {resource}"
+        amount - 1, apply, lambda size: f"give {who} at most {amount - size:,} {resource}"
     )
 
 
@@ -161,8 +161,8 @@ def _move_level(rule: Together | Apart | Exclusive) -> Remedy:
     verb = "widen" if isinstance(rule, Together) else "lower"
     return Remedy(
         len(ladder) - 1,
-        lambda problem, dose: _swap(problem, rule, replace(rule, level=ladder[dose])),
-        lambda dose: f"{verb} the level of {rule.origin.address} to {ladder[dose]}",
+        lambda problem, size: _swap(problem, rule, replace(rule, level=ladder[size])),
+        lambda size: f"{verb} the level of {rule.origin.address} to {ladder[size]}",
     )
 
 

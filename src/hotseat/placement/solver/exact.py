@@ -131,8 +131,8 @@ class Model:
         for here in present.values():
             self._deadline.check()
             for tenancy, is_here in here.items():
-                strangers = [~x for other, x in here.items() if not tenancy.tolerates(other, level)]
-                self._model.add_bool_and(strangers).only_enforce_if(is_here)
+                outsiders = [~x for other, x in here.items() if not tenancy.tolerates(other, level)]
+                self._model.add_bool_and(outsiders).only_enforce_if(is_here)
 
     def _cost(self, tie: Tie) -> cp_model.LinearExpr:
         """As the rulebook counts it."""

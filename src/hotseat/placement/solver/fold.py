@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from hotseat.placement.model import Allowed, Apart, Exclusive, Level, Rule, Server, Together
+from hotseat.placement.solver.exclusivity import ExclusiveDomains
 from hotseat.placement.solver.fleet import Fleet, Floats, HostSet, host_set
 from hotseat.placement.solver.instance import (
     ALONE,
@@ -16,7 +17,6 @@ from hotseat.placement.solver.instance import (
     Tie,
     UnitClass,
 )
-from hotseat.placement.solver.tenancy import ExclusiveDomains
 from hotseat.placement.wording import agreeing
 
 _Item = TypeVar("_Item", bound=Hashable)

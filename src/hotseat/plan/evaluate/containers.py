@@ -1,4 +1,4 @@
-"""From a wish to checked properties, and from a container to the scope inside it.
+"""From a definition to checked properties, and from a container to the scope inside it.
 
 A plan does this with unknown values, and the engine does it again with the real ones.
 """

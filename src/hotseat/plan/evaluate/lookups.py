@@ -3,37 +3,14 @@
 from collections.abc import Callable, Hashable, Mapping
 
 from hotseat.address import Address
-from hotseat.clouds.interface import CloudError, CloudObject, Kind
+from hotseat.clouds.interface import CloudError, CloudObject
+from hotseat.clouds.kinds import CONSTRAINT_KINDS, Kind
 from hotseat.diagnostics import did_you_mean
 from hotseat.inventory.model import Flavor, Inventory, assumed_flavor
 from hotseat.plan.graph import Node
 from hotseat.plan.rights import Rights
 from hotseat.resources.record import Record
 from hotseat.template.values import Unknown, Value
-
-CONSTRAINT_KINDS = {
-    "nova.flavor": Kind.FLAVOR,
-    "nova.keypair": Kind.KEYPAIR,
-    "nova.network": Kind.NETWORK,
-    "nova.server": Kind.SERVER,
-    "glance.image": Kind.IMAGE,
-    "neutron.network": Kind.NETWORK,
-    "neutron.subnet": Kind.SUBNET,
-    "neutron.port": Kind.PORT,
-    "neutron.router": Kind.ROUTER,
-    "neutron.security_group": Kind.SECURITY_GROUP,
-    "cinder.volume": Kind.VOLUME,
-    "cinder.snapshot": Kind.VOLUME_SNAPSHOT,
-    "cinder.backup": Kind.VOLUME_BACKUP,
-    "cinder.vtype": Kind.VOLUME_TYPE,
-    "octavia.loadbalancer": Kind.LOAD_BALANCER,
-    "octavia.listener": Kind.LISTENER,
-    "octavia.pool": Kind.POOL,
-    "octavia.l7policy": Kind.L7_POLICY,
-    "neutron.lbaas.loadbalancer": Kind.LOAD_BALANCER,
-    "neutron.lbaas.listener": Kind.LISTENER,
-    "neutron.lbaas.pool": Kind.POOL,
-}
 
 
 class Catalog:

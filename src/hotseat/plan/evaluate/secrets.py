@@ -9,7 +9,7 @@ from hotseat.resources.signals.urls import URL
 from hotseat.template.secrecy import HIDDEN, Secrets, found_in, is_distinct, scalars, texts
 from hotseat.template.values import Value
 
-# How `Record.hidden` and a wish name the parts of a definition that are no properties.
+# How `Record.hidden` and a definition name its parts that are no properties.
 METADATA, UPDATE_POLICY, EXTERNAL_ID = "resource metadata", "resource update_policy", "external_id"
 OLDER = "(marked by value)"
 """In `Record.hidden` until the next operation, which thus finds that it must save the record."""

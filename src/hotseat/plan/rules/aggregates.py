@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.inventory.matching import as_specs
 from hotseat.inventory.model import Aggregate, Inventory
 from hotseat.plan.graph import Node

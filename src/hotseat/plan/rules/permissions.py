@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import InvalidInput
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.graph import Action, Node

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from hotseat.address import Address
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Location, Problems, did_you_mean
 from hotseat.inventory.matching import DEFAULT_ZONE, hosts_in_zone, unmodelled
 from hotseat.inventory.model import Flavor, Inventory

@@ -9,7 +9,7 @@ from hotseat.plan.rules.seats import Role, Seat
 
 
 def restraints_on(problem: Problem, seats: Collection[Seat]) -> Restraints:
-    """Nova keeps its affinity groups at every moment, and strangers are not ours to move."""
+    """Nova keeps its affinity groups at every moment, and unmanaged servers may not be moved."""
     origins = {
         m.group_rule.origin for seat in seats for m in seat.memberships if m.group_rule.by_nova
     }

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from hashlib import blake2b
 
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Problems, did_you_mean
 from hotseat.inventory.model import Inventory
 from hotseat.placement.model import Answer, Apart, Host, Infeasible, Level, Placed, Together

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC
 from typing import Any, ClassVar, Protocol
 
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
-from hotseat.resources.alarms.cron import Cron
+from hotseat.resources.alarms.cron import check_cron, fires
 from hotseat.resources.alarms.samples import AlarmState, Sample, Verdict
 from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.cloud_resource import entries, id_of
@@ -95,7 +96,7 @@ class Alarm(ResourceType):
         yield from self.check_own(properties, lookups)
         for at, window in enumerate(entries(properties["time_constraints"])):
             try:
-                Cron.parse(window["start"] if isinstance(window["start"], str) else "@daily")
+                check_cron(window["start"] if isinstance(window["start"], str) else "@daily")
             except ValueError as error:
                 yield Finding(["time_constraints", at, "start"], str(error))
         for name in ACTIONS.values():
@@ -112,7 +113,7 @@ class Alarm(ResourceType):
 
         def is_open(window: Properties) -> bool:
             zone = ZoneInfo(window["timezone"]) if window.get("timezone") else UTC
-            return Cron.parse(window["start"]).fires(now - window["duration"], now, zone)
+            return fires(window["start"], now - window["duration"], now, zone)
 
         return any(map(is_open, windows)) if (windows := properties["time_constraints"]) else True
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
 from hotseat.resources.alarms.alarm import COMMON, Alarm, Readings
 from hotseat.resources.alarms.samples import (

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.aws.balanced import Balanced
 from hotseat.resources.aws.dialect import Dialect
 from hotseat.resources.base import Effect, Lookups, Properties, ResourceType

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.aws.dialect import Dialect
 from hotseat.resources.base import Properties
 from hotseat.resources.cloud_resource import entries

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from hotseat.clouds.balancer_model import HEALTHY
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.balancers.piece import in_effect, is_in_effect, named, together
 from hotseat.resources.record import Verb
 from hotseat.resources.step import ResourceFailed, Step

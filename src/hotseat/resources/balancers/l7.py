@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from hotseat.clouds.balancer_model import HTTP_PROTOCOLS, regex_objection
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.balancers.octavia import COMMON_FIELDS
 from hotseat.resources.balancers.piece import ADMIN_STATE_UP, NAME, Piece, one_of
 from hotseat.resources.base import Lookups, Properties

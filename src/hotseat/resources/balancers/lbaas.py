@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.balancers import l7, octavia, pools
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import is_set, recall

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from hotseat.clouds.balancer_model import POOL_PROTOCOLS
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
 from hotseat.resources.balancers.health import await_health
 from hotseat.resources.balancers.piece import (

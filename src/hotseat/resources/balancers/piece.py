@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator
 from typing import Any, TypeAlias, TypeVar
 
 from hotseat.clouds.balancer_model import objection, place_of
-from hotseat.clouds.interface import CloudObject, Kind, Spec
+from hotseat.clouds.interface import CloudObject, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import Effect, Lookups, Properties
 from hotseat.resources.cloud_resource import CloudResource, id_of

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Hashable, Iterable
 from typing import Any, ClassVar
 
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.balancers.health import await_health, drain
 from hotseat.resources.balancers.octavia import COMMON_FIELDS, after_same, check_pairing
 from hotseat.resources.balancers.piece import (

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from hotseat.clouds.balancer_model import place_of
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
 from hotseat.resources.balancers import rackspace_checks, rackspace_model
 from hotseat.resources.balancers.health import await_health

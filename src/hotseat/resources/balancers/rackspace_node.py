@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.balancers.piece import ADDRESS, STATE, Piece, watch
 from hotseat.resources.balancers.rackspace import WEIGHTED
 from hotseat.resources.balancers.rackspace_model import node

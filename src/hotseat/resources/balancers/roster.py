@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from hotseat.clouds.balancer_model import is_address, place_of
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.balancers.health import await_drain, await_health, is_serving
 from hotseat.resources.balancers.piece import named, settled, together
 from hotseat.resources.record import Verb

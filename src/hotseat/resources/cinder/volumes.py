@@ -4,7 +4,8 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Effect, Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import (
     CloudResource,

@@ -1,6 +1,7 @@
 """Networks, ports, routers and security groups."""
 
 TYPES = {
+    "OS::Neutron::AddressScope": "address_scopes:AddressScope",
     "OS::Neutron::ExtraRoute": "routers:ExtraRoute",
     "OS::Neutron::FloatingIP": "floating_ips:FloatingIP",
     "OS::Neutron::FloatingIPAssociation": "floating_ips:FloatingIPAssociation",

@@ -4,7 +4,8 @@ from collections.abc import Collection, Hashable, Iterable
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from hotseat.clouds.interface import CloudObject, Kind, NotFound
+from hotseat.clouds.interface import CloudObject, NotFound
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import id_of, is_set, may_equal, resolve, same
 from hotseat.resources.neutron.common import (

@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Iterable
 from ipaddress import ip_address, ip_network
 from typing import Any
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import either, entries, is_set, may_equal, same
 from hotseat.resources.neutron.common import (

@@ -5,7 +5,8 @@ from dataclasses import replace
 from ipaddress import ip_network
 from typing import Any, TypeAlias
 
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import (
     CloudResource,
@@ -176,12 +177,12 @@ class SecurityGroupRule(CloudResource):
 
     def succession(self, old: Record, new: Properties) -> Succession:
         """A group cannot hold the same rule twice."""
-        twin = all(
+        is_same = all(
             old.properties.get(name) == new.get(name)
             or may_equal(old.properties.get(name), new.get(name))
             for name in self.properties.keys() - {"description"}
         )
-        return Succession.DELETE_FIRST if twin else Succession.CREATE_FIRST
+        return Succession.DELETE_FIRST if is_same else Succession.CREATE_FIRST
 
 
 def _check_rule(rule: Properties) -> Iterator[Finding]:

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from hotseat.clouds.interface import Kind, NotFound
+from hotseat.clouds.interface import NotFound
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Properties, ResourceType, Succession
 from hotseat.resources.record import MAIN, Part, Record
 from hotseat.resources.step import Step

@@ -4,7 +4,8 @@ from collections.abc import Collection, Hashable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from hotseat.clouds.interface import CloudObject, Kind, NotFound
+from hotseat.clouds.interface import CloudObject, NotFound
+from hotseat.clouds.kinds import Kind
 from hotseat.inventory import model
 from hotseat.inventory.matching import as_specs
 from hotseat.resources.base import Lookups, Properties, Succession

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import either, entries, is_set, may_equal, resolve, within

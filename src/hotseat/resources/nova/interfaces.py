@@ -4,7 +4,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hotseat.clouds.interface import CloudObject, Kind
+from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import (
@@ -237,8 +238,8 @@ class Interfaces:
             elif entry.get("subnet") or entry.get("port_extra_properties"):
                 shape = {k: v for k, v in entry.items() if k not in ("floating_ip", "tag")}
                 stem = f"{_OWN_PORT}{digest(shape)}"
-                twins = sum(str(other.part).startswith(stem) for other in self._wanted)
-                interface.part = f"{stem} {twins}"
+                alike = sum(str(other.part).startswith(stem) for other in self._wanted)
+                interface.part = f"{stem} {alike}"
                 part = self._record.parts.get(interface.part)
                 interface.port_id = part.id if part else None
             else:

@@ -4,7 +4,8 @@ import json
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
-from hotseat.clouds.interface import CloudObject, Conflict, HostRefused, Kind, NoReply
+from hotseat.clouds.interface import CloudObject, Conflict, HostRefused, NoReply
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import BadAttribute, Effect, Lookups, Properties, Succession
 from hotseat.resources.cloud_resource import (

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import CloudResource, same
 from hotseat.resources.seating import NOVA_POLICIES, GroupSpec

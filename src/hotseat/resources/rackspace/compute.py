@@ -5,7 +5,7 @@ from dataclasses import replace
 from ipaddress import ip_network
 from typing import Any
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.aws.balanced import Balanced
 from hotseat.resources.balancers.roster import pool_of
 from hotseat.resources.base import Lookups, Properties, ResourceType

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from hotseat.diagnostics import Severity
-from hotseat.resources.alarms.cron import Cron
+from hotseat.resources.alarms.cron import fires
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import either
 from hotseat.resources.container import Adjustment, Scaler
@@ -71,7 +71,7 @@ class ScalingPolicy(Scaler):
 
 def _is_due(args: Properties, after: float, until: float) -> bool:
     if set(args) == {"cron"}:
-        return Cron.parse(str(args["cron"])).fires(after, until, UTC)
+        return fires(str(args["cron"]), after, until, UTC)
     if set(args) != {"at"}:
         raise ValueError("a schedule has either 'cron' or 'at'")
     at = datetime.fromisoformat(str(args["at"]))

@@ -1,4 +1,4 @@
-"""The `Fn::` functions that HOT has no twin of."""
+"""The `Fn::` functions that HOT has no counterpart of."""
 
 import json
 import re

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from ipaddress import ip_address, ip_network
 
 from hotseat.clouds.balancer_model import is_address
-from hotseat.clouds.interface import CloudError, CloudObject, Kind, Spec
+from hotseat.clouds.interface import CloudError, CloudObject, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.balancing.piece import COMMON, Piece, ids
 from hotseat.clouds.local.bodies import Body
 

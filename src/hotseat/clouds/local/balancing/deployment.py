@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from hotseat.clouds.interface import Kind
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local import sandbox
 from hotseat.clouds.local.balancing.layout import lay_out, needs_certificate
 from hotseat.clouds.local.balancing.proxy.responders import SELF_SIGNED

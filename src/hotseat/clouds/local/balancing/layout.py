@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from hotseat.clouds.interface import Kind, Spec
+from hotseat.clouds.interface import Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body
 from hotseat.clouds.local.ledger import Ledger
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from ipaddress import ip_network
 
 from hotseat.clouds.balancer_model import HTTP_PROTOCOLS, POOL_PROTOCOLS, regex_objection
-from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, Spec
+from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.balancing.balancers import holding
 from hotseat.clouds.local.balancing.piece import COMMON, Piece, ids
 from hotseat.clouds.local.bodies import Body, label

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from ipaddress import ip_address
 
 from hotseat.clouds.balancer_model import patience, place_of
-from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, Spec
+from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local import sandbox
 from hotseat.clouds.local.balancing.layout import server_at
 from hotseat.clouds.local.balancing.listeners import check_pool_suits

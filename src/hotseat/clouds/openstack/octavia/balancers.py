@@ -6,7 +6,8 @@ from ipaddress import ip_address, ip_network
 from typing import Any
 
 from hotseat.clouds.balancer_model import is_address, join_place
-from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Kind, NotFound, Spec
+from hotseat.clouds.interface import CloudError, CloudObject, Conflict, NotFound, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import MARK
 from hotseat.clouds.openstack.octavia.listeners import Listeners
@@ -19,8 +20,6 @@ _VIRTUAL_IP = f"{OWN}virtual-ip:"
 
 class Balancers(Piece):
     kind = Kind.LOAD_BALANCER
-    root = "/lbaas/loadbalancers"
-    one = "loadbalancer"
     beyond = ("metadata", "near", "virtual_ips")
 
     def __init__(self, account: Account, operator: Account) -> None:

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from hotseat.clouds.interface import CloudObject, Kind, Spec
+from hotseat.clouds.interface import CloudObject, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.octavia.piece import SHARES, Nested, OfBalancer, Piece
 from hotseat.clouds.openstack.service import path
 
 
 class Listeners(OfBalancer):
     kind = Kind.LISTENER
-    root = "/lbaas/listeners"
-    one = "listener"
     beyond = (
         "client_first",
         "connection_logging",
@@ -46,17 +45,9 @@ def _mixes_families(spec: Spec) -> bool:
 
 class Policies(Piece):
     kind = Kind.L7_POLICY
-    root = "/lbaas/l7policies"
-    one = "l7policy"
-
-    @property
-    def many(self) -> str:
-        return "l7policies"
 
 
 class Rules(Nested):
     kind = Kind.L7_RULE
-    root = Policies.root
-    one = "rule"
     parent = "l7policy_id"
     filters = (parent,)

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hotseat.clouds.balancer_model import HEALTHY, patience, place_of
-from hotseat.clouds.interface import Busy, CloudError, CloudObject, Kind, NoReply, Spec
+from hotseat.clouds.interface import Busy, CloudError, CloudObject, NoReply, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import without
 from hotseat.clouds.openstack.octavia.piece import Nested
@@ -27,8 +28,6 @@ class _Queue:
 
 class Members(Nested):
     kind = Kind.POOL_MEMBER
-    root = "/lbaas/pools"
-    one = "member"
     parent = "pool_id"
     filters = (parent,)
     beyond = ("draining", "run")

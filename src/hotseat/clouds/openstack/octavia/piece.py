@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from hotseat.clouds.interface import Busy, CloudObject, Frozen, NotFound, Spec
 from hotseat.clouds.openstack.collection import MARK, Collection, oldest_first, without
-from hotseat.clouds.openstack.service import OCTAVIA, Query, path
+from hotseat.clouds.openstack.service import Query, path
 
 OWN = "hotseat-"
 """What the other tags that only hotseat reads begin with."""
@@ -31,7 +31,6 @@ def _is_own(tag: str) -> bool:
 class Piece(Collection):
     """The token is a tag, which every kind takes when it is made."""
 
-    api = OCTAVIA
     filters: ClassVar[Ids[str] | None] = ("name",)
     beyond: ClassVar[tuple[str, ...]] = ()
     """The model's fields that Octavia lacks. A plan has named those that are in use."""

@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 from hotseat.clouds.balancer_model import codes_matching
-from hotseat.clouds.interface import CloudError, CloudObject, Kind, Spec
+from hotseat.clouds.interface import CloudError, CloudObject, Spec
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.octavia.members import Members
 from hotseat.clouds.openstack.octavia.piece import OfBalancer, Piece
@@ -12,8 +13,6 @@ from hotseat.clouds.openstack.octavia.piece import OfBalancer, Piece
 
 class Pools(OfBalancer):
     kind = Kind.POOL
-    root = "/lbaas/pools"
-    one = "pool"
 
     def __init__(self, account: Account, operator: Account) -> None:
         super().__init__(account, operator)
@@ -36,8 +35,6 @@ class Pools(OfBalancer):
 
 class Monitors(Piece):
     kind = Kind.HEALTH_MONITOR
-    root = "/lbaas/healthmonitors"
-    one = "healthmonitor"
     beyond = ("status_regex", "body_regex")
 
     def fields(self, spec: Spec) -> dict[str, Any]:

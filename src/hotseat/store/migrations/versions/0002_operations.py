@@ -31,6 +31,7 @@ def upgrade() -> None:
         Column("token", Text, primary_key=True),
         Column("body", Text, nullable=False),
     )
+    op.add_column("records", Column("address", Text))
     for name in ("admin_reason", "code", "hook"):
         op.add_column("events", Column(name, Text))
     events = table("events", *map(column, ("stack_id", "reason", "admin_reason", "code", "hook")))
