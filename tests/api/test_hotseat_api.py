@@ -139,18 +139,18 @@ def test_bad_requests_are_refused_with_a_reason(api):
     api.apply(api.plan())
     scaling = "/stacks/shop/scaling-plans"
     for method, path, given, words in [
-        ("POST", "/plans", {}, "no stack"),
+        ("POST", "/plans", {}, "field `stack`"),
         ("POST", "/plans", {"stack": "a"}, "No template"),
         ("POST", "/plans", {"stack": "a", "template": SHOP, "objective": "x"}, "objective"),
         ("POST", "/operations", {"ticket": "{}"}, "ticket is damaged"),
-        ("POST", scaling, {"group": "web", "size": 2.5}, "whole number"),
+        ("POST", scaling, {"group": "web", "size": 2.5}, "$.size"),
         ("POST", scaling, {"group": "web", "size": 9}, "from 2 to 5"),
         ("POST", scaling, {"group": "apart", "size": 2}, "no scaling group"),
-        ("POST", "/stacks/shop/samples", {"metric": "cpu", "value": "1"}, "finite number"),
-        ("POST", "/cloud/evacuation", {"places": [1]}, "list of strings"),
-        ("GET", "/cloud/evacuation", {}, "at least one"),
+        ("POST", "/stacks/shop/samples", {"metric": "cpu", "value": "1"}, "$.value"),
+        ("POST", "/cloud/evacuation", {"places": [1]}, "$.places[0]"),
+        ("GET", "/cloud/evacuation", {}, "field `place`"),
         ("GET", "/cloud/what-if", {"lose": "r9"}, "no host, rack"),
-        ("GET", "/stacks/shop/events", {"after": "-1"}, "whole number"),
+        ("GET", "/stacks/shop/events", {"after": "-1"}, "$.after"),
         ("GET", "/stacks/shop/explanation", {"server": "web"}, "holds 2 servers"),
     ]:
         body, query = (given, {}) if method == "POST" else (None, given)

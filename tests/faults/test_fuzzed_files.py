@@ -52,7 +52,7 @@ CSV = b"name,rack,zone,vcpus,ram_mb,disk_gb,enabled\n" + b"".join(
 def answer(hotseat, monkeypatch):
     """Runs a command among the examples, and gives its exit status."""
 
-    def offline(url):
+    def offline(*request):
         raise OSError("there is no network")
 
     def answer(*words):
@@ -61,7 +61,7 @@ def answer(hotseat, monkeypatch):
         assert result.status != 2 or result.json["errors"][0]["message"]
         return result.status
 
-    monkeypatch.setattr("hotseat.engine.files.fetch_url", offline)
+    monkeypatch.setattr("hotseat.engine.fetching.fetch", offline)
     shutil.copytree(EXAMPLES, hotseat.folder, dirs_exist_ok=True)
     return answer
 

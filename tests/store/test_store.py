@@ -1,5 +1,5 @@
 import sqlite3
-from dataclasses import fields, replace
+from dataclasses import astuple, fields, replace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -89,7 +89,7 @@ def test_no_write_needs_the_returning_clause_that_older_sqlites_lack(store):
 def test_a_seat_comes_back_as_it_was(store):
     begun(store, reservation=Reservation(0, [seat("id-one")], []))
     (found,) = store.reservations("local").seats
-    assert (found.claim(), found.origin) == (seat("id-one").claim(), seat("id-one").origin)
+    assert astuple(found) == astuple(seat("id-one"))
 
 
 def test_a_runner_that_lost_its_turn_writes_nothing(store):

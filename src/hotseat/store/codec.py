@@ -32,10 +32,7 @@ OPTIONS = (
     *("rollback", "timeout_minutes", "assume_signals", "run_servers"),
     *("objective", "time_limit", "tags"),
 )
-_OPERATION = (
-    *("id", "verb", "state", "failure", "remark"),
-    *("is_undoable", "rolls_back", "rollback_failure", "abandons"),
-)
+_OPERATION = ("id", "verb", "state", "is_undoable", "rolls_back", "abandons")
 _GROUP = (
     *("id", "project_id", "name", "policy", "level"),
     *("description", "projects", "stack_id", "by_admin"),
@@ -225,7 +222,10 @@ def stack_from(row: Mapping[Any, Any], cipher: Cipher) -> Stack:
 
 def _operation_body(operation: Operation) -> dict[str, Any]:
     scaling, before = operation.scaling, operation.before
-    return fields_of(operation, _OPERATION) | {
+    reasons = fields_of(operation, ("failure", "remark", "rollback_failure"))
+    return {
+        **fields_of(operation, _OPERATION),
+        **{name: storable(text) for name, text in reasons.items()},
         "scaling": scaling and fields_of(scaling, ("address", "size", "cooldown")),
         "before": before and _operation_body(before),
     }

@@ -48,6 +48,7 @@ def one_of_each(cloud):
     add(Kind.TRUNK, port_id=add(Kind.PORT, network_id=network))
     add(Kind.ROUTER_INTERFACE, router_id=add(Kind.ROUTER), subnet_id=subnet)
     add(Kind.FLOATING_IP, floating_network_id="public")
+    add(Kind.ADDRESS_SCOPE)
     add(Kind.SECURITY_GROUP_RULE, security_group_id=add(Kind.SECURITY_GROUP))
     add(Kind.KEYPAIR, public_key=SECRET)
     add(Kind.SERVER_GROUP, policy="affinity")

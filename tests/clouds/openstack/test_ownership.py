@@ -2,9 +2,10 @@
 
 import pytest
 
-from hotseat import HomeWorkspace, apply
+from hotseat import apply
 from hotseat.clouds.openstack.cloud import OpenStackCloud
 from hotseat.clouds.openstack.settings import Settings
+from hotseat.engine.home import HomeWorkspace
 from hotseat.engine.stacks import actions
 from hotseat.engine.stacks.check import check
 from support.scripted_openstack import CATALOGUE, Reply

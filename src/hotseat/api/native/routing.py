@@ -51,6 +51,8 @@ def route(
                 given = {"query": _query(call, query)} if query else {}
                 given |= {"body": msgspec.convert(call.body, body)} if body else {}
             except msgspec.ValidationError as error:
+                if "stack" in call.path:
+                    call.stack(call.path["stack"])  # That there is none is the greater mistake.
                 raise BadRequest(str(error)) from None
             return reply(call.discreet(handler(call, **given)), status)
 
