@@ -30,7 +30,7 @@ class Keystone:
         self._url, self._tenants = identity_url(url), tenants
         self._session = session_with(None)
         self._recent = lru_cache(maxsize=1024)(self._validate)
-        _ = tenants.credentials.service_user  # A mistake in it should stop the server at once.
+        tenants.credentials.check_service_user()  # A mistake should stop the server at once.
 
     def identify(self, token: str | None, project: str | None) -> Caller:
         if not token or len(token) > _LONGEST_TOKEN or not token.isascii():

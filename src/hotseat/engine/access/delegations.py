@@ -64,7 +64,7 @@ class Credentials:
         self._delegated_cloud = lru_cache(maxsize=256)(self._sign_in)
 
     @cached_property
-    def service_user(self) -> dict[str, Any] | None:
+    def _service_user(self) -> dict[str, Any] | None:
         """How the service user signs in, without a scope. Raises InvalidInput."""
         if not self._service_cloud:
             return None
@@ -122,7 +122,7 @@ class Credentials:
         access = plugin.get_access(session)
         who = auth_url, access.user_id, access.project_id, "admin" in access.role_names
         try:
-            if self.service_user is None:
+            if self._service_user is None:
                 # Only an unrestricted one may delete itself, when its stack is gone.
                 request = {"name": f"hotseat {stack.id} {time.time():.3f}", "unrestricted": True}
                 url = f"{auth_url}/users/{access.user_id}/application_credentials"
@@ -149,9 +149,9 @@ class Credentials:
         return self._as_service(unscoped=True).get_user_id()
 
     def _as_service(self, **scope: Any) -> Session:
-        if self.service_user is None:
+        if self._service_user is None:
             raise CloudError(f"the stack has a trust, but {SERVICE_CLOUD} is not set")
-        return session_with(v3.Password(**self.service_user, **scope))
+        return session_with(v3.Password(**self._service_user, **scope))
 
     def _session_by(self, delegation: Delegation) -> Session:
         if delegation.secret is None:
@@ -168,7 +168,7 @@ class Credentials:
         return self.cloud(session, delegation.project_id, is_admin=delegation.is_admin)
 
     def _service_in(self, project_id: str) -> Session | None:
-        if self.service_user is None:
+        if self._service_user is None:
             return None
         with self._lock:
             until, session = self._privileged.get(project_id, (0.0, None))

@@ -5,7 +5,7 @@ Its inputs travel in an encrypted ticket, which a saved plan's file holds beside
 
 import hashlib
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from hotseat.engine.stacks.replan import PlanOutdated
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.goal import Goal
 from hotseat.plan.schedule.transition import Preferences
+from hotseat.store.codec import GOAL, OPTIONS, fields_of
 from hotseat.store.model import Options, Stack, StoreError
 
 FORMAT = 1
@@ -63,8 +64,8 @@ def issue_ticket(workspace: Workspace, proposal: Proposal) -> str:
         "holder": workspace.owner,
         "stack": {"id": stack.id, "name": stack.name, "cloud": stack.cloud},
         "revision": stack.revision,
-        "goal": asdict(proposal.goal),
-        "options": asdict(proposal.options),
+        "goal": fields_of(proposal.goal, GOAL),
+        "options": fields_of(proposal.options, OPTIONS),
         "may_move": proposal.preferences.may_move,
         "seed": request.seed,
         "sizes": dict(request.sizes),

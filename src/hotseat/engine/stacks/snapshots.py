@@ -1,7 +1,7 @@
 """Keeps a stack's definition as it was at some moment. A snapshot holds no disks, and says so."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from hotseat.engine.stacks.edit import edit
 from hotseat.engine.workspace import Workspace
@@ -9,6 +9,7 @@ from hotseat.execution.run import Run
 from hotseat.execution.supervision import announce
 from hotseat.plan.goal import Goal
 from hotseat.resources.record import State, Verb
+from hotseat.store.codec import GOAL, fields_of
 from hotseat.store.model import Stack
 from hotseat.template.values import Value
 
@@ -45,8 +46,9 @@ class Snapshots:
                 announce(run)
 
         edit(self._workspace, stack, [], tell)
-        key = snapshot.shown["id"]
-        self._workspace.store.put_entry(self._topic, key, asdict(snapshot), stack.id)
+        stored = fields_of(snapshot, ("shown", "time", "secrets"))
+        stored["goal"] = fields_of(snapshot.goal, GOAL)
+        self._workspace.store.put_entry(self._topic, snapshot.shown["id"], stored, stack.id)
 
     def delete(self, snapshot: Snapshot) -> None:
         self._workspace.store.put_entry(self._topic, snapshot.shown["id"], None)
