@@ -268,3 +268,15 @@ def test_an_output_does_not_name_what_a_rename_and_a_rollback_have_made_anew(hot
     hotseat.json("rename", "main", "db", "database")
     ended = rolled_back(hotseat, failing(database=server("large", user_data="2")))
     assert ended["outputs"] == {"id": hotseat.ids()["database"]}
+
+
+def test_a_test_resource_whose_update_failed_is_made_anew_as_in_heat(hotseat):
+    def template(**properties):
+        return stack({"seen": attr("reader", "output")}, it=probe(**properties), reader=reader)
+
+    reader = probe(value=ref("it"))
+    hotseat.up(template())
+    before = hotseat.ids()
+    ended = rolled_back(hotseat, template(fail=True))
+    assert ended["outputs"]["seen"] == hotseat.ids()["it"] != before["it"]
+    assert hotseat.changes(template()) == {}

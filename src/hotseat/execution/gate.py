@@ -40,7 +40,7 @@ class Gate:
 
     def admit_removal(self, record: Record) -> None:
         """Before anything is done toward a resource's removal, such as draining it."""
-        if self.may_delete(record) or record.is_empty:
+        if self.may_delete(record) or record.is_empty or _is_spoilt(record):
             return
         if record.token not in self.consent.forget:
             raise NotAllowed("the plan did not show that it would go, so it stays; plan again")
@@ -101,3 +101,7 @@ class Gate:
 
 def _named(part: Part) -> str:
     return f"{part.kind.replace('_', ' ')} {part.id}"
+
+
+def _is_spoilt(record: Record) -> bool:
+    return record.failed and type_of(record).is_disposable

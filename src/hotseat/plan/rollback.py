@@ -122,7 +122,9 @@ class Rollback:
         if record is None or (_is_untouched(record, prior) and not follows):
             return record
         drift = self._state.drifts.get(record.token, diff.NO_DRIFT)
-        if drift.missing or (diff.is_past_saving(record) and not diff.is_past_saving(prior)):
+        is_going = diff.is_past_saving(record) and not diff.is_past_saving(prior)
+        is_spoilt = record.failed and not prior.failed and type_of(record).is_disposable
+        if drift.missing or is_going or (is_spoilt and not record.retired):
             self.kept.discard(prior.token)
             return None
         return None if record.retired and drift.fault else record  # Its successor serves.

@@ -81,6 +81,8 @@ class ResourceType:
     """It has attributes beyond those that it lists, so their names are not checked in a plan."""
     is_single_use: ClassVar[bool] = False
     """It is replaced whenever the stack is given other files or parameters."""
+    is_disposable: ClassVar[bool] = False
+    """It stands for nothing beyond its record, so even a rollback replaces one that failed."""
 
     # Planning. These are pure, and see unknown values.
 

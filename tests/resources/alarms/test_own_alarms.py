@@ -229,7 +229,7 @@ class TestMemberHealth:
         failing.add(before["web/1/member"])
         assert evaluate(hotseat)["actions"] == ["healing web/1"]
         changed = {at for at, now in hotseat.ids().items() if now != before[at]}
-        assert changed == {"web/1", "web/1/server", "web/1/member"}
+        assert changed == {"web/1/server", "web/1/member"}
         assert evaluate(hotseat)["state"] == "ok"
 
     def test_nothing_else_is_destroyed_unasked(self, hotseat, failing):

@@ -21,7 +21,6 @@ from hotseat.clouds.interface import (
 )
 
 _LONGEST_MESSAGE = 600
-_LONGEST_PAUSE = 60
 _MESSAGE_KEYS = ("message", "faultstring", "detail", "description")
 _OWN_404 = {
     "Nova": r'"itemNotFound"',
@@ -87,7 +86,7 @@ def fault(
     message = _message(body)[:_LONGEST_MESSAGE] or "no reason given"
     if status == 429:
         asked = (headers or {}).get("Retry-After", "")
-        seconds = min(int(asked), _LONGEST_PAUSE) if asked.isdecimal() else 0
+        seconds = int(asked) if asked.isdecimal() else 0
         return Throttled(f"{service} limits the rate of calls: {message}", seconds)
     if status >= 500:
         # The service, or a proxy before it, may have given up half way.

@@ -13,6 +13,8 @@ from hotseat.clouds.openstack.faults import NotSent, Throttled
 
 _Result = TypeVar("_Result")
 _PASSING = (408, 429, 500, 502, 503, 504)
+_LONGEST_PAUSE = 60
+"""The most seconds that `Retry-After` may ask for."""
 
 
 def persist(
@@ -24,7 +26,7 @@ def persist(
         try:
             return attempt()
         except Throttled as refusal:
-            least = refusal.seconds
+            least = min(refusal.seconds, _LONGEST_PAUSE)
         except NotSent:
             pass
         except NoReply:

@@ -63,6 +63,10 @@ class Credentials:
         self._lock = threading.Lock()
         self._delegated_cloud = lru_cache(maxsize=256)(self._sign_in)
 
+    def check_service_user(self) -> None:
+        """Raises InvalidInput if one is named that cannot be used."""
+        _ = self._service_user
+
     @cached_property
     def _service_user(self) -> dict[str, Any] | None:
         """How the service user signs in, without a scope. Raises InvalidInput."""

@@ -31,6 +31,7 @@ class TestResource(ResourceType):
     """Takes time, fails or is replaced on request, to try out a template's order and updates."""
 
     name = "OS::Heat::TestResource"
+    is_disposable = True
     properties = {
         "value": Property(STRING, "What `output` gives.", default="test_string", updatable=True),
         "update_replace_value": Property(STRING, "Any text. A change replaces the resource."),

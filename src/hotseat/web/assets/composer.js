@@ -115,7 +115,7 @@ function requestOf({ name, template, parameters, environment, files, objective, 
     ),
     environment: environment.value.trim() && environment.value,
     files: Object.fromEntries(files),
-    objective: objective.value,
+    objective: objective.value || null,
     rollback: rollback.checked,
   };
 }
