@@ -290,3 +290,15 @@ class TestResourceGroups:
                     under_way += 1 if event["status"].endswith("PROGRESS") else -1
                     peak = max(peak, under_way)
             assert peak == most
+
+
+def test_scaling_one_group_takes_up_no_unfinished_member_of_another(hotseat):
+    def template(**others):
+        return stack(web=scaling_group(probe(), 1, 3), **others)
+
+    hotseat.up(template())
+    waits = resource("OS::Heat::ResourceGroup", count=1, resource_def=probe(fail=True))
+    hotseat.up(template(other=waits), status=1)
+    before = hotseat.resources()["other/0"]
+    hotseat.json("scale", "main", "web", 2, "--yes")
+    assert hotseat.resources()["other/0"] == before

@@ -280,3 +280,12 @@ def test_a_test_resource_whose_update_failed_is_made_anew_as_in_heat(hotseat):
     ended = rolled_back(hotseat, template(fail=True))
     assert ended["outputs"]["seen"] == hotseat.ids()["it"] != before["it"]
     assert hotseat.changes(template()) == {}
+
+
+@pytest.mark.parametrize("policy", ["REBUILD", "IGNORE"])
+def test_a_change_is_undone_by_the_policy_that_made_it(hotseat, policy):
+    before = stack(vm=server(user_data="old"))
+    hotseat.up(before)
+    ids = hotseat.ids()
+    rolled_back(hotseat, failing(vm=server(user_data="new", user_data_update_policy=policy)))
+    assert (hotseat.ids(), hotseat.changes(before)) == (ids, {})

@@ -113,6 +113,8 @@ class Promise:
     stood: dict
     may_go: set
     being_deleted: set = field(default_factory=set)
+    never_used: set = field(default_factory=set)
+    """Of those, what was made by a run that ended before it learnt the id."""
 
 
 class History:
@@ -280,11 +282,16 @@ class History:
         self.log.append(f"  {event.status} {event.address} {event.physical_id} {event.reason}")
         if event.status == "DELETE_IN_PROGRESS":
             promise.being_deleted |= self.with_their_ports({event.physical_id})
+            if event.physical_id is None:
+                at = event.address
+                promise.never_used |= self.held_by(
+                    lambda r: (r.address, r.physical_id) == (at, None)
+                )
         elif event.status == "ROLLBACK_IN_PROGRESS":
             # From here on, what is left of what stood stays, even if the plan showed it going.
             left = {one for one in self.objects() if one in promise.stood}
             begun = {one for one in promise.being_deleted if one not in self.precious()}
-            promise.may_go -= left - begun
+            promise.may_go -= left - begun - promise.never_used
         elif event.status.endswith(("_COMPLETE", "_FAILED")) and not event.address:
             self.log.append((event.status, event.reason))
 

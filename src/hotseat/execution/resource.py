@@ -103,10 +103,11 @@ class Lifecycle:
         if record.external or node.planned.external:
             return []
         drift = self._drift(record) or NO_DRIFT
-        planned = {cause.property for cause in node.causes}
+        planned = {cause.property: cause.effect for cause in node.causes}
+        effects = planned if self._plan.rollback else {}
         # The plan has already found where two spellings mean one thing.
         return [
-            cause
+            replace(cause, effect=effects.get(cause.property, cause.effect))
             for cause in compare(node.type, record, properties, drift=drift)
             if cause.property in planned
             or cause.new != node.planned.properties.get(str(cause.property))

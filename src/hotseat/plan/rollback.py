@@ -137,8 +137,18 @@ class Rollback:
         ):
             _hold(node, record)
             return
-        by_operation = {c.property for c in diff.compare(node.type, record, prior.properties)}
-        causes = [*diff.compare(node.type, record, wanted.properties, self._lookups)]
+        # What the operation changed is changed back in the same way, whatever the old policy says.
+        reached = record.attempted or record.properties
+        by_operation = {
+            cause.property: node.type.effect(str(cause.property), prior.properties, reached)
+            for cause in diff.compare(node.type, record, prior.properties)
+        }
+        causes = [
+            replace(cause, effect=by_operation[cause.property])
+            if by_operation.get(cause.property, Effect.REPLACE) < Effect.REPLACE
+            else cause
+            for cause in diff.compare(node.type, record, wanted.properties, self._lookups)
+        ]
         if record.external or wanted.external:
             causes = [Cause(Effect.NONE, "external_id")] * (record.external != wanted.external)
         if not untouched:

@@ -288,12 +288,13 @@ def _inside(stack: Expansion, node: Node, definition: Definition, outer: Lineage
     if node.deferred:
         _defer(stack, node, outer)
         return
-    if stack.request.sizes and not (node.follows_change or outer.joining) and _changes_size(node):
-        _hold(stack, node)
-        return
-    node.follows_change = node.follows_change or any(
-        child.follows_change for child in node.children
-    )
+    holds_change = any(child.follows_change for child in node.children)
+    if stack.request.sizes and not (node.follows_change or outer.joining):
+        is_unfinished = any(inner.action is Action.CREATE for inner in node.walk())
+        if _changes_size(node) or (is_unfinished and not holds_change):
+            _hold(stack, node)
+            return
+    node.follows_change = node.follows_change or holds_change
     if node.action is Action.KEEP and node.record and (why := _inner_change(node, node.record)):
         node.action, node.causes = Action.UPDATE, [Cause(Effect.UPDATE, note=why)]
 

@@ -332,10 +332,7 @@ class Server(CloudResource):
     async def _rebuild(
         self, step: Step, found: CloudObject, changed: Collection[str]
     ) -> CloudObject:
-        wanted = step.properties
-        renews = "user_data" in changed and wanted["user_data_update_policy"] == "REBUILD"
-        if not renews and "image" not in changed:
-            return found
+        wanted, renews = step.properties, "user_data" in changed
         image_id = await resolve(step, Kind.IMAGE, wanted["image"])
         if not renews and _identity(found)["image"] == image_id:
             return found
