@@ -102,7 +102,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     # A large stack is millions of small objects without cycles; collecting often only costs time.
-    gc.set_threshold(200_000, 30, 100)
+    gc.set_threshold(1_000_000, 30, 100)
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

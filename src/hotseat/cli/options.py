@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 import click
 
 from hotseat.cli import complete
-from hotseat.cli.render.plan import answer_with_plan
 from hotseat.cli.render.screen import Screen
 from hotseat.engine.client.local import LocalClient
 from hotseat.engine.client.protocol import Client, NotPlaced
@@ -42,6 +41,8 @@ def _command(
                 try:
                     function(screen, given(workspace), **arguments)
                 except NotPlaced as refusal:
+                    from hotseat.cli.render.plan import answer_with_plan
+
                     answer_with_plan(screen, refusal.offer)
 
         built = click.command(name)(with_context)

@@ -1,11 +1,12 @@
 """The flat graph: every resource at every depth, with what is to be done to it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from hotseat.address import Address
 from hotseat.clouds.kinds import Kind
+from hotseat.copying import shallow_copy
 from hotseat.diagnostics import Location
 from hotseat.plan.definition import Definition
 from hotseat.resources.base import Effect, ResourceType, Succession
@@ -91,7 +92,7 @@ class Node:
     def copy(self, copies: dict["Node", "Node"]) -> "Node":
         """Of it and all inside it. `copies` gains each node's copy."""
         if self not in copies:
-            copies[self] = own = replace(self)
+            copies[self] = own = shallow_copy(self)
             own.children = [child.copy(copies) for child in self.children]
             own.sample = self.sample and self.sample.copy(copies)
             own.spare = self.spare and self.spare.copy(copies)

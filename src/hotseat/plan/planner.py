@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hotseat.address import Address
+from hotseat.copying import shallow_copy
 from hotseat.diagnostics import Diagnostic, InvalidInput, Location, Problems, Severity
 from hotseat.inventory.matching import DEFAULT_ZONE
 from hotseat.inventory.model import Inventory
@@ -62,7 +63,7 @@ class Plan:
             lookups=self.lookups.over(copies),
             roots=roots,
             nodes=[copies[node] for node in self.nodes],
-            seats={copies[node]: replace(seat) for node, seat in self.seats.items()},
+            seats={copies[node]: shallow_copy(seat) for node, seat in self.seats.items()},
             sample_seats={copies[node]: seat for node, seat in self.sample_seats.items()},
         )
 

@@ -1,13 +1,14 @@
 """What is remembered about one resource."""
 
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from hashlib import blake2b
 from typing import Any
 
 from hotseat.address import Address
 from hotseat.clouds.kinds import IRREPLACEABLE
+from hotseat.copying import shallow_copy
 from hotseat.template.values import Unknown
 
 MAIN = ""
@@ -100,9 +101,10 @@ class Record:
 
     def copy(self) -> "Record":
         """One that can be worked on. Properties and metadata are only ever replaced whole."""
-        parts = {name: replace(part) for name, part in self.parts.items()}
-        data = deepcopy(self.data) if self.data else {}
-        return replace(self, attributes=dict(self.attributes), data=data, parts=parts)
+        own = shallow_copy(self)
+        own.parts = {name: shallow_copy(part) for name, part in self.parts.items()}
+        own.attributes, own.data = dict(self.attributes), deepcopy(self.data) if self.data else {}
+        return own
 
     @property
     def status(self) -> str:

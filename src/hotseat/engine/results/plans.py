@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import NotRequired, TypedDict, cast
+from typing import TYPE_CHECKING, NotRequired, TypedDict, cast
 
 from hotseat.diagnostics import Diagnostic, DiagnosticView, Severity
 from hotseat.engine.results.hosts import Map, OriginView, Verdict
-from hotseat.plan.changes import Change
 from hotseat.template.values import Value
+
+if TYPE_CHECKING:
+    from hotseat.plan.changes import Change
 
 
 class Diagnostics(TypedDict):
@@ -89,7 +91,7 @@ def diagnostics_view(diagnostics: Iterable[Diagnostic]) -> Diagnostics:
     }
 
 
-def change_view(change: Change, *, with_host: bool = True) -> ChangeView:
+def change_view(change: "Change", *, with_host: bool = True) -> ChangeView:
     view: ChangeView = {
         "address": change.address,
         "action": change.action,

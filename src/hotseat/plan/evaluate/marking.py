@@ -105,6 +105,10 @@ def mark(
     record: Record, resource_type: ResourceType, definition: "Definition", properties: Properties
 ) -> None:
     """Add the secrets of this definition. Those of the one before stay until `settle`."""
+    given = definition.secrets or definition.lenders or record.hidden or record.secrets
+    if not (given or any(_declared(resource_type))):
+        record.secrets = []
+        return
     found = secrets_by_name(resource_type, definition, properties)
     secrets = {one for held in found.values() for one in held}
     for lender in definition.lenders:

@@ -48,7 +48,8 @@ def secrets_of(records: Iterable[Record], values: Value = None) -> Secrets:
     secrets = Secrets()
     secrets.keep(values)
     for record in records:
-        secrets.learn(all_secrets(record))
+        if record.secrets or record.hidden or URL in record.data:
+            secrets.learn(all_secrets(record))
     return secrets
 
 
