@@ -7,16 +7,16 @@ from typing import Any
 
 from hotseat.clouds.interface import CloudError, HostRefused
 from hotseat.execution import nova_hints
+from hotseat.execution.handover import Handover
 from hotseat.execution.removal import Removal
 from hotseat.execution.run import Halted, Run
 from hotseat.execution.step import EngineStep
 from hotseat.plan.definition import Definition
-from hotseat.plan.diff import NO_DRIFT, compare
+from hotseat.plan.diff import NO_DRIFT, compare, taking_back
 from hotseat.plan.evaluate.marking import mark, settle
-from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.graph import Cause, Drift, Node
 from hotseat.plan.schedule.scheduler import Schedule
-from hotseat.resources.base import Effect, Succession
+from hotseat.resources.base import Effect
 from hotseat.resources.record import MAIN, Part, Record, State, Verb, id_from
 from hotseat.resources.step import ResourceFailed
 
@@ -45,12 +45,13 @@ class Lifecycle:
 
     def __init__(self, run: Run, schedule: Schedule, removal: Removal) -> None:
         self._run, self._schedule, self._removal = run, schedule, removal
-        self._plan = schedule.plan
+        self._plan, self.handover = schedule.plan, Handover(run, removal)
 
     async def converge(
         self, node: Node, definition: Definition, properties: dict[str, Any]
     ) -> bool:
         old = node.record and self._run.own(node.record)
+        releases = self._schedule.releases.get(node.address, ())
         if (
             old
             and node.replaces
@@ -68,6 +69,10 @@ class Lifecycle:
         ):
             causes = self._causes(node, old, properties)
             if all(cause.effect < Effect.REPLACE for cause in causes):
+                needed = [one for one in releases if not one.is_for_successor]
+                if not await self.handover.carry_out(needed):
+                    return False
+                causes += taking_back(old)
                 return await self._update(node, old, definition, properties, causes)
             if not node.replaces:
                 names = ", ".join(str(c.property) for c in causes if c.effect is Effect.REPLACE)
@@ -76,15 +81,11 @@ class Lifecycle:
                 return False
         if old and node.replaces and not self._may("replace", node):
             return False
-        if not await self._removal.remove(self._schedule.early_deletions.get(node, ())):
+        if not await self.handover.carry_out(releases):
             return False
         if node.revives:
             earlier = self._run.own(node.revives)
-            is_back = await self._revive(node, old, earlier)
-            return is_back and await self._catch_up(node, earlier, definition, properties)
-        hands_over = node.replaces and node.succession is Succession.HAND_OVER
-        if old and hands_over and not await self._release(old, properties):
-            return False
+            return await self._revive(node, earlier, definition, properties)
         resumed = old if old and not node.replaces else None
         if resumed:
             mark(resumed, node.type, definition, properties)
@@ -106,12 +107,13 @@ class Lifecycle:
         planned = {cause.property: cause.effect for cause in node.causes}
         effects = planned if self._plan.rollback else {}
         # The plan has already found where two spellings mean one thing.
-        return [
+        differing = [
             replace(cause, effect=effects.get(cause.property, cause.effect))
             for cause in compare(node.type, record, properties, drift=drift)
             if cause.property in planned
             or cause.new != node.planned.properties.get(str(cause.property))
         ]
+        return [*differing, *self._plan.state.displaced.get(record.token, ())]
 
     def _drift(self, record: Record) -> Drift | None:
         """A rollback repairs nothing."""
@@ -192,7 +194,7 @@ class Lifecycle:
         following: bool = False,
     ) -> bool:
         run, step = self._run, self._step(node, record, properties)
-        changed = [str(cause.property) for cause in causes if cause.effect is not Effect.NONE]
+        changed = list({c.property: None for c in causes if c.property and c.effect})
         moves = step.host is not None and step.host != record.host and not following
         step.host = step.host if moves else record.host
         unsettled = record.state is not State.COMPLETE and not record.failed_check
@@ -201,7 +203,7 @@ class Lifecycle:
         describe(record, node, definition, properties)
         if record.external != node.planned.external:
             self._change_owner(node, record)
-        if not (changed or moves or unsettled or record.released):
+        if not (changed or moves or unsettled):
             record.properties = properties
             settle(record, node.planned, definition)
             if causes or node.effect is Effect.NONE or record.failed_check:
@@ -218,9 +220,9 @@ class Lifecycle:
             # Until the update is complete, it may still hold on to what it needed before.
             record.attempted, record.needs = properties, list({*needed, *node.planned.needs})
             run.mark(record, Verb.UPDATE, State.IN_PROGRESS, ", ".join(changed))
-            await self._reclaim(record)
             await self._on_host(node, step, lambda: node.type.update(step, changed))
             record.properties, record.attempted = properties, None
+            record.released = [name for name in record.released if name not in changed]
             record.needs = node.planned.needs
             settle(record, node.planned, definition)
             await step.pass_hook("post-update")
@@ -241,44 +243,19 @@ class Lifecycle:
         elif node.type.kind:
             record.parts = {MAIN: Part(node.type.kind, record.token, str(record.physical_id))}
 
-    async def _release(self, record: Record, successor: dict[str, Any]) -> bool:
-        if record.token not in self._run.records:
-            return True
-        step = EngineStep(self._run, record)
-
-        async def release() -> None:
-            await step.find_lost_parts()
-            if record.physical_id:
-                record.released = True
-                await step.save()
-                await type_of(record).release(step, successor)
-
-        return await self._attempt(record, release())
-
-    async def _reclaim(self, record: Record) -> None:
-        if record.released:
-            await type_of(record).reclaim(EngineStep(self._run, record))
-            record.released = False
-            self._run.journal.note(record)
-
-    async def _revive(self, node: Node, current: Record | None, earlier: Record) -> bool:
-        hands_back = earlier.released or node.succession is Succession.HAND_OVER
-        if current and hands_back and not await self._release(current, earlier.properties):
-            return False
+    async def _revive(
+        self, node: Node, earlier: Record, definition: Definition, properties: dict[str, Any]
+    ) -> bool:
         self._run.add(earlier)
         earlier.needs, earlier.deletion_policy = node.planned.needs, node.planned.deletion_policy
         earlier.hidden, earlier.secrets = node.planned.hidden, node.planned.secrets
-        if not await self._attempt(earlier, self._reclaim(earlier)):
+        # What it reads may not have come back the same.
+        causes = compare(node.type, earlier, properties, self._plan.lookups)
+        if any(cause.effect > Effect.UPDATE for cause in causes):
+            self._run.leave_behind(earlier)
+            causes, properties = [], earlier.properties
+        causes += [*taking_back(earlier), *self._plan.state.displaced.get(earlier.token, ())]
+        if causes and not await self._update(node, earlier, definition, properties, causes):
             return False
         self._run.mark(earlier, Verb.UPDATE, State.COMPLETE, "it is back in use")
         return True
-
-    async def _catch_up(
-        self, node: Node, record: Record, definition: Definition, properties: dict[str, Any]
-    ) -> bool:
-        """What a resource that is back in use reads may not have come back the same."""
-        causes = compare(node.type, record, properties, self._plan.lookups)
-        if any(cause.effect > Effect.UPDATE for cause in causes):
-            self._run.leave_behind(record)
-            return True
-        return not causes or await self._update(node, record, definition, properties, causes)

@@ -7,6 +7,7 @@ from typing import Any
 
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Problems
 from hotseat.execution.cloud_calls import CloudCalls
 from hotseat.execution.context import Context
@@ -52,6 +53,8 @@ class Run:
         """Resources that read a value which has changed, and that may not be replaced for it."""
         self.listening: dict[str, Callable[[], None] | None] = {}
         """For each address at which signals are taken meanwhile, what stops that."""
+        self.successors: dict[tuple[Kind, str], Address] = {}
+        """Where an object that goes has the name of one that stays, the resource that is meant."""
         self._by_id: dict[str, Record] = {}
         self._loaded: dict[str, Record] = {}
         self._set_aside: set[str] = set()

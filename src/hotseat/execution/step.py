@@ -155,6 +155,9 @@ class EngineStep:
             and (main.kind, main.id) == (kind, name_or_id)
         ):
             return name_or_id
+        successor = self._run.successors.get((kind, name_or_id))
+        if successor and (record := self._run.view.records.get(successor)) and record.physical_id:
+            return str(record.physical_id)
         return await self._calls.resolve(kind, name_or_id)
 
     async def update(self, kind: Kind, object_id: str, changes: Spec) -> CloudObject:

@@ -9,6 +9,7 @@ from typing import Any
 
 from hotseat.address import ROOT, Address
 from hotseat.clouds.interface import CloudError
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import InvalidInput, Problems, Severity
 from hotseat.execution.removal import Removal
 from hotseat.execution.resource import Lifecycle, describe, new_record
@@ -21,6 +22,7 @@ from hotseat.plan.evaluate.marking import settle
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.evaluate.scope import Scope, TemplateScope
 from hotseat.plan.graph import Action, Node
+from hotseat.plan.planner import Plan
 from hotseat.plan.rollback import with_new_ids
 from hotseat.plan.schedule.batches import Batch
 from hotseat.plan.schedule.scheduler import Schedule
@@ -44,6 +46,7 @@ class Walk:
         run.environment, run.view.secrets = plan.context.environment, plan.context.view.secrets
         run.view.lent = plan.context.view.lent
         self._context = replace(plan.context, view=run.view)
+        run.successors = successors_by_name(plan)
         self.removal = Removal(run)
         self.lifecycle = Lifecycle(run, schedule, self.removal)
         self.root = self._opened(
@@ -72,6 +75,8 @@ class Walk:
                 self.run.leave_behind(node.record)
             for name, why in node.roster.leaving.items() if node.roster else ():
                 self.removal.reasons[node.address.child(name)] = why
+        if not await self.lifecycle.handover.carry_out(self.schedule.releases.get(ROOT, ())):
+            return False
         if self.schedule.removes_first and not await self.removal.remove(self.plan.removed):
             return False
         if not await self.run_all(self.plan.roots, self.root):
@@ -396,3 +401,13 @@ class _Roll:
         if isinstance(inner, TemplateScope):
             walk.note_outputs(record, inner)
         return True
+
+
+def successors_by_name(plan: Plan) -> dict[tuple[Kind, str], Address]:
+    going = plan.handovers.holders.going.values()
+    named = ((type_of(record).kind, record.properties.get("name")) for record in going)
+    return {
+        (kind, name): node.address
+        for kind, name in named
+        if kind and isinstance(name, str) and (node := plan.lookups.owner(name, kind))
+    }

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from hotseat.address import Address, natural_order
 from hotseat.plan.evaluate.secrets import given_secrets
 from hotseat.plan.graph import Action, Cause, Drift, Node
+from hotseat.plan.handover.holders import Held
+from hotseat.plan.handover.releases import Release
 from hotseat.plan.losses import undecided
 from hotseat.plan.planner import Plan
 from hotseat.plan.schedule.scheduler import Schedule
-from hotseat.resources.base import Effect, Succession
+from hotseat.resources.base import Effect
 from hotseat.resources.container import Container, Group
 from hotseat.resources.record import Record
 from hotseat.template.secrecy import HIDDEN, is_distinct, masked
@@ -43,6 +45,8 @@ class Change:
     notes: list[str] = field(default_factory=list)
     destroys: bool = False
     """Whether something that exists is, or may be, deleted."""
+    interrupts: bool = False
+    """Whether it is out of service for a while."""
     is_taken_up: bool = False
     """Whether an earlier run began to create it."""
 
@@ -50,7 +54,14 @@ class Change:
 def list_changes(schedule: Schedule) -> list[Change]:
     """In the order of the build, with deletions last."""
     plan = schedule.plan
-    changes = [_change(schedule, node) for node in plan.nodes if node.action is not Action.KEEP]
+    releases = _by_token(schedule)
+    changes = [
+        _interrupted(
+            plan, _change(schedule, node), releases.get(node.record.token) if node.record else None
+        )
+        for node in plan.nodes
+        if node.action is not Action.KEEP
+    ]
     for record in undecided(plan):
         if (node := plan.lookups.nodes.get(record.address)) is None or node.record is not record:
             note = "it is in a part that is planned later, and may then be replaced or deleted"
@@ -62,7 +73,30 @@ def list_changes(schedule: Schedule) -> list[Change]:
         change = Change(node.address, Action.DELETE, node.planned.type, notes=[note])
         changes.append(replace(change, destroys=_is_worth_asking(plan, node.record)))
     removed = sorted(plan.removed, key=lambda record: natural_order(record.address))
-    return changes + [_removal(plan, record) for record in removed]
+    return changes + [_interrupted(plan, _removal(plan, r), releases.get(r.token)) for r in removed]
+
+
+def _by_token(schedule: Schedule) -> dict[str, Release]:
+    found: dict[str, Release] = {}
+    pending = [release for own in schedule.releases.values() for release in own]
+    while pending:
+        if (release := pending.pop()).record.token not in found:
+            found[release.record.token] = release
+            pending += release.first
+    return found
+
+
+def _interrupted(plan: Plan, change: Change, release: Release | None) -> Change:
+    if release is None or release.record.never_created or change.action is Action.CREATE:
+        return change
+    if release.deletes:
+        note = f"deleted first, since {release.why}"
+    else:
+        held = ", ".join(dict.fromkeys(Held(release.record, one).words for one in release.holdings))
+        when = "interrupted: it" if change.action is Action.UPDATE else "the old one first"
+        note = f"{when} lets go of {held}, since {release.why}"
+    notes = [*change.notes, plan.context.view.secrets.redact(note)]
+    return replace(change, notes=notes, interrupts=True)
 
 
 def _change(schedule: Schedule, node: Node) -> Change:
@@ -90,6 +124,7 @@ def _change(schedule: Schedule, node: Node) -> Change:
         host=host,
         differences=differences,
         notes=notes,
+        interrupts=node.interrupts,
         is_taken_up=_is_taken_up(node),
         destroys=(node.action is Action.REPLACE or bool(node.deferred))
         and _is_worth_asking(plan, old),
@@ -112,14 +147,9 @@ def _notes(schedule: Schedule, node: Node) -> Iterator[str]:
         yield f"{node.deferred} is not known yet, so it is planned when it is"
     if _is_taken_up(node):
         yield TAKEN_UP
-    if node.action is Action.REPLACE and node.record and not node.record.never_created:
-        if node.succession is Succession.HAND_OVER:
-            yield "the old one hands over its ports and addresses"
-        if node.succession is Succession.DELETE_FIRST:
-            yield f"deleted first: {node.why_deleted_first}"
     own = node.record.token if node.record else None
-    sooner = schedule.early_deletions.get(node, ())
-    if others := [record.address for record in sooner if record.token != own]:
+    sooner = (r for r in schedule.releases.get(node.address, ()) if r.deletes)
+    if others := [one.record.address for one in sooner if one.record.token != own]:
         yield f"made once these old resources are gone: {', '.join(dict.fromkeys(others))}"
     every = schedule.batches.get(node, ())
     rolling = [batch for batch in every if batch.rolls]

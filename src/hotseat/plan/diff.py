@@ -1,12 +1,13 @@
 """Compares one resource's definition with what stands, and decides what to do."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from hotseat.clouds.kinds import CONSTRAINT_KINDS
 from hotseat.plan.evaluate.lookups import StackLookups
 from hotseat.plan.evaluate.records import type_of
-from hotseat.plan.graph import Action, Cause, Drift, Node
-from hotseat.resources.base import Effect, Properties, ResourceType, Succession
+from hotseat.plan.goal import CurrentState
+from hotseat.plan.graph import Action, Cause, Drift, Node, Succession
+from hotseat.resources.base import Effect, Properties, ResourceType
 from hotseat.resources.container import Container
 from hotseat.resources.record import MAIN, Record, State, Verb
 from hotseat.template.constraints import Custom
@@ -84,18 +85,20 @@ def _must_differ(old: Value, new: Value) -> bool:
 def decide(
     node: Node,
     retired: Sequence[Record],
-    drifts: Mapping[str, Drift],
+    state: CurrentState,
     lookups: StackLookups,
     *,
     forced: str | None = None,
 ) -> None:
     """Set the node's action. It comes with `planned` as the record of a new resource."""
-    record, wanted = node.record, node.planned
+    record, wanted, drifts = node.record, node.planned, state.drifts
     if record is None:
         node.action = Action.CREATE
     else:
         drift = drifts.get(record.token, NO_DRIFT)
         node.causes = _causes(node, record, drift, lookups, forced)
+        if further := [*taking_back(record), *state.displaced.get(record.token, ())]:
+            node.causes += [*further, Cause(Effect.REPLACE)] if record.never_created else further
         if node.effect is not Effect.REPLACE:
             carry_on(node, record)
             return
@@ -103,13 +106,12 @@ def decide(
         node.action = Action.CREATE if drift.missing else Action.REPLACE
         if gone or record.never_created:
             node.succession = Succession.DELETE_FIRST
-        elif type_of(record) is node.type and not wanted.external and not record.external:
-            node.succession = node.type.succession(record, wanted.properties)
     if forced or wanted.external or isinstance(node.type, Container):
         return
     for earlier in retired:
         sound = earlier.state is State.COMPLETE and not drifts.get(earlier.token, NO_DRIFT).is_lost
-        if sound and not _causes(node, earlier, NO_DRIFT, lookups, None, ignore_release=True):
+        sound &= all(c.effect < Effect.REPLACE for c in state.displaced.get(earlier.token, ()))
+        if sound and not _causes(node, earlier, NO_DRIFT, lookups, None):
             revive(node, earlier)
             return
 
@@ -126,8 +128,6 @@ def _causes(
     drift: Drift,
     lookups: StackLookups,
     forced: str | None,
-    *,
-    ignore_release: bool = False,
 ) -> list[Cause]:
     wanted = node.planned
     if type_of(record) is not node.type:
@@ -149,9 +149,12 @@ def _causes(
     elif record.state is not State.COMPLETE and not record.never_created:
         effect = Effect.NONE if record.failed_check else Effect.UPDATE
         causes.append(Cause(effect, note=f"it was left {record.status}"))
-    elif record.released and not ignore_release:
-        causes.append(Cause(Effect.UPDATE, note="it takes back what it had handed over"))
     return [*causes, *redescribed(record, wanted)]
+
+
+def taking_back(record: Record) -> Iterator[Cause]:
+    for name in record.released:
+        yield Cause(Effect.UPDATE, name, note="it takes back what it had let go of")
 
 
 def redescribed(record: Record, wanted: Record) -> Iterator[Cause]:

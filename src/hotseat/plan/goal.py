@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hotseat.address import Address
-from hotseat.plan.graph import Drift
+from hotseat.clouds.interface import CloudObject
+from hotseat.plan.graph import Cause, Drift
 from hotseat.resources.record import Record
 from hotseat.template.library import Library
 
@@ -54,6 +55,8 @@ class Request:
     project_id: str
     seed: str
     """New resources' tokens follow from it, so the same request gives the same plan."""
+    adopts: bool = False
+    """The objects stand already, and the plan is only to say what each resource is."""
     lenient: bool = False
     """Parameters without a value are taken as unknown."""
     sizes: Mapping[Address, int] = field(default_factory=dict)
@@ -73,3 +76,7 @@ class CurrentState:
     crowd: Counter[Hashable] = field(default_factory=Counter)
     goal: Goal | None = None
     """The one that the stack was last given."""
+    unsettled: Mapping[str, CloudObject] = field(default_factory=dict)
+    """By token, the objects that may not be as their records show them."""
+    displaced: Mapping[str, Sequence[Cause]] = field(default_factory=dict)
+    """By token, why a resource must change although its definition does not."""

@@ -9,7 +9,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.copying import shallow_copy
 from hotseat.diagnostics import Location
 from hotseat.plan.definition import Definition
-from hotseat.resources.base import Effect, ResourceType, Succession
+from hotseat.resources.base import Effect, ResourceType
 from hotseat.resources.container import Roster, ScalingGroup
 from hotseat.resources.record import Record
 from hotseat.template.model import Template
@@ -23,6 +23,15 @@ class Action(StrEnum):
     UPDATE = "update"
     REPLACE = "replace"
     DELETE = "delete"
+
+
+class Succession(StrEnum):
+    """How a replacement follows the resource that it replaces."""
+
+    CREATE_FIRST = "create first"
+    HAND_OVER = "hand over"
+    """The old one lets go of what has one holder, and goes once the new one stands."""
+    DELETE_FIRST = "delete first"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +77,8 @@ class Node:
     """Those of `after` whose values it uses."""
     succession: Succession = Succession.CREATE_FIRST
     why_deleted_first: str = "old and new cannot exist together"
+    lets_go: bool = False
+    """It stays, but gives something up before its update takes what it asks for."""
     revives: Record | None = None
     """A replaced resource that fits again, and so comes back."""
     deferred: str | None = None
@@ -116,7 +127,7 @@ class Node:
         """Whether it is out of service for a while."""
         if self.action is Action.REPLACE:
             return self.succession is not Succession.CREATE_FIRST
-        return self.action is Action.UPDATE and self.effect is Effect.INTERRUPT
+        return self.action is Action.UPDATE and (self.lets_go or self.effect is Effect.INTERRUPT)
 
     @property
     def is_interrupted(self) -> bool:
@@ -136,9 +147,11 @@ class Node:
             if node.record and not node.children
         )
 
-    def delete_first(self, why: str) -> None:
+    def delete_first(self, why: str, *, for_sure: bool = True) -> None:
+        """`for_sure` has it replaced even if its unknown values turn out to be the old ones."""
         self.succession, self.why_deleted_first = Succession.DELETE_FIRST, why
-        self.causes = [*self.causes, Cause(Effect.REPLACE)]
+        if for_sure:
+            self.causes = [*self.causes, Cause(Effect.REPLACE)]
 
     @property
     def members_or_sample(self) -> Sequence["Node"]:

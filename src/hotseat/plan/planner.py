@@ -17,8 +17,13 @@ from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.plan.expand.expansion import Expansion, Lineage, TooLarge
 from hotseat.plan.expand.templates import expand_template
 from hotseat.plan.goal import CurrentState, Request
-from hotseat.plan.graph import Action, Node
-from hotseat.plan.order import infer_dependencies
+from hotseat.plan.graph import Node
+from hotseat.plan.handover.contests import Handovers, find_handovers
+from hotseat.plan.handover.displacement import Displacement
+from hotseat.plan.handover.holders import Holders
+from hotseat.plan.handover.refusals import Refusals
+from hotseat.plan.handover.releases import Releases
+from hotseat.plan.order import Order, infer_dependencies
 from hotseat.plan.rollback import Rollback
 from hotseat.plan.rules.aggregates import with_aggregates
 from hotseat.plan.rules.seating import OtherStacks, Seating
@@ -52,6 +57,7 @@ class Plan:
     seats: Mapping[Node, Seat]
     sample_seats: Mapping[Node, Seat]
     groups: Sequence[NamedGroup]
+    handovers: Handovers
     rollback: Rollback | None = None
 
     def copy(self) -> "Plan":
@@ -93,18 +99,20 @@ def make_plan(
     problems: Problems,
 ) -> Plan:
     """Raises InvalidInput with all that is wrong, in which no secret appears."""
-    written: set[str] = set()
+    written, displacement = set[str](), Displacement()
     while True:
         view, found = View(), Problems()
         view.secrets = secrets_of([*state.records, *(request.prior or ())])
         view.secrets.written |= written
         view.secrets.learn(written)
+        displacement.has_grown = False
+        state = replace(state, displaced=dict(displacement.causes))
         try:
-            plan = _expand(request, state, catalog, other_stacks, view, found)
+            plan = _expand(request, state, catalog, other_stacks, view, displacement, found)
         except TooLarge:
             plan = None
         # A value may prove to be secret only after others have read it.
-        if view.secrets.written == written:
+        if view.secrets.written == written and not displacement.has_grown:
             break
         written = view.secrets.written
     # A rollback's goal was accepted once, and only guides it.
@@ -124,6 +132,7 @@ def _expand(
     catalog: Catalog,
     other_stacks: OtherStacks,
     view: View,
+    displacement: Displacement,
     problems: Problems,
 ) -> Plan | None:
     goal, library, lookups = request.goal, request.library, StackLookups(catalog)
@@ -160,11 +169,11 @@ def _expand(
     seating = Seating(roots, lookups, inventory, *ids, other_stacks, problems)
     nodes = [node for top in roots for node in top.walk()]
     if not (rollback or request.lenient or request.sizes):
-        _refuse_taken_names(nodes, state, catalog, problems)
         _warn_of_trouble(nodes, state, problems)
     if problems.error_count and not rollback:
         return None
-    infer_dependencies(nodes, lookups)
+    order = Order(lookups.nodes)
+    infer_dependencies(nodes, lookups, order)
     if catalog.assumed:
         things = ", ".join(f"{kind} {name!r}" for kind, name in catalog.assumed)
         problems.notice(None, f"not in the inventory, and assumed to exist: {things}")
@@ -173,6 +182,11 @@ def _expand(
         seat.restrictions = tuple(replace(r, reason=redact(r.reason)) for r in seat.restrictions)
     seats = {node: seating.seats.pop(node) for node in nodes if node in seating.seats}
     removed = list(rollback.removed(nodes) if rollback else _removed(request, state, nodes))
+    built = [] if request.lenient or request.adopts else nodes
+    holders = Holders(built, removed, state, lookups, displacement.released)
+    handovers, releases = _hand_over(holders, lookups, order, displacement)
+    if not (rollback or request.sizes or displacement.has_grown):
+        Refusals(handovers, state, lookups, problems).report(releases)
     return Plan(
         request,
         state,
@@ -188,26 +202,22 @@ def _expand(
         seats,
         seating.seats,
         [replace(group, description=redact(group.description)) for group in seating.declared],
-        rollback=rollback,
+        handovers,
+        rollback,
     )
 
 
-def _refuse_taken_names(
-    nodes: Sequence[Node], state: CurrentState, catalog: Catalog, problems: Problems
-) -> None:
-    parts = [part for record in state.records for part in record.parts.values()]
-    for node in nodes:
-        kind, planned = node.type.kind, node.planned
-        if kind is None or node.action is Action.KEEP or node.deferred or planned.external:
-            continue
-        for name in node.type.unique_names(planned.properties):
-            found = catalog.existing(kind, name) if name and isinstance(name, str) else None
-            own = (p for p in parts if p.kind == kind)
-            # An object whose id was never recorded may be the one that an interrupted run made.
-            if found and not any((p.id or found["id"]).split("/")[0] == found["id"] for p in own):
-                message = f"the {kind.replace('_', ' ')} {name!r} exists, and is not this stack's"
-                hint = "choose another name, or use that one with external_id"
-                problems.error(node.source.locate(["name"]), message, hint)
+def _hand_over(
+    holders: Holders,
+    lookups: StackLookups,
+    order: Order,
+    displacement: Displacement,
+) -> tuple[Handovers, Releases]:
+    handovers = find_handovers(holders, lookups.nodes, order)
+    releases = handovers.releases(lookups.nodes)
+    displacement.learn(handovers, releases)
+    releases.finish()
+    return handovers, releases
 
 
 def _warn_of_trouble(nodes: Sequence[Node], state: CurrentState, problems: Problems) -> None:

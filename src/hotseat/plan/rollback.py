@@ -108,7 +108,7 @@ class Rollback:
         if alive is None:
             if prior.verb is Verb.DELETE:
                 return False
-            diff.decide(node, (), self._state.drifts, self._lookups)
+            diff.decide(node, (), self._state, self._lookups)
             node.follows_change, self._made_anew[str(prior.physical_id)] = True, node.address
         elif alive.retired:
             diff.revive(node, alive)
@@ -131,7 +131,8 @@ class Rollback:
 
     def _change_back(self, node: Node, record: Record, prior: Record) -> None:
         wanted, is_container = node.planned, isinstance(node.type, Container)
-        untouched = _is_untouched(record, prior)
+        displaced = self._state.displaced.get(record.token, ())
+        untouched = _is_untouched(record, prior) and not displaced
         if not is_container and (
             record.never_created or (untouched and wanted.properties == record.properties)
         ):
@@ -153,6 +154,7 @@ class Rollback:
             causes = [Cause(Effect.NONE, "external_id")] * (record.external != wanted.external)
         if not untouched:
             causes += [Cause(Effect.UPDATE, note="it is changed back")]
+            causes += [*diff.taking_back(record), *displaced]
         for cause in causes if not is_container else ():
             worst = Effect.INTERRUPT if cause.property in by_operation else Effect.UPDATE
             if cause.effect > worst:
@@ -241,7 +243,7 @@ def _is_untouched(record: Record, prior: Record) -> bool:
     return (
         all(getattr(record, name) == getattr(prior, name) for name in fields)
         and not record.retired
-        and (prior.released or not record.released)
+        and set(record.released) <= set(prior.released)
         and (no_worse or record.status == prior.status)
         and same_members
     )

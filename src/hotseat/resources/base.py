@@ -1,12 +1,13 @@
 """What a resource type is: a schema, what a plan must know of it, and a few verbs."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
-from enum import IntEnum, StrEnum
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from enum import IntEnum
 from typing import Any, ClassVar, Protocol, TypeAlias
 
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.inventory.model import Flavor
+from hotseat.resources.holdings import Holding
 from hotseat.resources.record import Record
 from hotseat.resources.seating import GroupSpec, SeatRequest
 from hotseat.resources.step import Step
@@ -25,15 +26,6 @@ class Effect(IntEnum):
     INTERRUPT = 2
     """In place, but out of service meanwhile: a resize or a rebuild."""
     REPLACE = 3
-
-
-class Succession(StrEnum):
-    """How a replacement follows the resource that it replaces."""
-
-    CREATE_FIRST = "create first"
-    HAND_OVER = "hand over"
-    """The old one lets go of what has one owner (`release`), and goes once the new one stands."""
-    DELETE_FIRST = "delete first"
 
 
 class BadAttribute(Exception):
@@ -83,6 +75,8 @@ class ResourceType:
     """It is replaced whenever the stack is given other files or parameters."""
     is_disposable: ClassVar[bool] = False
     """It stands for nothing beyond its record, so even a rollback replaces one that failed."""
+    is_stateless: ClassVar[bool] = False
+    """It only joins other things, so it may be made again to let one of them change."""
 
     # Planning. These are pure, and see unknown values.
 
@@ -107,8 +101,12 @@ class ResourceType:
         """Why the property `name` cannot change like this at all."""
         return None
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        return Succession.CREATE_FIRST
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        """What it holds that has one holder, and what it needs of others.
+
+        For what a plan asks for, the record has only its address, properties and id.
+        """
+        return ()
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         """Labels for what others wait for without saying so, such as a network's subnets."""
@@ -116,10 +114,6 @@ class ResourceType:
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         """It is made after, and deleted before, whatever in the stack provides these."""
-        return ()
-
-    def unique_names(self, properties: Properties) -> Iterable[Value]:
-        """The names and ids that it asks for, and that no other object of its kind may have."""
         return ()
 
     def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
@@ -186,11 +180,8 @@ class ResourceType:
     async def delete(self, step: Step) -> None:
         """Also called for what was only half made. Parts left over are then deleted for it."""
 
-    async def release(self, step: Step, successor: Properties) -> None:
-        """Let go of what the successor takes over."""
-
-    async def reclaim(self, step: Step) -> None:
-        """Undo `release`, in a rollback."""
+    async def release(self, step: Step, holdings: Sequence[Holding]) -> None:
+        """Let go of these, as far as it still has them. An `update` takes them again."""
 
     async def withdraw(self, step: Step) -> None:
         """Stop taking new work, since the group member that holds it is to be interrupted."""

@@ -9,12 +9,17 @@ from typing import Any, ClassVar
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Lookups, Properties, ResourceType
+from hotseat.resources.holdings import Holding, itself
 from hotseat.resources.record import Record
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.schema import LIST, MAP, STRING, Finding
-from hotseat.template.values import UNKNOWN, Path, Unknown, Value
+from hotseat.template.values import UNKNOWN, Path, Value, select
 
 _EMPTY: Mapping[str, Value] = {STRING: "", LIST: [], MAP: {}}
+_KEPT_WHILE_USED = frozenset(
+    {Kind.NETWORK, Kind.SUBNET, Kind.PORT, Kind.ROUTER, Kind.SECURITY_GROUP}
+    | {Kind.LOAD_BALANCER, Kind.LISTENER, Kind.POOL}
+)
 
 
 class CloudResource(ResourceType):
@@ -23,6 +28,8 @@ class CloudResource(ResourceType):
     """The field of the spec for each property that is passed on. See also `same`."""
     references: ClassVar[Mapping[str, Kind]] = {}
     """Of those, the properties that name another object, or a list of them."""
+    loose_references: ClassVar[Collection[str]] = ()
+    """Those whose object the cloud deletes even while this one refers to it."""
     resets: ClassVar[Mapping[str, Value]] = {}
     """What a field becomes when its property is removed, where that is not just empty."""
     counts_as: ClassVar[str | None] = None
@@ -38,6 +45,13 @@ class CloudResource(ResourceType):
             for name in self.attributes
             if name in self.fields and name not in self.references and is_set(properties.get(name))
         }
+
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        for name, kind in self.references.items():
+            if kind in _KEPT_WHILE_USED and name not in self.loose_references:
+                had = select(record.attributes, ("show", self.fields[name]))
+                given = record.properties.get(name)
+                yield from ties(name, kind, (had or given) if is_set(given) else None, lookups)
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return by_name(self.kind, properties.get("name"))
@@ -165,9 +179,13 @@ def is_set(value: Value) -> bool:
     return value is not None and value != ""
 
 
-def may_equal(old: Value, new: Value) -> bool:
-    """Whether a value that is set may stay the same. An id that is not known yet is a new one."""
-    return is_set(old) and (old == new or (isinstance(new, Unknown) and new.id_of is None))
+def ties(
+    name: str, kind: Kind, references: Value, lookups: Lookups, *, can_release: bool = False
+) -> Iterator[Holding]:
+    """For a property that refers to objects which cannot be deleted meanwhile."""
+    for one in filter(is_set, references if isinstance(references, list) else [references]):
+        needs = (itself(lookups.identity(kind, one)),)
+        yield Holding((name,), needs=needs, can_release=can_release)
 
 
 def entries(value: Value) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """What is remembered about one resource."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -90,8 +91,8 @@ class Record:
     """The hook at which it waits."""
     retired: bool = False
     """Replaced, and waiting to be deleted or brought back by a rollback."""
-    released: bool = False
-    """It has given up, or begun to give up, what its successor takes over."""
+    released: Sequence[str] = ()
+    """The properties for which it has let go of something, or has begun to."""
     failed_check: bool = False
     """Its failure is a check's verdict and not the user's mark, so a plan looks for itself."""
     made_in: str = ""
@@ -105,6 +106,12 @@ class Record:
         own.parts = {name: shallow_copy(part) for name, part in self.parts.items()}
         own.attributes, own.data = dict(self.attributes), deepcopy(self.data) if self.data else {}
         return own
+
+    @property
+    def shown(self) -> dict[str, Any]:
+        """Its main object as it was last seen. Empty if that is not known."""
+        found = self.attributes.get("show")
+        return found if isinstance(found, dict) else {}
 
     @property
     def status(self) -> str:

@@ -39,5 +39,9 @@ def find_type(name: str) -> ResourceType | None:
     return instance
 
 
+def is_plug_in(name: str) -> bool:
+    return name not in _built_in() and "::" in name
+
+
 def type_names() -> list[str]:
     return sorted({*_built_in(), *_plug_ins()})

@@ -15,7 +15,7 @@ from hotseat.placement.model import Level, Origin
 from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
 from hotseat.plan.rules.seats import GroupRule, Membership, NamedGroup, Restriction, Role, Seat
-from hotseat.resources.record import Part, Record, State, Verb
+from hotseat.resources.record import MAIN, Part, Record, State, Verb
 from hotseat.resources.seating import Policy
 from hotseat.store.encryption import Cipher
 from hotseat.store.model import Options, Stack, StoreError
@@ -37,6 +37,11 @@ _GROUP = (
     *("id", "project_id", "name", "policy", "level"),
     *("description", "projects", "stack_id", "by_admin"),
 )
+_HANDED_OVER: Mapping[str, str] = {
+    Kind.SERVER: "networks",
+    Kind.PORT: "fixed_ips",
+    Kind.FLOATING_IP: "port_id",
+}
 _RESTRICTION = ("reason", "zone", "extra_specs", "only", "never")
 _STACK_DETAILS = (
     "description",
@@ -157,7 +162,7 @@ def record_from(text: str, cipher: Cipher) -> Record:
         host=take("host", None),
         hook=take("hook", None),
         retired=take("retired", False),
-        released=take("released", False),
+        released=take("released", ()),
         failed_check=take("failed_check", False),
         made_in=take("made_in", ""),
         created_at=take("created_at", 0.0),
@@ -178,6 +183,9 @@ def _upgrade_record(record: Record) -> None:
         # It kept the intent of a refused creation, by which another's object could be found.
         if record.failed and part.id is None and not bears_token(Kind(part.kind), part.spec or {}):
             del record.parts[name]
+    if record.released:  # It said only that there had been a hand-over.
+        kind = record.parts[MAIN].kind if MAIN in record.parts else Kind.SERVER
+        record.released = [_HANDED_OVER[kind]]
     of_check = record.reason == "it is missing from the cloud" or " in status " in record.reason
     record.failed_check = record.failed and record.verb is Verb.CHECK and of_check
 

@@ -110,7 +110,14 @@ class Library:
             self._told[name, text] = problems
             for each in found:
                 if each.severity is Severity.ERROR or not told:
-                    problems.add(each.severity, each.location, each.message, each.hint)
+                    problems.add(
+                        each.severity,
+                        each.location,
+                        each.message,
+                        each.hint,
+                        each.code,
+                        each.subject,
+                    )
         return template
 
     def hidden_parameters(self) -> set[str]:

@@ -81,6 +81,10 @@ class Ports(NeutronHandler):
         if "fixed_ips" in changes:
             network = self.ledger.need(Kind.NETWORK, body["network_id"])
             body["fixed_ips"] = self._addresses(network, changes["fixed_ips"], held)
+            kept = {fixed["ip_address"] for fixed in body["fixed_ips"]}
+            for floating in self.ledger.referrers(Kind.FLOATING_IP, body["id"]):
+                if (address := floating["fixed_ip_address"]) not in kept:
+                    raise Conflict(f"{address} cannot go while a floating IP points at it")
 
     def remove(self, body: Body) -> None:
         for user in (Kind.TRUNK, Kind.ROUTER_INTERFACE):

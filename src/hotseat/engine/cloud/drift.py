@@ -1,7 +1,7 @@
 """Compares a stack's records with the objects that the cloud holds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from hotseat.clouds.interface import UNSEEN, Cloud, CloudObject
 from hotseat.clouds.kinds import Kind
@@ -24,12 +24,34 @@ def read_objects(cloud: Cloud, records: Iterable[Record]) -> dict[str, CloudObje
 
 
 def find_drifts(cloud: Cloud, records: Sequence[Record]) -> dict[str, Drift]:
-    objects, drifts = read_objects(cloud, records), {}
-    # To be called gone has a resource made again, so that takes two answers.
-    objects |= read_objects(cloud, (r for r in records if objects.get(r.token, {}) is None))
+    return drifts_in(read_surely(cloud, records), records)
+
+
+def read_surely(cloud: Cloud, records: Sequence[Record]) -> dict[str, CloudObject | None]:
+    """To be called gone has a resource made again, so that takes two answers."""
+    objects = read_objects(cloud, records)
+    return objects | read_objects(cloud, (r for r in records if objects.get(r.token, {}) is None))
+
+
+def unsettled_in(
+    objects: Mapping[str, CloudObject | None], records: Sequence[Record], drifts: Collection[str]
+) -> dict[str, CloudObject]:
+    """The objects that may not be as their records last saw them."""
+    return {
+        r.token: found
+        for r in records
+        if r.released or r.attempted is not None or r.never_created or r.token in drifts
+        if (found := objects.get(r.token)) and UNSEEN not in found
+    }
+
+
+def drifts_in(
+    objects: Mapping[str, CloudObject | None], records: Sequence[Record]
+) -> dict[str, Drift]:
+    drifts = {}
     for record in records:
         # One that could not hand over what it held was deleted instead.
-        if record.token not in objects and not record.released:
+        if record.token not in objects and not (record.released and type_of(record).owns_object):
             continue
         if (found := objects.get(record.token)) is None:
             drifts[record.token] = Drift(missing=True)

@@ -35,6 +35,7 @@ class ChangeView(TypedDict):
     action: str
     type: str
     certain: bool
+    interrupts: bool
     host: NotRequired[str | None]
     differences: list[DifferenceView]
     notes: list[str]
@@ -97,6 +98,7 @@ def change_view(change: "Change", *, with_host: bool = True) -> ChangeView:
         "action": change.action,
         "type": change.type,
         "certain": change.certain,
+        "interrupts": change.interrupts,
         "host": change.host,
         "differences": [cast(DifferenceView, asdict(one)) for one in change.differences],
         "notes": change.notes,

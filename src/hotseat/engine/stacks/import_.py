@@ -125,7 +125,9 @@ async def _adopt_all(
 ) -> Plan:
     """Each round adopts what has all that it reads, and a new plan then evaluates further."""
     cloud = workspace.cloud_of(stack)
-    request = Request(goal, Library(goal.files), stack.name, stack.id, stack.project_id, stack.id)
+    request = Request(
+        goal, Library(goal.files), stack.name, stack.id, stack.project_id, stack.id, adopts=True
+    )
     catalog = Catalog(capacity.inventory, cloud.resolve, cloud.lacks, workspace.rights)
 
     async def take(node: Node) -> None:

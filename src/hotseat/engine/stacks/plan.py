@@ -14,7 +14,7 @@ from hotseat.clouds.interface import Cloud, CloudObject, NotFound
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Diagnostic, InvalidInput, Problems
 from hotseat.engine.cloud.capacity import survey_capacity
-from hotseat.engine.cloud.drift import find_drifts
+from hotseat.engine.cloud.drift import drifts_in, read_surely, unsettled_in
 from hotseat.engine.cloud.named_groups import refuse_dropping_used
 from hotseat.engine.files import read_file_or_url, read_inventory_file
 from hotseat.engine.results.hosts import Verdict, origin_view, verdict_of
@@ -195,12 +195,11 @@ def propose(
     hosts = {seat.server_id: seat.host for seat in capacity.seats if seat.server_id}
     earlier = workspace.store.goal(stack.id) if stack.revision else None
     rights = workspace.rights_for(goal)
+    lacks = lacks_with_metrics(workspace, stack, cloud, rights)
     plan = make_plan(
         request,
         replace(_current_state(stack, cloud, records, capacity), goal=earlier),
-        Catalog(
-            capacity.inventory, resolve, lacks_with_metrics(workspace, stack, cloud, rights), rights
-        ),
+        Catalog(capacity.inventory, resolve, lacks, rights, None if inventory else cloud.search),
         OtherStacks(capacity.groups, hosts),
         problems,
     )
@@ -241,14 +240,16 @@ def _current_state(
     spread = spread_domains(capacity.inventory, capacity.seats)
     own = {seat.address: domains for seat, domains in spread.items() if seat.token in current}
     crowd = Counter[Hashable](domain for domains in spread.values() for domain in domains)
-    drifts = find_drifts(cloud, records)
+    objects = read_surely(cloud, records)
+    drifts = drifts_in(objects, records)
     hosts = {seat.token: seat.host for seat in capacity.seats if seat.server_id}
     for record in records:
         if record.host and hosts.get(record.token, record.host) != record.host:
             drifts[record.token] = replace(
                 drifts.get(record.token, Drift()), host=hosts[record.token]
             )
-    return CurrentState(records, drifts, stack.parameters, own, crowd)
+    unsettled = unsettled_in(objects, records, drifts)
+    return CurrentState(records, drifts, stack.parameters, own, crowd, unsettled=unsettled)
 
 
 def _resolver(inventory: Inventory) -> Callable[[Kind, str], CloudObject]:

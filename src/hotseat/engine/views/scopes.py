@@ -221,22 +221,22 @@ class ScopeView:
         )
 
 
-class Holding(NamedTuple):
+class OwnedResource(NamedTuple):
     address: Address
     type: str
 
 
-def holdings(workspace: Workspace, stack: Stack) -> Mapping[str, Holding]:
+def holdings(workspace: Workspace, stack: Stack) -> Mapping[str, OwnedResource]:
     """A stack's resources by physical id, and its nested stacks by name as well."""
     return _holdings(workspace.store, stack.id, stack.revision, stack.name)
 
 
 @lru_cache(maxsize=1024)
-def _holdings(store: Store, stack_id: str, revision: int, name: str) -> Mapping[str, Holding]:
+def _holdings(store: Store, stack_id: str, revision: int, name: str) -> Mapping[str, OwnedResource]:
     found = {}
     for record in store.records(stack_id):
         if not record.retired:
-            holding = found[str(record.physical_id)] = Holding(record.address, record.type)
+            holding = found[str(record.physical_id)] = OwnedResource(record.address, record.type)
             if is_container(record.type):
                 found[nested_name(name, record)] = holding
     return found

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 
 from hotseat.address import Address
-from hotseat.clouds.interface import CloudError, CloudObject
+from hotseat.clouds.interface import Ambiguous, CloudError, CloudObject, NotFound, Spec
 from hotseat.clouds.kinds import CONSTRAINT_KINDS, Kind
 from hotseat.diagnostics import did_you_mean
 from hotseat.inventory.model import Flavor, Inventory, assumed_flavor
@@ -11,6 +11,9 @@ from hotseat.plan.graph import Node
 from hotseat.plan.rights import Rights
 from hotseat.resources.record import Record
 from hotseat.template.values import Unknown, Value
+
+_ANSWERS = NotFound, Ambiguous
+"""Any other error is the cloud's trouble, and says nothing about the template."""
 
 
 class Catalog:
@@ -22,7 +25,9 @@ class Catalog:
         resolve: Callable[[Kind, str], CloudObject],
         lacks: Callable[[str], str | None],
         rights: Rights,
+        search: Callable[[Kind, Spec], list[CloudObject]] | None = None,
     ) -> None:
+        self.search = search or (lambda kind, filters: [])
         self.inventory, self.lacks, self.rights = inventory, lacks, rights
         self._resolve = resolve
         self._answers: dict[tuple[Kind, str], CloudObject | CloudError] = {}
@@ -33,7 +38,7 @@ class Catalog:
         if (kind, name) not in self._answers:
             try:
                 found = self._answers[kind, name] = self._resolve(kind, name)
-            except CloudError as error:
+            except _ANSWERS as error:
                 self._answers[kind, name] = error
             else:
                 if found.get("assumed") and kind is not Kind.FLAVOR:
@@ -44,7 +49,7 @@ class Catalog:
         """The object of this name, if one is known to exist."""
         try:
             found = self._resolve(kind, name)
-        except CloudError:
+        except _ANSWERS:
             return None
         return None if found.get("assumed") else found
 

@@ -1,5 +1,7 @@
 """Gives a node its type and the record that it would have, and refuses what may not be."""
 
+from collections.abc import Iterator
+
 from hotseat.diagnostics import Code, Severity, did_you_mean
 from hotseat.plan.definition import Definition
 from hotseat.plan.evaluate.containers import checked_properties, report
@@ -8,10 +10,13 @@ from hotseat.plan.evaluate.records import NESTED
 from hotseat.plan.evaluate.secrets import given_secrets
 from hotseat.plan.expand.expansion import Expansion, Lineage
 from hotseat.plan.graph import Node
+from hotseat.resources.base import Properties, ResourceType
+from hotseat.resources.cloud_resource import CloudResource
 from hotseat.resources.container import Container
 from hotseat.resources.groups.nested import RemoteStack
 from hotseat.resources.record import id_from
 from hotseat.resources.registry import find_type, type_names
+from hotseat.template.constraints import Custom
 from hotseat.template.parameters import facade_mismatch
 from hotseat.template.paths import is_template_name, join
 from hotseat.template.properties import conceal_secrets
@@ -71,6 +76,8 @@ def describe(stack: Expansion, node: Node, definition: Definition, lineage: Line
     stack.context.view.secrets.learn(planned.secrets or ())
     if isinstance(definition.properties, Unknown):
         return
+    if not (shared or stack.request.lenient):
+        findings += _left_empty(resource_type, properties)
     if not shared and not any_error(findings):
         findings += resource_type.check(properties, stack.lookups)
     if definition.deletion_policy == "Snapshot" and not resource_type.can_snapshot:
@@ -88,6 +95,16 @@ def describe(stack: Expansion, node: Node, definition: Definition, lineage: Line
             _describe_remote(stack, node, resource_type, lineage)
     else:
         planned.attributes = resource_type.predict(properties)
+
+
+def _left_empty(resource_type: ResourceType, properties: Properties) -> Iterator[Finding]:
+    """Heat lets an empty text or a null pass for what must name something, and fails later."""
+    references = resource_type.references if isinstance(resource_type, CloudResource) else {}
+    for name, value in properties.items():
+        if value == "" and (schema := resource_type.properties.get(name)) and schema.required:
+            is_checked = any(isinstance(one, Custom) for one in schema.constraints)
+            if is_checked or name in references:
+                yield Finding([name], f"the property {name!r} is required, and is empty")
 
 
 def _describe_external(stack: Expansion, node: Node, definition: Definition) -> None:

@@ -175,7 +175,7 @@ def expand_node(
         return node
     retired = stack.retired.get(address, ())
     forced = lineage.replaced or _used_up(stack, node)
-    diff.decide(node, retired, stack.state.drifts, stack.lookups, forced=forced)
+    diff.decide(node, retired, stack.state, stack.lookups, forced=forced)
     check_change(stack, node)
     if stack.request.sizes and not lineage.joining and _must_wait(node):
         _hold(stack, node)

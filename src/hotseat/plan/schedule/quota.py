@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from hotseat.placement.model import Infeasible, Origin, Server
 from hotseat.plan.evaluate.records import type_of
-from hotseat.plan.graph import Action, Node
+from hotseat.plan.graph import Action, Node, Succession
 from hotseat.plan.planner import Plan
 from hotseat.plan.schedule.batches import Roll, outermost
-from hotseat.resources.base import Succession
 from hotseat.resources.record import Record
 
 

@@ -4,13 +4,15 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from hotseat.address import ROOT, Address
 from hotseat.diagnostics import Problems
 from hotseat.placement.model import Answer, Infeasible, Placed
 from hotseat.plan.graph import Node
+from hotseat.plan.handover.refusals import report_blocked
+from hotseat.plan.handover.releases import Release
 from hotseat.plan.planner import Plan
 from hotseat.plan.schedule.batches import Batch, batches_of, find_rolls
 from hotseat.plan.schedule.capacity import Capacity
-from hotseat.plan.schedule.early_deletions import early_deletions
 from hotseat.plan.schedule.nova_hints import NovaHints
 from hotseat.plan.schedule.quota import fit_quotas
 from hotseat.plan.schedule.transition import Preferences, Transition
@@ -25,8 +27,11 @@ class Schedule:
     seconds: float
     batches: Mapping[Node, Sequence[Batch]] = field(default_factory=dict)
     """For each group that changes."""
-    early_deletions: Mapping[Node, Sequence[Record]] = field(default_factory=dict)
-    """The old resources that are deleted before a node is made."""
+    releases: Mapping[Address, Sequence[Release]] = field(default_factory=dict)
+    """What lets go, or is deleted, before the resource at each address is made or updated.
+
+    Those of the root come before all else.
+    """
     removes_first: bool = False
     """What is removed goes before anything is made, since the quota has no room for both."""
     hints: Mapping[Node, NovaHints] = field(default_factory=dict)
@@ -59,6 +64,27 @@ def make_schedule(
     if not isinstance(answer, Placed):
         return Schedule(plan, answer, time.perf_counter() - began)
     # These come first, since a member that is deleted early is out of service in its batch.
-    deletions = early_deletions(plan, in_the_way, rolls, problems)
+    releases = _releases(plan, in_the_way, removes_first, problems)
     batches, seconds = batches_of(plan.nodes, rolls), time.perf_counter() - began
-    return Schedule(plan, answer, seconds, batches, deletions, removes_first, hints)
+    return Schedule(plan, answer, seconds, batches, releases, removes_first, hints)
+
+
+def _releases(
+    plan: Plan,
+    in_the_way: Mapping[Node, Sequence[Record]],
+    removes_first: bool,
+    problems: Problems,
+) -> Mapping[Address, Sequence[Release]]:
+    """Those of the plan, and those that want of room or of quota adds."""
+    nodes, holders = plan.lookups.nodes, plan.handovers.holders
+    releases = plan.handovers.releases(nodes)
+    for node, records in in_the_way.items():
+        why = "there is no room for old and new together"
+        releases.before[node.address] += [releases.delete(r, why, node.address) for r in records]
+    for record in plan.removed if removes_first else ():
+        if record.token not in holders.retained:
+            releases.before[ROOT] += releases.clear(record, holders.slots_of(record))
+    releases.finish()
+    if not (plan.rollback or plan.request.sizes):
+        report_blocked(releases, nodes, problems)
+    return dict(releases.before)

@@ -19,12 +19,12 @@ from hotseat.placement.model import (
 )
 from hotseat.placement.solve import place
 from hotseat.placement.verify import Violation, violations
-from hotseat.plan.graph import Action, Cause, Node
+from hotseat.plan.graph import Action, Cause, Node, Succession
 from hotseat.plan.planner import Plan
 from hotseat.plan.rules.seats import Seat, problem_of
 from hotseat.plan.schedule.batches import Roll, outermost
 from hotseat.plan.schedule.capacity import Capacity
-from hotseat.resources.base import Effect, Succession
+from hotseat.resources.base import Effect
 from hotseat.resources.record import Record
 
 

@@ -1,11 +1,12 @@
 """A base for a type that is another spelling of a native one."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar, cast
 
 from hotseat.clouds.interface import CloudObject
-from hotseat.resources.base import Lookups, Properties, ResourceType, Succession
+from hotseat.resources.base import Lookups, Properties, ResourceType
+from hotseat.resources.holdings import Holding
 from hotseat.resources.record import Record
 from hotseat.resources.seating import SeatRequest
 from hotseat.resources.step import Step
@@ -55,8 +56,10 @@ class Dialect(ResourceType):
             path = [n for n in properties if [self.becomes.get(n)] == list(found.path[:1])]
             yield replace(found, path=path[:1])
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        return self.native.succession(self._record(old), self._native(new))
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        for holding in self.native.holdings(self._record(record), lookups):
+            own = [name for name, native in self.becomes.items() if native in holding.properties]
+            yield holding._replace(properties=(*holding.properties, *own))
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return self.native.provides(self._native(properties), lookups)
@@ -89,19 +92,16 @@ class Dialect(ResourceType):
         step.record.attributes |= await self.own_attributes(step)
 
     async def update(self, step: Step, changed: Collection[str]) -> None:
-        native = {self.becomes[name] for name in changed if name in self.becomes}
+        # What it has let go of is noted under the native property.
+        native = {self.becomes.get(name, name) for name in changed} & self.native.properties.keys()
         await self.native.update(self._step(step), native)
         step.record.attributes |= await self.own_attributes(step)
 
     async def delete(self, step: Step) -> None:
         await self.native.delete(self._step(step))
 
-    async def release(self, step: Step, successor: Properties) -> None:
-        await self.native.release(self._step(step), self._native(successor))
-
-    async def reclaim(self, step: Step) -> None:
-        await self.native.reclaim(self._step(step))
-        step.record.attributes |= await self.own_attributes(step)
+    async def release(self, step: Step, holdings: Sequence[Holding]) -> None:
+        await self.native.release(self._step(step), holdings)
 
     async def suspend(self, step: Step) -> None:
         await self.native.suspend(self._step(step))

@@ -9,6 +9,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.resources.balancers import pools
 from hotseat.resources.balancers.health import await_health
 from hotseat.resources.balancers.lbaas import without
+from hotseat.resources.balancers.octavia import virtual_address
 from hotseat.resources.balancers.piece import (
     ADDRESS,
     ADMIN_STATE_UP,
@@ -26,12 +27,14 @@ from hotseat.resources.balancers.piece import (
     wholly_in_effect,
 )
 from hotseat.resources.balancers.roster import Roster, server_nodes
-from hotseat.resources.base import Lookups, Properties, ResourceType, Succession
-from hotseat.resources.cloud_resource import id_of, is_set, may_equal, resolve, same
+from hotseat.resources.base import Lookups, Properties, ResourceType
+from hotseat.resources.cloud_resource import id_of, is_set, resolve, same, ties
+from hotseat.resources.holdings import Holding
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.constraints import Custom
 from hotseat.template.schema import INTEGER, LIST, MAP, STRING, Attribute, Finding, Property
+from hotseat.template.values import select
 
 _SUBNET = Custom("neutron.subnet")
 _POOL_ID = Property(STRING, "The pool.", required=True)
@@ -149,10 +152,14 @@ class Pool(Front):
     def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         return {"loadbalancer": 1, "listener": 1, "pool": 1}
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        address = new["vip"].get("address") if isinstance(new["vip"], dict) else None
-        keeps_address = may_equal(old.attributes.get("vip", {}).get("address"), address)
-        return Succession.DELETE_FIRST if keeps_address else Succession.CREATE_FIRST
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        vip = record.attributes.get("vip") or record.properties["vip"]
+        subnet = (
+            select(vip, ["subnet_id"]) or select(vip, ["subnet"]) or record.properties["subnet"]
+        )
+        port, address = select(vip, ["port_id"]), select(vip, ["address"])
+        yield from ties("subnet", Kind.SUBNET, record.properties["subnet"], lookups)
+        yield from virtual_address("vip", port, subnet, address, lookups)
 
     def lost(self, record: Record, found: CloudObject) -> str | None:
         return None if found["listeners"] else "its listener is gone"

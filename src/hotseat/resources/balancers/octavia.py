@@ -1,12 +1,13 @@
 """`OS::Octavia::LoadBalancer` and `Listener`."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import Any
 
 from hotseat.clouds.balancer_model import POOL_PROTOCOLS
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
+from hotseat.resources import slots
 from hotseat.resources.balancers.health import await_health
 from hotseat.resources.balancers.piece import (
     ADDRESS,
@@ -22,8 +23,10 @@ from hotseat.resources.balancers.piece import (
     endpoints,
     one_of,
 )
-from hotseat.resources.base import Lookups, Properties, Succession
-from hotseat.resources.cloud_resource import is_set, may_equal, same
+from hotseat.resources.base import Lookups, Properties
+from hotseat.resources.cloud_resource import is_set, same
+from hotseat.resources.holdings import Holding, Slot
+from hotseat.resources.neutron.addressing import address_holdings, subnet_facts
 from hotseat.resources.record import Record
 from hotseat.resources.step import Step
 from hotseat.template.constraints import Custom, Range
@@ -71,9 +74,12 @@ class LoadBalancer(Front):
     }
     references = {"vip_subnet": Kind.SUBNET}
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        keeps_address = may_equal(old.attributes.get("vip_address"), new.get("vip_address"))
-        return Succession.DELETE_FIRST if keeps_address else Succession.CREATE_FIRST
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        yield from super().holdings(record, lookups)
+        given, had = record.properties, record.attributes
+        subnet = had.get("vip_subnet_id") or given["vip_subnet"]
+        address = had.get("vip_address") or given.get("vip_address")
+        yield from virtual_address("vip_address", had.get("vip_port_id"), subnet, address, lookups)
 
     async def update(self, step: Step, changed: Collection[str]) -> None:
         await self.wake(step, changed)
@@ -142,6 +148,7 @@ class Listener(Piece):
         "tenant_id": "project_id",
     }
     references = {"loadbalancer": Kind.LOAD_BALANCER, "default_pool": Kind.POOL}
+    loose_references = ("default_pool",)
     resets = {"default_tls_container_ref": None}
 
     def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
@@ -157,8 +164,16 @@ class Listener(Piece):
             message = f"default_tls_container_ref and sni_container_refs are not read: {why}"
             yield Finding(["default_tls_container_ref"], message, severity=Severity.NOTICE)
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        return after_same(old, new, "loadbalancer", "protocol_port")
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        yield from super().holdings(record, lookups)
+        given = record.properties
+        if is_set(given.get("loadbalancer")):
+            balancer = lookups.identity(Kind.LOAD_BALANCER, given["loadbalancer"])
+            scope, port = (
+                (balancer, given["protocol"] == "UDP"),
+                slots.known(given["protocol_port"]),
+            )
+            yield Holding(("protocol_port",), Slot("the balancer's port {}", scope, port))
 
     def report(self, record: Record, found: CloudObject) -> dict[str, Any]:
         return {"endpoints": endpoints(found)}
@@ -178,7 +193,9 @@ def check_pairing(listener: Value, pool: Value) -> Iterable[Finding]:
             yield Finding(["protocol"], message, f"its pool can be for {' or '.join(suitable)}")
 
 
-def after_same(old: Record, new: Properties, *names: str) -> Succession:
-    """For an object of which only one can have these properties."""
-    taken = all(is_set(new.get(name)) and old.properties.get(name) == new[name] for name in names)
-    return Succession.DELETE_FIRST if taken else Succession.CREATE_FIRST
+def virtual_address(
+    name: str, port: Hashable, subnet: Value, address: Value, lookups: Lookups
+) -> Iterator[Holding]:
+    network, _ = subnet_facts(lookups, subnet)
+    request = {"subnet": subnet, "ip_address": address}
+    return address_holdings((name,), port, network, [request], lookups, can_release=False)

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
+from hotseat.resources import slots
 from hotseat.resources.balancers.health import await_health, drain
-from hotseat.resources.balancers.octavia import COMMON_FIELDS, after_same, check_pairing
+from hotseat.resources.balancers.octavia import COMMON_FIELDS, check_pairing
 from hotseat.resources.balancers.piece import (
     ADDRESS,
     ADMIN_STATE_UP,
@@ -19,8 +20,9 @@ from hotseat.resources.balancers.piece import (
     one_of,
     warning,
 )
-from hotseat.resources.base import Lookups, Properties, Succession
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import id_of, is_set, same
+from hotseat.resources.holdings import Holding, Slot
 from hotseat.resources.record import Record, Verb
 from hotseat.resources.step import Step
 from hotseat.template.constraints import Custom, Range
@@ -142,8 +144,11 @@ class Pool(Piece):
         persistence = properties.get("session_persistence")
         yield from check_persistence(["session_persistence"], persistence, properties["protocol"])
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        return after_same(old, new, "listener")
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        yield from super().holdings(record, lookups)
+        if is_set(listener := record.properties.get("listener")):
+            scope = lookups.identity(Kind.LISTENER, listener)
+            yield Holding(("listener",), Slot("the listener's default pool", scope))
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         drift, name = super().drift(record, found), "session_persistence"
@@ -194,8 +199,12 @@ class PoolMember(Piece):
     }
     references = {"pool": Kind.POOL, "subnet": Kind.SUBNET}
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        return after_same(old, new, self.pool, "address", "protocol_port")
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        yield from super().holdings(record, lookups)
+        given = record.properties
+        pool = lookups.identity(Kind.POOL, given[self.pool])
+        endpoint = slots.known(given["address"]), slots.known(given["protocol_port"])
+        yield Holding(("address",), Slot("that address and port in the pool", pool, endpoint))
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield from super().awaits(properties, lookups)
@@ -309,8 +318,10 @@ class HealthMonitor(Piece):
         yield from super().check(properties, lookups)
         yield from check_http_fields(properties)
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        return after_same(old, new, "pool")
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        yield from super().holdings(record, lookups)
+        pool = lookups.identity(Kind.POOL, record.properties["pool"])
+        yield Holding(("pool",), Slot("the pool's monitor", pool))
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         """Members wait for it, so that it decides when they are healthy."""

@@ -7,13 +7,15 @@ from hotseat.clouds.balancer_model import place_of
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
+from hotseat.resources import slots
 from hotseat.resources.balancers import rackspace_checks, rackspace_model
 from hotseat.resources.balancers.health import await_health
 from hotseat.resources.balancers.piece import STATE, Front, converge, settled, wholly_in_effect
 from hotseat.resources.balancers.rackspace_schema import PROPERTIES
 from hotseat.resources.balancers.roster import Roster
-from hotseat.resources.base import Effect, Lookups, Properties, Succession
-from hotseat.resources.cloud_resource import entries, id_of, same
+from hotseat.resources.base import Effect, Lookups, Properties
+from hotseat.resources.cloud_resource import entries, id_of, is_set, same
+from hotseat.resources.holdings import Holding, Slot
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.schema import Attribute, Finding
@@ -45,10 +47,15 @@ class LoadBalancer(Front):
             return Effect.UPDATE
         return super().effect(name, old, new)
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        held = {virtual["id"] for virtual in old.attributes.get("virtualIps") or ()}
-        shares = any(virtual.get("id") in held for virtual in entries(new["virtualIps"]))
-        return Succession.DELETE_FIRST if shares else Succession.CREATE_FIRST
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        """Balancers can share an address, each with a port of its own."""
+        port = slots.known(record.properties["port"])
+        for virtual in entries(
+            record.attributes.get("virtualIps") or record.properties["virtualIps"]
+        ):
+            if is_set(virtual.get("id")):
+                slot = Slot("the shared address's port {}", slots.known(virtual["id"]), port)
+                yield Holding(("virtualIps",), slot)
 
     def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         return {"loadbalancer": 1, "listener": 1, "pool": 1}

@@ -1,12 +1,13 @@
 """Volumes, and their attachment to servers."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
-from hotseat.resources.base import Effect, Lookups, Properties, Succession
+from hotseat.resources import slots
+from hotseat.resources.base import Effect, Lookups, Properties
 from hotseat.resources.cloud_resource import (
     CloudResource,
     agrees,
@@ -16,6 +17,7 @@ from hotseat.resources.cloud_resource import (
     resolve,
     same,
 )
+from hotseat.resources.holdings import ALL, Holding, Slot, itself
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.constraints import Custom, Range
@@ -112,6 +114,12 @@ class Volume(CloudResource):
             if shrinks and name == "size"
             else None
         )
+
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        given = record.properties
+        read_only, backup = slots.volume_modes(record.physical_id)
+        yield Holding(("read_only",), read_only._replace(value=given.get("read_only") or False))
+        yield Holding(("backup_id",), backup._replace(value=given.get("backup_id") or ALL))
 
     def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         size = properties.get("size")
@@ -221,6 +229,7 @@ class VolumeAttachment(CloudResource):
 
     name = "OS::Cinder::VolumeAttachment"
     kind = Kind.VOLUME_ATTACHMENT
+    is_stateless = True
     properties = {
         "instance_uuid": Property(STRING, "The server.", required=True, updatable=True),
         "volume_id": Property(STRING, required=True, updatable=True, constraints=_VOLUME),
@@ -233,8 +242,15 @@ class VolumeAttachment(CloudResource):
         """Heat calls this an update, and detaches all the same. A plan should show that."""
         return Effect.REPLACE
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        return Succession.DELETE_FIRST
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        given, shown = record.properties, record.shown
+        server = lookups.identity(Kind.SERVER, shown.get("serverId") or given["instance_uuid"])
+        volume = shown.get("volumeId") or given["volume_id"]
+        yield Holding(("instance_uuid",), needs=(itself(server),))
+        yield attached("volume_id", volume, server, lookups)
+        # As in Heat, the old volume goes first, so the new one gets the same name in the guest.
+        device = slots.known(given.get("mountpoint") or record.address)
+        yield Holding(("mountpoint",), Slot("the server's device", server, device), is_shared=True)
 
     def reference(self, record: Record) -> Value:
         """As in Heat, the volume's id."""
@@ -245,3 +261,17 @@ class VolumeAttachment(CloudResource):
 
     def is_ready(self, found: CloudObject) -> bool:
         return found.get("status") == "attached"
+
+
+def attached(name: str, volume: Value, server: Hashable, lookups: Lookups) -> Holding:
+    """Only a multiattach volume takes several servers. A new one's type may make it that."""
+    identity = lookups.identity(Kind.VOLUME, volume)
+    own = lookups.lookup(identity)
+    if own is None:
+        takes_several = (lookups.find(Kind.VOLUME, identity) or {}).get("multiattach")
+    elif "multiattach" in own.attributes:
+        takes_several = own.attributes["multiattach"] != "False"
+    else:
+        takes_several = own.properties.get("volume_type")
+    slot = Slot(slots.VOLUME, (identity, server) if takes_several else identity)
+    return Holding((name,), slot, (itself(identity), *slots.volume_modes(identity)))

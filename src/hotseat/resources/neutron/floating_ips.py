@@ -1,13 +1,16 @@
 """Floating IPs, and their association with ports."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
 from hotseat.clouds.interface import CloudObject, NotFound
 from hotseat.clouds.kinds import Kind
-from hotseat.resources.base import Lookups, Properties, Succession
-from hotseat.resources.cloud_resource import id_of, is_set, may_equal, resolve, same
+from hotseat.resources import slots
+from hotseat.resources.base import Lookups, Properties
+from hotseat.resources.cloud_resource import is_set, resolve, same
+from hotseat.resources.holdings import Holding, Slot, itself
+from hotseat.resources.neutron.addressing import address_holdings
 from hotseat.resources.neutron.common import (
     ADDRESS,
     DNS_DOMAIN,
@@ -20,14 +23,18 @@ from hotseat.resources.neutron.common import (
     routes_from,
 )
 from hotseat.resources.neutron.routers import check_external
-from hotseat.resources.neutron.setting import Setting, settings_on
-from hotseat.resources.record import Record
+from hotseat.resources.neutron.setting import Setting
+from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import Step
 from hotseat.template.constraints import Custom
 from hotseat.template.schema import MAP, STRING, Attribute, Finding, Property
+from hotseat.template.values import Value, select
 
 _FIXED_IP = Property(STRING, "Which of the port's addresses.", updatable=True, constraints=ADDRESS)
 _FREE = {"port_id": None}
+_POINTING = ("port_id", "fixed_ip_address")
+_ASSOCIATIONS = "settings"
+"""In a floating IP's `data`: the stack's associations that point it, by their tokens."""
 
 
 class FloatingIP(NeutronResource):
@@ -65,6 +72,7 @@ class FloatingIP(NeutronResource):
         "floating_subnet": Kind.SUBNET,
         "port_id": Kind.PORT,
     }
+    loose_references = ("port_id",)
 
     def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from super().check(properties, lookups)
@@ -72,11 +80,20 @@ class FloatingIP(NeutronResource):
         if is_set(properties.get("fixed_ip_address")) and not is_set(properties.get("port_id")):
             yield Finding(("fixed_ip_address",), "'fixed_ip_address' needs 'port_id'")
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        if may_equal(old.attributes.get("floating_ip_address"), new.get("floating_ip_address")):
-            return Succession.DELETE_FIRST
-        contested = may_equal(old.properties.get("port_id"), new.get("port_id"))
-        return Succession.HAND_OVER if contested else Succession.CREATE_FIRST
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        yield from super().holdings(record, lookups)
+        given, shown = record.properties, record.shown
+        external = external_network(lookups, record.physical_id)
+        text = shown.get("floating_ip_address") or given.get("floating_ip_address")
+        request = {"ip_address": text, "subnet": given.get("floating_subnet")}
+        for holding in address_holdings(
+            ("floating_ip_address",), None, external, [request], lookups
+        ):
+            yield holding._replace(provisions=(), can_release=False)
+        if is_set(port := given.get("port_id")) and not (shown and shown["port_id"] is None):
+            port = port if record.data.get(_ASSOCIATIONS) else shown.get("port_id") or port
+            asked, had = given.get("fixed_ip_address"), shown.get("fixed_ip_address")
+            yield from pointing(_POINTING, record.physical_id, port, lookups, asked, had)
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield from super().awaits(properties, lookups)
@@ -85,7 +102,7 @@ class FloatingIP(NeutronResource):
             yield from routes_from(lookups, network_of(lookups, port))
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
-        if settings_on(record):
+        if record.data.get(_ASSOCIATIONS):
             return {}  # An association overrules its own port_id, and looks for drift itself.
         changed = super().drift(record, found)
         if record.properties.get("port_id") and found["port_id"] != record.data.get("port"):
@@ -94,8 +111,8 @@ class FloatingIP(NeutronResource):
 
     async def changes(self, step: Step, changed: Collection[str]) -> dict[str, Any]:
         """Neutron takes the port and its address together."""
-        if moved := not {"port_id", "fixed_ip_address"}.isdisjoint(changed):
-            changed = {*changed, "port_id", "fixed_ip_address"}
+        if moved := not set(_POINTING).isdisjoint(changed):
+            changed = {*changed, *_POINTING}
         changes = await super().changes(step, changed)
         if moved and not changes["fixed_ip_address"]:
             del changes["fixed_ip_address"]
@@ -105,12 +122,9 @@ class FloatingIP(NeutronResource):
         step.record.data["port"] = found["port_id"]
         return self.attributes_of(found)
 
-    async def release(self, step: Step, successor: Properties) -> None:
-        await step.update(self.kind, id_of(step), _FREE)
-
-    async def reclaim(self, step: Step) -> None:
-        held = {name: step.record.attributes[name] for name in ("port_id", "fixed_ip_address")}
-        await step.update(self.kind, id_of(step), held)
+    async def release(self, step: Step, holdings: Sequence[Holding]) -> None:
+        for floating_id, port_id in pointed_by(holdings):
+            await dissociate(step, floating_id, port_id)
 
 
 class Association(Setting):
@@ -130,13 +144,16 @@ class Association(Setting):
     async def create(self, step: Step) -> None:
         floating_id, fields = await self.pair(step)
         await self.intend(step, floating_id, fields["port_id"])
+        if owner := step.lookup(floating_id):
+            owner.data.setdefault(_ASSOCIATIONS, {})[step.record.token] = fields["port_id"]
+            step.amend(owner)
         step.record.attributes = {"show": await step.update(self.subject, floating_id, fields)}
-
-    async def update(self, step: Step, changed: Collection[str]) -> None:
-        await self.create(step)
 
     async def undo(self, step: Step, object_id: str, setting: Any) -> None:
         await dissociate(step, object_id, setting)
+        if owner := step.lookup(object_id):
+            owner.data.get(_ASSOCIATIONS, {}).pop(step.record.token, None)
+            step.amend(owner)
 
 
 class FloatingIPAssociation(Association):
@@ -150,6 +167,13 @@ class FloatingIPAssociation(Association):
         "fixed_ip_address": _FIXED_IP,
     }
 
+    def setting_holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        given, names = record.properties, (*_POINTING, "floatingip_id")
+        floating = record.parts[MAIN].id if MAIN in record.parts else given["floatingip_id"]
+        port = record.data.get("setting") or given["port_id"]
+        had = select(record.attributes, ("show", "fixed_ip_address"))
+        return pointing(names, floating, port, lookups, given.get("fixed_ip_address"), had)
+
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return routes_from(lookups, network_of(lookups, properties["port_id"]))
 
@@ -158,6 +182,41 @@ class FloatingIPAssociation(Association):
         if address := step.properties.get("fixed_ip_address"):
             fields["fixed_ip_address"] = address
         return await floating_ip_id(step, step.properties["floatingip_id"]), fields
+
+
+def pointing(
+    properties: tuple[str, ...],
+    floating: Value,
+    port: Value,
+    lookups: Lookups,
+    asked: Value = None,
+    had: Value = None,
+) -> Iterator[Holding]:
+    """For a floating IP at a port's address: the one `asked` for, or the one that it `had`."""
+    floating, port = slots.known(floating), lookups.identity(Kind.PORT, port)
+    needs = (slots.routed_address(port, had or asked),)
+    at_port = slots.floating(port, external_network(lookups, floating), asked)
+    target = Slot(slots.TARGET, floating)
+    yield Holding(properties, target, (itself(floating),), can_release=True, is_shared=True)
+    yield Holding(properties, at_port, (*needs, target), can_release=True)
+
+
+def pointed_by(holdings: Sequence[Holding]) -> Iterator[tuple[str, str]]:
+    """The floating IP and the port of each of these that `pointing` gave."""
+    for holding in holdings:
+        if holding.slot and holding.slot.what == slots.FLOATING:
+            address, target = holding.needs
+            yield str(target.scope), str(address.scope)
+
+
+def external_network(lookups: Lookups, floating: Value) -> Hashable:
+    if record := lookups.lookup(floating):
+        given, shown = record.properties, record.shown
+        network = shown.get("floating_network_id") or given.get("floating_network")
+        network = network or given.get("pool")
+    else:
+        network = (lookups.find(Kind.FLOATING_IP, floating) or {}).get("floating_network_id")
+    return lookups.identity(Kind.NETWORK, network) if is_set(network) else None
 
 
 async def floating_ip_id(step: Step, reference: str) -> str:

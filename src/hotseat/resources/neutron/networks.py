@@ -1,12 +1,15 @@
 """Networks and subnets."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from ipaddress import ip_address, ip_network
 from typing import Any
 
 from hotseat.clouds.kinds import Kind
-from hotseat.resources.base import Lookups, Properties, Succession
-from hotseat.resources.cloud_resource import either, entries, is_set, may_equal, same
+from hotseat.resources import slots
+from hotseat.resources.base import Lookups, Properties
+from hotseat.resources.cloud_resource import either, entries, is_set, same
+from hotseat.resources.holdings import Holding, Slot
+from hotseat.resources.neutron.addressing import subnet_facts
 from hotseat.resources.neutron.common import (
     ADDRESS,
     ADMIN_STATE_UP,
@@ -34,7 +37,7 @@ from hotseat.template.schema import (
     Finding,
     Property,
 )
-from hotseat.template.values import Value, is_known
+from hotseat.template.values import UNKNOWN, Unknown, Value, is_known, select
 
 _NETWORK_FIELDS = same(
     "name",
@@ -45,6 +48,7 @@ _NETWORK_FIELDS = same(
     "dns_domain",
     "availability_zone_hints",
 )
+_SEGMENT = ("network_type", "physical_network", "segmentation_id")
 _IPV6_MODE = Property(
     STRING, constraints=(AllowedValues(("dhcpv6-stateful", "dhcpv6-stateless", "slaac")),)
 )
@@ -81,6 +85,10 @@ class Net(NeutronResource):
     }
     fields = _NETWORK_FIELDS | {"qos_policy": "qos_policy_id"}
     resets = {"port_security_enabled": True, "qos_policy_id": None}
+
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        extra = record.properties.get("value_specs")
+        return _segment(("value_specs",), [select(extra, [f"provider:{n}"]) for n in _SEGMENT])
 
 
 class ProviderNet(NeutronResource):
@@ -125,11 +133,12 @@ class ProviderNet(NeutronResource):
         if properties["network_type"] == "flat" and is_set(properties.get("segmentation_id")):
             yield Finding(("segmentation_id",), "a flat network has no segmentation_id")
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        segment = ("network_type", "physical_network", "segmentation_id")
-        kept = all(old.properties.get(name) == new.get(name) for name in segment)
-        taken = kept and (new["network_type"] == "flat" or is_set(new.get("segmentation_id")))
-        return Succession.DELETE_FIRST if taken else Succession.CREATE_FIRST
+    def refusal(self, name: str, old: Properties, new: Properties) -> str | None:
+        is_fixed = name == "availability_zone_hints"
+        return f"Neutron cannot change a network's {name}" if is_fixed else None
+
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        return _segment(_SEGMENT, [record.properties.get(name) for name in _SEGMENT])
 
 
 class Subnet(NeutronResource):
@@ -150,7 +159,9 @@ class Subnet(NeutronResource):
         "ip_version": Property(INTEGER, default=4, constraints=(AllowedValues((4, 6)),)),
         "dns_nameservers": Property(LIST, default=[], updatable=True),
         "gateway_ip": Property(
-            STRING, "By default the first address; empty for no gateway.", updatable=True
+            STRING,
+            "By default, or with `auto`, the first address; empty for no gateway.",
+            updatable=True,
         ),
         "enable_dhcp": Property(BOOLEAN, default=True, updatable=True),
         "allocation_pools": Property(
@@ -204,8 +215,10 @@ class Subnet(NeutronResource):
 
     def translate(self, properties: dict[str, Any]) -> dict[str, Any]:
         """Here a null is not the same as leaving it out: it asks for no gateway."""
-        no_gateway = properties.get("gateway_ip", "") is None
-        return properties | {"gateway_ip": ""} if no_gateway else properties
+        gateway = properties.get("gateway_ip", "")
+        if gateway == "auto":
+            return {name: value for name, value in properties.items() if name != "gateway_ip"}
+        return properties | {"gateway_ip": ""} if gateway is None else properties
 
     def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from super().check(properties, lookups)
@@ -226,12 +239,12 @@ class Subnet(NeutronResource):
             predicted["cidr"] = str(block)
         return predicted
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        """Subnets of one network cannot overlap."""
-        before, after = _block(old.attributes.get("cidr")), _block(new.get("cidr"))
-        overlap = before and after and before.version == after.version and before.overlaps(after)
-        clash = overlap and may_equal(old.properties["network"], new["network"])
-        return Succession.DELETE_FIRST if clash else Succession.CREATE_FIRST
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        yield from super().holdings(record, lookups)
+        network, block = subnet_facts(lookups, record.physical_id)
+        yield Holding(("cidr",), Slot(slots.SUBNET, network, block))
+        if gateway := gateway_of(record):
+            yield Holding(("gateway_ip",), Slot(slots.GATEWAY_ADDRESS, record.physical_id, gateway))
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield from super().provides(properties, lookups)
@@ -244,14 +257,44 @@ class Subnet(NeutronResource):
         return spec
 
     async def changes(self, step: Step, changed: Collection[str]) -> dict[str, Any]:
-        changes = await super().changes(step, changed)
-        # A subnet without pools would give no address at all, so it keeps those that it has.
-        if not changes.get("allocation_pools"):
-            changes.pop("allocation_pools", None)
-        if "gateway_ip" not in step.properties and "gateway_ip" in changes:
-            block = _block(step.record.attributes.get("cidr"))
-            changes["gateway_ip"] = block and str(block[1])
+        """What is left out becomes what Neutron gives a new subnet, which it does not do itself."""
+        changes, wanted = await super().changes(step, changed), step.properties
+        if {"gateway_ip", "allocation_pools"}.isdisjoint(changed):
+            return changes
+        block = _block(step.record.attributes["cidr"])
+        gateway = wanted.get("gateway_ip", str(block[min(1, block.num_addresses - 1)])) or None
+        if "gateway_ip" in changed:
+            changes["gateway_ip"] = gateway
+        changes["allocation_pools"] = wanted.get("allocation_pools") or _pools_around(
+            gateway, block
+        )
         return changes
+
+
+def gateway_of(subnet: Record) -> Hashable:
+    if shown := subnet.shown:
+        return slots.known(shown.get("gateway_ip"))
+    if (given := subnet.properties.get("gateway_ip")) is not None:
+        return slots.known(given) or None
+    block = _block(subnet.properties.get("cidr"))
+    return str(block[min(1, block.num_addresses - 1)]) if block else UNKNOWN
+
+
+def _pools_around(gateway: str | None, block: Any) -> list[dict[str, str]]:
+    first, last = block[0] + 1, block[-1] - (block.version == 4)
+    spans = [(first, last)]
+    if (address := _address(gateway)) and address in block:
+        spans = [(first, address - 1), (address + 1, last)]
+    return [{"start": str(start), "end": str(end)} for start, end in spans if start <= end]
+
+
+def _segment(properties: tuple[str, ...], values: Sequence[Value]) -> Iterator[Holding]:
+    nature, physical, number = map(slots.known, values)
+    if nature == "flat":
+        yield Holding(properties, Slot("the flat physical network", physical))
+    elif is_set(nature) and is_set(number):
+        number = number if isinstance(number, Unknown) else str(number)
+        yield Holding(properties, Slot("the segmentation id {}", (nature, physical), number))
 
 
 def _block(cidr: Value) -> Any:

@@ -1,21 +1,30 @@
 """Ports and trunks."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
-from hotseat.resources.base import Lookups, Properties, Succession
+from hotseat.resources import slots
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import (
     agrees,
     by_name,
     entries,
     id_of,
-    may_equal,
+    is_set,
     recall,
     resolve,
     same,
+)
+from hotseat.resources.holdings import Holding, Slot, itself
+from hotseat.resources.neutron.addressing import (
+    address_holdings,
+    addresses_in,
+    give_addresses,
+    give_up_addresses,
+    requests_in,
 )
 from hotseat.resources.neutron.common import (
     ADDRESS,
@@ -83,6 +92,7 @@ EXTRA_PROPERTIES: Schema = {
 }
 """What a server can also ask of a port that is made for it."""
 
+_ADDRESSING = ("fixed_ips", "no_fixed_ips")
 _FIELDS = same(
     "name",
     "device_id",
@@ -170,12 +180,15 @@ class Port(NeutronResource):
         plain = ("name", "admin_state_up", "port_security_enabled")
         return {name: value for name, value in super().predict(properties).items() if name in plain}
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        if not may_equal(old.properties["network"], new["network"]):
-            return Succession.CREATE_FIRST
-        if may_equal(old.properties.get("mac_address"), new.get("mac_address")):
-            return Succession.DELETE_FIRST
-        return Succession.HAND_OVER if _contested(old, new) else Succession.CREATE_FIRST
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        yield from super().holdings(record, lookups)
+        given, shown = record.properties, record.shown
+        network = lookups.identity(Kind.NETWORK, shown.get("network_id") or given["network"])
+        asked = [] if given.get("no_fixed_ips") is True else requests_in(given.get("fixed_ips"))
+        requests = shown.get("fixed_ips", asked)
+        yield from address_holdings(_ADDRESSING, record.physical_id, network, requests, lookups)
+        if is_set(mac := shown.get("mac_address") or given.get("mac_address")):
+            yield Holding(("mac_address",), slots.mac(network, mac))
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield from super().awaits(properties, lookups)
@@ -189,7 +202,7 @@ class Port(NeutronResource):
         changed.pop("fixed_ips", None)
         for name in ("fixed_ips", "security_groups"):
             applied = record.data.get(name)
-            if applied is not None and not record.released and not agrees(applied, found[name]):
+            if applied is not None and not agrees(applied, found[name]):
                 changed[name] = found[name]
         return changed
 
@@ -199,13 +212,9 @@ class Port(NeutronResource):
         return spec | await port_spec(step, step.properties)
 
     async def changes(self, step: Step, changed: Collection[str]) -> dict[str, Any]:
-        if "no_fixed_ips" in changed:
-            changed = {*changed, "fixed_ips"}
         if "port_security_enabled" in changed:
             changed = {*changed, "security_groups"}
         changes = await super().changes(step, changed)
-        if changes.get("fixed_ips") == [] and not step.properties.get("no_fixed_ips"):
-            changes["fixed_ips"] = await self._any_address(step)
         if "security_groups" in changes and "security_groups" not in step.properties:
             secured = step.properties.get("port_security_enabled", True)
             default = [await step.resolve(Kind.SECURITY_GROUP, "default")] if secured else []
@@ -219,30 +228,20 @@ class Port(NeutronResource):
                 step.record.data[name] = found[name]
         return self.attributes_of(found) | await surroundings(step, found)
 
-    async def release(self, step: Step, successor: Properties) -> None:
-        if contested := _contested(step.record, successor):
-            held = step.record.attributes["fixed_ips"]
-            kept = [fixed for fixed in held if fixed["ip_address"] not in contested]
-            await step.update(self.kind, id_of(step), {"fixed_ips": kept})
+    async def update(self, step: Step, changed: Collection[str]) -> None:
+        wanted = step.properties
+        if not set(_ADDRESSING).isdisjoint(changed):
+            requests = (await port_spec(step, wanted)).get("fixed_ips", [])
+            if wanted.get("no_fixed_ips"):
+                await step.update(self.kind, id_of(step), {"fixed_ips": []})
+            else:
+                former = [fixed["ip_address"] for fixed in step.record.attributes["fixed_ips"]]
+                await give_addresses(step, await self.current(step), requests, former)
+        await super().update(step, set(changed).difference(_ADDRESSING))
 
-    async def reclaim(self, step: Step) -> None:
-        held = step.record.attributes["fixed_ips"]
-        await step.update(self.kind, id_of(step), {"fixed_ips": held})
-
-    async def _any_address(self, step: Step) -> list[dict[str, str]]:
-        """What it holds, or else an address on its network's first subnet."""
-        found = await self.current(step)
-        if held := found["fixed_ips"]:
-            return list(held)
-        network = await step.read(Kind.NETWORK, found["network_id"]) or {}
-        return [{"subnet_id": subnet_id} for subnet_id in network.get("subnets", [])[:1]]
-
-
-def _contested(old: Record, new: Properties) -> list[str]:
-    """The addresses that a port holds and its successor may ask for."""
-    wanted = [fixed.get("ip_address") for fixed in entries(new.get("fixed_ips"))]
-    held = [fixed["ip_address"] for fixed in entries(old.attributes.get("fixed_ips"))]
-    return [address for address in held if any(may_equal(address, one) for one in wanted)]
+    async def release(self, step: Step, holdings: Sequence[Holding]) -> None:
+        if found := await step.read(self.kind, id_of(step)):
+            await give_up_addresses(step, found, addresses_in(holdings))
 
 
 def _compact(mapping: dict[str, Value]) -> dict[str, Value]:
@@ -310,8 +309,13 @@ class Trunk(NeutronResource):
     references = {"port": Kind.PORT}
     resets = {"admin_state_up": True}
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        return Succession.DELETE_FIRST
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        yield from super().holdings(record, lookups)
+        parent = lookups.identity(Kind.PORT, record.properties["port"])
+        yield Holding(("port",), Slot("the port's trunk", parent))
+        for sub_port in entries(record.properties.get("sub_ports")):
+            port = lookups.identity(Kind.PORT, sub_port["port"])
+            yield Holding(("sub_ports",), Slot(slots.PORT, port), (itself(port),), can_release=True)
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return about("trunk", lookups, Kind.PORT, properties["port"])
@@ -339,3 +343,9 @@ class Trunk(NeutronResource):
         if joining := [one for one in wanted if one not in held]:
             await step.act(self.kind, found["id"], "add_subports", sub_ports=joining)
         return await self.ready(step, await self.current(step)) if leaving or joining else found
+
+    async def release(self, step: Step, holdings: Sequence[Holding]) -> None:
+        ports = {holding.slot.scope for holding in holdings if holding.slot}
+        held = (await step.read(self.kind, id_of(step)) or {}).get("sub_ports", ())
+        if leaving := [{"port_id": one["port_id"]} for one in held if one["port_id"] in ports]:
+            await step.act(self.kind, id_of(step), "remove_subports", sub_ports=leaving)

@@ -1,19 +1,25 @@
 """Routers, and what joins them to networks."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
-from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.interface import CloudObject, NotFound
 from hotseat.clouds.kinds import Kind
-from hotseat.resources.base import Lookups, Properties, Succession
+from hotseat.resources import slots
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import (
     CloudResource,
     agrees,
     by_name,
     either,
+    id_of,
+    is_set,
     resolve,
     same,
 )
+from hotseat.resources.holdings import ALL, Holding, Provision, Slot, itself
+from hotseat.resources.neutron.addressing import address_holdings, requests_in, subnet_facts
 from hotseat.resources.neutron.common import (
     ADDRESS,
     ADMIN_STATE_UP,
@@ -30,11 +36,13 @@ from hotseat.resources.neutron.common import (
     about,
     network_of,
 )
+from hotseat.resources.neutron.networks import gateway_of
 from hotseat.resources.neutron.ports import port_spec
 from hotseat.resources.neutron.setting import Setting
 from hotseat.resources.record import Record
 from hotseat.resources.step import Step
 from hotseat.template.schema import BOOLEAN, LIST, MAP, STRING, Attribute, Finding, Property
+from hotseat.template.values import UNKNOWN, select
 
 _GATEWAY = "external_gateway_info"
 _AGENTS_IGNORED = "Neutron chooses the L3 agents itself"
@@ -100,6 +108,19 @@ class Router(NeutronResource):
     def predict(self, properties: Properties) -> dict[str, Any]:
         return {k: v for k, v in super().predict(properties).items() if k != _GATEWAY}
 
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        wanted, router = record.properties.get(_GATEWAY), record.physical_id
+        if not is_set(given := select(wanted, ["network"])):
+            return
+        shown = _gateway(record.shown)
+        network = lookups.identity(Kind.NETWORK, shown.get("network_id") or given)
+        requests = shown.get("external_fixed_ips") or select(wanted, ["external_fixed_ips"])
+        held = list(address_holdings((_GATEWAY,), None, network, requests_in(requests), lookups))
+        yield from (holding._replace(provisions=()) for holding in held)
+        # To let go of an address is to let go of the whole gateway.
+        addresses = [holding.slot for holding in held if shown and holding.slot]
+        yield _gateway_holding(_GATEWAY, router, network, *addresses)
+
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield from super().provides(properties, lookups)
         if _GATEWAY in properties:
@@ -132,6 +153,15 @@ class Router(NeutronResource):
             spec[_GATEWAY] = data[_GATEWAY] = gateway
         return spec
 
+    async def release(self, step: Step, holdings: Sequence[Holding]) -> None:
+        with suppress(NotFound):
+            await step.update(self.kind, id_of(step), {_GATEWAY: {}})
+
+
+def _gateway_holding(name: str, router: Hashable, network: Hashable, *addresses: Slot) -> Holding:
+    slot = Slot(slots.GATEWAY, router, network)
+    return Holding((name,), slot, (itself(router), itself(network), *addresses), can_release=True)
+
 
 def _gateway(properties: Properties) -> Properties:
     gateway = properties.get(_GATEWAY)
@@ -149,6 +179,7 @@ class RouterInterface(CloudResource):
 
     name = "OS::Neutron::RouterInterface"
     kind = Kind.ROUTER_INTERFACE
+    is_stateless = True
     properties = {
         "router": Property(STRING, required=True, constraints=ROUTER, formerly=("router_id",)),
         "subnet": Property(STRING, constraints=SUBNET, formerly=("subnet_id",)),
@@ -163,15 +194,46 @@ class RouterInterface(CloudResource):
     def quota(self, properties: Properties, lookups: Lookups) -> dict[str, int]:
         return {} if properties.get("port") else {"port": 1}
 
-    def succession(self, old: Record, new: Properties) -> Succession:
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         """A subnet has one gateway address, and a router takes no two subnets that overlap."""
-        return Succession.DELETE_FIRST
+        yield from super().holdings(record, lookups)
+        given, shown = record.properties, record.shown
+        router = lookups.identity(Kind.ROUTER, shown.get("router_id") or given["router"])
+        subnet = shown.get("subnet_id") or given.get("subnet")
+        network, block = subnet_facts(lookups, subnet) if is_set(subnet) else (UNKNOWN, UNKNOWN)
+        if is_set(given.get("port")):
+            port = lookups.identity(Kind.PORT, shown.get("port_id") or given["port"])
+            if not is_set(subnet):
+                network, block = _surroundings(lookups, port)
+            needs = (Slot(slots.PORT_ADDRESS, port, ALL),)
+            yield Holding(("port",), Slot(slots.PORT, port), needs, takes_along=itself(port))
+        else:
+            subnet = lookups.identity(Kind.SUBNET, subnet)
+            own, found = lookups.lookup(subnet), lookups.find(Kind.SUBNET, subnet) or {}
+            gateway = gateway_of(own) if own else found.get("gateway_ip")
+            needs = (Slot(slots.GATEWAY_ADDRESS, subnet, ALL),)
+            yield Holding(("subnet",), slots.address(network, gateway or UNKNOWN), needs)
+        way_out = Provision(
+            Slot(slots.ROUTE_OUT, network, block), (Slot(slots.GATEWAY, router, ALL),)
+        )
+        is_assumed = block == slots.ANY_IPV4
+        scope = (router, network) if is_assumed else router
+        yield Holding(("router",), Slot(slots.INTERFACE, scope, block), provisions=(way_out,))
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         network = network_of(lookups, properties.get("subnet") or properties.get("port"))
         yield ANY_ROUTE
         yield from about("interfaces", lookups, Kind.NETWORK, network) or ["other interfaces"]
         yield from about("links", lookups, Kind.ROUTER, properties["router"])
+
+
+def _surroundings(lookups: Lookups, port: Hashable) -> tuple[Hashable, Hashable]:
+    """The network and the block of a port's first address, as far as its definition tells."""
+    given = record.properties if (record := lookups.lookup(port)) else {}
+    first = select(given, ("fixed_ips", 0))
+    if is_set(subnet := select(first, ["subnet"])):
+        return subnet_facts(lookups, subnet)
+    return lookups.identity(Kind.NETWORK, given.get("network", UNKNOWN)), UNKNOWN
 
 
 class RouterGateway(Setting):
@@ -188,6 +250,12 @@ class RouterGateway(Setting):
         if not properties.get("network"):
             yield Finding((), "the property 'network' is needed")
         yield from check_external(("network",), properties.get("network"), lookups)
+
+    def setting_holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        router = lookups.identity(Kind.ROUTER, record.properties["router_id"])
+        network = lookups.identity(Kind.NETWORK, record.properties.get("network", UNKNOWN))
+        yield _gateway_holding("network", router, network)._replace(is_shared=True)
+        yield Holding(("network",), Slot("the router's gateway", router), can_release=True)
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return ["gateways", *about("links", lookups, Kind.ROUTER, properties["router_id"])]
@@ -223,6 +291,17 @@ class ExtraRoute(Setting):
         "destination": Property(STRING, "A CIDR.", required=True),
         "nexthop": Property(STRING, "An address on one of the router's subnets.", required=True),
     }
+
+    def setting_holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        given = record.properties
+        router = lookups.identity(Kind.ROUTER, given["router_id"])
+        route = slots.known(given["destination"]), slots.known(given["nexthop"])
+        needs = [itself(router)]
+        # The next hop may lie beyond the gateway, so only what stands tells that it needs a link.
+        if isinstance(router, str):
+            needs.append(Slot(slots.INTERFACE, router, slots.block(given["nexthop"])))
+        slot = Slot("the route", router, route)
+        yield Holding(("nexthop",), slot, tuple(needs), can_release=True, is_shared=True)
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield from by_name(Kind.ROUTER, properties["router_id"])

@@ -1,30 +1,32 @@
 """Security groups and their rules."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from ipaddress import ip_network
 from typing import Any, TypeAlias
 
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
-from hotseat.resources.base import Lookups, Properties, Succession
+from hotseat.resources import slots
+from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import (
     CloudResource,
     digest,
     either,
     entries,
+    id_of,
     is_set,
-    may_equal,
     resolve,
     same,
     within,
 )
+from hotseat.resources.holdings import Holding, Slot, itself
 from hotseat.resources.neutron.common import CIDR, NAME
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import Step
 from hotseat.template.constraints import AllowedValues, Custom, Range
 from hotseat.template.schema import BOOLEAN, INTEGER, LIST, MAP, STRING, Finding, Property
-from hotseat.template.values import UNKNOWN, Value
+from hotseat.template.values import UNKNOWN, Value, is_known
 
 _Rules: TypeAlias = dict[str, dict[str, Any]]
 """By their meaning."""
@@ -95,6 +97,13 @@ class SecurityGroup(CloudResource):
         for at, rule in enumerate(entries(properties.get("rules"))):
             yield from within(("rules", at), _check_rule(rule))
 
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        for rule in entries(record.properties.get("rules")):
+            remote = _remote_of(rule, record.physical_id)
+            yield _rule_holding("rules", record.physical_id, rule, remote, lookups)._replace(
+                can_release=True
+            )
+
     def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         rules = entries(properties.get("rules"))
         defaults = [] if _has_egress(rules) else _open_egress(lookups)
@@ -148,6 +157,19 @@ class SecurityGroup(CloudResource):
         is_as_found = wanted.keys() <= held.keys() and stale.isdisjoint(held)
         return found if is_as_found else await self.current(step)
 
+    async def release(self, step: Step, holdings: Sequence[Holding]) -> None:
+        record, found = step.record, await step.read(self.kind, id_of(step)) or {}
+        asked = {holding.slot.value for holding in holdings if holding.slot}
+        for meaning, rule in _by_meaning(found.get("security_group_rules", ())).items():
+            is_its_own = meaning in record.parts or meaning in record.data.get("rules", ())
+            if is_its_own and _traffic(rule, rule.get("remote_group_id")) in asked:
+                if meaning in record.parts:
+                    await step.unmake(meaning)
+                else:
+                    await step.delete(Kind.SECURITY_GROUP_RULE, rule["id"])
+                # Or a later update would delete the rule that another resource has made since.
+                record.data["rules"] = [m for m in record.data.get("rules", ()) if m != meaning]
+
     async def delete(self, step: Step) -> None:
         await step.unmake()
         step.record.parts.clear()  # The rules went with the group.
@@ -159,6 +181,7 @@ class SecurityGroupRule(CloudResource):
     name = "OS::Neutron::SecurityGroupRule"
     kind = Kind.SECURITY_GROUP_RULE
     counts_as = "security_group_rule"
+    is_stateless = True
     properties = {
         **_RULE,
         "security_group": replace(_GROUP, required=True),
@@ -175,14 +198,13 @@ class SecurityGroupRule(CloudResource):
         yield from either(properties, "remote_group", "remote_ip_prefix")
         yield from _check_rule(properties)
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        """A group cannot hold the same rule twice."""
-        is_same = all(
-            old.properties.get(name) == new.get(name)
-            or may_equal(old.properties.get(name), new.get(name))
-            for name in self.properties.keys() - {"description"}
-        )
-        return Succession.DELETE_FIRST if is_same else Succession.CREATE_FIRST
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        yield from super().holdings(record, lookups)
+        given, shown = record.properties, record.shown
+        group = shown.get("security_group_id") or given["security_group"]
+        remote = shown.get("remote_group_id") or given.get("remote_group")
+        group = lookups.identity(Kind.SECURITY_GROUP, group)
+        yield _rule_holding("security_group", group, given, remote, lookups)
 
 
 def _check_rule(rule: Properties) -> Iterator[Finding]:
@@ -237,16 +259,38 @@ def _only_set(rule: Properties) -> dict[str, Any]:
     return {name: rule[name] for name in (*_RULE, *_REMOTE_GROUPS) if is_set(rule.get(name))}
 
 
+def _remote_of(rule: Properties, group: Value) -> Value:
+    """Heat drops a remote group unless remote_mode asks for it, and so opens the rule to all."""
+    remote = rule.get("remote_group_id")
+    if rule.get("remote_mode") == "remote_group_id":
+        return remote or group
+    return None if is_set(rule.get("remote_ip_prefix")) else remote
+
+
+def _rule_holding(
+    name: str, group: Hashable, rule: Properties, remote: Value, lookups: Lookups
+) -> Holding:
+    """A group cannot have the same rule twice."""
+    other = lookups.identity(Kind.SECURITY_GROUP, remote) if is_set(remote) else None
+    slot = Slot(slots.RULE, group, _traffic(rule, other))
+    return Holding((name,), slot, (itself(other),) if other else ())
+
+
 async def _rule_spec(step: Step, rule: Properties, group_id: str) -> dict[str, Any]:
     spec = _only_set(rule) | {"security_group_id": group_id}
-    remote = spec.pop("remote_group_id", None)
-    # Heat drops a remote group unless remote_mode asks for it, which opens the rule to everyone.
-    if rule.get("remote_mode") == "remote_group_id" or (remote and "remote_ip_prefix" not in spec):
+    spec.pop("remote_group_id", None)
+    if remote := _remote_of(rule, group_id):
         spec.pop("remote_ip_prefix", None)
-        spec["remote_group_id"] = (
-            await resolve(step, Kind.SECURITY_GROUP, remote) if remote else group_id
-        )
+        spec["remote_group_id"] = await resolve(step, Kind.SECURITY_GROUP, remote)
     return spec
+
+
+def _traffic(rule: Properties, remote: Hashable) -> Hashable:
+    """Like `_meaning`, for a rule whose values may not all be known."""
+    plain = {name: value for name, value in _only_set(rule).items() if name not in _REMOTE_GROUPS}
+    if remote:
+        plain.pop("remote_ip_prefix", None)
+    return (_meaning(plain) if is_known(plain) else UNKNOWN), remote or None
 
 
 def _by_meaning(rules: Sequence[dict[str, Any]]) -> _Rules:

@@ -28,6 +28,14 @@ def fixed_addresses(addresses: Addresses) -> Iterator[tuple[str, str]]:
         yield from ((network, one["addr"]) for one in listed if one.get(_NATURE) != "floating")
 
 
+def own_addresses(addresses: Addresses) -> list[tuple[str, str, str]]:
+    """Of a record: each fixed address, after its port and its network's id."""
+    listed = (one for own in addresses.values() for one in own if one.get(_NATURE) != "floating")
+    return list(
+        {(one["port"], one["network"]["id"], one["addr"]): None for one in listed if "port" in one}
+    )
+
+
 def renewed(recorded: Addresses, current: Addresses) -> Addresses:
     """The interfaces that were recorded, in their order, with the addresses that they now have."""
     by_mac = defaultdict(list)

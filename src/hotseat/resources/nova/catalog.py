@@ -1,6 +1,6 @@
 """What an admin offers: flavors, and aggregates of hosts."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,8 +8,10 @@ from hotseat.clouds.interface import CloudObject, NotFound
 from hotseat.clouds.kinds import Kind
 from hotseat.inventory import model
 from hotseat.inventory.matching import as_specs
-from hotseat.resources.base import Lookups, Properties, Succession
-from hotseat.resources.cloud_resource import CloudResource, agrees, may_equal, same
+from hotseat.resources import slots
+from hotseat.resources.base import Lookups, Properties
+from hotseat.resources.cloud_resource import CloudResource, agrees, id_of, is_set, same
+from hotseat.resources.holdings import Holding, Slot
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import Step
 from hotseat.template.constraints import Custom
@@ -24,7 +26,7 @@ from hotseat.template.schema import (
     Finding,
     Property,
 )
-from hotseat.template.values import Value, is_known
+from hotseat.template.values import is_known
 
 _SIZES = ("vcpus", "ram", "disk", "ephemeral", "swap")
 
@@ -82,14 +84,10 @@ class Flavor(CloudResource):
         known_as = name if name and isinstance(name, str) else "the stack's own flavor"
         return model.Flavor(known_as, vcpus, ram, disk, ephemeral, swap, as_specs(specs))
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        clash = any(
-            may_equal(old.properties.get(key), new.get(key)) for key in ("name", "flavorid")
-        )
-        return Succession.DELETE_FIRST if clash else Succession.CREATE_FIRST
-
-    def unique_names(self, properties: Properties) -> Iterable[Value]:
-        return [properties.get("name"), properties.get("flavorid")]
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        for name in ("name", "flavorid"):
+            if (given := record.properties.get(name)) not in (None, "", "auto"):
+                yield Holding((name,), slots.unique_name(self.kind, given))
 
     def attributes_of(self, found: CloudObject) -> dict[str, Any]:
         return super().attributes_of(found) | {"is_public": found[self.fields["is_public"]]}
@@ -117,11 +115,19 @@ class HostAggregate(CloudResource):
     fields = same("name", "availability_zone")
     resets = {"availability_zone": None}
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        return Succession.DELETE_FIRST
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        given = record.properties
+        yield Holding(("name",), slots.unique_name(self.kind, given["name"]))
+        hosts = given.get("hosts") if is_set(given.get("availability_zone")) else None
+        for host in hosts if isinstance(hosts, list) else ():
+            slot = Slot("the zone of a host", slots.known(host))
+            yield Holding(("hosts", "availability_zone"), slot, can_release=True, is_shared=True)
 
-    def unique_names(self, properties: Properties) -> Iterable[Value]:
-        return [properties["name"]]
+    async def release(self, step: Step, holdings: Sequence[Holding]) -> None:
+        leaving = {holding.slot.scope for holding in holdings if holding.slot}
+        if found := await step.read(self.kind, id_of(step)):
+            hosts = [host for host in found["hosts"] if host not in leaving]
+            await step.update(self.kind, found["id"], {"hosts": hosts})
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return ["aggregates"]

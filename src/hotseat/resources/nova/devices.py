@@ -6,10 +6,13 @@ from typing import Any
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import Lookups, Properties
-from hotseat.resources.cloud_resource import either, entries, is_set, may_equal, resolve, within
+from hotseat.resources.cinder.volumes import attached
+from hotseat.resources.cloud_resource import either, entries, is_set, resolve, within
+from hotseat.resources.holdings import Holding
+from hotseat.resources.record import Record
 from hotseat.resources.step import Step
 from hotseat.template.schema import Finding
-from hotseat.template.values import Unknown
+from hotseat.template.values import UNKNOWN, Unknown
 
 _OLD_FORM, _NEW_FORM = "block_device_mapping", "block_device_mapping_v2"
 _SOURCES = {
@@ -52,14 +55,13 @@ def boots_from_volume(properties: Properties) -> bool:
     )
 
 
-def shares_a_volume(old: Properties, new: Properties) -> bool:
-    if isinstance(new.get(_NEW_FORM) or new.get(_OLD_FORM), Unknown):
-        return any(device.get("volume_id") for device in devices_of(old))
-    return any(
-        may_equal(before.get("volume_id"), after.get("volume_id"))
-        for before in devices_of(old)
-        for after in devices_of(new)
-    )
+def device_holdings(record: Record, lookups: Lookups) -> Iterator[Holding]:
+    given = record.properties
+    form = _NEW_FORM if given.get(_NEW_FORM) else _OLD_FORM
+    is_unknown = isinstance(given.get(form), Unknown)
+    volumes = [UNKNOWN] if is_unknown else [device.get("volume_id") for device in devices_of(given)]
+    for volume in filter(is_set, volumes):
+        yield attached(form, volume, record.physical_id, lookups)
 
 
 def device_quota(properties: Properties) -> dict[str, int]:

@@ -7,11 +7,14 @@ from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import CloudResource, recall, resolve
+from hotseat.resources.holdings import Holding
 from hotseat.resources.neutron.common import about, routes_from
-from hotseat.resources.neutron.floating_ips import Association, floating_ip_id
+from hotseat.resources.neutron.floating_ips import Association, floating_ip_id, pointing
+from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.constraints import Custom
 from hotseat.template.schema import STRING, Attribute, Property
+from hotseat.template.values import UNKNOWN, select
 
 _USUAL_POOL = "public"
 
@@ -58,6 +61,17 @@ class FloatingIPAssociation(Association):
         ),
         "floating_ip": Property(STRING, required=True, updatable=True),
     }
+
+    def setting_holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        given, names = record.properties, ("server_id", "floating_ip")
+        floating = record.parts[MAIN].id if MAIN in record.parts else given["floating_ip"]
+        server = lookups.lookup(lookups.identity(Kind.SERVER, given["server_id"]))
+        first = select(server.properties, ("networks", 0, "port")) if server else None
+        if server and not first and isinstance(server.attributes.get("addresses"), dict):
+            first = select(server.data, ("ports", 0))
+        port = record.data.get("setting") or first or UNKNOWN
+        had = select(record.attributes, ("show", "fixed_ip_address"))
+        return pointing(names, floating, port, lookups, had=had)
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return routes_from(lookups, None)

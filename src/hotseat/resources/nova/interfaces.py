@@ -1,123 +1,48 @@
-"""A server's `networks`: the ports that it boots with, changes, and hands to its successor."""
+"""A server's `networks`: the ports that it boots with, changes, and lets go of."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
-from hotseat.diagnostics import Severity
-from hotseat.resources.base import Lookups, Properties
+from hotseat.resources import slots
+from hotseat.resources.base import Properties
 from hotseat.resources.cloud_resource import (
-    by_name,
+    agrees,
     digest,
-    either,
-    entries,
     id_of,
     ids_of,
-    is_set,
-    may_equal,
     recall,
     resolve,
-    within,
 )
-from hotseat.resources.neutron.common import about, network_of, routes_from
-from hotseat.resources.neutron.floating_ips import dissociate, floating_ip_id
+from hotseat.resources.holdings import Holding, Slot, itself
+from hotseat.resources.neutron.addressing import addresses_in, give_addresses, remaining_addresses
+from hotseat.resources.neutron.floating_ips import dissociate, floating_ip_id, pointed_by
 from hotseat.resources.neutron.ports import port_spec
+from hotseat.resources.nova.addresses import own_addresses
+from hotseat.resources.nova.networks import allocation, wanted_interfaces
 from hotseat.resources.record import MAIN, Part, Record
 from hotseat.resources.step import ResourceFailed, Step
-from hotseat.template.schema import Finding
-from hotseat.template.values import Unknown, Value, select
+from hotseat.template.values import UNKNOWN
 
 _OWN_PORT = "port "
 _BOOT_PORT = f"{_OWN_PORT}to boot "
 """An own port that stands in for one of Nova's. After the boot it is matched like one of those."""
 _BOOT_SUFFIX = "-hotseat-boot-port"
-_SINGLE_OWNER = (
-    ("port",),
-    ("fixed_ip",),
-    ("floating_ip",),
-    ("port_extra_properties", "mac_address"),
-)
-
-
-# Planning.
-
-
-def wanted_interfaces(properties: Properties) -> list[dict[str, Any]]:
-    return [one for one in entries(properties.get("networks")) if not one.get("allocate_network")]
-
-
-def _allocation(properties: Properties) -> Value:
-    return select(properties, ("networks", 0, "allocate_network")) or None
-
-
-def check_interfaces(properties: Properties) -> Iterator[Finding]:
-    given = entries(properties.get("networks"))
-    for at, entry in enumerate(given):
-        yield from within(("networks", at), _check_entry(entry, alone=len(given) == 1))
-    groups = properties.get("security_groups")
-    if given and isinstance(groups, list) and any(groups) and any(e.get("port") for e in given):
-        yield Finding(
-            ("security_groups",),
-            "security_groups has no effect on a port that is given in 'networks'",
-            "set them on the port",
-            Severity.WARNING,
-        )
-
-
-def _check_entry(entry: Properties, *, alone: bool) -> Iterator[Finding]:
-    if is_set(entry.get("allocate_network")):
-        if not alone or sum(map(is_set, entry.values())) > 1:
-            yield Finding(("allocate_network",), "allocate_network must be all that 'networks' has")
-        return
-    if not any(is_set(entry.get(name)) for name in ("network", "subnet", "port")):
-        yield Finding((), "one of 'network', 'subnet', 'port' and 'allocate_network' is needed")
-    yield from either(entry, "port", "fixed_ip")
-    if entry.get("port_extra_properties"):
-        yield from either(entry, "port", "port_extra_properties")
-
-
-def awaited(properties: Properties, lookups: Lookups) -> Iterator[Hashable]:
-    for entry in wanted_interfaces(properties):
-        network, port = entry.get("network"), entry.get("port")
-        if is_set(port):
-            yield from about("trunk", lookups, Kind.PORT, port)
-            yield from by_name(Kind.PORT, port)
-        else:
-            yield from about("subnets", lookups, Kind.NETWORK, network)
-            yield from by_name(Kind.NETWORK, network)
-            yield from by_name(Kind.SUBNET, entry.get("subnet"))
-        if is_set(entry.get("floating_ip")):
-            yield from routes_from(
-                lookups, network or network_of(lookups, port or entry.get("subnet"))
-            )
-
-
-def ports_made(properties: Properties) -> int:
-    if wanted := wanted_interfaces(properties):
-        return sum(not is_set(entry.get("port")) for entry in wanted)
-    return int(_allocation(properties) != "none")
-
-
-def contested(old: Properties, new: Properties) -> list[int]:
-    """Which of the old interfaces hold something that the new ones may ask for."""
-    networks = new.get("networks")
-    asked = networks if isinstance(networks, list) else [networks]
-    return [
-        at
-        for at, entry in enumerate(wanted_interfaces(old))
-        if any(
-            may_equal(
-                select(entry, path), other if isinstance(other, Unknown) else select(other, path)
-            )
-            for path in _SINGLE_OWNER
-            for other in asked
-        )
-    ]
-
-
-# Acting.
+_READDRESSED = "readdressed"
+"""In a server's `data`: the ports that have given up an address, and are to get one again."""
+_BEGUN = "extras begun"
+"""In a server's `data`: by port, the `port_extra_properties` of updates that have not ended."""
+_MADE_WITH = ("mac_address", "binding:vnic_type")
+"""What cannot change on a port that is in use."""
+_RESETS = {
+    "admin_state_up": True,
+    "allowed_address_pairs": [],
+    "port_security_enabled": True,
+    "qos_policy_id": None,
+}
 
 
 def is_half_converged(record: Record) -> bool:
@@ -128,18 +53,48 @@ def is_half_converged(record: Record) -> bool:
 @dataclass(slots=True)
 class _Interface:
     entry: Properties
+    port_id: str | None = None
+    """Known in advance only for a port that is given."""
+    network_id: str | None = None
+    subnet_id: str | None = None
     part: str | None = None
     """Set where Nova cannot make the port that is asked for, so that the server owns one."""
-    port_id: str | None = None
-    network_id: str | None = None
 
-    def fits(self, port: CloudObject) -> bool:
-        if self.part or self.port_id:
+    @property
+    def is_given(self) -> bool:
+        return bool(self.entry.get("port"))
+
+    @property
+    def extra(self) -> Properties:
+        return self.entry.get("port_extra_properties") or {}
+
+    @property
+    def request(self) -> dict[str, str]:
+        asked = {"subnet_id": self.subnet_id, "ip_address": self.entry.get("fixed_ip")}
+        return {name: value for name, value in asked.items() if value}
+
+    def fits(self, port: CloudObject, *, at_any_address: bool = False) -> bool:
+        if self.is_given:
             return bool(port["id"] == self.port_id)
-        address = self.entry.get("fixed_ip")
-        return self.network_id in (None, port["network_id"]) and (
-            not address or any(fixed["ip_address"] == address for fixed in port["fixed_ips"])
+        asked = {name: self.extra[name] for name in _MADE_WITH if self.extra.get(name)}
+        request = self.request
+        return (
+            self.network_id in (None, port["network_id"])
+            and all(_alike(value, port.get(name, value)) for name, value in asked.items())
+            and (
+                at_any_address or not request or any(_meets(f, request) for f in port["fixed_ips"])
+            )
         )
+
+
+def _meets(fixed: Mapping[str, str], request: Mapping[str, str]) -> bool:
+    return all(_alike(value, fixed.get(name, "")) for name, value in request.items())
+
+
+def _alike(one: str, other: str) -> bool:
+    """Neutron respells addresses."""
+    same_address = slots.block(one) == slots.block(other) != UNKNOWN
+    return same_address or one.lower().replace("-", ":") == other.lower().replace("-", ":")
 
 
 class Interfaces:
@@ -151,18 +106,18 @@ class Interfaces:
 
     async def for_boot(self) -> list[dict[str, str]] | str | None:
         await self._resolve()
+        self._name_parts(self._wanted)
         if self._boots_with_own_ports():
             await self._stand_in_for_nova()
         if not any(interface.entry for interface in self._wanted):
-            allocation: str | None = _allocation(self._properties)
-            return allocation
+            return allocation(self._properties) and str(allocation(self._properties))
         requests = []
         for interface in self._wanted:
             await self._make_port(interface)
             request = {
                 "port": interface.port_id,
-                "uuid": interface.network_id,
-                "fixed_ip": interface.network_id and interface.entry.get("fixed_ip"),
+                "uuid": not interface.port_id and interface.network_id,
+                "fixed_ip": not interface.port_id and interface.entry.get("fixed_ip"),
                 "tag": interface.entry.get("tag"),
             }
             requests.append({name: value for name, value in request.items() if value})
@@ -170,9 +125,11 @@ class Interfaces:
 
     async def after_boot(self) -> list[CloudObject]:
         """Its ports, in the order of `networks`."""
+        ports = []
         if all(interface.port_id for interface in self._wanted):
             ports = [await recall(self._step, Kind.PORT, str(i.port_id)) for i in self._wanted]
-        else:
+        # On a routed network, a port gets its address only once it is bound.
+        if not (ports and all(port.get("fixed_ips") for port in ports)):
             ports = await self._attached()
             # An adopted server may have had boot ports, which Nova would leave behind.
             for at, port in enumerate(self._match(ports)):
@@ -181,7 +138,7 @@ class Interfaces:
                     self._record.parts.setdefault(f"{_BOOT_PORT}{at}", part)
         return await self._conclude(ports)
 
-    async def converge(self) -> list[CloudObject]:
+    async def converge(self, *, regroups: bool = False) -> list[CloudObject]:
         """Ports that someone else attached are left alone."""
         step, data = self._step, self._record.data
         await self._resolve()
@@ -192,31 +149,68 @@ class Interfaces:
         data["given"] = list({*data.get("given", ()), *self._given()})
         matches = self._match(attached)
         kept = {port["id"] for port in matches if port}
-        for port in attached:
-            if port["id"] not in kept and port["id"] not in data["foreign"]:
-                await self._detach(port["id"])
+        await self.detach([p["id"] for p in attached if p["id"] not in {*kept, *data["foreign"]}])
+        self._name_parts(
+            [one for one, match in zip(self._wanted, matches, strict=True) if not match], kept
+        )
         for name, part in list(self._record.parts.items()):
             is_wanted = part.id in kept or any(name == one.part for one in self._wanted)
             if name.startswith(_OWN_PORT) and not is_wanted:
                 await step.unmake(name)
-        for interface, match in zip(self._wanted, matches, strict=True):
-            if not match:
+        # Addresses that are asked for by value are taken before the cloud chooses any.
+        pairs = sorted(
+            zip(self._wanted, matches, strict=True),
+            key=lambda pair: not pair[0].entry.get("fixed_ip"),
+        )
+        for interface, match in pairs:
+            if match is None:
                 await self._attach(interface)
+            elif not interface.is_given:
+                await self._change(interface, match)
         attached = await self._attached()
-        await self._secure(attached)
+        await self._secure(attached, regroups=regroups)
         ports = await self._conclude(attached)
         del data["foreign"]
+        data.pop(_READDRESSED, None)
+        data.pop(_BEGUN, None)
         return ports
 
-    async def release(self, successor: Properties) -> None:
-        attached = {port["id"] for port in await self._attached()}
-        held = self._record.data.get("ports", [])
-        for at in contested(self._properties, successor):
-            if (port_id := select(held, [at])) in attached:
-                await self._detach(port_id)
-            for name, part in list(self._record.parts.items()):
-                if name.startswith(_OWN_PORT) and part.id == port_id:
-                    await self._step.unmake(name)
+    async def release(self, holdings: Sequence[Holding]) -> list[str]:
+        """Let go of all that needs no help from the guest, and give the ports to detach."""
+        step, data = self._step, self._record.data
+        held = {holding.slot for holding in holdings}
+        needed = {need for holding in holdings if not holding.slot for need in holding.needs}
+        pointed = {slot.scope for slot in held if slot and slot.what == slots.TARGET}
+        pointed |= {floating for floating, _ in pointed_by(holdings)}
+        await self.free_floating_ips(
+            [pair for pair in data.get("floating", ()) if pair[0] not in pointed]
+        )
+        leaving = []
+        for port in await self._attached():
+            is_given = port["id"] in data.get("given", ())
+            mac = slots.mac(port["network_id"], port["mac_address"])
+            must_go = not is_given and (mac in held or itself(port["network_id"]) in needed)
+            if must_go or Slot(slots.PORT, port["id"]) in held:
+                leaving.append(port["id"])
+            elif not is_given:
+                changes = {
+                    "fixed_ips": remaining_addresses(port, addresses_in(holdings)),
+                    "security_groups": [
+                        g for g in port["security_groups"] if itself(g) not in needed
+                    ],
+                }
+                if changes := {name: new for name, new in changes.items() if new != port[name]}:
+                    if "fixed_ips" in changes:
+                        data[_READDRESSED] = list({*data.get(_READDRESSED, ()), port["id"]})
+                    await step.update(Kind.PORT, port["id"], changes)
+        return leaving
+
+    async def detach(self, port_ids: Collection[str]) -> None:
+        for port_id in port_ids:
+            await self._detach(port_id)
+        for name, part in list(self._record.parts.items()):
+            if name.startswith(_OWN_PORT) and part.id in port_ids:
+                await self._step.unmake(name)
 
     async def delete_own_ports(self) -> None:
         """Unlike Nova's, they outlive the server and keep their addresses."""
@@ -225,9 +219,10 @@ class Interfaces:
                 await self._step.unmake(name)
 
     async def free_floating_ips(self, keeping: Sequence[list[str]] = ()) -> None:
-        for pair in self._record.data.get("floating", ()):
-            if pair not in keeping:
-                await dissociate(self._step, *pair)
+        data = self._record.data
+        for pair in [pair for pair in data.get("floating", ()) if pair not in keeping]:
+            await dissociate(self._step, *pair)
+            data["floating"] = [other for other in data["floating"] if other != pair]
 
     async def _resolve(self) -> None:
         step = self._step
@@ -235,18 +230,27 @@ class Interfaces:
             interface = _Interface(entry)
             if entry.get("port"):
                 interface.port_id = await resolve(step, Kind.PORT, entry["port"])
-            elif entry.get("subnet") or entry.get("port_extra_properties"):
-                shape = {k: v for k, v in entry.items() if k not in ("floating_ip", "tag")}
-                stem = f"{_OWN_PORT}{digest(shape)}"
-                alike = sum(str(other.part).startswith(stem) for other in self._wanted)
-                interface.part = f"{stem} {alike}"
-                part = self._record.parts.get(interface.part)
-                interface.port_id = part.id if part else None
-            else:
+            elif entry.get("network"):
                 interface.network_id = await resolve(step, Kind.NETWORK, entry["network"])
+            if entry.get("subnet") and not interface.is_given:
+                interface.subnet_id = await resolve(step, Kind.SUBNET, entry["subnet"])
+                subnet = await recall(step, Kind.SUBNET, interface.subnet_id)
+                interface.network_id = interface.network_id or subnet.get("network_id")
             self._wanted.append(interface)
-        if not self._wanted and _allocation(self._properties) != "none":
+        if not self._wanted and allocation(self._properties) != "none":
             self._wanted.append(_Interface({}))
+
+    def _name_parts(self, lacking: Sequence[_Interface], kept: Collection[str] = ()) -> None:
+        """By what is asked for, so that a later run finds the port that this one makes."""
+        used = {name for name, part in self._record.parts.items() if part.id in kept}
+        for interface in lacking:
+            if not interface.is_given and (interface.subnet_id or interface.extra):
+                shape = {
+                    k: v for k, v in interface.entry.items() if k not in ("floating_ip", "tag")
+                }
+                names = (f"{_OWN_PORT}{digest(shape)} {number}" for number in count())
+                interface.part = next(name for name in names if name not in used)
+                used.add(interface.part)
 
     def _boots_with_own_ports(self) -> bool:
         """A boot that is taken up again goes on as it began."""
@@ -263,62 +267,107 @@ class Interfaces:
                     raise ResourceFailed(
                         f"{len(usable)} networks could be meant; name one in 'networks'"
                     )
-                interface.entry = {"network": usable[0]["id"]} if usable else {}
+                interface.network_id = usable[0]["id"] if usable else None
+                interface.entry = {"network": interface.network_id} if usable else {}
             if interface.entry and not (interface.part or interface.port_id):
-                interface.part, interface.network_id = f"{_BOOT_PORT}{at}", None
+                interface.part = f"{_BOOT_PORT}{at}"
 
     async def _make_port(self, interface: _Interface) -> None:
         if not interface.part:
             return
-        step, entry = self._step, interface.entry
-        fixed = {"subnet": entry.get("subnet"), "ip_address": entry.get("fixed_ip")}
-        extra = entry.get("port_extra_properties") or {}
+        step, extra = self._step, interface.extra
         suffix = _BOOT_SUFFIX if interface.part.startswith(_BOOT_PORT) else "-port"
-        spec = {"name": step.name + suffix} | await port_spec(step, {**extra, "fixed_ips": [fixed]})
-        if entry.get("network"):
-            spec["network_id"] = await resolve(step, Kind.NETWORK, entry["network"])
-        else:
-            subnet_id = await resolve(step, Kind.SUBNET, entry["subnet"])
-            spec["network_id"] = (await recall(step, Kind.SUBNET, subnet_id)).get("network_id")
+        spec: dict[str, Any] = {"name": step.name + suffix, "network_id": interface.network_id}
+        spec |= {"fixed_ips": [interface.request]} if interface.request else {}
+        spec = await port_spec(step, extra) | spec | (extra.get("value_specs") or {})
         if extra.get("port_security_enabled") is not False and (groups := await self.groups()):
             spec["security_groups"] = groups
         interface.port_id = (await step.make(Kind.PORT, spec, interface.part))["id"]
+
+    async def _change(self, interface: _Interface, port: CloudObject) -> None:
+        """A port that the server keeps gets an address again, and its `port_extra_properties`."""
+        step, record = self._step, self._record
+        earlier = self._extras_of(port["id"])
+        if interface.extra and interface.extra not in earlier:
+            record.data.setdefault(_BEGUN, {}).setdefault(port["id"], []).append(interface.extra)
+        wanted = await port_spec(step, interface.extra)
+        for extra in earlier:
+            dropped = (
+                (await port_spec(step, extra)).keys() - wanted.keys() - {*_MADE_WITH, "fixed_ips"}
+            )
+            wanted |= {name: _RESETS.get(name) for name in dropped}
+        was_bare = any(extra.get("no_fixed_ips") for extra in earlier)
+        if "fixed_ips" not in wanted and (
+            was_bare or port["id"] in record.data.get(_READDRESSED, ())
+        ):
+            former = [
+                a for p, _, a in own_addresses(record.attributes["addresses"]) if p == port["id"]
+            ]
+            port = await give_addresses(step, port, list(filter(None, [interface.request])), former)
+        changes = {
+            n: v for n, v in wanted.items() if n not in _MADE_WITH and not agrees(v, port.get(n))
+        }
+        if "port_security_enabled" in changes:
+            secured = changes["port_security_enabled"]
+            groups = secured and (
+                await self.groups() or [await step.resolve(Kind.SECURITY_GROUP, "default")]
+            )
+            changes["security_groups"] = groups or []
+        if changes:
+            await step.update(Kind.PORT, port["id"], changes)
+
+    def _extras_of(self, port_id: str) -> list[Properties]:
+        """The `port_extra_properties` that have been applied to a port, in whole or in part."""
+        record = self._record
+        before = zip(
+            wanted_interfaces(record.properties), record.data.get("ports", ()), strict=False
+        )
+        extras = [
+            entry.get("port_extra_properties") for entry, served in before if served == port_id
+        ]
+        return list(filter(None, [*extras, *record.data.get(_BEGUN, {}).get(port_id, ())]))
 
     async def groups(self) -> list[str]:
         named = self._properties.get("security_groups") or []
         return list(await ids_of(self._step, Kind.SECURITY_GROUP, named))
 
     def _given(self) -> list[str]:
-        boot_ports = self._boot_ports()
-        return [
-            one.port_id for one in self._wanted if one.port_id and one.port_id not in boot_ports
-        ]
-
-    def _boot_ports(self) -> set[str | None]:
-        return {part.id for name, part in self._record.parts.items() if name.startswith(_BOOT_PORT)}
+        return [str(one.port_id) for one in self._wanted if one.is_given]
 
     async def _attached(self) -> list[CloudObject]:
         return await self._step.ports_of(id_of(self._step))
 
     def _match(self, ports: Sequence[CloudObject]) -> list[CloudObject | None]:
         """For each interface, the port that serves as it. The most particular choose first."""
-        held = self._record.data.get("ports", [])
-        # A port that was given, or is the server's own, cannot stand in for one of Nova's.
-        not_novas = {
-            *self._record.data.get("given", ()),
-            *(part.id for part in self._record.parts.values()),
-        } - self._boot_ports()
+        data = self._record.data
+        held, readdressed = data.get("ports", []), data.get(_READDRESSED, ())
+        # A port that was given cannot stand in for one that is made for the server.
+        given = set(data.get("given", ())) - {part.id for part in self._record.parts.values()}
         spare = sorted(ports, key=lambda p: held.index(p["id"]) if p["id"] in held else len(held))
         matches: list[CloudObject | None] = [None] * len(self._wanted)
-        for at, interface in sorted(
+        ranked = sorted(
             enumerate(self._wanted),
-            key=lambda pair: (not pair[1].port_id, not pair[1].entry.get("fixed_ip")),
-        ):
-            for port in spare:
-                if interface.fits(port) and (interface.port_id or port["id"] not in not_novas):
-                    matches[at] = port
-                    spare.remove(port)
-                    break
+            key=lambda pair: (
+                not pair[1].port_id,
+                not pair[1].extra.get("mac_address"),
+                not pair[1].entry.get("fixed_ip"),
+                not pair[1].subnet_id,
+            ),
+        )
+        for at, interface in ranked:
+            fitting = [
+                port
+                for port in spare
+                if interface.port_id in (None, port["id"])
+                and (interface.is_given or port["id"] not in given)
+                and (
+                    interface.port_id
+                    or interface.fits(port, at_any_address=port["id"] in readdressed)
+                )
+            ]
+            if fitting:
+                matches[at] = port = next(filter(interface.fits, fitting), fitting[0])
+                spare.remove(port)
         return matches
 
     async def _attach(self, interface: _Interface) -> None:
@@ -326,25 +375,23 @@ class Interfaces:
         await self._make_port(interface)
         arguments = {
             "port_id": interface.port_id,
-            "net_id": interface.network_id,
+            "net_id": not interface.port_id and interface.network_id,
             "tag": entry.get("tag"),
         }
-        if interface.network_id and entry.get("fixed_ip"):
+        if not interface.port_id and entry.get("fixed_ip"):
             arguments["fixed_ips"] = [{"ip_address": entry["fixed_ip"]}]
         given = {name: value for name, value in arguments.items() if value}
         await step.act(Kind.SERVER, id_of(step), "attach_interface", **given)
 
-    async def _secure(self, ports: Sequence[CloudObject]) -> None:
+    async def _secure(self, ports: Sequence[CloudObject], *, regroups: bool) -> None:
         """Nova gives a port that it adds later the default group, and not the server's."""
         if not (groups := await self.groups()):
             return
         for interface, port in zip(self._wanted, self._match(ports), strict=True):
-            is_new = (
-                port
-                and not interface.port_id
-                and port["id"] not in self._record.data.get("ports", ())
-            )
-            if port and is_new and port.get("port_security_enabled", True):
+            if port is None or interface.is_given or not port.get("port_security_enabled", True):
+                continue
+            is_new = port["id"] not in self._record.data.get("ports", ())
+            if (is_new or regroups) and not agrees(groups, port["security_groups"]):
                 await self._step.update(Kind.PORT, port["id"], {"security_groups": groups})
 
     async def _detach(self, port_id: str) -> None:

@@ -5,8 +5,10 @@ from typing import Any
 
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
-from hotseat.resources.base import Lookups, Properties, Succession
-from hotseat.resources.cloud_resource import CloudResource, is_set, may_equal, same
+from hotseat.resources import slots
+from hotseat.resources.base import Lookups, Properties
+from hotseat.resources.cloud_resource import CloudResource, is_set, same
+from hotseat.resources.holdings import Holding
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import Step
 from hotseat.template.constraints import AllowedValues, Custom, Length
@@ -40,12 +42,8 @@ class KeyPair(CloudResource):
         if properties.get("type") == "x509" and not is_set(properties.get("public_key")):
             yield Finding(("type",), "an x509 key pair needs its certificate as 'public_key'")
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        clash = may_equal(old.properties["name"], new["name"])
-        return Succession.DELETE_FIRST if clash else Succession.CREATE_FIRST
-
-    def unique_names(self, properties: Properties) -> Iterable[Value]:
-        return [properties["name"]]
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        yield Holding(("name",), slots.unique_name(self.kind, record.properties["name"]))
 
     def reference(self, record: Record) -> Value:
         return record.properties.get("name", record.physical_id)

@@ -1,13 +1,13 @@
 """OS::Nova::Server."""
 
 import json
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Conflict, HostRefused, NoReply
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
-from hotseat.resources.base import BadAttribute, Effect, Lookups, Properties, Succession
+from hotseat.resources.base import BadAttribute, Effect, Lookups, Properties
 from hotseat.resources.cloud_resource import (
     CloudResource,
     agrees,
@@ -17,7 +17,8 @@ from hotseat.resources.cloud_resource import (
     is_set,
     resolve,
 )
-from hotseat.resources.nova import devices, interfaces
+from hotseat.resources.holdings import Holding
+from hotseat.resources.nova import devices, interfaces, networks
 from hotseat.resources.nova.addresses import (
     address_attributes,
     fixed_addresses,
@@ -27,7 +28,7 @@ from hotseat.resources.nova.addresses import (
 from hotseat.resources.nova.interfaces import Interfaces
 from hotseat.resources.nova.server_schema import ATTRIBUTES, PROPERTIES
 from hotseat.resources.nova.user_data import AGENT, encoded_user_data
-from hotseat.resources.record import MAIN, Record
+from hotseat.resources.record import MAIN, Record, Verb
 from hotseat.resources.seating import SeatRequest
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.schema import Finding
@@ -84,7 +85,7 @@ class Server(CloudResource):
 
     def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from devices.check_devices(properties, lookups)
-        yield from interfaces.check_interfaces(properties)
+        yield from networks.check_interfaces(properties)
         metadata, text = properties.get("metadata"), properties.get("user_data")
         for key, value in metadata.items() if isinstance(metadata, dict) else ():
             if isinstance(value, str) and len(value) > _MAX_METADATA_TEXT:
@@ -112,16 +113,16 @@ class Server(CloudResource):
         possible = name == "flavor" or not on_volume
         return Effect.INTERRUPT if in_place and possible else Effect.REPLACE
 
-    def succession(self, old: Record, new: Properties) -> Succession:
-        if devices.shares_a_volume(old.properties, new):
-            return Succession.DELETE_FIRST
-        if not interfaces.contested(old.properties, new):
-            return Succession.CREATE_FIRST
-        return Succession.DELETE_FIRST if old.failed else Succession.HAND_OVER
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        yield from devices.device_holdings(record, lookups)
+        # One that never ran, or was given up for dead, is not asked to let go of anything.
+        is_dead = record.failed and record.verb is not Verb.UPDATE and not record.failed_check
+        for holding in networks.interface_holdings(record, lookups):
+            yield holding._replace(can_release=False) if is_dead else holding
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield "aggregates"
-        yield from interfaces.awaited(properties, lookups)
+        yield from networks.awaited(properties, lookups)
         for kind, named in (
             (Kind.FLAVOR, properties["flavor"]),
             (Kind.KEYPAIR, properties.get("key_name")),
@@ -131,7 +132,7 @@ class Server(CloudResource):
             yield from by_name(kind, named)
 
     def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
-        counted = {"instances": 1, "port": interfaces.ports_made(properties)}
+        counted = {"instances": 1, "port": networks.ports_made(properties)}
         if flavor := lookups.flavor(properties["flavor"]):
             counted |= {"cores": flavor.vcpus, "ram": flavor.ram_mb}
         return counted | devices.device_quota(properties)
@@ -239,35 +240,37 @@ class Server(CloudResource):
         if "admin_pass" in changed and (password := step.properties.get("admin_pass")):
             found = await self._do(step, found, "changePassword", adminPass=password)
         ports = None
-        if "networks" in changed or interfaces.is_half_converged(step.record):
-            ports = await Interfaces(step, step.properties).converge()
+        regroups = "security_groups" in changed
+        if regroups or "networks" in changed or interfaces.is_half_converged(step.record):
+            ports = await Interfaces(step, step.properties).converge(regroups=regroups)
             found = await self.current(step)
         await self._note(step, found, ports)
 
     async def delete(self, step: Step) -> None:
         await self._keep_image(step)
-        if not step.record.released:
-            await Interfaces(step, step.record.properties).free_floating_ips()
+        await Interfaces(step, step.record.properties).free_floating_ips()
         await step.unmake()
 
-    async def release(self, step: Step, successor: Properties) -> None:
-        found = await step.read(self.kind, id_of(step))
-        if found and _is_busy(found) and not _is_stranded(found):
-            found = await step.until(self.kind, found["id"], lambda seen: not _is_busy(seen))
-        is_stranded = bool(found and _is_stranded(found))
-        if found and found["status"] in ("ACTIVE", "SHUTOFF", "PAUSED") and not is_stranded:
-            await Interfaces(step, step.record.properties).release(successor)
-            return
-        if found:
-            state = "on a host that is down" if is_stranded else f"in status {found['status']}"
+    async def release(self, step: Step, holdings: Sequence[Holding]) -> None:
+        nics, found = (
+            Interfaces(step, step.record.properties),
+            await step.read(self.kind, id_of(step)),
+        )
+        if found and (leaving := await nics.release(holdings)):
+            if _is_busy(found) and not _is_stranded(found):
+                found = await step.until(self.kind, found["id"], lambda seen: not _is_busy(seen))
+            if found["status"] in ("ACTIVE", "SHUTOFF", "PAUSED") and not _is_stranded(found):
+                await nics.detach(leaving)
+                return
+            state = (
+                "on a host that is down" if _is_stranded(found) else f"in status {found['status']}"
+            )
             step.note(f"the old one is deleted now, since {state} it can free no port")
             await self._keep_image(step)
             await step.unmake()
-        await Interfaces(step, step.record.properties).delete_own_ports()
-
-    async def reclaim(self, step: Step) -> None:
-        ports = await Interfaces(step, step.record.properties).converge()
-        await self._note(step, await self.current(step), ports)
+        elif found:
+            return
+        await nics.delete_own_ports()
 
     async def refresh(self, step: Step) -> dict[str, Any]:
         found = await self.current(step)

@@ -1,14 +1,16 @@
 """Rackspace's servers and networks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from ipaddress import ip_network
 from typing import Any
 
 from hotseat.clouds.kinds import Kind
+from hotseat.resources import slots
 from hotseat.resources.aws.balanced import Balanced
 from hotseat.resources.balancers.roster import pool_of
 from hotseat.resources.base import Lookups, Properties, ResourceType
+from hotseat.resources.holdings import Holding, Slot
 from hotseat.resources.neutron.common import CIDR
 from hotseat.resources.nova.server import Server
 from hotseat.resources.record import Record
@@ -93,6 +95,10 @@ class Network(ResourceType):
 
     def predict(self, properties: Properties) -> dict[str, Any]:
         return dict(properties)
+
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        block = slots.block(record.properties["cidr"])
+        yield Holding(("cidr",), Slot(slots.SUBNET, record.physical_id, block))
 
     def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         return {"network": 1, "subnet": 1}

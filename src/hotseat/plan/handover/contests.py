@@ -1,0 +1,178 @@
+"""Finds each slot that changes hands, and chooses between a wait and a release."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from hotseat.address import Address
+from hotseat.plan.graph import Action, Node, Succession
+from hotseat.plan.handover.holders import Held, Holders, slots_in
+from hotseat.plan.handover.releases import Releases
+from hotseat.plan.order import Order
+from hotseat.resources.holdings import FREE, ITSELF, Holding, Slot
+from hotseat.resources.record import Record
+
+
+class Contest(NamedTuple):
+    """Something must be let go of before the resource at `address` is made or updated."""
+
+    address: Address
+    held: Held
+    why: str
+
+
+@dataclass(slots=True)
+class Handovers:
+    holders: Holders
+    contests: list[Contest] = field(default_factory=list)
+    stranded: list[tuple[Held, Record]] = field(default_factory=list)
+    """What stays, needs a record that goes, and can move to another only by being changed."""
+    unordered: list[tuple[Node, Node]] = field(default_factory=list)
+    """Each would have to wait for the second, which waits for it."""
+
+    def releases(self, nodes: Mapping[Address, Node]) -> Releases:
+        holders, releases = self.holders, Releases(self.holders, nodes)
+        for address, held, why in self.contests:
+            releases.before[address] += releases.let_go(held, why, address)
+        for node in nodes.values():
+            old = node.record
+            if old is None or node.action is Action.KEEP:
+                continue
+            if node.replaces and node.succession is Succession.DELETE_FIRST:
+                why = node.why_deleted_first
+                releases.before[node.address].append(releases.delete(old, why, node.address))
+            elif old.token not in holders.going:
+                dropped = holders.given_up.get(old.token, ())
+                in_order = (one for one in holders.standing.get(old.token, ()) if one in dropped)
+                slots = [slot for holding in in_order for slot in slots_in(holding)]
+                releases.before[node.address] += releases.clear(old, slots, besides_own=True)
+        return releases
+
+
+def find_handovers(holders: Holders, nodes: Mapping[Address, Node], order: Order) -> Handovers:
+    """It adds to the nodes' `after` where it is enough that one waits for another."""
+    return _Finder(holders, nodes, order).find()
+
+
+class _Finder:
+    def __init__(self, holders: Holders, nodes: Mapping[Address, Node], order: Order) -> None:
+        self._holders, self._nodes, self._order = holders, nodes, order
+        self._found = Handovers(holders)
+        self._gone_from: defaultdict[tuple[Address, str], list[Record]] = defaultdict(list)
+        for record in holders.going.values():
+            if (node := nodes.get(record.address)) is None or node.record is not record:
+                self._gone_from[record.address.parent, record.type].append(record)
+
+    def find(self) -> Handovers:
+        taken = [
+            (self._nodes[address], holding)
+            for address, holdings in self._holders.taking.items()
+            for holding in holdings
+        ]
+        # Waits that are needed come before those that only spare an interruption.
+        for node, holding in taken if self._holders.standing else ():
+            self._await_providers(node, holding.needs)
+        self._name_before_drawing(taken)
+        for node, holding in taken if self._holders.standing else ():
+            self._contest(node, holding)
+        for record in self._holders.going.values():
+            if record.token not in self._holders.retained:
+                self._move_users_off(record)
+        return self._found
+
+    def _await_providers(self, node: Node, needs: Sequence[Slot]) -> None:
+        for need in (need for need in needs if need.what != ITSELF):
+            for (record, holding), further in self._holders.provided_after.matching(need):
+                is_taken = holding in self._holders.taking.get(record.address, ())
+                if is_taken and (provider := self._nodes[record.address]) is not node:
+                    is_ordered = self._order.put_after(node, [provider])
+                    if node.record and not is_ordered:
+                        self._found.unordered.append((node, provider))
+                self._await_providers(node, further)
+
+    def _name_before_drawing(self, taken: Sequence[tuple[Node, Holding]]) -> None:
+        """Or the cloud might hand out the very address that another resource asks for."""
+        naming: defaultdict[Hashable, dict[Node, None]] = defaultdict(dict)
+        drawing: dict[tuple[Node, Hashable], None] = {}
+        for node, holding in taken:
+            if (slot := holding.slot) and slot.value is FREE:
+                drawing[node, slot[:2]] = None
+            elif slot:
+                naming[slot[:2]][node] = None
+        for node, scope in drawing:
+            if others := [other for other in naming.get(scope, ()) if other is not node]:
+                self._order.put_after(node, others)
+
+    def _contest(self, node: Node, holding: Holding) -> None:
+        if (slot := holding.slot) is None:
+            return
+        holders, contests = self._holders, self._found.contests
+        if slot.value is FREE:
+            why = f"{node.address} might otherwise get an address in it"
+            for held in (one for need in holding.needs for one in holders.before.matching(need)):
+                token = held.record.token
+                if token in holders.going and token not in holders.retained:
+                    contests.append(Contest(node.address, held, why))
+            return
+        for held in self._rivals(node, slot):
+            record, other = held.record, self._nodes.get(held.record.address)
+            is_own = record is node.record
+            if is_own or holders.gives_up(held) or (record.token, held.holding) in holders.unasked:
+                if holding.is_shared and record.token in holders.retained:
+                    continue
+                if is_own or not self._waits_for_update(node, held, other):
+                    taker = "its successor" if is_own else node.address
+                    contests.append(Contest(node.address, held, f"{taker} takes {held.words}"))
+            elif undecided := self._deferred_around(record):
+                self._order.put_after(node, [undecided])
+
+    def _rivals(self, node: Node, slot: Slot) -> Iterator[Held]:
+        """A slot that is not known yet is taken to clash only with what the node succeeds."""
+        if slot.is_certain:
+            rivals = self._holders.before.matching(slot)
+        else:
+            earlier = self._gone_from.get((node.address.parent, node.planned.type), [])
+            rivals = [
+                Held(record, holding)
+                for record in ([node.record] if node.record else earlier)
+                for holding in self._holders.standing.get(record.token, ())
+                if holding.slot and holding.slot.may_match(slot)
+            ]
+        return (held for held in rivals if held.record.token != node.planned.token)
+
+    def _waits_for_update(self, node: Node, held: Held, holder: Node | None) -> bool:
+        """The holder then moves straight from the one to the other, with no interruption."""
+        record = held.record
+        if holder is None or holder.record is not record or holder.replaces:
+            return False
+        # One that asks for whichever is free would keep what it has.
+        asked = (one.slot for one in self._holders.taking.get(holder.address, ()))
+        may_keep = any(slot and slot.value is FREE for slot in asked)
+        if may_keep or (record.token, held.holding) in self._holders.unasked:
+            return False
+        return self._order.put_after(node, [holder])
+
+    def _deferred_around(self, record: Record) -> Node | None:
+        around = (self._nodes.get(address) for address in record.address.lineage())
+        return next((node for node in around if node and node.deferred), None)
+
+    def _move_users_off(self, going: Record) -> None:
+        holders, why = self._holders, f"that depends on {going.address}, which goes"
+        for user in holders.users_of(holders.slots_of(going)):
+            if user.record.token in holders.going or holders.gives_up(user):
+                continue
+            if user.holding.can_release:
+                self._found.contests.append(Contest(user.record.address, user, why))
+            else:
+                self._found.stranded.append((user, going))
+        for holding in holders.standing.get(going.token, ()):
+            if holding.is_shared and holding.slot:
+                self._set_again(holding.slot, going)
+
+    def _set_again(self, slot: Slot, going: Record) -> None:
+        """One holder of a shared slot undoes it for all when it goes."""
+        for other in self._holders.before.matching(slot):
+            if other.holding.can_release and not self._holders.gives_up(other):
+                why = f"{going.address} sets the same, and goes"
+                self._found.contests.append(Contest(other.record.address, other, why))

@@ -1,0 +1,54 @@
+"""Remembers which resources must change only since others do, for the plan's next round.
+
+What reads such a resource may change in turn, so the stack is expanded until no more turn up.
+"""
+
+from collections import defaultdict
+
+from hotseat.plan.evaluate.records import type_of
+from hotseat.plan.graph import Cause
+from hotseat.plan.handover.contests import Handovers
+from hotseat.plan.handover.releases import Releases
+from hotseat.resources.base import Effect
+from hotseat.resources.holdings import Holding
+from hotseat.resources.record import Record
+
+
+class Displacement:
+    def __init__(self) -> None:
+        self.causes: defaultdict[str, list[Cause]] = defaultdict(list)
+        """By token."""
+        self.released: defaultdict[str, set[Holding]] = defaultdict(set)
+        self.has_grown = False
+
+    def learn(self, handovers: Handovers, releases: Releases) -> None:
+        holders = handovers.holders
+        for token, release in releases.by_token.items():
+            if not (release.is_for_good or release.deletes or release.is_for_successor):
+                self.has_grown |= not self.released[token].issuperset(release.holdings)
+                self.released[token].update(release.holdings)
+                for holding in release.holdings:
+                    self._add(token, Cause(Effect.UPDATE, holding.properties[0]))
+        for token, why in releases.remade.items():
+            self._add(token, Cause(Effect.REPLACE, note=f"it is made again, since {why}"))
+        for (record, holding), going in handovers.stranded:
+            name, properties = holding.properties[0], record.properties
+            effect = type_of(record).effect(name, properties, properties)
+            note = f"its {name} refers to {going.address}, which goes"
+            self._add(record.token, Cause(effect, name, note=note))
+        for going in holders.going.values():
+            for holding in holders.standing.get(going.token, ()):
+                if holding.takes_along and going.token not in holders.retained:
+                    self._take_along(holders.by_id.get(holding.takes_along.scope), going, handovers)
+
+    def _take_along(self, record: Record | None, going: Record, handovers: Handovers) -> None:
+        if record and record.token not in handovers.holders.going:
+            note = f"the cloud deletes it together with {going.address}"
+            self._add(record.token, Cause(Effect.REPLACE, note=note))
+
+    def _add(self, token: str, cause: Cause) -> None:
+        if not any(
+            (c.effect, c.property) == (cause.effect, cause.property) for c in self.causes[token]
+        ):
+            self.causes[token].append(cause)
+            self.has_grown = True

@@ -1,0 +1,192 @@
+"""Refuses a plan whose end state cannot exist, or cannot be reached in any order."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from hotseat.address import Address
+from hotseat.clouds.kinds import Kind
+from hotseat.diagnostics import Problems
+from hotseat.plan.evaluate.lookups import StackLookups
+from hotseat.plan.goal import CurrentState
+from hotseat.plan.graph import Node
+from hotseat.plan.handover.contests import Handovers
+from hotseat.plan.handover.holders import Held
+from hotseat.plan.handover.releases import Releases
+from hotseat.resources.holdings import FREE, ITSELF, Block, Holding, Slot, itself
+from hotseat.resources.outsiders import Outsider, Outsiders
+from hotseat.resources.record import Record
+from hotseat.resources.registry import is_plug_in
+from hotseat.template.values import Unknown
+
+
+class Refusals:
+    def __init__(
+        self, handovers: Handovers, state: CurrentState, lookups: StackLookups, problems: Problems
+    ) -> None:
+        self._handovers, self._holders, self._state = handovers, handovers.holders, state
+        self._nodes: Mapping[Address, Node] = lookups.nodes
+        self._problems, self._said = problems, set[object]()
+        catalog = lookups.catalog
+        self._outsiders = Outsiders(catalog.existing, catalog.search)
+
+    def report(self, releases: Releases) -> None:
+        holders = self._holders
+        for address, holdings in holders.taking.items():
+            for holding in holdings:
+                taken = Held(self._nodes[address].planned, holding)
+                self._check_sole_holder(taken)
+                self._check_needs(taken)
+        for token, record in holders.going.items():
+            if token not in holders.retained:
+                self._check_unused(record, holders.slots_of(record))
+        for record in self._state.records:
+            if dropped := holders.given_up.get(record.token):
+                self._check_unused(record, filter(None, (one.slot for one in dropped)))
+        report_blocked(releases, self._nodes, self._problems)
+        for node, provider in self._handovers.unordered:
+            if node.lets_go:
+                message = f"{node.address} must wait for {provider.address}, which waits for it"
+                self._problems.error(node.source.location, message, _IN_TWO_UPDATES)
+
+    def _check_sole_holder(self, taken: Held) -> None:
+        record, holding = taken
+        if (slot := holding.slot) is None or slot.value is FREE or holding.is_shared:
+            return
+        had = {held.record.token for held in self._holders.before.matching(slot)}
+        for other in self._holders.after.matching(slot):
+            own, rival = record.token, other.record.token
+            is_same = isinstance(slot.value, Block) or other.holding.slot == slot
+            if rival == own or not is_same or {own, rival} <= had or self._is_undecided(other):
+                continue
+            if rival in self._holders.retained:
+                message = f"the old {other.record.address} holds and is retained with"
+            elif rival in had:
+                message = f"{other.record.address} holds and keeps"
+            else:
+                message = f"{other.record.address} asks for too"
+            self._refuse(taken, f"asks for {taken.words}, which {message}", key={own, rival})
+            return
+        if not had and slot.is_certain:
+            for outsider in filter(self._is_foreign, self._outsiders.holding(slot)):
+                message = f"asks for {taken.words}, which {outsider} holds outside this stack"
+                self._refuse(taken, message, hint=outsider.hint)
+                return
+
+    def _check_needs(self, taken: Held) -> None:
+        # The cloud gives an address of whichever family it has a subnet for.
+        needs = [
+            need
+            for need in taken.holding.needs
+            if not (isinstance(need.value, Block) and need.value.prefixlen == 0)
+        ]
+        if missing := self._first_missing(needs):
+            what = self._whose(missing, taken)
+            self._refuse(taken, f"needs {what}, which the stack would not have")
+
+    def _first_missing(self, needs: Iterable[Slot]) -> Slot | None:
+        holders = self._holders
+        for need in needs:
+            if need.what == ITSELF:
+                if need.scope in self._deleted_ids:
+                    return need
+            elif providers := holders.provided_after.matching(need):
+                missing = [self._first_missing(further) for _, further in providers]
+                if all(missing):
+                    return missing[0]
+            elif self._is_stacks_to_provide(need):
+                return need
+        return None
+
+    def _is_stacks_to_provide(self, need: Slot) -> bool:
+        """It has provided it so far, or makes the object on which it would be."""
+        if not need.is_certain or any(self._holders.provided_after.perhaps_matching(need)):
+            return False
+        if self._has_unknown_parts:
+            return False
+        return isinstance(need.scope, Unknown) or bool(self._holders.provided_before.matching(need))
+
+    def _whose(self, need: Slot, taken: Held) -> str:
+        scope = need.scope
+        owner = self._holders.by_id.get(scope)
+        address = scope.id_of if isinstance(scope, Unknown) else owner.address if owner else scope
+        return str(address) if need.what == ITSELF else f"{taken.told(need)} on {address}"
+
+    def _check_unused(self, holder: Record, slots: Iterable[Slot]) -> None:
+        """What is outside the stack, or retained, cannot be made to let go."""
+        holders = self._holders
+        for slot in slots:
+            users = [
+                f"the retained {user.record.address}"
+                for user in (holders.users_of([slot]) if holders.retained else ())
+                if user.record.token in holders.retained and _pins(user.holding, slot)
+            ]
+            users += map(str, filter(self._is_foreign, self._outsiders.needing(slot)))
+            if users:
+                node = self._nodes.get(holder.address)
+                fate = "go" if holder.token in holders.going else "change"
+                more = f", and {len(users) - 3} more" * (len(users) > 3)
+                message = f"{holder.address} cannot {fate} while it is used by "
+                location = node.source.location if node else None
+                self._problems.error(location, message + ", ".join(users[:3]) + more)
+                return
+
+    def _is_foreign(self, outsider: Outsider) -> bool:
+        # The stack may attach its volume to someone else's server.
+        if outsider.kind is Kind.SERVER and any(self._holders.users_of([itself(outsider.ids[0])])):
+            return False
+        return outsider.kind not in self._kinds_in_doubt and self._own_ids.isdisjoint(outsider.ids)
+
+    def _is_undecided(self, held: Held) -> bool:
+        around = (self._nodes.get(address) for address in held.record.address.lineage())
+        return any(node and node.deferred for node in around)
+
+    def _refuse(
+        self, taken: Held, message: str, *, hint: str | None = None, key: Iterable[str] = ()
+    ) -> None:
+        node, holding = self._nodes[taken.record.address], taken.holding
+        names = [name for name in holding.properties if name in node.planned.properties]
+        location = node.source.locate(names[:1])
+        # A group's members are written once, and a clash has two sides.
+        keys = {(location, holding.slot and holding.slot.what), frozenset(key) or location}
+        if self._said.isdisjoint(keys):
+            self._problems.error(location, f"{node.address} {message}", hint)
+        self._said |= keys
+
+    @cached_property
+    def _deleted_ids(self) -> set[object]:
+        holders = self._holders
+        deleted = (r for token, r in holders.going.items() if token not in holders.retained)
+        return {s.scope for record in deleted for s in holders.slots_of(record) if s.what == ITSELF}
+
+    @cached_property
+    def _own_ids(self) -> set[str]:
+        parts = (part for record in self._state.records for part in record.parts.values())
+        return {part.id for part in parts if part.id}
+
+    @cached_property
+    def _kinds_in_doubt(self) -> set[str]:
+        """An object whose id was never recorded may be the one that an interrupted run made."""
+        parts = (part for record in self._state.records for part in record.parts.values())
+        return {part.kind for part in parts if part.id is None}
+
+    @cached_property
+    def _has_unknown_parts(self) -> bool:
+        """A plug-in need not declare what it provides."""
+        return any(node.deferred or is_plug_in(node.planned.type) for node in self._nodes.values())
+
+
+_IN_TWO_UPDATES = "make the change in two updates"
+
+
+def report_blocked(releases: Releases, nodes: Mapping[Address, Node], problems: Problems) -> None:
+    for held, why in {pair[0].record.token: pair for pair in releases.blocked}.values():
+        address = held.record.address
+        location = nodes[address].source.location if address in nodes else None
+        message = f"{address} would have to let go of {held.words}, since {why}"
+        problems.error(location, f"{message}; only its deletion frees that", _IN_TWO_UPDATES)
+
+
+def _pins(holding: Holding, slot: Slot) -> bool:
+    """The cloud itself undoes the rest, as it frees a floating IP whose port is deleted."""
+    is_direct = any(need.matches(slot) for need in holding.needs)
+    return is_direct and (isinstance(slot.value, Block) or not holding.can_release)
