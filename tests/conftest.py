@@ -48,6 +48,12 @@ def intercepts(monkeypatch):
 
 
 @pytest.fixture
+def no_proxies(monkeypatch):
+    """Balancers keep their books, and start no process."""
+    monkeypatch.setattr("shutil.which", lambda *name, **where: None)
+
+
+@pytest.fixture
 def watched(hotseat):
     """A workspace in the command's home, and its cloud, which records every change."""
     workspace, cloud = watched_workspace(hotseat.home)

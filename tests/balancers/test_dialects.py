@@ -149,8 +149,8 @@ def test_a_shared_virtual_ip_cannot_share_a_port_but_for_tcp_and_udp(hotseat):
         "udp": rackspace(protocol="DNS_UDP", **shared),
     }
     hotseat.up({"resources": resources})
-    failed = hotseat.up({"resources": resources | {"tcp": rackspace(**shared)}}, status=1)
-    assert "another listener has port 53" in failed["status_reason"]
+    refused = hotseat.up({"resources": resources | {"tcp": rackspace(**shared)}}, status=2)
+    assert "port 53, which lb holds and keeps" in refused["errors"][0]["message"]
 
 
 def test_five_members_of_a_slow_balancer_join_once_each(hotseat):

@@ -198,7 +198,7 @@ class TestWhatWasThereBefore:
     def test_the_plan_names_the_clash(self, hotseat, cloud, kind, type_name, spec):
         cloud.create(kind, spec, "another's")
         [error] = hotseat.plan(stack(it=resource(type_name, **spec)), status=2)["errors"]
-        assert error["message"] == f"the {kind} 'taken' exists, and is not this stack's"
+        assert error["message"].startswith(f"it asks for the name 'taken', which the {kind} ")
 
     @pytest.mark.parametrize(("kind", "type_name", "spec"), CLASHES)
     def test_one_made_after_the_plan_outlives_the_stack(

@@ -271,7 +271,8 @@ def test_reading_show_masks_no_id_in_a_message(hotseat):
         a=ported,
     )
     hotseat.up(taking(template), *ONE)
-    template["resources"]["b"] = ported
+    template["resources"]["b"] = server("m1.tiny", networks=[{"port": attr("late", "output")}])
+    template["resources"]["late"] = probe(value=ref("port"))
     said = hotseat.run("up", hotseat.write("main.yaml", taking(template)), *ONE, "--json").stdout
     reason = json.loads(said).get("status_reason") or said
     assert hotseat.ids()["a"] in reason

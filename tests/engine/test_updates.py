@@ -191,8 +191,7 @@ class TestRoomForAReplacement:
             )
 
         hotseat.up(version("192.0.2.0/24", "1"))
-        (warning,) = hotseat.plan(version("192.0.2.0/25", "1"))["warnings"]
-        assert warning["message"] == "subnet must be deleted first, while vm uses it"
+        assert hotseat.changes(version("192.0.2.0/25", "1"))["vm"] == "update"
         assert hotseat.up(version("192.0.2.0/25", "2"))["status"] == "UPDATE_COMPLETE"
         assert len(hotseat.objects("subnet")) == 1
 

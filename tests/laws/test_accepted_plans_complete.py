@@ -6,16 +6,14 @@ import random
 import pytest
 
 from hotseat import CloudError, InvalidInput, apply
-from support.template_pairs import Builder, assert_settled, go_from_first_to_second
+from support.template_pairs import Builder, assert_settled, go_from_first_to_second, templates
 
 SEEDS = range(*map(int, os.environ.get("PAIR_SEEDS", "0:10").split(":")))
 
 
 @pytest.fixture
-def builder(hotseat, watched, monkeypatch):
-    # The balancers keep their books without a proxy, which would take longer than all the rest.
-    monkeypatch.setattr("shutil.which", lambda *name, **where: None)
-    return Builder(hotseat, *watched, {})
+def builder(hotseat, watched, no_proxies):
+    return Builder(hotseat, *watched)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -27,7 +25,7 @@ def test_an_update_is_refused_untouched_or_ends_as_a_fresh_build_would(builder, 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_an_update_that_fails_anywhere_can_be_rolled_back_finished_or_given_up(builder, seed):
     chance, cloud = random.Random(seed), builder.cloud
-    first, second = builder.templates(seed)
+    first, second = templates(seed)
     shapes = {second: builder.build(second)}
     builder.delete()
     shapes[first] = builder.build(first)

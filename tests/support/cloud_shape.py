@@ -33,6 +33,8 @@ def shape_of(cloud, shown, named_addresses, before=()):
     names = {
         r["physical_id"]: r["address"] for r in shown["resources"] if r["physical_id"] in objects
     }
+    for group in cloud.search(Kind.SECURITY_GROUP, {"name": "default"}):
+        names[group["id"]] = "default"
     for kind, found in objects.values():
         if kind is Kind.LOAD_BALANCER:
             names[f"lb-{found['id']}"] = names.get(found["id"])

@@ -27,6 +27,7 @@ class InterceptedCloud(LocalCloud):
 
     intercepts: ClassVar[dict] = {}
     survey, lacks, log = map(_intercepted, ("survey", "lacks", "log"))
+    resolve, failure_of = map(_intercepted, ("resolve", "failure_of"))
     find, settle, read, search = map(_intercepted, ("find", "settle", "read", "search"))
     create, update, act, delete = map(_intercepted, ("create", "update", "act", "delete"))
 

@@ -101,9 +101,8 @@ def pair(seed):
 class Template:
     """It leaves out whatever its choices would make impossible."""
 
-    def __init__(self, choices, *, image="cirros", flavor="m1.tiny", external="public"):
-        self._choices, self._boot = choices, {"image": image, "flavor": flavor}
-        self._external = external
+    def __init__(self, choices):
+        self._choices = choices
         self._names, self._taken = {}, set()
         self._resources, self._outputs = {}, {}
         self.files = {}
@@ -121,7 +120,7 @@ class Template:
         for number, _ in self._each("network"):
             self._add("network", number, "OS::Neutron::Net")
         for number, chosen in self._each("router"):
-            gateway = chosen["has_gateway"] and {"network": self._external}
+            gateway = chosen["has_gateway"] and {"network": "public"}
             self._add("router", number, "OS::Neutron::Router", external_gateway_info=gateway)
         for number, chosen in self._each("subnet"):
             self._cidrs[number] = chosen["cidr"].format(number + 1)
@@ -190,7 +189,8 @@ class Template:
             is_free = disk and self._take("volume", chosen["disk"])
             self._add(
                 *("server", number, "OS::Nova::Server"),
-                **self._boot,
+                image="cirros",
+                flavor="m1.tiny",
                 networks=list(filter(None, nics)),
                 user_data=chosen["user_data"],
                 user_data_format="RAW",
@@ -235,7 +235,7 @@ class Template:
             port, how = chosen["port"], chosen["how"]
             is_routed = self._port_subnets.get(port) in self._routed
             target = is_routed and self._take("floating", port) and self._ref("port", port)
-            given = {"floating_network": self._external, "port_id": how == "port_id" and target}
+            given = {"floating_network": "public", "port_id": how == "port_id" and target}
             self._add("floating", number, "OS::Neutron::FloatingIP", **given)
             own = self._ref("floating", number)
             if target and how == "server" and port in self._nics:

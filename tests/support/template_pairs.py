@@ -17,14 +17,9 @@ class Builder:
     hotseat: object
     workspace: object
     cloud: object
-    names: dict
-    """Of the image, the flavor and the external network."""
 
     def __post_init__(self):
         self._before = set(objects_of(self.cloud))
-
-    def templates(self, seed):
-        return [Template(choices, **self.names) for choices in pair(seed)]
 
     def propose(self, template, **options):
         for name, content in template.files.items():
@@ -52,15 +47,19 @@ class Builder:
         assert [(kind, found) for kind, found in left if found.get("name") != "default"] == []
 
 
+def templates(seed):
+    return [Template(choices) for choices in pair(seed)]
+
+
 def assert_settled(builder, template):
     assert builder.propose(template).to_json()["changes"] == []
 
 
-def go_from_first_to_second(builder, seed):
-    """Gives the reasons, if it is refused."""
-    first, second = builder.templates(seed)
-    fresh = builder.build(second)
-    builder.delete()
+def go_from_first_to_second(builder, seed, model=None):
+    """Gives the reasons, if it is refused. The fresh build is the `model`'s, if there is one."""
+    first, second = templates(seed)
+    fresh = (model or builder).build(second)
+    (model or builder).delete()
     shape = builder.build(first)
     ids, addresses = builder.ids(), addresses_of(builder.cloud)
     try:

@@ -130,6 +130,9 @@ class Cloud(Protocol):
     def delete(self, kind: Kind, object_id: str) -> None:
         """Begin deleting. Safe to repeat; something already gone counts as success."""
 
+    def failure_of(self, server_id: str, action: str) -> str | None:
+        """Why the last such action on a server failed after it was accepted, if it did."""
+
     def log(self, kind: Kind, object_id: str) -> str:
         """What a server has printed, or a balancer has logged."""
 

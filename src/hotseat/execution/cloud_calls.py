@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 from hotseat.clouds.interface import Busy, Cloud, CloudError, CloudObject, NoReply
@@ -26,17 +27,28 @@ class CloudCalls:
         self._port_askers: set[str] = set()
         self._port_lookups: list[asyncio.Task[dict[str, list[CloudObject]]]] = []
 
-    async def call(self, function: Callable[..., T], *arguments: Any) -> T:
+    async def call(
+        self,
+        function: Callable[..., T],
+        *arguments: Any,
+        waiting: Callable[[str], AbstractContextManager[object]] = nullcontext,
+    ) -> T:
+        """`waiting` is told why, if the cloud is busy."""
         loop = asyncio.get_running_loop()
+        try:
+            return await loop.run_in_executor(self._threads, function, *arguments)
+        except Busy as busy:
+            why = str(busy)
         pause, deadline = 0.05, loop.time() + BUSY_SECONDS
-        while True:
-            try:
-                return await loop.run_in_executor(self._threads, function, *arguments)
-            except Busy:
-                if loop.time() > deadline:
-                    raise
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, _LONGEST_PAUSE)
+        with waiting(f"for the cloud, which says: {why}"):
+            while True:
+                await asyncio.sleep(pause)
+                pause = min(pause * 2, _LONGEST_PAUSE)
+                try:
+                    return await loop.run_in_executor(self._threads, function, *arguments)
+                except Busy:
+                    if loop.time() > deadline:
+                        raise
 
     async def resolve(self, kind: Kind, name_or_id: str) -> str:
         """A thousand servers with one image ask for it once."""

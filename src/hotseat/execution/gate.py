@@ -4,9 +4,14 @@ It lets through what the stack made or took over, and of that only what the acce
 going or what this very operation made. It is shut until an operation opens it.
 """
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 from hotseat.clouds.interface import CloudObject, Spec
 from hotseat.clouds.kinds import IRREPLACEABLE, Kind, bears_token
 from hotseat.execution.cloud_calls import CloudCalls
+from hotseat.execution.waits import Waits
 from hotseat.plan.consent import Consent
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.schedule.nova_hints import group_prefix
@@ -26,8 +31,8 @@ class NotAllowed(ResourceFailed):
 
 
 class Gate:
-    def __init__(self, calls: CloudCalls) -> None:
-        self._calls, self._cloud = calls, calls.cloud
+    def __init__(self, calls: CloudCalls, waits: Waits) -> None:
+        self._calls, self._cloud, self._waits = calls, calls.cloud, waits
         self.operation_id = ""
         self.consent = Consent()
 
@@ -59,15 +64,16 @@ class Gate:
         kind, object_id = Kind(part.kind), str(part.id)
         if kind is Kind.LOAD_BALANCER and (own := record.data.get(FROZEN_PARTS)):
             action = "delete_with_parts"
-            await self._calls.call(self._cloud.act, kind, object_id, action, {"own": own})
+            await self._call(record, self._cloud.act, kind, object_id, action, {"own": own})
         else:
-            await self._calls.call(self._cloud.delete, kind, object_id)
+            await self._call(record, self._cloud.delete, kind, object_id)
         return True
 
-    async def delete_setting(self, kind: Kind, object_id: str) -> None:
+    async def delete_setting(self, kind: Kind, object_id: str) -> bool:
         if kind not in _ONLY_SETTINGS:
             raise NotAllowed(f"the {kind.replace('_', ' ')} {object_id} is no part of it")
         await self._calls.call(self._cloud.delete, kind, object_id)
+        return True
 
     async def delete_duplicate(self, part: Part, found: CloudObject) -> bool:
         """False where it only looks alike, or is a volume that someone has put to use."""
@@ -96,7 +102,10 @@ class Gate:
             is_shown = record.token in self.consent.interrupt or self.may_delete(record)
             if not (is_own and is_shown):
                 raise NotAllowed(f"the plan did not show a {action}, which overwrites a disk")
-        await self._calls.call(self._cloud.act, kind, object_id, action, arguments)
+        await self._call(record, self._cloud.act, kind, object_id, action, arguments)
+
+    async def _call(self, record: Record, function: Callable[..., None], *arguments: Any) -> None:
+        await self._calls.call(function, *arguments, waiting=partial(self._waits.naming, record))
 
 
 def _named(part: Part) -> str:

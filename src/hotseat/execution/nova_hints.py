@@ -1,6 +1,7 @@
 """Gets a new server to where the plan wants it, and checks that it stands there."""
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -128,10 +129,13 @@ class _HintTracker:
             while server := await self._run.calls.poll(Kind.SERVER, server_id):
                 if server["status"] not in ("BUILD", "ERROR") and server.get("hostId"):
                     self._host_ids[server_id] = server["hostId"]
-                if not patient or server["status"] != "BUILD":
+                if not patient or server["status"] != "BUILD" or time.monotonic() > deadline:
                     return
 
-        await asyncio.gather(*map(learn, set(ids.values()) - {"", *self._host_ids}))
+        waits, record = self._run.waits, self._run.view.records[own.address]
+        deadline = time.monotonic() + waits.seconds_for(Kind.SERVER)
+        with waits.naming(record, "for the other servers of its rule to have hosts"):
+            await asyncio.gather(*map(learn, set(ids.values()) - {"", *self._host_ids}))
         return {peer: self._host_ids[one] for peer, one in ids.items() if one in self._host_ids}
 
 

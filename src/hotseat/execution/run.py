@@ -13,6 +13,7 @@ from hotseat.execution.cloud_calls import CloudCalls
 from hotseat.execution.context import Context
 from hotseat.execution.gate import Gate
 from hotseat.execution.journal import Journal
+from hotseat.execution.waits import Waits
 from hotseat.plan.evaluate.records import View
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.resources.record import Record, State, Verb
@@ -37,12 +38,13 @@ class Run:
         self.store = context.store
         self.journal = Journal(self.store, stack, watch)
         self.calls = CloudCalls(cloud)
-        self.gate = Gate(self.calls)
+        self.view = View()
+        self.waits = Waits(stack, self.journal, self.view)
+        self.gate = Gate(self.calls, self.waits)
         self.environment: Environment | None = None
         """For its hooks."""
         self.records: dict[str, Record] = {}
         """By token, the replaced ones included."""
-        self.view = View()
         self.failures: list[str] = []
         self.failed = asyncio.Event()
         self.refusals: dict[Address, tuple[str | None, str]] = {}

@@ -2,12 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractContextManager
+from functools import partial
 from hashlib import blake2b
 from typing import Any
 
 from hotseat.clouds.interface import UNSEEN, CloudError, CloudObject, Conflict, NoReply, Spec
 from hotseat.clouds.kinds import Kind, bears_token
+from hotseat.clouds.statuses import condition, has_stopped_deleting
 from hotseat.execution.run import Run
 from hotseat.execution.signal_urls import listen_for, signal_url
 from hotseat.plan.evaluate.containers import physical_name
@@ -17,6 +20,8 @@ from hotseat.store.model import EventCode
 
 _LOST_REPLIES = 3
 _SEARCHES_AFTER_LOSS = 3
+_DELETIONS, _IDLE_POLLS = 3, 3
+"""How often a deletion is asked for, each time after that many polls saw none under way."""
 UNSET_HOOK = "unset_hook"
 
 
@@ -95,7 +100,7 @@ class EngineStep:
 
         for attempt in range(_LOST_REPLIES):
             try:
-                return await self._calls.call(create), attempt > 0
+                return await self._calls.call(create, waiting=self.waiting), attempt > 0
             except NoReply as error:
                 lost = error
             except CloudError:
@@ -120,8 +125,8 @@ class EngineStep:
                 self.record.physical_id = self.record.physical_id or part.id
             for duplicate in (other for other in found if other["id"] != part.id):
                 await self.save()
-                if await self._run.gate.delete_duplicate(part, duplicate):
-                    await self._gone(kind, duplicate["id"])
+                delete = partial(self._run.gate.delete_duplicate, part, duplicate)
+                if await self._see_deleted(kind, duplicate["id"], delete):
                     self.note(f"deleted {duplicate['id']}, which an interrupted run had made twice")
 
     async def unmake(self, part: str = MAIN) -> None:
@@ -130,8 +135,8 @@ class EngineStep:
                 await self.find_lost_parts()
             if known.id is not None:
                 await self.save()
-                if await self._run.gate.delete_part(self.record, part):
-                    await self._gone(Kind(known.kind), known.id)
+                delete = partial(self._run.gate.delete_part, self.record, part)
+                await self._see_deleted(Kind(known.kind), known.id, delete)
             self.record.parts.pop(part, None)
             self._run.journal.note(self.record)
 
@@ -162,7 +167,9 @@ class EngineStep:
 
     async def update(self, kind: Kind, object_id: str, changes: Spec) -> CloudObject:
         await self.save()
-        return await self._calls.call(self._cloud.update, kind, object_id, changes)
+        return await self._calls.call(
+            self._cloud.update, kind, object_id, changes, waiting=self.waiting
+        )
 
     async def act(self, kind: Kind, object_id: str, action: str, **arguments: Any) -> None:
         await self.save()
@@ -170,23 +177,68 @@ class EngineStep:
 
     async def delete(self, kind: Kind, object_id: str) -> None:
         await self.save()
-        await self._run.gate.delete_setting(kind, object_id)
-        await self._gone(kind, object_id)
+        await self._see_deleted(
+            kind, object_id, partial(self._run.gate.delete_setting, kind, object_id)
+        )
 
-    async def _gone(self, kind: Kind, object_id: str) -> None:
-        while (found := await self._calls.poll(kind, object_id)) and UNSEEN not in found:
-            if found.get("status") == "error_deleting":
-                raise CloudError(f"the cloud could not delete the {kind} {object_id}")
+    async def _see_deleted(
+        self, kind: Kind, object_id: str, delete: Callable[[], Awaitable[bool]]
+    ) -> bool:
+        """Ask again where the cloud has stopped short. False if `delete` leaves the object be."""
+        for _ in range(_DELETIONS):
+            if not await delete():
+                return False
+            idle = 0
+
+            def is_over(found: CloudObject | None) -> bool:
+                nonlocal idle
+                if found is None or UNSEEN in found:
+                    return True
+                idle = idle + 1 if has_stopped_deleting(kind, found) else 0
+                return idle >= _IDLE_POLLS
+
+            found = await self._poll(kind, object_id, is_over, "to be gone")
+            if found is None or UNSEEN in found:
+                return True
+            why = condition(found)
+        raise CloudError(f"the cloud did not delete the {_named(kind, object_id)}: {why}")
+
+    async def _poll(
+        self,
+        kind: Kind,
+        object_id: str,
+        is_over: Callable[[CloudObject | None], bool],
+        what: str,
+    ) -> CloudObject | None:
+        seconds = self._run.waits.seconds_for(kind)
+        what, deadline = f"for the {_named(kind, object_id)} {what}", time.monotonic() + seconds
+        with self.waiting(what):
+            while not is_over(found := await self._calls.poll(kind, object_id)):
+                if found and time.monotonic() > deadline:
+                    waited = f"it waited {seconds / 60:g} minutes {what}"
+                    raise ResourceFailed(f"{waited}, and {condition(found)}; --timeout allows more")
+        return found
 
     async def until(
-        self, kind: Kind, object_id: str, done: Callable[[CloudObject], bool]
+        self,
+        kind: Kind,
+        object_id: str,
+        done: Callable[[CloudObject], bool],
+        what: str = "to be ready",
     ) -> CloudObject:
-        while True:
-            found = await self._calls.poll(kind, object_id)
-            if found is None:
-                raise ResourceFailed(f"the {kind.replace('_', ' ')} {object_id} has vanished")
-            if done(found):
-                return found
+        found = await self._poll(kind, object_id, lambda seen: seen is None or done(seen), what)
+        if found is None:
+            raise ResourceFailed(f"the {_named(kind, object_id)} has vanished")
+        return found
+
+    def waiting(self, what: str, *, at_once: bool = False) -> AbstractContextManager[None]:
+        return self._run.waits.naming(self.record, what, at_once=at_once)
+
+    def patience(self, minutes: float) -> float:
+        return self._run.waits.seconds(minutes)
+
+    async def failure_of(self, server_id: str, action: str) -> str | None:
+        return await self._calls.call(self._cloud.failure_of, server_id, action)
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
@@ -245,6 +297,10 @@ class EngineStep:
         run.cleared.add((record.address, hook))
         said = f"the hook {hook} is cleared"
         run.journal.tell(record, record.status, said, code=EventCode.CLEARED, hook=hook)
+
+
+def _named(kind: Kind, object_id: str) -> str:
+    return f"{kind.replace('_', ' ')} {object_id}"
 
 
 def _hook_in(details: Any) -> Any:

@@ -115,6 +115,7 @@ async def supervise(
         )
         if task.done():
             return task.result()
+        waiting = next(iter(run.waits.told.values()), None)
     finally:
         await _stop(task)
         await _stop(grace)
@@ -122,7 +123,8 @@ async def supervise(
     if cancellable and run.journal.cancel.done():
         run.give_up("it was cancelled")
     elif not run.failures:
-        run.give_up(f"it was not done within its timeout of {timeout_minutes(run.stack):g} minutes")
+        late = f"it was not done within its timeout of {timeout_minutes(run.stack):g} minutes"
+        run.give_up(f"{late}: {waiting}" if waiting else late)
     return False
 
 

@@ -284,7 +284,8 @@ async def run_group(walk: Walk, group: Node, record: Record, scope: Scope) -> bo
     """It stops at the first batch that fails, and leaves that batch's old resources standing."""
     roll = _Roll(walk, group, record, scope)
     for batch in walk.schedule.batches[group]:
-        await asyncio.sleep(batch.pause)
+        with walk.run.waits.naming(record, f"for the pause of {batch.pause:g} s between batches"):
+            await asyncio.sleep(batch.pause)
         if not await roll.run_batch(batch):
             return False
     return await roll.finish()

@@ -156,6 +156,8 @@ class Infeasible:
     servers: Sequence[Server] = ()
     fixes: Sequence[str] = ()
     """Small changes, each of which was verified by solving again."""
+    fewer: Mapping[str, tuple[Origin, int]] = field(default_factory=dict, compare=False)
+    """For each fix that is to ask for fewer servers: of whom, and how many may stay."""
 
 
 @dataclass(frozen=True, slots=True)

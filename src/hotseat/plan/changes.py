@@ -1,24 +1,28 @@
 """A plan as a list of changes that can be shown: every depth, every cause, and no secret."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from hotseat.address import Address, natural_order
+from hotseat.clouds.kinds import Kind
 from hotseat.plan.evaluate.secrets import given_secrets
+from hotseat.plan.foresight import Foresight
 from hotseat.plan.graph import Action, Cause, Drift, Node
 from hotseat.plan.handover.holders import Held
 from hotseat.plan.handover.releases import Release
 from hotseat.plan.losses import undecided
 from hotseat.plan.planner import Plan
+from hotseat.plan.renames import likely_renames
 from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.resources.base import Effect
 from hotseat.resources.container import Container, Group
+from hotseat.resources.holdings import FREE
 from hotseat.resources.record import Record
 from hotseat.template.secrecy import HIDDEN, is_distinct, masked
 from hotseat.template.values import Unknown, Value
 
 TAKEN_UP = "its creation is taken up where it stopped"
-KNOWN_LATER = "(known after apply)"
 _EFFECTS = {Effect.NONE: "record", Effect.UPDATE: "update", Effect.INTERRUPT: "interrupt"}
 
 
@@ -28,7 +32,7 @@ class Difference:
     old: Value
     new: Value
     effect: str
-    """`record`, `update`, `interrupt` or `replace`."""
+    """`record`, `update`, `interrupt` or `replace`; of a parameter or output, `add` or `remove`."""
     follows: str | None = None
     """The resource whose change this one is a knock-on of."""
 
@@ -54,16 +58,15 @@ class Change:
 def list_changes(schedule: Schedule) -> list[Change]:
     """In the order of the build, with deletions last."""
     plan = schedule.plan
-    releases = _by_token(schedule)
-    changes = [
-        _interrupted(
-            plan, _change(schedule, node), releases.get(node.record.token) if node.record else None
-        )
-        for node in plan.nodes
-        if node.action is not Action.KEEP
-    ]
+    releases, foresight = _by_token(schedule), Foresight(plan)
+    changes = []
+    for node in plan.nodes:
+        if node.action is not Action.KEEP:
+            change = _change(schedule, node, foresight)
+            release = releases.get(node.record.token) if node.record else None
+            changes.append(_interrupted(plan, change, release))
     for record in undecided(plan):
-        if (node := plan.lookups.nodes.get(record.address)) is None or node.record is not record:
+        if (own := plan.lookups.nodes.get(record.address)) is None or own.record is not record:
             note = "it is in a part that is planned later, and may then be replaced or deleted"
             uncertain = Change(record.address, Action.REPLACE, record.type, False, record.host)
             changes.append(replace(uncertain, notes=[note], destroys=True))
@@ -73,7 +76,11 @@ def list_changes(schedule: Schedule) -> list[Change]:
         change = Change(node.address, Action.DELETE, node.planned.type, notes=[note])
         changes.append(replace(change, destroys=_is_worth_asking(plan, node.record)))
     removed = sorted(plan.removed, key=lambda record: natural_order(record.address))
-    return changes + [_interrupted(plan, _removal(plan, r), releases.get(r.token)) for r in removed]
+    renames = likely_renames(plan)
+    for record in removed:
+        change = _removal(plan, record, renames.get(record.token))
+        changes.append(_interrupted(plan, change, releases.get(record.token)))
+    return changes
 
 
 def _by_token(schedule: Schedule) -> dict[str, Release]:
@@ -92,14 +99,18 @@ def _interrupted(plan: Plan, change: Change, release: Release | None) -> Change:
     if release.deletes:
         note = f"deleted first, since {release.why}"
     else:
-        held = ", ".join(dict.fromkeys(Held(release.record, one).words for one in release.holdings))
-        when = "interrupted: it" if change.action is Action.UPDATE else "the old one first"
-        note = f"{when} lets go of {held}, since {release.why}"
+        holders = plan.handovers.holders
+        held = dict.fromkeys(holders.words(Held(release.record, one)) for one in release.holdings)
+        when = "interrupted: it" if change.action is Action.UPDATE else "first the old one"
+        note = f"{when} lets go of {' and '.join(held)}, since {release.why}"
+        drawn = (one.slot for one in holders.taking.get(change.address, ()) if one.slot)
+        if change.action is Action.UPDATE and any(slot.value is FREE for slot in drawn):
+            note += "; it gets another address unless that one is to be had again"
     notes = [*change.notes, plan.context.view.secrets.redact(note)]
     return replace(change, notes=notes, interrupts=True)
 
 
-def _change(schedule: Schedule, node: Node) -> Change:
+def _change(schedule: Schedule, node: Node, foresight: Foresight) -> Change:
     plan = schedule.plan
     seat, old, redact = plan.seats.get(node), node.record, plan.context.view.secrets.redact
     host = seat.host if seat else None
@@ -107,9 +118,11 @@ def _change(schedule: Schedule, node: Node) -> Change:
         return Change(node.address, node.action, node.planned.type, host=host)
     notes = [redact(cause.note) for cause in node.causes if cause.note]
     notes += _notes(schedule, node)
+    if old and node.action is Action.REPLACE:
+        notes += _lost_data(plan, old)
     hidden = {*node.planned.hidden, *(old.hidden if old else ())}
     differences = [
-        difference
+        replace(difference, new=foresight.shown(difference.new))
         for cause in node.causes
         if cause.property and (cause.old, cause.new) != (None, None)
         for difference in _differences(plan, node, cause, cause.property in hidden)
@@ -149,7 +162,8 @@ def _notes(schedule: Schedule, node: Node) -> Iterator[str]:
         yield TAKEN_UP
     own = node.record.token if node.record else None
     sooner = (r for r in schedule.releases.get(node.address, ()) if r.deletes)
-    if others := [one.record.address for one in sooner if one.record.token != own]:
+    others = [one.record.address for one in sooner if one.record.token != own]
+    if others and node.action is not Action.UPDATE:
         yield f"made once these old resources are gone: {', '.join(dict.fromkeys(others))}"
     every = schedule.batches.get(node, ())
     rolling = [batch for batch in every if batch.rolls]
@@ -173,7 +187,7 @@ def _differences(plan: Plan, node: Node, cause: Cause, hidden: bool) -> Iterator
         # The cloud's own value, after drift, may quote a secret of another resource.
         secrets = list(filter(is_distinct, given_secrets(node.record or node.planned)))
         for path, old, new in _leaves(cause.property, masked(cause.old, secrets), cause.new):
-            yield Difference(path, old, shown(new), effect, _cause_of(plan, node, new))
+            yield Difference(path, old, new, effect, _cause_of(plan, node, new))
 
 
 def _leaves(path: str, old: Value, new: Value) -> Iterator[tuple[str, Value, Value]]:
@@ -206,22 +220,26 @@ def _cause_of(plan: Plan, node: Node, value: Value) -> str | None:
     return None
 
 
-def shown(value: Value) -> Value:
-    """As JSON, with words in place of what is not known yet."""
-    if isinstance(value, dict):
-        return {key: shown(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [shown(item) for item in value]
-    return KNOWN_LATER if isinstance(value, Unknown) else value
-
-
-def _removal(plan: Plan, record: Record) -> Change:
+def _removal(plan: Plan, record: Record, renamed_to: Address | None) -> Change:
     notes = ["it was replaced earlier"] if record.retired else []
     group = plan.lookups.nodes.get(record.address.parent)
     if group and group.roster and (why := group.roster.leaving.get(record.address.name)):
         notes.append(why)
-    if record.external or record.deletion_policy == "Retain":
+    if record.external or record.token in plan.handovers.holders.retained:
         notes.append("it is only forgotten, and stays in the cloud")
+    notes += _lost_data(plan, record)
+    if renamed_to:
+        command = shlex.join(
+            ["hotseat", "rename", plan.request.stack_name, record.address, renamed_to]
+        )
+        notes.append(f"if {renamed_to} is its new name, `{command}` keeps it")
     return Change(
         record.address, Action.DELETE, record.type, host=record.host, notes=notes, destroys=True
     )
+
+
+def _lost_data(plan: Plan, record: Record) -> Iterator[str]:
+    is_kept = record.deletion_policy != "Delete" or record.token in plan.handovers.holders.retained
+    is_volume = any(part.kind == Kind.VOLUME for part in record.parts.values())
+    if is_volume and not is_kept and _is_worth_asking(plan, record):
+        yield "all data on the volume would be lost"

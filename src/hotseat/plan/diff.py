@@ -12,7 +12,7 @@ from hotseat.resources.container import Container
 from hotseat.resources.record import MAIN, Record, State, Verb
 from hotseat.template.constraints import Custom
 from hotseat.template.schema import Property, ValueType
-from hotseat.template.values import UNKNOWN, Unknown, Value
+from hotseat.template.values import UNKNOWN, Unknown, Value, identical
 
 NO_DRIFT = Drift()
 
@@ -46,18 +46,10 @@ def compare(
 def _differs(schema: Property | None, old: Value, new: Value, lookups: StackLookups | None) -> bool:
     if old == new:
         # Only where any type is allowed can 1 have become true.
-        return (schema is None or schema.type is ValueType.ANY) and not _same_types(old, new)
+        return (schema is None or schema.type is ValueType.ANY) and not identical(old, new)
     if schema is None or lookups is None:
         return True
     return bool(_identities(schema, old, lookups) != _identities(schema, new, lookups))
-
-
-def _same_types(old: Value, new: Value) -> bool:
-    if isinstance(old, dict):
-        return all(_same_types(item, new[key]) for key, item in old.items())
-    if isinstance(old, list):
-        return all(map(_same_types, old, new))
-    return isinstance(old, str) or type(old) is type(new)
 
 
 def _identities(schema: Property, value: Value, lookups: StackLookups) -> Value:
@@ -79,7 +71,7 @@ def _must_differ(old: Value, new: Value) -> bool:
         return any(_must_differ(old[key], new[key]) for key in old)
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         return any(map(_must_differ, old, new))
-    return bool(old != new) or not _same_types(old, new)
+    return not identical(old, new)
 
 
 def decide(

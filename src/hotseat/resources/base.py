@@ -1,6 +1,6 @@
 """What a resource type is: a schema, what a plan must know of it, and a few verbs."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, ClassVar, Protocol, TypeAlias
 
@@ -101,6 +101,10 @@ class ResourceType:
         """Why the property `name` cannot change like this at all."""
         return None
 
+    def obstacle(self, name: str, found: CloudObject) -> str | None:
+        """Why the property `name` cannot change in place while the object is as it is now."""
+        return None
+
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         """What it holds that has one holder, and what it needs of others.
 
@@ -154,6 +158,15 @@ class ResourceType:
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         """The real values of the properties that someone changed from outside."""
         return {}
+
+    def remarks(
+        self, record: Record, found: CloudObject, is_own: Callable[[str], bool]
+    ) -> Iterable[str]:
+        """What has been done to it from outside that no update undoes.
+
+        `is_own` tells whether the stack has, or names, the object with an id.
+        """
+        return ()
 
     def fault(self, record: Record, found: CloudObject) -> str | None:
         """Why the resource is dead, so that an update replaces it. ERROR alone is no proof."""

@@ -136,12 +136,20 @@ class CloudResource(ResourceType):
         step.record.attributes = await self.describe(step, found)
 
     async def update(self, step: Step, changed: Collection[str]) -> None:
+        before = step.record.shown
         if changes := await self.changes(step, changed):
             found = await step.update(self.kind, id_of(step), changes)
         else:
             found = await self.current(step)
         found = await self.complete(step, await self.ready(step, found), changed)
         step.record.attributes = await self.describe(step, found)
+        for name in changed:
+            field = self.fields.get(name, "")
+            is_shown = field in changes and field in found and field in before
+            if is_shown and _was_ignored(changes[field], before[field], found[field]):
+                raise ResourceFailed(
+                    f"the cloud accepted the change of {name}, but does not show it"
+                )
 
     async def delete(self, step: Step) -> None:
         await step.unmake()
@@ -206,6 +214,16 @@ def agrees(wanted: Value, found: Value) -> bool:
             and all(any(agrees(one, other) for one in wanted) for other in found)
         )
     return str(wanted) == str(found)
+
+
+def _was_ignored(asked: Value, before: Value, after: Value) -> bool:
+    """A cloud may respell what it is given, so only a value that has not moved at all counts."""
+    is_emptied = not asked and not after
+    return before == after and not is_emptied and not agrees(_folded(asked), _folded(after))
+
+
+def _folded(value: Value) -> Value:
+    return json.loads(json.dumps(value).lower())
 
 
 def either(properties: Properties, *names: str, needed: bool = False) -> Iterator[Finding]:

@@ -104,6 +104,8 @@ class Group(Container):
     """The path, in the group's properties, of a member's properties."""
     shape: ClassVar[tuple[str, ...]] = ()
     """The properties that must be known before the members can be listed."""
+    sized_by: ClassVar[tuple[str, ...]] = ()
+    """The properties of which the largest says how many members it begins with."""
 
     def undecided(self, properties: Properties) -> list[str]:
         """The properties that are not yet known well enough to list the members."""

@@ -27,7 +27,7 @@ class Slot(NamedTuple):
     """Something with one holder. Values that are blocks of addresses clash where they overlap."""
 
     what: str
-    """Its kind, in words for a plan. `{}` stands for the value."""
+    """Its kind, in words for a plan. `{}` stands for the value, and `{of}` for the scope."""
     scope: Hashable
     """The object within which it is unique, by `Lookups.identity`."""
     value: Hashable = None

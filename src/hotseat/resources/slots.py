@@ -12,29 +12,29 @@ ADDRESS = "the address {}"
 """On a network."""
 MAC = "the MAC address {}"
 """On a network."""
-SUBNET = "a subnet with {}"
+SUBNET = "the range {}"
 """On a network."""
 ROUTE_OUT = "a router to an external network"
 """On a network, for a block of its addresses."""
 GATEWAY_ADDRESS = "a gateway address"
 """Of a subnet."""
-GATEWAY = "a gateway to an external network"
+GATEWAY = "an external gateway"
 """Of a router."""
 INTERFACE = "a router interface for {}"
 """Of a router."""
-PORT = "the port"
+PORT = "the port {of}"
 """Only one server, router or trunk can use it."""
 PORT_ADDRESS = "an address"
 """Of a port."""
 ROUTED_ADDRESS = "an address that a floating IP can lead to"
 """Of a port."""
-FLOATING = "the port's floating address"
+FLOATING = "the floating address of {of}"
 """Of a port and an external network."""
-TARGET = "the floating IP"
-VOLUME = "the volume"
+TARGET = "the floating IP {of}"
+VOLUME = "the volume {of}"
 VOLUME_MODE = "the volume's {}"
 """What can change only while it is detached."""
-RULE = "the rule"
+RULE = "the same rule in {of}"
 """Of a security group."""
 NAME = "the name {!r}"
 """Among the objects of a kind."""
@@ -69,6 +69,16 @@ def floating(port: Hashable, external: Hashable, text: Value = None) -> Slot:
 
 def volume_modes(volume: Hashable) -> tuple[Slot, ...]:
     return tuple(Slot(VOLUME_MODE.format(name), volume, ALL) for name in ("read_only", "backup_id"))
+
+
+def as_needed(slot: Slot) -> Slot:
+    """The same, worded for the one that needs it."""
+    if slot.what != SUBNET:
+        return slot
+    if isinstance(slot.value, IPv4Network | IPv6Network):
+        value = slot.value[0] if slot.value.num_addresses == 1 else slot.value
+        return Slot("a subnet that has {}", slot.scope, value)
+    return slot._replace(what="a subnet")
 
 
 def known(value: Value) -> Hashable:

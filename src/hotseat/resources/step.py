@@ -1,6 +1,7 @@
 """What a resource type can do while the engine works on one resource."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from hotseat.clouds.interface import CloudObject, Spec
@@ -16,7 +17,7 @@ class Step(Protocol):
     """Any line of a lifecycle method can be the last to run, and the method then runs again.
 
     So `make` is journalled, and whatever else a type does must be safe to repeat. Calls are
-    retried while the cloud is busy, and every wait ends with the operation's deadline.
+    retried while the cloud is busy, and every wait on it has a deadline of its own.
     """
 
     record: Record
@@ -65,9 +66,25 @@ class Step(Protocol):
         """Delete a security group's rule or a pool's member, and wait until it is gone."""
 
     async def until(
-        self, kind: Kind, object_id: str, done: Callable[[CloudObject], bool]
+        self,
+        kind: Kind,
+        object_id: str,
+        done: Callable[[CloudObject], bool],
+        what: str = "to be ready",
     ) -> CloudObject:
-        """Poll, together with all other waiters, until `done`. It may raise ResourceFailed."""
+        """Poll, together with all other waiters, until `done`. It may raise ResourceFailed.
+
+        The user is told that it waits for that object, and then `what`.
+        """
+
+    def waiting(self, what: str, *, at_once: bool = False) -> AbstractContextManager[None]:
+        """For any other wait: tell the user "waiting" and then `what`, unless it is soon over."""
+
+    def patience(self, minutes: float) -> float:
+        """In seconds, and longer where the user has given the operation longer than usual."""
+
+    async def failure_of(self, server_id: str, action: str) -> str | None:
+        """Why the last such action on a server came to nothing, after the cloud had accepted it."""
 
     async def sleep(self, seconds: float) -> None: ...
 

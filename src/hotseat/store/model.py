@@ -121,6 +121,7 @@ class EventCode(StrEnum):
 
     PAUSED = "paused"
     CLEARED = "cleared"
+    WAITING = "waiting"
     STOPPED = "stopped"
     """The resource did not fail by itself: its operation ended while it was in progress."""
 

@@ -70,7 +70,7 @@ class Evaluator:
 
     __slots__ = (
         *("_call", "_conditions", "_early", "_open_conditions", "_problems", "_secrets"),
-        *("surroundings", "template", "version"),
+        *("on_error", "surroundings", "template", "version"),
     )
 
     def __init__(
@@ -91,6 +91,8 @@ class Evaluator:
         self._call: Call | None = None
         self._early = False
         """While references are collected, no resource may be read yet."""
+        self.on_error: Callable[[EvaluationError], None] | None = None
+        """If it is set, it is told of each call that fails, which then gives Unknown."""
 
     def evaluate(self, expression: Expression) -> Value:
         """Raises EvaluationError."""
@@ -232,7 +234,7 @@ class Evaluator:
         if kind is str:
             return expression
         if kind is Call:
-            return self._apply(expression)
+            return self._apply_or_tell(expression) if self.on_error else self._apply(expression)
         if kind is MapNode or kind is ListNode:
             return plain(expression)
         if isinstance(expression, dict):
@@ -241,6 +243,17 @@ class Evaluator:
             items = [item for item in map(self._value, expression) if item is not _OMITTED]
             return UNKNOWN if any(item is _PERHAPS_OMITTED for item in items) else items
         return expression
+
+    def _apply_or_tell(self, call: Call) -> Value:
+        tell, self.on_error = self.on_error, None
+        try:
+            return self._apply(call)
+        except EvaluationError as error:
+            assert tell is not None
+            tell(error)
+            return UNKNOWN
+        finally:
+            self.on_error = tell
 
     def _apply(self, call: Call) -> Value:
         if call.fault:

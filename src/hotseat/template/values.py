@@ -34,6 +34,17 @@ def is_known(value: Value) -> bool:
     return True
 
 
+def identical(one: Value, other: Value) -> bool:
+    """Equal, and of the same types: 1 is not true."""
+    if one != other:
+        return False
+    if isinstance(one, dict):
+        return all(identical(item, other[key]) for key, item in one.items())
+    if isinstance(one, list):
+        return all(map(identical, one, other))
+    return isinstance(one, str) or type(one) is type(other)
+
+
 def select(value: Value, path: Path) -> Value:
     """Follow a `get_attr` path. A miss gives null, as in Heat."""
     for key in path:

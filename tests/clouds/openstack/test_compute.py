@@ -135,7 +135,7 @@ def test_servers_in_a_cell_that_is_down_are_not_taken_to_be_gone(remote, outline
         remote.cloud().read(Kind.SERVER, [outline["id"] for outline in outlines])
 
 
-@pytest.mark.parametrize(("status", "stands"), [("DELETED", True), ("SOFT_DELETED", False)])
+@pytest.mark.parametrize(("status", "stands"), [("DELETED", True), ("SOFT_DELETED", True)])
 def test_a_server_stands_until_nova_has_freed_what_it_held(remote, status, stands):
     remote.on("GET /nova/v2.1/servers/s1", {"server": server(1, status)})
     assert bool(remote.cloud().read(Kind.SERVER, ["s1"])) is stands

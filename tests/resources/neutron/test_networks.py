@@ -148,16 +148,17 @@ def test_a_port_moves_to_the_subnet_that_replaces_its_own(hotseat):
     assert settles(hotseat, template)
 
 
-def test_a_subnet_that_a_staying_port_uses_is_not_taken_from_under_it(hotseat):
-    template = stack(subnet() | port(name="stays"))
-    hotseat.up(template)
+def test_a_port_keeps_its_address_when_its_subnet_is_widened(hotseat):
+    hotseat.up(stack(subnet() | port(name="stays")))
     before = seen(hotseat, "port", "port")
-    shown = hotseat.up(stack(subnet(cidr="10.0.0.0/16") | port(name="stays")), status=1)
-    assert "is in use by port 'stays'" in shown["status_reason"]
-
-    hotseat.up(template)
-    assert seen(hotseat, "port", "port") == before
-    assert settles(hotseat, template)
+    wider = stack(subnet(cidr="10.0.0.0/16") | port(name="stays"))
+    hotseat.up(wider)
+    after = seen(hotseat, "port", "port")
+    assert after["id"] == before["id"]
+    assert after["fixed_ips"] == [
+        before["fixed_ips"][0] | {"subnet_id": hotseat.ids()["net_subnet"]}
+    ]
+    assert settles(hotseat, wider)
 
 
 def test_outputs_see_what_later_resources_did_to_earlier_ones(hotseat):

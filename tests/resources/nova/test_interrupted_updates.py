@@ -13,14 +13,16 @@ from support.stacks import ref
 def version(number):
     networks = [
         {"port": ref(f"port{number}")},
-        {"network": ref("net" if number == 1 else "back")},
+        {"network": ref("net" if number == 1 else "side")},
         {"subnet": ref("back_subnet"), "fixed_ip": f"10.1.0.{number}0"},
     ]
     ports = {
         f"port{n}": resource("Neutron::Port", network=ref("net"), name=f"given{n}") for n in (1, 2)
     }
     vm = server(networks=networks, security_groups=["web"])
-    return stack(lan() | lan("back", "10.1.0.0/24") | ports | {"vm": vm})
+    return stack(
+        lan() | lan("back", "10.1.0.0/24") | lan("side", "10.2.0.0/24") | ports | {"vm": vm}
+    )
 
 
 def ports(hotseat):

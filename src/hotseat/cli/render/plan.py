@@ -1,9 +1,9 @@
 """A plan, or a refusal, as text."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from hotseat.cli.render.difference import difference_lines
 from hotseat.cli.render.screen import (
     Screen,
     Status,
@@ -15,12 +15,11 @@ from hotseat.cli.render.screen import (
 )
 from hotseat.engine.client.protocol import Offer
 from hotseat.engine.results.hosts import OriginView, Whereabouts
-from hotseat.engine.results.plans import ChangeView, DifferenceView
+from hotseat.engine.results.plans import ChangeView
 from hotseat.placement.model import Objective
-from hotseat.plan.changes import KNOWN_LATER, TAKEN_UP
+from hotseat.plan.changes import TAKEN_UP
 from hotseat.plan.expand.templates import INNER_CHANGE
 from hotseat.plan.graph import Action
-from hotseat.template.secrecy import HIDDEN
 
 ALIKE_SHOWN = 12
 """Of changes that differ only in a member's number, the rest are counted."""
@@ -31,8 +30,6 @@ _MARKS: dict[str, tuple[str, str]] = {
     Action.REPLACE: ("±", "magenta"),
     Action.DELETE: ("-", "red"),
 }
-_EFFECTS = {"replace": "replaces it", "interrupt": "interrupts it", "record": "only recorded"}
-_WIDEST_VALUE = 60
 
 
 def answer_with_plan(screen: Screen, offer: Offer, *, everything: bool = False) -> None:
@@ -48,15 +45,25 @@ def show_plan(screen: Screen, offer: Offer, *, everything: bool = False) -> None
     if plan["status"] != "placed":
         _show_refusal(screen, offer, name)
         return
-    if plan["changes"]:
+    own = {"Parameters": plan["parameter_changes"], "Outputs": plan["output_changes"]}
+    if plan["changes"] or any(own.values()):
         screen.write(f"Plan for {name} on the cloud {plain(offer.cloud)}:", "")
-        _show_changes(screen, offer, everything)
-        tally = Counter(change["action"] for change in plan["changes"])
-        screen.write("", ", ".join(f"{tally[a]:,} to {a}" for a in _MARKS if tally[a]) + ".")
-        if begun := offer.takes_up:
-            screen.write(f"An earlier run began {begun:,} of these, and its work is taken up.")
     else:
         screen.write(f"No changes: {name} is as its template says.")
+    if plan["changes"]:
+        _show_changes(screen, offer, everything)
+        screen.write("")
+    for title, differences in own.items():
+        if differences:
+            lines = (f"      {line}" for one in differences for line in difference_lines(one))
+            screen.write(f"  {title}", *lines, "")
+    if plan["changes"]:
+        tally = Counter(change["action"] for change in plan["changes"])
+        screen.write(", ".join(f"{tally[a]:,} to {a}" for a in _MARKS if tally[a]) + ".")
+        if begun := offer.takes_up:
+            screen.write(f"An earlier run began {begun:,} of these, and its work is taken up.")
+    elif any(own.values()):
+        screen.write("No resource changes.")
     if offer.arrivals:
         screen.write(_placement_summary(offer))
     for group in plan["headroom"]:
@@ -100,36 +107,10 @@ def _details(change: ChangeView) -> Iterator[str]:
     if change["action"] == Action.REPLACE and not change["certain"]:
         yield styled("may be replaced, depending on values that are not known yet", "magenta")
     for difference in change["differences"]:
-        yield from _difference(difference)
+        yield from difference_lines(difference)
     for note in change["notes"]:
         if note not in (TAKEN_UP, INNER_CHANGE):
             yield styled(note, dim=True)
-
-
-def _difference(found: DifferenceView) -> Iterator[str]:
-    remarks = [_EFFECTS[found["effect"]]] if found["effect"] in _EFFECTS else []
-    remarks += [f"follows {found['follows']}"] if found["follows"] else []
-    remark = styled(f"  ({'; '.join(remarks)})", dim=True) if remarks else ""
-    texts = [value for value in (found["old"], found["new"]) if isinstance(value, str)]
-    if len(texts) == 2 and all("\n" in text for text in texts):
-        from difflib import unified_diff
-
-        yield f"{plain(found['property'])}:{remark}"
-        before, after = (text.split("\n") for text in texts)
-        lines = list(unified_diff(before, after, n=0, lineterm=""))[2:]
-        lines = [line for line in lines if not line.startswith("@@")]
-        for line in lines[:ALIKE_SHOWN]:
-            yield styled(f"  {line[0]} {line[1:]}", "green" if line[0] == "+" else "red")
-        yield from [f"  ... {len(lines) - ALIKE_SHOWN} more lines"] * (len(lines) > ALIKE_SHOWN)
-    else:
-        yield f"{plain(found['property'])}: {_value(found['old'])} → {_value(found['new'])}{remark}"
-
-
-def _value(value: object) -> str:
-    if value is None or value in (HIDDEN, KNOWN_LATER):
-        return styled(value or "(not set)", dim=True)
-    text = json.dumps(value, ensure_ascii=False)
-    return plain(text if len(text) <= _WIDEST_VALUE else f"{text[: _WIDEST_VALUE - 3]}...")
 
 
 def _placement_summary(offer: Offer) -> str:

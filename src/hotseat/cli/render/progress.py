@@ -40,7 +40,8 @@ def _to_pipe(screen: Screen, lines: "_Lines", event: Event) -> None:
     if line := lines.take(event):
         screen.say(line)
     elif lines.terse and time.monotonic() - lines.last_said > _PIPE_SECONDS:
-        screen.say(f"  {len(lines.done):,} of {lines.total:,} done")
+        waits = f"; {lines.under_way}" if lines.waiting else ""
+        screen.say(f"  {len(lines.done):,} of {lines.total:,} done{waits}")
         lines.last_said = time.monotonic()
 
 
@@ -50,14 +51,17 @@ class _Lines:
         self.terse = self.total > EVERY_EVENT_UP_TO
         self.done: set[str] = set()
         self.last_said = time.monotonic()
+        self.waiting: dict[str, str] = {}
         self._made: dict[str, str | None] = {}
         self._begun: dict[str, tuple[str, float]] = {}
 
     @property
     def under_way(self) -> str:
-        newest = next(reversed(self._begun), "")
-        return plain(newest) + (
-            f" and {len(self._begun) - 1:,} more" if len(self._begun) > 1 else ""
+        """The longest wait, or else what has begun last."""
+        waits = (f"{address}: {what}" for address, what in self.waiting.items())
+        first = next(waits, None) or next(reversed(self._begun), "")
+        return plain(first) + (
+            f", and {len(self._begun) - 1:,} more" if len(self._begun) > 1 else ""
         )
 
     def take(self, event: Event) -> str | None:
@@ -66,6 +70,10 @@ class _Lines:
         if not address:
             cause = f": {plain(event.reason)}" if event.reason else "."
             return f"Rolling back{cause}" if status == "ROLLBACK_IN_PROGRESS" else None
+        if event.code is EventCode.WAITING:
+            self.waiting[address] = event.reason
+            return None if self.terse else f"  {plain(address)}: {styled(event.reason, 'cyan')}"
+        self.waiting.pop(address, None)
         begun = self._begun.get(address)
         if status.endswith("IN_PROGRESS"):
             self._begun[address] = begun if begun and begun[0] == status else (status, event.time)

@@ -182,6 +182,10 @@ class LocalCloud:
         with self._ledger.writing():
             self._ledger.delete(kind, object_id)
 
+    def failure_of(self, server_id: str, action: str) -> str | None:
+        """What it accepts, it does."""
+        return None
+
     def log(self, kind: Kind, object_id: str) -> str:
         with self._ledger.reading():
             return self._ledger.handler(kind).log(self._ledger.need(kind, object_id))

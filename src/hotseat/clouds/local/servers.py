@@ -31,6 +31,7 @@ _TRANSITIONS: dict[str, tuple[tuple[str, ...], str | None, str | None]] = {
     "resize": (("ACTIVE", "SHUTOFF"), "RESIZE", "VERIFY_RESIZE"),
     "confirmResize": (("VERIFY_RESIZE",), None, "ACTIVE"),
     "migrate": (("ACTIVE",), "MIGRATING", None),
+    "migrate_cold": (("ACTIVE", "SHUTOFF"), "RESIZE", "VERIFY_RESIZE"),
     "rebuild": (("ACTIVE", "SHUTOFF", "ERROR"), "REBUILD", "ACTIVE"),
     "suspend": (("ACTIVE",), "ACTIVE", "SUSPENDED"),
     "resume": (("SUSPENDED",), "SUSPENDED", "ACTIVE"),
@@ -130,8 +131,12 @@ class Servers(Handler):
         if meanwhile:
             self.occupy(body, meanwhile)
             body["_task"] = action
+        if outcome == "VERIFY_RESIZE":
+            body["_resumes_as"] = body["status"]
         if outcome:
-            body["status"] = outcome
+            body["status"] = (
+                body.pop("_resumes_as", outcome) if action == "confirmResize" else outcome
+            )
             body.pop("fault", None)
             self._tell_balancers(body)
 
@@ -179,7 +184,7 @@ class Servers(Handler):
                 if body["flavor"] == before:
                     raise CloudError("a resize must change the flavor")
                 body["host"] = Scheduler(ledger, body, flavor).choose(arguments.get("host"))
-            case "migrate":
+            case "migrate" | "migrate_cold":
                 if arguments["host"] == body["host"]:
                     raise HostRefused("No valid host was found: it is on that host already")
                 size = body["flavor"]

@@ -70,6 +70,8 @@ class Volumes(Handler):
             {"volume_id": body["id"], "server_id": one["serverId"], "device": one["device"]}
             for one in attachments
         ]
+        if "_readonly" in body:
+            seen["metadata"] = body["metadata"] | {"readonly": str(body["_readonly"])}
         if attachments and self.is_ready(body):
             seen["status"] = "in-use" if self.is_ready(attachments[0]) else "attaching"
         return seen

@@ -110,6 +110,10 @@ class OpenStackCloud:
                 return nova.too_old_for("max_server_per_host", compute.GROUP_RULES)
             case "ports-by-nova":
                 return "the service user boots servers" if self._servers.borrows_rights else None
+            case "resize-in-place":
+                if self.account.settings.allow_resize_to_same_host:
+                    return None
+                return "if Nova has allow_resize_to_same_host, set that in the cloud's settings too"
             case "run-servers":
                 return "only the embedded cloud runs user_data on this machine"
             case Kind.TRUNK:
@@ -164,6 +168,9 @@ class OpenStackCloud:
     def delete(self, kind: Kind, object_id: str) -> None:
         with self._changing(kind) as collection:
             collection.delete(object_id)
+
+    def failure_of(self, server_id: str, action: str) -> str | None:
+        return self._servers.failure_of(server_id, action)
 
     def log(self, kind: Kind, object_id: str) -> str:
         if kind is not Kind.SERVER:

@@ -21,14 +21,13 @@ from hotseat.clouds.openstack.collection import (
 )
 from hotseat.clouds.openstack.compute import Flavors, KeyPairs
 from hotseat.clouds.openstack.service import NEUTRON, NOVA, Query
+from hotseat.clouds.statuses import SOFT_DELETED
 
 HOST = "OS-EXT-SRV-ATTR:host"
 
 _MOST_TAGS = 50
 _TAGS_PER_URL = 40
 _LENT_KEY = "-lent-by-hotseat-"
-_GONE = "SOFT_DELETED"
-"""Not `DELETED`: Nova shows that for a moment while the server still holds its room and group."""
 _UNBUILT: CloudObject = {"status": "BUILD", "hostId": "", "addresses": {}}
 _PLAIN_ACTIONS = (
     "confirmResize",
@@ -62,6 +61,7 @@ class Servers(Collection):
         self._flavors = Flavors(account, operator)
         self._sizes: dict[str, CloudObject] = {}
         self._tags: dict[str, str] = {}
+        self._set_aside: set[str] = set()
         self._building: dict[str, CloudObject] = {}
 
     def create(self, spec: Spec, token: str) -> CloudObject:
@@ -104,10 +104,13 @@ class Servers(Collection):
         fresh = super().read(rest)
         for one in rest:
             self._building.pop(one, None)
+            self._set_aside.discard(one)
             if one not in fresh:
                 self._tags.pop(one, None)
             elif fresh[one]["status"] == "BUILD":
                 self._building[one] = dict(fresh[one])
+            elif fresh[one]["status"] == SOFT_DELETED:
+                self._set_aside.add(one)
         return found | fresh
 
     def search(self, filters: Spec) -> list[CloudObject]:
@@ -133,6 +136,11 @@ class Servers(Collection):
         match action:
             case "migrate":
                 self._migrate(object_id, arguments["host"])
+            case "migrate_cold" if self.service.newest < (2, 56):  # It cannot name a host yet.
+                self._migrate(object_id, arguments["host"])
+            case "migrate_cold":
+                self.get(object_id)  # The operator moves only what is this project's.
+                self._host_aware.call("POST", where, {"migrate": {"host": arguments["host"]}})
             case "resize":  # No version of Nova can aim a resize.
                 self.service.call("POST", where, {action: without(arguments, "host")})
             case "rebuild":
@@ -154,6 +162,25 @@ class Servers(Collection):
             case _:
                 super().act(object_id, action, arguments)
 
+    def delete(self, object_id: str) -> None:
+        """Where Nova only sets a deleted server aside, the second call finishes it."""
+        if object_id not in self._set_aside:
+            super().delete(object_id)
+            return
+        with suppress(NotFound):
+            self.service.call("POST", self.at(object_id, "action"), {"forceDelete": None})
+
+    def failure_of(self, server_id: str, action: str) -> str | None:
+        where = self.at(server_id, "os-instance-actions")
+        actions = (
+            one for one in self.service.get(where)["instanceActions"] if one["action"] == action
+        )
+        if not (last := next(actions, None)) or not last["message"]:
+            return None
+        events = self.service.get(f"{where}/{last['request_id']}")["instanceAction"].get("events")
+        details = [event["details"] for event in events or () if event.get("details")]
+        return f"Nova reports: {'; '.join(details) or last['message']} ({last['request_id']})"
+
     def console_log(self, server_id: str) -> str:
         where, body = self.at(server_id, "action"), {"os-getConsoleOutput": {"length": None}}
         return str(self.service.call("POST", where, body, repeatable=True)["output"])
@@ -170,9 +197,7 @@ class Servers(Collection):
 
     def get(self, object_id: str) -> CloudObject:
         raw: CloudObject = self._host_aware.get(self.at(object_id))["server"]
-        if raw["status"] == _GONE or (
-            self.borrows_rights and raw["tenant_id"] != self.account.project_id
-        ):
+        if self.borrows_rights and raw["tenant_id"] != self.account.project_id:
             raise NotFound(f"there is no server with the id {object_id!r}")
         if _is_out_of_reach(raw):
             raise NoReply(f"Nova cannot reach the cell that holds the server {object_id}")
@@ -180,7 +205,7 @@ class Servers(Collection):
 
     def listing(self, query: Query) -> list[CloudObject]:
         listed = self._host_aware.pages(self.root + self.details, self.many, query)
-        servers = [raw for raw in listed if raw["status"] != _GONE and not _is_out_of_reach(raw)]
+        servers = [raw for raw in listed if not _is_out_of_reach(raw)]
         for raw in servers:
             for tag in raw.get("tags", ()):
                 if tag.startswith(MARK):

@@ -23,6 +23,8 @@ class Settings:
     cluster_key: str = "cluster"
     host_pattern: re.Pattern[str] | None = None
     """Its groups `rack` and `cluster` apply to hosts that no aggregate says this of."""
+    allow_resize_to_same_host: bool = False
+    """Nova's own setting, which its API does not tell."""
 
     def with_options(self, options: Mapping[str, Any]) -> "Settings":
         """These settings, changed by what a user wrote."""
@@ -49,6 +51,12 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _flag(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise ValueError("it must be true or false")
+    return text.lower() == "true"
+
+
 def _host_pattern(text: str) -> re.Pattern[str]:
     pattern = re.compile(text)
     if not {"rack", "cluster"} & set(pattern.groupindex):
@@ -62,5 +70,6 @@ OPTIONS: Mapping[str, Any] = {
     "rack_key": str,
     "cluster_key": str,
     "host_pattern": _host_pattern,
+    "allow_resize_to_same_host": _flag,
 }
 """The settings that a user may write, and how each is read."""

@@ -91,6 +91,19 @@ class Volumes(_WithMetadata):
             changes = self.marked(changes, token)
         return super().update(object_id, changes)
 
+    def delete(self, object_id: str) -> None:
+        """Cinder's refusal lists all that could be in the way, and not what is."""
+        try:
+            super().delete(object_id)
+        except Conflict:
+            attached = (self.fetch(object_id) or {}).get("attachments", ())
+            snapshots = Snapshots(self.account, self.operator).search({"volume_id": object_id})
+            causes = [f"is attached to the server {one['server_id']}" for one in attached]
+            causes += [f"has the snapshot {one['name'] or ''} ({one['id']})" for one in snapshots]
+            if not causes:
+                raise
+            raise Conflict(f"the volume {object_id} {' and '.join(causes)}") from None
+
     def act(self, object_id: str, action: str, arguments: Spec) -> None:
         with self.explained(object_id):
             if action == "restore":
@@ -173,9 +186,14 @@ class Attachments(Collection):
 
     def delete(self, object_id: str) -> None:
         attachment = self.read([object_id]).get(object_id)
-        if attachment is None or attachment["status"] == "detaching":
+        if attachment is None:
             return
         server, volume = attachment["serverId"], attachment["volumeId"]
+        if attachment["status"] == "detaching":
+            # That is the whole volume's status, so it may be another server that it is leaving.
+            if len((self._volumes.fetch(volume) or {}).get("attachments", ())) > 1:
+                raise Busy(f"the volume {volume} is being detached from a server")
+            return
         with suppress(NotFound), self._volumes.explained(volume):
             self.service.call("DELETE", self.at(server, "os-volume_attachments", volume))
 

@@ -40,8 +40,12 @@ def unsettled_in(
     return {
         r.token: found
         for r in records
-        if r.released or r.attempted is not None or r.never_created or r.token in drifts
         if (found := objects.get(r.token)) and UNSEEN not in found
+        if r.released
+        or r.attempted is not None
+        or r.never_created
+        or r.token in drifts
+        or (found.get("status") != r.shown.get("status") and type_of(r).kind is Kind.SERVER)
     }
 
 

@@ -9,7 +9,7 @@ from hotseat.engine.results.hosts import Map, OriginView, Verdict
 from hotseat.template.values import Value
 
 if TYPE_CHECKING:
-    from hotseat.plan.changes import Change
+    from hotseat.plan.changes import Change, Difference
 
 
 class Diagnostics(TypedDict):
@@ -19,7 +19,7 @@ class Diagnostics(TypedDict):
 
 
 class DifferenceView(TypedDict):
-    """Its `effect` is record, update, interrupt or replace."""
+    """Its `effect` is record, update, interrupt or replace; or else add or remove."""
 
     property: str
     old: Value
@@ -57,6 +57,8 @@ class PlanView(TypedDict):
     status: Verdict
     solve_seconds: float
     changes: list[ChangeView]
+    parameter_changes: list[DifferenceView]
+    output_changes: list[DifferenceView]
     headroom: list[HeadroomView]
     outputs: dict[str, Value]
     capacity_known: bool
@@ -92,6 +94,10 @@ def diagnostics_view(diagnostics: Iterable[Diagnostic]) -> Diagnostics:
     }
 
 
+def difference_views(differences: Iterable["Difference"]) -> list[DifferenceView]:
+    return [cast(DifferenceView, asdict(one)) for one in differences]
+
+
 def change_view(change: "Change", *, with_host: bool = True) -> ChangeView:
     view: ChangeView = {
         "address": change.address,
@@ -100,7 +106,7 @@ def change_view(change: "Change", *, with_host: bool = True) -> ChangeView:
         "certain": change.certain,
         "interrupts": change.interrupts,
         "host": change.host,
-        "differences": [cast(DifferenceView, asdict(one)) for one in change.differences],
+        "differences": difference_views(change.differences),
         "notes": change.notes,
     }
     if not with_host:

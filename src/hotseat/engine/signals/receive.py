@@ -142,6 +142,8 @@ def send_signal(
         return apply_policy(workspace, stack, records, record, resource_type, details, watch)
     elif not resource_type.takes_signals:
         raise InvalidInput.because(f"{address} ({record.written_type}) takes no signals")
+    elif isinstance(resource_type, Handle) and (fault := resource_type.objection(details)):
+        raise InvalidInput.because(f"{address} would ignore it: {fault}")
     workspace.store.add_signal(
         stack.id, record.token, details, signal_event(record, "it was signalled")
     )

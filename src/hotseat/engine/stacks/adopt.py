@@ -161,7 +161,7 @@ class _AdoptingStep(EngineStep):
         return await self.until(kind, object_id, lambda _: True)
 
     async def until(
-        self, kind: Kind, object_id: str, done: Callable[[CloudObject], bool]
+        self, kind: Kind, object_id: str, done: Callable[[CloudObject], bool], what: str = ""
     ) -> CloudObject:
         if (found := await self.read(kind, object_id)) is None:
             raise ResourceFailed(f"the {kind.replace('_', ' ')} {object_id} is not in the cloud")

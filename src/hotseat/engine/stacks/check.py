@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from hotseat.address import Address, natural_order
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine.cloud.capacity import survey_capacity
-from hotseat.engine.cloud.drift import find_drifts
+from hotseat.engine.cloud.drift import drifts_in, read_surely
 from hotseat.engine.stacks.edit import edit
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.run import Run
@@ -21,6 +21,7 @@ from hotseat.plan.schedule.capacity import Capacity
 from hotseat.resources.record import State, Verb
 from hotseat.store.lease import StackBusy
 from hotseat.store.model import Stack
+from hotseat.template.secrecy import scalars
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,9 @@ def check(workspace: Workspace, stack: Stack) -> Checkup:
     """Find drift. It changes nothing."""
     cloud = workspace.cloud_of(stack)
     records = [record for record in workspace.store.records(stack.id) if not record.retired]
-    drifts, found = find_drifts(cloud, records), []
+    objects = read_surely(cloud, records)
+    drifts, found = drifts_in(objects, records), []
+    known = {value for r in records for value in (r.physical_id, *scalars(r.properties))}
     for record in sorted(records, key=lambda record: natural_order(record.address)):
         drift = drifts.get(record.token, Drift())
         marked = record.failed and record.verb is Verb.CHECK and not record.failed_check
@@ -61,6 +64,9 @@ def check(workspace: Workspace, stack: Stack) -> Checkup:
             is_property = name in type_of(record).properties
             message = f"{name} {values}" if is_property else str(value)
             found.append(Deviation(record.address, "changed", message))
+        if (seen := objects.get(record.token)) and not (drift.unseen or record.never_created):
+            remarks = type_of(record).remarks(record, seen, known.__contains__)
+            found += [Deviation(record.address, "changed", remark) for remark in remarks]
     capacity = survey_capacity(workspace, cloud, stack.id, records)
     own = {seat.key: seat for seat in capacity.seats if seat.stack_id == stack.id}
     found += [

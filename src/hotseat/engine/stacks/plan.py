@@ -18,14 +18,15 @@ from hotseat.engine.cloud.drift import drifts_in, read_surely, unsettled_in
 from hotseat.engine.cloud.named_groups import refuse_dropping_used
 from hotseat.engine.files import read_file_or_url, read_inventory_file
 from hotseat.engine.results.hosts import Verdict, origin_view, verdict_of
-from hotseat.engine.results.plans import HeadroomView, PlanView, change_view
+from hotseat.engine.results.plans import HeadroomView, PlanView, change_view, difference_views
 from hotseat.engine.samples import lacks_with_metrics
 from hotseat.engine.workspace import Workspace
 from hotseat.inventory.model import Inventory
 from hotseat.placement.model import FOREIGN, Answer, Infeasible, Objective, Placed
-from hotseat.plan.changes import Change, list_changes, shown
+from hotseat.plan.changes import Change, list_changes
 from hotseat.plan.evaluate.lookups import Catalog
 from hotseat.plan.evaluate.secrets import mark_older
+from hotseat.plan.foresight import Foresight
 from hotseat.plan.goal import CurrentState, Goal, Request
 from hotseat.plan.graph import Drift
 from hotseat.plan.planner import Plan, make_plan
@@ -38,6 +39,7 @@ from hotseat.plan.schedule.capacity import Capacity
 from hotseat.plan.schedule.headroom import GroupHeadroom, headroom_warnings, measure_headroom
 from hotseat.plan.schedule.scheduler import Schedule, make_schedule
 from hotseat.plan.schedule.transition import Preferences
+from hotseat.plan.stack_changes import output_changes, parameter_changes
 from hotseat.resources.record import Record
 from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, LOCAL, Options, Stack
 from hotseat.template.library import Library
@@ -106,14 +108,20 @@ class Proposal:
 
     def to_json(self) -> PlanView:
         answer, outputs, sees_all = self.answer, self.plan.outputs, self.rights.sees_all
+        plan, stack, is_update = self.plan, self.stack, self.plan.state.goal is not None
+        parameters = parameter_changes(plan, stack.hidden_parameters) if is_update else ()
+        results = output_changes(plan, stack.outputs, stack.hidden_outputs) if is_update else ()
         view: PlanView = {
             "stack": self.stack.name,
             "status": self.status,
             "solve_seconds": round(self.schedule.seconds, 4),
             "conflict": [],
             "changes": [change_view(change, with_host=sees_all) for change in self.changes],
+            "parameter_changes": difference_views(parameters),
+            "output_changes": difference_views(results),
             "headroom": [cast(HeadroomView, asdict(group)) for group in self.headroom],
-            "outputs": shown(outputs.values) | dict.fromkeys(outputs.hidden, HIDDEN),
+            "outputs": Foresight(plan).shown(outputs.values)
+            | dict.fromkeys(outputs.hidden, HIDDEN),
             "capacity_known": bool(self.capacity.inventory.hosts),
         }
         if sees_all:

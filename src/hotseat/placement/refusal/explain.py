@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from hotseat.placement.model import Infeasible, Problem
+from hotseat.placement.model import Infeasible, Origin, Problem
 from hotseat.placement.refusal.conflict import Conflict
 from hotseat.placement.refusal.remedies import Remedy, only, remedies
 from hotseat.placement.refusal.trials import Refutation, Trials
@@ -31,6 +31,7 @@ def explain_refusal(
     conflict = Conflict(fleet, problem.rules, refutation)
     reason = None
     fixes: list[str] = []
+    fewer: dict[str, tuple[Origin, int]] = {}
     with suppress(OutOfTime):
         trials = Trials(_WORK_TO_SHRINK, deadline)
         conflict.shrink(trials)
@@ -40,12 +41,16 @@ def explain_refusal(
             reason = in_full.reason if isinstance(in_full, Refutation) else None
         nearby = only(problem, refutation.servers, conflict.rules)
         candidates = list(remedies(problem, conflict.rules, conflict.servers))
-        fixes.extend(_fixes(problem, nearby, candidates, deadline))
-    return Infeasible(reason or conflict.reason, conflict.rules, conflict.servers, fixes)
+        fixes.extend(_fixes(problem, nearby, candidates, deadline, fewer))
+    return Infeasible(reason or conflict.reason, conflict.rules, conflict.servers, fixes, fewer)
 
 
 def _fixes(
-    problem: Problem, nearby: Problem, candidates: Sequence[Remedy], deadline: Deadline
+    problem: Problem,
+    nearby: Problem,
+    candidates: Sequence[Remedy],
+    deadline: Deadline,
+    fewer: dict[str, tuple[Origin, int]],
 ) -> Iterator[str]:
     """Each size is found on the conflict's own servers, which is quick, then on the whole."""
     partial, cured = [], False
@@ -56,6 +61,8 @@ def _fixes(
             continue
         if size := _least_size(problem, remedy, local, trials):
             cured = True
+            if remedy.shrinks:
+                fewer[remedy.describe(size)] = remedy.shrinks[0], remedy.shrinks[1] - size
             yield remedy.describe(size)
         elif trials.all_decided:
             partial.append(f"{remedy.describe(local)} (another conflict remains)")

@@ -30,6 +30,8 @@ class Remedy:
     """Sizes run from 1 to this."""
     apply: Callable[[Problem, int], Problem]
     describe: Callable[[int], str]
+    shrinks: tuple[Origin, int] | None = None
+    """Whose servers it takes away, and how many those are at first."""
 
 
 def remedies(
@@ -131,7 +133,7 @@ def _fewer(whole: Problem, origin: Origin) -> Remedy:
         fewer = counted(size, "fewer server")
         return f"ask for {fewer} in {origin.address}: {len(group) - size:,}, not {len(group):,}"
 
-    return Remedy(len(new), apply, describe)
+    return Remedy(len(new), apply, describe, (origin, len(group)))
 
 
 def _smaller(model: Server, resource: str) -> Remedy:

@@ -91,6 +91,14 @@ class Expansion:
     def refuse(self, error: EvaluationError) -> None:
         error.report_to(self.problems)
 
+    def refuse_once(self, error: EvaluationError) -> None:
+        """A reference to what does not exist has been reported already, in better words."""
+        told = (found for found in self.problems if found.severity is Severity.ERROR)
+        if any(found.location == error.location for found in told):
+            self.problems.error_count += 1
+        else:
+            self.refuse(error)
+
     def admit(self, count: int, lineage: Lineage, location: Location) -> None:
         self._count += count
         if max(self._count, count * lineage.copies) > MAX_RESOURCES:

@@ -10,7 +10,7 @@ from hotseat.plan.evaluate.records import NESTED
 from hotseat.plan.evaluate.secrets import given_secrets
 from hotseat.plan.expand.expansion import Expansion, Lineage
 from hotseat.plan.graph import Node
-from hotseat.resources.base import Properties, ResourceType
+from hotseat.resources.base import Effect, Properties, ResourceType
 from hotseat.resources.cloud_resource import CloudResource
 from hotseat.resources.container import Container
 from hotseat.resources.groups.nested import RemoteStack
@@ -156,6 +156,9 @@ def check_change(stack: Expansion, node: Node) -> None:
         if not why and not node.replaces:
             old, new = node.record.properties, node.planned.properties
             why = node.type.refusal(cause.property, old, new)
+            found = stack.state.unsettled.get(node.record.token)
+            if found and cause.effect is not Effect.NONE and not stack.request.sizes:
+                why = why or node.type.obstacle(cause.property, found)
         if why:
             stack.problems.error(node.source.locate([cause.property]), f"{node.address}: {why}")
     restricted = stack.context.environment.restricted_actions(node.address)

@@ -50,12 +50,10 @@ def expand_template(
     for name in references.in_order(scope, needs, problems):
         declaration = template.resources[name]
         source = Source(declaration.location, declaration.type_location, declaration.properties)
-        before = problems.error_count
         reads = {ref.resource: None for ref in found[name]}
         for reference in found[name]:
             if reference.path and reference.resource in nodes:
                 references.check_attribute(nodes[reference.resource], reference, problems)
-        sound = holds[name] is True and problems.error_count == before
         inherited = lineage
         if not lineage.follows_change and any(
             n in nodes and nodes[n].follows_change for n in reads
@@ -64,7 +62,7 @@ def expand_template(
         if alike[declaration.type] > 1 and is_template_name(declaration.type):
             inherited = replace(inherited, copies=lineage.copies * alike[declaration.type])
         after = [scope.address.child(needed) for needed in needs[name]]
-        definition = _define(stack, scope, name, lineage) if sound else None
+        definition = _define(stack, scope, name, lineage) if holds[name] is True else None
         nodes[name] = expand_node(
             stack, scope, name, declaration.type, definition, source, after, inherited
         )
@@ -124,15 +122,16 @@ def _check_outputs(stack: Expansion, scope: TemplateScope, nodes: dict[str, Node
 def _define(
     stack: Expansion, scope: TemplateScope, name: str, lineage: Lineage
 ) -> Definition | None:
-    resources = scope.template.resources
+    """A value that fails is reported and then counts as unknown, so the rest is checked too."""
+    # A rollback reports nothing, and must not take such a value for one that is yet to come.
+    scope.evaluator.on_error = None if stack.rollback else stack.refuse_once
     try:
         return scope.define(name, inert=_is_inert(stack, scope, name, lineage))
     except EvaluationError as error:
-        # A reference to what does not exist has been reported already.
-        found = scope.evaluator.references(resources[name].properties)
-        if all(reference.resource in scope.enabled for reference in found):
-            stack.refuse(error)
+        stack.refuse_once(error)
         return None
+    finally:
+        scope.evaluator.on_error = None
 
 
 def _is_inert(stack: Expansion, scope: TemplateScope, name: str, lineage: Lineage) -> bool:

@@ -123,7 +123,8 @@ class _Finder:
                     continue
                 if is_own or not self._waits_for_update(node, held, other):
                     taker = "its successor" if is_own else node.address
-                    contests.append(Contest(node.address, held, f"{taker} takes {held.words}"))
+                    what = "it" if held.holding.can_release else holders.words(held)
+                    contests.append(Contest(node.address, held, f"{taker} takes {what}"))
             elif undecided := self._deferred_around(record):
                 self._order.put_after(node, [undecided])
 
@@ -158,7 +159,7 @@ class _Finder:
         return next((node for node in around if node and node.deferred), None)
 
     def _move_users_off(self, going: Record) -> None:
-        holders, why = self._holders, f"that depends on {going.address}, which goes"
+        holders, why = self._holders, f"it depends on {going.address}, which goes"
         for user in holders.users_of(holders.slots_of(going)):
             if user.record.token in holders.going or holders.gives_up(user):
                 continue

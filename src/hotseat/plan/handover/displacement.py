@@ -29,8 +29,8 @@ class Displacement:
                 self.released[token].update(release.holdings)
                 for holding in release.holdings:
                     self._add(token, Cause(Effect.UPDATE, holding.properties[0]))
-        for token, why in releases.remade.items():
-            self._add(token, Cause(Effect.REPLACE, note=f"it is made again, since {why}"))
+        for token in releases.remade:
+            self._add(token, Cause(Effect.REPLACE, note="it is made again as it was"))
         for (record, holding), going in handovers.stranded:
             name, properties = holding.properties[0], record.properties
             effect = type_of(record).effect(name, properties, properties)

@@ -15,21 +15,12 @@ from hotseat.resources.base import Effect
 from hotseat.resources.holdings import ALL, FREE, Holding, Slot, itself
 from hotseat.resources.record import Record
 from hotseat.template.secrecy import HIDDEN
+from hotseat.template.values import Unknown
 
 
 class Held(NamedTuple):
     record: Record
     holding: Holding
-
-    @property
-    def words(self) -> str:
-        """What is held, for a plan or a refusal."""
-        slot = self.holding.slot
-        return self.told(slot) if slot else f"what its {self.holding.properties[0]} refers to"
-
-    def told(self, slot: Slot) -> str:
-        is_secret = not set(self.record.hidden).isdisjoint(self.holding.properties)
-        return slot.what.format(HIDDEN if is_secret else slot.value)
 
 
 class Provided(NamedTuple):
@@ -83,6 +74,24 @@ class Holders:
     def gives_up(self, held: Held) -> bool:
         token = held.record.token
         return token in self.going or held.holding in self.given_up.get(token, ())
+
+    def words(self, held: Held, slot: Slot | None = None) -> str:
+        """For a plan or a refusal: the holding's own slot, or else this one that it needs."""
+        record, holding = held
+        is_secret = not set(record.hidden).isdisjoint(holding.properties)
+        if (slot := slot or holding.slot) is None:
+            return f"its tie to {self.name_of(holding.needs[0].scope, is_secret=is_secret)}"
+        scope = self.name_of(slot.scope, is_secret=is_secret)
+        return slot.what.format(HIDDEN if is_secret else slot.value, of=scope)
+
+    def name_of(self, scope: Hashable, *, is_secret: bool = False) -> str:
+        """An object's address, if it is the stack's."""
+        scope = scope[0] if isinstance(scope, tuple) else scope
+        if isinstance(scope, Unknown):
+            return scope.id_of or "that is not known yet"
+        if record := self.by_id.get(scope):
+            return record.address
+        return HIDDEN if is_secret else str(scope)
 
     def slots_of(self, record: Record) -> Iterator[Slot]:
         """All that goes when its object is deleted."""

@@ -16,6 +16,7 @@ from hotseat.resources.holdings import FREE, ITSELF, Block, Holding, Slot, itsel
 from hotseat.resources.outsiders import Outsider, Outsiders
 from hotseat.resources.record import Record
 from hotseat.resources.registry import is_plug_in
+from hotseat.resources.slots import as_needed
 from hotseat.template.values import Unknown
 
 
@@ -59,16 +60,19 @@ class Refusals:
             if rival == own or not is_same or {own, rival} <= had or self._is_undecided(other):
                 continue
             if rival in self._holders.retained:
-                message = f"the old {other.record.address} holds and is retained with"
+                message = f"the retained {other.record.address} keeps"
             elif rival in had:
                 message = f"{other.record.address} holds and keeps"
             else:
                 message = f"{other.record.address} asks for too"
-            self._refuse(taken, f"asks for {taken.words}, which {message}", key={own, rival})
+            self._refuse(
+                taken, f"asks for {self._holders.words(taken)}, which {message}", key={own, rival}
+            )
             return
         if not had and slot.is_certain:
             for outsider in filter(self._is_foreign, self._outsiders.holding(slot)):
-                message = f"asks for {taken.words}, which {outsider} holds outside this stack"
+                what = self._holders.words(taken)
+                message = f"asks for {what}, which {outsider} holds outside this stack"
                 self._refuse(taken, message, hint=outsider.hint)
                 return
 
@@ -106,10 +110,12 @@ class Refusals:
         return isinstance(need.scope, Unknown) or bool(self._holders.provided_before.matching(need))
 
     def _whose(self, need: Slot, taken: Held) -> str:
-        scope = need.scope
-        owner = self._holders.by_id.get(scope)
-        address = scope.id_of if isinstance(scope, Unknown) else owner.address if owner else scope
-        return str(address) if need.what == ITSELF else f"{taken.told(need)} on {address}"
+        owner = self._holders.words(taken, Slot("{of}", need.scope))
+        return (
+            owner
+            if need.what == ITSELF
+            else f"{self._holders.words(taken, as_needed(need))} on {owner}"
+        )
 
     def _check_unused(self, holder: Record, slots: Iterable[Slot]) -> None:
         """What is outside the stack, or retained, cannot be made to let go."""
@@ -182,8 +188,10 @@ def report_blocked(releases: Releases, nodes: Mapping[Address, Node], problems: 
     for held, why in {pair[0].record.token: pair for pair in releases.blocked}.values():
         address = held.record.address
         location = nodes[address].source.location if address in nodes else None
-        message = f"{address} would have to let go of {held.words}, since {why}"
-        problems.error(location, f"{message}; only its deletion frees that", _IN_TWO_UPDATES)
+        message = f"{address} would have to let go of {releases.holders.words(held)}"
+        problems.error(
+            location, f"{message}, since {why}; only its deletion does that", _IN_TWO_UPDATES
+        )
 
 
 def _pins(holding: Holding, slot: Slot) -> bool:

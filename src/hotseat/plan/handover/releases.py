@@ -38,12 +38,12 @@ class Release:
 
 class Releases:
     def __init__(self, holders: Holders, nodes: Mapping[Address, Node]) -> None:
-        self._holders, self._nodes = holders, nodes
+        self.holders, self._nodes = holders, nodes
         self.by_token: dict[str, Release] = {}
         self.before: defaultdict[Address, list[Release]] = defaultdict(list)
         """What must be done before the resource at each address is made or updated."""
-        self.remade: dict[str, str] = {}
-        """By token, why a resource that was to stay must be deleted and made again."""
+        self.remade: set[str] = set()
+        """The tokens of what was to stay, and must be deleted and made again."""
         self.blocked: list[tuple[Held, str]] = []
         """What is in the way, stays, and cannot let go."""
 
@@ -57,7 +57,7 @@ class Releases:
     def let_go(self, held: Held, why: str, asker: Address | None = None) -> list[Release]:
         """The release that frees this holding, if there can be one."""
         record, holding = held
-        node, is_going = self.node_of(record), record.token in self._holders.going
+        node, is_going = self.node_of(record), record.token in self.holders.going
         is_replaced = bool(node and node.replaces and record is not node.revives)
         is_deleted = bool(node and is_replaced and node.succession is Succession.DELETE_FIRST)
         if holding.can_release and not (is_deleted and is_going):
@@ -69,7 +69,7 @@ class Releases:
         if (is_going or is_replaced) and not self._is_retained(record):
             return [self.delete(record, why, asker)]
         if type_of(record).is_stateless and node and record.deletion_policy != "Retain":
-            self.remade.setdefault(record.token, why)
+            self.remade.add(record.token)
         else:
             self.blocked.append((held, why))
         return []
@@ -77,9 +77,9 @@ class Releases:
     def delete(self, record: Record, why: str, asker: Address | None = None) -> Release:
         release = self._release_of(record, why, asker)
         if not release.deletes:
-            release.deletes, release.why = True, why
-            release.first += self.clear(record, self._holders.slots_of(record), besides_own=True)
-            if record.token in self._holders.standing and not record.never_created:
+            release.deletes = True
+            release.first += self.clear(record, self.holders.slots_of(record), besides_own=True)
+            if record.token in self.holders.standing and not record.never_created:
                 why = f"it depends on the old {record.address}"
                 release.first += [self.delete(one, why) for one in self._dependents(record)]
         return release
@@ -88,10 +88,10 @@ class Releases:
         self, holder: Record, slots: Iterable[Slot], *, besides_own: bool = False
     ) -> list[Release]:
         """The releases without which `holder` cannot give these up."""
-        fate = "goes" if holder.token in self._holders.going else "changes"
-        why = f"that depends on {holder.address}, which {fate}"
+        fate = "goes" if holder.token in self.holders.going else "changes"
+        why = f"it depends on {holder.address}, which {fate}"
         users = [
-            u for u in self._holders.users_of(slots) if not besides_own or u.record is not holder
+            u for u in self.holders.users_of(slots) if not besides_own or u.record is not holder
         ]
         return [release for user in users for release in self.let_go(user, why)]
 
@@ -124,18 +124,19 @@ class Releases:
                 node.delete_first(release.why, for_sure=not release.is_for_successor)
 
     def _release_of(self, record: Record, why: str, asker: Address | None) -> Release:
-        is_going = record.token in self._holders.going
+        is_going = record.token in self.holders.going
         release = self.by_token.setdefault(record.token, Release(record, why, is_going))
         node = self.node_of(record)
-        release.is_for_successor &= bool(node and node.replaces and asker == node.address)
+        if release.is_for_successor and not (node and node.replaces and asker == node.address):
+            release.is_for_successor, release.why = False, why
         return release
 
     def _is_retained(self, record: Record) -> bool:
-        return record.token in self._holders.retained or record.deletion_policy == "Retain"
+        return record.token in self.holders.retained or record.deletion_policy == "Retain"
 
     def _dependents(self, record: Record) -> Iterable[Record]:
         """What goes anyway, and in the usual order of deletion would go before this record."""
-        declared = {u.record.token for u in self._holders.users_of(self._holders.slots_of(record))}
+        declared = {u.record.token for u in self.holders.users_of(self.holders.slots_of(record))}
         by_address, by_id = self._going_by_need
         naming = by_id.get(record.physical_id, {})
         for token, user in (by_address.get(record.address, {}) | naming).items():
@@ -153,8 +154,8 @@ class Releases:
         node = self.node_of(user)
         if user.is_irreplaceable or (node and node.is_server):
             return False
-        users = self._holders.users_of(self._holders.slots_of(user))
-        return all(other.record.token in self._holders.going for other in users)
+        users = self.holders.users_of(self.holders.slots_of(user))
+        return all(other.record.token in self.holders.going for other in users)
 
     @cached_property
     def _going_by_need(
@@ -162,7 +163,7 @@ class Releases:
     ) -> tuple[Mapping[Address, dict[str, Record]], Mapping[object, dict[str, Record]]]:
         by_address: defaultdict[Address, dict[str, Record]] = defaultdict(dict)
         by_id: defaultdict[object, dict[str, Record]] = defaultdict(dict)
-        for token, record in self._holders.going.items():
+        for token, record in self.holders.going.items():
             if not isinstance(type_of(record), Container):
                 for address in record.needs:
                     by_address[address][token] = record

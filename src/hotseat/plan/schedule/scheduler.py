@@ -13,6 +13,7 @@ from hotseat.plan.handover.releases import Release
 from hotseat.plan.planner import Plan
 from hotseat.plan.schedule.batches import Batch, batches_of, find_rolls
 from hotseat.plan.schedule.capacity import Capacity
+from hotseat.plan.schedule.fixes import with_parameters
 from hotseat.plan.schedule.nova_hints import NovaHints
 from hotseat.plan.schedule.quota import fit_quotas
 from hotseat.plan.schedule.transition import Preferences, Transition
@@ -60,7 +61,8 @@ def make_schedule(
         answer = Placed({})
     if isinstance(answer, Infeasible):
         redact = plan.context.view.secrets.redact
-        answer = replace(answer, reason=redact(answer.reason), fixes=[*map(redact, answer.fixes)])
+        fixes = [redact(fix) for fix in with_parameters(answer, plan)]
+        answer = replace(answer, reason=redact(answer.reason), fixes=fixes, fewer={})
     if not isinstance(answer, Placed):
         return Schedule(plan, answer, time.perf_counter() - began)
     # These come first, since a member that is deleted early is out of service in its batch.

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from hotseat.diagnostics import Problems
@@ -21,7 +21,7 @@ from hotseat.placement.solve import place
 from hotseat.placement.verify import Violation, violations
 from hotseat.plan.graph import Action, Cause, Node, Succession
 from hotseat.plan.planner import Plan
-from hotseat.plan.rules.seats import Seat, problem_of
+from hotseat.plan.rules.seats import Restriction, Seat, problem_of
 from hotseat.plan.schedule.batches import Roll, outermost
 from hotseat.plan.schedule.capacity import Capacity
 from hotseat.resources.base import Effect
@@ -110,8 +110,39 @@ class Transition:
             if isinstance(answer, Placed):
                 answer = self._step_by_step(answer)
         if isinstance(answer, Placed):
+            if refusal := self._refuse_resize_with_nowhere_to_go():
+                return refusal
             self._seat(self._arriving, answer)
         return answer
+
+    def _refuse_resize_with_nowhere_to_go(self) -> Infeasible | None:
+        """Nova takes a server to another host to resize it, even if it is to end where it is."""
+        resized = {
+            seat: self._before[seat.token] for seat in self._arriving if seat.token in self._before
+        }
+        if not resized or not (way_out := self._plan.lookups.lacks("resize-in-place")):
+            return None
+        found: dict[Hashable, str] = {}
+        for seat, now in resized.items():
+            by_nova = tuple(m for m in seat.memberships if m.group_rule.by_nova)
+            likeness = (*seat.demand.items(), seat.restrictions, *(m.group_rule for m in by_nova))
+            if found.get(likeness, now.host) != now.host:
+                continue
+            elsewhere = Restriction("the move of a resize", never=(str(now.host),))
+            moving = replace(
+                seat, host=None, memberships=by_nova, restrictions=(*seat.restrictions, elsewhere)
+            )
+            others = [
+                replace(one, key=f"{one.key} now") for one in resized.values() if one is not now
+            ]
+            answer = self._solve([*self._standing, *others], [moving])
+            if isinstance(answer, Infeasible):
+                reason = f"Nova resizes {seat.address} onto another host, and none can take it"
+                fixes = ["make room on another host", "set flavor_update_policy: REPLACE", way_out]
+                return replace(answer, reason=reason, fixes=fixes)
+            if isinstance(answer, Placed):
+                found[likeness] = answer.hosts[moving.key]
+        return None
 
     def _solve(
         self,

@@ -56,6 +56,9 @@ class Dialect(ResourceType):
             path = [n for n in properties if [self.becomes.get(n)] == list(found.path[:1])]
             yield replace(found, path=path[:1])
 
+    def obstacle(self, name: str, found: CloudObject) -> str | None:
+        return self.native.obstacle(self.becomes.get(name, name), found)
+
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         for holding in self.native.holdings(self._record(record), lookups):
             own = [name for name, native in self.becomes.items() if native in holding.properties]

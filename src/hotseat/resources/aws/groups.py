@@ -155,6 +155,7 @@ class AutoScalingGroup(InstanceGroup, ScalingGroup):
     """An instance group that signals resize."""
 
     name = "AWS::AutoScaling::AutoScalingGroup"
+    sized_by = ("DesiredCapacity", "MinSize")
     shape = ("MinSize", "MaxSize", "DesiredCapacity")
     metered_as = ("groupname", "AutoScalingGroupName")
     _NO_CHECKS = "a member-health alarm replaces members that fail"

@@ -31,15 +31,18 @@ async def await_health(
         return
     patience = late[0]["patience"]
     grace = min(patience["grace_seconds"], patience["health_seconds"])
-    if not (late := await _wait(step, late, _is_healthy, grace)):
+    if not (late := await _wait(step, late, _is_healthy, grace, "to turn healthy")):
         return
     insist = insist and step.stack_verb is not Verb.CREATE
     pool = await step.read(Kind.POOL, pool_id) if insist else None
     if not (pool and any(map(is_serving, pool["members"]))):
         step.note(f"not healthy yet: {_list(late)}")
         return
-    step.note(f"waiting for {_list(late)} to turn healthy")
-    if late := await _wait(step, late, _is_healthy, patience["health_seconds"] - grace):
+    with step.waiting(f"for {_list(late)} to turn healthy", at_once=True):
+        late = await _wait(
+            step, late, _is_healthy, patience["health_seconds"] - grace, "to turn healthy"
+        )
+    if late:
         raise ResourceFailed(
             f"{_list(late)} did not turn healthy within {patience['health_seconds']:g} s; "
             "the other members still serve"
@@ -50,7 +53,9 @@ async def await_drain(step: Step, members: Sequence[CloudObject], seconds: float
     """Wait for members that have been set `draining`: by default, as long as the cloud advises."""
     if members:
         seconds = seconds or members[0]["patience"]["drain_seconds"]
-        if late := await _wait(step, members, lambda member: member["drained"], seconds):
+        if late := await _wait(
+            step, members, lambda member: member["drained"], seconds, "to drain"
+        ):
             step.note(f"gave {_list(late)} {seconds:g} s to drain")
 
 
@@ -71,12 +76,13 @@ async def _wait(
     members: Sequence[CloudObject],
     done: Callable[[CloudObject], bool],
     seconds: float,
+    what: str,
 ) -> list[CloudObject]:
     """Those that are not `done` in time."""
     late = {member["id"]: member for member in members if not done(member)}
 
     async def follow(member_id: str) -> None:
-        await step.until(Kind.POOL_MEMBER, member_id, done)
+        await step.until(Kind.POOL_MEMBER, member_id, done, what)
         del late[member_id]
 
     with suppress(TimeoutError):

@@ -173,7 +173,7 @@ class Listener(Piece):
                 (balancer, given["protocol"] == "UDP"),
                 slots.known(given["protocol_port"]),
             )
-            yield Holding(("protocol_port",), Slot("the balancer's port {}", scope, port))
+            yield Holding(("protocol_port",), Slot("the port {} of {of}", scope, port))
 
     def report(self, record: Record, found: CloudObject) -> dict[str, Any]:
         return {"endpoints": endpoints(found)}

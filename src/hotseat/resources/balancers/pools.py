@@ -148,7 +148,7 @@ class Pool(Piece):
         yield from super().holdings(record, lookups)
         if is_set(listener := record.properties.get("listener")):
             scope = lookups.identity(Kind.LISTENER, listener)
-            yield Holding(("listener",), Slot("the listener's default pool", scope))
+            yield Holding(("listener",), Slot("the default pool of {of}", scope))
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         drift, name = super().drift(record, found), "session_persistence"
@@ -204,7 +204,7 @@ class PoolMember(Piece):
         given = record.properties
         pool = lookups.identity(Kind.POOL, given[self.pool])
         endpoint = slots.known(given["address"]), slots.known(given["protocol_port"])
-        yield Holding(("address",), Slot("that address and port in the pool", pool, endpoint))
+        yield Holding(("address",), Slot("that address and port in {of}", pool, endpoint))
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield from super().awaits(properties, lookups)
@@ -321,7 +321,7 @@ class HealthMonitor(Piece):
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         yield from super().holdings(record, lookups)
         pool = lookups.identity(Kind.POOL, record.properties["pool"])
-        yield Holding(("pool",), Slot("the pool's monitor", pool))
+        yield Holding(("pool",), Slot("the monitor of {of}", pool))
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         """Members wait for it, so that it decides when they are healthy."""

@@ -50,11 +50,14 @@ class LoadBalancer(Front):
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         """Balancers can share an address, each with a port of its own."""
         port = slots.known(record.properties["port"])
+        is_udp = "UDP" in str(record.properties["protocol"])
         for virtual in entries(
             record.attributes.get("virtualIps") or record.properties["virtualIps"]
         ):
             if is_set(virtual.get("id")):
-                slot = Slot("the shared address's port {}", slots.known(virtual["id"]), port)
+                slot = Slot(
+                    "the shared address's port {}", (slots.known(virtual["id"]), is_udp), port
+                )
                 yield Holding(("virtualIps",), slot)
 
     def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:

@@ -1,7 +1,7 @@
 """Volumes, and their attachment to servers."""
 
 import json
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject
@@ -145,6 +145,15 @@ class Volume(CloudResource):
             changed.pop("metadata", None)
         return {name: value for name, value in changed.items() if name in self._in_place}
 
+    def remarks(
+        self, record: Record, found: CloudObject, is_own: Callable[[str], bool]
+    ) -> Iterable[str]:
+        if found["size"] != (size := record.properties.get("size", record.shown.get("size"))):
+            yield f"size is {found['size']}, not {size}"
+        for server in (attachment["server_id"] for attachment in found["attachments"]):
+            if not is_own(server):
+                yield f"it is attached to the server {server}, outside this stack"
+
     def is_ready(self, found: CloudObject) -> bool:
         return found["status"] in ("available", "in-use")
 
@@ -173,18 +182,29 @@ class Volume(CloudResource):
         if "size" in changed and (size := wanted.get("size", found["size"])) != found["size"]:
             if size > found["size"]:
                 found = await self._work(step, found, "os-extend", new_size=size)
+                # With no room for it, Cinder accepts and then quietly leaves the volume as it was.
+                if found["size"] < size:
+                    raise ResourceFailed(f"the cloud left it at {found['size']} GB, and not {size}")
             else:
                 step.note(f"it stays at {found['size']} GB, since a volume cannot shrink")
         if not is_new and "volume_type" in changed and wanted.get("volume_type"):
             target = await step.resolve(Kind.VOLUME_TYPE, wanted["volume_type"])
             if target != await step.resolve(Kind.VOLUME_TYPE, found["volume_type"]):
                 found = await self._work(step, found, "os-retype", new_type=wanted["volume_type"])
+                if target != await step.resolve(Kind.VOLUME_TYPE, found["volume_type"]):
+                    stayed = f"the cloud left it of the type {found['volume_type']}"
+                    raise ResourceFailed(f"{stayed}, as it does where the data would have to move")
         if not is_new and "backup_id" in changed and wanted.get("backup_id"):
             backup_id = await resolve(step, Kind.VOLUME_BACKUP, wanted["backup_id"])
             found = await self._work(step, found, "restore", backup_id=backup_id)
-        if "read_only" in changed and (wanted.get("read_only") or not is_new):
-            readonly = bool(wanted.get("read_only"))
+        readonly = bool(wanted.get("read_only"))
+        if "read_only" in changed and readonly != _is_read_only(found):
             await step.act(self.kind, found["id"], "os-update_readonly_flag", readonly=readonly)
+            found = await self.current(step)
+            if _is_read_only(found) != readonly:
+                raise ResourceFailed(
+                    "the cloud accepted the change of read_only, but does not show it"
+                )
         return found
 
     async def delete(self, step: Step) -> None:
@@ -215,7 +235,10 @@ class Volume(CloudResource):
             raise ResourceFailed(f"{failure} and cannot be backed up, so it is kept")
         backup = await step.make(Kind.VOLUME_BACKUP, spec, part)
         backup = await step.until(
-            Kind.VOLUME_BACKUP, backup["id"], lambda seen: seen["status"] != "creating"
+            Kind.VOLUME_BACKUP,
+            backup["id"],
+            lambda seen: seen["status"] != "creating",
+            "to be made",
         )
         if backup["status"] != "available":
             await step.unmake(part)
@@ -250,7 +273,7 @@ class VolumeAttachment(CloudResource):
         yield attached("volume_id", volume, server, lookups)
         # As in Heat, the old volume goes first, so the new one gets the same name in the guest.
         device = slots.known(given.get("mountpoint") or record.address)
-        yield Holding(("mountpoint",), Slot("the server's device", server, device), is_shared=True)
+        yield Holding(("mountpoint",), Slot("that device of {of}", server, device), is_shared=True)
 
     def reference(self, record: Record) -> Value:
         """As in Heat, the volume's id."""
@@ -261,6 +284,10 @@ class VolumeAttachment(CloudResource):
 
     def is_ready(self, found: CloudObject) -> bool:
         return found.get("status") == "attached"
+
+
+def _is_read_only(volume: CloudObject) -> bool:
+    return bool(volume["metadata"].get("readonly") == "True")
 
 
 def attached(name: str, volume: Value, server: Hashable, lookups: Lookups) -> Holding:

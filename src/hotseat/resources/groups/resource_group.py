@@ -72,6 +72,7 @@ class ResourceGroup(NumberedGroup):
 
     name = "OS::Heat::ResourceGroup"
     definition = ("resource_def", "properties")
+    sized_by = ("count",)
     shape = ("count", "index_var", "removal_policies", "removal_policies_mode")
     properties = {
         "count": Property(

@@ -88,6 +88,7 @@ class AutoScalingGroup(ScalingGroup):
 
     name = "OS::Heat::AutoScalingGroup"
     definition = ("resource", "properties")
+    sized_by = ("desired_capacity", "min_size")
     shape = ("min_size", "max_size", "desired_capacity", "rolling_updates")
     properties = {
         "resource": Property(MAP, "The definition of a member.", required=True, updatable=True),

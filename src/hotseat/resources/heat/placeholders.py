@@ -82,7 +82,10 @@ class TestResource(ResourceType):
 async def _take_time(step: Step, properties: Properties, action: str) -> None:
     seconds = properties.get("action_wait_secs", {}).get(action, properties.get("wait_secs", 0))
     if seconds > 0:
-        await step.sleep(seconds)
+        with step.waiting(f"for its {seconds:g} s to pass"):
+            await step.sleep(seconds)
     # Until the operation's deadline. A resource that hangs can still be deleted.
-    while seconds < 0 and action != "delete":
-        await step.sleep(60)
+    elif seconds < 0 and action != "delete":
+        with step.waiting("for ever, as it is told to"):
+            while True:
+                await step.sleep(60)

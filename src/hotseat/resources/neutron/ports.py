@@ -1,6 +1,6 @@
 """Ports and trunks."""
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject
@@ -206,6 +206,12 @@ class Port(NeutronResource):
                 changed[name] = found[name]
         return changed
 
+    def remarks(
+        self, record: Record, found: CloudObject, is_own: Callable[[str], bool]
+    ) -> Iterable[str]:
+        if found["device_owner"].startswith("compute:") and not is_own(found["device_id"]):
+            yield f"it is attached to the server {found['device_id']}, outside this stack"
+
     async def spec(self, step: Step) -> dict[str, Any]:
         spec = await super().spec(step)
         spec.pop("fixed_ips", None)
@@ -312,7 +318,7 @@ class Trunk(NeutronResource):
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         yield from super().holdings(record, lookups)
         parent = lookups.identity(Kind.PORT, record.properties["port"])
-        yield Holding(("port",), Slot("the port's trunk", parent))
+        yield Holding(("port",), Slot("the trunk of {of}", parent))
         for sub_port in entries(record.properties.get("sub_ports")):
             port = lookups.identity(Kind.PORT, sub_port["port"])
             yield Holding(("sub_ports",), Slot(slots.PORT, port), (itself(port),), can_release=True)

@@ -255,7 +255,7 @@ class RouterGateway(Setting):
         router = lookups.identity(Kind.ROUTER, record.properties["router_id"])
         network = lookups.identity(Kind.NETWORK, record.properties.get("network", UNKNOWN))
         yield _gateway_holding("network", router, network)._replace(is_shared=True)
-        yield Holding(("network",), Slot("the router's gateway", router), can_release=True)
+        yield Holding(("network",), Slot("the gateway of {of}", router), can_release=True)
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return ["gateways", *about("links", lookups, Kind.ROUTER, properties["router_id"])]
@@ -300,7 +300,7 @@ class ExtraRoute(Setting):
         # The next hop may lie beyond the gateway, so only what stands tells that it needs a link.
         if isinstance(router, str):
             needs.append(Slot(slots.INTERFACE, router, slots.block(given["nexthop"])))
-        slot = Slot("the route", router, route)
+        slot = Slot("the same route of {of}", router, route)
         yield Holding(("nexthop",), slot, tuple(needs), can_release=True, is_shared=True)
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:

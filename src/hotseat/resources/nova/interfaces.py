@@ -1,5 +1,6 @@
 """A server's `networks`: the ports that it boots with, changes, and lets go of."""
 
+import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -31,6 +32,7 @@ _OWN_PORT = "port "
 _BOOT_PORT = f"{_OWN_PORT}to boot "
 """An own port that stands in for one of Nova's. After the boot it is matched like one of those."""
 _BOOT_SUFFIX = "-hotseat-boot-port"
+DETACH_MINUTES, _DETACHMENTS = 3.0, 3
 _READDRESSED = "readdressed"
 """In a server's `data`: the ports that have given up an address, and are to get one again."""
 _BEGUN = "extras begun"
@@ -395,16 +397,37 @@ class Interfaces:
                 await self._step.update(Kind.PORT, port["id"], {"security_groups": groups})
 
     async def _detach(self, port_id: str) -> None:
-        step, pause = self._step, 0.1
-        await step.act(Kind.SERVER, id_of(step), "detach_interface", port_id=port_id)
+        """Nova accepts it, and only the server's actions tell if the hypervisor then fails."""
+        step, server_id, failure = self._step, id_of(self._step), None
+        with step.waiting(f"for the server to release the port {port_id}"):
+            for _ in range(_DETACHMENTS):
+                if failure:
+                    step.note(f"detaching the port {port_id} failed, and is tried again: {failure}")
+                await step.act(Kind.SERVER, server_id, "detach_interface", port_id=port_id)
+                if (failure := await self._await_detachment(port_id)) is None:
+                    return
+        raise ResourceFailed(f"the port {port_id} could not be detached: {failure}")
+
+    async def _await_detachment(self, port_id: str) -> str | None:
+        step, server_id, pause = self._step, id_of(self._step), 0.1
+        seconds = step.patience(DETACH_MINUTES)
+        deadline = time.monotonic() + seconds
         # The port may be freed or may vanish, which `until` would count as a failure.
-        while (port := await step.read(Kind.PORT, port_id)) and port["device_id"] == id_of(step):
+        while (port := await step.read(Kind.PORT, port_id)) and port["device_id"] == server_id:
+            if failure := await step.failure_of(server_id, "detach_interface"):
+                return failure
+            if time.monotonic() > deadline:
+                return f"the guest did not release it within {seconds:.0f} s"
             await step.sleep(pause := min(2 * pause, 2))
+        return None
 
     async def _conclude(self, ports: Sequence[CloudObject]) -> list[CloudObject]:
         """Point the floating IPs, and note which port serves as which interface."""
         step, data = self._step, self._record.data
         matches = self._match(ports)
+        for at, (interface, port) in enumerate(zip(self._wanted, matches, strict=True)):
+            if interface.entry and port is None:
+                raise ResourceFailed(f"the cloud shows no port of the server for networks[{at}]")
         floating = [
             [await floating_ip_id(step, interface.entry["floating_ip"]), port["id"]]
             for interface, port in zip(self._wanted, matches, strict=True)

@@ -1,11 +1,12 @@
 """OS::Nova::Server."""
 
 import json
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Conflict, HostRefused, NoReply
 from hotseat.clouds.kinds import Kind
+from hotseat.clouds.statuses import SOFT_DELETED
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import BadAttribute, Effect, Lookups, Properties
 from hotseat.resources.cloud_resource import (
@@ -43,7 +44,16 @@ _NO_HOST = (
     "Affinity instance group policy was violated",
     "Anti-affinity instance group policy was violated",
 )
-_AT_REST = ("ACTIVE", "SHUTOFF", "SUSPENDED", "PAUSED", "VERIFY_RESIZE", "SHELVED_OFFLOADED")
+_SET_ASIDE = ("RESCUE", "SHELVED", "SHELVED_OFFLOADED", SOFT_DELETED)
+_AT_REST = ("ACTIVE", "SHUTOFF", "SUSPENDED", "PAUSED", "VERIFY_RESIZE", *_SET_ASIDE)
+_BARRED_IN = {
+    **dict.fromkeys(("flavor", "image", "user_data"), (*_SET_ASIDE, "SUSPENDED", "PAUSED")),
+    "admin_pass": (*_SET_ASIDE, "SUSPENDED", "PAUSED", "SHUTOFF"),
+    "networks": (*_SET_ASIDE, "SUSPENDED"),
+    "metadata": _SET_ASIDE,
+    "tags": _SET_ASIDE,
+}
+"""The statuses in which Nova refuses to change a property."""
 _ON_ITS_WAY = ("REBUILD", "MIGRATING", "RESIZE", "REVERT_RESIZE", "REBOOT", "HARD_REBOOT")
 _GUEST_LIVES = (1, 3, 7)
 """Nova's power states: running, paused and suspended."""
@@ -113,6 +123,10 @@ class Server(CloudResource):
         possible = name == "flavor" or not on_volume
         return Effect.INTERRUPT if in_place and possible else Effect.REPLACE
 
+    def obstacle(self, name: str, found: CloudObject) -> str | None:
+        is_barred = found.get("status") in _BARRED_IN.get(name, ())
+        return f"{name} cannot change while the server is {found['status']}" if is_barred else None
+
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         yield from devices.device_holdings(record, lookups)
         # One that never ran, or was given up for dead, is not asked to let go of anything.
@@ -181,10 +195,24 @@ class Server(CloudResource):
             changed["networks"] = [{"network": name, "fixed_ip": address} for name, address in held]
         return changed
 
+    def remarks(
+        self, record: Record, found: CloudObject, is_own: Callable[[str], bool]
+    ) -> Iterable[str]:
+        attached = {one["id"] for one in found.get("os-extended-volumes:volumes_attached", ())}
+        booted = {one["id"] for one in record.shown.get("os-extended-volumes:volumes_attached", ())}
+        for volume in sorted(booted - attached):
+            if any(
+                device.get("volume_id") == volume
+                for device in devices.devices_of(record.properties)
+            ):
+                yield f"the volume {volume} has been detached from it"
+
     def fault(self, record: Record, found: CloudObject) -> str | None:
         """What has a task is in someone's hands, as in an evacuation, and is left alone."""
         if _is_busy(found):
             return None
+        if found.get("status") == SOFT_DELETED:
+            return "it has been deleted, though Nova could still restore it"
         runs = found.get("OS-EXT-STS:power_state") in _GUEST_LIVES and not record.never_created
         return None if runs and not _is_stranded(found) else self.trouble(found)
 
@@ -232,7 +260,13 @@ class Server(CloudResource):
         if "flavor" in changed:
             found = await self._resize(step, found)
         if step.host and found["host"] and found["host"] != step.host:
-            found = await self._do(step, found, "migrate", host=step.host)
+            # A resize has stopped it anyway, and not every server can migrate live.
+            is_cold = found["status"] == "SHUTOFF" or "flavor" in changed
+            found = await self._do(
+                step, found, "migrate_cold" if is_cold else "migrate", host=step.host
+            )
+            if found["status"] == "VERIFY_RESIZE":
+                found = await self._do(step, found, "confirmResize")
             if found["host"] != step.host:
                 raise HostRefused("the server did not arrive")
         if "image" in changed or "user_data" in changed:
@@ -258,7 +292,9 @@ class Server(CloudResource):
         )
         if found and (leaving := await nics.release(holdings)):
             if _is_busy(found) and not _is_stranded(found):
-                found = await step.until(self.kind, found["id"], lambda seen: not _is_busy(seen))
+                found = await step.until(
+                    self.kind, found["id"], lambda seen: not _is_busy(seen), "to end its task"
+                )
             if found["status"] in ("ACTIVE", "SHUTOFF", "PAUSED") and not _is_stranded(found):
                 await nics.detach(leaving)
                 return
@@ -348,7 +384,10 @@ class Server(CloudResource):
         given = {name: value for name, value in arguments.items() if value}
         if renews:
             given.setdefault("user_data", None)
-        return await self._do(step, found, "rebuild", imageRef=image_id, **given)
+        found = await self._do(step, found, "rebuild", imageRef=image_id, **given)
+        if _identity(found)["image"] != image_id:
+            raise ResourceFailed(f"the cloud did not rebuild the server from {wanted['image']}")
+        return found
 
     async def _keep_image(self, step: Step) -> None:
         """For `deletion_policy: Snapshot`. Raises, rather than let a disk go without its image."""
@@ -372,7 +411,10 @@ class Server(CloudResource):
         if not images:
             raise ResourceFailed("the cloud took no image of the server, so it is kept")
         image = await step.until(
-            Kind.IMAGE, images[0]["id"], lambda seen: seen["status"] not in ("queued", "saving")
+            Kind.IMAGE,
+            images[0]["id"],
+            lambda seen: seen["status"] not in ("queued", "saving"),
+            "to be saved",
         )
         if image["status"] != "active":
             raise ResourceFailed(f"its image ended in status {image['status']}, so it is kept")

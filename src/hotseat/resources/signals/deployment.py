@@ -1,10 +1,12 @@
 """Software deployments: a config that the agent on a server fetches, applies and reports on."""
 
+import time
 import uuid
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from hotseat.clouds.kinds import Kind
+from hotseat.clouds.statuses import condition
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import BadAttribute, Lookups, Properties, ResourceType
 from hotseat.resources.cloud_resource import entries
@@ -16,6 +18,9 @@ from hotseat.template.constraints import AllowedValues
 from hotseat.template.schema import LIST, MAP, STRING, Attribute, Finding, Property
 from hotseat.template.values import UNKNOWN, Path, Unknown, Value, select
 
+REPORT_MINUTES = 50
+LOOK_SECONDS = 15.0
+"""How often a wait for a report looks at the server."""
 DELETE_SECONDS = 300
 """How long a DELETE action is waited for."""
 RESULTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
@@ -130,8 +135,7 @@ class SoftwareDeployment(ResourceType):
         elif action is Verb.DELETE:
             report = await _await_farewell(step)
         else:
-            step.note(f"waiting for {_server_name(step)} to report on {action}; {REHEARSE} it")
-            report = await _await_report(step, float("inf")) or {}
+            report = await _await_outcome(step, action)
         del record.data["reports_before"]
         outputs = record.data["config"]["outputs"]
         names = (*RESULTS, *(output["name"] for output in outputs))
@@ -218,6 +222,26 @@ async def _await_report(step: Step, seconds: float) -> dict[str, Any] | None:
     return (sent[0] if isinstance(sent[0], dict) else {}) if sent else None
 
 
+async def _await_outcome(step: Step, action: Verb) -> dict[str, Any]:
+    """A server that has vanished or broken down will never report."""
+    server, seconds = _server_name(step), step.patience(REPORT_MINUTES)
+    server_id, deadline = step.record.data["server_id"], time.monotonic() + seconds
+    # The id may be that of a machine which Nova does not know, such as a deployed server.
+    own = step.lookup(server_id)
+    was_there = own is not None and any(part.kind == Kind.SERVER for part in own.parts.values())
+    with step.waiting(f"for {server} to report on {action}; {REHEARSE} it", at_once=True):
+        while (report := await _await_report(step, LOOK_SECONDS)) is None:
+            found = await step.read(Kind.SERVER, server_id)
+            if was_there and (found is None or found.get("status") == "ERROR"):
+                why = condition(found) if found else "it has vanished"
+                raise ResourceFailed(f"{server} cannot report on {action}: {why}")
+            if time.monotonic() > deadline:
+                late = f"{server} did not report on {action} within {seconds / 60:g} minutes"
+                raise ResourceFailed(f"{late}; --timeout allows more")
+            was_there = found is not None
+    return report
+
+
 async def _await_farewell(step: Step) -> dict[str, Any]:
     """The report on a DELETE action. A server that cannot give one does not hold a deletion up."""
     data = step.record.data
@@ -229,9 +253,10 @@ async def _await_farewell(step: Step) -> dict[str, Any]:
     elif data.get("unanswered"):
         why = "the server never reported on the action before"
     else:
-        step.note(f"waiting up to {DELETE_SECONDS} s for {_server_name(step)} to report on DELETE")
-        if (report := await _await_report(step, DELETE_SECONDS)) is not None:
-            return report
+        what = f"up to {DELETE_SECONDS} s for {_server_name(step)} to report on DELETE"
+        with step.waiting(what, at_once=True):
+            if (report := await _await_report(step, DELETE_SECONDS)) is not None:
+                return report
         why = f"no report came in {DELETE_SECONDS} s"
     step.note(f"going on without its DELETE action, since {why}")
     return {}

@@ -199,10 +199,11 @@ async def _await_reports(
         progress = f"{len(reports)} of {count} signals to {handle.address} have come"
         if (left := deadline - time.monotonic()) <= 0:
             raise ResourceFailed(f"after {seconds:g} s only {progress}; {REHEARSE} them")
-        if told != progress:
-            step.note(f"waiting up to {left:.0f} s: {progress}; {REHEARSE} them")
-        seen, told = len(sent), progress
-        sent = await step.signals(handle, seen, left)
+        seen = len(sent)
+        with step.waiting(
+            f"up to {left:.0f} s: {progress}; {REHEARSE} them", at_once=told != progress
+        ):
+            sent, told = await step.signals(handle, seen, left), progress
         for fault in filter(None, map(kind.objection, sent[seen:])):
             step.note(f"ignored: {fault}")
 

@@ -6,7 +6,13 @@ import { MARKS } from "./racks.js";
 import { asText, capitalised, lastPart, number, some } from "./words.js";
 
 export const ACTIONS = ["create", "update", "replace", "delete"];
-const EFFECTS = { replace: "replaces it", interrupt: "interrupts it", record: "only recorded" };
+const EFFECTS = {
+  replace: "replaces it",
+  interrupt: "interrupts it",
+  record: "only recorded",
+  add: "new",
+  remove: "removed",
+};
 const MOST_LINES = 40;
 
 export function actionLabel(action, text = capitalised(action)) {
@@ -29,6 +35,10 @@ export function changesCard(changes) {
   const headings = ["Action", "Resource", "Type", ...(hasHosts ? ["Host"] : [])];
   const rows = [...Map.groupBy(changes, likeness).values()];
   return card("Changes", h(".changes", table(headings, rows, cells)));
+}
+
+export function differencesCard(title, differences) {
+  return differences.length > 0 && card(title, h(".changes", differences.map(drawDifference)));
 }
 
 const patternOf = (address) => address.replace(/(?<=\/)\d+(?=\/|$)/g, "*");
@@ -62,7 +72,7 @@ function reasons({ action, certain, differences, notes }) {
 
 function drawDifference({ property, old, new: wanted, effect, follows }) {
   const remarks = [EFFECTS[effect], follows && `follows ${follows}`].filter(Boolean).join("; ");
-  const [gone, come] = differingLines(linesOf(old), linesOf(wanted));
+  const [gone, come] = toldApart(differingLines(linesOf(old), linesOf(wanted)));
   return h(
     ".difference",
     h("p.note", h("code", property), remarks && ` ${remarks}`),
@@ -80,6 +90,17 @@ function differingLines(before, after) {
   while (head < shorter && before[head] === after[head]) head++;
   while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
   return [before, after].map((lines) => lines.slice(head, lines.length - tail));
+}
+
+/** Lines that differ only in white space are quoted, so that it shows. */
+function toldApart([gone, come]) {
+  const bare = (line) => line.replace(/\s/g, "");
+  const quotedBeside = (others) => {
+    const [same, alike] = [new Set(others), new Set(others.map(bare))];
+    const looksAlike = (line) => !bare(line) || (alike.has(bare(line)) && !same.has(line));
+    return (line) => (looksAlike(line) ? JSON.stringify(line) : line);
+  };
+  return [gone.map(quotedBeside(come)), come.map(quotedBeside(gone))];
 }
 
 function drawLines(tag, sign, lines) {

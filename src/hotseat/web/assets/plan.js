@@ -1,6 +1,6 @@
 // A plan, a refusal, or the mistakes in a template.
 
-import { ACTIONS, actionLabel, changesCard } from "./changes.js";
+import { ACTIONS, actionLabel, changesCard, differencesCard } from "./changes.js";
 import { h } from "./dom.js";
 import { stays } from "./floor.js";
 import { mapView } from "./map.js";
@@ -28,6 +28,8 @@ export function planView(plan, goTo) {
     planMap(plan, "Placement"),
     diagnostics(plan, goTo),
     plan.changes.length > 0 && changesCard(plan.changes),
+    differencesCard("Parameters that change", plan.parameter_changes),
+    differencesCard("Outputs that change", plan.output_changes),
     h(
       ".pair",
       plan.headroom.length > 0 && card("Headroom", plan.headroom.map(headroom)),
@@ -40,7 +42,9 @@ function planMap({ map }, title) {
   return map.servers.length > 0 && mapView({ title, fault: "In conflict" }).show(map);
 }
 
-function summary({ changes, map, stack }) {
+function summary({ changes, parameter_changes: parameters, output_changes: outputs, map, stack }) {
+  if (!changes.length && parameters.length + outputs.length > 0)
+    return callout("plain", "No resource changes", h("p", "Only parameters or outputs change."));
   if (!changes.length)
     return callout("good", "No changes", h("p", `${stack} is as its template says.`));
   const tally = Map.groupBy(changes, (change) => change.action);

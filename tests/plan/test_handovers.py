@@ -1,0 +1,323 @@
+"""What can have only one holder is released before it is taken, or the plan is refused."""
+
+import pytest
+
+from hotseat import Kind
+from support.cloud_stacks import lan, resource, routed_lan, seen, server, settles, stack
+from support.stacks import attr, ref, scaling_group
+
+
+def port(address=None, **more):
+    fixed = {"fixed_ips": [{"ip_address": address}]} if address else {}
+    return resource("Neutron::Port", network=ref("net"), **fixed, **more)
+
+
+def floating(to):
+    return resource("Neutron::FloatingIP", floating_network="public", port_id=ref(to))
+
+
+def attachment(volume, to="vm"):
+    return resource("Cinder::VolumeAttachment", volume_id=ref(volume), instance_uuid=ref(to))
+
+
+def notes(hotseat, template):
+    return {change["address"]: change["notes"] for change in hotseat.plan(template)["changes"]}
+
+
+def interrupted(hotseat, template):
+    return [c["address"] for c in hotseat.plan(template)["changes"] if c["interrupts"]]
+
+
+def refusal(hotseat, template):
+    before = hotseat.objects()
+    (error,) = hotseat.up(template, status=2)["errors"]
+    assert hotseat.objects() == before
+    return error["message"]
+
+
+def address_of(hotseat, name):
+    return [fixed["ip_address"] for fixed in seen(hotseat, "port", name)["fixed_ips"]]
+
+
+class TestOrder:
+    def test_a_chain_of_moves_interrupts_nothing(self, hotseat):
+        def version(first):
+            return stack(lan() | {f"p{n}": port(f"10.0.0.{first + n}") for n in range(4)})
+
+        hotseat.up(version(10))
+        assert interrupted(hotseat, version(11)) == []
+        hotseat.up(version(11))
+        assert [address_of(hotseat, f"p{n}") for n in (0, 3)] == [["10.0.0.11"], ["10.0.0.14"]]
+
+    def test_a_swap_interrupts_only_one_of_the_two(self, hotseat):
+        def version(live, spare):
+            ports = {"blue": port(), "green": port()}
+            return stack(routed_lan() | ports | {"live": floating(live), "spare": floating(spare)})
+
+        hotseat.up(version("blue", "green"))
+        ids = hotseat.ids()
+        assert len(interrupted(hotseat, version("green", "blue"))) == 1
+        hotseat.up(version("green", "blue"))
+        assert seen(hotseat, "floating_ip", "live")["port_id"] == ids["green"]
+        assert seen(hotseat, "floating_ip", "spare")["port_id"] == ids["blue"]
+
+    def test_members_that_roll_one_by_one_can_shift_their_addresses(self, hotseat):
+        def version(prefix):
+            hotseat.write(
+                "member.yaml",
+                {
+                    "parameters": {
+                        "all": {"type": "json"},
+                        "at": {"type": "number"},
+                        "net": {"type": "string"},
+                    },
+                    "resources": {
+                        "port": resource(
+                            "Neutron::Port",
+                            network={"get_param": "net"},
+                            fixed_ips=[{"ip_address": {"get_param": ["all", {"get_param": "at"}]}}],
+                        )
+                    },
+                },
+            )
+            given = {"all": [f"10.0.0.{n}" for n in prefix], "at": "%index%", "net": ref("net")}
+            definition = {"type": "member.yaml", "properties": given}
+            group = resource("Heat::ResourceGroup", count=3, resource_def=definition)
+            return stack(lan() | {"ports": group | {"update_policy": {"rolling_update": {}}}})
+
+        hotseat.up(version((10, 11, 12)))
+        hotseat.up(version((11, 12, 10)))
+        assert [address_of(hotseat, f"ports/{n}/port") for n in range(3)] == [
+            ["10.0.0.11"],
+            ["10.0.0.12"],
+            ["10.0.0.10"],
+        ]
+
+    def test_a_roll_takes_floating_ips_away_from_one_member_at_a_time(self, hotseat):
+        own = {"port_id": attr("vm", "addresses", {"get_param": "net"}, 0, "port")}
+        member = stack(
+            {
+                "vm": server(
+                    networks=[{"network": {"get_param": "net"}}], user_data={"get_param": "data"}
+                ),
+                "ip": resource("Neutron::FloatingIP", floating_network="public", **own),
+            }
+        )
+        hotseat.write(
+            "member.yaml",
+            member | {"parameters": {name: {"type": "string"} for name in ("net", "data")}},
+        )
+
+        def version(data):
+            one = {"type": "member.yaml", "properties": {"net": ref("net"), "data": data}}
+            return stack(routed_lan() | {"web": scaling_group(one, 3, max_batch_size=1)})
+
+        hotseat.up(version("1"))
+        assert interrupted(hotseat, version("2")) == []
+
+    def test_the_cloud_draws_no_address_that_another_port_is_about_to_name(self, hotseat):
+        hotseat.up(stack(lan() | {"drawn": port()}))
+        (drawn,) = address_of(hotseat, "drawn")
+        hotseat.json("down", "main", "--yes")
+        late = {"late": resource("Heat::TestResource", wait_secs=0.2)}
+        hotseat.up(
+            stack(lan() | late | {"drawn": port(), "named": port(drawn) | {"depends_on": "late"}})
+        )
+        assert address_of(hotseat, "named") == [drawn] != address_of(hotseat, "drawn")
+
+    def test_what_a_failed_update_left_replaced_lets_go_too(self, hotseat):
+        def version(name, data, **more):
+            nic = {"network": ref("net"), "fixed_ip": "10.0.0.1" + data}
+            return stack(lan() | {name: server(networks=[nic], user_data=data)} | more)
+
+        hotseat.up(version("vm", "1"))
+        broken = resource("Heat::TestResource", fail=True) | {"depends_on": "vm"}
+        hotseat.up(version("vm", "2", broken=broken), status=1)
+        hotseat.up(version("vm", "2", other=port("10.0.0.11")))
+        assert address_of(hotseat, "other") == ["10.0.0.11"]
+        assert len(hotseat.objects("server")) == 1
+
+
+class TestWhatFollows:
+    def test_what_reads_a_servers_address_follows_that_of_its_port(self, hotseat):
+        def version(address):
+            vm = server(networks=[{"port": ref("port")}])
+            reader = resource("Heat::Value", value=attr("vm", "first_address"))
+            resources = {"port": port(address), "vm": vm, "ip": floating("port"), "reader": reader}
+            return stack(routed_lan() | resources, read=attr("reader", "value"))
+
+        hotseat.up(version("10.0.0.10"))
+        assert interrupted(hotseat, version("10.0.0.11")) == ["vm", "ip"]
+        assert hotseat.up(version("10.0.0.11"))["outputs"] == {"read": "10.0.0.11"}
+        assert seen(hotseat, "floating_ip", "ip")["fixed_ip_address"] == "10.0.0.11"
+        assert settles(hotseat, version("10.0.0.11"))
+
+    def test_a_volume_is_detached_and_attached_again_to_become_read_only(self, hotseat):
+        def version(flag):
+            disk = resource("Cinder::Volume", size=1, read_only=flag)
+            return stack({"vm": server(), "disk": disk, "link": attachment("disk")})
+
+        hotseat.up(version(False))
+        assert hotseat.changes(version(True)) == {"disk": "update", "link": "replace"}
+        hotseat.up(version(True))
+        disk = seen(hotseat, "volume", "disk")
+        assert (disk["metadata"]["readonly"], disk["status"]) == ("True", "in-use")
+
+    def test_a_port_that_goes_with_its_router_interface_is_made_again(self, hotseat):
+        def version(name):
+            link = resource("Neutron::RouterInterface", router=ref("router"), port=ref("port"))
+            return stack(
+                lan()
+                | {"router": resource("Neutron::Router"), "port": port("10.0.0.9"), name: link}
+            )
+
+        hotseat.up(version("old"))
+        assert hotseat.changes(version("new")) == {
+            "port": "replace",
+            "new": "create",
+            "old": "delete",
+        }
+        hotseat.up(version("new"))
+        assert seen(hotseat, "port", "port")["device_id"] == hotseat.ids()["router"]
+
+    def test_a_route_that_two_resources_set_outlasts_one_of_them(self, hotseat):
+        route = resource(
+            "Neutron::ExtraRoute",
+            router_id=ref("router"),
+            destination="192.0.2.0/24",
+            nexthop="10.0.0.9",
+        )
+        hotseat.up(stack(routed_lan() | {"one": route, "other": route}))
+        hotseat.up(stack(routed_lan() | {"one": route}))
+        assert len(seen(hotseat, "router", "router")["routes"]) == 1
+
+    def test_extra_properties_change_on_the_port_that_the_server_has(self, hotseat):
+        def version(**extra):
+            nic = {"network": ref("net")} | ({"port_extra_properties": extra} if extra else {})
+            return stack(lan() | {"vm": server(networks=[nic])})
+
+        def nic():
+            with hotseat.workspace() as workspace:
+                (found,) = workspace.local_cloud().search(Kind.PORT, {})
+            return found
+
+        hotseat.up(version())
+        first = nic()
+        hotseat.up(version(allowed_address_pairs=[{"ip_address": "10.0.0.200"}]))
+        assert nic() == first | {"allowed_address_pairs": [{"ip_address": "10.0.0.200"}]}
+        hotseat.up(version(port_security_enabled=False))
+        assert nic() == first | {"port_security_enabled": False, "security_groups": []}
+        hotseat.up(version())
+        assert nic() == first
+
+
+class TestRefusals:
+    def test_two_cannot_ask_for_one_address(self, hotseat):
+        template = stack(lan() | {"a": port("10.0.0.9"), "b": port("10.0.0.9")})
+        assert refusal(hotseat, template) == "a asks for the address 10.0.0.9, which b asks for too"
+
+    def test_an_address_is_not_taken_from_a_port_that_the_update_leaves_alone(self, hotseat):
+        hotseat.up(stack(lan() | {"a": port()}))
+        (held,) = address_of(hotseat, "a")
+        template = stack(lan() | {"a": port(), "b": port(held)})
+        assert (
+            refusal(hotseat, template) == f"b asks for the address {held}, which a holds and keeps"
+        )
+
+    def test_a_named_address_must_lie_in_the_new_subnet(self, hotseat):
+        hotseat.up(stack(lan() | {"a": port("10.0.0.9")}))
+        said = refusal(hotseat, stack(lan(cidr="10.5.0.0/24") | {"a": port("10.0.0.9")}))
+        assert said == "a needs a subnet that has 10.0.0.9 on net, which the stack would not have"
+
+    @pytest.mark.parametrize("is_update", [False, True])
+    def test_a_floating_ip_needs_a_way_out(self, hotseat, is_update):
+        if is_update:
+            hotseat.up(stack(routed_lan() | {"a": port(), "ip": floating("a")}))
+        said = refusal(hotseat, stack(lan() | {"a": port(), "ip": floating("a")}))
+        assert said.startswith("ip needs a router to an external network on net")
+
+    def test_a_subnet_stays_while_another_stack_has_a_port_on_it(self, hotseat):
+        hotseat.up(stack(lan()))
+        theirs = resource("Neutron::Port", network=hotseat.ids()["net"])
+        hotseat.up(stack({"theirs": theirs}), stack="other")
+        said = refusal(hotseat, stack(lan(cidr="10.0.0.0/16")))
+        assert (
+            said
+            == f"net_subnet cannot go while it is used by the port {hotseat.ids('other')['theirs']}"
+        )
+
+    def test_what_another_stack_holds_cannot_be_had(self, hotseat):
+        disk = resource("Cinder::Volume", size=1)
+        hotseat.up(
+            stack(
+                lan()
+                | {"a": port("10.0.0.9"), "vm": server(), "disk": disk, "link": attachment("disk")}
+            ),
+            stack="other",
+        )
+        ids = hotseat.ids("other")
+        mine = resource("Neutron::Port", network=ids["net"], fixed_ips=[{"ip_address": "10.0.0.9"}])
+        assert f"which the port {ids['a']} holds outside" in refusal(hotseat, stack({"mine": mine}))
+        link = resource("Cinder::VolumeAttachment", volume_id=ids["disk"], instance_uuid=ref("vm"))
+        said = refusal(hotseat, stack({"vm": server(), "link": link}))
+        assert f"which the server {ids['vm']} holds outside" in said
+
+    def test_a_retained_object_is_not_deleted_to_make_way(self, hotseat):
+        kept = port(mac_address="fa:16:3e:00:00:01") | {"deletion_policy": "Retain"}
+        hotseat.up(stack(lan() | {"old": kept}))
+        errors = hotseat.up(stack(lan() | {"new": kept}), status=2)["errors"]
+        assert "which the retained old keeps" in errors[0]["message"]
+
+    def test_a_volume_that_a_server_was_booted_with_cannot_become_read_only(self, hotseat):
+        def version(flag):
+            vm = server(block_device_mapping_v2=[{"volume_id": ref("disk"), "boot_index": -1}])
+            return stack({"disk": resource("Cinder::Volume", size=1, read_only=flag), "vm": vm})
+
+        hotseat.up(version(False))
+        assert refusal(hotseat, version(True)).startswith(
+            "vm would have to let go of the volume disk"
+        )
+
+    def test_no_secret_is_told_in_another_spelling(self, hotseat):
+        secret = {
+            "parameters": {
+                "mac": {"type": "string", "hidden": True, "default": "FA-16-3E-00-00-AB"}
+            }
+        }
+        both = dict.fromkeys("ab", port(mac_address={"get_param": "mac"}))
+        said = refusal(hotseat, stack(lan() | both) | secret)
+        assert "MAC address" in said
+        assert "ab" not in said.lower().replace("a asks", "")
+
+    @pytest.mark.parametrize("value", ["", None])
+    def test_a_reference_that_is_required_cannot_be_empty(self, hotseat, value):
+        template = stack({"port": resource("Neutron::Port", network=value)})
+        assert refusal(hotseat, template) == "the property 'network' is required, and is empty"
+
+
+class TestRenames:
+    def test_the_plan_gives_the_command_that_keeps_a_volume_and_says_what_is_at_stake(
+        self, hotseat
+    ):
+        def version(name):
+            disks = {
+                name: resource("Cinder::Volume", size=1),
+                "logs": resource("Cinder::Volume", size=1),
+            }
+            return stack({"vm": server(), f"{name} link": attachment(name)} | disks)
+
+        hotseat.up(version("data"))
+        ids, said = hotseat.ids(), notes(hotseat, version("store"))
+        assert said["data"] == [
+            "all data on the volume would be lost",
+            "if store is its new name, `hotseat rename main data store` keeps it",
+        ]
+        assert "`hotseat rename main 'data link' 'store link'`" in said["data link"][0]
+        hotseat.json("rename", "main", "data", "store")
+        hotseat.json("rename", "main", "data link", "store link")
+        assert hotseat.changes(version("store")) == {}
+        assert hotseat.ids()["store"] == ids["data"]
+
+    def test_none_is_offered_where_the_object_could_not_be_kept(self, hotseat):
+        hotseat.up(stack({"old": server(user_data="1")}))
+        assert notes(hotseat, stack({"new": server(user_data="2")}))["old"] == []
