@@ -6,7 +6,13 @@ import random
 import pytest
 
 from hotseat import CloudError, InvalidInput, apply
-from support.template_pairs import Builder, assert_settled, go_from_first_to_second, templates
+from support.template_pairs import (
+    Builder,
+    assert_alike,
+    assert_settled,
+    go_from_first_to_second,
+    templates,
+)
 
 SEEDS = range(*map(int, os.environ.get("PAIR_SEEDS", "0:10").split(":")))
 
@@ -47,8 +53,8 @@ def test_an_update_that_fails_anywhere_can_be_rolled_back_finished_or_given_up(b
     goal = second if way_out == "again" or updated.status == "UPDATE_COMPLETE" else first
     if way_out == "rollback" and goal is first:
         assert updated.status == "ROLLBACK_COMPLETE", updated.reason
-        assert builder.shape(first) == shapes[first]
+        assert_alike(builder.shape(first), shapes[first])
         assert_settled(builder, first)
     else:
-        assert builder.build(goal) == shapes[goal]
+        assert_alike(builder.build(goal), shapes[goal])
     builder.delete()

@@ -125,6 +125,15 @@ class TestOrder:
         )
         assert address_of(hotseat, "named") == [drawn] != address_of(hotseat, "drawn")
 
+    def test_a_port_does_not_take_back_the_address_that_its_own_server_is_to_have(self, hotseat):
+        def version(of_port, *nics):
+            vm = server(networks=[{"port": ref("port")}, *nics])
+            return stack(lan() | {"port": port(of_port), "vm": vm})
+
+        hotseat.up(version("10.0.0.10"))
+        hotseat.up(version(None, {"network": ref("net"), "fixed_ip": "10.0.0.10"}))
+        assert address_of(hotseat, "port") != ["10.0.0.10"]
+
     def test_what_a_failed_update_left_replaced_lets_go_too(self, hotseat):
         def version(name, data, **more):
             nic = {"network": ref("net"), "fixed_ip": "10.0.0.1" + data}
@@ -136,6 +145,49 @@ class TestOrder:
         hotseat.up(version("vm", "2", other=port("10.0.0.11")))
         assert address_of(hotseat, "other") == ["10.0.0.11"]
         assert len(hotseat.objects("server")) == 1
+
+
+class TestValuesThatAreNotKnownInThePlan:
+    def test_floating_ips_still_swap(self, hotseat):
+        def version(live, spare):
+            resources = routed_lan() | {"blue": port(), "green": port()}
+            for name, to in {"live": live, "spare": spare}.items():
+                resources[f"{name}_port"] = resource("Heat::TestResource", value=ref(to))
+                resources[name] = floating(to)
+                resources[name]["properties"]["port_id"] = attr(f"{name}_port", "output")
+            return stack(resources)
+
+        hotseat.up(version("blue", "green"))
+        hotseat.up(version("green", "blue"))
+        assert seen(hotseat, "floating_ip", "live")["port_id"] == hotseat.ids()["green"]
+        assert settles(hotseat, version("green", "blue"))
+
+    @pytest.mark.parametrize(("addresses", "gone_first"), [((2, 1), True), ((3, 4), False)])
+    def test_a_pools_member_goes_first_only_if_its_address_is_taken(
+        self, hotseat, no_proxies, addresses, gone_first
+    ):
+        def version(*hosts):
+            pool = {"loadbalancer": ref("lb"), "protocol": "TCP", "lb_algorithm": "ROUND_ROBIN"}
+            resources = lan() | {
+                "lb": resource("Octavia::LoadBalancer", vip_subnet=ref("net_subnet")),
+                "pool": resource("Octavia::Pool", **pool),
+            }
+            for n, host in enumerate(hosts):
+                resources[f"at{n}"] = resource("Heat::TestResource", value=f"192.0.2.{host}")
+                given = {
+                    "pool": ref("pool"),
+                    "address": attr(f"at{n}", "output"),
+                    "protocol_port": 80,
+                }
+                resources[f"member{n}"] = resource("Octavia::PoolMember", **given)
+            return stack(resources)
+
+        hotseat.up(version(1, 2))
+        before = len(hotseat.events())
+        hotseat.up(version(*addresses))
+        events = [e["status"] for e in hotseat.events()[before:] if "member" in e["address"]]
+        assert events[0].startswith("DELETE" if gone_first else "CREATE")
+        assert len(hotseat.objects("pool_member")) == 2
 
 
 class TestWhatFollows:

@@ -1,6 +1,5 @@
 """Takes a stack from one random template to another, and holds the result against law 3."""
 
-import json
 from dataclasses import dataclass
 
 from hotseat import InvalidInput, apply
@@ -51,6 +50,13 @@ def templates(seed):
     return [Template(choices) for choices in pair(seed)]
 
 
+def assert_alike(found, wanted):
+    unwanted, missing = (
+        [x for x in a if x not in b] for a, b in ((found, wanted), (wanted, found))
+    )
+    assert found == wanted, f"it has {unwanted}, and not {missing}"
+
+
 def assert_settled(builder, template):
     assert builder.propose(template).to_json()["changes"] == []
 
@@ -70,8 +76,8 @@ def go_from_first_to_second(builder, seed, model=None):
         return [error.message for error in refusal.errors]
     changes = {change["address"]: change for change in proposal.to_json()["changes"]}
     updated = apply(builder.workspace, proposal)
-    assert updated.operation.has_succeeded, f"{updated.reason}\n{json.dumps(changes, indent=1)}"
-    assert builder.shape(second) == fresh
+    assert updated.operation.has_succeeded, updated.reason
+    assert_alike(builder.shape(second), fresh)
     assert_settled(builder, second)
     now = builder.ids()
     for address in ids.keys() & now.keys():

@@ -45,13 +45,12 @@ class Lifecycle:
 
     def __init__(self, run: Run, schedule: Schedule, removal: Removal) -> None:
         self._run, self._schedule, self._removal = run, schedule, removal
-        self._plan, self.handover = schedule.plan, Handover(run, removal)
+        self._plan, self.handover = schedule.plan, Handover(run, schedule, removal)
 
     async def converge(
         self, node: Node, definition: Definition, properties: dict[str, Any]
     ) -> bool:
         old = node.record and self._run.own(node.record)
-        releases = self._schedule.releases.get(node.address, ())
         if (
             old
             and node.replaces
@@ -69,11 +68,11 @@ class Lifecycle:
         ):
             causes = self._causes(node, old, properties)
             if all(cause.effect < Effect.REPLACE for cause in causes):
-                needed = [one for one in releases if not one.is_for_successor]
-                if not await self.handover.carry_out(needed):
+                if not await self.handover.make_way(node, properties, replaces=False):
                     return False
-                causes += taking_back(old)
-                return await self._update(node, old, definition, properties, causes)
+                async with self.handover.updating(old):
+                    causes += taking_back(old)
+                    return await self._update(node, old, definition, properties, causes)
             if not node.replaces:
                 names = ", ".join(str(c.property) for c in causes if c.effect is Effect.REPLACE)
                 message = f"{names} turns out to need a replacement, which the plan did not show"
@@ -81,11 +80,12 @@ class Lifecycle:
                 return False
         if old and node.replaces and not self._may("replace", node):
             return False
-        if not await self.handover.carry_out(releases):
+        if not await self.handover.make_way(node, properties, replaces=True):
             return False
         if node.revives:
             earlier = self._run.own(node.revives)
-            return await self._revive(node, earlier, definition, properties)
+            async with self.handover.updating(earlier):
+                return await self._revive(node, earlier, definition, properties)
         resumed = old if old and not node.replaces else None
         if resumed:
             mark(resumed, node.type, definition, properties)

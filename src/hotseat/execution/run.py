@@ -16,6 +16,8 @@ from hotseat.execution.journal import Journal
 from hotseat.execution.waits import Waits
 from hotseat.plan.evaluate.records import View
 from hotseat.plan.evaluate.secrets import secrets_of
+from hotseat.plan.handover.holders import Held
+from hotseat.plan.handover.index import SlotIndex
 from hotseat.resources.record import Record, State, Verb
 from hotseat.store.model import LOCAL, EventCode, Stack, Watch
 from hotseat.template.environment import Environment
@@ -57,6 +59,8 @@ class Run:
         """For each address at which signals are taken meanwhile, what stops that."""
         self.successors: dict[tuple[Kind, str], Address] = {}
         """Where an object that goes has the name of one that stays, the resource that is meant."""
+        self.final_holders = SlotIndex[Held]()
+        """Who holds what once this pass is done."""
         self._by_id: dict[str, Record] = {}
         self._loaded: dict[str, Record] = {}
         self._set_aside: set[str] = set()

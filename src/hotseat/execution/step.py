@@ -14,6 +14,7 @@ from hotseat.clouds.statuses import condition, has_stopped_deleting
 from hotseat.execution.run import Run
 from hotseat.execution.signal_urls import listen_for, signal_url
 from hotseat.plan.evaluate.containers import physical_name
+from hotseat.resources.holdings import Slot
 from hotseat.resources.record import MAIN, Part, Record
 from hotseat.resources.step import ResourceFailed
 from hotseat.store.model import EventCode
@@ -253,6 +254,10 @@ class EngineStep:
     def note(self, message: str, admin_message: str = "") -> None:
         record, redact = self.record, self._run.view.secrets.redact
         self._run.journal.tell(record, record.status, redact(message), redact(admin_message))
+
+    def is_spoken_for(self, slot: Slot) -> bool:
+        holders = self._run.final_holders.matching(slot)
+        return any(held.record.address != self.record.address for held in holders)
 
     def lookup(self, physical_id: str) -> Record | None:
         return self._run.lookup(physical_id)

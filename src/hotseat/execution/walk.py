@@ -46,7 +46,7 @@ class Walk:
         run.environment, run.view.secrets = plan.context.environment, plan.context.view.secrets
         run.view.lent = plan.context.view.lent
         self._context = replace(plan.context, view=run.view)
-        run.successors = successors_by_name(plan)
+        run.successors, run.final_holders = successors_by_name(plan), plan.handovers.holders.after
         self.removal = Removal(run)
         self.lifecycle = Lifecycle(run, schedule, self.removal)
         self.root = self._opened(

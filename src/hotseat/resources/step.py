@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from hotseat.clouds.interface import CloudObject, Spec
 from hotseat.clouds.kinds import Kind
+from hotseat.resources.holdings import Slot
 from hotseat.resources.record import MAIN, Record, Verb
 
 
@@ -96,6 +97,9 @@ class Step(Protocol):
 
     def note(self, message: str) -> None:
         """Tell the user something, as an event of this resource."""
+
+    def is_spoken_for(self, slot: Slot) -> bool:
+        """Whether the plan gives this to another resource."""
 
     def lookup(self, physical_id: str) -> Record | None:
         """The resource of this stack that has this id, at any depth."""

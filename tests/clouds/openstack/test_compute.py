@@ -1,7 +1,8 @@
 import pytest
 
-from hotseat.clouds.interface import CloudError, NoReply, NotFound
+from hotseat.clouds.interface import Busy, CloudError, NoReply, NotFound
 from hotseat.clouds.kinds import Kind
+from hotseat.clouds.statuses import has_stopped_deleting
 from support.scripted_openstack import HANG_UP, Reply
 
 BOOT = "POST /nova/v2.1/servers"
@@ -135,10 +136,43 @@ def test_servers_in_a_cell_that_is_down_are_not_taken_to_be_gone(remote, outline
         remote.cloud().read(Kind.SERVER, [outline["id"] for outline in outlines])
 
 
-@pytest.mark.parametrize(("status", "stands"), [("DELETED", True), ("SOFT_DELETED", True)])
-def test_a_server_stands_until_nova_has_freed_what_it_held(remote, status, stands):
+@pytest.mark.parametrize("status", ["DELETED", "SOFT_DELETED"])
+def test_a_server_stands_until_nova_has_freed_what_it_held(remote, status):
     remote.on("GET /nova/v2.1/servers/s1", {"server": server(1, status)})
-    assert bool(remote.cloud().read(Kind.SERVER, ["s1"])) is stands
+    assert remote.cloud().read(Kind.SERVER, ["s1"])
+
+
+def test_a_server_that_nova_only_sets_aside_is_deleted_by_force(remote):
+    remote.on("GET /nova/v2.1/servers/s1", {"server": server(1, "SOFT_DELETED")})
+    remote.on("POST /nova/v2.1/servers/s1/action", Reply(202))
+    cloud = remote.cloud()
+    assert has_stopped_deleting(Kind.SERVER, cloud.read(Kind.SERVER, ["s1"])["s1"])
+    cloud.delete(Kind.SERVER, "s1")
+    assert [r.body for r in remote.asked("POST /nova/v2.1/servers/s1/action")] == [
+        {"forceDelete": None}
+    ]
+
+
+@pytest.mark.parametrize(("message", "told"), [("Error", True), (None, False)])
+def test_the_newest_action_of_its_name_tells_whether_it_failed(remote, message, told):
+    actions = [
+        {"action": "reboot", "request_id": "r3", "message": "Error"},
+        {"action": "detach_interface", "request_id": "r2", "message": message},
+        {"action": "detach_interface", "request_id": "r1", "message": "Error"},
+    ]
+    where = "GET /nova/v2.1/servers/s1/os-instance-actions"
+    remote.on(where, {"instanceActions": actions})
+    remote.on(f"{where}/r2", {"instanceAction": {"events": [{"details": "InterfaceDetachFailed"}]}})
+    failure = remote.cloud().failure_of("s1", "detach_interface")
+    assert failure == ("Nova reports: InterfaceDetachFailed (r2)" if told else None)
+
+
+def test_a_volume_that_leaves_another_server_is_not_taken_to_be_leaving_this_one(remote):
+    attachments = [{"server_id": name, "device": "/dev/vdb"} for name in ("s1", "s2")]
+    volume = {"id": "v1", "status": "detaching", "attachments": attachments, "metadata": {}}
+    remote.on("GET /cinder/v3/demo/volumes/v1", {"volume": volume})
+    with pytest.raises(Busy):
+        remote.cloud().delete(Kind.VOLUME_ATTACHMENT, "s2:v1")
 
 
 class TestWithASecondSession:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hotseat.address import Address
 from hotseat.plan.graph import Action, Node, Succession
 from hotseat.plan.handover.holders import Held, Holders, slots_in
-from hotseat.plan.handover.releases import Releases
+from hotseat.plan.handover.releases import Release, Releases
 from hotseat.plan.order import Order
 from hotseat.resources.holdings import FREE, ITSELF, Holding, Slot
 from hotseat.resources.record import Record
@@ -49,6 +49,25 @@ class Handovers:
                 releases.before[node.address] += releases.clear(old, slots, besides_own=True)
         return releases
 
+    def is_undecided(self, node: Node) -> bool:
+        """Whether only its real values will tell whom it takes something from."""
+        taken = (holding.slot for holding in self.holders.taking.get(node.address, ()))
+        return bool(self.holders.standing) and any(slot and not slot.is_certain for slot in taken)
+
+    def late_releases(
+        self, node: Node, properties: Mapping[str, object], nodes: Mapping[Address, Node]
+    ) -> Sequence[Release]:
+        """Now that they are known. Only what the plan shows as giving something up does so."""
+        holders, releases = self.holders, Releases(self.holders, nodes)
+        found = [
+            release
+            for holding in holders.asked_by(node, properties)
+            for held in (holders.before.matching(holding.slot) if holding.slot else ())
+            if held.record.token != node.planned.token and holders.gives_up(held)
+            for release in releases.let_go(held, f"{node.address} takes {holders.words(held)}")
+        ]
+        return releases.in_order(found)
+
 
 def find_handovers(holders: Holders, nodes: Mapping[Address, Node], order: Order) -> Handovers:
     """It adds to the nodes' `after` where it is enough that one waits for another."""
@@ -59,10 +78,6 @@ class _Finder:
     def __init__(self, holders: Holders, nodes: Mapping[Address, Node], order: Order) -> None:
         self._holders, self._nodes, self._order = holders, nodes, order
         self._found = Handovers(holders)
-        self._gone_from: defaultdict[tuple[Address, str], list[Record]] = defaultdict(list)
-        for record in holders.going.values():
-            if (node := nodes.get(record.address)) is None or node.record is not record:
-                self._gone_from[record.address.parent, record.type].append(record)
 
     def find(self) -> Handovers:
         taken = [
@@ -129,17 +144,15 @@ class _Finder:
                 self._order.put_after(node, [undecided])
 
     def _rivals(self, node: Node, slot: Slot) -> Iterator[Held]:
-        """A slot that is not known yet is taken to clash only with what the node succeeds."""
+        """A slot that is not known yet is left to `late_releases`, unless that could surprise."""
+        holders, old = self._holders, node.record
         if slot.is_certain:
-            rivals = self._holders.before.matching(slot)
+            rivals = holders.before.matching(slot)
+        elif old and (node.is_server or any(holders.users_of(holders.slots_of(old)))):
+            own = holders.standing.get(old.token, ())
+            rivals = [Held(old, one) for one in own if one.slot and one.slot.may_match(slot)]
         else:
-            earlier = self._gone_from.get((node.address.parent, node.planned.type), [])
-            rivals = [
-                Held(record, holding)
-                for record in ([node.record] if node.record else earlier)
-                for holding in self._holders.standing.get(record.token, ())
-                if holding.slot and holding.slot.may_match(slot)
-            ]
+            rivals = []
         return (held for held in rivals if held.record.token != node.planned.token)
 
     def _waits_for_update(self, node: Node, held: Held, holder: Node | None) -> bool:

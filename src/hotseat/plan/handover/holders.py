@@ -66,10 +66,14 @@ class Holders:
         self.unasked: set[tuple[str, Holding]] = set()
         """What an update keeps only since it asks for whichever is free."""
         changing = [n for n in nodes if n.action is not Action.KEEP and not n.deferred]
+        self._planned = RecordLookups((node.planned for node in nodes if changing), lookups)
         if changing or removed:
             self._read_standing(state, RecordLookups(state.records, lookups))
-            planned = RecordLookups((node.planned for node in nodes), lookups)
-            self._read_planned(changing, state, planned)
+            self._read_planned(changing, state)
+
+    def asked_by(self, node: Node, properties: Mapping[str, object]) -> list[Holding]:
+        asked = _bare(node.planned, properties)
+        return [] if node.planned.external else list(node.type.holdings(asked, self._planned))
 
     def gives_up(self, held: Held) -> bool:
         token = held.record.token
@@ -136,14 +140,11 @@ class Holders:
             for need in provision.needs:
                 self._relying.add(need, provision.slot)
 
-    def _read_planned(
-        self, changing: Sequence[Node], state: CurrentState, lookups: RecordLookups
-    ) -> None:
+    def _read_planned(self, changing: Sequence[Node], state: CurrentState) -> None:
         accounted_for = set(self.going) - self.retained
         for node in changing:
             planned, old = node.planned, node.record
-            asked = _bare(planned, planned.properties)
-            taking = [] if planned.external else list(node.type.holdings(asked, lookups))
+            taking = self.asked_by(node, planned.properties)
             if old and node.replaces and old.token not in self.going:
                 accounted_for.add(old.token)
                 self._keep(old, _changed(node, old), taking)

@@ -5,7 +5,7 @@ order, also for a swap: each lets go, and then each takes.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -96,19 +96,25 @@ class Releases:
         return [release for user in users for release in self.let_go(user, why)]
 
     def finish(self) -> None:
-        """Leave out what a signal or a rollback may not touch, and tell each node its part."""
-        for token, release in list(self.by_token.items()):
-            node = self.node_of(release.record)
-            if not release.is_for_good and (node is None or node.action is Action.KEEP):
-                del self.by_token[token]
-            elif node:
+        """Tell each node its part."""
+        for release in self.in_order(list(self.by_token.values())):
+            if node := self.node_of(release.record):
                 self._tell(node, release)
-        wanted = set(self.by_token.values())
-        first = {one: [r for r in one.first if r in wanted] for one in self.by_token.values()}
+        for releases in self.before.values():
+            releases[:] = [one for one in dict.fromkeys(releases) if self._is_allowed(one)]
+
+    def in_order(self, releases: Sequence[Release]) -> list[Release]:
+        """Those of them that may be carried out, now that none waits for itself."""
+        allowed = filter(self._is_allowed, self.by_token.values())
+        first = {one: list(filter(self._is_allowed, one.first)) for one in allowed}
         for release, earlier in without_cycles(first).items():
             release.first = list(dict.fromkeys(earlier))
-        for releases in self.before.values():
-            releases[:] = [one for one in dict.fromkeys(releases) if one in wanted]
+        return [one for one in releases if one in first]
+
+    def _is_allowed(self, release: Release) -> bool:
+        """Not where a signal or a rollback must leave the resource as it is."""
+        node = self.node_of(release.record)
+        return release.is_for_good or (node is not None and node.action is not Action.KEEP)
 
     def _tell(self, node: Node, release: Release) -> None:
         is_old = node.replaces and release.record is not node.revives

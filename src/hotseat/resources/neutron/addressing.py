@@ -98,6 +98,7 @@ async def give_addresses(
     named = {_spelt(request["ip_address"]) for request in requests if "ip_address" in request}
     spare = [fixed for fixed in port["fixed_ips"] if _spelt(fixed["ip_address"]) not in named]
     free = [text for text in former if _spelt(text) not in named]
+    free = [t for t in free if not step.is_spoken_for(slots.address(port["network_id"], t))]
     plain, hopeful = [], []
     for request in requests or _one_of_each_family(spare, subnets, free):
         kept = next((fixed for fixed in spare if request.items() <= fixed.items()), None)
