@@ -29,10 +29,9 @@ def objects_of(cloud):
 def shape_of(cloud, shown, named_addresses, before=()):
     """`shown` is the stack as `show` gives it. The objects with ids in `before` are left out."""
     objects = {key: thing for key, thing in objects_of(cloud).items() if key not in before}
-    # A nested stack has an id of its own, and an attachment that of what it attaches.
-    names = {
-        r["physical_id"]: r["address"] for r in shown["resources"] if r["physical_id"] in objects
-    }
+    # On OpenStack, a router's interface goes by the id of its port.
+    named = (r for r in shown["resources"] if not r["type"].endswith("RouterInterface"))
+    names = {r["physical_id"]: r["address"] for r in named if r["physical_id"] in objects}
     for group in cloud.search(Kind.SECURITY_GROUP, {"name": "default"}):
         names[group["id"]] = "default"
     for kind, found in objects.values():
@@ -77,6 +76,8 @@ def _field(cloud, found, name):
             return [pair["ip_address"] for pair in found["allowed_address_pairs"]]
         case "security_groups":
             return [] if found["device_id"].startswith("lb-") else found[name]
+        case "allocation_pools":
+            return sorted(found[name], key=json.dumps)
         case "routes":
             return sorted([route["destination"], route["nexthop"]] for route in found[name])
         case "rules":

@@ -29,7 +29,8 @@ _CHOICES = {
         },
     ),
     "router": (2, {"has_gateway": (True,) * 5 + (False,)}),
-    "link": (3, {"router": (0, 0, 0, 1, None)}),
+    "link": (3, {"router": (0, 0, 0, 1, None), "by_port": (False,) * 5 + (True,)}),
+    "link_port": (3, {}),
     "route": (2, {"subnet": (None, None, 0, 2), "to": (1, 2)}),
     "group": (2, {"is_there": _MOSTLY, "is_named": (False, False, True)}),
     "rule": (
@@ -132,6 +133,14 @@ class Template:
             if number in self._cidrs and chosen["router"] is not None:
                 router = routers[number] = self._ref("router", chosen["router"])
                 given = {"router": router, "subnet": self._ref("subnet", number)}
+                if chosen["by_port"]:
+                    host = self._choices["subnet", number]["gateway"] or 1
+                    fixed = {"subnet": given.pop("subnet"), "ip_address": self._claim(number, host)}
+                    network = self._network(number)
+                    self._add(
+                        "link_port", number, "OS::Neutron::Port", network=network, fixed_ips=[fixed]
+                    )
+                    given["port"] = self._ref("link_port", number)
                 self._add("link", number, "OS::Neutron::RouterInterface", **given)
                 if self._choices["router", chosen["router"]]["has_gateway"]:
                     self._routed.add(number)

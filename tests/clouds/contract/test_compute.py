@@ -110,3 +110,13 @@ def test_an_aggregate_takes_and_gives_up_hosts(cloud, tenant):
 def test_a_name_that_means_nothing_is_not_found(cloud, kind):
     with pytest.raises(NotFound):
         cloud.resolve(kind, "no-such-thing")
+
+
+def test_a_stopped_server_is_moved_cold_and_stays_stopped(tenant):
+    server = tenant.server(host="r1h1")
+    tenant.act(Kind.SERVER, server, "os-stop")
+    tenant.until(Kind.SERVER, server, "SHUTOFF")
+    tenant.act(Kind.SERVER, server, "migrate_cold", host="r1h2")
+    tenant.until(Kind.SERVER, server, "VERIFY_RESIZE")
+    tenant.act(Kind.SERVER, server, "confirmResize")
+    assert tenant.until(Kind.SERVER, server, "SHUTOFF")["host"] == "r1h2"

@@ -100,6 +100,68 @@ def test_a_floating_ip_needs_a_router_between_its_port_and_the_outside(cloud, te
     assert tenant.read(Kind.FLOATING_IP, floating)["port_id"] is None
 
 
+def routed_port(cloud, tenant):
+    public = cloud.resolve(Kind.NETWORK, "public")["id"]
+    subnet = tenant.subnet()
+    router = tenant.make(Kind.ROUTER, external_gateway_info={"network_id": public})
+    tenant.make(Kind.ROUTER_INTERFACE, router_id=router["id"], subnet_id=subnet["id"])
+    port = tenant.port(subnet, "192.0.2.10")
+    floating = tenant.make(Kind.FLOATING_IP, floating_network_id=public, port_id=port["id"])
+    return subnet, router, port, floating
+
+
+def test_what_a_floating_ip_rests_on_stays_as_it_is(cloud, tenant):
+    subnet, router, port, floating = routed_port(cloud, tenant)
+    pools = [{"start": "192.0.2.2", "end": "192.0.2.200"}]
+    changes = [
+        (Kind.PORT, port, {"fixed_ips": [{"ip_address": "192.0.2.11"}]}),
+        (Kind.PORT, port, {"fixed_ips": []}),
+        (Kind.ROUTER, router, {"external_gateway_info": {}}),
+        (Kind.SUBNET, subnet, {"gateway_ip": "192.0.2.254", "allocation_pools": pools}),
+    ]
+    for kind, thing, change in changes:
+        with pytest.raises(CloudError):
+            cloud.update(kind, thing["id"], change)
+
+    cloud.update(Kind.FLOATING_IP, floating["id"], {"port_id": None})
+    for kind, thing, change in changes[:3]:
+        cloud.update(kind, thing["id"], change)
+
+
+def test_an_address_has_one_floating_ip_on_each_external_network(cloud, tenant):
+    _, _, port, floating = routed_port(cloud, tenant)
+    other = tenant.make(Kind.FLOATING_IP, floating_network_id=floating["floating_network_id"])
+    with pytest.raises(Conflict):
+        cloud.update(Kind.FLOATING_IP, other["id"], {"port_id": port["id"]})
+
+
+def test_a_servers_port_can_be_without_an_address_while_its_subnet_is_replaced(cloud, tenant):
+    subnet = tenant.subnet()
+    server = tenant.server(networks=[{"uuid": subnet["network_id"], "fixed_ip": "192.0.2.10"}])
+    (port,) = cloud.ports_of([server["id"]])
+    cloud.update(Kind.PORT, port["id"], {"fixed_ips": []})
+    tenant.delete(Kind.SUBNET, subnet)
+    wider = tenant.make(
+        Kind.SUBNET, network_id=subnet["network_id"], cidr="192.0.2.0/23", ip_version=4
+    )
+    again = cloud.update(Kind.PORT, port["id"], {"fixed_ips": [{"ip_address": "192.0.2.10"}]})
+    assert (again["device_id"], again["fixed_ips"][0]["subnet_id"]) == (server["id"], wider["id"])
+    tenant.delete(Kind.SERVER, server)
+
+
+def test_a_port_goes_with_the_router_interface_that_was_made_of_it(tenant):
+    port, router = tenant.port(tenant.subnet()), tenant.make(Kind.ROUTER)
+    interface = tenant.make(Kind.ROUTER_INTERFACE, router_id=router["id"], port_id=port["id"])
+    assert interface["port_id"] == port["id"]
+    tenant.delete(Kind.ROUTER_INTERFACE, interface)
+    assert tenant.read(Kind.PORT, port) is None
+
+
+def test_a_gateway_cannot_move_into_a_pool(cloud, tenant):
+    with pytest.raises(Conflict):
+        cloud.update(Kind.SUBNET, tenant.subnet()["id"], {"gateway_ip": "192.0.2.254"})
+
+
 def test_an_extra_route_leads_to_one_of_the_routers_subnets(tenant):
     subnet, router = tenant.subnet(), tenant.make(Kind.ROUTER)
     routes = [{"destination": "198.51.100.0/24", "nexthop": "192.0.2.9"}]

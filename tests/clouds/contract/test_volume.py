@@ -1,6 +1,6 @@
 import pytest
 
-from hotseat.clouds.interface import CloudError
+from hotseat.clouds.interface import CloudError, Conflict
 from hotseat.clouds.kinds import Kind
 
 
@@ -66,3 +66,14 @@ def test_a_backup_outlives_its_volume(tenant):
     backup = tenant.make(Kind.VOLUME_BACKUP, volume_id=volume["id"])
     tenant.delete(Kind.VOLUME, volume)
     assert tenant.make(Kind.VOLUME, backup_id=backup["id"], size=2)["status"] == "available"
+
+
+def test_a_volume_shows_that_it_is_read_only_and_changes_that_only_when_detached(cloud, tenant):
+    volume, server = tenant.make(Kind.VOLUME, size=1), tenant.server()
+    tenant.act(Kind.VOLUME, volume, "os-update_readonly_flag", readonly=True)
+    assert tenant.read(Kind.VOLUME, volume)["metadata"]["readonly"] == "True"
+    tenant.make(Kind.VOLUME_ATTACHMENT, serverId=server["id"], volumeId=volume["id"])
+    with pytest.raises(Conflict):
+        cloud.act(Kind.VOLUME, volume["id"], "os-update_readonly_flag", {"readonly": False})
+    with pytest.raises(Conflict, match=server["id"] if cloud.name != "local" else "in use"):
+        cloud.delete(Kind.VOLUME, volume["id"])

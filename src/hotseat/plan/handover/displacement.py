@@ -39,7 +39,7 @@ class Displacement:
         for going in holders.going.values():
             for holding in holders.standing.get(going.token, ()):
                 if holding.takes_along and going.token not in holders.retained:
-                    self._take_along(holders.by_id.get(holding.takes_along.scope), going, handovers)
+                    self._take_along(holders.record_of(holding.takes_along.scope), going, handovers)
 
     def _take_along(self, record: Record | None, going: Record, handovers: Handovers) -> None:
         if record and record.token not in handovers.holders.going:

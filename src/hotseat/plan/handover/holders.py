@@ -56,7 +56,6 @@ class Holders:
         """Those of them whose objects stay in the cloud."""
         self.standing: dict[str, list[Holding]] = {}
         """By token, for the records that have an object."""
-        self.by_id: dict[Hashable, Record] = {}
         self.before, self.after = SlotIndex[Held](), SlotIndex[Held]()
         self.provided_before, self.provided_after = SlotIndex[Held](), SlotIndex[Provided]()
         self._users, self._relying = SlotIndex[Held](), SlotIndex[Slot]()
@@ -67,8 +66,10 @@ class Holders:
         """What an update keeps only since it asks for whichever is free."""
         changing = [n for n in nodes if n.action is not Action.KEEP and not n.deferred]
         self._planned = RecordLookups((node.planned for node in nodes if changing), lookups)
+        earlier = RecordLookups(state.records if changing or removed else (), lookups)
+        self.record_of = earlier.lookup
         if changing or removed:
-            self._read_standing(state, RecordLookups(state.records, lookups))
+            self._read_standing(state, earlier)
             self._read_planned(changing, state)
 
     def asked_by(self, node: Node, properties: Mapping[str, object]) -> list[Holding]:
@@ -93,14 +94,15 @@ class Holders:
         scope = scope[0] if isinstance(scope, tuple) else scope
         if isinstance(scope, Unknown):
             return scope.id_of or "that is not known yet"
-        if record := self.by_id.get(scope):
+        if record := self.record_of(scope):
             return record.address
         return HIDDEN if is_secret else str(scope)
 
     def slots_of(self, record: Record) -> Iterator[Slot]:
         """All that goes when its object is deleted."""
         if record.token in self.standing:
-            yield itself(record.physical_id)
+            if type_of(record).owns_object:
+                yield itself(record.physical_id)
             for holding in self.standing[record.token]:
                 yield from slots_in(holding)
                 yield from filter(None, [holding.takes_along])
@@ -117,7 +119,6 @@ class Holders:
             if record.external or record.is_empty or (drift and drift.missing):
                 continue
             resource_type, seen = type_of(record), record
-            self.by_id[record.physical_id] = record
             if found := state.unsettled.get(record.token):
                 seen = shallow_copy(record)
                 seen.attributes = record.attributes | {"show": found}

@@ -20,7 +20,9 @@ class RecordLookups:
         self._by_id: dict[Hashable, Record] = {}
         self._by_name: dict[tuple[Kind | None, str], Record] = {}
         for record in records:
-            self._by_id[record.physical_id] = record
+            # An interface may go by its port's id, and a watcher by that of what it watches.
+            if record.physical_id not in self._by_id or not _borrows_id(record):
+                self._by_id[record.physical_id] = record
             if isinstance(name := record.properties.get("name"), str):
                 self._by_name.setdefault((type_of(record).kind, name), record)
 
@@ -47,3 +49,7 @@ class RecordLookups:
 
     def flavor(self, reference: Value) -> Flavor | None:
         return self._stack.flavor(reference)
+
+
+def _borrows_id(record: Record) -> bool:
+    return type_of(record).is_stateless or not type_of(record).owns_object
