@@ -22,7 +22,7 @@ def test_an_attached_volume_is_neither_deleted_nor_shared_and_outlives_its_serve
     attachment = tenant.make(Kind.VOLUME_ATTACHMENT, serverId=first["id"], volumeId=volume["id"])
     attached = tenant.until(Kind.VOLUME, volume, "in-use")
     assert [one["server_id"] for one in attached["attachments"]] == [first["id"]]
-    with pytest.raises(CloudError):
+    with pytest.raises(Conflict, match=first["id"]):
         cloud.delete(Kind.VOLUME, volume["id"])
     with pytest.raises(CloudError):
         tenant.make(Kind.VOLUME_ATTACHMENT, serverId=second["id"], volumeId=volume["id"])
@@ -56,8 +56,8 @@ def test_a_root_volume_takes_no_disk_of_the_host_and_goes_with_its_server(cloud,
 
 def test_a_snapshot_keeps_its_volume_from_deletion(cloud, tenant):
     volume = tenant.make(Kind.VOLUME, size=2)
-    assert tenant.make(Kind.VOLUME_SNAPSHOT, volume_id=volume["id"])["size"] == 2
-    with pytest.raises(CloudError):
+    assert tenant.make(Kind.VOLUME_SNAPSHOT, volume_id=volume["id"], name="nightly")["size"] == 2
+    with pytest.raises(Conflict, match="nightly"):
         cloud.delete(Kind.VOLUME, volume["id"])
 
 
@@ -75,5 +75,3 @@ def test_a_volume_shows_that_it_is_read_only_and_changes_that_only_when_detached
     tenant.make(Kind.VOLUME_ATTACHMENT, serverId=server["id"], volumeId=volume["id"])
     with pytest.raises(Conflict):
         cloud.act(Kind.VOLUME, volume["id"], "os-update_readonly_flag", {"readonly": False})
-    with pytest.raises(Conflict, match=server["id"] if cloud.name != "local" else "in use"):
-        cloud.delete(Kind.VOLUME, volume["id"])

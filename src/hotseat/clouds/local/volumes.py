@@ -106,7 +106,10 @@ class Volumes(Handler):
 
     def remove(self, body: Body) -> None:
         self.require_ready(body)
-        self.refuse_if_used(body, Kind.VOLUME_ATTACHMENT)
+        for attachment in self.ledger.users(Kind.VOLUME_ATTACHMENT, body, limit=1):
+            server = f"server '{attachment['serverId']}'"
+            holder = self.ledger.naming(Kind.VOLUME_ATTACHMENT, attachment, server)
+            raise Conflict(f"volume {label(body)} is in use by {holder}")
         self.refuse_if_used(body, Kind.VOLUME_SNAPSHOT)
 
     def usage(self, body: Body) -> Mapping[str, Mapping[str, int]]:

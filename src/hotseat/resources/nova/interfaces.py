@@ -1,8 +1,7 @@
 """A server's `networks`: the ports that it boots with, changes, and lets go of."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
 from itertools import count
 from typing import Any
 
@@ -24,21 +23,23 @@ from hotseat.resources.neutron.floating_ips import dissociate, floating_ip_id, p
 from hotseat.resources.neutron.ports import port_spec
 from hotseat.resources.nova.addresses import own_addresses
 from hotseat.resources.nova.networks import allocation, wanted_interfaces
+from hotseat.resources.nova.port_matching import (
+    MADE_WITH,
+    READDRESSED,
+    Interface,
+    given_ports,
+    match_ports,
+)
 from hotseat.resources.record import MAIN, Part, Record
 from hotseat.resources.step import ResourceFailed, Step
-from hotseat.template.values import UNKNOWN
 
 _OWN_PORT = "port "
 _BOOT_PORT = f"{_OWN_PORT}to boot "
 """An own port that stands in for one of Nova's. After the boot it is matched like one of those."""
 _BOOT_SUFFIX = "-hotseat-boot-port"
 DETACH_MINUTES, _DETACHMENTS = 3.0, 3
-_READDRESSED = "readdressed"
-"""In a server's `data`: the ports that have given up an address, and are to get one again."""
 _BEGUN = "extras begun"
 """In a server's `data`: by port, the `port_extra_properties` of updates that have not ended."""
-_MADE_WITH = ("mac_address", "binding:vnic_type")
-"""What cannot change on a port that is in use."""
 _RESETS = {
     "admin_state_up": True,
     "allowed_address_pairs": [],
@@ -52,59 +53,12 @@ def is_half_converged(record: Record) -> bool:
     return "foreign" in record.data
 
 
-@dataclass(slots=True)
-class _Interface:
-    entry: Properties
-    port_id: str | None = None
-    """Known in advance only for a port that is given."""
-    network_id: str | None = None
-    subnet_id: str | None = None
-    part: str | None = None
-    """Set where Nova cannot make the port that is asked for, so that the server owns one."""
-
-    @property
-    def is_given(self) -> bool:
-        return bool(self.entry.get("port"))
-
-    @property
-    def extra(self) -> Properties:
-        return self.entry.get("port_extra_properties") or {}
-
-    @property
-    def request(self) -> dict[str, str]:
-        asked = {"subnet_id": self.subnet_id, "ip_address": self.entry.get("fixed_ip")}
-        return {name: value for name, value in asked.items() if value}
-
-    def fits(self, port: CloudObject, *, at_any_address: bool = False) -> bool:
-        if self.is_given:
-            return bool(port["id"] == self.port_id)
-        asked = {name: self.extra[name] for name in _MADE_WITH if self.extra.get(name)}
-        request = self.request
-        return (
-            self.network_id in (None, port["network_id"])
-            and all(_alike(value, port.get(name, value)) for name, value in asked.items())
-            and (
-                at_any_address or not request or any(_meets(f, request) for f in port["fixed_ips"])
-            )
-        )
-
-
-def _meets(fixed: Mapping[str, str], request: Mapping[str, str]) -> bool:
-    return all(_alike(value, fixed.get(name, "")) for name, value in request.items())
-
-
-def _alike(one: str, other: str) -> bool:
-    """Neutron respells addresses."""
-    same_address = slots.block(one) == slots.block(other) != UNKNOWN
-    return same_address or one.lower().replace("-", ":") == other.lower().replace("-", ":")
-
-
 class Interfaces:
     """Brings a server's ports in line with `properties`, from whatever state they are in."""
 
     def __init__(self, step: Step, properties: Properties) -> None:
         self._step, self._record, self._properties = step, step.record, properties
-        self._wanted: list[_Interface] = []
+        self._wanted: list[Interface] = []
 
     async def for_boot(self) -> list[dict[str, str]] | str | None:
         await self._resolve()
@@ -173,7 +127,7 @@ class Interfaces:
         await self._secure(attached, regroups=regroups)
         ports = await self._conclude(attached)
         del data["foreign"]
-        data.pop(_READDRESSED, None)
+        data.pop(READDRESSED, None)
         data.pop(_BEGUN, None)
         return ports
 
@@ -189,7 +143,7 @@ class Interfaces:
         )
         leaving = []
         for port in await self._attached():
-            is_given = port["id"] in data.get("given", ())
+            is_given = port["id"] in given_ports(self._record)
             mac = slots.mac(port["network_id"], port["mac_address"])
             must_go = not is_given and (mac in held or itself(port["network_id"]) in needed)
             if must_go or Slot(slots.PORT, port["id"]) in held:
@@ -203,7 +157,7 @@ class Interfaces:
                 }
                 if changes := {name: new for name, new in changes.items() if new != port[name]}:
                     if "fixed_ips" in changes:
-                        data[_READDRESSED] = list({*data.get(_READDRESSED, ()), port["id"]})
+                        data[READDRESSED] = list({*data.get(READDRESSED, ()), port["id"]})
                     await step.update(Kind.PORT, port["id"], changes)
         return leaving
 
@@ -229,7 +183,7 @@ class Interfaces:
     async def _resolve(self) -> None:
         step = self._step
         for entry in wanted_interfaces(self._properties):
-            interface = _Interface(entry)
+            interface = Interface(entry)
             if entry.get("port"):
                 interface.port_id = await resolve(step, Kind.PORT, entry["port"])
             elif entry.get("network"):
@@ -240,9 +194,9 @@ class Interfaces:
                 interface.network_id = interface.network_id or subnet.get("network_id")
             self._wanted.append(interface)
         if not self._wanted and allocation(self._properties) != "none":
-            self._wanted.append(_Interface({}))
+            self._wanted.append(Interface({}))
 
-    def _name_parts(self, lacking: Sequence[_Interface], kept: Collection[str] = ()) -> None:
+    def _name_parts(self, lacking: Sequence[Interface], kept: Collection[str] = ()) -> None:
         """By what is asked for, so that a later run finds the port that this one makes."""
         used = {name for name, part in self._record.parts.items() if part.id in kept}
         for interface in lacking:
@@ -274,7 +228,7 @@ class Interfaces:
             if interface.entry and not (interface.part or interface.port_id):
                 interface.part = f"{_BOOT_PORT}{at}"
 
-    async def _make_port(self, interface: _Interface) -> None:
+    async def _make_port(self, interface: Interface) -> None:
         if not interface.part:
             return
         step, extra = self._step, interface.extra
@@ -286,7 +240,7 @@ class Interfaces:
             spec["security_groups"] = groups
         interface.port_id = (await step.make(Kind.PORT, spec, interface.part))["id"]
 
-    async def _change(self, interface: _Interface, port: CloudObject) -> None:
+    async def _change(self, interface: Interface, port: CloudObject) -> None:
         """A port that the server keeps gets an address again, and its `port_extra_properties`."""
         step, record = self._step, self._record
         earlier = self._extras_of(port["id"])
@@ -295,19 +249,19 @@ class Interfaces:
         wanted = await port_spec(step, interface.extra)
         for extra in earlier:
             dropped = (
-                (await port_spec(step, extra)).keys() - wanted.keys() - {*_MADE_WITH, "fixed_ips"}
+                (await port_spec(step, extra)).keys() - wanted.keys() - {*MADE_WITH, "fixed_ips"}
             )
             wanted |= {name: _RESETS.get(name) for name in dropped}
         was_bare = any(extra.get("no_fixed_ips") for extra in earlier)
         if "fixed_ips" not in wanted and (
-            was_bare or port["id"] in record.data.get(_READDRESSED, ())
+            was_bare or port["id"] in record.data.get(READDRESSED, ())
         ):
             former = [
                 a for p, _, a in own_addresses(record.attributes["addresses"]) if p == port["id"]
             ]
             port = await give_addresses(step, port, list(filter(None, [interface.request])), former)
         changes = {
-            n: v for n, v in wanted.items() if n not in _MADE_WITH and not agrees(v, port.get(n))
+            n: v for n, v in wanted.items() if n not in MADE_WITH and not agrees(v, port.get(n))
         }
         if "port_security_enabled" in changes:
             secured = changes["port_security_enabled"]
@@ -340,39 +294,9 @@ class Interfaces:
         return await self._step.ports_of(id_of(self._step))
 
     def _match(self, ports: Sequence[CloudObject]) -> list[CloudObject | None]:
-        """For each interface, the port that serves as it. The most particular choose first."""
-        data = self._record.data
-        held, readdressed = data.get("ports", []), data.get(_READDRESSED, ())
-        # A port that was given cannot stand in for one that is made for the server.
-        given = set(data.get("given", ())) - {part.id for part in self._record.parts.values()}
-        spare = sorted(ports, key=lambda p: held.index(p["id"]) if p["id"] in held else len(held))
-        matches: list[CloudObject | None] = [None] * len(self._wanted)
-        ranked = sorted(
-            enumerate(self._wanted),
-            key=lambda pair: (
-                not pair[1].port_id,
-                not pair[1].extra.get("mac_address"),
-                not pair[1].entry.get("fixed_ip"),
-                not pair[1].subnet_id,
-            ),
-        )
-        for at, interface in ranked:
-            fitting = [
-                port
-                for port in spare
-                if interface.port_id in (None, port["id"])
-                and (interface.is_given or port["id"] not in given)
-                and (
-                    interface.port_id
-                    or interface.fits(port, at_any_address=port["id"] in readdressed)
-                )
-            ]
-            if fitting:
-                matches[at] = port = next(filter(interface.fits, fitting), fitting[0])
-                spare.remove(port)
-        return matches
+        return match_ports(self._record, self._wanted, ports)
 
-    async def _attach(self, interface: _Interface) -> None:
+    async def _attach(self, interface: Interface) -> None:
         step, entry = self._step, interface.entry
         await self._make_port(interface)
         arguments = {

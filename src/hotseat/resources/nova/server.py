@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
-from hotseat.clouds.interface import CloudObject, Conflict, HostRefused, NoReply
+from hotseat.clouds.interface import CloudObject, HostRefused
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.statuses import SOFT_DELETED
 from hotseat.diagnostics import Severity
@@ -27,9 +27,20 @@ from hotseat.resources.nova.addresses import (
     summarised,
 )
 from hotseat.resources.nova.interfaces import Interfaces
+from hotseat.resources.nova.server_actions import at_rest, keep_image, perform, rebuild, resize
 from hotseat.resources.nova.server_schema import ATTRIBUTES, PROPERTIES
+from hotseat.resources.nova.server_status import (
+    bars_change_of,
+    failure_in,
+    fault_of,
+    flavor_and_image,
+    guest_lives,
+    is_at_rest,
+    is_busy,
+    is_stranded,
+)
 from hotseat.resources.nova.user_data import AGENT, encoded_user_data
-from hotseat.resources.record import MAIN, Record, Verb
+from hotseat.resources.record import Record, Verb
 from hotseat.resources.seating import SeatRequest
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.schema import Finding
@@ -44,19 +55,6 @@ _NO_HOST = (
     "Affinity instance group policy was violated",
     "Anti-affinity instance group policy was violated",
 )
-_SET_ASIDE = ("RESCUE", "SHELVED", "SHELVED_OFFLOADED", SOFT_DELETED)
-_AT_REST = ("ACTIVE", "SHUTOFF", "SUSPENDED", "PAUSED", "VERIFY_RESIZE", *_SET_ASIDE)
-_BARRED_IN = {
-    **dict.fromkeys(("flavor", "image", "user_data"), (*_SET_ASIDE, "SUSPENDED", "PAUSED")),
-    "admin_pass": (*_SET_ASIDE, "SUSPENDED", "PAUSED", "SHUTOFF"),
-    "networks": (*_SET_ASIDE, "SUSPENDED"),
-    "metadata": _SET_ASIDE,
-    "tags": _SET_ASIDE,
-}
-"""The statuses in which Nova refuses to change a property."""
-_ON_ITS_WAY = ("REBUILD", "MIGRATING", "RESIZE", "REVERT_RESIZE", "REBOOT", "HARD_REBOOT")
-_GUEST_LIVES = (1, 3, 7)
-"""Nova's power states: running, paused and suspended."""
 _ONLY_POLICY = frozenset(
     {
         "flavor_update_policy",
@@ -65,7 +63,6 @@ _ONLY_POLICY = frozenset(
         "software_config_transport",
     }
 )
-_LOST_REPLIES = 3
 _MAX_METADATA_TEXT = 255
 _MAX_USER_DATA = 65535 // 4 * 3
 
@@ -124,7 +121,7 @@ class Server(CloudResource):
         return Effect.INTERRUPT if in_place and possible else Effect.REPLACE
 
     def obstacle(self, name: str, found: CloudObject) -> str | None:
-        is_barred = found.get("status") in _BARRED_IN.get(name, ())
+        is_barred = bars_change_of(name, found)
         return f"{name} cannot change while the server is {found['status']}" if is_barred else None
 
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
@@ -187,7 +184,7 @@ class Server(CloudResource):
         metadata = as_text(wanted.get("metadata") or {})
         if not agrees(metadata, found["metadata"]):
             changed["metadata"] = {k: v for k, v in found["metadata"].items() if k in metadata}
-        for name, real in _identity(found).items():
+        for name, real in flavor_and_image(found).items():
             if applied.get(name, real) != real:
                 changed[name] = real
         held = list(fixed_addresses(found["addresses"]))
@@ -209,23 +206,21 @@ class Server(CloudResource):
 
     def fault(self, record: Record, found: CloudObject) -> str | None:
         """What has a task is in someone's hands, as in an evacuation, and is left alone."""
-        if _is_busy(found):
+        if is_busy(found):
             return None
         if found.get("status") == SOFT_DELETED:
             return "it has been deleted, though Nova could still restore it"
-        runs = found.get("OS-EXT-STS:power_state") in _GUEST_LIVES and not record.never_created
-        return None if runs and not _is_stranded(found) else self.trouble(found)
+        runs = guest_lives(found) and not record.never_created
+        return None if runs and not is_stranded(found) else self.trouble(found)
 
     def trouble(self, found: CloudObject) -> str | None:
-        return "its host is down" if _is_stranded(found) else self.failure(found)
+        return "its host is down" if is_stranded(found) else self.failure(found)
 
     def failure(self, found: CloudObject) -> str | None:
-        if found.get("status") != "ERROR":
-            return None
-        return f"the server is in status ERROR: {_fault_of(found) or 'the cloud gives no reason'}"
+        return failure_in(found)
 
     def is_ready(self, found: CloudObject) -> bool:
-        return found.get("status") in _AT_REST and not found.get("OS-EXT-STS:task_state")
+        return is_at_rest(found)
 
     # Acting.
 
@@ -246,33 +241,33 @@ class Server(CloudResource):
                 self.kind, found["id"], lambda seen: self.is_ready(seen) or bool(self.failure(seen))
             )
         if failure := self.failure(found):
-            fault = _fault_of(found)
+            fault = fault_of(found)
             raise HostRefused(fault) if fault.startswith(_NO_HOST) else ResourceFailed(failure)
         await self._note(step, found, await nics.after_boot())
 
     async def update(self, step: Step, changed: Collection[str]) -> None:
         """Each stage compares with the server as it is, so a second run does only what is left."""
-        found = await self._at_rest(step)
+        found = await at_rest(step)
         if found["status"] == "VERIFY_RESIZE":
-            found = await self._do(step, found, "confirmResize")
+            found = await perform(step, found, "confirmResize")
         if changes := self._plain_changes(step, found, changed):
             found = await step.update(self.kind, found["id"], changes)
         if "flavor" in changed:
-            found = await self._resize(step, found)
+            found = await resize(step, found)
         if step.host and found["host"] and found["host"] != step.host:
             # A resize has stopped it anyway, and not every server can migrate live.
             is_cold = found["status"] == "SHUTOFF" or "flavor" in changed
-            found = await self._do(
+            found = await perform(
                 step, found, "migrate_cold" if is_cold else "migrate", host=step.host
             )
             if found["status"] == "VERIFY_RESIZE":
-                found = await self._do(step, found, "confirmResize")
+                found = await perform(step, found, "confirmResize")
             if found["host"] != step.host:
                 raise HostRefused("the server did not arrive")
         if "image" in changed or "user_data" in changed:
-            found = await self._rebuild(step, found, changed)
+            found = await rebuild(step, found, changed)
         if "admin_pass" in changed and (password := step.properties.get("admin_pass")):
-            found = await self._do(step, found, "changePassword", adminPass=password)
+            found = await perform(step, found, "changePassword", adminPass=password)
         ports = None
         regroups = "security_groups" in changed
         if regroups or "networks" in changed or interfaces.is_half_converged(step.record):
@@ -281,7 +276,7 @@ class Server(CloudResource):
         await self._note(step, found, ports)
 
     async def delete(self, step: Step) -> None:
-        await self._keep_image(step)
+        await keep_image(step)
         await Interfaces(step, step.record.properties).free_floating_ips()
         await step.unmake()
 
@@ -291,18 +286,18 @@ class Server(CloudResource):
             await step.read(self.kind, id_of(step)),
         )
         if found and (leaving := await nics.release(holdings)):
-            if _is_busy(found) and not _is_stranded(found):
+            if is_busy(found) and not is_stranded(found):
                 found = await step.until(
-                    self.kind, found["id"], lambda seen: not _is_busy(seen), "to end its task"
+                    self.kind, found["id"], lambda seen: not is_busy(seen), "to end its task"
                 )
-            if found["status"] in ("ACTIVE", "SHUTOFF", "PAUSED") and not _is_stranded(found):
+            if found["status"] in ("ACTIVE", "SHUTOFF", "PAUSED") and not is_stranded(found):
                 await nics.detach(leaving)
                 return
             state = (
-                "on a host that is down" if _is_stranded(found) else f"in status {found['status']}"
+                "on a host that is down" if is_stranded(found) else f"in status {found['status']}"
             )
             step.note(f"the old one is deleted now, since {state} it can free no port")
-            await self._keep_image(step)
+            await keep_image(step)
             await step.unmake()
         elif found:
             return
@@ -316,12 +311,12 @@ class Server(CloudResource):
         return {"show": _shown(found)} | summarised(addresses)
 
     async def suspend(self, step: Step) -> None:
-        if (found := await self._at_rest(step))["status"] == "ACTIVE":
-            await self._do(step, found, "suspend")
+        if (found := await at_rest(step))["status"] == "ACTIVE":
+            await perform(step, found, "suspend")
 
     async def resume(self, step: Step) -> None:
-        if (found := await self._at_rest(step))["status"] == "SUSPENDED":
-            await self._do(step, found, "resume")
+        if (found := await at_rest(step))["status"] == "SUSPENDED":
+            await perform(step, found, "resume")
 
     async def _whereabouts(self, step: Step) -> dict[str, Any]:
         """The host, zone and hints: what the template says, with what placement adds."""
@@ -355,94 +350,6 @@ class Server(CloudResource):
         }
         return {name: value for name, value in wanted.items() if name in changed}
 
-    async def _resize(self, step: Step, found: CloudObject) -> CloudObject:
-        flavor_id = await resolve(step, Kind.FLAVOR, step.properties["flavor"])
-        flavor = await step.read(Kind.FLAVOR, flavor_id) or {"name": flavor_id}
-        if _has_flavor(found, flavor):
-            return found
-        aim = {"host": step.host} if step.host else {}
-        found = await self._do(step, found, "resize", flavorRef=flavor_id, **aim)
-        if found["status"] == "VERIFY_RESIZE":
-            found = await self._do(step, found, "confirmResize")
-        if not _has_flavor(found, flavor):
-            raise ResourceFailed(f"the cloud did not resize the server to {flavor['name']}")
-        return found
-
-    async def _rebuild(
-        self, step: Step, found: CloudObject, changed: Collection[str]
-    ) -> CloudObject:
-        wanted, renews = step.properties, "user_data" in changed
-        image_id = await resolve(step, Kind.IMAGE, wanted["image"])
-        if not renews and _identity(found)["image"] == image_id:
-            return found
-        arguments = {
-            "user_data": renews and await encoded_user_data(step),
-            "preserve_ephemeral": wanted["image_update_policy"] == "REBUILD_PRESERVE_EPHEMERAL",
-            "adminPass": wanted.get("admin_pass"),
-            "run": step.run_servers and step.stack_id,
-        }
-        given = {name: value for name, value in arguments.items() if value}
-        if renews:
-            given.setdefault("user_data", None)
-        found = await self._do(step, found, "rebuild", imageRef=image_id, **given)
-        if _identity(found)["image"] != image_id:
-            raise ResourceFailed(f"the cloud did not rebuild the server from {wanted['image']}")
-        return found
-
-    async def _keep_image(self, step: Step) -> None:
-        """For `deletion_policy: Snapshot`. Raises, rather than let a disk go without its image."""
-        record, main = step.record, step.record.parts.get(MAIN)
-        if record.deletion_policy != "Snapshot" or not (main and main.id):
-            return
-        if not (found := await step.read(self.kind, main.id)):
-            del record.parts[MAIN]  # Were it there after all, it would go without an image.
-            return
-        never_ran = not record.attributes and found["status"] in ("BUILD", "ERROR")
-        if never_ran or found.get("OS-EXT-STS:task_state") == "deleting":
-            return
-        # An earlier run of this operation may have taken it. That of another would be stale.
-        name = f"{step.name}-{main.id[:8]}-{step.operation_id[:8]}"
-        if not (images := await step.search(Kind.IMAGE, name=name)):
-            try:
-                await step.act(self.kind, main.id, "createImage", name=name)
-            except Conflict as refusal:
-                raise Conflict(f"no image can be taken of it, so it is kept: {refusal}") from None
-            images = await step.search(Kind.IMAGE, name=name)
-        if not images:
-            raise ResourceFailed("the cloud took no image of the server, so it is kept")
-        image = await step.until(
-            Kind.IMAGE,
-            images[0]["id"],
-            lambda seen: seen["status"] not in ("queued", "saving"),
-            "to be saved",
-        )
-        if image["status"] != "active":
-            raise ResourceFailed(f"its image ended in status {image['status']}, so it is kept")
-        step.note(f"its disk is kept in image {name}")
-
-    async def _at_rest(self, step: Step) -> CloudObject:
-        return await self.ready(step, await self.current(step))
-
-    async def _do(
-        self, step: Step, before: CloudObject, action: str, **arguments: Any
-    ) -> CloudObject:
-        """After a lost reply it is asked for again, unless the server shows that it was done."""
-        for tries_left in reversed(range(_LOST_REPLIES)):
-            try:
-                await step.act(self.kind, id_of(step), action, **arguments)
-                break
-            except NoReply:
-                if _condition(await self._at_rest(step)) != _condition(before):
-                    break
-                if not tries_left:
-                    raise
-        found = await self._at_rest(step)
-        if action == "confirmResize" and found["status"] == "VERIFY_RESIZE":
-            await step.until(self.kind, found["id"], lambda seen: seen["status"] != "VERIFY_RESIZE")
-            found = await self._at_rest(step)
-        step.record.host = found["host"]
-        return found
-
     async def _note(self, step: Step, found: CloudObject, ports: list[CloudObject] | None) -> None:
         """Record the server as it now is. Without `ports`, its addresses are as they were."""
         record = step.record
@@ -455,46 +362,14 @@ class Server(CloudResource):
             own = {address for _, address in fixed_addresses(addresses["addresses"])}
             record.data["addresses"] = sorted(listed & own)
         record.host = found["host"]
-        record.data |= _identity(found)
+        record.data |= flavor_and_image(found)
         record.attributes = self.attributes_of(found) | addresses
         record.attributes["os_collect_config"] = record.data.get(AGENT, {})
-
-
-def _identity(server: CloudObject) -> dict[str, Any]:
-    """What its `flavor` and `image` have come to."""
-    return {
-        "flavor": select(server, ("flavor", "original_name")),
-        "image": select(server, ("image", "id")),
-    }
-
-
-def _condition(server: CloudObject) -> tuple[Any, ...]:
-    return server["status"], server["host"], _identity(server)
 
 
 def _shown(server: CloudObject) -> CloudObject:
     """Without its host. A service reads servers with more rights than their owners have."""
     return {name: value for name, value in server.items() if name not in _NAME_ITS_HOST}
-
-
-def _has_flavor(server: CloudObject, flavor: CloudObject) -> bool:
-    """A server keeps no flavor's id, and a flavor that is replaced may keep its name."""
-    held = server["flavor"]
-    same_size = all(held[size] == flavor.get(size, held[size]) for size in ("vcpus", "ram", "disk"))
-    return same_size and bool(held["original_name"] == flavor["name"])
-
-
-def _is_busy(found: CloudObject) -> bool:
-    return bool(found.get("OS-EXT-STS:task_state")) or found.get("status") in _ON_ITS_WAY
-
-
-def _is_stranded(found: CloudObject) -> bool:
-    """Nova leaves it ACTIVE. Only DOWN means fenced: a silent host may still be running it."""
-    return found.get("host_status") == "DOWN"
-
-
-def _fault_of(server: CloudObject) -> str:
-    return str(select(server, ("fault", "message")) or "").strip()
 
 
 def _listed(value: Value) -> list[Value]:
