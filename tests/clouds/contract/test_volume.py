@@ -75,3 +75,11 @@ def test_a_volume_shows_that_it_is_read_only_and_changes_that_only_when_detached
     tenant.make(Kind.VOLUME_ATTACHMENT, serverId=server["id"], volumeId=volume["id"])
     with pytest.raises(Conflict):
         cloud.act(Kind.VOLUME, volume["id"], "os-update_readonly_flag", {"readonly": False})
+
+
+def test_a_server_boots_from_its_image_with_a_volume_beside_it(tenant):
+    volume = tenant.make(Kind.VOLUME, size=1)
+    device = {"source_type": "volume", "destination_type": "volume", "uuid": volume["id"]}
+    server = tenant.server(block_device_mapping_v2=[device | {"boot_index": -1}])
+    assert server["image"]["id"] == tenant.id_of(Kind.IMAGE, "cirros")
+    assert [one["id"] for one in server["os-extended-volumes:volumes_attached"]] == [volume["id"]]

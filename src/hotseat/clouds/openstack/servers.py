@@ -66,7 +66,9 @@ class Servers(Collection):
 
     def create(self, spec: Spec, token: str) -> CloudObject:
         server = without(spec, "scheduler_hints", "run", "host", "tags", "networks")
-        server |= self._networks(spec) | self._marked(spec, token) | self._pin(spec)
+        server |= (
+            self._networks(spec) | self._marked(spec, token) | self._pin(spec) | _root_disk(spec)
+        )
         hints = spec.get("scheduler_hints")
         body = {"server": server} | ({"os:scheduler_hints": hints} if hints else {})
         if spec.get("host") and self.borrows_rights:
@@ -295,6 +297,16 @@ class Servers(Collection):
                 **{name: whole.get(name, 0) for name in ("vcpus", "ram", "disk", "swap")},
             }
         return self._sizes[flavor["id"]]
+
+
+def _root_disk(spec: Spec) -> dict[str, Any]:
+    """Once there are other devices, Nova wants the image listed among them."""
+    devices = spec.get("block_device_mapping_v2")
+    if not (devices and spec.get("imageRef")) or any(one.get("boot_index") == 0 for one in devices):
+        return {}
+    root = {"uuid": spec["imageRef"], "source_type": "image", "destination_type": "local"}
+    root |= {"boot_index": 0, "delete_on_termination": True}
+    return {"block_device_mapping_v2": [root, *devices]}
 
 
 def _is_out_of_reach(raw: CloudObject) -> bool:
