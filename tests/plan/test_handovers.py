@@ -3,7 +3,18 @@
 import pytest
 
 from hotseat import Kind
-from support.cloud_stacks import lan, resource, routed_lan, seen, server, settles, stack
+from support.cloud_stacks import (
+    failing_after,
+    found,
+    lan,
+    resource,
+    routed_lan,
+    seen,
+    server,
+    settles,
+    stack,
+)
+from support.harness import hosts
 from support.stacks import attr, ref, scaling_group
 
 
@@ -263,7 +274,137 @@ class TestWhatFollows:
         assert nic() == first
 
 
+class TestScarcity:
+    def small(self, *names, **more):
+        return stack(lan(cidr="10.0.0.0/29") | {name: port() for name in names} | more)
+
+    def test_on_a_full_subnet_what_goes_makes_room_first(self, hotseat):
+        hotseat.up(self.small(*"abcde"))
+        assert interrupted(hotseat, self.small(*"abcdf")) == ["e"]
+        hotseat.up(self.small(*"abcdf"))
+
+    def test_and_so_does_what_is_replaced(self, hotseat):
+        def version(data):
+            return self.small(
+                *"abcd", vm=server(networks=[{"network": ref("net")}], user_data=data)
+            )
+
+        hotseat.up(version("1"))
+        hotseat.up(version("2"))
+
+    def test_more_than_it_has_is_refused(self, hotseat):
+        said = refusal(hotseat, self.small(*"abcdef"))
+        assert said == "net_subnet has 5 addresses, and 6 are needed"
+
+    def test_with_no_quota_to_spare_a_network_and_a_group_can_be_renamed(self, hotseat):
+        def version(net, group):
+            nic = resource("Neutron::Port", network=ref(net), security_groups=[ref(group)])
+            subnet = resource("Neutron::Subnet", network=ref(net), cidr="10.0.0.0/24")
+            named = {net: resource("Neutron::Net"), group: resource("Neutron::SecurityGroup")}
+            return stack(named | {"subnet": subnet, "port": nic})
+
+        hotseat.cloud(hosts(quotas={"network": 1, "subnet": 1, "security_group": 1}))
+        hotseat.up(version("a", "g"))
+        hotseat.up(version("b", "g"))
+        hotseat.up(version("b", "h"))
+        assert settles(hotseat, version("b", "h"))
+
+
+def trunk(parent, *children):
+    sub_ports = [
+        {"port": ref(name), "segmentation_type": "vlan", "segmentation_id": vlan}
+        for name, vlan in children
+    ]
+    return resource("Neutron::Trunk", port=ref(parent), sub_ports=sub_ports)
+
+
+def two_ways_out(hotseat):
+    subnets = {"public": "172.24.4.0/24", "other": "172.24.5.0/24"}
+    networks = [
+        {"name": name, "external": True, "subnets": [{"name": f"{name}4", "cidr": cidr}]}
+        for name, cidr in subnets.items()
+    ]
+    hotseat.cloud(hosts(networks=networks))
+
+
+def behind_a_gateway(gateway, external):
+    resources = routed_lan() | {
+        "router": resource("Neutron::Router"),
+        "gateway": resource("Neutron::RouterGateway", router_id=ref("router"), network=gateway),
+        "port": port(),
+        "ip": resource("Neutron::FloatingIP", floating_network=external, port_id=ref("port")),
+    }
+    return stack(resources)
+
+
+class TestOtherKinds:
+    def test_a_trunks_parent_and_sub_port_trade_places(self, hotseat):
+        ports = lan() | {"a": port(), "b": port()}
+        hotseat.up(stack(ports | {"one": trunk("a", ("b", 10))}))
+        hotseat.up(stack(ports | {"other": trunk("b", ("a", 10))}))
+
+    def test_a_gateway_moves_to_another_network_with_its_floating_ip(self, hotseat):
+        two_ways_out(hotseat)
+        hotseat.up(behind_a_gateway("public", "public"))
+        said = refusal(hotseat, behind_a_gateway("other", "public"))
+        assert said.startswith("ip needs an external gateway to public on router")
+        hotseat.up(behind_a_gateway("other", "other"))
+
+    def test_a_part_that_is_planned_later_lets_go_too(self, hotseat):
+        def version(cidr, count):
+            group = resource(
+                "Heat::ResourceGroup", count=attr("count", "output"), resource_def=port()
+            )
+            return stack(
+                lan(cidr=cidr)
+                | {"count": resource("Heat::TestResource", value=count), "ports": group}
+            )
+
+        hotseat.up(version("10.0.0.0/24", "2"))
+        first = address_of(hotseat, "ports/0")
+        hotseat.up(version("10.0.0.0/23", "3"))
+        assert address_of(hotseat, "ports/0") == first
+        assert settles(hotseat, version("10.0.0.0/23", "3"))
+
+    def test_a_renamed_key_pair_is_rolled_back(self, hotseat):
+        def version(name):
+            return {name: resource("Nova::KeyPair", name="k1"), "vm": server(key_name="k1")}
+
+        hotseat.up(stack(version("key")))
+        failed = hotseat.up(
+            stack(version("other") | failing_after("other")), "--rollback", status=1
+        )
+        assert failed["status"] == "ROLLBACK_COMPLETE"
+        assert settles(hotseat, stack(version("key")))
+
+    def test_a_first_generation_pool_follows_and_gives_up_its_servers(self, hotseat, no_proxies):
+        def version(address, **members):
+            given = {"protocol": "TCP", "lb_method": "ROUND_ROBIN", "vip": {"protocol_port": 80}}
+            pool = resource("Neutron::Pool", subnet=ref("net_subnet"), **given)
+            vm = server(networks=[{"port": ref("port")}])
+            return stack(lan() | {"port": port(address), "vm": vm, "pool": pool} | members)
+
+        where = {"pool_id": ref("pool"), "protocol_port": 80}
+        listed = resource("Neutron::LoadBalancer", members=[ref("vm")], **where)
+        single = resource("Neutron::PoolMember", address="10.0.0.11", **where)
+        hotseat.up(version("10.0.0.10", listed=listed))
+        for members in ({"listed": listed}, {"single": single}, {"listed": listed}):
+            hotseat.up(version("10.0.0.11", **members))
+            assert [one["address"] for one in found(hotseat, "pool_member")] == ["10.0.0.11"]
+
+
 class TestRefusals:
+    @pytest.mark.parametrize("children", [[("a", 10)], [("b", 10), ("c", 10)]])
+    def test_one_resource_cannot_ask_for_a_thing_twice(self, hotseat, children):
+        ports = {name: port() for name in "abc"}
+        assert refusal(hotseat, stack(lan() | ports | {"it": trunk("a", *children)})).endswith(
+            "twice"
+        )
+
+    def test_they_are_told_beside_other_mistakes(self, hotseat):
+        ports = {"a": port("10.0.0.9"), "b": port("10.0.0.9"), "c": port(nmae="c")}
+        assert len(hotseat.up(stack(lan() | ports), status=2)["errors"]) == 2
+
     def test_two_cannot_ask_for_one_address(self, hotseat):
         template = stack(lan() | {"a": port("10.0.0.9"), "b": port("10.0.0.9")})
         assert refusal(hotseat, template) == "a asks for the address 10.0.0.9, which b asks for too"

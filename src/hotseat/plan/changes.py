@@ -65,11 +65,12 @@ def list_changes(schedule: Schedule) -> list[Change]:
             change = _change(schedule, node, foresight)
             release = releases.get(node.record.token) if node.record else None
             changes.append(_interrupted(plan, change, release))
-    for record in undecided(plan):
+    for record in sorted(undecided(plan), key=lambda record: natural_order(record.address)):
         if (own := plan.lookups.nodes.get(record.address)) is None or own.record is not record:
             note = "it is in a part that is planned later, and may then be replaced or deleted"
             uncertain = Change(record.address, Action.REPLACE, record.type, False, record.host)
-            changes.append(replace(uncertain, notes=[note], destroys=True))
+            change = replace(uncertain, notes=[note], destroys=True)
+            changes.append(_interrupted(plan, change, releases.get(record.token)))
     spares = [node.spare for node in plan.nodes if node.spare]
     for node in (inner for spare in spares for inner in spare.walk()):
         note = "it only stands in during the roll"
@@ -101,7 +102,8 @@ def _interrupted(plan: Plan, change: Change, release: Release | None) -> Change:
     else:
         holders = plan.handovers.holders
         held = dict.fromkeys(holders.words(Held(release.record, one)) for one in release.holdings)
-        when = "interrupted: it" if change.action is Action.UPDATE else "first the old one"
+        when = "interrupted: it" if change.action is Action.UPDATE else "first it"
+        when = "first the old one" if change.action is Action.REPLACE else when
         note = f"{when} lets go of {' and '.join(held)}, since {release.why}"
         drawn = (one.slot for one in holders.taking.get(change.address, ()) if one.slot)
         if change.action is Action.UPDATE and any(slot.value is FREE for slot in drawn):

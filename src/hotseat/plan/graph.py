@@ -1,6 +1,6 @@
 """The flat graph: every resource at every depth, with what is to be done to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -187,3 +187,9 @@ class Drift:
     @property
     def is_lost(self) -> bool:
         return self.missing or self.fault is not None
+
+
+def deferred_around(address: Address, nodes: Mapping[Address, Node]) -> Node | None:
+    """The node at or around this address that is planned only later, if there is one."""
+    around = (nodes.get(enclosing) for enclosing in address.lineage())
+    return next((node for node in around if node and node.deferred), None)

@@ -170,8 +170,6 @@ def _expand(
     nodes = [node for top in roots for node in top.walk()]
     if not (rollback or request.lenient or request.sizes):
         _warn_of_trouble(nodes, state, problems)
-    if problems.error_count and not rollback:
-        return None
     order = Order(lookups.nodes)
     infer_dependencies(nodes, lookups, order)
     if catalog.assumed:

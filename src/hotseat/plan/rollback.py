@@ -23,7 +23,7 @@ from hotseat.plan.order import deletion_order
 from hotseat.resources.base import Effect
 from hotseat.resources.container import Container, Roster
 from hotseat.resources.record import Record, State, Verb, id_from, token_for
-from hotseat.template.secrecy import found_in
+from hotseat.template.secrecy import found_in, scalars
 from hotseat.template.values import Unknown, Value, is_known
 
 _OF_A_ROLL = ("members", "spares", "withdrawn")
@@ -109,7 +109,10 @@ class Rollback:
             if prior.verb is Verb.DELETE:
                 return False
             diff.decide(node, (), self._state, self._lookups)
-            node.follows_change, self._made_anew[str(prior.physical_id)] = True, node.address
+            node.follows_change = True
+            # An id that the template chooses, as a key pair's is, comes back the same.
+            if prior.physical_id not in scalars(prior.properties):
+                self._made_anew[str(prior.physical_id)] = node.address
         elif alive.retired:
             diff.revive(node, alive)
         else:

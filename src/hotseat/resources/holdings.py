@@ -5,7 +5,7 @@ From this alone, `plan/handover/` orders every release before its take, across t
 
 from collections.abc import Hashable
 from enum import Enum
-from ipaddress import IPv4Network, IPv6Network
+from ipaddress import IPv4Network, IPv6Network, ip_address
 from typing import NamedTuple, TypeAlias
 
 from hotseat.template.values import UNKNOWN
@@ -49,7 +49,7 @@ def itself(object_id: Hashable) -> Slot:
     return Slot(ITSELF, object_id)
 
 
-ITSELF = "the object"
+ITSELF = "{of}"
 
 
 class Provision(NamedTuple):
@@ -57,6 +57,20 @@ class Provision(NamedTuple):
 
     slot: Slot
     needs: tuple[Slot, ...] = ()
+
+
+class Stock(NamedTuple):
+    """The addresses that the cloud draws from, as ranges with both their ends."""
+
+    ranges: tuple[tuple[int, int], ...]
+
+    @property
+    def size(self) -> int:
+        return sum(last - first + 1 for first, last in self.ranges)
+
+    def has(self, address: Hashable) -> bool:
+        number = int(ip_address(address)) if isinstance(address, str) else -1
+        return any(first <= number <= last for first, last in self.ranges)
 
 
 class Holding(NamedTuple):
@@ -70,6 +84,10 @@ class Holding(NamedTuple):
     """Whether the type's `release` lets go of it. Otherwise only a deletion does."""
     is_shared: bool = False
     """Several may hold it, but one that gives it up does so before another takes it."""
+    stock: Stock | None = None
+    """What a holding that needs this slot gets whichever is free from."""
+    via: Slot | None = None
+    """Of this kind, what its needs rest on in turn must have this value."""
     takes_along: Slot | None = None
     """The object of another resource that the cloud deletes together with this one."""
 

@@ -24,7 +24,7 @@ INTERFACE = "a router interface for {}"
 """Of a router."""
 PORT = "the port {of}"
 """Only one server, router or trunk can use it."""
-PORT_ADDRESS = "an address"
+PORT_ADDRESS = "the address of {of}"
 """Of a port."""
 ROUTED_ADDRESS = "an address that a floating IP can lead to"
 """Of a port."""
@@ -73,6 +73,8 @@ def volume_modes(volume: Hashable) -> tuple[Slot, ...]:
 
 def as_needed(slot: Slot) -> Slot:
     """The same, worded for the one that needs it."""
+    if slot.what in (ROUTED_ADDRESS, PORT_ADDRESS):
+        return slot._replace(what=ADDRESS if isinstance(slot.value, str) else "an address")
     if slot.what != SUBNET:
         return slot
     if isinstance(slot.value, IPv4Network | IPv6Network):

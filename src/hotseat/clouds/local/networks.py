@@ -13,6 +13,7 @@ from hotseat.clouds.local.ledger import Handler, Ledger
 
 _OWN_SUBNET = "-subnet"
 _SEGMENT = ("provider:network_type", "provider:physical_network", "provider:segmentation_id")
+_SEGMENT_TAKEN = "another network has that physical network and segmentation id"
 _MAX_POOLED_PREFIX = {4: 30, 6: 126}
 
 
@@ -52,8 +53,16 @@ class Networks(NeutronHandler):
     def build(self, object_id: str, spec: Spec) -> Body:
         body = super().build(object_id, spec)
         if any(map(self.ledger.is_linked_by_anyone, self.links(body))):
-            raise Conflict("another network has that physical network and segmentation id")
+            raise Conflict(_SEGMENT_TAKEN)
         return body
+
+    def change(self, body: Body, changes: Spec) -> None:
+        held = list(self.links(body))
+        super().change(body, changes)
+        if any(
+            self.ledger.is_linked_by_anyone(link) for link in self.links(body) if link not in held
+        ):
+            raise Conflict(_SEGMENT_TAKEN)
 
     def assume(self, name: str) -> Body | None:
         return self.adopt({"id": name, "name": name, "external": None, "subnets": ()})

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from hotseat.address import Address
-from hotseat.plan.graph import Action, Node, Succession
+from hotseat.plan.graph import Action, Node, Succession, deferred_around
 from hotseat.plan.handover.holders import Held, Holders, slots_in
 from hotseat.plan.handover.releases import Release, Releases
+from hotseat.plan.handover.scarcity import Shortage, shortages
 from hotseat.plan.order import Order
 from hotseat.resources.holdings import FREE, ITSELF, Holding, Slot
 from hotseat.resources.record import Record
@@ -28,6 +29,7 @@ class Handovers:
     contests: list[Contest] = field(default_factory=list)
     stranded: list[tuple[Held, Record]] = field(default_factory=list)
     """What stays, needs a record that goes, and can move to another only by being changed."""
+    shortages: list[Shortage] = field(default_factory=list)
     unordered: list[tuple[Node, Node]] = field(default_factory=list)
     """Each would have to wait for the second, which waits for it."""
 
@@ -91,6 +93,9 @@ class _Finder:
         self._name_before_drawing(taken)
         for node, holding in taken if self._holders.standing else ():
             self._contest(node, holding)
+        self._found.shortages = list(shortages(self._holders, self._nodes))
+        for shortage in self._found.shortages:
+            self._free_addresses(shortage)
         for record in self._holders.going.values():
             if record.token not in self._holders.retained:
                 self._move_users_off(record)
@@ -107,17 +112,21 @@ class _Finder:
                 self._await_providers(node, further)
 
     def _name_before_drawing(self, taken: Sequence[tuple[Node, Holding]]) -> None:
-        """Or the cloud might hand out the very address that another resource asks for."""
-        naming: defaultdict[Hashable, dict[Node, None]] = defaultdict(dict)
-        drawing: dict[tuple[Node, Hashable], None] = {}
+        """Or the cloud might hand out the very address that another asks for, or wants back."""
+        naming, returning, drawing = (
+            defaultdict[Hashable, dict[Node, None]](dict) for _ in range(3)
+        )
         for node, holding in taken:
-            if (slot := holding.slot) and slot.value is FREE:
-                drawing[node, slot[:2]] = None
-            elif slot:
-                naming[slot[:2]][node] = None
-        for node, scope in drawing:
-            if others := [other for other in naming.get(scope, ()) if other is not node]:
-                self._order.put_after(node, others)
+            if slot := holding.slot:
+                had_one = self._holders.is_released(node.planned.token) or bool(
+                    node.record and node.record.released
+                )
+                rank = naming if slot.value is not FREE else returning if had_one else drawing
+                rank[slot[:2]][node] = None
+        for later, earlier in ((returning, naming), (drawing, naming), (drawing, returning)):
+            for scope in [scope for scope in later if scope in earlier]:
+                for node in later[scope]:
+                    self._order.put_after(node, [one for one in earlier[scope] if one is not node])
 
     def _contest(self, node: Node, holding: Holding) -> None:
         if (slot := holding.slot) is None:
@@ -140,8 +149,22 @@ class _Finder:
                     taker = "its successor" if is_own else node.address
                     what = "it" if held.holding.can_release else holders.words(held)
                     contests.append(Contest(node.address, held, f"{taker} takes {what}"))
-            elif undecided := self._deferred_around(record):
+            elif undecided := deferred_around(record.address, self._nodes):
                 self._order.put_after(node, [undecided])
+
+    def _free_addresses(self, shortage: Shortage) -> None:
+        """A replacement gets the room of its predecessor, and any other that of what just goes."""
+        why = f"{shortage.subnet.record.address} has no address to spare"
+        by_address = defaultdict(list)
+        for held in shortage.leaving:
+            if held.record.token not in self._holders.retained:
+                by_address[held.record.address].append(held)
+        own = {node: by_address.pop(node.address, []) for node in dict.fromkeys(shortage.drawing)}
+        others = [held for rest in by_address.values() for held in rest]
+        for node, earlier in own.items():
+            # An update gives up its own addresses by itself.
+            for held in (earlier if node.replaces else []) if earlier else others:
+                self._found.contests.append(Contest(node.address, held, why))
 
     def _rivals(self, node: Node, slot: Slot) -> Iterator[Held]:
         """A slot that is not known yet is left to `late_releases`, unless that could surprise."""
@@ -167,16 +190,13 @@ class _Finder:
             return False
         return self._order.put_after(node, [holder])
 
-    def _deferred_around(self, record: Record) -> Node | None:
-        around = (self._nodes.get(address) for address in record.address.lineage())
-        return next((node for node in around if node and node.deferred), None)
-
     def _move_users_off(self, going: Record) -> None:
         holders, why = self._holders, f"it depends on {going.address}, which goes"
         for user in holders.users_of(holders.slots_of(going)):
             if user.record.token in holders.going or holders.gives_up(user):
                 continue
-            if user.holding.can_release:
+            # A mere reference moves to another object with no gap.
+            if user.holding.can_release and user.holding.slot:
                 self._found.contests.append(Contest(user.record.address, user, why))
             else:
                 self._found.stranded.append((user, going))

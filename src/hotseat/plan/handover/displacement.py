@@ -32,10 +32,16 @@ class Displacement:
         for token in releases.remade:
             self._add(token, Cause(Effect.REPLACE, note="it is made again as it was"))
         for (record, holding), going in handovers.stranded:
+            if record.token in releases.by_token:
+                continue
             name, properties = holding.properties[0], record.properties
-            effect = type_of(record).effect(name, properties, properties)
+            by_type = (
+                None
+                if holding.can_release
+                else type_of(record).effect(name, properties, properties)
+            )
             note = f"its {name} refers to {going.address}, which goes"
-            self._add(record.token, Cause(effect, name, note=note))
+            self._add(record.token, Cause(by_type or Effect.UPDATE, name, note=note))
         for going in holders.going.values():
             for holding in holders.standing.get(going.token, ()):
                 if holding.takes_along and going.token not in holders.retained:

@@ -76,6 +76,9 @@ class Holders:
         asked = _bare(node.planned, properties)
         return [] if node.planned.external else list(node.type.holdings(asked, self._planned))
 
+    def is_released(self, token: str) -> bool:
+        return token in self._released
+
     def gives_up(self, held: Held) -> bool:
         token = held.record.token
         return token in self.going or held.holding in self.given_up.get(token, ())
@@ -84,8 +87,7 @@ class Holders:
         """For a plan or a refusal: the holding's own slot, or else this one that it needs."""
         record, holding = held
         is_secret = not set(record.hidden).isdisjoint(holding.properties)
-        if (slot := slot or holding.slot) is None:
-            return f"its tie to {self.name_of(holding.needs[0].scope, is_secret=is_secret)}"
+        slot = slot or holding.slot or holding.needs[0]
         scope = self.name_of(slot.scope, is_secret=is_secret)
         return slot.what.format(HIDDEN if is_secret else slot.value, of=scope)
 
@@ -184,7 +186,7 @@ class Holders:
             if request is None or (_is_free(request) and not is_intact):
                 given_up.add(holding)
             elif is_intact and (_is_free(request) or set(request.needs) <= set(holding.needs)):
-                kept.append(holding)
+                kept.append(holding._replace(stock=request.stock))
                 taking.remove(request)
                 if _is_free(request):
                     self.unasked.add((record.token, holding))

@@ -1,6 +1,6 @@
 """Refuses a plan whose end state cannot exist, or cannot be reached in any order."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 
 from hotseat.address import Address
@@ -8,7 +8,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Problems
 from hotseat.plan.evaluate.lookups import StackLookups
 from hotseat.plan.goal import CurrentState
-from hotseat.plan.graph import Node
+from hotseat.plan.graph import Node, deferred_around
 from hotseat.plan.handover.contests import Handovers
 from hotseat.plan.handover.holders import Held
 from hotseat.plan.handover.releases import Releases
@@ -43,21 +43,47 @@ class Refusals:
         for record in self._state.records:
             if dropped := holders.given_up.get(record.token):
                 self._check_unused(record, filter(None, (one.slot for one in dropped)))
+        for shortage in self._handovers.shortages:
+            if shortage.needed > shortage.size:
+                subnet = self._nodes[shortage.subnet.record.address]
+                counts = f"{shortage.size} addresses, and {shortage.needed} are needed"
+                message = f"{subnet.address} has {counts}"
+                self._problems.error(subnet.source.locate(["cidr"]), message)
         report_blocked(releases, self._nodes, self._problems)
         for node, provider in self._handovers.unordered:
             if node.lets_go:
                 message = f"{node.address} must wait for {provider.address}, which waits for it"
-                self._problems.error(node.source.location, message, _IN_TWO_UPDATES)
+                self._problems.error(
+                    node.source.location,
+                    message,
+                    "drop the `depends_on` that leads from the second to the first",
+                )
 
     def _check_sole_holder(self, taken: Held) -> None:
         record, holding = taken
         if (slot := holding.slot) is None or slot.value is FREE or holding.is_shared:
             return
+        if (
+            sum(
+                other.record is record
+                for other in self._holders.after.matching(slot)
+                if other.holding.slot == slot
+            )
+            > 1
+        ):
+            self._refuse(
+                taken, f"asks for {self._holders.words(taken)} twice", key=[record.token, slot]
+            )
         had = {held.record.token for held in self._holders.before.matching(slot)}
         for other in self._holders.after.matching(slot):
             own, rival = record.token, other.record.token
             is_same = isinstance(slot.value, Block) or other.holding.slot == slot
-            if rival == own or not is_same or {own, rival} <= had or self._is_undecided(other):
+            if (
+                rival == own
+                or not is_same
+                or {own, rival} <= had
+                or deferred_around(other.record.address, self._nodes)
+            ):
                 continue
             if rival in self._holders.retained:
                 message = f"the retained {other.record.address} keeps"
@@ -83,23 +109,30 @@ class Refusals:
             for need in taken.holding.needs
             if not (isinstance(need.value, Block) and need.value.prefixlen == 0)
         ]
-        if missing := self._first_missing(needs):
+        if missing := self._first_missing(needs, taken.holding.via):
             what = self._whose(missing, taken)
             self._refuse(taken, f"needs {what}, which the stack would not have")
 
-    def _first_missing(self, needs: Iterable[Slot]) -> Slot | None:
+    def _first_missing(self, needs: Iterable[Slot], via: Slot | None) -> Slot | None:
         holders = self._holders
         for need in needs:
             if need.what == ITSELF:
                 if need.scope in self._deleted_ids:
                     return need
             elif providers := holders.provided_after.matching(need):
-                missing = [self._first_missing(further) for _, further in providers]
+                if via and via.what == need.what and not self._may_be_provided(need, via):
+                    return Slot(f"{need.what} to {{}}", need.scope, holders.name_of(via.value))
+                missing = [self._first_missing(further, via) for _, further in providers]
                 if all(missing):
                     return missing[0]
             elif self._is_stacks_to_provide(need):
                 return need
         return None
+
+    def _may_be_provided(self, need: Slot, via: Slot) -> bool:
+        wanted, provided = need._replace(value=via.value), self._holders.provided_after
+        may_be = provided.matching(wanted) or any(provided.perhaps_matching(wanted))
+        return bool(may_be) or not wanted.is_certain
 
     def _is_stacks_to_provide(self, need: Slot) -> bool:
         """It has provided it so far, or makes the object on which it would be."""
@@ -110,7 +143,7 @@ class Refusals:
         return isinstance(need.scope, Unknown) or bool(self._holders.provided_before.matching(need))
 
     def _whose(self, need: Slot, taken: Held) -> str:
-        owner = self._holders.words(taken, Slot("{of}", need.scope))
+        owner = self._holders.words(taken, itself(need.scope))
         return (
             owner
             if need.what == ITSELF
@@ -142,12 +175,8 @@ class Refusals:
             return False
         return outsider.kind not in self._kinds_in_doubt and self._own_ids.isdisjoint(outsider.ids)
 
-    def _is_undecided(self, held: Held) -> bool:
-        around = (self._nodes.get(address) for address in held.record.address.lineage())
-        return any(node and node.deferred for node in around)
-
     def _refuse(
-        self, taken: Held, message: str, *, hint: str | None = None, key: Iterable[str] = ()
+        self, taken: Held, message: str, *, hint: str | None = None, key: Iterable[Hashable] = ()
     ) -> None:
         node, holding = self._nodes[taken.record.address], taken.holding
         names = [name for name in holding.properties if name in node.planned.properties]
@@ -181,16 +210,15 @@ class Refusals:
         return any(node.deferred or is_plug_in(node.planned.type) for node in self._nodes.values())
 
 
-_IN_TWO_UPDATES = "make the change in two updates"
-
-
 def report_blocked(releases: Releases, nodes: Mapping[Address, Node], problems: Problems) -> None:
     for held, why in {pair[0].record.token: pair for pair in releases.blocked}.values():
         address = held.record.address
         location = nodes[address].source.location if address in nodes else None
         message = f"{address} would have to let go of {releases.holders.words(held)}"
         problems.error(
-            location, f"{message}, since {why}; only its deletion does that", _IN_TWO_UPDATES
+            location,
+            f"{message}, since {why}; only its deletion does that",
+            f"take {address} out in one update, and put it back in the next",
         )
 
 

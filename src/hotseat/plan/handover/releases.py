@@ -11,7 +11,7 @@ from functools import cached_property
 
 from hotseat.address import Address
 from hotseat.plan.evaluate.records import type_of
-from hotseat.plan.graph import Action, Node, Succession
+from hotseat.plan.graph import Action, Node, Succession, deferred_around
 from hotseat.plan.handover.holders import Held, Holders, slots_in
 from hotseat.plan.order import without_cycles
 from hotseat.resources.container import Container
@@ -66,7 +66,8 @@ class Releases:
                 release.holdings.append(holding)
                 release.first += self.clear(record, slots_in(holding))
             return [release]
-        if (is_going or is_replaced) and not self._is_retained(record):
+        is_expendable = type_of(record).is_stateless and self._is_undecided(record)
+        if (is_going or is_replaced or is_expendable) and not self._is_retained(record):
             return [self.delete(record, why, asker)]
         if type_of(record).is_stateless and node and record.deletion_policy != "Retain":
             self.remade.add(record.token)
@@ -85,10 +86,10 @@ class Releases:
         return release
 
     def clear(
-        self, holder: Record, slots: Iterable[Slot], *, besides_own: bool = False
+        self, holder: Record, slots: Iterable[Slot], fate: str = "", *, besides_own: bool = False
     ) -> list[Release]:
         """The releases without which `holder` cannot give these up."""
-        fate = "goes" if holder.token in self.holders.going else "changes"
+        fate = fate or ("goes" if holder.token in self.holders.going else "changes")
         why = f"it depends on {holder.address}, which {fate}"
         users = [
             u for u in self.holders.users_of(slots) if not besides_own or u.record is not holder
@@ -114,7 +115,12 @@ class Releases:
     def _is_allowed(self, release: Release) -> bool:
         """Not where a signal or a rollback must leave the resource as it is."""
         node = self.node_of(release.record)
-        return release.is_for_good or (node is not None and node.action is not Action.KEEP)
+        is_changing = node is not None and node.action is not Action.KEEP
+        return release.is_for_good or is_changing or self._is_undecided(release.record)
+
+    def _is_undecided(self, record: Record) -> bool:
+        """In a part that is planned later, which then has it take again what it asks for."""
+        return deferred_around(record.address, self._nodes) is not None
 
     def _tell(self, node: Node, release: Release) -> None:
         is_old = node.replaces and release.record is not node.revives

@@ -27,7 +27,7 @@ def fit_quotas(
     ledger = _Ledger(plan, rolls)
     for name, limit in limits.items():
         room = max(limit - used.get(name, 0), 0)
-        for measure in (ledger.shrink_batches, ledger.remove_first, ledger.delete_servers_first):
+        for measure in (ledger.shrink_batches, ledger.remove_first, ledger.delete_first):
             if ledger.peak(name) > room:
                 measure(name)
         if ledger.peak(name) > room:
@@ -88,19 +88,24 @@ class _Ledger:
     def remove_first(self, name: str) -> None:
         self.removes_first |= self._freed[name] > 0
 
-    def delete_servers_first(self, name: str) -> None:
+    def delete_first(self, name: str) -> None:
+        """Not a volume or a public address, which a rollback could then not bring back."""
         for node in self._new:
             may_stop = node not in self._in_roll or self._in_roll[node][0].slack > 0
-            if node.is_server and may_stop and self._overlap([node], name):
+            if (
+                may_stop
+                and self._overlap([node], name)
+                and not (node.record and node.record.is_irreplaceable)
+            ):
                 node.delete_first(f"the quota of {name} has no room for old and new together")
 
     def refusal(self, name: str, limit: int, used: int) -> Infeasible:
         peak = self.peak(name)
         takers = [n for n in self._new if self._growth(n, name) or self._overlap([n], name)]
         origins = {node.address.partition("/")[0]: node.source.location for node in takers}
-        when = " at its peak" if self._overlap(takers, name) else ""
+        more = f"{peak} more at its peak" if self._overlap(takers, name) else f"{peak} more"
         return Infeasible(
-            f"the quota of {name} is {limit}, {used} are in use, and the plan needs {peak}{when}",
+            f"the quota of {name} is {limit}, {used} are in use, and the plan needs {more}",
             servers=[Server(at, {}, Origin(at, location)) for at, location in origins.items()],
             fixes=[f"raise the quota of {name} to {used + peak}"],
         )

@@ -85,7 +85,9 @@ def _releases(
         releases.before[node.address] += [releases.delete(r, why, node.address) for r in records]
     for record in plan.removed if removes_first else ():
         if record.token not in holders.retained:
-            releases.before[ROOT] += releases.clear(record, holders.slots_of(record))
+            releases.before[ROOT] += releases.clear(
+                record, holders.slots_of(record), "goes first for want of quota"
+            )
     releases.finish()
     if not (plan.rollback or plan.request.sizes):
         report_blocked(releases, nodes, problems)

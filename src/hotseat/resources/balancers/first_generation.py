@@ -1,11 +1,12 @@
 """Neutron's first balancers, in which a pool has the address and a monitor stands alone."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
+from hotseat.resources import slots
 from hotseat.resources.balancers import pools
 from hotseat.resources.balancers.health import await_health
 from hotseat.resources.balancers.lbaas import without
@@ -29,12 +30,12 @@ from hotseat.resources.balancers.piece import (
 from hotseat.resources.balancers.roster import Roster, server_nodes
 from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.cloud_resource import id_of, is_set, resolve, same, ties
-from hotseat.resources.holdings import Holding
+from hotseat.resources.holdings import ALL, Holding, Slot
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.constraints import Custom
 from hotseat.template.schema import INTEGER, LIST, MAP, STRING, Attribute, Finding, Property
-from hotseat.template.values import select
+from hotseat.template.values import UNKNOWN, select
 
 _SUBNET = Custom("neutron.subnet")
 _POOL_ID = Property(STRING, "The pool.", required=True)
@@ -274,8 +275,25 @@ class LoadBalancer(ResourceType):
         "members": Property(LIST, "The servers' ids.", updatable=True, items=Property(STRING)),
     }
 
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        given = record.properties
+        pool = lookups.identity(Kind.POOL, given["pool_id"])
+        for member in given["members"] if isinstance(given.get("members"), list) else ():
+            if server := lookups.lookup(lookups.identity(Kind.SERVER, member)):
+                address = server.attributes.get("first_address", UNKNOWN)
+                slot = pools.member_slot(pool, address, given["protocol_port"])
+                port = select(server.data, ("ports", 0)) if record.data else None
+                needs = (Slot(slots.PORT_ADDRESS, port, ALL),) if port else ()
+                yield Holding(
+                    ("members", "protocol_port"), slot, needs, can_release=True, is_shared=True
+                )
+
     def report(self, record: Record, found: CloudObject) -> dict[str, Any]:
         return {"endpoints": endpoints(found)}
+
+    async def release(self, step: Step, holdings: Sequence[Holding]) -> None:
+        leaving = {holding.slot.value for holding in holdings if holding.slot}
+        await Roster(step, await self._pool_id(step), step.record.token).drop(leaving)
 
     async def create(self, step: Step) -> None:
         pool = await step.read(Kind.POOL, await self._pool_id(step))

@@ -164,6 +164,10 @@ class Pool(Piece):
         return spec
 
 
+def member_slot(pool: Hashable, address: Value, port: Value) -> Slot:
+    return Slot("that address and port in {of}", pool, (slots.known(address), slots.known(port)))
+
+
 class PoolMember(Piece):
     """One address in a pool. It is complete once healthy, and is drained before it goes."""
 
@@ -203,8 +207,7 @@ class PoolMember(Piece):
         yield from super().holdings(record, lookups)
         given = record.properties
         pool = lookups.identity(Kind.POOL, given[self.pool])
-        endpoint = slots.known(given["address"]), slots.known(given["protocol_port"])
-        yield Holding(("address",), Slot("that address and port in {of}", pool, endpoint))
+        yield Holding(("address",), member_slot(pool, given["address"], given["protocol_port"]))
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield from super().awaits(properties, lookups)

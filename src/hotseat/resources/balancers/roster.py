@@ -4,7 +4,7 @@ A member is known by its address and port, and is tagged with each resource that
 of this is safe to repeat, and needs no entry in the journal.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,6 +66,12 @@ class Roster:
         else:
             await self._remove(leaving)
         return staying
+
+    async def drop(self, endpoints: Collection[object]) -> None:
+        """Drain and remove the members at these addresses and ports, until the next `set`."""
+        members = (await self._members(must_exist=False)).values()
+        own = (member for member in members if self._tag in member["tags"])
+        await self._remove([m for m in own if (m["address"], m["protocol_port"]) in endpoints])
 
     async def withdraw(self) -> None:
         """Drain the members, until the next `set`."""

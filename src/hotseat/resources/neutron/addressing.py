@@ -9,7 +9,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.resources import slots
 from hotseat.resources.base import Lookups
 from hotseat.resources.cloud_resource import is_set
-from hotseat.resources.holdings import ALL, FREE, Holding, Provision, Slot
+from hotseat.resources.holdings import ALL, FREE, Holding, Provision, Slot, itself
 from hotseat.resources.step import Step
 from hotseat.template.values import UNKNOWN, Unknown, Value, select
 
@@ -68,26 +68,20 @@ def requests_in(fixed_ips: Value) -> list[Value]:
     ]
 
 
-def addresses_in(holdings: Sequence[Holding]) -> set[tuple[Hashable, Hashable]]:
-    """Each with its network."""
-    held = filter(None, (holding.slot for holding in holdings))
-    return {(slot.scope, slot.value) for slot in held if slot.what == slots.ADDRESS}
+async def let_go(step: Step, port: CloudObject, holdings: Sequence[Holding]) -> None:
+    """Take these addresses and security groups off a port."""
+    needed = {need for holding in holdings if not holding.slot for need in holding.needs}
+    kept = {
+        "fixed_ips": remaining_addresses(port, holdings),
+        "security_groups": [one for one in port["security_groups"] if itself(one) not in needed],
+    }
+    if changes := {name: value for name, value in kept.items() if value != port[name]}:
+        await step.update(Kind.PORT, port["id"], changes)
 
 
-async def give_up_addresses(
-    step: Step, port: CloudObject, addresses: Collection[tuple[Hashable, Hashable]]
-) -> None:
-    if (kept := remaining_addresses(port, addresses)) != port["fixed_ips"]:
-        await step.update(Kind.PORT, port["id"], {"fixed_ips": kept})
-
-
-def remaining_addresses(
-    port: CloudObject, addresses: Collection[tuple[Hashable, Hashable]]
-) -> list[Request]:
-    network = port["network_id"]
-    return [
-        f for f in port["fixed_ips"] if slots.address(network, f["ip_address"])[1:] not in addresses
-    ]
+def remaining_addresses(port: CloudObject, holdings: Sequence[Holding]) -> list[Request]:
+    held, network = {holding.slot for holding in holdings}, port["network_id"]
+    return [f for f in port["fixed_ips"] if slots.address(network, f["ip_address"]) not in held]
 
 
 async def give_addresses(

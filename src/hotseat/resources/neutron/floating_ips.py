@@ -9,7 +9,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.resources import slots
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import is_set, resolve, same
-from hotseat.resources.holdings import Holding, Slot, itself
+from hotseat.resources.holdings import ALL, Holding, Slot, itself
 from hotseat.resources.neutron.addressing import address_holdings
 from hotseat.resources.neutron.common import (
     ADDRESS,
@@ -195,10 +195,14 @@ def pointing(
     """For a floating IP at a port's address: the one `asked` for, or the one that it `had`."""
     floating, port = slots.known(floating), lookups.identity(Kind.PORT, port)
     needs = (slots.routed_address(port, had or asked),)
-    at_port = slots.floating(port, external_network(lookups, floating), asked)
+    external = external_network(lookups, floating)
+    at_port = slots.floating(port, external, asked)
+    # An assumed network may be known by its name here and by its id there.
+    is_known = external and not (lookups.find(Kind.NETWORK, external) or {}).get("assumed")
+    via = Slot(slots.GATEWAY, ALL, external) if is_known else None
     target = Slot(slots.TARGET, floating)
     yield Holding(properties, target, (itself(floating),), can_release=True, is_shared=True)
-    yield Holding(properties, at_port, (*needs, target), can_release=True)
+    yield Holding(properties, at_port, (*needs, target), can_release=True, via=via)
 
 
 def pointed_by(holdings: Sequence[Holding]) -> Iterator[tuple[str, str]]:

@@ -1,14 +1,14 @@
 """Networks and subnets."""
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
-from ipaddress import ip_address, ip_network
+from ipaddress import IPv4Network, ip_address, ip_network
 from typing import Any
 
 from hotseat.clouds.kinds import Kind
 from hotseat.resources import slots
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import either, entries, is_set, same
-from hotseat.resources.holdings import Holding, Slot
+from hotseat.resources.holdings import Holding, Slot, Stock
 from hotseat.resources.neutron.addressing import subnet_facts
 from hotseat.resources.neutron.common import (
     ADDRESS,
@@ -242,7 +242,8 @@ class Subnet(NeutronResource):
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         yield from super().holdings(record, lookups)
         network, block = subnet_facts(lookups, record.physical_id)
-        yield Holding(("cidr",), Slot(slots.SUBNET, network, block))
+        names = ("cidr", "allocation_pools", "gateway_ip")
+        yield Holding(names, Slot(slots.SUBNET, network, block), stock=_stock(record, block))
         if gateway := gateway_of(record):
             yield Holding(("gateway_ip",), Slot(slots.GATEWAY_ADDRESS, record.physical_id, gateway))
 
@@ -280,7 +281,15 @@ def gateway_of(subnet: Record) -> Hashable:
     return str(block[min(1, block.num_addresses - 1)]) if block else UNKNOWN
 
 
-def _pools_around(gateway: str | None, block: Any) -> list[dict[str, str]]:
+def _stock(subnet: Record, block: Hashable) -> Stock | None:
+    pools, gateway = subnet.properties.get("allocation_pools"), gateway_of(subnet)
+    if not (isinstance(block, IPv4Network) and is_known([pools, gateway])):
+        return None
+    ends = ((pool["start"], pool["end"]) for pool in pools or _pools_around(gateway, block))
+    return Stock(tuple((int(ip_address(start)), int(ip_address(end))) for start, end in ends))
+
+
+def _pools_around(gateway: Value, block: Any) -> list[dict[str, str]]:
     first, last = block[0] + 1, block[-1] - (block.version == 4)
     spans = [(first, last)]
     if (address := _address(gateway)) and address in block:

@@ -21,9 +21,8 @@ from hotseat.resources.cloud_resource import (
 from hotseat.resources.holdings import Holding, Slot, itself
 from hotseat.resources.neutron.addressing import (
     address_holdings,
-    addresses_in,
     give_addresses,
-    give_up_addresses,
+    let_go,
     requests_in,
 )
 from hotseat.resources.neutron.common import (
@@ -92,6 +91,7 @@ EXTRA_PROPERTIES: Schema = {
 }
 """What a server can also ask of a port that is made for it."""
 
+_IN_A_TRUNK = "the place of {of} in a trunk"
 _ADDRESSING = ("fixed_ips", "no_fixed_ips")
 _FIELDS = same(
     "name",
@@ -181,7 +181,8 @@ class Port(NeutronResource):
         return {name: value for name, value in super().predict(properties).items() if name in plain}
 
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
-        yield from super().holdings(record, lookups)
+        for tie in super().holdings(record, lookups):
+            yield tie._replace(can_release="security_groups" in tie.properties)
         given, shown = record.properties, record.shown
         network = lookups.identity(Kind.NETWORK, shown.get("network_id") or given["network"])
         asked = [] if given.get("no_fixed_ips") is True else requests_in(given.get("fixed_ips"))
@@ -247,7 +248,7 @@ class Port(NeutronResource):
 
     async def release(self, step: Step, holdings: Sequence[Holding]) -> None:
         if found := await step.read(self.kind, id_of(step)):
-            await give_up_addresses(step, found, addresses_in(holdings))
+            await let_go(step, found, holdings)
 
 
 def _compact(mapping: dict[str, Value]) -> dict[str, Value]:
@@ -318,10 +319,13 @@ class Trunk(NeutronResource):
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         yield from super().holdings(record, lookups)
         parent = lookups.identity(Kind.PORT, record.properties["port"])
-        yield Holding(("port",), Slot("the trunk of {of}", parent))
+        yield Holding(("port",), Slot(_IN_A_TRUNK, parent))
         for sub_port in entries(record.properties.get("sub_ports")):
             port = lookups.identity(Kind.PORT, sub_port["port"])
-            yield Holding(("sub_ports",), Slot(slots.PORT, port), (itself(port),), can_release=True)
+            vlan = Slot("the VLAN {}", record.physical_id, slots.known(sub_port["segmentation_id"]))
+            for slot in (Slot(slots.PORT, port), Slot(_IN_A_TRUNK, port)):
+                yield Holding(("sub_ports",), slot, (itself(port),), can_release=True)
+            yield Holding(("sub_ports",), vlan)
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return about("trunk", lookups, Kind.PORT, properties["port"])

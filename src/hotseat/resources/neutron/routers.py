@@ -1,6 +1,6 @@
 """Routers, and what joins them to networks."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -119,7 +119,7 @@ class Router(NeutronResource):
         yield from (holding._replace(provisions=()) for holding in held)
         # To let go of an address is to let go of the whole gateway.
         addresses = [holding.slot for holding in held if shown and holding.slot]
-        yield _gateway_holding(_GATEWAY, router, network, *addresses)
+        yield from _gateway_holdings(_GATEWAY, router, network, *addresses)
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield from super().provides(properties, lookups)
@@ -158,9 +158,16 @@ class Router(NeutronResource):
             await step.update(self.kind, id_of(step), {_GATEWAY: {}})
 
 
-def _gateway_holding(name: str, router: Hashable, network: Hashable, *addresses: Slot) -> Holding:
-    slot = Slot(slots.GATEWAY, router, network)
-    return Holding((name,), slot, (itself(router), itself(network), *addresses), can_release=True)
+def _gateway_holdings(
+    name: str, router: Hashable, network: Hashable, *addresses: Slot
+) -> Iterator[Holding]:
+    """A router has one gateway, whichever network that is on."""
+    only = Slot("the gateway of {of}", router)
+    needs = (itself(router), itself(network), only, *addresses)
+    yield Holding((name,), only, can_release=True, is_shared=True)
+    yield Holding(
+        (name,), Slot(slots.GATEWAY, router, network), needs, can_release=True, is_shared=True
+    )
 
 
 def _gateway(properties: Properties) -> Properties:
@@ -254,8 +261,7 @@ class RouterGateway(Setting):
     def setting_holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         router = lookups.identity(Kind.ROUTER, record.properties["router_id"])
         network = lookups.identity(Kind.NETWORK, record.properties.get("network", UNKNOWN))
-        yield _gateway_holding("network", router, network)._replace(is_shared=True)
-        yield Holding(("network",), Slot("the gateway of {of}", router), can_release=True)
+        return _gateway_holdings("network", router, network)
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return ["gateways", *about("links", lookups, Kind.ROUTER, properties["router_id"])]

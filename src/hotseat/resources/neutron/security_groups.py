@@ -98,11 +98,11 @@ class SecurityGroup(CloudResource):
             yield from within(("rules", at), _check_rule(rule))
 
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
-        for rule in entries(record.properties.get("rules")):
-            remote = _remote_of(rule, record.physical_id)
-            yield _rule_holding("rules", record.physical_id, rule, remote, lookups)._replace(
-                can_release=True
-            )
+        """A rule that is listed twice is made once."""
+        own = record.physical_id
+        rules = entries(record.properties.get("rules"))
+        held = (_rule_holding("rules", own, rule, _remote_of(rule, own), lookups) for rule in rules)
+        return [holding._replace(can_release=True) for holding in dict.fromkeys(held)]
 
     def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         rules = entries(properties.get("rules"))

@@ -18,7 +18,7 @@ from hotseat.resources.cloud_resource import (
     resolve,
 )
 from hotseat.resources.holdings import Holding, Slot, itself
-from hotseat.resources.neutron.addressing import addresses_in, give_addresses, remaining_addresses
+from hotseat.resources.neutron.addressing import give_addresses, let_go, remaining_addresses
 from hotseat.resources.neutron.floating_ips import dissociate, floating_ip_id, pointed_by
 from hotseat.resources.neutron.ports import port_spec
 from hotseat.resources.nova.addresses import own_addresses
@@ -149,16 +149,9 @@ class Interfaces:
             if must_go or Slot(slots.PORT, port["id"]) in held:
                 leaving.append(port["id"])
             elif not is_given:
-                changes = {
-                    "fixed_ips": remaining_addresses(port, addresses_in(holdings)),
-                    "security_groups": [
-                        g for g in port["security_groups"] if itself(g) not in needed
-                    ],
-                }
-                if changes := {name: new for name, new in changes.items() if new != port[name]}:
-                    if "fixed_ips" in changes:
-                        data[READDRESSED] = list({*data.get(READDRESSED, ()), port["id"]})
-                    await step.update(Kind.PORT, port["id"], changes)
+                if remaining_addresses(port, holdings) != port["fixed_ips"]:
+                    data[READDRESSED] = list({*data.get(READDRESSED, ()), port["id"]})
+                await let_go(step, port, holdings)
         return leaving
 
     async def detach(self, port_ids: Collection[str]) -> None:
