@@ -77,9 +77,11 @@ def _field(cloud, found, name):
         case "security_groups":
             return [] if found["device_id"].startswith("lb-") else found[name]
         case "allocation_pools":
-            return sorted(found[name], key=json.dumps)
+            return sorted(f"{pool['start']} to {pool['end']}" for pool in found[name])
+        case "gateway_ip":
+            return f"at {found[name]}"
         case "routes":
-            return sorted([route["destination"], route["nexthop"]] for route in found[name])
+            return sorted(f"{route['destination']} via {route['nexthop']}" for route in found[name])
         case "rules":
             return sorted(
                 f"{r['direction']} {_PROTOCOLS.get(r['protocol'], r['protocol'])} "
