@@ -4,13 +4,16 @@ Needs PostgreSQL's programs. Stacks are sent all at once through Heat's API to a
 work itself. The embedded cloud has exactly the room that they need, and each object takes 2 s. It
 fails unless every stack completes, with nothing leaked, made twice or overfilled, and all can be
 deleted again. Takeover time runs from a kill until another worker has the dead one's stacks, with
---stall-seconds 5 and 8 operations at once on each.
+--stall-seconds 5 and 8 operations at once on each. With --pooled, every process goes through a
+stock PgBouncer in transaction mode.
 """
 
 import argparse
 import json
 import os
+import shutil
 import signal
+import socket
 import statistics
 import subprocess
 import sys
@@ -18,15 +21,17 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import requests
 
 from hotseat.engine.home import HomeWorkspace
+from hotseat.store.model import StoreError
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples"))
-from serve_cluster import Postgres, running
+from serve_cluster import Postgres, free_port, running
 
 STALL_SECONDS = 5
 PER_HOST = 10
@@ -72,10 +77,38 @@ def until(condition, seconds=600):
     return result
 
 
+@contextmanager
+def pgbouncer(url):
+    """Gives the URL that leads to the same database through it."""
+    direct, port = urlsplit(url), free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)  # It refuses to run as root.
+        Path(folder, "users").write_text(f'"{direct.username}" "{direct.password}"\n')
+        Path(folder, "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={direct.hostname} port={direct.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "pool_mode = transaction\nauth_type = scram-sha-256\nauth_file = users\n"
+        )
+        program = shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
+        user = "nobody" if os.geteuid() == 0 else None
+        with subprocess.Popen([program, "-q", "pgbouncer.ini"], cwd=folder, user=user) as process:
+            try:
+                until(lambda: _is_open(port), 30)
+                yield url.replace(f":{direct.port}/", f":{port}/")
+            finally:
+                process.kill()
+
+
+def _is_open(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 class Cluster:
-    def __init__(self, parts, home, postgres, log):
+    def __init__(self, parts, home, postgres, log, pooled):
         self.parts, self.postgres, self.log = parts, postgres, log
-        settings = {"HOTSEAT_HOME": str(home), "HOTSEAT_DATABASE_URL": postgres.url}
+        url = parts.enter_context(pgbouncer(postgres.url)) if pooled else postgres.url
+        settings = {"HOTSEAT_HOME": str(home), "HOTSEAT_DATABASE_URL": url}
         self.environment = os.environ | settings
         self.workspace = parts.enter_context(HomeWorkspace.from_environment(settings))
         self.url = self.start("serve", "--no-auth", "--port", 0, "--operations", 0)[1]["url"]
@@ -120,16 +153,23 @@ class Cluster:
     def restart_database(self):
         self.busy_worker()
         self.postgres.control("restart")
+        until(self._store_answers, 60)
+
+    def _store_answers(self):
+        """After a failed login, PgBouncer refuses everyone for 15 s."""
+        with suppress(StoreError):
+            return self.workspace.stacks() is not None
+        return False
 
     def settle(self):
         until(lambda: not any(s.status.endswith("PROGRESS") for s in self.workspace.stacks()))
 
 
-def endure(count, blows, log=subprocess.DEVNULL):
+def endure(count, blows, log=subprocess.DEVNULL, *, pooled=False):
     """The seconds that each takeover took."""
     with ExitStack() as parts:
         home = Path(parts.enter_context(tempfile.TemporaryDirectory()))
-        cluster = Cluster(parts, home, parts.enter_context(Postgres()), log)
+        cluster = Cluster(parts, home, parts.enter_context(Postgres()), log, pooled)
         (home / "hosts.json").write_text(json.dumps(inventory(count)))
         cluster.start("cloud", "init", "--inventory", home / "hosts.json", "--latency", 2)
         cloud, names = cluster.workspace.local_cloud(), [f"s{n}" for n in range(count)]
@@ -168,7 +208,9 @@ def endure(count, blows, log=subprocess.DEVNULL):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stacks", type=int, default=200)
-    count = parser.parse_args().stacks
-    seconds = endure(count, [signal.SIGKILL, signal.SIGSTOP, RESTART, signal.SIGKILL])
+    parser.add_argument("--pooled", action="store_true")
+    given = parser.parse_args()
+    count, blows = given.stacks, [signal.SIGKILL, signal.SIGSTOP, RESTART, signal.SIGKILL]
+    seconds = endure(count, blows, pooled=given.pooled)
     print("| Stacks, all complete | Takeovers | Median s | Longest s |\n|---|---|---|---|")
     print(f"| {count} | {len(seconds)} | {statistics.median(seconds):.1f} | {max(seconds):.1f} |")

@@ -21,6 +21,11 @@ def test_every_stack_completes_through_a_pause_a_restart_and_a_kill():
     assert len(workers["endure"](90, blows)) == 2
 
 
+def test_and_through_a_stock_pgbouncer_in_transaction_mode():
+    workers = runpy.run_path(str(REPOSITORY / "benchmarks" / "workers.py"))
+    assert len(workers["endure"](30, [signal.SIGKILL], pooled=True)) == 1
+
+
 def test_a_copied_store_goes_on_where_the_first_left_off(hotseat, database_url, monkeypatch):
     monkeypatch.delenv("HOTSEAT_DATABASE_URL", raising=False)
     hotseat.cloud(hosts())

@@ -9,10 +9,10 @@ from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Connection, Table
-from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from hotseat.atomic_files import creating
-from hotseat.store import tables
+from hotseat.store import postgresql, tables
 from hotseat.store.model import StoreError
 
 _LOCK_SECONDS = 60
@@ -29,29 +29,30 @@ _ADVICE = {
 class Database:
     def __init__(self, location: Path | str) -> None:
         """`location` is a SQLite file or a PostgreSQL URL."""
-        self.is_sqlite = isinstance(location, Path)
-        self.engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
-        self.label = str(location) if self.is_sqlite else self.engine.url.render_as_string()
+        self.server = None if isinstance(location, Path) else postgresql.Server(location)
+        self.is_sqlite = self.server is None
+        self.engine = self.server.engine(_LOCK_SECONDS) if self.server else _sqlite(Path(location))
+        self.label = self.server.label if self.server else str(location)
         self._prepare()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """All that is read in it comes from one moment."""
-        begin = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-        with self._transaction(begin) as connection:
+        snapshot = f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; {postgresql.IDLE_LIMIT}"
+        with self._transaction("BEGIN" if self.is_sqlite else snapshot) as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else None) as connection:
+        begin = "BEGIN IMMEDIATE" if self.is_sqlite else postgresql.IDLE_LIMIT
+        with self._transaction(begin) as connection:
             yield connection
 
     @contextmanager
-    def _transaction(self, begin: str | None) -> Iterator[Connection]:
+    def _transaction(self, begin: str) -> Iterator[Connection]:
         try:
             with self.engine.begin() as connection:
-                if begin:
-                    connection.exec_driver_sql(begin)
+                connection.exec_driver_sql(begin)
                 yield connection
         except IntegrityError:
             raise
@@ -165,24 +166,3 @@ def _sqlite(file: Path) -> sql.Engine:
                 return connection
 
     return sql.create_engine("sqlite://", creator=connect, poolclass=sql.QueuePool, max_overflow=-1)
-
-
-def _postgresql(text: str) -> sql.Engine:
-    try:
-        url = sql.make_url(text)
-    except (ArgumentError, ValueError):
-        url = None
-    if url is None or not url.drivername.startswith("postgres"):
-        raise StoreError("a database's URL must look like postgresql://user@host/database")
-    options = url.query.get("options", "")
-    try:
-        return sql.create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            pool_pre_ping=True,
-            pool_size=10,
-            pool_timeout=_LOCK_SECONDS,
-            # A process that is paused in a transaction must not hold its locks for ever.
-            connect_args={"options": f"{options} -c idle_in_transaction_session_timeout=10s"},
-        )
-    except ImportError:
-        raise StoreError("PostgreSQL needs hotseat's `server` extra to be installed") from None

@@ -16,6 +16,7 @@ from procrastinate.schema import SchemaManager
 from hotseat.engine.access.tenants import Tenants
 from hotseat.engine.dispatch import Queue
 from hotseat.store.database import Database
+from hotseat.store.postgresql import CONNECTION_OPTIONS
 from hotseat.worker.logs import note
 from hotseat.worker.periodic import PERIOD_SECONDS, run_periodic_work
 from hotseat.worker.takeover import STALL_SECONDS, Supervisor
@@ -39,8 +40,8 @@ class PostgresQueue(Queue):
         self._threads = ThreadPoolExecutor(2 * at_once + 1, "operation")
         database = tenants.store.database
         _make_tables(database)
-        url = database.engine.url.set(drivername="postgresql")
-        self._conninfo = url.render_as_string(hide_password=False)
+        assert database.server is not None
+        self._conninfo = database.server.conninfo
         self._deferring = self._new_app()
 
     def start(self) -> None:
@@ -53,7 +54,7 @@ class PostgresQueue(Queue):
             _reconciling(self._deferring, stack_id, connection=driver).defer(stack_id=stack_id)
 
     def wake(self, stack_id: str) -> None:
-        """The commit has notified the workers."""
+        """The workers poll, since a pooler would lose their notifications."""
 
     def stop(self) -> None:
         self._supervisor.end()
@@ -64,7 +65,8 @@ class PostgresQueue(Queue):
         return self._thread.is_alive()
 
     def _new_app(self) -> App:
-        app = App(connector=PsycopgConnector(conninfo=self._conninfo, min_size=1, max_size=4))
+        pool: dict[str, Any] = {"conninfo": self._conninfo, "min_size": 1, "max_size": 4}
+        app = App(connector=PsycopgConnector(**pool, kwargs=dict(CONNECTION_OPTIONS)))
 
         # Planning blocks for seconds, and would stop the loop's heartbeats.
         @app.task(name=RECONCILE)
@@ -75,7 +77,6 @@ class PostgresQueue(Queue):
             ):
                 await _queue_again(app, stack_id)
 
-        # Without a periodic task, a worker stops watching its own listener.
         @app.periodic(cron=f"* * * * * */{PERIOD_SECONDS}")
         @app.task(name=PERIODIC, lock=PERIODIC, queueing_lock=PERIODIC)
         async def periodic_work(timestamp: int) -> None:
@@ -105,6 +106,7 @@ class PostgresQueue(Queue):
                 update_heartbeat_interval=min(self._stall_seconds / 5, 5),
                 stalled_worker_timeout=self._stall_seconds,
                 fetch_job_polling_interval=0.25,
+                listen_notify=False,
                 shutdown_graceful_timeout=5,
                 delete_jobs="always",
                 install_signal_handlers=False,
