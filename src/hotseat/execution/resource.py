@@ -219,7 +219,10 @@ class Lifecycle:
             await step.pass_hook("pre-update")
             # Until the update is complete, it may still hold on to what it needed before.
             record.attempted, record.needs = properties, list({*needed, *node.planned.needs})
-            run.mark(record, Verb.UPDATE, State.IN_PROGRESS, ", ".join(changed))
+            has_begun = record.released and record.state is State.IN_PROGRESS
+            run.mark(
+                record, Verb.UPDATE, State.IN_PROGRESS, "" if has_begun else ", ".join(changed)
+            )
             await self._on_host(node, step, lambda: node.type.update(step, changed))
             record.properties, record.attempted = properties, None
             record.released = [name for name in record.released if name not in changed]
