@@ -274,6 +274,28 @@ class TestWhatFollows:
         assert nic() == first
 
 
+def test_a_gateway_moves_though_a_routers_port_has_its_address(hotseat):
+    def version(gateway):
+        resources = lan() | {"router": resource("Neutron::Router"), "port": port(gateway)}
+        resources["net_subnet"]["properties"]["gateway_ip"] = gateway
+        link = resource("Neutron::RouterInterface", router=ref("router"), port=ref("port"))
+        return stack(resources | {"link": link})
+
+    hotseat.up(version("10.0.0.1"))
+    hotseat.up(version("10.0.0.254"))
+    assert settles(hotseat, version("10.0.0.254"))
+
+
+def test_a_port_follows_a_group_that_it_names_while_it_follows_its_subnet(hotseat):
+    def version(group, cidr):
+        named = {group: resource("Neutron::SecurityGroup", name="web")}
+        return stack(lan(cidr=cidr) | named | {"port": port(security_groups=["web"])})
+
+    hotseat.up(version("old", "10.0.0.0/24"))
+    hotseat.up(version("new", "10.0.0.0/23"))
+    assert seen(hotseat, "port", "port")["security_groups"] == [hotseat.ids()["new"]]
+
+
 class TestScarcity:
     def small(self, *names, **more):
         return stack(lan(cidr="10.0.0.0/29") | {name: port() for name in names} | more)

@@ -4,6 +4,7 @@ import json
 from ipaddress import ip_address
 
 from hotseat.clouds.kinds import Kind
+from support.random_stacks import NAMED_MACS
 
 _FIELDS = {
     Kind.NETWORK: (),
@@ -69,9 +70,7 @@ def _field(cloud, found, name):
         case "addresses":
             return [[fixed["subnet_id"], fixed["ip_address"]] for fixed in found["fixed_ips"]]
         case "named_mac":
-            return (
-                found["mac_address"] if found["mac_address"].startswith("fa:16:3e:00:00") else None
-            )
+            return found["mac_address"] if found["mac_address"] in NAMED_MACS else None
         case "pairs":
             return [pair["ip_address"] for pair in found["allowed_address_pairs"]]
         case "security_groups":

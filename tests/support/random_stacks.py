@@ -10,7 +10,8 @@ from support.stacks import attr, ref, resource, stack
 
 _SUBNETS, _PORTS, _SERVERS, _VOLUMES = range(3), range(4), range(3), range(3)
 _HOSTS = (10, 11, 12)
-_MACS = (None, None, None, "fa:16:3e:00:00:0a", "fa:16:3e:00:00:0b")
+NAMED_MACS = ("02:00:00:00:00:0a", "02:00:00:00:00:0b")
+_MACS = (None, None, None, *NAMED_MACS)
 _NIC = (
     *(None, None, None),
     *(("port", port) for port in _PORTS),

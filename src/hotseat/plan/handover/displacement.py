@@ -32,8 +32,6 @@ class Displacement:
         for token in releases.remade:
             self._add(token, Cause(Effect.REPLACE, note="it is made again as it was"))
         for (record, holding), going in handovers.stranded:
-            if record.token in releases.by_token:
-                continue
             name, properties = holding.properties[0], record.properties
             by_type = (
                 None

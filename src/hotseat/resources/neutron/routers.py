@@ -212,7 +212,12 @@ class RouterInterface(CloudResource):
             port = lookups.identity(Kind.PORT, shown.get("port_id") or given["port"])
             if not is_set(subnet):
                 network, block = _surroundings(lookups, port)
-            needs = (Slot(slots.PORT_ADDRESS, port, ALL),)
+            # Neutron keeps a subnet's gateway where it is while a router's port has that address.
+            held = (own.shown if (own := lookups.lookup(port)) and shown else {}).get(
+                "fixed_ips", ()
+            )
+            gateways = (Slot(slots.GATEWAY_ADDRESS, f["subnet_id"], f["ip_address"]) for f in held)
+            needs = (Slot(slots.PORT_ADDRESS, port, ALL), *gateways)
             yield Holding(("port",), Slot(slots.PORT, port), needs, takes_along=itself(port))
         else:
             subnet = lookups.identity(Kind.SUBNET, subnet)
