@@ -107,7 +107,7 @@ def _interrupted(plan: Plan, change: Change, release: Release | None) -> Change:
         note = f"{when} lets go of {' and '.join(held)}, since {release.why}"
         drawn = (one.slot for one in holders.taking.get(change.address, ()) if one.slot)
         if change.action is Action.UPDATE and any(slot.value is FREE for slot in drawn):
-            note += "; it gets another address unless that one is to be had again"
+            note += "; it takes that address back if it can, and otherwise another"
     notes = [*change.notes, plan.context.view.secrets.redact(note)]
     return replace(change, notes=notes, interrupts=True)
 

@@ -140,7 +140,7 @@ class Releases:
         release = self.by_token.setdefault(record.token, Release(record, why, is_going))
         node = self.node_of(record)
         if release.is_for_successor and not (node and node.replaces and asker == node.address):
-            release.is_for_successor, release.why = False, why
+            release.is_for_successor, release.why = False, release.why if asker else why
         return release
 
     def _is_retained(self, record: Record) -> bool:

@@ -38,7 +38,7 @@ export function changesCard(changes) {
 }
 
 export function differencesCard(title, differences) {
-  return differences.length > 0 && card(title, h(".changes", differences.map(drawDifference)));
+  return differences.length > 0 && card(title, h(".differences", differences.map(drawDifference)));
 }
 
 const patternOf = (address) => address.replace(/(?<=\/)\d+(?=\/|$)/g, "*");
