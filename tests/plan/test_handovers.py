@@ -2,7 +2,7 @@
 
 import pytest
 
-from hotseat import Kind
+from hotseat import CloudError, Kind
 from support.cloud_stacks import (
     failing_after,
     found,
@@ -284,6 +284,24 @@ def test_a_gateway_moves_though_a_routers_port_has_its_address(hotseat):
     hotseat.up(version("10.0.0.1"))
     hotseat.up(version("10.0.0.254"))
     assert settles(hotseat, version("10.0.0.254"))
+
+
+def test_a_rollback_makes_again_the_port_that_went_with_a_router_interface(hotseat, intercepts):
+    def version(name, **given):
+        link = resource("Neutron::RouterInterface", router=ref("router"), **given)
+        own = {"port": port("10.0.0.9")} if "port" in given else {}
+        return stack(lan() | own | {"router": resource("Neutron::Router"), name: link})
+
+    def refuse_once(create, *arguments):
+        del intercepts["create"]
+        raise CloudError("it is out of order")
+
+    first = version("old", port=ref("port"))
+    hotseat.up(first)
+    intercepts["create"] = refuse_once
+    failed = hotseat.up(version("new", subnet=ref("net_subnet")), "--rollback", status=1)
+    assert failed["status"] == "ROLLBACK_COMPLETE"
+    assert settles(hotseat, first)
 
 
 def test_a_port_follows_a_group_that_it_names_while_it_follows_its_subnet(hotseat):

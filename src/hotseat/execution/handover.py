@@ -69,7 +69,8 @@ class Handover:
         if record is None or record.token in self._updated:
             return True
         if release.deletes:
-            return await self._removal.remove([record])
+            remove = self._removal.remove
+            return await remove([record]) and await remove(release.taken_along)
         # A status that says what is wrong with it must outlast this.
         if is_sound := record.state is State.COMPLETE:
             self._run.mark(

@@ -11,7 +11,6 @@ from hotseat.plan.handover.contests import Handovers
 from hotseat.plan.handover.releases import Releases
 from hotseat.resources.base import Effect
 from hotseat.resources.holdings import Holding
-from hotseat.resources.record import Record
 
 
 class Displacement:
@@ -40,15 +39,11 @@ class Displacement:
             )
             note = f"its {name} refers to {going.address}, which goes"
             self._add(record.token, Cause(by_type or Effect.UPDATE, name, note=note))
-        for going in holders.going.values():
-            for holding in holders.standing.get(going.token, ()):
-                if holding.takes_along and going.token not in holders.retained:
-                    self._take_along(holders.record_of(holding.takes_along.scope), going, handovers)
-
-    def _take_along(self, record: Record | None, going: Record, handovers: Handovers) -> None:
-        if record and record.token not in handovers.holders.going:
-            note = f"the cloud deletes it together with {going.address}"
-            self._add(record.token, Cause(Effect.REPLACE, note=note))
+        for token, going in holders.going.items():
+            for record in holders.taken_along_by(going) if token not in holders.retained else ():
+                if record.token not in holders.going:
+                    note = f"the cloud deletes it together with {going.address}"
+                    self._add(record.token, Cause(Effect.REPLACE, note=note))
 
     def _add(self, token: str, cause: Cause) -> None:
         if not any(

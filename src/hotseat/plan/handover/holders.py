@@ -109,6 +109,11 @@ class Holders:
                 yield from slots_in(holding)
                 yield from filter(None, [holding.takes_along])
 
+    def taken_along_by(self, record: Record) -> Iterator[Record]:
+        for holding in self.standing.get(record.token, ()):
+            if holding.takes_along and (other := self.record_of(holding.takes_along.scope)):
+                yield other
+
     def users_of(self, slots: Iterable[Slot]) -> Iterator[Held]:
         """What needs one of these, or something that is provided only as long as they stand."""
         for slot in slots:

@@ -32,6 +32,8 @@ class Release:
     holdings: list[Holding] = field(default_factory=list)
     deletes: bool = False
     first: list["Release"] = field(default_factory=list)
+    taken_along: list[Record] = field(default_factory=list)
+    """What the cloud deletes together with it. Its record goes at once, or it would seem whole."""
     is_for_successor: bool = True
     """Only its own replacement needs it, so it is left out if that proves unnecessary."""
 
@@ -79,6 +81,8 @@ class Releases:
         release = self._release_of(record, why, asker)
         if not release.deletes:
             release.deletes = True
+            along = self.holders.taken_along_by(record)
+            release.taken_along = [one for one in along if one.token in self.holders.going]
             release.first += self.clear(record, self.holders.slots_of(record), besides_own=True)
             if record.token in self.holders.standing and not record.never_created:
                 why = f"it depends on the old {record.address}"
