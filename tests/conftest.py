@@ -4,6 +4,7 @@ import uuid
 import pytest
 from serve_cluster import Postgres
 
+from hotseat.clouds.local.balancing.proxy import programs
 from support.faulty_cloud import InterceptedCloud, watched_workspace
 from support.harness import Hotseat
 
@@ -50,7 +51,15 @@ def intercepts(monkeypatch):
 @pytest.fixture
 def no_proxies(monkeypatch):
     """Balancers keep their books, and start no process."""
-    monkeypatch.setattr("shutil.which", lambda *name, **where: None)
+
+    def forget_what_was_found():
+        programs.find_haproxy.cache_clear()
+        programs.find_nginx.cache_clear()
+
+    monkeypatch.setattr(programs, "find_program", lambda name: None)
+    forget_what_was_found()
+    yield
+    forget_what_was_found()
 
 
 @pytest.fixture
