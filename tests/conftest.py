@@ -4,7 +4,6 @@ import uuid
 import pytest
 from serve_cluster import Postgres
 
-from hotseat.clouds.local.balancing.proxy import programs
 from support.faulty_cloud import InterceptedCloud, watched_workspace
 from support.harness import Hotseat
 
@@ -49,17 +48,11 @@ def intercepts(monkeypatch):
 
 
 @pytest.fixture
-def no_proxies(monkeypatch):
-    """Balancers keep their books, and start no process."""
-
-    def forget_what_was_found():
-        programs.find_haproxy.cache_clear()
-        programs.find_nginx.cache_clear()
-
-    monkeypatch.setattr(programs, "find_program", lambda name: None)
-    forget_what_was_found()
+def deleted_afterwards(hotseat):
+    """For a stack with a balancer, whose proxy would outlive the test."""
     yield
-    forget_what_was_found()
+    for stack in hotseat.json("list")["stacks"]:
+        hotseat.json("down", stack["name"], "--yes")
 
 
 @pytest.fixture

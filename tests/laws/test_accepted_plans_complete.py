@@ -18,7 +18,7 @@ SEEDS = range(*map(int, os.environ.get("PAIR_SEEDS", "0:10").split(":")))
 
 
 @pytest.fixture
-def builder(hotseat, watched, no_proxies):
+def builder(hotseat, watched, deleted_afterwards):
     return Builder(hotseat, *watched)
 
 

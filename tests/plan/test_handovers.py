@@ -175,7 +175,7 @@ class TestValuesThatAreNotKnownInThePlan:
 
     @pytest.mark.parametrize(("addresses", "gone_first"), [((2, 1), True), ((3, 4), False)])
     def test_a_pools_member_goes_first_only_if_its_address_is_taken(
-        self, hotseat, no_proxies, addresses, gone_first
+        self, hotseat, deleted_afterwards, addresses, gone_first
     ):
         def version(*hosts):
             pool = {"loadbalancer": ref("lb"), "protocol": "TCP", "lb_algorithm": "ROUND_ROBIN"}
@@ -417,7 +417,9 @@ class TestOtherKinds:
         assert failed["status"] == "ROLLBACK_COMPLETE"
         assert settles(hotseat, stack(version("key")))
 
-    def test_a_first_generation_pool_follows_and_gives_up_its_servers(self, hotseat, no_proxies):
+    def test_a_first_generation_pool_follows_and_gives_up_its_servers(
+        self, hotseat, deleted_afterwards
+    ):
         def version(address, **members):
             given = {"protocol": "TCP", "lb_method": "ROUND_ROBIN", "vip": {"protocol_port": 80}}
             pool = resource("Neutron::Pool", subnet=ref("net_subnet"), **given)

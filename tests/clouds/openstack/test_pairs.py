@@ -27,6 +27,6 @@ def real(hotseat, worker_id):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_an_update_ends_as_a_fresh_build_would(hotseat, watched, no_proxies, real, seed):
+def test_an_update_ends_as_a_fresh_build_would(hotseat, watched, deleted_afterwards, real, seed):
     if reasons := go_from_first_to_second(real, seed, Builder(hotseat, *watched)):
         pytest.xfail(f"refused: {reasons[0]}")
