@@ -123,6 +123,11 @@ IRREPLACEABLE = frozenset(kind for kind in Kind if kind.spec.is_irreplaceable)
 CONSTRAINT_KINDS = {name: kind for kind in Kind for name in kind.spec.constraints}
 
 
+def named(kind: str, object_id: str | None) -> str:
+    """An object as a message calls it."""
+    return f"{kind.replace('_', ' ')} {object_id}"
+
+
 def bears_token(kind: Kind, fields: Mapping[str, Any]) -> bool:
     """False where OpenStack has no place for one, so that `find` may give someone else's object."""
     spec = kind.spec

@@ -12,6 +12,7 @@ def has_stopped_deleting(kind: Kind, found: CloudObject) -> bool:
     """Whether an object that was told to go is at rest, or broken, and so is not going."""
     status = found.get("provisioning_status") or found.get("status")
     if kind is Kind.SERVER:
+        # Nova shows DELETED for a moment while the server still holds its room and group.
         return not found.get(_TASK) and status not in ("BUILD", "DELETED")
     return status in ("available", "in-use", "attached", "error", "error_deleting", "ERROR")
 

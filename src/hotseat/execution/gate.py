@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Spec
-from hotseat.clouds.kinds import IRREPLACEABLE, Kind, bears_token
+from hotseat.clouds.kinds import IRREPLACEABLE, Kind, bears_token, named
 from hotseat.execution.cloud_calls import CloudCalls
 from hotseat.execution.waits import Waits
 from hotseat.plan.consent import Consent
@@ -60,7 +60,8 @@ class Gate:
             if record.external or (record.deletion_policy == "Retain" and not record.never_created):
                 raise NotAllowed("it would have to be deleted, but is to be retained")
             if not self.may_delete(record):
-                raise NotAllowed(f"the plan did not show that the {_named(part)} would go")
+                what = named(part.kind, part.id)
+                raise NotAllowed(f"the plan did not show that the {what} would go")
         kind, object_id = Kind(part.kind), str(part.id)
         if kind is Kind.LOAD_BALANCER and (own := record.data.get(FROZEN_PARTS)):
             action = "delete_with_parts"
@@ -106,10 +107,6 @@ class Gate:
 
     async def _call(self, record: Record, function: Callable[..., None], *arguments: Any) -> None:
         await self._calls.call(function, *arguments, waiting=partial(self._waits.naming, record))
-
-
-def _named(part: Part) -> str:
-    return f"{part.kind.replace('_', ' ')} {part.id}"
 
 
 def _is_spoilt(record: Record) -> bool:

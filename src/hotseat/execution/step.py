@@ -9,7 +9,7 @@ from hashlib import blake2b
 from typing import Any
 
 from hotseat.clouds.interface import UNSEEN, CloudError, CloudObject, Conflict, NoReply, Spec
-from hotseat.clouds.kinds import Kind, bears_token
+from hotseat.clouds.kinds import Kind, bears_token, named
 from hotseat.clouds.statuses import condition, has_stopped_deleting
 from hotseat.execution.run import Run
 from hotseat.execution.signal_urls import listen_for, signal_url
@@ -202,7 +202,7 @@ class EngineStep:
             if found is None or UNSEEN in found:
                 return True
             why = condition(found)
-        raise CloudError(f"the cloud did not delete the {_named(kind, object_id)}: {why}")
+        raise CloudError(f"the cloud did not delete the {named(kind, object_id)}: {why}")
 
     async def _poll(
         self,
@@ -212,7 +212,7 @@ class EngineStep:
         what: str,
     ) -> CloudObject | None:
         seconds = self._run.waits.seconds_for(kind)
-        what, deadline = f"for the {_named(kind, object_id)} {what}", time.monotonic() + seconds
+        what, deadline = f"for the {named(kind, object_id)} {what}", time.monotonic() + seconds
         with self.waiting(what):
             while not is_over(found := await self._calls.poll(kind, object_id)):
                 if found and time.monotonic() > deadline:
@@ -229,7 +229,7 @@ class EngineStep:
     ) -> CloudObject:
         found = await self._poll(kind, object_id, lambda seen: seen is None or done(seen), what)
         if found is None:
-            raise ResourceFailed(f"the {_named(kind, object_id)} has vanished")
+            raise ResourceFailed(f"the {named(kind, object_id)} has vanished")
         return found
 
     def waiting(self, what: str, *, at_once: bool = False) -> AbstractContextManager[None]:
@@ -302,10 +302,6 @@ class EngineStep:
         run.cleared.add((record.address, hook))
         said = f"the hook {hook} is cleared"
         run.journal.tell(record, record.status, said, code=EventCode.CLEARED, hook=hook)
-
-
-def _named(kind: Kind, object_id: str) -> str:
-    return f"{kind.replace('_', ' ')} {object_id}"
 
 
 def _hook_in(details: Any) -> Any:

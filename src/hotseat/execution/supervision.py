@@ -12,7 +12,7 @@ from hotseat.execution.context import Context
 from hotseat.execution.run import Run
 from hotseat.execution.step import EngineStep
 from hotseat.resources.record import State
-from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, EventCode, Fenced, Stack, StoreError, Watch
+from hotseat.store.model import EventCode, Fenced, Stack, StoreError, Watch
 
 GRACE_SECONDS = 30.0
 """After a failure, how long the resources already under way are given to finish."""
@@ -123,17 +123,14 @@ async def supervise(
     if cancellable and run.journal.cancel.done():
         run.give_up("it was cancelled")
     elif not run.failures:
-        late = f"it was not done within its timeout of {timeout_minutes(run.stack):g} minutes"
+        minutes = run.stack.options.minutes_allowed
+        late = f"it was not done within its timeout of {minutes:g} minutes"
         run.give_up(f"{late}: {waiting}" if waiting else late)
     return False
 
 
-def timeout_minutes(stack: Stack) -> float:
-    return stack.options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES
-
-
 def deadline_of(stack: Stack) -> float:
-    return time.time() + 60 * timeout_minutes(stack)
+    return time.time() + 60 * stack.options.minutes_allowed
 
 
 def announce(run: Run, remark: str = "") -> None:

@@ -23,8 +23,7 @@ MINUTES = {
 class Waits:
     def __init__(self, stack: Stack, journal: Journal, view: View) -> None:
         self._journal, self._view = journal, view
-        timeout = stack.options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES
-        self._stretch = max(1.0, timeout / DEFAULT_TIMEOUT_MINUTES)
+        self._stretch = max(1.0, stack.options.minutes_allowed / DEFAULT_TIMEOUT_MINUTES)
         self.told: dict[object, str] = {}
         """The waits that have been announced and are not over, each with its resource's address."""
 

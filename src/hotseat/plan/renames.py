@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from difflib import SequenceMatcher
 
 from hotseat.address import Address
 from hotseat.plan.diff import compare
@@ -55,6 +54,8 @@ def _candidates(
                 if not _may_agree(cause.old, cause.new, old_ids)
             ]
             if all(cause.effect < Effect.REPLACE for cause in causes):
+                from difflib import SequenceMatcher
+
                 likeness = SequenceMatcher(None, record.address, node.address).ratio()
                 yield (len(causes), -likeness), record.token, node.address
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from hotseat.clouds.interface import CloudObject, Spec
-from hotseat.clouds.kinds import Kind
+from hotseat.clouds.kinds import Kind, named
 from hotseat.resources import slots
 from hotseat.resources.holdings import Slot
 
@@ -19,7 +19,7 @@ class Outsider(NamedTuple):
     hint: str | None = None
 
     def __str__(self) -> str:
-        return f"the {self.kind.replace('_', ' ')} {self.ids[0]}"
+        return f"the {named(self.kind, self.ids[0])}"
 
 
 class Outsiders:

@@ -47,6 +47,10 @@ class Options:
     time_limit: float = 20.0
     tags: list[str] = field(default_factory=list)
 
+    @property
+    def minutes_allowed(self) -> float:
+        return self.timeout_minutes or DEFAULT_TIMEOUT_MINUTES
+
 
 @dataclass(slots=True)
 class Stack:

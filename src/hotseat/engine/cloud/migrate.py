@@ -20,7 +20,7 @@ from hotseat.engine.results.hosts import RelocationView, Verdict, origin_view
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.run import Run
 from hotseat.execution.step import EngineStep
-from hotseat.execution.supervision import operate, timeout_minutes
+from hotseat.execution.supervision import operate
 from hotseat.placement.analysis import moves
 from hotseat.placement.analysis.moves import Itinerary
 from hotseat.placement.analysis.steps import Move, Restraints
@@ -255,7 +255,7 @@ async def _migrate(run: Run, seat: Seat, host: str | None) -> str | None:
     record, way = run.records[seat.token], f"moved from {seat.host} to {host}"
     run.journal.tell(record, "UPDATE_IN_PROGRESS", "moving to another host", f"moving to {host}")
     try:
-        async with asyncio.timeout(60 * timeout_minutes(run.stack)):
+        async with asyncio.timeout(60 * run.stack.options.minutes_allowed):
             await type_of(record).update(EngineStep(run, record, host=host), [])
     except (ResourceFailed, CloudError, TimeoutError) as error:
         reason = str(error) or "it took too long"

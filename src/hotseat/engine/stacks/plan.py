@@ -41,7 +41,7 @@ from hotseat.plan.schedule.scheduler import Schedule, make_schedule
 from hotseat.plan.schedule.transition import Preferences
 from hotseat.plan.stack_changes import output_changes, parameter_changes
 from hotseat.resources.record import Record
-from hotseat.store.model import DEFAULT_TIMEOUT_MINUTES, LOCAL, Options, Stack
+from hotseat.store.model import LOCAL, Options, Stack
 from hotseat.template.library import Library
 from hotseat.template.secrecy import HIDDEN
 
@@ -224,7 +224,7 @@ def propose(
         problems.notice(None, f"user_data is not run, and stand-ins answer for the servers: {why}")
     capacity = replace(capacity, inventory=plan.inventory)
     schedule = make_schedule(plan, capacity, preferences, problems)
-    check_pauses(schedule.batches, options.timeout_minutes or DEFAULT_TIMEOUT_MINUTES, problems)
+    check_pauses(schedule.batches, options.minutes_allowed, problems)
     problems.raise_errors()
     return Proposal(
         stack, options, schedule, capacity, preferences, problems, fetch, bool(inventory_file)

@@ -263,7 +263,7 @@ class Subnet(NeutronResource):
         if {"gateway_ip", "allocation_pools"}.isdisjoint(changed):
             return changes
         block = _block(step.record.attributes["cidr"])
-        gateway = wanted.get("gateway_ip", str(block[min(1, block.num_addresses - 1)])) or None
+        gateway = wanted.get("gateway_ip", _default_gateway(block)) or None
         if "gateway_ip" in changed:
             changes["gateway_ip"] = gateway
         changes["allocation_pools"] = wanted.get("allocation_pools") or _pools_around(
@@ -278,7 +278,7 @@ def gateway_of(subnet: Record) -> Hashable:
     if (given := subnet.properties.get("gateway_ip")) is not None:
         return slots.known(given) or None
     block = _block(subnet.properties.get("cidr"))
-    return str(block[min(1, block.num_addresses - 1)]) if block else UNKNOWN
+    return _default_gateway(block) if block else UNKNOWN
 
 
 def _stock(subnet: Record, block: Hashable) -> Stock | None:
@@ -304,6 +304,10 @@ def _segment(properties: tuple[str, ...], values: Sequence[Value]) -> Iterator[H
     elif is_set(nature) and is_set(number):
         number = number if isinstance(number, Unknown) else str(number)
         yield Holding(properties, Slot("the segmentation id {}", (nature, physical), number))
+
+
+def _default_gateway(block: Any) -> str:
+    return str(block[min(1, block.num_addresses - 1)])
 
 
 def _block(cidr: Value) -> Any:
