@@ -73,7 +73,10 @@ def go_from_first_to_second(builder, seed, model=None):
     except InvalidInput as refusal:
         assert (builder.shape(first), builder.ids()) == (shape, ids)
         builder.delete()
-        return [error.message for error in refusal.errors]
+        reasons = [error.message for error in refusal.errors]
+        # No order serves a booted volume whose `read_only` changes. Every other pair has one.
+        assert all("would have to let go of the volume" in reason for reason in reasons), reasons
+        return reasons
     changes = {change["address"]: change for change in proposal.to_json()["changes"]}
     updated = apply(builder.workspace, proposal)
     assert updated.operation.has_succeeded, updated.reason
