@@ -1,8 +1,10 @@
 import pytest
 
 from hotseat.inventory.builtin import built_in
-from hotseat.inventory.matching import hosts_for_flavor, hosts_in_zone, satisfies, unmodelled
+from hotseat.inventory.conditions import Conditions
+from hotseat.inventory.matching import hosts_in_zone, satisfies
 from hotseat.inventory.model import Aggregate, Flavor, Inventory
+from hotseat.inventory.profile import Profile, unmodelled
 from hotseat.placement.model import Host
 
 CLOUD = Inventory(
@@ -40,7 +42,8 @@ def test_hosts_in_no_zone_are_in_novas_default_zone(zone, hosts):
     ],
 )
 def test_a_flavor_allows_the_hosts_that_meet_all_its_specs(specs, hosts):
-    assert hosts_for_flavor(CLOUD, flavor(specs)) == (None if hosts is None else set(hosts))
+    allowed = [one.hosts for one in Conditions(CLOUD).facts(Profile(tuple(specs.items())))]
+    assert frozenset("abc").intersection(*allowed) == set("abc" if hosts is None else hosts)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +87,7 @@ def test_a_server_that_boots_from_a_volume_still_needs_ephemeral_disk_and_swap()
 
 def test_what_the_model_lacks_is_named():
     specs = {"hw:numa_nodes": "2", "hw:mem_page_size": "1GB", "hw:cpu_policy": "shared"}
-    assert unmodelled(flavor(specs)) == [
+    assert unmodelled(specs) == [
         "a NUMA layout (hw:numa_nodes=2)",
         "huge pages (hw:mem_page_size=1GB)",
     ]

@@ -8,6 +8,7 @@ from sqlalchemy import create_engine, event
 
 from hotseat.address import Address
 from hotseat.diagnostics import Location
+from hotseat.inventory.profile import Profile
 from hotseat.placement.model import Level, Origin
 from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
@@ -37,7 +38,7 @@ def begun(store, name="one", **arguments):
 def seat(stack_id):
     origin = Origin("web", Location("main.yaml", 7))
     group_rule = GroupRule("key", Policy.DIVERSITY, Level.RACK, 2, "name", True, origin)
-    restriction = Restriction("why", "az1", (("ssd", "true"),), ("h1",), ("h2",))
+    restriction = Restriction("why", "az1", ("h1",), ("h2",))
     return Seat(
         "token",
         stack_id,
@@ -47,6 +48,9 @@ def seat(stack_id):
         "h1",
         (Membership(group_rule, "m"),),
         (restriction,),
+        profile=Profile(
+            (("ssd", "true"),), (("trait:X", "required"),), "f", "p", "z", ("z",), (("s",),), "f"
+        ),
     )
 
 

@@ -4,17 +4,21 @@ Specs and objects are plain maps with the field names of OpenStack's own APIs, s
 is written once, and tokens, batching and retries are written once per back end.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
 from hotseat.clouds.kinds import Kind
 from hotseat.inventory.model import Inventory
+from hotseat.inventory.profile import Profile
 from hotseat.placement.model import Amounts
 
 Spec: TypeAlias = Mapping[str, Any]
 CloudObject: TypeAlias = dict[str, Any]
 """Always has an `id`."""
+
+Candidates: TypeAlias = Callable[[Amounts, Profile], frozenset[str] | None]
+"""Asks which hosts could take one such server at this moment. None if the cloud cannot say."""
 
 UNSEEN = "unseen"
 """The only other field of an object that may exist but is not shown to this user. It says why."""
@@ -56,8 +60,20 @@ class HostRefused(CloudError):
     """The host that was named does not take the server; another one might."""
 
 
+class BuildFailed(HostRefused):
+    """The scheduler had found it a host, which then did not build it."""
+
+
 class NoReply(CloudError):
     """Unlike other faults, the call may have taken effect."""
+
+
+class OutOfReach(NoReply):
+    """The part of the cloud that holds these objects is down. The rest may work."""
+
+    def __init__(self, message: str, ids: Collection[str]) -> None:
+        super().__init__(message)
+        self.ids = ids
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +95,10 @@ class CloudUsage:
     """Its hosts' `used` leaves out the occupants. Without the right to see hosts, it has none."""
     occupants: Sequence[Occupant] = ()
     quota_used: Mapping[str, int] = field(default_factory=dict)
+    presumed_quotas: Mapping[str, int] = field(default_factory=dict)
+    """Limits that are set, but that the cloud may not enforce."""
+    candidates: Candidates | None = None
+    """Set where the hosts have more to them than the inventory says."""
 
 
 class Cloud(Protocol):

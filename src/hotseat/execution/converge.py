@@ -1,7 +1,6 @@
 """Brings a stack to its goal: one pass over a plan after another, and a rollback if need be."""
 
 import asyncio
-from collections.abc import Collection
 from typing import Protocol
 
 from hotseat.address import Address
@@ -18,14 +17,15 @@ from hotseat.execution.walk import Walk
 from hotseat.plan.consent import Consent
 from hotseat.plan.losses import consent_to
 from hotseat.plan.planner import Plan
+from hotseat.plan.schedule.eligibility import Setback, Setbacks
 from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.store.model import Prior, Stack
 
 NOT_UNDOABLE = (
     "hotseat 0.1.0 began this operation and did not record what stood, so it cannot be rolled back"
 )
-MOST_REFUSALS = 5
-"""How many times hosts may refuse one server before it fails."""
+MOST_TRIES = 6
+"""How often one server is tried before it fails, as in Heat."""
 
 
 class CannotPlan(Exception):
@@ -37,9 +37,7 @@ class CannotPlan(Exception):
 class Planner(Protocol):
     """Plans for an operation that is under way. Both methods block, so they run in a thread."""
 
-    def plan(
-        self, consent: Consent | None, prior: Prior | None, avoid: Collection[str]
-    ) -> Schedule:
+    def plan(self, consent: Consent | None, prior: Prior | None, setbacks: Setbacks) -> Schedule:
         """Plan from the stored records and reserve hosts, or raise CannotPlan.
 
         With `prior` the plan leads back to it. Else it stays within `consent`.
@@ -59,7 +57,7 @@ class Convergence:
         self._run, self._stack, self._planner = run, run.stack, planner
         self._consent = run.store.consent(run.stack.id)
         self._prior: Prior | None = None
-        self._refused: dict[Address, list[str | None]] = {}
+        self._setbacks: dict[Address, list[Setback]] = {}
 
     async def run(self, schedule: Schedule | None) -> None:
         """`schedule` is the one that was submitted, if this process made it."""
@@ -85,7 +83,7 @@ class Convergence:
             run.give_up(NOT_UNDOABLE)
             return
         self._prior = await asyncio.to_thread(run.store.prior, self._stack.id)
-        self._refused.clear()
+        self._setbacks.clear()
         await self._reach_goal(None)
 
     async def _reach_goal(self, schedule: Schedule | None) -> None:
@@ -96,7 +94,7 @@ class Convergence:
             walk, deferred = Walk(run, schedule), _deferred(schedule)
             self._open_gate(schedule.plan)
             done = await supervise(run, walk.execute(), deadline, cancellable=not self._prior)
-            self._count_refusals()
+            self._count_setbacks()
             if done or run.failures:
                 await sweep_duplicates(run)
                 await nova_hints.tidy(run)
@@ -104,7 +102,7 @@ class Convergence:
                 if self._prior:
                     self._restore_outputs(self._prior)
                 return
-            was_refused = bool(run.refusals)
+            was_refused = bool(run.setbacks)
             schedule = await self._plan_again(is_first=False)
             still = _deferred(schedule) if schedule else {}
             if schedule and not was_refused and deferred.keys() <= still.keys():
@@ -115,10 +113,9 @@ class Convergence:
     async def _plan_again(self, *, is_first: bool) -> Schedule | None:
         run = self._run
         await run.journal.commit()
-        avoid = {host for hosts in self._refused.values() for host in hosts if host}
         try:
             schedule = await asyncio.to_thread(
-                self._planner.plan, self._consent, self._prior, avoid
+                self._planner.plan, self._consent, self._prior, self._setbacks
             )
         except CannotPlan as error:
             if is_first:
@@ -155,15 +152,14 @@ class Convergence:
                 if name in prior.hidden_outputs and name not in stack.hidden_outputs:
                     stack.hidden_outputs.append(name)
 
-    def _count_refusals(self) -> None:
-        for address, (host, said) in self._run.refusals.items():
-            hosts = self._refused.setdefault(address, [])
-            hosts.append(host)
-            if len(hosts) >= MOST_REFUSALS:
-                self._run.give_up(
-                    f"{address}: refused by {len(hosts)} hosts",
-                    f"{address}: refused by {', '.join(map(str, hosts))}: {said}",
-                )
+    def _count_setbacks(self) -> None:
+        for address, setback in self._run.setbacks.items():
+            past = self._setbacks.setdefault(address, [])
+            past.append(setback)
+            if len(past) >= MOST_TRIES:
+                reason = f"{address}: no fitting host took it in {len(past)} tries"
+                hosts = ", ".join(one.refused_by or "Nova's choice" for one in past)
+                self._run.give_up(reason, f"{reason} ({hosts}): {setback.said}")
 
 
 def _deferred(schedule: Schedule) -> dict[Address, str]:

@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hotseat.clouds.interface import CloudError, HostRefused
+from hotseat.clouds.interface import BuildFailed, CloudError, HostRefused
 from hotseat.execution import nova_hints
 from hotseat.execution.handover import Handover
+from hotseat.execution.nova_choice import Misplaced, NovaChooser
 from hotseat.execution.removal import Removal
 from hotseat.execution.run import Halted, Run
 from hotseat.execution.step import EngineStep
@@ -15,6 +16,8 @@ from hotseat.plan.definition import Definition
 from hotseat.plan.diff import NO_DRIFT, compare, taking_back
 from hotseat.plan.evaluate.marking import mark, settle
 from hotseat.plan.graph import Cause, Drift, Node
+from hotseat.plan.rules.seats import Seat
+from hotseat.plan.schedule.eligibility import Setback
 from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.resources.base import Effect
 from hotseat.resources.record import MAIN, Part, Record, State, Verb, id_from
@@ -40,12 +43,30 @@ def describe(
     record.hidden = list(dict.fromkeys((*record.hidden, *planned.hidden)))
 
 
+def _setback(refusal: HostRefused, step: EngineStep, seat: Seat | None) -> Setback:
+    """Raises ResourceFailed where Nova's scheduler, given a free hand, has no host."""
+    again = "so it is placed again"
+    if step.host:
+        step.note(f"its host refused it, {again}", f"{step.host} refused it, {again}: {refusal}")
+        return Setback(str(refusal), refused_by=step.host)
+    if isinstance(refusal, Misplaced):
+        step.note(f"{refusal}, {again}")
+        return Setback(str(refusal), misplaced_on=refusal.host)
+    if isinstance(refusal, BuildFailed):
+        said = f"the hosts that Nova chose did not build it, {again}"
+        step.note(said, f"{said}: {refusal}")
+        return Setback(str(refusal))
+    needs = f" It asks for {' and '.join(seat.unmodelled)}." if seat and seat.unmodelled else ""
+    raise ResourceFailed(f"{refusal}{needs}")
+
+
 class Lifecycle:
     """Each method tells whether the resource reached its goal."""
 
     def __init__(self, run: Run, schedule: Schedule, removal: Removal) -> None:
         self._run, self._schedule, self._removal = run, schedule, removal
         self._plan, self.handover = schedule.plan, Handover(run, schedule, removal)
+        self._chooser = schedule.choices and NovaChooser(run, schedule.choices)
 
     async def converge(
         self, node: Node, definition: Definition, properties: dict[str, Any]
@@ -161,7 +182,7 @@ class Lifecycle:
 
         if await self._attempt(record, create()):
             return True
-        undone = node.address in run.refusals and await self._removal.remove([record], hooks=False)
+        undone = node.address in run.setbacks and await self._removal.remove([record], hooks=False)
         if undone and node.record and node.record.token in run.records:
             run.add(run.own(node.record))
         return False
@@ -172,15 +193,16 @@ class Lifecycle:
         """A host's refusal is no failure yet: the server is placed again in the next pass."""
         if not node.is_server:
             return await work()
+        seat = self._plan.seats.get(node)
+        if self._chooser and seat and seat.token == step.record.token and not seat.is_pinned:
+            seating = self._chooser.seating(seat, step)
+        else:
+            seating = nova_hints.seating(self._run, self._schedule, node, step)
         try:
-            async with nova_hints.seating(self._run, self._schedule, node, step):
+            async with seating:
                 await work()
         except HostRefused as refusal:
-            if step.host is None:
-                raise
-            said = "refused it, so it is placed again"
-            step.note(f"its host {said}", f"{step.host} {said}: {refusal}")
-            self._run.refusals[step.record.address] = step.host, str(refusal)
+            self._run.setbacks[step.record.address] = _setback(refusal, step, seat)
             raise Halted from None
 
     async def _update(

@@ -18,6 +18,7 @@ from hotseat.plan.evaluate.records import View
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.plan.handover.holders import Held
 from hotseat.plan.handover.index import SlotIndex
+from hotseat.plan.schedule.eligibility import Setback
 from hotseat.resources.record import Record, State, Verb
 from hotseat.store.model import LOCAL, EventCode, Stack, Watch
 from hotseat.template.environment import Environment
@@ -49,8 +50,8 @@ class Run:
         """By token, the replaced ones included."""
         self.failures: list[str] = []
         self.failed = asyncio.Event()
-        self.refusals: dict[Address, tuple[str | None, str]] = {}
-        """For each server that a host has refused in this pass: the host, and what it said."""
+        self.setbacks: dict[Address, Setback] = {}
+        """Those of the servers that got no fitting host in this pass."""
         self.cleared: set[tuple[Address, str]] = set()
         """Hooks that were passed; a later pass does not stop at them again."""
         self.left_behind: set[Address] = set()
@@ -73,7 +74,7 @@ class Run:
         self.view.records = {r.address: r for r in self.records.values() if not r.retired}
         self.view.secrets = secrets_of(self.records.values(), self.stack.hidden_values)
         self._by_id = {str(r.physical_id): r for r in self.records.values() if r.physical_id}
-        self.failures, self.refusals = [], {}
+        self.failures, self.setbacks = [], {}
         self.failed.clear()
 
     async def load_stored(self) -> None:
@@ -172,6 +173,6 @@ class Run:
 
     async def await_outside(self) -> None:
         """Pause between two looks for a signal. It might never come from a stack that is stuck."""
-        if self.failures or self.refusals:
+        if self.failures or self.setbacks:
             raise Halted
         await asyncio.sleep(_SIGNAL_POLL_SECONDS)

@@ -13,7 +13,16 @@ SIZES = tuple(STANDARD_CLASSES.values())
 DOMAINS = ("rack", "cluster", "zone")
 PER_CLASS = ("resources", "overcommit", "standby", "capacity", "used")
 """The keys of a host that hold a number for each resource class."""
-HOST_KEYS = ("name", *DOMAINS, *SIZES, *PER_CLASS, "enabled", "traits", "aggregates")
+HOST_KEYS = (
+    "name",
+    *DOMAINS,
+    *SIZES,
+    *PER_CLASS,
+    "enabled",
+    "architecture",
+    "traits",
+    "aggregates",
+)
 
 FURTHER_CLASS = re.compile(r"[A-Z][A-Z0-9_]*")
 

@@ -32,6 +32,7 @@ _SUBNET_KEYS = (
     "allocation_pools",
     "enable_dhcp",
     "dns_nameservers",
+    "segment_id",
 )
 
 

@@ -5,10 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hotseat.placement.model import Amounts, Host
+from hotseat.inventory.nova_settings import EMBEDDED, NovaSettings
+from hotseat.placement.model import Amounts, Host, Pool
 
 STANDARD_CLASSES = {"VCPU": "vcpus", "MEMORY_MB": "ram_mb", "DISK_GB": "disk_gb"}
 """Placement's names for the three resource classes that every host has, and ours."""
+PLACEMENT_NAMES = {ours: theirs for theirs, ours in STANDARD_CLASSES.items()}
+
+INSTANCES = "INSTANCES"
+"""Where hosts have this class, each server takes one: Nova's `max_instances_per_host`."""
 
 RESOURCES_SPEC = re.compile(r"resources([\w-]*):(\w+)")
 """An extra spec that asks for a resource class. The suffix names one of several request groups."""
@@ -40,6 +45,14 @@ class Flavor:
             demand["vcpus"] = 0
         return demand | asked
 
+    def quota(self, *, boots_from_volume: bool) -> Amounts:
+        """What one server counts for: in Nova's own quotas, and by class in unified limits."""
+        demand = dict(self.demand(boots_from_volume=boots_from_volume))
+        if self.extra_specs.get("hw:cpu_policy") in ("dedicated", "mixed"):
+            demand["vcpus"] = 0  # How many count as shared depends on the cloud.
+        by_class = {f"class:{PLACEMENT_NAMES.get(name, name)}": n for name, n in demand.items()}
+        return {"cores": self.vcpus, "ram": self.ram_mb, **by_class}
+
 
 @dataclass(frozen=True, slots=True)
 class Aggregate:
@@ -64,6 +77,20 @@ class Inventory:
     """
     assumes_unknown: bool = False
     """Whether unknown flavors and zones are assumed too, so any template can be rehearsed."""
+    architectures: Mapping[str, str] = field(default_factory=dict)
+    """By host name, where it is known."""
+    nova: NovaSettings = EMBEDDED
+
+    # Only the survey of a real cloud has the rest.
+
+    devices: Mapping[str, Mapping[str, Sequence[int]]] = field(default_factory=dict)
+    """By host and resource class, what is free on each provider other than the host itself."""
+    pools: Sequence[Pool] = ()
+    has_bare_metal: bool = False
+    unreachable: frozenset[str] = frozenset()
+    """The hosts of cells that are down. Nothing is known of their servers."""
+    unidentified: int = 0
+    """How many hosts that may take servers are left out, since Nova did not say which they are."""
 
     def flavor(self, name_or_id: str) -> Flavor | None:
         by_id = (flavor for flavor in self.flavors.values() if flavor.id == name_or_id)

@@ -14,6 +14,7 @@ from hotseat.inventory.fields import Fields, describe
 from hotseat.inventory.hosts import SIZES, Policy, read_host, read_pattern
 from hotseat.inventory.listed import KINDS, read_listed
 from hotseat.inventory.model import RESOURCES_SPEC, Aggregate, Flavor, Inventory
+from hotseat.inventory.nova_settings import EMBEDDED, READERS, NovaSettings
 from hotseat.inventory.table import is_table, locate_cell, read_table
 from hotseat.placement.model import Host
 from hotseat.template.document import decode, load_document
@@ -29,6 +30,7 @@ _KEYS = (
     "host_pattern",
     "quotas",
     "assume_unknown",
+    "nova",
     *(f"{kind}s" for kind in KINDS),
 )
 _FLAVOR_KEYS = ("name", "id", *SIZES, "ephemeral_gb", "swap_mb", "extra_specs")
@@ -51,6 +53,7 @@ _QUOTAS = (
     "security_group",
     "security_group_rule",
 )
+_CLASS_QUOTA = re.compile(r"class:[A-Z][A-Z0-9_]*")
 _UNLIMITED = -1
 
 
@@ -87,11 +90,14 @@ def _inventory(cloud: Fields) -> Inventory:
     policy, pattern = Policy().overridden_by(cloud), read_pattern(cloud)
     hosts: dict[str, Host] = {}
     traits: dict[str, frozenset[str]] = {}
+    architectures: dict[str, str] = {}
     joined: defaultdict[str, set[str]] = defaultdict(set)
     for name, fields in cloud.entries("hosts", "host"):
         hosts[name] = read_host(name, fields, policy, pattern)
         if own_traits := fields.names("traits"):
             traits[name] = frozenset(own_traits)
+        if architecture := fields.text("architecture"):
+            architectures[name] = architecture
         for aggregate in fields.names("aggregates"):
             joined[aggregate].add(name)
 
@@ -104,6 +110,8 @@ def _inventory(cloud: Fields) -> Inventory:
         quotas=_quotas(cloud.section("quotas")),
         listed=read_listed(cloud),
         assumes_unknown=cloud.flag("assume_unknown", False),
+        architectures=architectures,
+        nova=_nova_settings(cloud.section("nova")) if "nova" in cloud else EMBEDDED,
     )
     cloud.problems.raise_errors()
     return inventory
@@ -189,6 +197,19 @@ def _extra_specs(flavor: Fields) -> dict[str, str]:
 
 
 def _quotas(section: Fields) -> dict[str, int]:
-    section.check_keys(_QUOTAS)
-    limits = {name: section.whole(name, _UNLIMITED) for name in section.values if name in _QUOTAS}
+    known = [*_QUOTAS, *(name for name in section.values if _CLASS_QUOTA.fullmatch(str(name)))]
+    section.check_keys(known)
+    limits = {name: section.whole(name, _UNLIMITED) for name in section.values if name in known}
     return {name: limit for name, limit in limits.items() if limit is not None and limit >= 0}
+
+
+def _nova_settings(section: Fields) -> NovaSettings:
+    section.check_keys(READERS)
+    stated = {}
+    for name in filter(section.__contains__, READERS):
+        try:
+            value = section.get(name) if name == "default_schedule_zone" else section.values[name]
+            stated[name] = READERS[name](value)
+        except ValueError as fault:
+            section.error(name, f"{name} cannot be {describe(section.get(name))}: {fault}")
+    return NovaSettings(**stated)

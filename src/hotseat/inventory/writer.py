@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from hotseat.inventory.model import STANDARD_CLASSES, Aggregate, Flavor, Inventory
+from hotseat.inventory.nova_settings import EMBEDDED, READERS, NovaSettings
 from hotseat.placement.model import Host
 
 _SIZES = tuple(STANDARD_CLASSES.values())
@@ -21,6 +22,7 @@ def to_json(inventory: Inventory) -> dict[str, Any]:
         },
         "quotas": dict(inventory.quotas),
         "assume_unknown": inventory.assumes_unknown,
+        **({} if inventory.nova == EMBEDDED else {"nova": _nova_json(inventory.nova)}),
         **{f"{kind}s": list(map(dict, things)) for kind, things in inventory.listed.items()},
     }
 
@@ -39,8 +41,19 @@ def from_json(data: Mapping[str, Any]) -> Inventory:
         traits={host["name"]: frozenset(host["traits"]) for host in hosts if "traits" in host},
         quotas=rest.pop("quotas"),
         assumes_unknown=rest.pop("assume_unknown"),
+        architectures={h["name"]: h["architecture"] for h in hosts if "architecture" in h},
+        nova=_nova(rest.pop("nova")) if "nova" in rest else EMBEDDED,
         listed={key.removesuffix("s"): things for key, things in rest.items()},
     )
+
+
+def _nova_json(nova: NovaSettings) -> dict[str, Any]:
+    stated = ((name, value) for name, value in asdict(nova).items() if value is not None)
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in stated}
+
+
+def _nova(stated: Mapping[str, Any]) -> NovaSettings:
+    return NovaSettings(**{name: READERS[name](value) for name, value in stated.items()})
 
 
 def _flavor_json(flavor: Flavor) -> dict[str, Any]:
@@ -61,6 +74,7 @@ def _host_json(host: Host, inventory: Inventory) -> dict[str, Any]:
             if host.capacity.get(name, 0) != size
         },
         "used": dict(host.used),
+        "architecture": inventory.architectures.get(host.name),
         "traits": sorted(inventory.traits.get(host.name, ())),
     }
     return {

@@ -45,6 +45,16 @@ class Host:
 
 
 @dataclass(frozen=True, slots=True)
+class Pool:
+    """A resource that several hosts draw on, such as shared storage. Each counts it in full."""
+
+    resource: str
+    hosts: frozenset[str]
+    capacity: int
+    """Less what servers take that the problem does not list."""
+
+
+@dataclass(frozen=True, slots=True)
 class Origin:
     """The resource that asked for a server or a rule, for explanations."""
 
@@ -134,6 +144,7 @@ class Problem:
     rules: Sequence[Rule] = ()
     names_hosts: bool = True
     """Whether the fixes of a refusal may name hosts, racks and clusters. Its reason never does."""
+    pools: Sequence[Pool] = ()
 
 
 @dataclass(frozen=True, slots=True)

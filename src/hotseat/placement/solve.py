@@ -1,6 +1,9 @@
 """The one way in: a problem to an answer."""
 
+import time
+
 from hotseat.placement.model import Answer, Objective, Placed, Problem, Undecided
+from hotseat.placement.pools import place_within_pools
 from hotseat.placement.solver.deadline import Deadline, OutOfTime
 from hotseat.placement.verify import violations
 from hotseat.placement.wording import counted
@@ -21,6 +24,14 @@ def place(
     new = [server for server in problem.servers if server.host is None]
     if not new:
         return Placed({})
+    if problem.pools:
+        ends = time.monotonic() + time_limit
+        return place_within_pools(
+            problem,
+            lambda part: place(
+                part, objective=objective, time_limit=ends - time.monotonic(), explain=explain
+            ),
+        )
 
     from hotseat.placement.refusal.explain import explain_refusal, refuse
     from hotseat.placement.refusal.trials import Refutation

@@ -28,7 +28,7 @@ def violations(
     if unusable := list(_unusable_entries(problem, hosts)):
         return unusable
     judge = _Judge(problem, hosts, strict)
-    found = list(judge.overfilled_hosts())
+    found = [*judge.overfilled_hosts(), *judge.overdrawn_pools()]
     for rule in problem.rules:
         found.extend(judge.breaches(rule))
     return found
@@ -88,6 +88,17 @@ class _Judge:
                 if load[resource] > (capacity := host.capacity.get(resource, 0)):
                     message = f"{host.name} holds {load[resource]} {resource} of {capacity}"
                     yield Violation(message, None, culprits)
+
+    def overdrawn_pools(self) -> Iterator[Violation]:
+        for pool in self.problem.pools:
+            taken = {
+                server.key: server.demand[pool.resource]
+                for server in self.problem.servers
+                if server.demand.get(pool.resource) and self.where[server.key] in pool.hosts
+            }
+            if sum(taken.values()) > pool.capacity and not self.liable.keys().isdisjoint(taken):
+                message = f"a shared pool gives {sum(taken.values())} {pool.resource}"
+                yield Violation(f"{message} of {pool.capacity}", None, list(taken))
 
     def breaches(self, rule: Rule) -> Iterable[Violation]:
         match rule:

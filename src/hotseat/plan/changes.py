@@ -115,7 +115,7 @@ def _interrupted(plan: Plan, change: Change, release: Release | None) -> Change:
 def _change(schedule: Schedule, node: Node, foresight: Foresight) -> Change:
     plan = schedule.plan
     seat, old, redact = plan.seats.get(node), node.record, plan.context.view.secrets.redact
-    host = seat.host if seat else None
+    host = seat.host if seat and seat.is_pinned else None
     if old is None and not node.deferred and not schedule.batches.get(node):
         return Change(node.address, node.action, node.planned.type, host=host)
     notes = [redact(cause.note) for cause in node.causes if cause.note]

@@ -15,6 +15,7 @@ from hotseat.plan.evaluate.records import View
 from hotseat.plan.evaluate.scope import EvalContext, Outputs
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.plan.expand.expansion import Expansion, Lineage, TooLarge
+from hotseat.plan.expand.retired import RetiredNames
 from hotseat.plan.expand.templates import expand_template
 from hotseat.plan.goal import CurrentState, Request
 from hotseat.plan.graph import Node
@@ -141,6 +142,7 @@ def _expand(
         return None
     library.gather(goal.template, problems)
     environment = library.environment(goal.environments, template, problems, is_type=find_type)
+    names = RetiredNames(lookups, state, request)
     dropped = set(goal.inherited).difference(template.parameters)
     given = {name: value for name, value in goal.parameters.items() if name not in dropped}
     parameters = bind_parameters(
@@ -148,7 +150,7 @@ def _expand(
         {**environment.parameters, **given},
         environment.parameter_defaults,
         problems,
-        directory=lookups if request.prior is None else None,
+        directory=names if request.prior is None else None,
         where=lambda name: None if name in goal.parameters else environment.where(name),
         lenient=request.lenient,
     )
@@ -157,7 +159,7 @@ def _expand(
     zones = zones or [zone["name"] for zone in catalog.inventory.listed.get("zone", ())]
     context = EvalContext(library, environment, view, request.stack_name, request.project_id, zones)
     root = open_root(context, template, parameters, request.stack_id, problems)
-    expansion = Expansion(request, state, context, lookups, problems)
+    expansion = Expansion(request, state, context, lookups, names, problems)
     roots, _ = expand_template(expansion, root, Lineage((template.file,)))
     rollback = expansion.rollback
     roots = rollback.complete(roots) if rollback else roots
@@ -166,8 +168,11 @@ def _expand(
         problems.warn(template.outputs[name].location, f"the output {name!r} fails: {error}")
     inventory = with_aggregates(catalog.inventory, lookups.nodes.values())
     ids = request.stack_id, request.project_id
-    seating = Seating(roots, lookups, inventory, *ids, other_stacks, problems)
     nodes = [node for top in roots for node in top.walk()]
+    names.refuse_new_uses(nodes, problems)
+    seating = Seating(
+        roots, lookups, inventory, *ids, other_stacks, problems, adopts=request.adopts
+    )
     if not (rollback or request.lenient or request.sizes):
         _warn_of_trouble(nodes, state, problems)
     order = Order(lookups.nodes)
@@ -178,6 +183,8 @@ def _expand(
     redact = view.secrets.redact
     for seat in seating.seats.values() if view.secrets.known else ():
         seat.restrictions = tuple(replace(r, reason=redact(r.reason)) for r in seat.restrictions)
+        if seat.profile and seat.profile.extra_specs:
+            seat.profile = replace(seat.profile, flavor_label=redact(seat.profile.flavor_label))
     seats = {node: seating.seats.pop(node) for node in nodes if node in seating.seats}
     removed = list(rollback.removed(nodes) if rollback else _removed(request, state, nodes))
     built = [] if request.lenient or request.adopts else nodes

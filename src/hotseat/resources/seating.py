@@ -1,6 +1,6 @@
 """What servers and groups of servers ask of placement, in the template's own terms."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -48,6 +48,11 @@ class SeatRequest:
     different_host: Sequence[Value] = ()
     locations: Sequence[Value] = ()
     named_groups: Sequence[Value] = ()
+    image: Value = None
+    devices: Sequence[Mapping[str, Value]] = ()
+    """As in a server's `block_device_mapping_v2`, each with its `boot_index`."""
+    interfaces: Sequence[Mapping[str, Value]] = ()
+    """As in a server's `networks`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 from hotseat.address import Address
 from hotseat.clouds.kinds import Kind, bears_token
 from hotseat.diagnostics import Location
+from hotseat.inventory.profile import Profile
 from hotseat.placement.model import Level, Origin
 from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
@@ -42,7 +43,12 @@ _HANDED_OVER: Mapping[str, str] = {
     Kind.PORT: "fixed_ips",
     Kind.FLOATING_IP: "port_id",
 }
-_RESTRICTION = ("reason", "zone", "extra_specs", "only", "never")
+_RESTRICTION = ("reason", "zone", "only", "never")
+_PROFILE = (
+    *("extra_specs", "image", "flavor_name", "project_id"),
+    *("default_zone", "volume_zones", "segments", "flavor_label"),
+)
+_PLAIN = Profile()
 _STACK_DETAILS = (
     "description",
     "parameters",
@@ -272,6 +278,7 @@ def goal_from(text: str, cipher: Cipher) -> Goal:
 
 
 def seat_text(seat: Seat, cipher: Cipher) -> str:
+    profile = None if seat.profile in (None, _PLAIN) else fields_of(seat.profile, _PROFILE)
     text = dumps(
         {
             "form": FORM,
@@ -284,10 +291,11 @@ def seat_text(seat: Seat, cipher: Cipher) -> str:
             "hold": (seat.holds_for, seat.step),
             "memberships": [(m.member, *_rule_list(m.group_rule)) for m in seat.memberships],
             "restrictions": [fields_of(one, _RESTRICTION) for one in seat.restrictions],
+            "profile": profile,
         }
     )
     # Every plan reads all seats, so only those that quote a template are encrypted.
-    quotes = seat.restrictions or any(m.group_rule.name for m in seat.memberships)
+    quotes = profile or seat.restrictions or any(m.group_rule.name for m in seat.memberships)
     return cipher.encrypt(text) if quotes else text
 
 
@@ -295,7 +303,7 @@ def seat_text(seat: Seat, cipher: Cipher) -> str:
 def seat_from(stack_id: str, token: str, text: str, cipher: Cipher) -> Seat:
     form, body = _body_of(text, cipher)
     if form == 1:
-        body |= _role_in(token)
+        body |= _role_in(token) | _profile_among(body["restrictions"])
     return Seat(
         token,
         stack_id,
@@ -307,11 +315,12 @@ def seat_from(stack_id: str, token: str, text: str, cipher: Cipher) -> Seat:
             Membership(_rule_from(*group_rule), member)
             for member, *group_rule in body["memberships"]
         ),
-        tuple(_restriction_from(**restriction) for restriction in body["restrictions"]),
+        tuple(Restriction(**_as_tuples(restriction)) for restriction in body["restrictions"]),
         server_id=body["server_id"],
         role=Role(body["role"]),
         holds_for=body["hold"][0],
         step=body["hold"][1],
+        profile=Profile(**_as_tuples(body["profile"])) if body["profile"] else _PLAIN,
     )
 
 
@@ -321,6 +330,18 @@ def _role_in(token: str) -> dict[str, Any]:
         case ["hold", step, _, server]:
             return {"role": Role.HOLD, "hold": (server, int(step))}
     return {"role": Role.BOOKING if token.startswith("booked:") else Role.SERVER, "hold": (None, 0)}
+
+
+def _profile_among(restrictions: list[dict[str, Any]]) -> dict[str, Any]:
+    """0.1.0 kept a flavor's extra specs as one of a seat's restrictions."""
+    profile, others = None, []
+    for restriction in restrictions:
+        if specs := restriction.pop("extra_specs"):
+            label = restriction["reason"].removeprefix("the extra_specs of ")
+            profile = {"extra_specs": specs, "flavor_label": label}
+        else:
+            others.append(restriction)
+    return {"profile": profile, "restrictions": others}
 
 
 def _origin_list(origin: Origin) -> tuple[str, str | None, int]:
@@ -351,11 +372,10 @@ def _rule_from(
     return GroupRule(key, known, Level(level), limit, name, by_nova, _origin_from(*origin))
 
 
-def _restriction_from(
-    reason: str, zone: str | None, extra_specs: Any, only: Any, never: Any
-) -> Restriction:
-    specs = tuple((key, value) for key, value in extra_specs)
-    return Restriction(reason, zone, specs, None if only is None else tuple(only), tuple(never))
+def _as_tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _as_tuples(item) for name, item in value.items()}
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 def group_row(site: str, group: NamedGroup) -> dict[str, Any]:

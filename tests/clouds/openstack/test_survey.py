@@ -38,7 +38,10 @@ def three_hosts(remote):
     remote.on("GET /placement/allocation_candidates", {"provider_summaries": summaries})
     providers = "GET /placement/resource_providers"
     stock = {"total": 4096, "reserved": 96, "allocation_ratio": 1.5}
-    remote.on(providers, {"resource_providers": [{"uuid": "id-b1"}]})
+    trees = {"id-b1": [{"uuid": "id-b1"}]}
+    remote.on(
+        providers, lambda asked: {"resource_providers": trees.get(asked.query.get("in_tree"), [])}
+    )
     remote.on(f"{providers}/id-b1/inventories", {"inventories": {"MEMORY_MB": stock}})
     remote.on(f"{providers}/id-b1/usages", {"usages": {"MEMORY_MB": 6000}})
     remote.on(f"{providers}/id-b1/traits", {"traits": ["CUSTOM_OLD"]})

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body
-from hotseat.inventory.matching import hosts_for_flavor, hosts_in_zone
+from hotseat.inventory.conditions import Conditions
+from hotseat.inventory.matching import hosts_in_zone
 from hotseat.inventory.model import Aggregate, Flavor, Inventory
+from hotseat.inventory.profile import Profiler
 
 
 class Estate:
@@ -47,7 +49,7 @@ class Estate:
             ),
         )
         self._zones: dict[str, frozenset[str] | None] = {}
-        self._fitting: dict[str, frozenset[str] | None] = {}
+        self.profiler, self.conditions = Profiler(self.inventory), Conditions(self.inventory)
 
     def lists(self, kind: Kind) -> bool:
         """Whether nothing of this kind exists but what is listed or made."""
@@ -57,11 +59,6 @@ class Estate:
         if zone not in self._zones:
             self._zones[zone] = hosts_in_zone(self.inventory, zone)
         return self._zones[zone]
-
-    def hosts_for(self, flavor: Flavor) -> frozenset[str] | None:
-        if flavor.name not in self._fitting:
-            self._fitting[flavor.name] = hosts_for_flavor(self.inventory, flavor)
-        return self._fitting[flavor.name]
 
 
 def flavor_of(body: Body) -> Flavor:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 
 from hotseat.clouds.interface import CloudError, HostRefused
 from hotseat.clouds.kinds import Kind
@@ -21,6 +22,11 @@ def group_seat(group_id: str, host: str) -> str:
     return f"{group_id} on {host}"
 
 
+def image_of(ledger: Ledger, server: Body) -> Body:
+    """Empty if it boots from a volume, or if the image has gone."""
+    return (server["image"] and ledger.stored(Kind.IMAGE, server["image"]["id"])) or {}
+
+
 class Scheduler:
     """For one server, whose body has its new demand and, if it stands somewhere, its old usage."""
 
@@ -28,7 +34,15 @@ class Scheduler:
         self._ledger = ledger
         self._server = server
         self._estate = estate = ledger.estate
-        self._fitting = estate.hosts_for(flavor)
+        profile = estate.profiler.profile(
+            flavor,
+            image_of(ledger, server),
+            server.get("tenant_id") or ledger.project_id,
+            boots_from_volume=server["_on_volume"],
+            names_zone=bool(server["_zone"]),
+        )
+        # A setting that its inventory does not state is off.
+        self._conditions = estate.conditions.facts(replace(profile, flavor_label="the flavor"))
         self._zone = estate.hosts_in(server["_zone"]) if server["_zone"] else None
         if server["_zone"] and self._zone is None and not estate.inventory.assumes_unknown:
             raise CloudError(f"there is no availability zone '{server['_zone']}'")
@@ -63,8 +77,9 @@ class Scheduler:
             return "it is disabled"
         if self._zone is not None and host.name not in self._zone:
             return f"it is not in zone '{self._server['_zone']}'"
-        if self._fitting is not None and host.name not in self._fitting:
-            return "it does not meet the flavor's extra_specs"
+        for condition in self._conditions:
+            if host.name not in condition.hosts:
+                return f"it is ruled out by {condition.reason}"
         if (near and host.name not in near) or host.name in far:
             return "a same_host or different_host hint rules it out"
         free = self._free(host)

@@ -18,7 +18,7 @@ from hotseat.clouds.local.estate import flavor_of
 from hotseat.clouds.local.guest import mend_guest, sandbox, start_guest, stop_guest
 from hotseat.clouds.local.interfaces import addresses_of, plug_all, unplug
 from hotseat.clouds.local.ledger import Handler
-from hotseat.clouds.local.scheduler import Scheduler, group_seat, host_scope
+from hotseat.clouds.local.scheduler import Scheduler, group_seat, host_scope, image_of
 from hotseat.inventory.matching import DEFAULT_ZONE
 from hotseat.inventory.model import Flavor
 
@@ -80,7 +80,7 @@ class Servers(Handler):
         flavor = self._take_flavor(body, spec.get("flavorRef", ""))
         self._take_image(body, spec)
         named = spec.get("host") or forced.partition(":")[0]
-        body["host"] = Scheduler(ledger, body, flavor).choose(named, hints)
+        self._seat(body, flavor, named, hints)
         groups = [group["name"] for group in spec.get("security_groups") or ()]
         plug_all(ledger, body, spec.get("networks"), groups)
         for device in devices:
@@ -183,7 +183,7 @@ class Servers(Handler):
                 flavor = self._take_flavor(body, arguments["flavorRef"])
                 if body["flavor"] == before:
                     raise CloudError("a resize must change the flavor")
-                body["host"] = Scheduler(ledger, body, flavor).choose(arguments.get("host"))
+                self._seat(body, flavor, arguments.get("host"))
             case "migrate" | "migrate_cold":
                 if arguments["host"] == body["host"]:
                     raise HostRefused("No valid host was found: it is on that host already")
@@ -234,9 +234,16 @@ class Servers(Handler):
             raise OverQuota(f"quota exceeded for server_group_members: {limit} in one group")
         return group_id
 
+    def _seat(
+        self, body: Body, flavor: Flavor, host: str | None, hints: Body | None = None
+    ) -> None:
+        ledger, on_volume = self.ledger, body["_on_volume"]
+        image = image_of(ledger, body)
+        body["_demand"] = ledger.estate.profiler.demand(flavor, image, boots_from_volume=on_volume)
+        body["host"] = Scheduler(ledger, body, flavor).choose(host, hints)
+
     def _take_flavor(self, body: Body, flavor_id: str) -> Flavor:
         flavor = flavor_of(self.ledger.need(Kind.FLAVOR, flavor_id))
-        body["_demand"] = flavor.demand(boots_from_volume=body["_on_volume"])
         body["flavor"] = {
             "original_name": flavor.name,
             "vcpus": flavor.vcpus,

@@ -10,12 +10,21 @@ from keystoneauth1.exceptions import ClientException
 from keystoneauth1.session import Session, TCPKeepAliveAdapter
 from yaml import YAMLError
 
-from hotseat.clouds.interface import Busy, CloudError, CloudObject, CloudUsage, NotFound, Spec
+from hotseat.clouds.interface import (
+    Busy,
+    CloudError,
+    CloudObject,
+    CloudUsage,
+    NoReply,
+    NotFound,
+    Spec,
+)
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack import alarms, compute, network, octavia, servers, volume
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import Borrowing, Collection
 from hotseat.clouds.openstack.faults import Forbidden
+from hotseat.clouds.openstack.nodes import compute_services
 from hotseat.clouds.openstack.octavia.piece import Piece
 from hotseat.clouds.openstack.service import CINDER, HEAT, NEUTRON, NOVA, PLACEMENT, path
 from hotseat.clouds.openstack.settings import OPTIONS, Settings
@@ -111,9 +120,16 @@ class OpenStackCloud:
             case "ports-by-nova":
                 return "the service user boots servers" if self._servers.borrows_rights else None
             case "resize-in-place":
-                if self.account.settings.allow_resize_to_same_host:
+                is_allowed = self.settings.allow_resize_to_same_host
+                return None if is_allowed else "Nova resizes a server onto another host"
+            case "known-resize-policy":
+                if self.settings.allow_resize_to_same_host is not None:
                     return None
-                return "if Nova has allow_resize_to_same_host, set that in the cloud's settings too"
+                return "state Nova's allow_resize_to_same_host in the cloud's settings"
+            case "checked-pins":
+                return self.account.service(NOVA).too_old_for(
+                    "a pin that passes the filters", (2, 74)
+                )
             case "run-servers":
                 return "only the embedded cloud runs user_data on this machine"
             case Kind.TRUNK:
@@ -202,7 +218,12 @@ class OpenStackCloud:
             return "the credential that may name hosts is scoped to another project"
         nova = self._operator.service(NOVA)
         with suppress(Forbidden):  # A public cloud's gateway may also hide the whole path.
-            reply = nova.probe("GET", "/os-hypervisors?limit=1", beside="/flavors/detail?limit=1")
+            try:
+                reply = nova.probe(
+                    "GET", "/os-hypervisors?limit=1", beside="/flavors/detail?limit=1"
+                )
+            except NoReply:  # A cell that is down fails that listing, and not this one.
+                reply = compute_services(nova)
             if reply is not None:
                 return self._operator.service(PLACEMENT).absence()
         return "this user may not see or name hosts"

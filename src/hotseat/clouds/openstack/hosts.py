@@ -1,119 +1,127 @@
-"""A cloud's hosts, from Nova and Placement, in a number of calls that hardly grows with them."""
+"""A cloud's hosts, from Nova and Placement."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 
-from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.interface import CloudObject, Occupant
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.compute import Aggregates
-from hotseat.clouds.openstack.service import NOVA, PLACEMENT, path
-from hotseat.inventory.model import STANDARD_CLASSES, Aggregate
-from hotseat.placement.model import Amounts, Host
-
-_HYPERVISOR_SIZES = {"vcpus": "vcpus", "ram_mb": "memory_mb", "disk_gb": "local_gb"}
-
-
-@dataclass(slots=True)
-class _Room:
-    """What Placement holds for one compute node and the providers below it."""
-
-    capacity: Counter[str] = field(default_factory=Counter)
-    used: Counter[str] = field(default_factory=Counter)
-    traits: set[str] = field(default_factory=set)
-
-    def add(self, resource_class: str, capacity: int, used: int) -> None:
-        name = STANDARD_CLASSES.get(resource_class, resource_class)
-        self.capacity[name] += capacity
-        self.used[name] += used
+from hotseat.clouds.openstack.nodes import Node, compute_services, list_nodes
+from hotseat.clouds.openstack.providers import Providers, Room
+from hotseat.clouds.openstack.service import NOVA, PLACEMENT
+from hotseat.inventory.model import INSTANCES, Aggregate, Inventory
+from hotseat.inventory.profile import Profile
+from hotseat.placement.model import Amounts, Host, Pool
 
 
 class HostCensus:
-    """One reading. The hosts' `used` is all that Placement has allocated, to anyone."""
+    """One reading."""
 
     def __init__(self, operator: Account) -> None:
-        self._settings = operator.settings
-        self._nova = operator.service(NOVA)
-        self._placement = operator.service(PLACEMENT)
-        # From 2.88 this listing has no sizes, and asks every host for its uptime.
-        nodes = [
-            node
-            for node in self._nova.pages("/os-hypervisors/detail", "hypervisors")
-            if node.get("hypervisor_type") != "ironic"
+        self._settings, self._nova = operator.settings, operator.service(NOVA)
+        self._providers = Providers(operator.service(PLACEMENT))
+        nodes = list_nodes(self._nova, self._providers)
+        listed = Aggregates(operator, operator).search({})
+        self._aggregates = [
+            Aggregate(a["name"], frozenset(a["hosts"]), a["metadata"]) for a in listed
         ]
-        aggregates = Aggregates(operator, operator).search({})
-        providers = self._provider_ids(nodes)
-        self._host_of = {
-            providers[_node(node)]: _host(node) for node in nodes if _node(node) in providers
-        }
-        rooms = self._rooms()
-        self.aggregates = [
-            Aggregate(one["name"], frozenset(one["hosts"]), one["metadata"]) for one in aggregates
-        ]
-        self.traits = {name: frozenset(room.traits) for name, room in rooms.items()}
-        by_host = {_host(node): node for node in nodes if _host(node) in rooms}
-        zones = self._zones(aggregates, by_host)
+        self._host_of = {node.provider: node.host for node in nodes.virtual}
+        rooms: defaultdict[str, Room] = defaultdict(Room)
+        for node in nodes.virtual:
+            own = self._providers.room_of(node.provider)
+            rooms[node.host].include(own, is_device=False)
+            rooms[node.host].devices += own.devices
+        pools = self._share_out(rooms)
+        by_host = {node.host: node for node in nodes.virtual}
+        zones = self._zones(listed, by_host)
         racks = self._domains("rack", self._settings.rack_key, by_host)
         clusters = self._domains("cluster", self._settings.cluster_key, by_host)
-        self.hosts = [
+        hosts = [
             Host(
                 name,
-                *_sizes(node, rooms[name]),
+                *self._sizes(node, rooms[name]),
                 rack=racks.get(name),
                 cluster=clusters.get(name),
                 zone=zones.get(name),
-                enabled=node["state"] == "up" and node["status"] == "enabled",
+                enabled=node.enabled,
             )
             for name, node in sorted(by_host.items())
         ]
+        self.inventory = Inventory(
+            hosts,
+            flavors={},
+            aggregates=self._aggregates,
+            traits={name: frozenset(room.traits) for name, room in rooms.items()},
+            architectures={n.host: n.architecture for n in nodes.virtual if n.architecture},
+            nova=self._settings.nova,
+            devices={name: _free_by_device(room) for name, room in rooms.items() if room.devices},
+            pools=pools,
+            has_bare_metal=nodes.has_bare_metal,
+            unreachable=nodes.unreachable,
+            unidentified=nodes.unidentified,
+        )
+        """Its hosts' `used` is all that Placement has allocated, to anyone."""
+
+    def without(self, occupants: Sequence[Occupant]) -> Inventory:
+        """The inventory as it would be if these servers were gone."""
+        taken: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
+        for occupant in occupants:
+            taken[occupant.host].update(occupant.demand)
+        hosts = {
+            host.name: replace(host, used=dict(Counter(host.used) - taken[host.name]))
+            for host in self.inventory.hosts
+        }
+        pools = []
+        for pool in self.inventory.pools:
+            freed = sum(taken[name][pool.resource] for name in pool.hosts)
+            pools.append(replace(pool, capacity=pool.capacity + freed))
+            room = {pool.resource: pools[-1].capacity}
+            for name in pool.hosts:
+                host = hosts[name]
+                hosts[name] = replace(
+                    host, total={**host.total, **room}, capacity={**host.capacity, **room}
+                )
+        return replace(self.inventory, hosts=list(hosts.values()), pools=pools)
 
     def host_claimed_by(self, server_id: str) -> str | None:
-        """Placement knows where a server is going before the server itself says so."""
-        claims = self._placement.get(path("allocations", server_id))["allocations"]
-        return next((self._host_of[one] for one in claims if one in self._host_of), None)
+        return min(self._hosts(self._providers.claimed_by(server_id)), default=None)
 
-    def _provider_ids(self, nodes: Sequence[CloudObject]) -> dict[str, str]:
-        if self._nova.newest >= (2, 53):
-            return {_node(node): node["id"] for node in nodes}
-        providers = self._placement.get("/resource_providers")["resource_providers"]
-        return {provider["name"]: provider["uuid"] for provider in providers}
+    def candidates(self, demand: Amounts, profile: Profile) -> frozenset[str] | None:
+        nodes = self._providers.candidates(demand, profile)
+        return None if nodes is None else self._hosts(nodes)
 
-    def _rooms(self) -> dict[str, _Room]:
-        rooms: defaultdict[str, _Room] = defaultdict(_Room)
-        summaries = {}
-        if self._placement.newest >= (1, 29):
-            candidates = self._placement.get("/allocation_candidates", {"resources": "MEMORY_MB:1"})
-            summaries = candidates["provider_summaries"]
-        for summary in summaries.values():
-            if host := self._host_of.get(summary["root_provider_uuid"]):
-                rooms[host].traits.update(summary["traits"])
-                for name, amounts in summary["resources"].items():
-                    rooms[host].add(name, amounts["capacity"], amounts["used"])
-        # A host with no free memory is no candidate.
-        for root in self._host_of.keys() - summaries.keys():
-            for provider in self._tree(root):
-                self._read_provider(provider, rooms[self._host_of[root]])
-        return dict(rooms)
+    def _hosts(self, providers: Iterable[str]) -> frozenset[str]:
+        return frozenset(self._host_of[one] for one in providers if one in self._host_of)
 
-    def _tree(self, root: str) -> list[str]:
-        if self._placement.newest < (1, 14):
-            return [root]
-        tree = self._placement.get("/resource_providers", {"in_tree": root})
-        return [provider["uuid"] for provider in tree["resource_providers"]]
+    def _share_out(self, rooms: dict[str, Room]) -> list[Pool]:
+        """Give each host what is free on the providers that it shares. It has used none of that."""
+        offers = [(room, self._hosts(nodes)) for room, nodes in self._providers.shared()]
+        sources = Counter((host, name) for host, room in rooms.items() for name in room.capacity)
+        sources.update(
+            (host, name) for room, hosts in offers for host in hosts for name in room.capacity
+        )
+        pools = []
+        for shared, hosts in offers:
+            free = Room(Counter({n: shared.free(n) for n in shared.capacity}), traits=shared.traits)
+            for host in hosts:
+                rooms[host].include(free, is_device=True)
+            for name, amount in free.capacity.items():
+                # Where a host has several sources, nobody knows which one a server will take.
+                if drawing := frozenset(host for host in hosts if sources[host, name] == 1):
+                    pools.append(Pool(name, drawing, amount))
+        return pools
 
-    def _read_provider(self, provider: str, room: _Room) -> None:
-        def read(part: str) -> CloudObject:
-            found: CloudObject = self._placement.get(path("resource_providers", provider, part))[
-                part
-            ]
-            return found
-
-        used = read("usages")
-        for name, stock in read("inventories").items():
-            capacity = int((stock["total"] - stock["reserved"]) * stock["allocation_ratio"])
-            room.add(name, capacity, used.get(name, 0))
-        if self._placement.newest >= (1, 6):
-            room.traits.update(read("traits"))
+    def _sizes(self, node: Node, room: Room) -> tuple[Amounts, Amounts, Amounts]:
+        """The raw total, the capacity, and what is used."""
+        capacity, used = dict(room.capacity), dict(room.used)
+        own = capacity.keys() - _free_by_device(room).keys()
+        raw = {name: size for name, size in node.size.items() if name in own}
+        if "disk_gb" not in capacity and node.size:  # Before 1.18, what is shared cannot be listed.
+            capacity["disk_gb"], used["disk_gb"] = node.size["disk_gb"], node.disk_used
+        if most := self._settings.max_instances_per_host:
+            capacity[INSTANCES], used[INSTANCES] = most, node.running
+        return capacity | raw, capacity, used
 
     def _zones(self, aggregates: Sequence[CloudObject], hosts: Iterable[str]) -> dict[str, str]:
         zones = {
@@ -123,8 +131,9 @@ class HostCensus:
             for host in aggregate["hosts"]
         }
         if any(host not in zones for host in hosts):  # Only the services name the default zone.
-            services = self._nova.get("/os-services", {"binary": "nova-compute"})["services"]
-            return {service["host"]: service["zone"] for service in services if "zone" in service}
+            return zones | {
+                s["host"]: s["zone"] for s in compute_services(self._nova) if "zone" in s
+            }
         return zones
 
     def _domains(self, level: str, key: str, hosts: Iterable[str]) -> dict[str, str]:
@@ -132,25 +141,15 @@ class HostCensus:
         if (pattern := self._settings.host_pattern) and level in pattern.groupindex:
             matches = ((host, pattern.search(host)) for host in hosts)
             domains = {host: match[level] for host, match in matches if match and match[level]}
-        for aggregate in self.aggregates:
+        for aggregate in self._aggregates:
             if key in aggregate.metadata:
                 domains |= dict.fromkeys(aggregate.hosts, aggregate.metadata[key])
         return domains
 
 
-def _node(hypervisor: CloudObject) -> str:
-    return str(hypervisor["hypervisor_hostname"])
-
-
-def _host(hypervisor: CloudObject) -> str:
-    """The service's name, which pins and aggregates use. It is often not the node's."""
-    return str(hypervisor["service"]["host"])
-
-
-def _sizes(node: CloudObject, room: _Room) -> tuple[Amounts, Amounts, Amounts]:
-    """The raw total, the capacity, and what is used."""
-    capacity, used = dict(room.capacity), dict(room.used)
-    if "disk_gb" not in capacity:  # Its disks are on storage that several hosts share.
-        capacity["disk_gb"], used["disk_gb"] = node["local_gb"], node["local_gb_used"]
-    raw = {name: node[key] for name, key in _HYPERVISOR_SIZES.items() if name in capacity}
-    return capacity | raw, capacity, used
+def _free_by_device(room: Room) -> dict[str, list[int]]:
+    free = defaultdict(list)
+    for device in room.devices:
+        for name in device.capacity:
+            free[name].append(device.free(name))
+    return dict(free)

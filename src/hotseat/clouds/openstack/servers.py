@@ -2,11 +2,18 @@
 
 import re
 from collections.abc import Collection as Ids
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from hotseat.clouds.interface import CloudError, CloudObject, Conflict, NoReply, NotFound, Spec
+from hotseat.clouds.interface import (
+    CloudError,
+    CloudObject,
+    Conflict,
+    NotFound,
+    OutOfReach,
+    Spec,
+)
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.boot_rights import check_boot
@@ -202,7 +209,9 @@ class Servers(Collection):
         if self.borrows_rights and raw["tenant_id"] != self.account.project_id:
             raise NotFound(f"there is no server with the id {object_id!r}")
         if _is_out_of_reach(raw):
-            raise NoReply(f"Nova cannot reach the cell that holds the server {object_id}")
+            raise OutOfReach(
+                f"Nova cannot reach the cell that holds the server {object_id}", [object_id]
+            )
         return raw
 
     def listing(self, query: Query) -> list[CloudObject]:
@@ -221,6 +230,19 @@ class Servers(Collection):
             return super().fetch_all(ids)
         queries = ({"tags-any": ",".join(some)} for some in chunks(tags, _TAGS_PER_URL))
         return self.completed(ids, (raw for query in queries for raw in self.listing(query)))
+
+    def completed(self, ids: Sequence[str], listed: Iterable[CloudObject]) -> list[CloudObject]:
+        """It names all that are out of reach, so that a caller can ask again without them."""
+        by_id = {raw["id"]: raw for raw in listed}
+        found, outages = [], []
+        for one in ids:
+            try:
+                found.append(by_id.get(one) or self.fetch(one))
+            except OutOfReach as outage:
+                outages.append(outage)
+        if outages:
+            raise OutOfReach(str(outages[0]), [one for outage in outages for one in outage.ids])
+        return [raw for raw in found if raw]
 
     def _takes_tag(self, spec: Spec) -> bool:
         return self.service.newest >= (2, 52) and len(spec.get("tags", ())) < _MOST_TAGS

@@ -45,6 +45,7 @@ GLANCE = Api("Glance", "image", "/v2")
 OCTAVIA = Api("Octavia", "load-balancer", "/v2")
 AODH = Api("Aodh", "alarming", "/v2")
 HEAT = Api("Heat", "orchestration")
+KEYSTONE = Api("Keystone", "identity", "/v3")
 APIS = {api.name.lower(): api for api in (NOVA, CINDER, NEUTRON, GLANCE, OCTAVIA, AODH)}
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hotseat.clouds.interface import CloudError
+from hotseat.inventory.nova_settings import READERS, NovaSettings, read_flag
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,20 +24,27 @@ class Settings:
     cluster_key: str = "cluster"
     host_pattern: re.Pattern[str] | None = None
     """Its groups `rack` and `cluster` apply to hosts that no aggregate says this of."""
-    allow_resize_to_same_host: bool = False
-    """Nova's own setting, which its API does not tell."""
+    nova: NovaSettings = field(default_factory=NovaSettings)
+    # These three are Nova's too. None means that nobody has stated them.
+    allow_resize_to_same_host: bool | None = None
+    max_instances_per_host: int | None = None
+    unified_limits: bool | None = None
 
     def with_options(self, options: Mapping[str, Any]) -> "Settings":
         """These settings, changed by what a user wrote."""
-        changes: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        of_nova: dict[str, Any] = {}
         for name, value in options.items():
             if name not in OPTIONS:
                 raise CloudError(f"unknown setting {name!r}; there are {', '.join(OPTIONS)}")
             try:
-                changes[name] = OPTIONS[name](str(value))
+                if name in READERS:
+                    of_nova[name] = READERS[name](value)
+                else:
+                    own[name] = OPTIONS[name](str(value))
             except (ValueError, re.error) as error:
                 raise CloudError(f"the setting {name} cannot be {value!r}: {error}") from None
-        return replace(self, **changes)
+        return replace(self, nova=replace(self.nova, **of_nova), **own)
 
 
 def _seconds(text: str) -> float:
@@ -51,10 +59,10 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _flag(text: str) -> bool:
-    if text.lower() not in ("true", "false"):
-        raise ValueError("it must be true or false")
-    return text.lower() == "true"
+def _instances(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 10**6:
+        raise ValueError("it must be a whole number from 1 to 1,000,000")
+    return int(text)
 
 
 def _host_pattern(text: str) -> re.Pattern[str]:
@@ -70,6 +78,9 @@ OPTIONS: Mapping[str, Any] = {
     "rack_key": str,
     "cluster_key": str,
     "host_pattern": _host_pattern,
-    "allow_resize_to_same_host": _flag,
+    **READERS,
+    "allow_resize_to_same_host": read_flag,
+    "max_instances_per_host": _instances,
+    "unified_limits": read_flag,
 }
 """The settings that a user may write, and how each is read."""

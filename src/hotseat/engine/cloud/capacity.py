@@ -25,6 +25,7 @@ def survey_capacity(
     survey = cloud.survey()
     unclaimed = {occupant.id: occupant for occupant in survey.occupants}
     by_token = {occupant.token: occupant.id for occupant in survey.occupants}
+    unreachable = survey.inventory.unreachable
     own = {record.token: record for record in records}
     names = reservations.stack_names if reservations else {}
     seats, promised, keys = [], [], set()
@@ -40,7 +41,7 @@ def survey_capacity(
         occupant = unclaimed.pop(seat.server_id or by_token.get(seat.token, ""), None)
         if occupant:
             _correct(seat, occupant, own=seat.stack_id == stack_id)
-        elif seat.server_id and seat.role is not Role.BOOKING:
+        elif seat.server_id and not (seat.role is Role.BOOKING or seat.host in unreachable):
             continue
         if seat.host is None and survey.inventory.hosts:
             continue
@@ -66,7 +67,15 @@ def survey_capacity(
     has_duplicates = any(one.token in tokens for one in unmanaged)
     groups, generation = (reservations.groups, reservations.generation) if reservations else ((), 0)
     return Capacity(
-        survey.inventory, seats, survey.quota_used, groups, generation, promised, has_duplicates
+        survey.inventory,
+        seats,
+        survey.quota_used,
+        groups,
+        generation,
+        promised,
+        has_duplicates,
+        survey.presumed_quotas,
+        survey.candidates,
     )
 
 
@@ -105,6 +114,7 @@ def _qualify(seat: Seat, stack_name: str) -> None:
 
 def _anonymise(seat: Seat, key: str) -> None:
     seat.key, seat.address, seat.origin, seat.restrictions = key, Address(key), FOREIGN, ()
+    seat.profile = None
     seat.memberships = tuple(
         Membership(replace(m.group_rule, origin=FOREIGN), m.member) for m in seat.memberships
     )

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from hotseat.clouds.interface import UNSEEN, Cloud, CloudObject
+from hotseat.clouds.interface import UNSEEN, Cloud, CloudObject, NoReply, OutOfReach
 from hotseat.clouds.kinds import Kind
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.graph import Drift
+from hotseat.plan.planner import Plan
 from hotseat.resources.record import MAIN, Record
+
+_UNREACHABLE = "Nova cannot reach the cell that holds it"
 
 
 def read_objects(cloud: Cloud, records: Iterable[Record]) -> dict[str, CloudObject | None]:
@@ -18,9 +21,26 @@ def read_objects(cloud: Cloud, records: Iterable[Record]) -> dict[str, CloudObje
             ids[part.kind][record.token] = part.id
     found: dict[str, CloudObject | None] = {}
     for kind, by_token in ids.items():
-        objects = cloud.read(Kind(kind), list(by_token.values()))
+        objects = _read_reachable(cloud, Kind(kind), list(by_token.values()))
         found |= {token: objects.get(object_id) for token, object_id in by_token.items()}
     return found
+
+
+def _read_reachable(cloud: Cloud, kind: Kind, ids: Sequence[str]) -> dict[str, CloudObject]:
+    try:
+        return cloud.read(kind, ids)
+    except OutOfReach as outage:
+        unseen = {one: {"id": one, UNSEEN: _UNREACHABLE} for one in outage.ids}
+        return cloud.read(kind, [one for one in ids if one not in unseen]) | unseen
+
+
+def refuse_touching_unreachable(plan: Plan) -> None:
+    """A cell that is down stops only a plan that would change or delete a server in it."""
+    if unreachable := {t for t, drift in plan.state.drifts.items() if drift.unseen == _UNREACHABLE}:
+        changed = (node.record for node in plan.nodes if node.effect and node.record)
+        for record in (*changed, *plan.removed):
+            if record.token in unreachable:
+                raise NoReply(f"{record.address} is to change, but {_UNREACHABLE}")
 
 
 def find_drifts(cloud: Cloud, records: Sequence[Record]) -> dict[str, Drift]:

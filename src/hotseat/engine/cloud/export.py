@@ -8,10 +8,21 @@ from typing import Any
 from hotseat.clouds.interface import Cloud, CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import CannotProceed
-from hotseat.inventory.model import Inventory
+from hotseat.inventory.model import Aggregate, Inventory
+from hotseat.inventory.profile import TENANT_KEY
+from hotseat.store.model import LOCAL
 
 _KNOWN_BY_NAME = (Kind.IMAGE, Kind.KEYPAIR, Kind.ROUTER, Kind.SECURITY_GROUP, Kind.VOLUME_TYPE)
-_SUBNET_FIELDS = ("cidr", "gateway_ip", "allocation_pools", "enable_dhcp", "dns_nameservers")
+_SUBNET_FIELDS = (
+    "cidr",
+    "gateway_ip",
+    "allocation_pools",
+    "enable_dhcp",
+    "dns_nameservers",
+    "segment_id",
+)
+_IMAGE_FIELDS = ("min_", "size", "disk_format", "architecture", "hw_", "os_secure_boot", "trait:")
+"""How the fields begin that bear on where a server fits."""
 
 
 def snapshot(cloud: Cloud, *, with_things: bool) -> Inventory:
@@ -32,7 +43,10 @@ def snapshot(cloud: Cloud, *, with_things: bool) -> Inventory:
         inventory,
         hosts=[replace(host, used=dict(+used[host.name])) for host in inventory.hosts],
         aggregates=[
-            replace(one, hosts=one.hosts.intersection(used)) for one in inventory.aggregates
+            Aggregate(
+                one.name, one.hosts.intersection(used), _as_local(one.metadata, cloud.project_id)
+            )
+            for one in inventory.aggregates
         ],
         quotas={
             name: max(limit - survey.quota_used.get(name, 0), 0)
@@ -40,6 +54,16 @@ def snapshot(cloud: Cloud, *, with_things: bool) -> Inventory:
         },
         listed={kind: _uniquely_named(things) for kind, things in listed.items()},
     )
+
+
+def _as_local(metadata: Mapping[str, str], project_id: str) -> dict[str, str]:
+    """Whoever rehearses stands in for this project."""
+    return {
+        key: ",".join(LOCAL if one.strip() == project_id else one for one in value.split(","))
+        if key.startswith(TENANT_KEY)
+        else value
+        for key, value in metadata.items()
+    }
 
 
 def _things(cloud: Cloud) -> dict[str, list[CloudObject]]:
@@ -54,7 +78,7 @@ def _things(cloud: Cloud) -> dict[str, list[CloudObject]]:
         ]
 
     things: dict[str, list[CloudObject]] = {
-        kind.value: [_only(found) for found in usable(kind)]
+        kind.value: [_only(found, _fields_of(kind, found)) for found in usable(kind)]
         for kind in _KNOWN_BY_NAME
         if not cloud.lacks(kind)
     }
@@ -70,6 +94,14 @@ def _things(cloud: Cloud) -> dict[str, list[CloudObject]]:
         for network in usable(Kind.NETWORK)
     ]
     return things
+
+
+def _fields_of(kind: Kind, found: CloudObject) -> list[str]:
+    return [
+        name
+        for name in found
+        if kind is Kind.IMAGE and name.startswith(_IMAGE_FIELDS) and found[name]
+    ]
 
 
 def _only(found: CloudObject, fields: Iterable[str] = ()) -> CloudObject:

@@ -24,6 +24,7 @@ from hotseat.execution.supervision import operate
 from hotseat.placement.analysis import moves
 from hotseat.placement.analysis.moves import Itinerary
 from hotseat.placement.analysis.steps import Move, Restraints
+from hotseat.placement.model import Problem
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.rules.seats import Role, Seat
 from hotseat.plan.schedule.repairs import restraints_on
@@ -84,20 +85,32 @@ class Relocation:
 def plan_evacuation(
     workspace: Workspace, cloud: Cloud, places: Sequence[str], time_limit: float
 ) -> Relocation:
-    occupancy, restraints = _survey(workspace, cloud)
+    occupancy, fixed = _survey(workspace, cloud)
     hosts = occupancy.hosts_in(places)
-    found = moves.evacuate(occupancy.problem, hosts, restraints=restraints, time_limit=time_limit)
-    return Relocation(cloud, occupancy, found, hosts)
+
+    def evacuate(problem: Problem) -> Itinerary:
+        restraints = _restraints(problem, occupancy, fixed)
+        return moves.evacuate(problem, hosts, restraints=restraints, time_limit=time_limit)
+
+    return Relocation(cloud, occupancy, occupancy.cautiously(evacuate, _is_whole), hosts)
 
 
 def plan_rebalancing(
     workspace: Workspace, cloud: Cloud, tolerance: float | None, time_limit: float
 ) -> Relocation:
-    occupancy, restraints = _survey(workspace, cloud)
-    found = moves.rebalance(
-        occupancy.problem, tolerance=tolerance, restraints=restraints, time_limit=time_limit
-    )
-    return Relocation(cloud, occupancy, found)
+    occupancy, fixed = _survey(workspace, cloud)
+
+    def rebalance(problem: Problem) -> Itinerary:
+        restraints = _restraints(problem, occupancy, fixed)
+        return moves.rebalance(
+            problem, tolerance=tolerance, restraints=restraints, time_limit=time_limit
+        )
+
+    return Relocation(cloud, occupancy, occupancy.cautiously(rebalance, _is_whole))
+
+
+def _is_whole(itinerary: Itinerary) -> bool:
+    return not itinerary.stuck
 
 
 def carry_out(workspace: Workspace, relocation: Relocation, watch: Watch | None = None) -> None:
@@ -140,12 +153,15 @@ def finish_interrupted(workspace: Workspace, cloud: Cloud, watch: Watch | None =
                 _follow(workspace, taken, next(_steps(own)), watch)
 
 
-def _survey(workspace: Workspace, cloud: Cloud) -> tuple[Occupancy, Restraints]:
+def _survey(workspace: Workspace, cloud: Cloud) -> tuple[Occupancy, dict[str, str]]:
+    """Also, for each server that cannot move, why."""
     stacks = {stack.id: stack for stack in workspace.stacks()}
     busy = {stack.id for stack in stacks.values() if is_running(stack)}
     occupancy = occupancy_of(workspace, cloud, busy=busy)
     seats = occupancy.capacity.seats
-    servers = cloud.read(Kind.SERVER, [s.server_id for s in seats if s.stack_id and s.server_id])
+    unreachable = occupancy.capacity.inventory.unreachable
+    managed = (seat for seat in seats if seat.stack_id and seat.host not in unreachable)
+    servers = cloud.read(Kind.SERVER, [seat.server_id for seat in managed if seat.server_id])
 
     def hindrance(seat: Seat) -> str | None:
         stack = stacks.get(seat.stack_id or "")
@@ -153,6 +169,8 @@ def _survey(workspace: Workspace, cloud: Cloud) -> tuple[Occupancy, Restraints]:
             return None
         if stack is None or stack.project_id != cloud.project_id:
             return "it is another project's"
+        if seat.host in unreachable:
+            return "its cell is down"
         if stack.id in busy:
             return f"the stack {stack.name} is busy"
         if seat.server_id not in servers:
@@ -160,14 +178,18 @@ def _survey(workspace: Workspace, cloud: Cloud) -> tuple[Occupancy, Restraints]:
         status = servers[seat.server_id or ""]["status"]
         return None if status in _MOVABLE else f"it is {status}, and cannot migrate live"
 
-    restraints = restraints_on(occupancy.problem, seats)
-    fixed = {seat.key: why for seat in seats if (why := hindrance(seat))}
-    return occupancy, replace(restraints, fixed={**restraints.fixed, **fixed})
+    return occupancy, {seat.key: why for seat in seats if (why := hindrance(seat))}
+
+
+def _restraints(problem: Problem, occupancy: Occupancy, fixed: Mapping[str, str]) -> Restraints:
+    restraints = restraints_on(problem, occupancy.capacity.seats)
+    return replace(restraints, fixed={**restraints.fixed, **fixed})
 
 
 def _confirm(workspace: Workspace, cloud: Cloud, left: Sequence[tuple[int, Move]]) -> int:
     """Check the moves against the cloud as it is now, and give the generation that was seen."""
-    occupancy, restraints = _survey(workspace, cloud)
+    occupancy, fixed = _survey(workspace, cloud)
+    restraints = _restraints(occupancy.problem, occupancy, fixed)
     steps = (tuple(move for _, move in step) for _, step in groupby(left, lambda entry: entry[0]))
     if not moves.is_safe(occupancy.problem, steps, restraints):
         raise MoveFailed(_CHANGED)

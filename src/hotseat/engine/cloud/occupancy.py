@@ -1,9 +1,10 @@
 """Which servers stand on which hosts of a cloud, at one moment."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import InvalidInput, did_you_mean
@@ -12,6 +13,8 @@ from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import Level, Problem
 from hotseat.plan.rules.seats import Role, Seat, problem_of
 from hotseat.plan.schedule.capacity import Capacity
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,13 @@ class Occupancy:
     @cached_property
     def problem(self) -> Problem:
         return problem_of(self.capacity.inventory, self.capacity.seats)
+
+    def cautiously(self, ask: Callable[[Problem], T], is_good: Callable[[T], bool]) -> T:
+        """Keep servers to what Nova may ask of them, unless that leaves no good answer."""
+        presuming = problem_of(self.capacity.inventory, self.capacity.seats, presuming=True)
+        if len(presuming.rules) > len(self.problem.rules) and is_good(answer := ask(presuming)):
+            return answer
+        return ask(self.problem)
 
     @cached_property
     def seats(self) -> dict[str, Seat]:

@@ -13,7 +13,11 @@ from hotseat.resources.container import ScalingGroup
 
 
 def what_if(occupancy: Occupancy, places: Sequence[str], time_limit: float) -> LossView:
-    lost = loss.lose(occupancy.problem, occupancy.hosts_in(places), time_limit=time_limit)
+    hosts = occupancy.hosts_in(places)
+    lost = occupancy.cautiously(
+        lambda problem: loss.lose(problem, hosts, time_limit=time_limit),
+        lambda found: isinstance(found.recovery, Placed),
+    )
     return _loss_view(occupancy, places, lost)
 
 

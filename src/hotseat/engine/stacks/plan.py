@@ -14,7 +14,12 @@ from hotseat.clouds.interface import Cloud, CloudObject, NotFound
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Diagnostic, InvalidInput, Problems
 from hotseat.engine.cloud.capacity import survey_capacity
-from hotseat.engine.cloud.drift import drifts_in, read_surely, unsettled_in
+from hotseat.engine.cloud.drift import (
+    drifts_in,
+    read_surely,
+    refuse_touching_unreachable,
+    unsettled_in,
+)
 from hotseat.engine.cloud.named_groups import refuse_dropping_used
 from hotseat.engine.files import read_file_or_url, read_inventory_file
 from hotseat.engine.results.hosts import Verdict, origin_view, verdict_of
@@ -104,7 +109,7 @@ class Proposal:
     @property
     def placements(self) -> dict[str, str]:
         seats = self.plan.seats.values() if self.is_placed else ()
-        return {seat.address: seat.host for seat in seats if seat.host}
+        return {seat.address: seat.host for seat in seats if seat.host and seat.is_pinned}
 
     def to_json(self) -> PlanView:
         answer, outputs, sees_all = self.answer, self.plan.outputs, self.rights.sees_all
@@ -211,6 +216,7 @@ def propose(
         OtherStacks(capacity.groups, hosts),
         problems,
     )
+    refuse_touching_unreachable(plan)
     if not rights.is_admin and prior is None:
         refuse_deleting_from_the_cloud(plan.removed)
     if any(group.stack_id == stack.id for group in capacity.groups):

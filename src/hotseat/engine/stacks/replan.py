@@ -1,7 +1,6 @@
 """Plans again for an operation that is under way, within what its first plan showed."""
 
 import time
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,6 +17,7 @@ from hotseat.plan.consent import Consent
 from hotseat.plan.goal import NOTHING
 from hotseat.plan.losses import beyond
 from hotseat.plan.planner import Plan
+from hotseat.plan.schedule.eligibility import Setbacks
 from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.plan.schedule.transition import Preferences
 from hotseat.store.model import Prior, Stack, Stale, Watch
@@ -58,13 +58,11 @@ class _Replanner:
             return True
         return any(record.token not in now or not now[record.token].is_lost for record in lost)
 
-    def plan(
-        self, consent: Consent | None, prior: Prior | None, avoid: Collection[str]
-    ) -> Schedule:
+    def plan(self, consent: Consent | None, prior: Prior | None, setbacks: Setbacks) -> Schedule:
         if prior and self._latest and not self._latest.plan.rollback:
             self._latest = None  # A rollback owes nothing to the plan that it undoes.
         try:
-            self._latest = self._propose_and_reserve(consent, prior, avoid)
+            self._latest = self._propose_and_reserve(consent, prior, setbacks)
         except (InvalidInput, Refused, PlanOutdated, CloudError) as error:
             if isinstance(error, Refused) and error.proposal.rights.sees_all:
                 raise CannotPlan("it cannot be placed", str(error)) from None
@@ -72,14 +70,14 @@ class _Replanner:
         return self._latest.schedule
 
     def _propose_and_reserve(
-        self, consent: Consent | None, prior: Prior | None, avoid: Collection[str]
+        self, consent: Consent | None, prior: Prior | None, setbacks: Setbacks
     ) -> Proposal:
         store, stack, earlier = self._workspace.store, self._stack, self._latest
         goal = prior.goal if prior else earlier.goal if earlier else store.goal(stack.id)
         preferences = replace(
             earlier.preferences if earlier else Preferences(),
             prefer=earlier.placements if earlier else {},
-            avoid=set(avoid),
+            setbacks=setbacks,
         )
         scaling, patience = stack.scaling, time.monotonic() + _DUPLICATE_SECONDS
         while True:

@@ -110,6 +110,7 @@ class _Failures:
             [host for host in self.problem.hosts if host.name not in hosts],
             [replace(s, host=None) if s.host in hosts else s for s in self.problem.servers],
             self.problem.rules,
+            pools=self.problem.pools,
         )
 
     def _refit(self, servers: Sequence[str], lost: Collection[str]) -> Placed | None:

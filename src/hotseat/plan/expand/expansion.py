@@ -10,6 +10,7 @@ from hotseat.diagnostics import Location, Problems, Severity
 from hotseat.plan import diff
 from hotseat.plan.evaluate.lookups import StackLookups
 from hotseat.plan.evaluate.scope import EvalContext
+from hotseat.plan.expand.retired import RetiredNames
 from hotseat.plan.goal import CurrentState, Request
 from hotseat.plan.graph import Node
 from hotseat.plan.rollback import Rollback
@@ -59,10 +60,11 @@ class Expansion:
         state: CurrentState,
         context: EvalContext,
         lookups: StackLookups,
+        names: RetiredNames,
         problems: Problems,
     ) -> None:
         self.request, self.state, self.context, self.lookups = request, state, context, lookups
-        self.problems = problems
+        self.names, self.problems = names, problems
         self._count = 0
         self.validated: set[str] = set()
         """The templates whose expressions have been checked: once, however often they are used."""
@@ -78,7 +80,7 @@ class Expansion:
                 self.ailing.update(record.address.lineage())
         prior = request.prior
         self.rollback = None if prior is None else Rollback(prior, state, lookups, request.seed)
-        self.directory = None if self.rollback else lookups
+        self.directory = None if self.rollback else names
         """Against which parameters are checked. What was once accepted is not asked again."""
         self.domains: defaultdict[Address, list[object]] = defaultdict(list)
         for address, domains in state.domains.items():

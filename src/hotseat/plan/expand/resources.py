@@ -67,7 +67,7 @@ def describe(stack: Expansion, node: Node, definition: Definition, lineage: Line
         return
     shared = resource_type.name in definition.checked
     planned.properties = properties = checked_properties(
-        resource_type, definition, findings, stack.lookups
+        resource_type, definition, findings, stack.names
     )
     mark(planned, resource_type, definition, properties)
     if node.record and given_secrets(node.record):

@@ -7,10 +7,11 @@ from functools import cached_property
 
 from hotseat.address import Address
 from hotseat.clouds.kinds import Kind
-from hotseat.diagnostics import Location, Problems, did_you_mean
-from hotseat.inventory.matching import DEFAULT_ZONE, hosts_in_zone, unmodelled
+from hotseat.diagnostics import Location, Problems, Severity, did_you_mean
+from hotseat.inventory.matching import DEFAULT_ZONE, hosts_in_zone
 from hotseat.inventory.model import Flavor, Inventory
-from hotseat.placement.model import Amounts, Level, Origin
+from hotseat.inventory.profile import Profile
+from hotseat.placement.model import Level, Origin
 from hotseat.plan.evaluate.lookups import StackLookups
 from hotseat.plan.graph import Action, Node
 from hotseat.plan.rules.permissions import (
@@ -20,6 +21,8 @@ from hotseat.plan.rules.permissions import (
     refuse_ungranted,
 )
 from hotseat.plan.rules.seats import GroupRule, Membership, NamedGroup, Restriction, Seat
+from hotseat.plan.rules.shapes import Shape, Shapes
+from hotseat.resources.base import Effect
 from hotseat.resources.container import Container, Group
 from hotseat.resources.record import id_from
 from hotseat.resources.seating import NOVA_POLICIES, GroupSpec, Policy, SeatRequest
@@ -51,7 +54,10 @@ class Seating:
         project_id: str,
         other_stacks: OtherStacks,
         problems: Problems,
+        *,
+        adopts: bool = False,
     ) -> None:
+        self._adopts = adopts
         self._lookups, self._inventory, self._problems = (
             lookups,
             inventory,
@@ -65,7 +71,11 @@ class Seating:
         self._groupings: dict[Node, GroupSpec] = {}
         self._group_rules: dict[Node, GroupRule] = {}
         self._joined: dict[Node, dict[str, Membership]] = defaultdict(dict)
-        self._shapes: dict[tuple[int, Origin], tuple[Amounts, tuple[Restriction, ...]] | None] = {}
+        self._shapes = Shapes(lookups, inventory, project_id)
+        self._alike: dict[tuple[int, Origin], tuple[Shape, tuple[Restriction, ...]] | None] = {}
+        self._samples: set[Node] = set()
+        self._bare_metal: list[Node] = []
+        self._told: set[tuple[str, str]] = set()
         for root in roots:
             self._gather(root, None)
         # Declarations first, since a rule may go by the name of one.
@@ -78,6 +88,8 @@ class Seating:
         for node, seat in self.seats.items():
             seat.memberships = tuple(self._joined[node].values()) if node in self._joined else ()
             self._check_exclusivity(node, seat)
+        for node in self._bare_metal:
+            self._check_bare_metal(node, self.seats.pop(node))
 
     def _gather(self, node: Node, group: Node | None) -> None:
         if not self._rights.is_admin:
@@ -85,6 +97,8 @@ class Seating:
         if isinstance(node.type, Container):
             outermost = group or (node if isinstance(node.type, Group) else None)
             for child in node.members_or_sample:
+                if not node.children or node in self._samples:
+                    self._samples.add(child)
                 self._gather(child, outermost)
         elif node.deferred or node.planned.external or (node.held and node.record is None):
             return
@@ -98,41 +112,78 @@ class Seating:
         if not self._rights.is_admin:
             refuse_naming_hosts(node, request)
         alike = id(node.planned.properties), origin
-        if alike not in self._shapes:
-            self._shapes[alike] = self._shape(node, request)
-        if (shape := self._shapes[alike]) is None:
+        if alike not in self._alike:
+            self._alike[alike] = self._shape(node, request)
+        if (known := self._alike[alike]) is None:
             node.deferred = "its flavor, zone or scheduler hints"
             node.action = Action.UPDATE if node.action is Action.KEEP else node.action
             return
+        shape, restrictions = known
         self._requests[node] = request
         self.seats[node] = Seat(
             node.planned.token,
             self._stack_id,
             node.address,
-            shape[0],
+            shape.demand,
             origin,
-            restrictions=shape[1],
+            restrictions=restrictions,
             key=node.address,
+            profile=shape.profile,
+            unmodelled=tuple(need for _, need in shape.unmodelled),
         )
+        if shape.is_bare_metal:
+            self._bare_metal.append(node)
+        if shape.too_small or shape.unusable:
+            self._check_image(node, shape)
 
     def _shape(
         self, node: Node, request: SeatRequest
-    ) -> tuple[Amounts, tuple[Restriction, ...]] | None:
-        """A server's demand and the hosts that it may have; None while these are unknown."""
+    ) -> tuple[Shape, tuple[Restriction, ...]] | None:
+        """What a server asks of a host, and the hosts that it may have; None while unknown."""
         flavor = self._lookups.flavor(request.flavor)
+        has_outlived_flavor = isinstance(request.flavor, str) and node.record is not None
         references = [request.server_group, *request.same_host, *request.different_host]
         references += request.named_groups
         if (
-            flavor is None
+            not (flavor or has_outlived_flavor)
             or not is_known([request.availability_zone, list(request.locations)])
             or any(isinstance(r, Unknown) and not self._is_planned(r) for r in references)
         ):
             return None
-        restrictions = [*self._by_flavor(node, request, flavor), *self._by_zone(node, request)]
+        shape = self._shapes.of(request, flavor) if flavor else Shape({}, Profile())
+        if flavor:
+            self._warn_of_flavor(node, request, flavor, shape)
+        restrictions = [] if shape.is_bare_metal else list(self._by_zone(node, request))
         if request.locations:
             only = tuple(map(str, request.locations))
             restrictions.append(Restriction("the scheduler hint locations", only=only))
-        return flavor.demand(boots_from_volume=request.boots_from_volume), tuple(restrictions)
+        return shape, tuple(restrictions)
+
+    def _check_image(self, node: Node, shape: Shape) -> None:
+        """It stops nothing that does not boot from it."""
+        changing = {cause.property for cause in node.causes if cause.effect is Effect.INTERRUPT}
+        is_made = node.action in (Action.CREATE, Action.REPLACE) and not node.revives
+        if self._adopts or not (is_made or changing):
+            return
+        if why := shape.too_small or (
+            shape.unusable if is_made or changing != {"flavor"} else None
+        ):
+            is_sure = node not in self._samples and (node.action is Action.CREATE or node.certain)
+            severity = Severity.ERROR if is_sure else Severity.WARNING
+            self._problems.add(severity, node.source.locate(["image"]), why)
+
+    def _check_bare_metal(self, node: Node, seat: Seat) -> None:
+        """Each has a machine to itself, and nothing else is known of where that stands."""
+        asking = [restriction.reason for restriction in seat.restrictions if restriction.only]
+        for group_rule in (membership.group_rule for membership in seat.memberships):
+            is_met = group_rule.level is Level.HOST and group_rule.policy not in _TOGETHER
+            asking += [] if is_met or group_rule.by_nova else [group_rule.origin.address]
+        for what in asking:
+            message = f"{what} cannot be kept: {seat.origin.address} is bare metal"
+            self._problems.error(seat.origin.location, message, "only Nova can place bare metal")
+        if node.action is not Action.KEEP:
+            message = f"{seat.origin.address} is bare metal, and is left to Nova's scheduler"
+            self._problems.notice(seat.origin.location, message)
 
     def _is_planned(self, reference: Value) -> bool:
         owner = self._lookups.owner(reference)
@@ -140,17 +191,19 @@ class Seating:
             return False
         return owner.is_server or owner.type.grouping(owner.planned.properties) is not None
 
-    def _by_flavor(self, node: Node, request: SeatRequest, flavor: Flavor) -> Iterator[Restriction]:
-        at = node.source.locate(["flavor"])
+    def _warn_of_flavor(
+        self, node: Node, request: SeatRequest, flavor: Flavor, shape: Shape
+    ) -> None:
         if not self._inventory.flavor(flavor.name) and not self._lookups.owner(request.flavor):
             size = f"{flavor.vcpus} vCPU, {flavor.ram_mb} MB and {flavor.disk_gb} GB"
             message = f"the flavor {flavor.name!r} is unknown, and is taken to have {size}"
-            self._problems.warn(at, message, "`hotseat cloud init --inventory` sets real flavors")
-        for what in unmodelled(flavor):
-            self._problems.warn(at, f"{flavor.name} asks for {what}, which placement cannot see")
-        if flavor.extra_specs:
-            specs = tuple(sorted(flavor.extra_specs.items()))
-            yield Restriction(f"the extra_specs of {flavor.name}", extra_specs=specs)
+            hint = "`hotseat cloud init --inventory` sets real flavors"
+            self._problems.warn(node.source.locate(["flavor"]), message, hint)
+        for who, need in () if shape.is_bare_metal else shape.unmodelled:
+            if (who, need) not in self._told:
+                self._told.add((who, need))
+                at = node.source.locate(["flavor"] if who == flavor.name else [])
+                self._problems.warn(at, f"{who} asks for {need}, which placement cannot see")
 
     def _by_zone(self, node: Node, request: SeatRequest) -> Iterator[Restriction]:
         if not request.availability_zone:

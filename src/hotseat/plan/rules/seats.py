@@ -10,8 +10,10 @@ from enum import StrEnum
 from typing import assert_never
 
 from hotseat.address import Address
-from hotseat.inventory.matching import hosts_for_flavor, hosts_in_zone
-from hotseat.inventory.model import Flavor, Inventory
+from hotseat.inventory.conditions import Condition, Conditions
+from hotseat.inventory.matching import hosts_in_zone
+from hotseat.inventory.model import Inventory
+from hotseat.inventory.profile import Profile
 from hotseat.placement.model import (
     FOREIGN,
     Allowed,
@@ -62,11 +64,10 @@ class Membership:
 
 @dataclass(frozen=True, slots=True)
 class Restriction:
-    """Which hosts a server may have: a zone, those that suit a flavor, or a list."""
+    """Which hosts a template lets a server have: a zone, or a list."""
 
     reason: str
     zone: str | None = None
-    extra_specs: tuple[tuple[str, str], ...] = ()
     only: tuple[str, ...] | None = None
     never: tuple[str, ...] = ()
 
@@ -74,9 +75,6 @@ class Restriction:
         allowed = frozenset(host.name for host in inventory.hosts).difference(self.never)
         if self.zone is not None:
             allowed &= hosts_in_zone(inventory, self.zone) or frozenset()
-        if self.extra_specs:
-            suited = hosts_for_flavor(inventory, Flavor("", 0, 0, 0, 0, 0, dict(self.extra_specs)))
-            allowed = allowed if suited is None else allowed & suited
         return allowed if self.only is None else allowed.intersection(self.only)
 
 
@@ -115,6 +113,16 @@ class Seat:
     """For a hold: the token of the seat of the server that moves."""
     step: int = 0
     """For a hold: the step of the migration in which that server moves."""
+    profile: Profile | None = None
+    """None where it is not known, or may not be told of."""
+
+    # These hold for one plan, and are not stored.
+
+    unmodelled: tuple[str, ...] = ()
+    """What it asks of a host that no inventory can say."""
+    conditions: tuple[Condition, ...] = ()
+    is_pinned: bool = True
+    """If not, Nova's scheduler chooses its host, and `host` only keeps room for it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,22 +160,30 @@ def problem_of(
     *,
     expected: Iterable[Seat] = (),
     beside: bool = False,
+    presuming: bool = False,
 ) -> Problem:
     """Seats without a host are to be placed.
 
     Servers that are `leaving` still take room and still count for hard rules. With `beside`, one
     counts as the same member as its successor, which must then stand in the same domain; Nova's
     own groups make no such allowance. Those `expected` later only count toward a quorum's size.
+    `presuming` also keeps servers to what Nova may ask of them, unless their hosts show otherwise.
     """
     staying, going = list(seats), list(leaving)
     servers = [Server(s.key, s.demand, s.origin, s.host, s.prefer) for s in (*staying, *going)]
     groups: dict[str, _Group] = defaultdict(_Group)
-    restricted: dict[tuple[Restriction, Origin], list[str]] = defaultdict(list)
+    restricted: dict[tuple[Restriction | Condition, Origin], list[str]] = defaultdict(list)
+    conditions = Conditions(inventory)
     for seat in staying:
         for membership in seat.memberships:
             groups[membership.group_rule.key].join(membership, seat)
         for restriction in seat.restrictions:
             restricted[restriction, seat.origin].append(seat.key)
+        for condition in seat.conditions:
+            restricted[condition, seat.origin].append(seat.key)
+        for condition in conditions.of(seat.profile) if seat.profile else ():
+            if not condition.presumes or (presuming and seat.host in condition.hosts):
+                restricted[condition, seat.origin].append(seat.key)
     for seat in going:
         for membership in seat.memberships:
             groups[membership.group_rule.key].linger(membership, seat, beside)
@@ -177,11 +193,14 @@ def problem_of(
                 groups[membership.group_rule.key].expected.add(membership.member)
     tenants = _tenant_names(group.group_rule for group in groups.values() if group.group_rule)
     rules = [rule for group in groups.values() for rule in group.rules(tenants)]
-    allowed = {r: r.hosts(inventory) for r in dict.fromkeys(r for r, _ in restricted)}
+    allowed = {
+        r: r.hosts if isinstance(r, Condition) else r.hosts(inventory)
+        for r in dict.fromkeys(r for r, _ in restricted)
+    }
     rules += [
         Allowed(allowed[r], keys, origin, r.reason) for (r, origin), keys in restricted.items()
     ]
-    return Problem(inventory.hosts, servers, rules)
+    return Problem(inventory.hosts, servers, rules, pools=inventory.pools)
 
 
 def _tenant_names(group_rules: Iterable[GroupRule]) -> dict[tuple[str, str], str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from hotseat.clouds.interface import Candidates
 from hotseat.inventory.model import Inventory
 from hotseat.plan.rules.seats import NamedGroup, Seat
 
@@ -22,3 +23,5 @@ class Capacity:
     """What the stack that is being planned has reserved and not begun to build."""
     has_duplicates: bool = False
     """Whether a runner that lost its turn has made a server in vain, which is about to go."""
+    presumed_quotas: Mapping[str, int] = field(default_factory=dict)
+    candidates: Candidates | None = None

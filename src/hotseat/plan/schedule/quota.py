@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from hotseat.diagnostics import Problems
 from hotseat.placement.model import Infeasible, Origin, Server
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.graph import Action, Node, Succession
 from hotseat.plan.planner import Plan
 from hotseat.plan.schedule.batches import Roll, outermost
+from hotseat.plan.schedule.capacity import Capacity
 from hotseat.resources.record import Record
 
 
@@ -33,6 +35,21 @@ def fit_quotas(
         if ledger.peak(name) > room:
             return QuotaFit(ledger.refusal(name, limit, used.get(name, 0)))
     return QuotaFit(removes_first=ledger.removes_first)
+
+
+def warn_of_quotas(
+    plan: Plan, rolls: Sequence[Roll], capacity: Capacity, problems: Problems
+) -> None:
+    """Of limits that the plan exceeds, and that the cloud may not enforce."""
+    if not capacity.presumed_quotas:
+        return
+    ledger = _Ledger(plan, rolls)
+    for name, limit in capacity.presumed_quotas.items():
+        used = capacity.quota_used.get(name, 0)
+        if ledger.peak(name) > max(limit - used, 0):
+            hint = "state unified_limits in the cloud's settings, and the plan will know"
+            reason = ledger.refusal(name, limit, used).reason
+            problems.warn(None, f"{reason}. Nova refuses that if it uses unified limits", hint)
 
 
 class _Ledger:

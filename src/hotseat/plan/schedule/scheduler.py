@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from hotseat.address import ROOT, Address
 from hotseat.diagnostics import Problems
-from hotseat.placement.model import Answer, Infeasible, Placed
+from hotseat.placement.model import Answer, Infeasible, Placed, Undecided
+from hotseat.placement.wording import counted
 from hotseat.plan.graph import Node
 from hotseat.plan.handover.refusals import report_blocked
 from hotseat.plan.handover.releases import Release
@@ -14,8 +15,9 @@ from hotseat.plan.planner import Plan
 from hotseat.plan.schedule.batches import Batch, batches_of, find_rolls
 from hotseat.plan.schedule.capacity import Capacity
 from hotseat.plan.schedule.fixes import with_parameters
+from hotseat.plan.schedule.nova_choices import NovaChoices
 from hotseat.plan.schedule.nova_hints import NovaHints
-from hotseat.plan.schedule.quota import fit_quotas
+from hotseat.plan.schedule.quota import fit_quotas, warn_of_quotas
 from hotseat.plan.schedule.transition import Preferences, Transition
 from hotseat.resources.record import Record
 
@@ -37,16 +39,39 @@ class Schedule:
     """What is removed goes before anything is made, since the quota has no room for both."""
     hints: Mapping[Node, NovaHints] = field(default_factory=dict)
     """Where hosts cannot be named: what to tell the cloud's own scheduler about each server."""
+    choices: NovaChoices | None = None
+    """Where hosts can be named, and some servers are still left to that scheduler."""
+    has_wishes: bool = False
 
 
 def make_schedule(
     plan: Plan, capacity: Capacity, preferences: Preferences, problems: Problems
+) -> Schedule:
+    """What is only presumed about the cloud is never the reason for a refusal."""
+    found = Problems()
+    schedule = _schedule(plan, capacity, preferences, found, with_wishes=True)
+    if schedule.has_wishes and not isinstance(schedule.answer, Placed):
+        found = Problems()
+        schedule = _schedule(plan, capacity, preferences, found, with_wishes=False)
+    found.rewrite(plan.context.view.secrets.redact)
+    problems.merge(found)
+    return schedule
+
+
+def _schedule(
+    plan: Plan,
+    capacity: Capacity,
+    preferences: Preferences,
+    problems: Problems,
+    *,
+    with_wishes: bool,
 ) -> Schedule:
     began, plan = time.perf_counter(), plan.copy()
     rolls = find_rolls(plan.nodes)
     refusal, removes_first = fit_quotas(plan, rolls, capacity.inventory.quotas, capacity.quota_used)
     hints: Mapping[Node, NovaHints] = {}
     in_the_way: Mapping[Node, Sequence[Record]] = {}
+    choices, has_wishes = None, False
     answer: Answer
     if refusal:
         answer = refusal
@@ -56,7 +81,12 @@ def make_schedule(
         answer, hints = place_without_hosts(plan, capacity, problems, preferences.time_limit)
     elif plan.seats:
         transition = Transition(plan, capacity, rolls, preferences, problems)
-        answer, in_the_way = transition.find(), transition.in_the_way
+        answer, in_the_way = transition.find(with_wishes=with_wishes), transition.in_the_way
+        choices, has_wishes = transition.choices_for_nova(), transition.has_wishes
+        if isinstance(answer, Infeasible) and (more := capacity.inventory.unidentified):
+            answer = Undecided(
+                f"{answer.reason}; but Nova does not tell of {counted(more, 'host')}"
+            )
     else:
         answer = Placed({})
     if isinstance(answer, Infeasible):
@@ -64,11 +94,14 @@ def make_schedule(
         fixes = [redact(fix) for fix in with_parameters(answer, plan)]
         answer = replace(answer, reason=redact(answer.reason), fixes=fixes, fewer={})
     if not isinstance(answer, Placed):
-        return Schedule(plan, answer, time.perf_counter() - began)
+        return Schedule(plan, answer, time.perf_counter() - began, has_wishes=has_wishes)
+    warn_of_quotas(plan, rolls, capacity, problems)
     # These come first, since a member that is deleted early is out of service in its batch.
     releases = _releases(plan, in_the_way, removes_first, problems)
     batches, seconds = batches_of(plan.nodes, rolls), time.perf_counter() - began
-    return Schedule(plan, answer, seconds, batches, releases, removes_first, hints)
+    return Schedule(
+        plan, answer, seconds, batches, releases, removes_first, hints, choices, has_wishes
+    )
 
 
 def _releases(

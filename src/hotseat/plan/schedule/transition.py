@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from hotseat.diagnostics import Problems
@@ -24,6 +24,8 @@ from hotseat.plan.planner import Plan
 from hotseat.plan.rules.seats import Restriction, Seat, problem_of
 from hotseat.plan.schedule.batches import Roll, outermost
 from hotseat.plan.schedule.capacity import Capacity
+from hotseat.plan.schedule.eligibility import Eligibility, Setbacks
+from hotseat.plan.schedule.nova_choices import NovaChoices
 from hotseat.resources.base import Effect
 from hotseat.resources.record import Record
 
@@ -38,8 +40,8 @@ class Preferences:
     """Hosts by address, from an earlier plan."""
     pin: Mapping[str, str] = field(default_factory=dict)
     """The same, where no other host will do."""
-    avoid: Collection[str] = ()
-    """Hosts that have just refused a server. They are used only if nothing else will do."""
+    setbacks: Setbacks = field(default_factory=dict)
+    """What the operation that is planned again has been through."""
 
 
 class Transition:
@@ -52,6 +54,9 @@ class Transition:
         problems: Problems,
     ) -> None:
         self._plan, self._preferences, self._problems = plan, preferences, problems
+        self._capacity = capacity
+        self.has_wishes = False
+        """Whether the servers were kept to anything that is not known to be needed."""
         self._inventory, self._names_hosts = (
             capacity.inventory,
             plan.lookups.catalog.rights.sees_all,
@@ -79,8 +84,11 @@ class Transition:
         going = {record.token for record in self._plan.removed}
         for node, seat in self._plan.seats.items():
             earlier = unclaimed.pop(seat.token, None)
-            if earlier and (earlier.demand == seat.demand or not node.interrupts):
-                seat.host, seat.demand = earlier.host, earlier.demand
+            if earlier and not seat.demand:
+                seat.demand, seat.profile = earlier.demand, earlier.profile
+            if earlier and not (node.interrupts and _asks_otherwise(node, seat, earlier)):
+                # It has what its flavor and image asked for then, whatever they have become.
+                seat.host, seat.demand, seat.profile = earlier.host, earlier.demand, earlier.profile
                 self._standing.append(seat)
                 continue
             seat.prefer = earlier.host if earlier else self._prefer.get(node.address)
@@ -93,55 +101,81 @@ class Transition:
             seat.key = f"{seat.address} (old {token[:6]})"
             (self._leaving if token in going else self._standing).append(seat)
 
-    def find(self) -> Answer:
+    def find(self, *, with_wishes: bool) -> Answer:
         if refusal := self._mend_standing():
             return refusal
         if not self._arriving:
             return Placed({})
-        if avoid := self._preferences.avoid:
-            whole = self._inventory
-            hosts = [replace(h, enabled=False) if h.name in avoid else h for h in whole.hosts]
-            self._inventory = replace(whole, hosts=hosts)
-            if not isinstance(self._solve(self._standing, self._arriving), Placed):
-                self._inventory = whole
+        staying = {(seat.token, seat.host) for seat in self._standing}
+        vacated = {s.host for s in self._before.values() if (s.token, s.host) not in staying}
+        eligibility = Eligibility(
+            self._capacity, self._arriving, vacated, self._preferences.setbacks
+        )
+        self._inventory = eligibility.inventory()
+        self.has_wishes = eligibility.narrow(self._standing, self._fits if with_wishes else None)
         answer = self._at_once(self._standing, self._arriving, self._leaving)
         if not isinstance(answer, Placed) and self._leaving:
             answer = self._solve(self._standing, self._arriving, explain=True)
             if isinstance(answer, Placed):
                 answer = self._step_by_step(answer)
         if isinstance(answer, Placed):
-            if refusal := self._refuse_resize_with_nowhere_to_go():
+            if refusal := self._check_resizes():
                 return refusal
-            self._seat(self._arriving, answer)
+            for seat in self._arriving:
+                seat.host = answer.hosts[seat.key]
+            eligibility.conclude(
+                self._problems, checks_pins=not self._plan.lookups.lacks("checked-pins")
+            )
+            self._note_moves()
         return answer
 
-    def _refuse_resize_with_nowhere_to_go(self) -> Infeasible | None:
-        """Nova takes a server to another host to resize it, even if it is to end where it is."""
+    def _fits(self) -> bool:
+        return isinstance(self._solve(self._standing, self._arriving), Placed)
+
+    def choices_for_nova(self) -> NovaChoices | None:
+        if all(seat.is_pinned for seat in self._arriving):
+            return None
+        return NovaChoices(self._inventory, dict.fromkeys((*self._standing, *self._arriving)))
+
+    def _check_resizes(self) -> Infeasible | None:
+        """By default Nova takes a server to another host to resize it, even if it is to return."""
         resized = {
-            seat: self._before[seat.token] for seat in self._arriving if seat.token in self._before
+            seat: earlier
+            for seat in self._arriving
+            if (earlier := self._before.get(seat.token))
+            and _is_resized(self._nodes[seat], seat, earlier)
         }
-        if not resized or not (way_out := self._plan.lookups.lacks("resize-in-place")):
+        lacks = self._plan.lookups.lacks
+        if not resized or not lacks("resize-in-place"):
             return None
         found: dict[Hashable, str] = {}
         for seat, now in resized.items():
             by_nova = tuple(m for m in seat.memberships if m.group_rule.by_nova)
-            likeness = (*seat.demand.items(), seat.restrictions, *(m.group_rule for m in by_nova))
+            rules = (*seat.restrictions, *(m.group_rule for m in by_nova))
+            likeness = (*seat.demand.items(), seat.profile, *rules)
             if found.get(likeness, now.host) != now.host:
                 continue
             elsewhere = Restriction("the move of a resize", never=(str(now.host),))
+            restrictions = (*seat.restrictions, elsewhere)
             moving = replace(
-                seat, host=None, memberships=by_nova, restrictions=(*seat.restrictions, elsewhere)
+                seat, host=None, memberships=by_nova, restrictions=restrictions, conditions=()
             )
             others = [
                 replace(one, key=f"{one.key} now") for one in resized.values() if one is not now
             ]
-            answer = self._solve([*self._standing, *others], [moving])
-            if isinstance(answer, Infeasible):
-                reason = f"Nova resizes {seat.address} onto another host, and none can take it"
-                fixes = ["make room on another host", "set flavor_update_policy: REPLACE", way_out]
-                return replace(answer, reason=reason, fixes=fixes)
+            answer = self._solve([*self._standing, *others], [moving], is_promised=False)
             if isinstance(answer, Placed):
                 found[likeness] = answer.hosts[moving.key]
+            elif isinstance(answer, Infeasible) and (doubt := lacks("known-resize-policy")):
+                message = f"no other host can take {seat.address}, so Nova may refuse to resize it"
+                self._problems.warn(seat.origin.location, message, doubt)
+            elif isinstance(answer, Infeasible):
+                reason = f"Nova resizes {seat.address} onto another host, and none can take it"
+                return Infeasible(
+                    f"{reason}; flavor_update_policy: REPLACE needs no such host",
+                    answer.rules,
+                    answer.servers,
+                )
         return None
 
     def _solve(
@@ -152,15 +186,17 @@ class Transition:
         *,
         beside: bool = False,
         explain: bool = False,
+        is_promised: bool = True,
     ) -> Answer:
         seats = [*standing, *arriving]
         problem = problem_of(
             self._inventory, seats, leaving, expected=self._arriving, beside=beside
         )
-        if pin := self._preferences.pin:
+        if is_promised and (pin := self._preferences.pin):
             by_host = defaultdict(list)
             for seat in arriving:
-                by_host[pin.get(seat.address, "")].append(seat.key)
+                if seat.address in pin:
+                    by_host[pin[seat.address]].append(seat.key)
             pins = [Allowed(frozenset([h]), k, Origin(""), "the plan") for h, k in by_host.items()]
             problem = replace(problem, rules=[*problem.rules, *pins])
         problem = replace(problem, names_hosts=self._names_hosts)
@@ -182,11 +218,10 @@ class Transition:
                 return answer
         return self._solve(standing, arriving, leaving)
 
-    def _seat(self, seats: Sequence[Seat], answer: Placed) -> None:
-        for seat in seats:
-            seat.host = answer.hosts[seat.key]
+    def _note_moves(self) -> None:
+        for seat in self._arriving:
             earlier = self._before.get(seat.token)
-            if earlier and earlier.host != seat.host:
+            if earlier and earlier.host != seat.host and seat.is_pinned:
                 self._note_move(self._nodes[seat], earlier.host, seat.host)
 
     def _note_move(self, node: Node, source: str | None, target: str | None) -> None:
@@ -340,23 +375,28 @@ class Transition:
         def is_new(broken: Violation) -> bool:
             return strayed.isdisjoint(broken.servers) and not changed.isdisjoint(broken.servers)
 
-        def look() -> tuple[Problem, list[Violation]]:
-            problem = problem_of(self._inventory, self._standing, expected=self._arriving)
-            found = violations(problem, {}, strict=True)
-            return problem, [v for v in found if v.rule and not suspects.isdisjoint(v.servers)]
+        def standing(*, presuming: bool = False) -> Problem:
+            seats, later = self._standing, self._arriving
+            return problem_of(self._inventory, seats, expected=later, presuming=presuming)
 
-        problem, broken = look()
-        if not broken:
+        def breaches() -> list[Violation]:
+            found = violations(standing(), {}, strict=True)
+            return [v for v in found if v.rule and not suspects.isdisjoint(v.servers)]
+
+        if not (broken := breaches()):
             return None
         if (new_rules := list(filter(is_new, broken))) and not self._preferences.may_move:
             return self._refuse_rule(new_rules[0])
         from hotseat.plan.schedule.repairs import mending_moves
 
-        for move in mending_moves(problem, self._standing, only=own):
-            if seat := own.get(move.server):
-                seat.host = move.target
-                self._note_move(self._nodes[seat], move.source, move.target)
-        for left in look()[1]:
+        for presuming in (True, False):
+            for move in mending_moves(standing(presuming=presuming), self._standing, only=own):
+                if seat := own.get(move.server):
+                    seat.host = move.target
+                    self._note_move(self._nodes[seat], move.source, move.target)
+            if not (broken := breaches()):
+                break
+        for left in broken:
             assert left.rule
             if is_new(left):
                 return self._refuse_rule(left)
@@ -378,3 +418,13 @@ class Transition:
         if not self._preferences.may_move:
             reason += ". They stay where they are unless --rebalance lets them migrate"
         return Infeasible(reason, [broken.rule])
+
+
+def _is_resized(node: Node, seat: Seat, earlier: Seat) -> bool:
+    return seat.demand != earlier.demand or any(c.property == "flavor" for c in node.causes)
+
+
+def _asks_otherwise(node: Node, seat: Seat, earlier: Seat) -> bool:
+    """Whether its host may no longer suit it, after a resize or with another image."""
+    is_renewed = any(cause.property in ("flavor", "image") for cause in node.causes)
+    return seat.demand != earlier.demand or (is_renewed and seat.profile != earlier.profile)

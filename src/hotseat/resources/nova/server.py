@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
-from hotseat.clouds.interface import CloudObject, HostRefused
+from hotseat.clouds.interface import BuildFailed, CloudObject, HostRefused
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.statuses import SOFT_DELETED
 from hotseat.diagnostics import Severity
@@ -47,8 +47,8 @@ from hotseat.template.schema import Finding
 from hotseat.template.values import Path, Value, select
 
 _NAME_ITS_HOST = ("host", "OS-EXT-SRV-ATTR:host", "OS-EXT-SRV-ATTR:hypervisor_hostname")
-_NO_HOST = (
-    "No valid host",
+_NO_HOST = "No valid host"
+_NOT_BUILT = (
     "Exceeded maximum number of retries",
     # Where Nova tries no second host, as after a `zone:host` pin, the host's own words come.
     "Insufficient compute resources",
@@ -145,7 +145,7 @@ class Server(CloudResource):
     def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         counted = {"instances": 1, "port": networks.ports_made(properties)}
         if flavor := lookups.flavor(properties["flavor"]):
-            counted |= {"cores": flavor.vcpus, "ram": flavor.ram_mb}
+            counted |= flavor.quota(boots_from_volume=devices.boots_from_volume(properties))
         return counted | devices.device_quota(properties)
 
     def seat(self, properties: Properties) -> SeatRequest:
@@ -159,6 +159,9 @@ class Server(CloudResource):
             different_host=_listed(select(hints, ["different_host"])),
             locations=_listed(select(hints, ["locations"])),
             named_groups=_listed(select(_valet(properties), ["groups"])),
+            image=properties.get("image") or None,
+            devices=devices.devices_of(properties),
+            interfaces=networks.wanted_interfaces(properties),
         )
 
     # Reading.
@@ -241,7 +244,8 @@ class Server(CloudResource):
                 self.kind, found["id"], lambda seen: self.is_ready(seen) or bool(self.failure(seen))
             )
         if failure := self.failure(found):
-            fault = fault_of(found)
+            if (fault := fault_of(found)).startswith(_NOT_BUILT):
+                raise BuildFailed(fault)
             raise HostRefused(fault) if fault.startswith(_NO_HOST) else ResourceFailed(failure)
         await self._note(step, found, await nics.after_boot())
 
