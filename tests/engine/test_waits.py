@@ -228,6 +228,8 @@ class TestResizing:
         )
         plan = hotseat.plan(version("medium"), status=status)
         assert ("Nova resizes a onto another host" in plan.get("reason", "")) == bool(status)
+        intercepts["lacks"] = lambda lacks, what: "say so" if "resize" in what else lacks(what)
+        assert len(hotseat.plan(version("medium"))["warnings"]) == bool(status)
 
 
 def test_check_tells_what_was_done_by_hand_that_no_update_undoes(hotseat):

@@ -1,7 +1,8 @@
 import pytest
 
 from support.openstack import Project
-from support.scripted_openstack import ScriptedOpenStack
+from support.scripted_hosts import ScriptedHosts, sign_in
+from support.scripted_openstack import CATALOGUE, ScriptedOpenStack
 
 
 @pytest.fixture
@@ -29,3 +30,10 @@ def operator(tmp_path):
 def tenant(tmp_path):
     """The same for a user who may not."""
     yield from _project("ref-other", tmp_path)
+
+
+@pytest.fixture
+def nova(remote, hotseat, monkeypatch, tmp_path):
+    """A scripted cloud with a Keystone and no hosts yet, to which `--cloud openstack` leads."""
+    sign_in(remote, monkeypatch, tmp_path, CATALOGUE | {"identity": "/keystone"})
+    return ScriptedHosts(remote)

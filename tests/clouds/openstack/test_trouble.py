@@ -2,14 +2,13 @@
 
 import pytest
 
-from hotseat.clouds.openstack import retries
 from support.cloud_stacks import resource
+from support.scripted_hosts import ON, sign_in
 from support.scripted_openstack import HANG_UP, SILENCE, Reply
 
 NETWORKS = "/neutron/v2.0/networks"
 SIGN_IN = "POST /v3/auth/tokens"
 TEMPLATE = {"resources": {"lan": resource("Neutron::Net", name="lan")}}
-ON = ("--cloud", "openstack")
 
 
 class Neutron:
@@ -42,20 +41,7 @@ class Neutron:
 
 @pytest.fixture
 def neutron(remote, hotseat, monkeypatch, tmp_path):
-    variables = {
-        "OS_CLIENT_CONFIG_FILE": tmp_path / "none.yaml",
-        "OS_AUTH_TYPE": "v3password",
-        "OS_AUTH_URL": f"{remote.url}/v3",
-        "OS_USER_ID": "u1",
-        "OS_PASSWORD": "hunter2",
-        "OS_PROJECT_ID": "demo",
-        "HOTSEAT_POLL_SECONDS": 0.001,
-    }
-    for name, value in variables.items():
-        monkeypatch.setenv(name, str(value))
-    monkeypatch.setattr(retries, "sleep", lambda _: None)
-    remote.on(SIGN_IN, Reply(201, remote.token("u1", "demo"), {"X-Subject-Token": "secret"}))
-    remote.as_an_empty_public_cloud()
+    sign_in(remote, monkeypatch, tmp_path)
     return Neutron(remote)
 
 
