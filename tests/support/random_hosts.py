@@ -9,7 +9,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.service import GLANCE, NOVA, PLACEMENT
 
 TRAITS = ("CUSTOM_DRAWN_A", "CUSTOM_DRAWN_B", "CUSTOM_DRAWN_C")
-DEVICE, LICENCE = "CUSTOM_DRAWN_DEVICE", "CUSTOM_DRAWN_LICENCE"
+CLASSES = DEVICE, LICENCE = "CUSTOM_DRAWN_DEVICE", "CUSTOM_DRAWN_LICENCE"
 AGGREGATE_METADATA = (
     {"category": "general"},
     {"disk": "ssd"},
@@ -31,20 +31,21 @@ class RandomHosts(ExitStack):
     def reshape(self):
         for where in (
             *(f"traits/{t}" for t in TRAITS),
-            *(f"resource_classes/{c}" for c in (DEVICE, LICENCE)),
+            *(f"resource_classes/{c}" for c in CLASSES),
         ):
             self._placement.call("PUT", f"/{where}")
-            self.callback(self._placement.call, "DELETE", f"/{where}")
-        for node in self._nodes.values():
+        for name, node in self._nodes.items():
             self._set_traits(node, self._some(TRAITS, 0.35))
             self.callback(self._set_traits, node, [])
-            for _ in range(self._draw.choice([0, 0, 1, 2])):
-                self._add_device(node)
+            for number in range(self._draw.choice([0, 0, 1, 2])):
+                self._add_device(f"{name} device {number}", node)
         tenancy = {"filter_tenant_id": self.cloud.project_id}
         for metadata in self._some((*AGGREGATE_METADATA, tenancy), 0.4):
             self._add_aggregate(metadata)
         if self._draw.random() < 0.6:
-            licences = self._add_provider({LICENCE: {"total": 3}}, ["MISC_SHARES_VIA_AGGREGATE"])
+            licences = self._stock(
+                "licences", {LICENCE: {"total": 3}}, ["MISC_SHARES_VIA_AGGREGATE"]
+            )
             self._put(licences, "aggregates", [self._add_aggregate({})])
 
     def flavor(self, cleanup):
@@ -148,20 +149,23 @@ class RandomHosts(ExitStack):
     def _some(self, things, chance):
         return [thing for thing in things if self._draw.random() < chance]
 
-    def _add_device(self, node):
+    def _add_device(self, name, node):
         total = self._draw.choice([1, 2, 4])
         stock = {"total": total} | self._draw.choice(
             [{}, {"max_unit": 1}, {"step_size": 2, "min_unit": 1}]
         )
-        self._add_provider({DEVICE: stock}, self._some(TRAITS, 0.3), parent_provider_uuid=node)
+        self._stock(name, {DEVICE: stock}, self._some(TRAITS, 0.3), parent_provider_uuid=node)
 
-    def _add_provider(self, inventories, traits, **fields):
-        name = f"drawn-{uuid.uuid4().hex[:8]}"
-        made = self._placement.call("POST", "/resource_providers", {"name": name} | fields)["uuid"]
-        self.callback(self._placement.call, "DELETE", f"/resource_providers/{made}")
-        self._put(made, "inventories", inventories)
-        self._put(made, "traits", traits)
-        return made
+    def _stock(self, name, inventories, traits, **fields):
+        """The provider is only emptied afterwards: a compute service fails on one that vanishes."""
+        found = self._placement.get("/resource_providers", {"name": name})["resource_providers"]
+        (provider,) = found or [
+            self._placement.call("POST", "/resource_providers", {"name": name} | fields)
+        ]
+        for part, value in (("inventories", inventories), ("traits", traits)):
+            self._put(provider["uuid"], part, value)
+            self.callback(self._put, provider["uuid"], part, type(value)())
+        return provider["uuid"]
 
     def _add_aggregate(self, metadata):
         hosts = self._some([name.partition(".")[0] for name in self._nodes], 0.4)

@@ -26,6 +26,7 @@ def sign_in(remote, monkeypatch, folder, catalogue=CATALOGUE):
         monkeypatch.setenv(name, str(value))
     monkeypatch.setattr(retries, "sleep", lambda _: None)
     token = remote.token("u1", "demo", catalogue)
+    token["token"]["user"]["name"] = token["token"]["project"]["name"] = "demo"
     remote.on("POST /v3/auth/tokens", Reply(201, token, {"X-Subject-Token": "secret"}))
     remote.as_an_empty_public_cloud()
 
@@ -52,7 +53,7 @@ class ScriptedHosts:
             f"GET {NOVA}/flavors/detail": {"flavors": self.flavors},
             f"GET {NOVA}/servers": {"servers": []},
             f"GET {NOVA}/servers/detail": self._server_listing,
-            f"POST {NOVA}/servers": self._boot,
+            f"POST {NOVA}/servers": self.boot,
             "GET /glance/v2/images": {"images": [image]},
             "GET /neutron/v2.0/ports": {"ports": []},
         }.items():
@@ -134,7 +135,7 @@ class ScriptedHosts:
             ]
         }
 
-    def _boot(self, request):
+    def boot(self, request):
         asked, server_id = request.body["server"], str(uuid4())
         self.boots.append(asked.get("host"))
         flavor = next(one for one in self.flavors if one["id"] == asked["flavorRef"])

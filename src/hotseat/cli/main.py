@@ -25,7 +25,12 @@ SECTIONS = {
         "rebalance": "migrate",
         "groups": "groups",
     },
-    "Clouds": {"cloud": "cloud", "inventory": "openstack", "import": "openstack"},
+    "Clouds": {
+        "doctor": "doctor",
+        "cloud": "cloud",
+        "inventory": "openstack",
+        "import": "openstack",
+    },
     "Guests and alarms": {"logs": "logs", "metric": "metric"},
     "Service": {"serve": "serve", "worker": "worker", "db": "db", "ui": "ui"},
     "Shell": {"completion": "completion"},

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
+from hotseat.clouds.checkup import Observation
 from hotseat.clouds.kinds import Kind
 from hotseat.inventory.model import Inventory
 from hotseat.inventory.profile import Profile
@@ -120,6 +121,9 @@ class Cloud(Protocol):
 
     def lacks(self, feature: str) -> str | None:
         """Why the cloud cannot do this (a kind, or such as `soft-policies`), or None if it can."""
+
+    def examine(self) -> list[Observation]:
+        """What it has, what these credentials may do there, and what must be assumed."""
 
     def create(self, kind: Kind, spec: Spec, token: str) -> CloudObject:
         """Begin making an object that carries `token`. A second call makes a second object."""

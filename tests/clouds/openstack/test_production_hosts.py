@@ -216,3 +216,15 @@ class TestUnifiedLimits:
         assert said in hotseat.plan(fleet(2, "gpu"), *ON)["warnings"][0]["message"]
         monkeypatch.setenv("HOTSEAT_UNIFIED_LIMITS", "true")
         assert hotseat.plan(fleet(2, "gpu"), *ON, status=3)["reason"] == said
+
+
+def test_one_who_may_see_hosts_and_not_name_them_still_builds(hotseat, nova, remote):
+    with_hosts(nova, *"abc")
+    said = "Policy doesn't allow compute:servers:create:requested_destination to be performed."
+    refusal = Reply(403, {"forbidden": {"message": said}})
+    remote.on(
+        f"POST {NOVA}/servers", lambda r: refusal if "host" in r.body["server"] else nova.boot(r)
+    )
+    nova.chosen = "c"
+    hotseat.up(stack(vm=server()), *ON)
+    assert hotseat.hosts() == {"vm": "c"}

@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from hotseat.clouds.checkup import Observation
 from hotseat.clouds.interface import (
     Ambiguous,
     CloudError,
@@ -108,6 +109,11 @@ class LocalCloud:
             )
             return reason
         return f"the embedded cloud has no {feature} service" if feature in _UNSERVED else None
+
+    def examine(self) -> list[Observation]:
+        from hotseat.clouds.local.checkup import examine
+
+        return list(examine(self.lacks))
 
     def create(self, kind: Kind, spec: Spec, token: str) -> CloudObject:
         ledger = self._ledger

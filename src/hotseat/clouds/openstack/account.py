@@ -25,6 +25,12 @@ class Account:
     def service(self, api: Api) -> Service:
         return self._services.setdefault(api, Service(api, self._session, self.settings))
 
+    @property
+    def access(self) -> Any:
+        """What the token says."""
+        plugin: Any = self._session.auth
+        return plugin.get_access(self._session)
+
     def _sign_in(self) -> tuple[str | None, str | None]:
         with signing_in():
             return self._session.get_project_id(), self._session.get_user_id()

@@ -10,6 +10,7 @@ from keystoneauth1.exceptions import ClientException
 from keystoneauth1.session import Session, TCPKeepAliveAdapter
 from yaml import YAMLError
 
+from hotseat.clouds.checkup import Observation
 from hotseat.clouds.interface import (
     Busy,
     CloudError,
@@ -149,6 +150,11 @@ class OpenStackCloud:
             case _ if feature in self._collections:
                 return self._collections[Kind(feature)].service.absence()
         return f"hotseat has no {feature.replace('_', ' ')} on OpenStack"
+
+    def examine(self) -> list[Observation]:
+        from hotseat.clouds.openstack.checkup import examine
+
+        return list(examine(self.account, self.lacks))
 
     def create(self, kind: Kind, spec: Spec, token: str) -> CloudObject:
         with self._changing(kind) as collection:

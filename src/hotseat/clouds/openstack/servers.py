@@ -10,6 +10,7 @@ from hotseat.clouds.interface import (
     CloudError,
     CloudObject,
     Conflict,
+    HostRefused,
     NotFound,
     OutOfReach,
     Spec,
@@ -27,6 +28,7 @@ from hotseat.clouds.openstack.collection import (
     without,
 )
 from hotseat.clouds.openstack.compute import Flavors, KeyPairs
+from hotseat.clouds.openstack.faults import Forbidden
 from hotseat.clouds.openstack.service import NEUTRON, NOVA, Query
 from hotseat.clouds.statuses import SOFT_DELETED
 
@@ -78,12 +80,14 @@ class Servers(Collection):
         )
         hints = spec.get("scheduler_hints")
         body = {"server": server} | ({"os:scheduler_hints": hints} if hints else {})
-        if spec.get("host") and self.borrows_rights:
+        if not spec.get("host"):
+            made = self.service.call("POST", self.root, body)
+        elif self.borrows_rights:
             check_boot(self.account, server, hints or {})
             with self._lending_key(server, token):
-                made = self._host_aware.call("POST", self.root, body)
+                made = self._boot_pinned(body)
         else:
-            made = self.service.call("POST", self.root, body)
+            made = self._boot_pinned(body)
         server_id = made["server"]["id"]
         if self._takes_tag(spec):
             self._tags[server_id] = MARK + token
@@ -243,6 +247,15 @@ class Servers(Collection):
         if outages:
             raise OutOfReach(str(outages[0]), [one for outage in outages for one in outage.ids])
         return [raw for raw in found if raw]
+
+    def _boot_pinned(self, body: Spec) -> Any:
+        """The right to see hosts is not the right to name one. Without that, Nova can choose."""
+        try:
+            return self._host_aware.call("POST", self.root, body)
+        except Forbidden as refusal:
+            if re.search("requested_destination|forced_host", str(refusal)):
+                raise HostRefused(str(refusal)) from None
+            raise
 
     def _takes_tag(self, spec: Spec) -> bool:
         return self.service.newest >= (2, 52) and len(spec.get("tags", ())) < _MOST_TAGS
