@@ -304,6 +304,23 @@ def test_a_rollback_makes_again_the_port_that_went_with_a_router_interface(hotse
     assert settles(hotseat, first)
 
 
+@pytest.mark.parametrize("is_foreign", [False, True])
+def test_a_rollback_keeps_a_port_that_a_router_interface_was_made_of(hotseat, is_foreign):
+    first = lan() | {"port": port("10.0.0.9")}
+    hotseat.up(stack(first), stack="other" if is_foreign else "main")
+    port_id = hotseat.ids("other" if is_foreign else "main")["port"]
+    given = port_id if is_foreign else ref("port")
+    first = {"other": resource("Heat::None")} if is_foreign else first
+    hotseat.up(stack(first))
+    link = resource("Neutron::RouterInterface", router=ref("router"), port=given)
+    second = first | {"router": resource("Neutron::Router"), "link": link} | failing_after("link")
+    failed = hotseat.up(stack(second), "--rollback", status=1)
+    assert failed["status"] == "ROLLBACK_COMPLETE"
+    assert "link stays" in failed["status_reason"]
+    assert port_id in [one["id"] for one in found(hotseat, "port")]
+    assert hotseat.changes(stack(first))["link"] == "delete"
+
+
 def test_a_port_follows_a_group_that_it_names_while_it_follows_its_subnet(hotseat):
     def version(group, cidr):
         named = {group: resource("Neutron::SecurityGroup", name="web")}

@@ -56,6 +56,8 @@ class Run:
         """Hooks that were passed; a later pass does not stop at them again."""
         self.left_behind: set[Address] = set()
         """Resources that read a value which has changed, and that may not be replaced for it."""
+        self.spared: list[Address] = []
+        """What a rollback leaves, since something that stood before would be deleted with it."""
         self.listening: dict[str, Callable[[], None] | None] = {}
         """For each address at which signals are taken meanwhile, what stops that."""
         self.successors: dict[tuple[Kind, str], Address] = {}

@@ -153,7 +153,10 @@ def conclude(run: Run) -> None:
         status, stack.operation = f"{stack.verb}_FAILED", stack.operation.fail(why)
     else:
         behind = ", ".join(sorted(run.left_behind)) if stack.operation.rolls_back else ""
-        why = behind and f"{behind} may read an outdated value until the next update"
+        remarks = [f"{behind} may read an outdated value until the next update"] if behind else []
+        if spared := ", ".join(sorted(run.spared)):
+            remarks.append(f"{spared} stays, since a port that stood before would go with it")
+        why = "; ".join(remarks)
         status, stack.operation = f"{stack.verb}_COMPLETE", stack.operation.complete(why)
     run.journal.note_stack()
     run.journal.tell(None, status, why)

@@ -64,6 +64,9 @@ class Walk:
         listen_again(self.run)
         for record in self.plan.rollback.restored if self.plan.rollback else ():
             self.run.add(record.copy())
+        self.run.spared = (
+            [r.address for r in self.plan.rollback.spared] if self.plan.rollback else []
+        )
         for token, drift in self.plan.state.drifts.items():
             if drift.host:
                 self.run.records[token].host = drift.host

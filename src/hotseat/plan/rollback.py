@@ -19,6 +19,7 @@ from hotseat.plan.evaluate.records import View, type_of
 from hotseat.plan.evaluate.secrets import EXTERNAL_ID, METADATA, given_secrets
 from hotseat.plan.goal import CurrentState
 from hotseat.plan.graph import Action, Cause, Node, Source
+from hotseat.plan.handover.lookups import RecordLookups
 from hotseat.plan.order import deletion_order
 from hotseat.resources.base import Effect
 from hotseat.resources.container import Container, Roster
@@ -41,6 +42,9 @@ class Rollback:
         self._current = {r.address: r for r in state.records if not r.retired}
         self.kept = {record.token for record in stood}
         """The tokens of what the rollback must leave standing."""
+        self.spared = list(self._inseparable())
+        """What the operation made, and what the cloud deletes only with something that stood."""
+        self.kept |= self._with_what_they_need(self.spared)
         self.restored: list[Record] = []
         """The records of groups and nested stacks that the goal lacks, to be put back as such."""
         self.left_out: set[Address] = set()
@@ -54,6 +58,24 @@ class Rollback:
         if not prior.never_created or isinstance(type_of(prior), Container):
             return True
         return prior.token in self._now and self._now[prior.token].made_in == prior.made_in
+
+    def _inseparable(self) -> Iterator[Record]:
+        made = [record for record in self._now.values() if record.token not in self.kept]
+        standing = RecordLookups(self._now.values(), self._lookups)
+        for record in (r for r in made if type_of(r).is_stateless and r.physical_id):
+            along = (holding.takes_along for holding in type_of(record).holdings(record, standing))
+            owners = (standing.lookup(slot.scope) for slot in along if slot)
+            if any(not one or one is record or one.token in self.kept for one in owners):
+                yield record
+
+    def _with_what_they_need(self, records: Sequence[Record]) -> set[str]:
+        pending, tokens = list(records), set()
+        while pending:
+            if (record := pending.pop()).token not in tokens:
+                tokens.add(record.token)
+                around = (*record.needs, *record.address.lineage())
+                pending += (self._current[at] for at in around if at in self._current)
+        return tokens
 
     def prior_of(self, node: Node) -> Record | None:
         """What stood at the node's address, if the goal can speak for it."""
@@ -105,7 +127,9 @@ class Rollback:
         """Set the node's action. False if nothing is to stand at its address."""
         alive = self._survivor(prior, follows=node.planned.properties != prior.properties)
         self._decided.add(node.address)
-        if alive is None:
+        if node.record and any(node.record is one for one in self.spared):
+            _hold(node, node.record)
+        elif alive is None:
             if prior.verb is Verb.DELETE:
                 return False
             diff.decide(node, (), self._state, self._lookups)
