@@ -18,8 +18,8 @@ Spec: TypeAlias = Mapping[str, Any]
 CloudObject: TypeAlias = dict[str, Any]
 """Always has an `id`."""
 
-Candidates: TypeAlias = Callable[[Amounts, Profile], frozenset[str] | None]
-"""Asks which hosts could take one such server at this moment. None if the cloud cannot say."""
+Candidates: TypeAlias = Callable[[Amounts, Profile, str | None], frozenset[str] | None]
+"""Asks which hosts, of a zone if one is given, could take one such server now. None: unknown."""
 
 UNSEEN = "unseen"
 """The only other field of an object that may exist but is not shown to this user. It says why."""

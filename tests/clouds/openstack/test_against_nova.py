@@ -44,7 +44,9 @@ def compare(hotseat, hosts, flavor, image, zone):
     vm = server(flavor=flavor["name"], image=image["name"], availability_zone=zone, networks=nics)
     planned = hotseat.run("plan", hotseat.write("main.yaml", stack(vm=vm)), *ON, "--json")
     print("boots" if boots else "refused", planned.status)
-    assert planned.status in ((0,) if boots else (2, 3)), (flavor, image, zone, planned.stdout)
+    assert planned.status in ((0,) if boots else (2, 3)), (
+        f"{flavor} {image} {zone} {planned.stdout}"
+    )
     if not boots:
         return
     try:

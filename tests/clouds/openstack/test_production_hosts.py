@@ -51,7 +51,11 @@ def test_placement_is_asked_for_a_flavors_groups_and_traits(hotseat, nova, remot
     nova.add_host("a")
     specs = {"resources1:VGPU": "1", "resources_B:VGPU": "2", "trait_B:CUSTOM_B": "required"}
     nova.add_flavor("gpus", **specs | {"trait:CUSTOM_OLD": "forbidden", "group_policy": "isolate"})
-    hotseat.plan(fleet(3, "gpus"), *ON, status=3)
+    zone = {"id": 1, "uuid": "u1", "name": "z", "availability_zone": "az1", "hosts": ["a"]}
+    remote.on(f"GET {NOVA}/os-aggregates", {"aggregates": [zone]})
+    hotseat.plan(
+        stack(web=scaling_group(server("gpus", availability_zone="az1"), 3)), *ON, status=3
+    )
     (_, asked) = remote.asked(f"GET {PLACEMENT}/allocation_candidates")
     assert asked.query == {
         "resources": "VCPU:1,MEMORY_MB:1024,DISK_GB:10",
@@ -60,6 +64,7 @@ def test_placement_is_asked_for_a_flavors_groups_and_traits(hotseat, nova, remot
         "required": "!CUSTOM_OLD",
         "required_B": "CUSTOM_B",
         "group_policy": "isolate",
+        "member_of": "in:u1",
     }
 
 

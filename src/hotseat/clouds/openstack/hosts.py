@@ -26,6 +26,11 @@ class HostCensus:
         self._aggregates = [
             Aggregate(a["name"], frozenset(a["hosts"]), a["metadata"]) for a in listed
         ]
+        self._zone_of = {
+            a["uuid"]: a["availability_zone"]
+            for a in listed
+            if a["availability_zone"] and "uuid" in a
+        }
         self._host_of = {node.provider: node.host for node in nodes.virtual}
         rooms: defaultdict[str, Room] = defaultdict(Room)
         for node in nodes.virtual:
@@ -87,8 +92,11 @@ class HostCensus:
     def host_claimed_by(self, server_id: str) -> str | None:
         return min(self._hosts(self._providers.claimed_by(server_id)), default=None)
 
-    def candidates(self, demand: Amounts, profile: Profile) -> frozenset[str] | None:
-        nodes = self._providers.candidates(demand, profile)
+    def candidates(
+        self, demand: Amounts, profile: Profile, zone: str | None
+    ) -> frozenset[str] | None:
+        aggregates = [uuid for uuid, its_zone in self._zone_of.items() if its_zone == zone]
+        nodes = self._providers.candidates(demand, profile, aggregates)
         return None if nodes is None else self._hosts(nodes)
 
     def _hosts(self, providers: Iterable[str]) -> frozenset[str]:

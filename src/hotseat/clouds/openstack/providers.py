@@ -84,11 +84,18 @@ class Providers:
         """Placement knows where a server is going before the server itself says so."""
         return self._roots(self._placement.get(path("allocations", server_id))["allocations"])
 
-    def candidates(self, demand: Amounts, profile: Profile) -> set[str] | None:
-        """The nodes that could take one such server now. None if Placement will not say."""
+    def candidates(
+        self, demand: Amounts, profile: Profile, aggregates: Collection[str]
+    ) -> set[str] | None:
+        """The nodes that could take one such server now. None if Placement will not say.
+
+        A sharing provider counts only if it is itself in one of the `aggregates`.
+        """
         if self._placement.newest < (1, 29):
             return None
         query = _request(demand, profile)
+        if aggregates and "resources" in query:
+            query["member_of"] = "in:" + ",".join(aggregates)
         try:
             reply = self._placement.call(
                 "GET", "/allocation_candidates", query=query, version=_NAMED_GROUPS

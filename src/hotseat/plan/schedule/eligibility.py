@@ -12,6 +12,7 @@ from math import gcd
 from hotseat.address import Address
 from hotseat.diagnostics import Problems
 from hotseat.inventory.conditions import Condition, Conditions
+from hotseat.inventory.matching import hosts_in_zone
 from hotseat.inventory.model import RESOURCES_SPEC, Inventory
 from hotseat.inventory.nova_settings import setting_for
 from hotseat.inventory.profile import Profile
@@ -134,9 +135,11 @@ class Eligibility:
         The others stay, so that a refusal can tell what they lack.
         """
         profile, ask = seat.profile or Profile(), self._capacity.candidates
-        if not (ask and seat.demand) or (offered := ask(seat.demand, profile)) is None:
+        zone = next((one.zone for one in seat.restrictions if one.zone), profile.default_zone)
+        if not (ask and seat.demand) or (offered := ask(seat.demand, profile, zone)) is None:
             return None
         suiting = self._all.intersection(*(one.hosts for one in self._conditions.facts(profile)))
+        suiting &= (zone and hosts_in_zone(self._inventory, zone)) or self._all
         load: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
         for other in self._capacity.seats:
             load[other.host].update(other.demand)
@@ -179,7 +182,12 @@ class Eligibility:
 
 
 def _likeness(seat: Seat) -> Hashable:
-    return *seat.demand.items(), seat.profile, seat.unmodelled
+    return (
+        *seat.demand.items(),
+        seat.profile,
+        seat.unmodelled,
+        *(one.zone for one in seat.restrictions),
+    )
 
 
 def _kinds_of_host(inventory: Inventory) -> dict[str | None, Hashable]:
