@@ -148,6 +148,10 @@ class TestACellThatIsDown:
         planned = hotseat.plan(self.template())
         assert planned["changes"] == []
         assert "cannot reach the cell" in planned["warnings"][0]["message"]
+        assert hotseat.hosts()["db"] == "a"
+        assert [one["kind"] for one in hotseat.json("check", "main", status=1)["drift"]] == [
+            "unseen"
+        ]
         nova.down = set()
         assert hotseat.changes(self.template()) == {}
 
