@@ -100,7 +100,9 @@ class Conditions:
     def _by_image(self, profile: Profile) -> Iterator[Condition]:
         for key, value in profile.image:
             reason = f"its image's {key}={value}"
-            if key.startswith("trait:"):
+            if (key, "forbidden") in profile.extra_specs:
+                yield Condition(f"{reason}, which {profile.flavor_label} forbids", frozenset())
+            elif key.startswith("trait:"):
                 yield Condition(reason, self._with_trait(key.removeprefix("trait:")))
             elif key == "disk_format":
                 hosts = self._with_trait(f"COMPUTE_IMAGE_TYPE_{value.upper()}")

@@ -43,16 +43,14 @@ def compare(hotseat, hosts, flavor, image, zone):
     nics = [{"allocate_network": "none"}]
     vm = server(flavor=flavor["name"], image=image["name"], availability_zone=zone, networks=nics)
     planned = hotseat.run("plan", hotseat.write("main.yaml", stack(vm=vm)), *ON, "--json")
-    print("boots" if boots else "refused", planned.status)
-    assert planned.status in ((0,) if boots else (2, 3)), (
-        f"{flavor} {image} {zone} {planned.stdout}"
-    )
+    drawn = f"{flavor} {image} {zone} {planned.stdout}"
+    assert planned.status in ((0,) if boots else (2, 3)), drawn
     if not boots:
         return
     try:
         hotseat.up(stack(vm=vm), *ON)
-        assert hotseat.hosts() == planned.json["placements"]
-        assert not [one for one in hotseat.events() if "placed again" in one["reason"]]
+        assert not [one for one in hotseat.events() if "placed again" in one["reason"]], drawn
+        assert hotseat.hosts() == planned.json["placements"], drawn
     finally:
         server_id = hotseat.ids().get("vm")
         hotseat.json("down", "main", "--yes")

@@ -103,7 +103,8 @@ class Eligibility:
         """Once the seats have hosts: say what was presumed, and leave some to Nova's scheduler."""
         for seats in self._alike.values():
             presumed = self._presumed(seats[0])
-            for seat in seats if presumed or self._setbacks or seats[0].unmodelled else ():
+            is_special = presumed or self._setbacks or seats[0].unmodelled or self._inventory.pools
+            for seat in seats if is_special else ():
                 unmet = [condition for condition in presumed if seat.host not in condition.hosts]
                 for condition in unmet:
                     _tell_of(condition, seat, problems)
@@ -118,13 +119,20 @@ class Eligibility:
         past = self._setbacks.get(seat.address, ())
         if len(past) >= PINS_IN_A_ROW and all(one.refused_by for one in past[-PINS_IN_A_ROW:]):
             return True
-        if any(one.refused_by == seat.host for one in past):
+        if any(one.refused_by == seat.host for one in past) or self._draws_on_pool(seat):
             return True
         has_own_rules = any(not m.group_rule.by_nova for m in seat.memberships) or any(
             restriction.only is not None for restriction in seat.restrictions
         )
         is_exact = self._capacity.candidates is None or not seat.unmodelled
         return not (is_exact or has_own_rules or any(one.misplaced_on for one in past))
+
+    def _draws_on_pool(self, seat: Seat) -> bool:
+        """For a host that is named, Nova asks Placement only of that host's own providers."""
+        return self._capacity.candidates is not None and any(
+            seat.host in pool.hosts and seat.demand.get(pool.resource)
+            for pool in self._inventory.pools
+        )
 
     def _presumed(self, seat: Seat) -> list[Condition]:
         return self._conditions.presumptions(seat.profile or Profile())
