@@ -88,6 +88,10 @@ class ResourceType:
         """What the schema cannot say."""
         return ()
 
+    def check_creation(self, record: Record, lookups: Lookups) -> Iterable[Finding]:
+        """What matters only where it is to be made or rebuilt, and never to one that stands."""
+        return ()
+
     def predict(self, properties: Properties) -> dict[str, Any]:
         """The attributes that follow from the properties alone."""
         return {}

@@ -9,7 +9,7 @@ from hotseat.plan.evaluate.marking import declared_secrets, keep_former, mark, t
 from hotseat.plan.evaluate.records import NESTED
 from hotseat.plan.evaluate.secrets import given_secrets
 from hotseat.plan.expand.expansion import Expansion, Lineage
-from hotseat.plan.graph import Node
+from hotseat.plan.graph import Action, Node
 from hotseat.resources.base import Effect, Properties, ResourceType
 from hotseat.resources.cloud_resource import CloudResource
 from hotseat.resources.container import Container
@@ -166,6 +166,15 @@ def check_change(stack: Expansion, node: Node) -> None:
         why = ", ".join(c.property or c.note or "" for c in node.causes)
         message = f"restricted_actions forbids to {node.action} {node.address} ({why})"
         stack.problems.error(node.source.location, message)
+
+
+def check_creation(stack: Expansion, node: Node) -> None:
+    """Refuse what would fail to be made, or to be rebuilt with other user data."""
+    is_new = node.action in (Action.CREATE, Action.REPLACE) and not node.revives
+    is_rebuilt = any(c.property == "user_data" and c.effect for c in node.causes)
+    if (is_new or is_rebuilt) and not (node.planned.external or stack.request.adopts):
+        findings = list(node.type.check_creation(node.planned, stack.lookups))
+        report(findings, node.source, stack.problems)
 
 
 def any_error(findings: list[Finding]) -> bool:

@@ -17,7 +17,7 @@ from hotseat.plan.evaluate.scope import GroupScope, Scope, TemplateScope
 from hotseat.plan.expand import references
 from hotseat.plan.expand.expansion import PLACEHOLDER, Expansion, Lineage
 from hotseat.plan.expand.groups import expand_group
-from hotseat.plan.expand.resources import check_change, describe, give_type
+from hotseat.plan.expand.resources import check_change, check_creation, describe, give_type
 from hotseat.plan.graph import Action, Cause, Node, Source
 from hotseat.plan.rollback import Rollback, had_reached
 from hotseat.resources.base import Effect
@@ -179,6 +179,7 @@ def expand_node(
     if stack.request.sizes and not lineage.joining and _must_wait(node):
         _hold(stack, node)
         return node
+    check_creation(stack, node)
     _register(stack, node)
     if isinstance(node.type, Container):
         _inside(stack, node, definition, lineage)

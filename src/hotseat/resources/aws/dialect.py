@@ -52,9 +52,11 @@ class Dialect(ResourceType):
         native = check_properties(
             self.native.properties, self.in_native_terms(properties), findings
         )
-        for found in findings or self.native.check(native, lookups):
-            path = [n for n in properties if [self.becomes.get(n)] == list(found.path[:1])]
-            yield replace(found, path=path[:1])
+        return self._respelt(findings or self.native.check(native, lookups), properties)
+
+    def check_creation(self, record: Record, lookups: Lookups) -> Iterable[Finding]:
+        findings = self.native.check_creation(self._record(record), lookups)
+        return self._respelt(findings, record.properties)
 
     def obstacle(self, name: str, found: CloudObject) -> str | None:
         return self.native.obstacle(self.becomes.get(name, name), found)
@@ -111,6 +113,11 @@ class Dialect(ResourceType):
 
     async def resume(self, step: Step) -> None:
         await self.native.resume(self._step(step))
+
+    def _respelt(self, findings: Iterable[Finding], properties: Properties) -> Iterable[Finding]:
+        for found in findings:
+            path = [n for n in properties if [self.becomes.get(n)] == list(found.path[:1])]
+            yield replace(found, path=path[:1])
 
     def _native(self, properties: Properties) -> dict[str, Any]:
         return check_properties(self.native.properties, self.in_native_terms(properties), [])
