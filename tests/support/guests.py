@@ -5,6 +5,7 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from email import message_from_string
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
@@ -25,7 +26,7 @@ def call(url, body=None, method="POST"):
     except HTTPError as refusal:
         answer = refusal
     with answer:
-        return answer.status, json.load(answer)
+        return answer.status, None if method == "HEAD" else json.load(answer)
 
 
 def user_data(hotseat, name):
@@ -37,6 +38,51 @@ def user_data(hotseat, name):
                 return ledger.named(Kind.SERVER, name)
 
         return base64.b64decode(eventually(booted)[0]["_user_data"]).decode()
+
+
+def parts_of(message):
+    """Each part's type and text, by its file name."""
+    return {
+        part.get_filename(): (part.get_content_type(), part.get_payload(decode=True).decode())
+        for part in message_from_string(message).get_payload()
+    }
+
+
+def boot_metadata(hotseat, name):
+    return json.loads(parts_of(user_data(hotseat, name))["cfn-init-data"][1])
+
+
+OK = {"deploy_status_code": 0, "deploy_stdout": "done", "deploy_stderr": ""}
+
+
+class Agent:
+    """Does what os-collect-config does, from the settings in its server's user data."""
+
+    def __init__(self, hotseat, name="web"):
+        self.url = boot_metadata(hotseat, name)["os-collect-config"]["request"]["metadata_url"]
+        self.seen = set()
+
+    def poll(self):
+        return call(self.url, method="GET")[1]
+
+    def fetch(self):
+        """The next deployment that it has not run, with its inputs by name."""
+
+        def unseen():
+            try:
+                offers = self.poll()["deployments"]
+            except OSError:
+                return None
+            return next((offer for offer in offers if offer["id"] not in self.seen), None)
+
+        offer = eventually(unseen)
+        self.seen.add(offer["id"])
+        return offer | {"inputs": {one["name"]: one["value"] for one in offer["inputs"]}}
+
+    def run(self, **report):
+        offer = self.fetch()
+        assert call(offer["inputs"]["deploy_signal_id"], OK | report)[0] == 200
+        return offer
 
 
 def url_in(text):

@@ -1,7 +1,7 @@
 import pytest
 
 from support.cloud_stacks import found, lan, seen, settles
-from support.guests import user_data
+from support.guests import parts_of, user_data
 from support.harness import hosts
 from support.stacks import attr, ref, resource, stack
 
@@ -44,10 +44,8 @@ def test_an_instance_is_a_server_with_all_that_it_names(hotseat):
     )
     assert hotseat.up(template)["outputs"] == {"PrivateIp": "10.0.0.9", "AvailabilityZone": "az2"}
     vm = seen(hotseat, "server", "vm")
-    assert (vm["metadata"], user_data(hotseat, vm["name"])) == (
-        {"role": "web"},
-        "#!/bin/sh\necho hello",
-    )
+    _, script = parts_of(user_data(hotseat, vm["name"]))["cfn-userdata"]
+    assert (vm["metadata"], script) == ({"role": "web"}, "#!/bin/sh\necho hello")
     (port,) = found(hotseat, "port", device_id=vm["id"])
     assert port["security_groups"] == [hotseat.ids()["firewall"]]
     assert seen(hotseat, "volume", "disk")["status"] == "in-use"

@@ -1,64 +1,92 @@
-"""What a server is given to run at its first boot."""
+"""What a server is given to run at its first boot, and whether Nova will take that."""
 
 import json
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from hotseat.resources.step import Step
+from hotseat.resources.base import Lookups
+from hotseat.resources.nova import cloud_init, ignition
+from hotseat.resources.record import Record, id_from
+from hotseat.resources.signals.agent import AGENT, SETTINGS, agent_settings, check_agent_settings
+from hotseat.resources.signals.urls import SignalPath
+from hotseat.resources.step import ResourceFailed, Step
+from hotseat.template.schema import Finding
+from hotseat.template.values import Unknown, Value
 
-AGENT = "agent"
-"""Where a record keeps the settings that tell os-collect-config where its deployments are."""
-
+MAX_ENCODED_BYTES = 65_535
+"""Nova's limit, which is on the base64."""
 _ID_LENGTH = 64
-# Where cfn-init and os-collect-config look for the resource's metadata.
-_METADATA_FILES = ("/var/lib/heat-cfntools/cfn-init-data", "/var/lib/cloud/data/cfn-init-data")
-_MIME_HEADERS = ("content-type:", "mime-version:")
+_SHORT_URL = f"http://127.0.0.1:8004{SignalPath(id_from('0' * 32), '0' * 32, '0' * 40)}"
+"""Stands in for an agent's URL, which a plan does not have yet."""
 
 
 async def encoded_user_data(step: Step) -> str:
     """In base64, as Nova takes it."""
-    text, form = step.properties.get("user_data") or "", step.properties["user_data_format"]
+    record, form = step.record, step.properties["user_data_format"]
+    text, metadata = step.properties.get("user_data") or "", record.metadata
     config = step.lookup(text.strip()) if 0 < len(text) < _ID_LENGTH else None
     if config and isinstance(config.attributes.get("config"), str):
         text = config.attributes["config"]
-    if form == "HEAT_CFNTOOLS" and text.strip() and not _says_what_it_is(text):
-        # Heat's tools run such text with the shell; cloud-init alone would pass over it.
-        text = text.lstrip() if text.lstrip().startswith("#!") else f"#!/bin/sh\n{text}"
-    metadata = step.record.metadata
     if form == "SOFTWARE_CONFIG":
-        agent = step.record.data[AGENT] = {
-            "collectors": ["ec2", "request", "local"],
-            "request": {"metadata_url": await step.signal_url()},
-        }
-        metadata = metadata | {"os-collect-config": agent, "deployments": []}
-    if form != "RAW" and metadata:
-        text = _with_metadata(text, metadata)
+        metadata = _for_agent(metadata, await step.signal_url())
+        record.data[AGENT] = metadata[SETTINGS]
+    return _encode(text, form, metadata)
+
+
+def check_user_data(record: Record, lookups: Lookups) -> Iterator[Finding]:
+    """What is not known yet counts as empty, so only what cannot fit is refused."""
+    form = record.properties["user_data_format"]
+    metadata = record.metadata if isinstance(record.metadata, dict) else {}
+    if form == "SOFTWARE_CONFIG":
+        yield from check_agent_settings(metadata)
+        metadata = _for_agent(metadata, _SHORT_URL)
+    try:
+        text = _foreseen_text(record.properties.get("user_data"), lookups)
+        size = len(_encode(text, "RAW" if isinstance(form, Unknown) else form, metadata))
+    except ResourceFailed as fault:
+        yield Finding(["user_data"], str(fault))
+        return
+    if size > MAX_ENCODED_BYTES:
+        what = "with the resource's metadata, " if record.metadata and form != "RAW" else ""
+        yield Finding(
+            ["user_data"],
+            f"{what}user_data comes to {size:,} bytes of base64, "
+            f"and Nova takes {MAX_ENCODED_BYTES:,}",
+            "have the guest download what is large, or send it in a software deployment",
+        )
+
+
+def _for_agent(metadata: Mapping[str, Any], url: str) -> dict[str, Any]:
+    return {**metadata, SETTINGS: agent_settings(metadata, url), "deployments": []}
+
+
+def _foreseen_text(given: Value, lookups: Lookups) -> str:
+    config = lookups.lookup(given.strip() if isinstance(given, str) else given)
+    if config and isinstance(text := config.attributes.get("config"), str):
+        return text
+    if config and config.type == "OS::Heat::MultipartMime":
+        from hotseat.resources.heat.multipart import foreseen_message  # `email` is slow to load.
+
+        return foreseen_message(config.properties, lookups, MAX_ENCODED_BYTES)
+    return given if isinstance(given, str) else ""
+
+
+def _encode(text: str, form: str, metadata: Mapping[str, Any]) -> str:
+    if form == "RAW" or not (text or metadata):
+        return _base64(text)
+    data = _as_json(metadata) if metadata else None
+    if ignition.is_ignition(text):
+        return _base64(ignition.with_metadata(text, data) if data else text)
+    text = cloud_init.runnable(text) if form == "HEAT_CFNTOOLS" else text
+    encoded = _base64(cloud_init.message(text, data))
+    # Without metadata the message adds only links, which are not worth a refusal.
+    return encoded if data or len(encoded) <= MAX_ENCODED_BYTES else _base64(text)
+
+
+def _as_json(metadata: Mapping[str, Any]) -> str:
+    return json.dumps(metadata, separators=(",", ":"), default=lambda unknown: "")
+
+
+def _base64(text: str) -> str:
     return b64encode(text.encode(errors="replace")).decode()
-
-
-def _says_what_it_is(text: str) -> bool:
-    return text.lower().startswith(
-        ("#!", "#cloud-", "#include", "#ps1", "## templ", *_MIME_HEADERS)
-    )
-
-
-def _with_metadata(text: str, metadata: Mapping[str, Any]) -> str:
-    from email import message_from_string
-    from email.mime.multipart import MIMEMultipart
-    from email.mime.text import MIMEText
-
-    files = [
-        {"path": path, "content": json.dumps(metadata), "permissions": "0600"}
-        for path in _METADATA_FILES
-    ]
-    config = {"write_files": files, "merge_how": "list(append)+dict(no_replace,recurse_list)"}
-    message = MIMEMultipart()
-    if text.lower().startswith(_MIME_HEADERS):
-        message.attach(message_from_string(text))
-    elif text:
-        # For plain text, cloud-init tells the kind from the first line.
-        message.attach(MIMEText(text))
-    # Last, since a part's merge_how says how it joins those before it.
-    message.attach(MIMEText(f"#cloud-config\n{json.dumps(config)}\n", "cloud-config"))
-    return message.as_string()

@@ -12,14 +12,20 @@ import yaml
 
 BOOT = "/var/lib/cloud/boot"
 _HONOURED = {"bootcmd", "write_files", "runcmd"}
+_FOR_CLOUD_INIT = ("cfn-links", "cfn-handler.py")
+"""Parts that hotseat adds, and that mean something only in a real image."""
+_METADATA = "cfn-init-data"
+_METADATA_FOLDERS = ("/var/lib/heat-cfntools", "/var/lib/cloud/data")
 
 
 def boot_files(user_data: str) -> dict[str, str]:
     """Text by path, with bytes that are not UTF-8 escaped. The shell script `BOOT` runs it all."""
     boot = _Boot()
-    for part in _parts(user_data):
+    for name, part in _parts(user_data):
         text = part.removeprefix("\ufeff").lstrip()
-        if text.startswith("#!"):
+        if name == _METADATA:
+            boot.keep_metadata(text)
+        elif text.startswith("#!"):
             first_line = text.partition("\n")[0]
             boot.run(text.replace("\r\n", "\n") if first_line.endswith("\r") else text)
         elif text.startswith("#cloud-config"):
@@ -29,14 +35,16 @@ def boot_files(user_data: str) -> dict[str, str]:
     return boot.files | {BOOT: "".join(f"{line}\n" for line in boot.early + boot.late)}
 
 
-def _parts(user_data: str) -> Iterator[str]:
+def _parts(user_data: str) -> Iterator[tuple[str, str]]:
+    """Each one's file name, and its text."""
     if not user_data.lower().startswith(("content-type:", "mime-version:")):
-        yield user_data
+        yield "", user_data
         return
     for part in email.message_from_bytes(_bytes(user_data)).walk():
-        if isinstance(content := part.get_payload(decode=True), bytes):
+        name, content = part.get_filename(""), part.get_payload(decode=True)
+        if isinstance(content, bytes) and name not in _FOR_CLOUD_INIT:
             is_config = part.get_content_type() == "text/cloud-config"
-            yield "#cloud-config\n" * is_config + _text(content)
+            yield name, "#cloud-config\n" * is_config + _text(content)
 
 
 def _bytes(text: str) -> bytes:
@@ -58,6 +66,11 @@ class _Boot:
 
     def run(self, script: str) -> None:
         self.late.append(f'{self._keep(script)}; echo "hotseat: user_data exited with status $?"')
+
+    def keep_metadata(self, text: str) -> None:
+        for folder in _METADATA_FOLDERS:
+            file = {"path": f"{folder}/{_METADATA}", "content": text, "permissions": 0o600}
+            self.early.append(self._write(file))
 
     def configure(self, text: str) -> None:
         try:
