@@ -1,7 +1,3 @@
-import json
-from base64 import b64decode
-from email import message_from_string
-
 import pytest
 
 from hotseat.clouds.kinds import Kind
@@ -125,46 +121,6 @@ def test_a_stacks_servers_are_suspended_and_resumed(hotseat):
 
 
 @pytest.mark.parametrize(
-    ("form", "given", "booted"),
-    [
-        ("RAW", "echo hi", "echo hi"),
-        ("RAW", ref("config"), "#!/bin/sh\nfrom config"),
-        ("HEAT_CFNTOOLS", "#!/bin/bash\necho é", "#!/bin/bash\necho é"),
-        ("HEAT_CFNTOOLS", "#cloud-config\n{}", "#cloud-config\n{}"),
-        ("HEAT_CFNTOOLS", "echo hi", "#!/bin/sh\necho hi"),
-    ],
-)
-def test_user_data_reaches_the_guest_in_a_form_that_runs(hotseat, calls, form, given, booted):
-    config = resource("Heat::SoftwareConfig", config="#!/bin/sh\nfrom config")
-    hotseat.up(stack({"config": config, "vm": server(user_data_format=form, user_data=given)}))
-    [(_, spec)] = calls
-    assert b64decode(spec["user_data"]).decode() == booted
-
-
-def test_an_agent_is_told_where_its_deployments_are(hotseat, calls):
-    config = resource("Heat::SoftwareConfig", config="#!/bin/sh\nfrom config")
-    vm = server(user_data_format="SOFTWARE_CONFIG", user_data=ref("config"))
-    shown = hotseat.up(stack({"config": config, "vm": vm}, agent=attr("vm", "os_collect_config")))
-    script, files = message_from_string(b64decode(calls[0][1]["user_data"]).decode()).get_payload()
-    url = shown["outputs"]["agent"]["request"]["metadata_url"]
-    assert script.get_payload() == "#!/bin/sh\nfrom config"
-    assert url.startswith("http://127.0.0.1:")
-    assert url in files.get_payload()
-
-
-def test_cfn_init_finds_the_resources_metadata_in_the_guest(hotseat, calls):
-    metadata = {"AWS::CloudFormation::Init": {"config": {}}}
-    hotseat.up(stack({"vm": server(user_data="#!/bin/sh\ncfn-init") | {"metadata": metadata}}))
-    script, files = message_from_string(b64decode(calls[0][1]["user_data"]).decode()).get_payload()
-    written = json.loads(files.get_payload().removeprefix("#cloud-config"))["write_files"][0]
-    assert script.get_payload() == "#!/bin/sh\ncfn-init"
-    assert (written["path"], json.loads(written["content"])) == (
-        "/var/lib/heat-cfntools/cfn-init-data",
-        metadata,
-    )
-
-
-@pytest.mark.parametrize(
     "mapping",
     [
         {"block_device_mapping": [{"device_name": "vda", "volume_id": ref("root")}]},
@@ -246,7 +202,7 @@ def test_metadata_joins_a_named_group(hotseat, valet):
             "one of 'volume_id' and 'snapshot_id'",
         ),
         ({"metadata": {"long": "x" * 256}}, "metadata 'long' is over 255 characters long"),
-        ({"user_data": "x" * 50_000}, "user_data is over Nova's 49,149 bytes"),
+        ({"user_data": "x" * 50_000}, "and Nova takes 65,535"),
     ],
 )
 def test_what_nova_would_refuse_is_refused_before_anything_is_made(hotseat, properties, message):

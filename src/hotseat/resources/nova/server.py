@@ -39,9 +39,10 @@ from hotseat.resources.nova.server_status import (
     is_busy,
     is_stranded,
 )
-from hotseat.resources.nova.user_data import AGENT, encoded_user_data
+from hotseat.resources.nova.user_data import check_user_data, encoded_user_data
 from hotseat.resources.record import Record, Verb
 from hotseat.resources.seating import SeatRequest
+from hotseat.resources.signals.agent import AGENT
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.schema import Finding
 from hotseat.template.values import Path, Value, select
@@ -64,7 +65,6 @@ _ONLY_POLICY = frozenset(
     }
 )
 _MAX_METADATA_TEXT = 255
-_MAX_USER_DATA = 65535 // 4 * 3
 
 
 class Server(CloudResource):
@@ -93,18 +93,19 @@ class Server(CloudResource):
     def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from devices.check_devices(properties, lookups)
         yield from networks.check_interfaces(properties)
-        metadata, text = properties.get("metadata"), properties.get("user_data")
+        metadata = properties.get("metadata")
         for key, value in metadata.items() if isinstance(metadata, dict) else ():
             if isinstance(value, str) and len(value) > _MAX_METADATA_TEXT:
                 yield Finding(("metadata", key), f"metadata {key!r} is over 255 characters long")
-        if isinstance(text, str) and len(text.encode(errors="replace")) > _MAX_USER_DATA:
-            yield Finding(("user_data",), f"user_data is over Nova's {_MAX_USER_DATA:,} bytes")
         if properties.get("software_config_transport") not in (None, "POLL_SERVER_CFN"):
             yield Finding(
                 ("software_config_transport",),
                 "software_config_transport has no effect: an agent always polls one URL",
                 severity=Severity.WARNING,
             )
+
+    def check_creation(self, record: Record, lookups: Lookups) -> Iterable[Finding]:
+        return check_user_data(record, lookups)
 
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:
         if name in _ONLY_POLICY or self.properties[name].ignored:
