@@ -6,6 +6,7 @@ A body says its `form`. One that does not was written by 0.1.0, and is form 1.
 import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
+from hashlib import blake2b
 from typing import Any, ParamSpec, TypeVar
 
 from hotseat.address import Address
@@ -18,6 +19,7 @@ from hotseat.plan.goal import Goal
 from hotseat.plan.rules.seats import GroupRule, Membership, NamedGroup, Restriction, Role, Seat
 from hotseat.resources.record import MAIN, Part, Record, State, Verb
 from hotseat.resources.seating import Policy
+from hotseat.resources.signals.offers import server_of
 from hotseat.store.encryption import Cipher
 from hotseat.store.model import Options, Stack, StoreError
 from hotseat.store.operation import Operation, Scaling
@@ -102,7 +104,12 @@ def _refuse_rest(body: Mapping[str, Any]) -> None:
         raise ValueError(f"it has the unknown field {min(body)!r}")
 
 
-def record_row(record: Record, cipher: Cipher) -> dict[str, str]:
+def digest(text: str) -> str:
+    """For an index on what a user wrote, which may be secret, long or hold NUL."""
+    return blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
+
+
+def record_row(record: Record, cipher: Cipher) -> dict[str, str | None]:
     body = {
         "form": FORM,
         "token": record.token,
@@ -137,7 +144,13 @@ def record_row(record: Record, cipher: Cipher) -> dict[str, str]:
         "updated_at": record.updated_at,
     }
     body |= {name: value for name, value in unless_empty.items() if value}
-    return {"token": record.token, "address": record.address, "body": cipher.encrypt(dumps(body))}
+    server_id = server_of(record)
+    return {
+        "token": record.token,
+        "address": record.address,
+        "server": digest(server_id) if server_id else None,
+        "body": cipher.encrypt(dumps(body)),
+    }
 
 
 @_reader

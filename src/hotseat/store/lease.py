@@ -38,13 +38,17 @@ def describe(stack: Stack) -> str:
 def is_running(stack: Stack) -> bool:
     if stack.runner == QUEUED:
         return stack.state is State.IN_PROGRESS
-    alive = _is_alive(stack.runner)
-    return time.time() - stack.heartbeat < SILENT_SECONDS if alive is None else alive
+    return is_alive(stack.runner, stack.heartbeat)
+
+
+def is_alive(runner: str | None, heartbeat: float) -> bool:
+    lives = _process_lives(runner)
+    return time.time() - heartbeat < SILENT_SECONDS if lives is None else lives
 
 
 def has_died(stack: Stack) -> bool:
     """Whether its runner is known to be gone, with no need to wait for its heartbeat to age."""
-    return stack.runner != QUEUED and _is_alive(stack.runner) is False
+    return stack.runner != QUEUED and _process_lives(stack.runner) is False
 
 
 def was_interrupted(stack: Stack) -> bool:
@@ -60,7 +64,7 @@ def as_it_is(stack: Stack) -> Stack:
     return replace(stack, operation=Operation(stack.verb).fail(reason))
 
 
-def _is_alive(runner: str | None) -> bool | None:
+def _process_lives(runner: str | None) -> bool | None:
     """None where its process cannot be seen from here."""
     if runner is None:
         return False

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,7 @@ from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
 from hotseat.plan.rules.seats import NamedGroup, Seat
 from hotseat.resources.record import Record, State
+from hotseat.resources.signals.offers import server_of
 from hotseat.store import codec
 from hotseat.store.database import Database
 from hotseat.store.encryption import Cipher
@@ -62,7 +63,7 @@ class Reservation:
 class JournalBatch:
     """One group commit of a stack's journal, already in stored form."""
 
-    records: Sequence[dict[str, str]] = ()
+    records: Sequence[dict[str, str | None]] = ()
     forgotten: Collection[str] = ()
     seats: Sequence[Seat] = ()
     events: Sequence[Event] = ()
@@ -142,6 +143,34 @@ class Store:
         with self.database.reading() as connection:
             text = connection.scalar(query)
         return codec.record_from(text, self.cipher) if text else None
+
+    def deployments_on(self, server_id: str, stack: Stack) -> list[tuple[str, Record]]:
+        """Those in any stack of this one's project, each with its stack's id."""
+        # 0.1.0 indexed nothing, and delivered only within a stack.
+        older = (records.c.stack_id == stack.id) & records.c.address.is_(None)
+        found = self._about_server(server_id, stack, older)
+        return [(stack_id, record) for stack_id, record in found if "offer" in record.data]
+
+    def server(self, server_id: str, stack: Stack) -> Record | None:
+        """The server's record, if any stack of this one's project has made it."""
+        found = self._about_server(server_id, stack, records.c.address.is_(None))
+        return next((record for _, record in found if "offer" not in record.data), None)
+
+    def _about_server(
+        self, server_id: str, stack: Stack, unindexed: sql.ColumnElement[bool]
+    ) -> Iterator[tuple[str, Record]]:
+        """The rows without an index come last, and are read only if they are asked for."""
+        query = (
+            sql.select(records.c.stack_id, records.c.body)
+            .join(stacks, stacks.c.id == records.c.stack_id)
+            .where(stacks.c.site == stack.site, stacks.c.project_id == stack.project_id)
+        )
+        for condition in (records.c.server == codec.digest(server_id), unindexed):
+            with self.database.reading() as connection:
+                rows = connection.execute(query.where(condition)).all()
+            for row in rows:
+                if server_of(record := codec.record_from(row.body, self.cipher)) == server_id:
+                    yield row.stack_id, record
 
     def count_records(self, stack_id: str) -> int:
         query = sql.select(sql.func.count()).select_from(records).filter_by(stack_id=stack_id)

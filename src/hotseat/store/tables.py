@@ -59,6 +59,9 @@ records = Table(
     Column("token", Text, primary_key=True),
     Column("body", Text, nullable=False),
     Column("address", Text),  # Null in a row that 0.1.0 wrote, until that is next written.
+    # A digest of the id of the server that the record is, or deploys to.
+    Column("server", Text),
+    Index("records_by_server", "server"),
 )
 
 operations = Table(

@@ -32,6 +32,8 @@ def upgrade() -> None:
         Column("body", Text, nullable=False),
     )
     op.add_column("records", Column("address", Text))
+    op.add_column("records", Column("server", Text))
+    op.create_index("records_by_server", "records", ["server"])
     for name in ("admin_reason", "code", "hook"):
         op.add_column("events", Column(name, Text))
     events = table("events", *map(column, ("stack_id", "reason", "admin_reason", "code", "hook")))
