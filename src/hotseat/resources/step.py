@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
+from enum import Enum, auto
 from typing import Any, Protocol
 
 from hotseat.clouds.interface import CloudObject, Spec
@@ -12,6 +13,16 @@ from hotseat.resources.record import MAIN, Record, Verb
 
 class ResourceFailed(Exception):
     """The resource cannot reach its goal. The message is for the user."""
+
+
+class Polling(Enum):
+    """When the agent on a server is answered."""
+
+    NEVER = auto()
+    """None polls hotseat."""
+    MEANWHILE = auto()
+    """Only while an operation runs, since no service is behind its URL."""
+    ALWAYS = auto()
 
 
 class Step(Protocol):
@@ -103,6 +114,15 @@ class Step(Protocol):
 
     def lookup(self, physical_id: str) -> Record | None:
         """The resource of this stack that has this id, at any depth."""
+
+    def name_of(self, other: Record) -> str:
+        """What `name` is for another resource of this stack."""
+
+    def enclosing_stack(self) -> tuple[str, str]:
+        """The name and id of the stack, nested or not, that Heat would say holds this resource."""
+
+    async def answer_agent(self, server_id: str) -> Polling:
+        """From now on, answer the polls of this server's agent, whichever stack made it."""
 
     async def signal_url(self) -> str:
         """An unguessable URL that signals this resource and no other."""
