@@ -12,7 +12,8 @@ from hotseat.api.http.request import PublicRequest
 from hotseat.api.http.routing import Access, Routes, reply
 from hotseat.api.service import Service
 from hotseat.engine.signals.listener import serving
-from hotseat.engine.signals.receive import addressee, consult, deliver
+from hotseat.engine.signals.polls import consult
+from hotseat.engine.signals.receive import addressee, deliver
 
 routes = Routes("/signal")
 _PATH = "/{stack_id}/{token}/{key}"
@@ -44,5 +45,6 @@ def signal(call: PublicRequest) -> Response:
 @routes.on("GET", _PATH, access=Access.PUBLIC)
 def poll(call: PublicRequest) -> Response:
     """What the agent on a server asks for."""
-    answer = consult(call.service.tenants.shared, call.request.scope["path"])
+    path, is_head = call.request.scope["path"], call.request.method == "HEAD"
+    answer = consult(call.service.tenants.shared, path, is_head=is_head)
     return reply(answer.document, answer.status)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 from hotseat.engine.workspace import Workspace
+from hotseat.store.codec import digest
 from hotseat.template.values import Value
 
 SoftwareKind: TypeAlias = Literal["Software Config", "Deployment"]
@@ -28,3 +29,20 @@ class ProjectSoftware:
 
     def delete(self, software_id: str) -> None:
         self._store.put_entry(self._topic, software_id, None)
+
+
+def offer(workspace: Workspace, deployment: Software, config: Software | None) -> None:
+    """Have the agent on the deployment's server fetch this config. None takes the offer back."""
+    topic = _offers(workspace.owner, deployment["server_id"])
+    workspace.store.put_entry(topic, deployment["id"], config)
+
+
+def offered_by(workspace: Workspace, owner: str, server_id: str) -> list[Software]:
+    """The configs of this owner's deployments on a server, oldest first."""
+    configs = workspace.store.entries(_offers(owner, server_id)).values()
+    return sorted(configs, key=lambda config: config["creation_time"])
+
+
+def _offers(owner: str, server_id: str) -> str:
+    """A topic for each server, so that a poll reads nothing else."""
+    return f"offers {digest(server_id)} {owner}"

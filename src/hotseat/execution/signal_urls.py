@@ -1,44 +1,42 @@
-"""The URLs by which guests and alarms signal one resource, and who listens at them.
-
-A URL points at `HOTSEAT_SIGNAL_URL` if that is set, else at a `hotseat serve` that is running,
-and else at an address where each operation that may be signalled listens itself.
-"""
+"""The URLs by which guests and alarms signal one resource, and who listens at them."""
 
 import asyncio
 import os
 import secrets
-import socket
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from ipaddress import IPv4Address
-from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
-from hotseat.atomic_files import creating
 from hotseat.execution.context import Context
 from hotseat.execution.run import Run
+from hotseat.execution.whereabouts import (
+    SERVICES,
+    Whereabouts,
+    is_loopback,
+    port_of,
+    running,
+    whereabouts,
+)
 from hotseat.plan.evaluate.records import type_of
 from hotseat.resources.container import Scaler
 from hotseat.resources.record import Record
+from hotseat.resources.signals.agent import AGENT
 from hotseat.resources.signals.urls import URL, SignalPath
-from hotseat.resources.step import ResourceFailed
-from hotseat.store.lease import is_running
+from hotseat.resources.step import Polling
 from hotseat.store.model import LOCAL, Stack
 
 _LISTENS_AT = "signal_listener"
-SERVICES = "service"
-_PORTS = range(20_000, 32_768)
-"""Below those that kernels give to outgoing connections."""
 
 
 async def signal_url(run: Run, record: Record) -> str:
     """A resource keeps its URL for life, since guests and other resources hold copies."""
     if URL not in record.data:
-        base, address = await asyncio.to_thread(_whereabouts, run.context, run.stack)
+        where = await asyncio.to_thread(_whereabouts, run.context)
         path = SignalPath(run.stack.id, record.token, secrets.token_hex(20))
-        record.data[URL] = f"{base}{path}"
-        if address:
-            record.data[_LISTENS_AT] = address
+        record.data[URL] = f"{where.base}{path}"
+        if where.address:
+            record.data[_LISTENS_AT] = where.address
         run.journal.note(record)
         await run.journal.commit()
     url: str = record.data[URL]
@@ -58,7 +56,32 @@ def listen_again(run: Run) -> None:
 def listen_for(run: Run, record: Record) -> None:
     """Listen at the record's URL until the operation ends, if no service does."""
     address = record.data.get(_LISTENS_AT)
-    if address is None or isinstance(type_of(record), Scaler) or address in run.listening:
+    if address is not None and not isinstance(type_of(record), Scaler):
+        _listen(run, address, record)
+
+
+async def answer_agent(run: Run, server_id: str, deployment: Record) -> Polling:
+    server = run.lookup(server_id)
+    if server is None or server.external:
+        server = await asyncio.to_thread(run.store.server, server_id, run.stack)
+    if server is None or AGENT not in server.data:
+        return Polling.NEVER
+    if address := server.data.get(_LISTENS_AT):
+        _listen(run, address, deployment)
+    if not _expects_guests(run.stack, server.data[URL]):
+        return Polling.NEVER
+    return Polling.MEANWHILE if address else Polling.ALWAYS
+
+
+def _expects_guests(stack: Stack, url: str) -> bool:
+    """A user who says where to listen expects them, whatever the cloud and the address."""
+    if os.environ.get("HOTSEAT_SIGNAL_LISTEN"):
+        return True
+    return stack.options.run_servers if stack.site == LOCAL else not is_loopback(url)
+
+
+def _listen(run: Run, address: str, record: Record) -> None:
+    if address in run.listening:
         return
     try:
         run.listening[address] = run.context.listen(address)
@@ -68,60 +91,8 @@ def listen_for(run: Run, record: Record) -> None:
         run.journal.tell(record, record.status, message)
 
 
-def _whereabouts(context: Context, stack: Stack) -> tuple[str, str | None]:
-    """What new URLs begin with, and the address to listen on if no service is behind them."""
-    base = os.environ.get("HOTSEAT_SIGNAL_URL", "").rstrip("/")
-    if base and not base.startswith(("http://", "https://")):
-        raise ResourceFailed(f"HOTSEAT_SIGNAL_URL must begin with http:// or https://: {base!r}")
-    if not os.environ.get("HOTSEAT_SIGNAL_LISTEN"):
-        if base:
-            return base, None
-        for url, service in context.store.entries(SERVICES).items():
-            if is_running(replace(stack, **service)):
-                return url, None
-    address = own_address(context.home)
-    if not base and split_address(address)[0] in ("0.0.0.0", "::"):
-        raise ResourceFailed(f"no guest can reach {address}: set HOTSEAT_SIGNAL_URL as well")
-    return base or f"http://{address}", address
-
-
-def own_address(home: Path) -> str:
-    given = os.environ.get("HOTSEAT_SIGNAL_LISTEN") or "127.0.0.1"
-    try:
-        parts = urlsplit(f"//{given}")
-        if parts.hostname and parts.netloc == given and parts.port != 0:
-            return given if parts.port else f"{given}:{_port_of(home)}"
-    except ValueError:
-        pass
-    raise ResourceFailed(f"HOTSEAT_SIGNAL_LISTEN must be HOST or HOST:PORT, not {given!r}")
-
-
-def split_address(address: str) -> tuple[str, int]:
-    host, _, port = address.rpartition(":")
-    return host.strip("[]"), int(port)
-
-
-def _port_of(home: Path) -> int:
-    """One port for each home, chosen once, so that URLs outlive the command that made them."""
-    file = home / "signal-port"
-    if not file.exists():
-        with creating(file) as draft:
-            draft.write_text(str(_free_port()))
-    port = file.read_bytes().strip()
-    if not (port.isdigit() and len(port) <= 5 and 0 < int(port) < 2**16):
-        raise ResourceFailed(
-            f"{file} is damaged: put back the port of this home's signal URLs, "
-            "or delete it to have a new one chosen"
-        )
-    return int(port)
-
-
-def _free_port() -> int:
-    for _ in range(100):
-        with socket.socket() as probe, suppress(OSError):
-            probe.bind(("127.0.0.1", port := secrets.choice(_PORTS)))
-            return port
-    raise ResourceFailed("there is no free port for signals: set HOTSEAT_SIGNAL_LISTEN")
+def _whereabouts(context: Context) -> Whereabouts:
+    return whereabouts(running(context.store.entries(SERVICES)), partial(port_of, context.home))
 
 
 def _let_guests_reach(context: Context, url: SplitResult) -> None:

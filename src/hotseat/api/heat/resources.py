@@ -14,7 +14,8 @@ from hotseat.api.http.masking import MASK
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import reply
 from hotseat.diagnostics import InvalidInput
-from hotseat.engine.signals.receive import metadata_of, send_signal
+from hotseat.engine.signals.polls import metadata_of
+from hotseat.engine.signals.receive import send_signal
 from hotseat.engine.stacks.edit import mark_unhealthy
 from hotseat.engine.views.scopes import ScopeView, is_container, resource_type_named
 from hotseat.engine.views.stack import timestamp

@@ -13,20 +13,26 @@ from hotseat.api.heat.stacks import masked_properties
 from hotseat.api.http.masking import MASK
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access
-from hotseat.engine.software import ProjectSoftware, Software, SoftwareKind
+from hotseat.engine.software import ProjectSoftware, Software, SoftwareKind, offer, offered_by
 from hotseat.engine.views.scopes import StackTree, holdings, resource_type_named
 from hotseat.engine.views.stack import timestamp
 from hotseat.plan.evaluate.records import View
 from hotseat.plan.evaluate.secrets import given_secrets
-from hotseat.resources.heat.configs import SoftwareConfig
+from hotseat.resources.heat.configs import INPUT, SoftwareConfig
 from hotseat.resources.record import Record, id_from
-from hotseat.resources.signals.deployment import SoftwareDeployment, deployments_on
+from hotseat.resources.signals.deployment import SoftwareDeployment
+from hotseat.resources.signals.offers import in_order, offers_to
 from hotseat.template.properties import check_properties
-from hotseat.template.schema import Finding
+from hotseat.template.schema import ANY, LIST, MAP, Finding, Property
 from hotseat.template.secrecy import masked
 
 _CONFIG: Final = "Software Config"
 _DEPLOYMENT: Final = "Deployment"
+# A client fills in the inputs itself, and deploys the config that it has so derived.
+_CONFIG_FIELDS = {
+    **SoftwareConfig.properties,
+    "inputs": Property(LIST, items=Property(MAP, keys={**INPUT, "value": Property(ANY)})),
+}
 _DEPLOYMENT_FIELDS = {
     "config_id": str,
     "input_values": dict,
@@ -151,7 +157,7 @@ def create_config(call: Call) -> dict[str, Any]:
     findings: list[Finding] = []
     given = {name: call.body.get(name) for name in ("group", "inputs", "outputs", "options")}
     checked = check_properties(
-        SoftwareConfig.properties, {k: v for k, v in given.items() if v is not None}, findings
+        _CONFIG_FIELDS, {k: v for k, v in given.items() if v is not None}, findings
     )
     if findings:
         raise BadRequest("; ".join(found.message for found in findings), "StackValidationFailed")
@@ -183,26 +189,33 @@ def list_deployments(call: Call) -> dict[str, Any]:
 
 def _given(call: Call) -> dict[str, Any]:
     given: dict[str, Any] = {n: call.optional(n, kind) for n, kind in _DEPLOYMENT_FIELDS.items()}
-    if given["config_id"] is not None:
-        _find(call, _CONFIG, given["config_id"])
     return {name: value for name, value in given.items() if value is not None}
+
+
+def _for_agent(call: Call, config_id: str) -> Software:
+    """Heat's hooks stop at an input that has no `value`."""
+    config = _find(call, _CONFIG, config_id)
+    inputs = [{"value": one.get("default")} | one for one in config["inputs"]]
+    return {**config, "inputs": inputs}
 
 
 @full_paths.on("POST", "/software_deployments")
 def create_deployment(call: Call) -> dict[str, Any]:
     needed = {name: call.required(name, str) for name in ("server_id", "config_id")}
     fields = {**dict.fromkeys(_DEPLOYMENT_FIELDS), "input_values": {}, **needed, **_given(call)}
-    return {"software_deployment": _keep(call, _DEPLOYMENT, fields)}
+    config = _for_agent(call, needed["config_id"])
+    made = _keep(call, _DEPLOYMENT, fields)
+    offer(call.workspace, made, config)
+    return {"software_deployment": made}
 
 
 @full_paths.on("GET", "/software_deployments/metadata/{server}", access=Access.WRITE)
 def show_deployments_on(call: Call) -> dict[str, Any]:
     """Not for readers: the configs come with their inputs filled in."""
     server = call.path["server"]
-    own = [one["config_id"] for one in _own(call, _DEPLOYMENT).all() if one["server_id"] == server]
-    configs = [one for one in _configs(call) if one["id"] in own] if own else []
-    configs += deployments_on(server, (record for record, _ in _held(call)))
-    return {"metadata": sorted(configs, key=lambda config: config["name"] or "")}
+    of_stacks = offers_to(server, (record for record, _ in _held(call)))
+    own = offered_by(call.workspace, call.workspace.owner, server)
+    return {"metadata": in_order([*of_stacks, *own])}
 
 
 @full_paths.on("GET", "/software_deployments/{deployment}")
@@ -212,13 +225,16 @@ def show_deployment(call: Call) -> dict[str, Any]:
 
 @full_paths.on("PUT", "/software_deployments/{deployment}")
 def update_deployment(call: Call) -> dict[str, Any]:
-    changed = {**_changeable(call, _DEPLOYMENT, call.path["deployment"]), **_given(call)}
-    changed["updated_time"] = timestamp(time.time())
+    found, given = _changeable(call, _DEPLOYMENT, call.path["deployment"]), _given(call)
+    changed = {**found, **given, "updated_time": timestamp(time.time())}
+    if "config_id" in given:
+        offer(call.workspace, changed, _for_agent(call, given["config_id"]))
     _own(call, _DEPLOYMENT).keep(changed)
     return {"software_deployment": changed}
 
 
 @full_paths.on("DELETE", "/software_deployments/{deployment}")
 def delete_deployment(call: Call) -> None:
-    deployment_id = _changeable(call, _DEPLOYMENT, call.path["deployment"])["id"]
-    _own(call, _DEPLOYMENT).delete(deployment_id)
+    deployment = _changeable(call, _DEPLOYMENT, call.path["deployment"])
+    offer(call.workspace, deployment, None)
+    _own(call, _DEPLOYMENT).delete(deployment["id"])

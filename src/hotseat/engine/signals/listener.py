@@ -11,9 +11,10 @@ from socketserver import ThreadingTCPServer
 from threading import BoundedSemaphore, Event, Thread
 from typing import Any
 
-from hotseat.engine.signals.receive import MAX_BODY_BYTES, TOO_LARGE, Reply, consult, deliver
+from hotseat.engine.signals.polls import consult
+from hotseat.engine.signals.receive import MAX_BODY_BYTES, TOO_LARGE, Reply, deliver
 from hotseat.engine.workspace import Workspace
-from hotseat.execution.signal_urls import SERVICES, own_address, split_address
+from hotseat.execution.whereabouts import SERVICES, own_address, port_of, split_address
 from hotseat.resources.step import ResourceFailed
 from hotseat.store.lease import SILENT_SECONDS, this_runner
 from hotseat.store.model import StoreError
@@ -61,7 +62,10 @@ class _Request(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_GET(self) -> None:
-        self._answer(lambda: consult(self.server.workspace, self.path))
+        is_head = self.command == "HEAD"
+        self._answer(lambda: consult(self.server.workspace, self.path, is_head=is_head))
+
+    do_HEAD = do_GET
 
     def do_POST(self) -> None:
         self._answer(self._signal)
@@ -90,7 +94,8 @@ class _Request(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Connection", "close")
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
 
     def handle(self) -> None:
         try:
@@ -121,7 +126,7 @@ def serving(workspace: Workspace, base_url: str) -> Iterator[None]:
     announcer, listener = Thread(target=keep_announcing, daemon=True), None
     announcer.start()
     with suppress(OSError, ResourceFailed):
-        listener = Listener(workspace, own_address(workspace.home))
+        listener = Listener(workspace, own_address(lambda: port_of(workspace.home)))
     try:
         yield
     finally:

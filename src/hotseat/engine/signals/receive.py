@@ -9,7 +9,6 @@ from http import HTTPStatus
 from typing import Any
 
 from hotseat.clouds.interface import CloudError
-from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.records import record_at, record_at_hook
 from hotseat.engine.stacks.plan import Refused
@@ -18,9 +17,7 @@ from hotseat.engine.workspace import Workspace
 from hotseat.execution.step import UNSET_HOOK
 from hotseat.plan.evaluate.records import type_of
 from hotseat.resources.container import Scaler
-from hotseat.resources.nova.user_data import AGENT
 from hotseat.resources.record import Record
-from hotseat.resources.signals.deployment import deployments_on
 from hotseat.resources.signals.urls import URL, SignalPath
 from hotseat.resources.signals.waits import Handle
 from hotseat.store.model import Event, Stack, Watch
@@ -36,7 +33,7 @@ class Reply:
     document: Mapping[str, Value]
 
 
-_NO_SUCH_URL = Reply(HTTPStatus.NOT_FOUND, {"error": "no resource has this URL"})
+NO_SUCH_URL = Reply(HTTPStatus.NOT_FOUND, {"error": "no resource has this URL"})
 TOO_LARGE = Reply(
     HTTPStatus.REQUEST_ENTITY_TOO_LARGE, {"error": f"a signal is at most {MAX_BODY_BYTES:,} bytes"}
 )
@@ -58,12 +55,12 @@ def deliver(workspace: Workspace, path: str, body: bytes, watch: Watch | None = 
     if len(body) > MAX_BODY_BYTES:
         return TOO_LARGE
     if (found := addressee(workspace, path)) is None:
-        return _NO_SUCH_URL
+        return NO_SUCH_URL
     stack, record = found
     resource_type = type_of(record)
     # A replaced deployment may still run its DELETE action, but a replaced policy is void.
     if not resource_type.takes_signals or (record.retired and isinstance(resource_type, Scaler)):
-        return _NO_SUCH_URL
+        return NO_SUCH_URL
     try:
         details = _details(body)
         if isinstance(resource_type, Scaler):
@@ -79,26 +76,6 @@ def deliver(workspace: Workspace, path: str, body: bytes, watch: Watch | None = 
     event = Event(time.time(), record.address, "SIGNAL_COMPLETE", "it was signalled", record.type)
     workspace.store.add_signal(stack.id, record.token, details, event)
     return Reply(HTTPStatus.OK, {"message": f"{record.address} was signalled", "ignored": False})
-
-
-def consult(workspace: Workspace, path: str) -> Reply:
-    """For GET: what the agent on a server polls for. No other resource's URL tells anything."""
-    found = addressee(workspace, path)
-    if found is None or type_of(found[1]).kind is not Kind.SERVER:
-        return _NO_SUCH_URL
-    return Reply(HTTPStatus.OK, metadata_of(workspace, *found))
-
-
-def metadata_of(workspace: Workspace, stack: Stack, record: Record) -> Mapping[str, Value]:
-    """A resource's metadata as Heat serves it, which for a server includes its deployments."""
-    if type_of(record).kind is not Kind.SERVER:
-        return record.metadata
-    deployments = deployments_on(str(record.physical_id), workspace.store.records(stack.id))
-    # An agent may ask before the server's attributes are known, and must not lose its settings.
-    agent = record.data.get(AGENT)
-    settings = {"os-collect-config": agent} if agent else {}
-    listed = {"deployments": deployments} if deployments or agent else {}
-    return record.metadata | settings | listed
 
 
 def _details(body: bytes) -> Any:

@@ -1,27 +1,46 @@
 """Pieces of configuration for servers. Each is kept in its record, and needs no cloud object."""
 
+import json
+from collections.abc import Iterable
 from typing import Any
 
 import yaml
 
-from hotseat.resources.base import Properties, ResourceType
+from hotseat.diagnostics import Severity
+from hotseat.resources.base import Lookups, Properties, ResourceType
+from hotseat.resources.cloud_resource import entries
 from hotseat.template.constraints import AllowedValues
-from hotseat.template.schema import ANY, BOOLEAN, LIST, MAP, STRING, Attribute, Property
-from hotseat.template.values import UNKNOWN, is_known
+from hotseat.template.conversions import EMPTY, FOR_PROPERTY
+from hotseat.template.schema import (
+    ANY,
+    BOOLEAN,
+    LIST,
+    MAP,
+    NUMBER,
+    STRING,
+    Attribute,
+    Finding,
+    Property,
+)
+from hotseat.template.values import UNKNOWN, Value, is_known
 
 GROUP = Property(STRING, "The tool on the server that applies it.", default="Heat::Ungrouped")
 
+_TYPES = {
+    "String": STRING,
+    "Number": NUMBER,
+    "CommaDelimitedList": LIST,
+    "Json": MAP,
+    "Boolean": BOOLEAN,
+}
 _VARIABLE = {
     "name": Property(STRING, "Its name.", required=True),
     "description": Property(STRING, "What it is for."),
     "type": Property(
-        STRING,
-        "Its type.",
-        default="String",
-        constraints=(AllowedValues(("String", "Number", "CommaDelimitedList", "Json", "Boolean")),),
+        STRING, "Its type.", default="String", constraints=(AllowedValues(tuple(_TYPES)),)
     ),
 }
-_INPUT = {
+INPUT = {
     **_VARIABLE,
     "default": Property(ANY, "Its value where a deployment gives none."),
     "replace_on_change": Property(BOOLEAN, "A new value replaces the deployment.", default=False),
@@ -33,9 +52,23 @@ _OUTPUT = {
 _DEPLOYABLE = {
     "group": GROUP,
     "options": Property(MAP, "Options for that tool."),
-    "inputs": Property(LIST, "What a deployment passes in.", items=Property(MAP, keys=_INPUT)),
+    "inputs": Property(LIST, "What a deployment passes in.", items=Property(MAP, keys=INPUT)),
     "outputs": Property(LIST, "What the server reports back.", items=Property(MAP, keys=_OUTPUT)),
 }
+
+
+def typed_default(declared: Properties) -> Value:
+    """An input's default as Heat converts it. Raises ValueError if it is not of the type."""
+    nature, default = _TYPES[declared["type"]], declared.get("default")
+    if default is None:
+        return EMPTY[nature]
+    if default == "" or (nature is MAP and isinstance(default, str)):
+        return default
+    if nature is LIST and isinstance(default, str):
+        return default.split(",")
+    if nature is MAP and isinstance(default, list):
+        return json.dumps(default)
+    return FOR_PROPERTY[nature](default)
 
 
 class SoftwareConfig(ResourceType):
@@ -44,6 +77,15 @@ class SoftwareConfig(ResourceType):
     name = "OS::Heat::SoftwareConfig"
     properties = {"config": Property(STRING, "The text."), **_DEPLOYABLE}
     attributes = {"config": Attribute("The text.")}
+
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        for at, declared in enumerate(entries(properties.get("inputs"))):
+            try:
+                if is_known(declared):
+                    typed_default(declared)
+            except ValueError as fault:
+                message = f"inputs[{at}].default is passed on as it is, since it {fault}"
+                yield Finding(["inputs", at, "default"], message, severity=Severity.WARNING)
 
     def predict(self, properties: Properties) -> dict[str, Any]:
         return {"config": properties.get("config")}
