@@ -12,11 +12,11 @@ from hotseat.clouds.interface import UNSEEN, CloudError, CloudObject, Conflict, 
 from hotseat.clouds.kinds import Kind, bears_token, named
 from hotseat.clouds.statuses import condition, has_stopped_deleting
 from hotseat.execution.run import Run
-from hotseat.execution.signal_urls import listen_for, signal_url
+from hotseat.execution.signal_urls import answer_agent, listen_for, signal_url
 from hotseat.plan.evaluate.containers import physical_name
 from hotseat.resources.holdings import Slot
 from hotseat.resources.record import MAIN, Part, Record
-from hotseat.resources.step import ResourceFailed
+from hotseat.resources.step import Polling, ResourceFailed
 from hotseat.store.model import EventCode
 
 _LOST_REPLIES = 3
@@ -261,6 +261,17 @@ class EngineStep:
 
     def lookup(self, physical_id: str) -> Record | None:
         return self._run.lookup(physical_id)
+
+    def name_of(self, other: Record) -> str:
+        return physical_name(self._run.stack.name, other)
+
+    def enclosing_stack(self) -> tuple[str, str]:
+        if parent := self._run.view.records.get(self.record.address.parent):
+            return parent.data.get("stack_name") or self.name_of(parent), str(parent.physical_id)
+        return self._run.stack.name, self.stack_id
+
+    async def answer_agent(self, server_id: str) -> Polling:
+        return await answer_agent(self._run, server_id, self.record)
 
     async def signal_url(self) -> str:
         return await signal_url(self._run, self.record)
