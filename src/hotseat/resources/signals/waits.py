@@ -72,8 +72,9 @@ class Handle(ResourceType):
         step.record.attributes = {
             "token": step.record.token,
             "endpoint": url,
-            # Templates put it inside quotes of either kind, and the URL needs none.
-            "curl_cli": f"curl -i --retry 5 --retry-connrefused -X POST {url}",
+            # Templates put it inside quotes of either kind, and the URL needs none. It has no
+            # --retry-connrefused, since a curl before 7.52, as in CentOS 7, would refuse to run.
+            "curl_cli": f"curl -i --retry 5 -X POST {url}",
             "signal": {"alarm_url": url},
         }
 
@@ -138,6 +139,12 @@ class SwiftHandle(Handle):
         return record.data.get(URL, record.physical_id)
 
 
+def handle_id(reference: Value) -> Value:
+    """Some handles are referred to by their URL."""
+    path = SignalPath.within(reference) if isinstance(reference, str) else None
+    return id_from(path.token) if path else reference
+
+
 class WaitCondition(ResourceType):
     """Complete once its handle has had enough signals. One that reports FAILURE fails it."""
 
@@ -161,8 +168,7 @@ class WaitCondition(ResourceType):
 
     async def create(self, step: Step) -> None:
         reference, timeout, count = (step.properties[name] for name in self.spelling[:3])
-        path = SignalPath.within(reference)
-        handle = step.lookup(id_from(path.token) if path else reference)
+        handle = step.lookup(handle_id(reference))
         kind = handle and find_type(handle.type)
         if handle is None or not isinstance(kind, Handle):
             raise ResourceFailed(
