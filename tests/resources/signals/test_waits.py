@@ -175,21 +175,29 @@ def test_a_port_that_is_taken_is_told_and_the_command_still_signals(hotseat, mon
     [
         ("HOTSEAT_SIGNAL_URL", "127.0.0.1:80", "must begin with http://"),
         ("HOTSEAT_SIGNAL_LISTEN", "127.0.0.1:web", "must be HOST or HOST:PORT"),
+        ("HOTSEAT_SIGNAL_URL", "http://[::", "must name one host"),
     ],
 )
 def test_a_bad_setting_is_named(hotseat, monkeypatch, variable, value, complaint):
     monkeypatch.setenv(variable, value)
-    assert f"{variable} {complaint}" in str(hotseat.up(waiting(), status=1))
+    assert f"{variable} {complaint}" in str(hotseat.up(waiting(), status=2))
 
 
 @pytest.mark.parametrize("content", [b"", b"\xff\0", b"70000"])
 def test_a_damaged_port_file_is_named(hotseat, content):
     hotseat.up(stack(one=probe()))
     (hotseat.home / "signal-port").write_bytes(content)
-    assert "signal-port is damaged" in str(hotseat.up(waiting(), status=1))
+    assert "signal-port is damaged" in str(hotseat.up(waiting(), status=2))
 
 
 def test_a_wait_on_something_else_is_refused_before_anything_is_made(hotseat):
     template = waiting()
     template["resources"]["wait"]["properties"]["handle"] = ref("web")
     assert hotseat.errors(template) == ["web is no wait condition handle"]
+
+
+@pytest.mark.parametrize("kind", ["WaitConditionHandle", "SwiftSignalHandle"])
+def test_curl_cli_has_only_options_that_the_curl_of_centos_7_knows(hotseat, kind):
+    template = stack({"command": attr("handle", "curl_cli")}, handle=resource(f"OS::Heat::{kind}"))
+    words = hotseat.up(template)["outputs"]["command"].split()
+    assert {word for word in words if word.startswith("-")} == {"-i", "--retry", "-X"}

@@ -25,6 +25,7 @@ from hotseat.engine.files import read_file_or_url, read_inventory_file
 from hotseat.engine.results.hosts import Verdict, origin_view, verdict_of
 from hotseat.engine.results.plans import HeadroomView, PlanView, change_view, difference_views
 from hotseat.engine.samples import lacks_with_metrics
+from hotseat.engine.stacks.guests import check_guests
 from hotseat.engine.workspace import Workspace
 from hotseat.inventory.model import Inventory
 from hotseat.placement.model import FOREIGN, Answer, Infeasible, Objective, Placed
@@ -184,6 +185,7 @@ def propose(
 
     With an `inventory_file`, a new stack is tried on those hosts alone, whatever else is stored.
     """
+    is_users_own = options is not None and not sizes  # Not a scaling, a repair or a later pass.
     options, problems = options or stack.options, Problems()
     inventory = read_inventory_file(inventory_file, problems) if inventory_file else None
     cloud = workspace.cloud_of(stack)
@@ -219,6 +221,7 @@ def propose(
     refuse_touching_unreachable(plan)
     if not rights.is_admin and prior is None:
         refuse_deleting_from_the_cloud(plan.removed)
+    check_guests(workspace, stack, plan, options, problems, may_refuse=is_users_own)
     if any(group.stack_id == stack.id for group in capacity.groups):
         refuse_dropping_used(workspace, stack.site, stack.id, plan.groups)
     preferences = replace(
