@@ -10,10 +10,13 @@ from hotseat.clouds.statuses import condition
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import BadAttribute, Lookups, Properties, ResourceType
 from hotseat.resources.cloud_resource import entries
+from hotseat.resources.heat.configs import typed_default
 from hotseat.resources.record import Record, Verb
 from hotseat.resources.registry import find_type
+from hotseat.resources.signals.agent import GIVE_AGENT, has_no_agent
+from hotseat.resources.signals.offers import FETCHED
 from hotseat.resources.signals.waits import REHEARSE, TRANSPORTS, check_transport
-from hotseat.resources.step import ResourceFailed, Step
+from hotseat.resources.step import Polling, ResourceFailed, Step
 from hotseat.template.constraints import AllowedValues
 from hotseat.template.schema import LIST, MAP, STRING, Attribute, Finding, Property
 from hotseat.template.values import UNKNOWN, Path, Unknown, Value, select
@@ -26,16 +29,6 @@ DELETE_SECONDS = 300
 RESULTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 _ACTIONS = ("CREATE", "UPDATE", "DELETE", "SUSPEND", "RESUME")
 _MAX_QUOTED = 300
-
-
-def deployments_on(server_id: str, records: Iterable[Record]) -> list[dict[str, Any]]:
-    """What Heat lists under `deployments` in a server's metadata. Agents apply it in this order."""
-    offers = [
-        record.data["offer"]
-        for record in records
-        if "offer" in record.data and record.data.get("server_id") == server_id
-    ]
-    return sorted(offers, key=lambda offer: offer["name"])
 
 
 class SoftwareDeployment(ResourceType):
@@ -59,7 +52,11 @@ class SoftwareDeployment(ResourceType):
             updatable=True,
             constraints=(AllowedValues(_ACTIONS),),
         ),
-        "name": Property(STRING, "Deployments run in the order of their names.", updatable=True),
+        "name": Property(
+            STRING,
+            "Deployments run in the order of their names, or else of their configs' names.",
+            updatable=True,
+        ),
         "signal_transport": Property(
             STRING,
             "All but NO_SIGNAL give the agent a URL, and wait for its report.",
@@ -77,11 +74,10 @@ class SoftwareDeployment(ResourceType):
         if config and (kind := find_type(config.type)) and kind.kind:
             yield Finding(["config"], f"{config.address} is no software config")
         server = lookups.lookup(properties["server"])
-        form = server.properties.get("user_data_format") if server else None
-        if server and isinstance(form, str) and form != "SOFTWARE_CONFIG":
+        kind = find_type(server.type) if server else None
+        if server and kind and kind.kind is Kind.SERVER and has_no_agent(server.properties):
             message = f"no agent on {server.address} is told where to fetch its deployments"
-            hint = "give the server `user_data_format: SOFTWARE_CONFIG`"
-            yield Finding(["server"], message, hint, Severity.WARNING)
+            yield Finding(["server"], message, GIVE_AGENT, Severity.WARNING)
 
     def attribute(self, record: Record, name: str, path: Path) -> Value:
         """The config's outputs are attributes too."""
@@ -127,15 +123,7 @@ class SoftwareDeployment(ResourceType):
         if action not in properties["actions"]:
             return
         await self._offer(step, action, properties)
-        if properties["signal_transport"] == "NO_SIGNAL":
-            report = {}
-        elif step.assume_signals:
-            step.note(f"assuming that its {action} action succeeds")
-            report = dict(zip(RESULTS, ("", "", 0), strict=True))
-        elif action is Verb.DELETE:
-            report = await _await_farewell(step)
-        else:
-            report = await _await_outcome(step, action)
+        report = await _outcome(step, action, properties)
         del record.data["reports_before"]
         outputs = record.data["config"]["outputs"]
         names = (*RESULTS, *(output["name"] for output in outputs))
@@ -153,7 +141,7 @@ class SoftwareDeployment(ResourceType):
             inputs[name] = {"name": name, "type": "String", "value": value}
         values = {name: one["value"] for name, one in inputs.items()}
         offer = config | {
-            "name": properties.get("name") or step.name,
+            "name": properties.get("name") or config.get("name") or step.name,
             "config": self.render(config["config"], values, properties),
             "inputs": list(inputs.values()),
         }
@@ -177,6 +165,7 @@ def _read_config(step: Step) -> dict[str, Any]:
         raise ResourceFailed(f"its config, {reference}, is no software config of this stack")
     given = found.properties if found else {}
     return {
+        "name": step.name_of(found) if found else None,
         "group": given.get("group", "Heat::Ungrouped"),
         "config": (found.attributes["config"] if found else None) or "",
         "options": given.get("options") or {},
@@ -187,10 +176,17 @@ def _read_config(step: Step) -> dict[str, Any]:
 
 def _inputs(config: Mapping[str, Any], properties: Properties) -> dict[str, dict[str, Any]]:
     """By name, the declared inputs and then any others that are given, each with its value."""
-    inputs = {one["name"]: one | {"value": one.get("default")} for one in config["inputs"]}
+    inputs = {one["name"]: one | {"value": _default(one)} for one in config["inputs"]}
     for name, value in (properties.get("input_values") or {}).items():
         inputs[name] = inputs.get(name, {"name": name, "type": "String"}) | {"value": value}
     return inputs
+
+
+def _default(declared: Properties) -> Value:
+    try:
+        return typed_default(declared)
+    except ValueError:  # The plan has warned of it.
+        return declared["default"]
 
 
 async def _context(step: Step, action: Verb, properties: Properties) -> dict[str, str]:
@@ -198,7 +194,7 @@ async def _context(step: Step, action: Verb, properties: Properties) -> dict[str
     context = {
         "deploy_server_id": properties["server"],
         "deploy_action": str(action),
-        "deploy_stack_id": step.stack_id,
+        "deploy_stack_id": "/".join(step.enclosing_stack()),
         "deploy_resource_name": step.record.address.name,
         "deploy_signal_transport": "NO_SIGNAL",
     }
@@ -216,33 +212,56 @@ def _server_name(step: Step) -> str:
     return server.address if server else f"the server {step.record.data['server_id']}"
 
 
+async def _outcome(step: Step, action: Verb, properties: Properties) -> dict[str, Any]:
+    """What the agent reports on the action that is on offer."""
+    is_silent = properties["signal_transport"] == "NO_SIGNAL"
+    if step.assume_signals:
+        step.note(f"assuming that its {action} action succeeds")
+        return {} if is_silent else dict(zip(RESULTS, ("", "", 0), strict=True))
+    polling = await step.answer_agent(properties["server"])
+    # Heat does not wait without a signal. But an offer must stand, and be served, until the agent
+    # has it, and the offer of a DELETE action goes with its deployment.
+    will_be_served = polling is Polling.ALWAYS and action is not Verb.DELETE
+    if is_silent and (will_be_served or polling is Polling.NEVER):
+        return {}
+    deed = "fetch" if is_silent else "report on"
+    if action is Verb.DELETE:
+        return await _await_farewell(step, deed)
+    return await _await_agent(step, f"{deed} {action}")
+
+
 async def _await_report(step: Step, seconds: float) -> dict[str, Any] | None:
-    before = step.record.data["reports_before"]
-    sent = (await step.signals(step.record, before, seconds))[before:]
-    return (sent[0] if isinstance(sent[0], dict) else {}) if sent else None
+    record, deadline = step.record, time.monotonic() + seconds
+    seen, offer_id = record.data["reports_before"], record.data["offer"]["id"]
+    while sent := (await step.signals(record, seen, deadline - time.monotonic()))[seen:]:
+        for report in (one if isinstance(one, dict) else {} for one in sent):
+            if report.get(FETCHED, offer_id) == offer_id:  # Else it is of an earlier offer.
+                return report
+        seen += len(sent)
+    return None
 
 
-async def _await_outcome(step: Step, action: Verb) -> dict[str, Any]:
-    """A server that has vanished or broken down will never report."""
+async def _await_agent(step: Step, deed: str) -> dict[str, Any]:
+    """A server that has vanished or broken down will never answer."""
     server, seconds = _server_name(step), step.patience(REPORT_MINUTES)
     server_id, deadline = step.record.data["server_id"], time.monotonic() + seconds
     # The id may be that of a machine which Nova does not know, such as a deployed server.
     own = step.lookup(server_id)
     was_there = own is not None and any(part.kind == Kind.SERVER for part in own.parts.values())
-    with step.waiting(f"for {server} to report on {action}; {REHEARSE} it", at_once=True):
+    with step.waiting(f"for {server} to {deed}; {REHEARSE} it", at_once=True):
         while (report := await _await_report(step, LOOK_SECONDS)) is None:
             found = await step.read(Kind.SERVER, server_id)
             if was_there and (found is None or found.get("status") == "ERROR"):
                 why = condition(found) if found else "it has vanished"
-                raise ResourceFailed(f"{server} cannot report on {action}: {why}")
+                raise ResourceFailed(f"{server} cannot {deed}: {why}")
             if time.monotonic() > deadline:
-                late = f"{server} did not report on {action} within {seconds / 60:g} minutes"
+                late = f"{server} did not {deed} within {seconds / 60:g} minutes"
                 raise ResourceFailed(f"{late}; --timeout allows more")
             was_there = found is not None
     return report
 
 
-async def _await_farewell(step: Step) -> dict[str, Any]:
+async def _await_farewell(step: Step, deed: str) -> dict[str, Any]:
     """The report on a DELETE action. A server that cannot give one does not hold a deletion up."""
     data = step.record.data
     server = await step.read(Kind.SERVER, data["server_id"])
@@ -251,13 +270,13 @@ async def _await_farewell(step: Step) -> dict[str, Any]:
     elif server is None or server.get("status") != "ACTIVE":
         why = "the server is not running"
     elif data.get("unanswered"):
-        why = "the server never reported on the action before"
+        why = "the server never answered the action before"
     else:
-        what = f"up to {DELETE_SECONDS} s for {_server_name(step)} to report on DELETE"
+        what = f"up to {DELETE_SECONDS} s for {_server_name(step)} to {deed} DELETE"
         with step.waiting(what, at_once=True):
             if (report := await _await_report(step, DELETE_SECONDS)) is not None:
                 return report
-        why = f"no report came in {DELETE_SECONDS} s"
+        why = f"no answer came in {DELETE_SECONDS} s"
     step.note(f"going on without its DELETE action, since {why}")
     return {}
 
