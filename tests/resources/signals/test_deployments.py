@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from hotseat.engine.signals.polls import consult
@@ -179,10 +181,14 @@ def test_a_deployment_group_follows_a_scaling_group(hotseat, kind):
     assert hotseat.changes(template) == {}
 
 
+def service_of(hotseat):
+    return serving(hotseat.home, os.environ.get("HOTSEAT_DATABASE_URL"))
+
+
 def offered(hotseat, template):
     """What the agent on `web` is served once the stack stands."""
     hotseat.up(template, "--assume-signals")
-    with serving(hotseat.home):
+    with service_of(hotseat):
         return Agent(hotseat).poll()
 
 
@@ -302,14 +308,14 @@ class TestWithoutASignal:
         monkeypatch.setattr("hotseat.execution.step.EngineStep.patience", lambda *_: 0)
         failed = hotseat.up(self.silent(), status=1)
         assert "deploy: web did not fetch CREATE within" in failed["status_reason"]
-        with serving(hotseat.home) as service:
+        with service_of(hotseat) as service:
             own = Agent(hotseat).url
             for url in (own, service.url + own[own.index("/signal/") :]):
                 assert call(url, method="HEAD")[0] == 200
         assert not any("fetched" in event["reason"] for event in hotseat.events())
 
     def test_with_a_service_nothing_is_awaited(self, hotseat, monkeypatch):
-        with serving(hotseat.home):
+        with service_of(hotseat):
             hotseat.up(stack(web=managed("web")))
             monkeypatch.setenv("HOTSEAT_SIGNAL_LISTEN", "127.0.0.1")
             assert hotseat.up(self.silent())["status"] == "UPDATE_COMPLETE"
@@ -343,7 +349,7 @@ class TestOnAnotherStacksServer:
             Agent(hotseat).run(result="there")
             assert built.result(60).outputs == {"result": "there"}
         hotseat.json("down", "main", "--yes")
-        with serving(hotseat.home):
+        with service_of(hotseat):
             assert Agent(hotseat).poll()["deployments"] == []
 
     def test_up_listens_where_that_agent_polls(self, hotseat, web, monkeypatch):
