@@ -297,6 +297,12 @@ def test_an_image_that_nova_would_refuse_stops_only_new_servers(
     assert (error["message"], error["line"] > 1) == (message, True)
 
 
+def test_a_trait_that_the_image_requires_and_the_flavor_forbids_leaves_no_host(hotseat):
+    trait = "trait:CUSTOM_FAST"
+    hotseat.cloud(cloud({trait: "forbidden"}, {trait: "required"}, {"traits": ["CUSTOM_FAST"]}))
+    assert "which small forbids" in hotseat.plan(fleet(1), status=3)["reason"]
+
+
 class TestHostsThatRefuse:
     @staticmethod
     def unless(accepted, chosen=None):

@@ -74,3 +74,19 @@ def test_credentials_that_do_not_work_are_the_one_finding(hotseat, remote):
 def test_the_embedded_cloud_is_examined_by_default(hotseat):
     assert "72 hosts" in examined(hotseat)["survey"]["finding"]
     assert "survey: 72 hosts" in hotseat.run("doctor").stdout
+
+
+@pytest.mark.parametrize(
+    ("settings", "verdict", "words"),
+    [
+        ({}, "limited", "only this machine can reach"),
+        ({"LISTEN": "127.0.0.1:8123"}, "ok", "http://127.0.0.1:8123"),
+        ({"LISTEN": "127.0.0.1", "URL": "http://signals.test"}, "assumed", "http://signals.test"),
+        ({"URL": "signals.test"}, "broken", "must begin with http"),
+    ],
+)
+def test_it_tells_whether_guests_can_signal(hotseat, monkeypatch, settings, verdict, words):
+    for name, value in settings.items():
+        monkeypatch.setenv(f"HOTSEAT_SIGNAL_{name}", value)
+    found = examined(hotseat, *ON, status=int(verdict == "broken"))["signal URLs"]
+    assert (found["verdict"], words in found["finding"]) == (verdict, True)

@@ -83,15 +83,21 @@ class TestSharedStorage:
     def ceph(self, nova):
         with_hosts(nova, *"abc", size=DISKLESS)
         nova.add_provider("ceph", {"DISK_GB": 1000}, used={"DISK_GB": 975}, serves="abc")
+        nova.chosen = "b"
 
     def test_it_counts_once_for_all_its_hosts(self, hotseat):
-        assert len(placed(hotseat, fleet(2))) == 2
+        hotseat.plan(fleet(2), *ON)
         reason = hotseat.plan(fleet(3), *ON, status=3)["reason"]
         assert reason == "3 servers would take 30 disk_gb from a pool that hosts share; 25 are free"
 
     def test_what_it_cannot_hold_goes_to_hosts_with_disks(self, hotseat, nova):
         nova.add_host("z")
-        assert placed(hotseat, fleet(7)).count("z") == 5
+        assert placed(hotseat, fleet(7)) == ["z"] * 5
+
+    def test_no_host_is_named_for_a_server_that_draws_on_it(self, hotseat, nova):
+        """Nova would look only at the providers of that host, and find no disk."""
+        hotseat.up(stack(vm=server()), *ON)
+        assert (nova.boots, hotseat.hosts()) == ([None], {"vm": "b"})
 
     def test_a_replacement_deletes_first_where_it_has_no_room_for_both(self, hotseat, nova):
         nova.add_flavor("big", disk=20)

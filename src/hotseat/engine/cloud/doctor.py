@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from hotseat.clouds.checkup import Observation, Topic, Verdict
 from hotseat.clouds.interface import Cloud, CloudError
+from hotseat.engine.signal_reach import Reachability, signal_reach
 from hotseat.engine.workspace import Workspace
 from hotseat.inventory.model import Inventory
 from hotseat.placement.model import Level
 from hotseat.placement.wording import counted
+from hotseat.store.model import LOCAL
 
 
 def examine(workspace: Workspace, cloud_name: str) -> list[Observation]:
@@ -17,8 +19,22 @@ def examine(workspace: Workspace, cloud_name: str) -> list[Observation]:
     except CloudError as error:
         remedy = "check its entry in clouds.yaml, or the OS_* variables"
         return [Observation(Topic.CREDENTIALS, "signed in", Verdict.BROKEN, str(error), remedy)]
-    found = [*cloud.examine(), *_hosts(cloud)]
+    found = [*cloud.examine(), *_hosts(cloud), _signal_urls(workspace, cloud_name)]
     return sorted(found, key=lambda observation: list(Topic).index(observation.topic))
+
+
+def _signal_urls(workspace: Workspace, cloud_name: str) -> Observation:
+    reach, subject = signal_reach(workspace), "signal URLs"
+    if reach.verdict is Reachability.MISCONFIGURED:
+        remedy = "correct HOTSEAT_SIGNAL_URL or HOTSEAT_SIGNAL_LISTEN"
+        return Observation(Topic.GUESTS, subject, Verdict.BROKEN, str(reach.trouble), remedy)
+    if cloud_name == LOCAL or reach.verdict is Reachability.LOOPBACK_AS_ASKED:
+        return Observation(Topic.GUESTS, subject, Verdict.OK, f"they begin with {reach.base}")
+    if reach.verdict is Reachability.FINE:
+        said = f"guests can reach {reach.base}, unless a route or a firewall is in the way"
+        remedy = f"from a guest, `curl {reach.base}` should be answered while hotseat runs"
+        return Observation(Topic.GUESTS, subject, Verdict.ASSUMED, said, remedy)
+    return Observation(Topic.GUESTS, subject, Verdict.LIMITED, str(reach.trouble), reach.remedy)
 
 
 def _hosts(cloud: Cloud) -> Iterator[Observation]:
