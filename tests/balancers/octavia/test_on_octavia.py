@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from hotseat.clouds.interface import NotFound
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.service import OCTAVIA
 from support.balancers import member, octavia, rackspace, ref, resource
@@ -150,6 +151,20 @@ def test_a_rackspace_balancer_is_built_shared_and_changed_in_place(tenant):
     }
     tenant.hotseat.json("down", tenant.stack, "--yes")
     assert tenant.cloud.read(Kind.FLOATING_IP, [floating["id"]]) == {}
+
+
+def test_an_admin_lists_and_finds_by_name_only_their_own_projects_balancers(tenant):
+    made = octavia(pool={"name": tenant.stack})
+    made["lb"]["properties"] |= {"vip_subnet": tenant.subnet["id"], "name": tenant.stack}
+    tenant.up(made)
+    insider, outsider = reference_cloud("ref-operator"), reference_cloud("ref-admin")
+    for kind, own in ((Kind.LOAD_BALANCER, tenant.ids["lb"]), (Kind.POOL, tenant.ids["pool"])):
+        assert insider.resolve(kind, tenant.stack)["id"] == own
+        assert own not in [one["id"] for one in outsider.search(kind, {})]
+        with pytest.raises(NotFound):
+            outsider.resolve(kind, tenant.stack)
+    # What an admin's stack has put into another project is still seen whole.
+    assert outsider.resolve(Kind.LOAD_BALANCER, tenant.ids["lb"])["pools"] == [{"id": own}]
 
 
 def test_a_plan_names_what_octavia_lacks(tenant, chain):

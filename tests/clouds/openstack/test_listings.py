@@ -1,5 +1,7 @@
 """What the scripted server assumes about listings, held against the real services."""
 
+import secrets
+
 import pytest
 
 from hotseat.clouds.interface import NotFound
@@ -35,3 +37,19 @@ def test_glance_takes_a_name_with_a_colon(cloud):
 def test_every_service_tells_a_member_its_quotas():
     quotas = reference_cloud("ref-demo").survey().inventory.quotas
     assert {"cores", "server_group_members", "port", "floatingip", "volumes"} <= quotas.keys()
+
+
+def test_to_an_admin_a_name_means_only_what_their_project_can_use(cloud):
+    other, name = reference_cloud("ref-other"), f"theirs-{secrets.token_hex(4)}"
+    network = other.create(Kind.NETWORK, {"name": name}, name)["id"]
+    try:
+        spec = {"name": name, "network_id": network, "cidr": "10.9.0.0/24", "ip_version": 4}
+        subnet = other.create(Kind.SUBNET, spec | {"enable_dhcp": False}, name)["id"]
+        for kind, theirs in ((Kind.NETWORK, network), (Kind.SUBNET, subnet)):
+            with pytest.raises(NotFound, match=f"only another project has .* use its id: {theirs}"):
+                cloud.resolve(kind, name)
+            assert cloud.resolve(kind, theirs)["name"] == name
+    finally:
+        other.delete(Kind.NETWORK, network)
+    (shared,) = cloud.resolve(Kind.NETWORK, "private")["subnets"]
+    assert cloud.resolve(Kind.SUBNET, cloud.resolve(Kind.SUBNET, shared)["name"])["id"] == shared

@@ -22,6 +22,12 @@ class Account:
         self.project_id = project_id
         self.region, self.site = _whereabouts(session, settings)
 
+    @property
+    def is_admin(self) -> bool:
+        plugin: Any = self._session.auth
+        with signing_in():
+            return "admin" in map(str.lower, plugin.get_access(self._session).role_names)
+
     def service(self, api: Api) -> Service:
         return self._services.setdefault(api, Service(api, self._session, self.settings))
 

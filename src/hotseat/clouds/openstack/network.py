@@ -23,14 +23,26 @@ class NeutronCollection(Borrowing):
     def named(self, name: str) -> list[CloudObject]:
         """An admin sees every project's objects, but means one that this project can use."""
         matches = super().named(name)
-        usable = [
-            match
-            for match in matches
-            if match.get("tenant_id") == self.account.project_id
-            or match.get("shared")
-            or match.get("router:external")
-        ]
-        return usable or matches
+        if usable := list(filter(self._is_usable, matches)):
+            return usable
+        if not (matches and self.account.is_admin):
+            return matches  # Whatever else a member is shown has been shared with their project.
+        if usable := list(filter(self._is_on_usable_network, matches)):
+            return usable
+        raise NotFound(
+            f"only another project has a {self.noun} named {name!r}; "
+            f"if that is meant, use its id: {matches[0]['id']}"
+        )
+
+    def _is_usable(self, found: CloudObject) -> bool:
+        is_own = found.get("tenant_id") == self.account.project_id
+        return is_own or bool(found.get("shared") or found.get("router:external"))
+
+    def _is_on_usable_network(self, found: CloudObject) -> bool:
+        """A subnet is shared only by way of its network."""
+        if self.kind is not Kind.SUBNET:
+            return False
+        return self._is_usable(Networks(self.account, self.operator).get(found["network_id"]))
 
 
 class Networks(NeutronCollection):

@@ -50,6 +50,15 @@ class Piece(Collection):
         listed = self.listing({"tags": MARK + token})
         return [self.view(raw) for raw in oldest_first(listed) if MARK + token in raw["tags"]]
 
+    def listing(self, query: Query) -> list[CloudObject]:
+        """An admin is shown every project's, unless the query names one.
+
+        A token or a balancer narrows it enough, and `tenant_id` may have put those in another.
+        """
+        is_narrow = "tags" in query or "loadbalancer_id" in query
+        own = {} if is_narrow else {"project_id": self.account.project_id}
+        return super().listing({**query, **own})
+
     def update(self, object_id: str, changes: Spec) -> CloudObject:
         """Only what differs is sent, since each change locks the whole balancer for a while."""
         raw, fields = self.get(object_id), self.fields(changes)
