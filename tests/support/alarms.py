@@ -1,6 +1,7 @@
-"""A scaling group that an alarm grows."""
+"""A scaling group that an alarm grows, or heals."""
 
-from support.stacks import attr, policy, resource, scaling_group, server, stack
+from support import balancers
+from support.stacks import attr, policy, ref, resource, scaling_group, server, stack
 
 STACK_ID = {"get_param": "OS::stack_id"}
 OUR_SERVERS = {
@@ -23,6 +24,21 @@ def scaled_by(hot, cooldown=0, **more):
     return stack(
         web=scaling_group(member, 1, 5), grow=policy(1, cooldown=cooldown), hot=hot, **more
     )
+
+
+def healed_by(hotseat, *actions):
+    joined = balancers.member(attr("server", "first_address"), pool={"get_param": "pool"})
+    inside = stack(server=server(networks=[{"network": "private"}]), member=joined)
+    hotseat.write("member.yaml", inside | {"parameters": {"pool": {"type": "string"}}})
+    watch = resource(
+        "OS::Aodh::LBMemberHealthAlarm",
+        pool=ref("pool"),
+        stack=STACK_ID,
+        autoscaling_group_id=ref("web"),
+        alarm_actions=list(actions),
+    )
+    web = scaling_group(resource("member.yaml", pool=ref("pool")), 2)
+    return stack(**balancers.octavia(), web=web, watch=watch, database=server())
 
 
 def size(hotseat):

@@ -57,6 +57,10 @@ class OverQuota(CloudError):
     pass
 
 
+class Unsupported(CloudError):
+    """The service, or the driver behind it, has no such feature."""
+
+
 class HostRefused(CloudError):
     """The host that was named does not take the server; another one might."""
 

@@ -13,6 +13,7 @@ from hotseat.clouds.interface import (
     NoReply,
     NotFound,
     OverQuota,
+    Unsupported,
 )
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack import retries
@@ -187,6 +188,7 @@ def test_an_id_stays_one_segment_of_the_path(remote, odd, asked):
         (400, "Flavor 9 could not be found.", NotFound),
         (400, "Invalid input for field/attribute name.", CloudError),
         (502, "Bad Gateway", NoReply),
+        (501, "Provider 'ovn' does not support a requested option", Unsupported),
     ],
 )
 def test_a_refusal_is_told_by_its_wording(status, message, expected):

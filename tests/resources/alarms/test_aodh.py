@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from hotseat.clouds.kinds import Kind
-from support.alarms import STACK_ID, alarm, scaled_by, size, warnings
+from support.alarms import STACK_ID, alarm, healed_by, push, scaled_by, size, warnings
 from support.faulty_cloud import InterceptedCloud
 from support.guests import call
 from support.scripted_openstack import HANG_UP, Reply, not_found
@@ -16,6 +16,8 @@ from support.stacks import attr
 pytestmark = pytest.mark.system
 
 ALL, ONE = "/aodh/v2/alarms", "/aodh/v2/alarms/a1"
+_SAID = "Unknown attribute for argument data: threshold_rule"
+NO_SUCH_TYPE = Reply(400, {"error_message": {"faultcode": "Client", "faultstring": _SAID}})
 
 
 @pytest.fixture
@@ -94,3 +96,36 @@ def test_its_notification_grows_the_group_through_a_service_that_started_later(h
         assert call(url, {"previous": "alarm", "current": "ok"})[1]["ignored"]
         assert call(url, {"previous": "ok", "current": "alarm"})[0] == 200
         eventually(lambda: size(hotseat) == 2)
+
+
+def test_an_alarm_of_a_type_that_aodh_has_dropped_is_evaluated_by_hotseat(hotseat, aodh, remote):
+    remote.on(f"POST {ALL}", NO_SUCH_TYPE)
+    template = scaled_by(alarm("OS::Aodh::Alarm", meter_name="load"))
+    assert "Aodh has dropped the type 'threshold'" in warnings(hotseat, template)
+    hotseat.up(template)
+    assert "this Aodh has no type 'threshold', so hotseat evaluates" in str(hotseat.events())
+    assert push(hotseat, 99, metric="load")["actions"] == ["web has 2 members"]
+    assert hotseat.changes(template) == {}
+
+
+def test_one_that_stands_in_an_aodh_which_has_since_dropped_its_type_can_be_moved(
+    hotseat, aodh, remote
+):
+    hotseat.up(scaled_by(alarm("OS::Aodh::Alarm", meter_name="load")))
+    for line in (f"POST {ALL}", f"PUT {ONE}"):
+        remote.on(line, NO_SUCH_TYPE)
+    lower = scaled_by(alarm("OS::Aodh::Alarm", meter_name="load", threshold=50))
+    assert "mark the alarm unhealthy" in str(hotseat.up(lower, status=1))
+    hotseat.json("mark-unhealthy", "main", "hot")
+    hotseat.up(lower)
+    assert (aodh, push(hotseat, 60, metric="load")["state"]) == ({}, "alarm")
+
+
+def test_hotseat_heals_a_failing_member_and_leaves_the_other_actions_to_aodh(
+    hotseat, aodh, failing
+):
+    hotseat.up(healed_by(hotseat, "trust+heat://", "https://pager.example/"))
+    assert aodh["alarm_actions"] == ["https://pager.example/"]
+    failing[hotseat.ids()["web/1/member"]] = {}
+    (evaluation,) = hotseat.json("metric", "evaluate", "main")["alarms"]
+    assert evaluation["actions"] == ["healing web/1"]

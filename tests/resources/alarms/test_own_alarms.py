@@ -1,15 +1,13 @@
 """Alarms that hotseat evaluates itself."""
 
-import shutil
+import time
 
 import pytest
 
-from hotseat.clouds.kinds import Kind
 from hotseat.engine.signals import alarms
-from support import balancers
-from support.alarms import STACK_ID, alarm, push, scaled_by, size, warnings
+from support.alarms import STACK_ID, alarm, healed_by, push, scaled_by, size, warnings
 from support.scripted_openstack import HANG_UP, Reply
-from support.stacks import attr, ref, resource, scaling_group, server, stack
+from support.stacks import attr, server
 
 QUERY = "GET /api/v1/query"
 
@@ -191,42 +189,14 @@ def test_a_prometheus_alarm_fires_when_all_series_cross_and_tells_of_faults(
 
 @pytest.mark.system
 class TestMemberHealth:
-    @pytest.fixture
-    def failing(self, hotseat, intercepts):
-        """The ids of the pool members that fail their health check."""
-        ids = set()
-
-        def read_with_faults(read, kind, wanted):
-            found = read(kind, wanted)
-            for pool in found.values() if kind is Kind.POOL else ():
-                for member in (member for member in pool["members"] if member["id"] in ids):
-                    member["operating_status"] = "ERROR"
-            return found
-
-        intercepts["read"] = read_with_faults
-        yield ids
-        # A proxy leaves when its home is deleted.
-        shutil.rmtree(hotseat.home, ignore_errors=True)
-
     def up(self, hotseat):
-        joined = balancers.member(attr("server", "first_address"), pool={"get_param": "pool"})
-        inside = stack(server=server(networks=[{"network": "private"}]), member=joined)
-        hotseat.write("member.yaml", inside | {"parameters": {"pool": {"type": "string"}}})
-        watch = resource(
-            "OS::Aodh::LBMemberHealthAlarm",
-            pool=ref("pool"),
-            stack=STACK_ID,
-            autoscaling_group_id=ref("web"),
-            alarm_actions=["trust+heat://"],
-        )
-        web = scaling_group(resource("member.yaml", pool=ref("pool")), 2)
-        hotseat.up(stack(**balancers.octavia(), web=web, watch=watch, database=server()))
+        hotseat.up(healed_by(hotseat, "trust+heat://"))
         return hotseat.ids()
 
     def test_the_member_that_fails_is_replaced_and_no_other(self, hotseat, failing):
         before = self.up(hotseat)
         assert evaluate(hotseat)["state"] == "ok"
-        failing.add(before["web/1/member"])
+        failing[before["web/1/member"]] = {}
         assert evaluate(hotseat)["actions"] == ["healing web/1"]
         changed = {at for at, now in hotseat.ids().items() if now != before[at]}
         assert changed == {"web/1/server", "web/1/member"}
@@ -235,6 +205,13 @@ class TestMemberHealth:
     def test_nothing_else_is_destroyed_unasked(self, hotseat, failing):
         before = self.up(hotseat)
         hotseat.json("mark-unhealthy", "main", "database")
-        failing.add(before["web/1/member"])
+        failing[before["web/1/member"]] = {}
         assert "that would replace database" in evaluate(hotseat)["actions"][0]
         assert hotseat.ids() == before
+
+    def test_a_new_member_has_two_minutes_to_start(self, hotseat, failing, later):
+        now = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime())
+        failing[self.up(hotseat)["web/1/member"]] = {"created_at": now}
+        assert evaluate(hotseat)["state"] == "ok"
+        later(121)
+        assert evaluate(hotseat)["actions"] == ["healing web/1"]

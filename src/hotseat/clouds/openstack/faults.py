@@ -18,6 +18,7 @@ from hotseat.clouds.interface import (
     NoReply,
     NotFound,
     OverQuota,
+    Unsupported,
 )
 
 _LONGEST_MESSAGE = 600
@@ -59,6 +60,7 @@ _BY_WORDING: list[tuple[set[int], str, type[CloudError]]] = [
     ({409}, r"in task_state|in vm_state building|is not ready|immutable|PENDING_", Busy),
     ({400}, r"in use|already (has|attached|exists)|is not empty|overlaps with", Conflict),
     ({400}, r"^marker .* not found", NotFound),
+    ({400}, r"^Unknown attribute for argument data: \w+_rule$", Unsupported),
 ]
 _MISSING_REFERENCE = re.compile(
     r"not be found|not found|Can ?not find|Unable to find|Invalid key_name|failed to get",
@@ -88,6 +90,8 @@ def fault(
         asked = (headers or {}).get("Retry-After", "")
         seconds = int(asked) if asked.isdecimal() else 0
         return Throttled(f"{service} limits the rate of calls: {message}", seconds)
+    if status == 501:
+        return Unsupported(f"{service}: {message}")
     if status >= 500:
         # The service, or a proxy before it, may have given up half way.
         return NoReply(f"{service} failed with status {status}: {message}")

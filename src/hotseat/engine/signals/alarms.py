@@ -1,4 +1,4 @@
-"""Evaluates the alarms that no Aodh does, and runs scheduled policies."""
+"""Evaluates the alarms that Aodh does not or cannot act on, and runs scheduled policies."""
 
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -39,7 +39,7 @@ INTERVAL_SECONDS = 60
 """Between two evaluations of an alarm by the periodic job, as in Aodh."""
 _LATEST_START_SECONDS = 3600
 """A scheduled time that was missed by more than this is skipped."""
-_STATES, _WATCHED = "alarm states", "alarms by stack"
+_STATES, _WATCHED = "alarm states", "alarms to evaluate"
 _FAULTS = (InvalidInput, Refused, CannotProceed, CloudError)
 
 
@@ -223,7 +223,7 @@ class _Round:
                 "current": verdict.state,
                 "reason": verdict.reason,
             }
-            for url in resource_type.actions(given, verdict.state):
+            for url in resource_type.own_actions(record, verdict.state):
                 outcomes += self._attempt(self._act(record, resource_type, url, notice))
         return Evaluation(record.address, verdict.state, verdict.reason, outcomes)
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC
 from typing import Any, ClassVar, Protocol
 
-from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.interface import CloudObject, Unsupported
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
 from hotseat.resources.alarms.cron import check_cron, fires
@@ -13,7 +13,7 @@ from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.cloud_resource import entries, id_of
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.signals.urls import SignalPath
-from hotseat.resources.step import Step
+from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.constraints import AllowedValues, Custom, Range
 from hotseat.template.schema import BOOLEAN, INTEGER, LIST, MAP, STRING, Finding, Property
 
@@ -74,6 +74,8 @@ class Alarm(ResourceType):
 
     kind = Kind.ALARM
     aodh_type: ClassVar[str]
+    is_gone_from_aodh: ClassVar[bool] = False
+    """Only some older releases have its type, and no API tells which this one is."""
 
     def rule(self, properties: Properties) -> dict[str, Any]:
         """Aodh's `<type>_rule`."""
@@ -92,7 +94,13 @@ class Alarm(ResourceType):
 
     def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         if not lookups.lacks(Kind.ALARM):
-            return
+            if not self.is_gone_from_aodh:
+                return
+            message = (
+                f"Aodh has dropped the type {self.aodh_type!r}; "
+                "unless this cloud's still takes it, hotseat evaluates the alarm itself"
+            )
+            yield Finding([], message, severity=Severity.WARNING)
         yield from self.check_own(properties, lookups)
         for at, window in enumerate(entries(properties["time_constraints"])):
             try:
@@ -106,7 +114,18 @@ class Alarm(ResourceType):
                     yield Finding([name, at], message, severity=Severity.WARNING)
 
     def is_judged_here(self, record: Record) -> bool:
-        return MAIN not in record.parts and not record.external and record.properties["enabled"]
+        """Wholly, or beside Aodh for the sake of an action that only hotseat can take."""
+        if record.external or not record.properties["enabled"]:
+            return False
+        return MAIN not in record.parts or any(self.own_actions(record, one) for one in ACTIONS)
+
+    def is_beyond_aodh(self, url: str) -> bool:
+        """Whether only hotseat can take this action."""
+        return False
+
+    def own_actions(self, record: Record, state: AlarmState) -> list[str]:
+        urls = self.actions(record.properties, state)
+        return list(filter(self.is_beyond_aodh, urls)) if MAIN in record.parts else urls
 
     def is_in_season(self, properties: Properties, now: float) -> bool:
         from zoneinfo import ZoneInfo
@@ -121,13 +140,24 @@ class Alarm(ResourceType):
         return [str(url) for url in _listed(properties.get(ACTIONS[state])) if url]
 
     async def create(self, step: Step) -> None:
-        if not step.lacks(Kind.ALARM):
+        if step.lacks(Kind.ALARM):
+            return
+        try:
             step.record.attributes = {"show": await step.make(Kind.ALARM, self._spec(step))}
+        except Unsupported:
+            await step.unmake()  # An interrupted run may have left its intent.
+            step.note(f"this Aodh has no type {self.aodh_type!r}, so hotseat evaluates the alarm")
 
     async def update(self, step: Step, changed: Collection[str]) -> None:
         if MAIN in step.record.parts:
             spec = {"description": ""} | self._spec(step)
-            found = await step.update(Kind.ALARM, id_of(step), spec)
+            try:
+                found = await step.update(Kind.ALARM, id_of(step), spec)
+            except Unsupported:
+                raise ResourceFailed(
+                    f"this Aodh no longer has the type {self.aodh_type!r}: "
+                    "mark the alarm unhealthy, and the next update has hotseat evaluate it"
+                ) from None
             step.record.attributes = {"show": found}
 
     async def suspend(self, step: Step) -> None:
@@ -145,8 +175,8 @@ class Alarm(ResourceType):
         plain = ("description", "enabled", "repeat_actions", "severity", "time_constraints")
         spec = {name: given[name] for name in plain if name in given}
         for state, name in ACTIONS.items():
+            urls = [url for url in self.actions(given, state) if not self.is_beyond_aodh(url)]
             # The URL is credential enough, so Aodh need not be trusted with the user's token.
-            urls = self.actions(given, state)
             spec[name] = [url.removeprefix("trust+") if _is_ours(url) else url for url in urls]
             if any(_is_ours(url) and "://127." in url for url in urls):
                 step.note("Aodh cannot reach a URL on loopback: set HOTSEAT_SIGNAL_URL")

@@ -153,6 +153,7 @@ class MeterAlarm(ThresholdAlarm):
 
     name = "OS::Aodh::Alarm"
     aodh_type = "threshold"
+    is_gone_from_aodh = True
     spelling = ("meter_name", "statistic", "period")
     _TERM = {
         "field": Property(STRING),
