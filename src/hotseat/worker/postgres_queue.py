@@ -15,15 +15,14 @@ from procrastinate.schema import SchemaManager
 
 from hotseat.engine.access.tenants import Tenants
 from hotseat.engine.dispatch import Queue
-from hotseat.store.database import Database
 from hotseat.store.postgresql import CONNECTION_OPTIONS
+from hotseat.worker import queue_schema
 from hotseat.worker.logs import note
 from hotseat.worker.periodic import PERIOD_SECONDS, run_periodic_work
-from hotseat.worker.takeover import STALL_SECONDS, Supervisor
+from hotseat.worker.takeover import STALL_SECONDS, Supervisor, unfinished
 
 # A job whose task name is unknown fails, so these never change.
 RECONCILE, PERIODIC = "reconcile_v1", "chores_v1"
-_SCHEMA_LOCK = 0x6A6F6273
 _PAUSE_SECONDS = 1.0
 
 
@@ -39,10 +38,14 @@ class PostgresQueue(Queue):
         # Jobs that a lost connection has orphaned run on, beside those that are fetched anew.
         self._threads = ThreadPoolExecutor(2 * at_once + 1, "operation")
         database = tenants.store.database
-        _make_tables(database)
         assert database.server is not None
         self._conninfo = database.server.conninfo
         self._deferring = self._new_app()
+        waiting = unfinished(tenants.store)
+        with database.writing() as connection:
+            if queue_schema.renew(connection, SchemaManager.get_schema()):
+                for stack in waiting:
+                    self.enqueue(stack.id, connection)
 
     def start(self) -> None:
         if self._at_once:
@@ -141,10 +144,3 @@ def _reconciling(app: App, stack_id: str, **options: Any) -> JobDeferrer:
 async def _queue_again(app: App, stack_id: str) -> None:
     with suppress(AlreadyEnqueued):
         await _reconciling(app, stack_id, priority=1).defer_async(stack_id=stack_id)
-
-
-def _make_tables(database: Database) -> None:
-    with database.writing() as connection:
-        connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
-        if not sql.inspect(connection).has_table("procrastinate_jobs"):
-            connection.exec_driver_sql(SchemaManager.get_schema().replace("%", "%%"))

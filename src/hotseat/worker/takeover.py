@@ -8,7 +8,8 @@ from contextlib import suppress
 from hotseat.engine.access.tenants import Tenants
 from hotseat.resources.record import State
 from hotseat.store.lease import QUEUED, has_died, this_runner
-from hotseat.store.model import Stack, StoreError
+from hotseat.store.model import LOCAL, Stack, StoreError
+from hotseat.store.store import Store
 from hotseat.worker.logs import log, note
 
 STALL_SECONDS = 30.0
@@ -16,6 +17,15 @@ MOST_TAKEOVERS = 10
 """Of one operation. Past that, it is probably what kills its workers."""
 _TAKEOVERS = "takeovers"
 _LOOK_SECONDS = 0.25
+
+
+def unfinished(store: Store) -> list[Stack]:
+    """What an earlier service left, but not what a person has interrupted."""
+    return [
+        stack
+        for stack in store.stacks()
+        if stack.state is State.IN_PROGRESS and (stack.owner != LOCAL or stack.runner == QUEUED)
+    ]
 
 
 class Supervisor:

@@ -6,11 +6,8 @@ from contextvars import copy_context
 
 from hotseat.engine.access.tenants import Tenants
 from hotseat.engine.dispatch import Queue
-from hotseat.resources.record import State
-from hotseat.store.lease import QUEUED
-from hotseat.store.model import LOCAL
 from hotseat.worker.periodic import PeriodicTimer
-from hotseat.worker.takeover import STALL_SECONDS, Supervisor
+from hotseat.worker.takeover import STALL_SECONDS, Supervisor, unfinished
 
 
 class ThreadQueue(Queue):
@@ -25,11 +22,8 @@ class ThreadQueue(Queue):
         """For each stack that has a thread, whether it was woken since that thread last looked."""
 
     def start(self) -> None:
-        """Take up what an earlier server left, but not what a person has interrupted."""
-        for stack in self._store.stacks():
-            is_ours = stack.owner != LOCAL or stack.runner == QUEUED
-            if is_ours and stack.state is State.IN_PROGRESS:
-                self.wake(stack.id)
+        for stack in unfinished(self._store):
+            self.wake(stack.id)
         self._timer.start()
 
     def wake(self, stack_id: str) -> None:
