@@ -20,6 +20,7 @@ def run_periodic_work(tenants: Tenants, dispatcher: Dispatcher) -> None:
     """One stack's fault stops the work on no other."""
     for stack in tenants.store.stacks():
         try:
+            tenants.drop_spent_credentials(stack)  # In case its runner died before it could.
             workspace = tenants.workspace_of(stack, dispatcher)
             alarms.evaluate(workspace, stack, only_due=True)
             if heal.is_wanted(stack):

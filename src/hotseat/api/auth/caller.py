@@ -12,7 +12,12 @@ from hotseat.api.errors import Forbidden, Unauthorized
 from hotseat.atomic_files import creating
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import CannotProceed
+from hotseat.engine.access.keyring import Grant
 from hotseat.store.model import LOCAL, Stack
+
+
+def _granting_nothing(stack: Stack, gives_goal: bool) -> AbstractContextManager[None]:
+    return nullcontext()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,8 +32,8 @@ class Caller:
     """Has the rights of the server's own account, and so also sees the command line's stacks."""
     connect: Callable[[str], Cloud] = field(repr=False)
     """Gives the named cloud with the caller's rights."""
-    delegating: Callable[[Stack], AbstractContextManager[object]] = nullcontext
-    """Around the storing of an operation, which will then run with the caller's rights."""
+    granting: Callable[[Stack, bool], AbstractContextManager[Grant | None]] = _granting_nothing
+    """Around the storing of an operation, and given whether that changes the stack's goal."""
 
     def owns(self, stack: Stack) -> bool:
         return stack.owner == self.project or (

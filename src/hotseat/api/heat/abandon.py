@@ -139,5 +139,5 @@ def adopt(call: Call, stack: Stack) -> Stack:
     goal = goals.goal_of(call, exported | sent | {"files": files})
     stack.options = goals.options_of(call, stack.options)
     stack.notes[MADE_BY] = call.caller.user
-    with in_heats_words(goal), call.caller.delegating(stack):
+    with in_heats_words(goal), call.adopting(stack):
         return take_over(call.workspace, stack, abandoned, goal, Problems())

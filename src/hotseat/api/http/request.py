@@ -1,6 +1,8 @@
 """One request, as a route sees it."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any, NoReturn, TypeVar
 
@@ -15,7 +17,6 @@ from hotseat.engine.access.tenants import ProjectWorkspace
 from hotseat.engine.stacks.actions import perform
 from hotseat.engine.stacks.plan import Fetch, Proposal, Refused
 from hotseat.engine.stacks.submit import NameTaken, submit
-from hotseat.engine.workspace import Workspace
 from hotseat.plan.rights import ADMIN, MEMBER
 from hotseat.resources.record import Verb
 from hotseat.store.model import Stack
@@ -82,7 +83,7 @@ class Call(PublicRequest):
         self.caller = caller
 
     @cached_property
-    def workspace(self) -> Workspace:
+    def workspace(self) -> ProjectWorkspace:
         """The caller's stacks, and the cloud with the caller's rights."""
         service, caller = self.service, self.caller
         shared, rights = service.tenants.shared, ADMIN if caller.is_admin else MEMBER
@@ -115,12 +116,24 @@ class Call(PublicRequest):
         """Any JSON value, without signal URLs if the caller is a reader, who could use them."""
         return value if self.caller.may_write else without_signal_keys(value)
 
+    @contextmanager
+    def delegating(self, stack: Stack, *, gives_goal: bool = False) -> Iterator[None]:
+        """An operation that is begun meanwhile will run with the caller's rights."""
+        with self.caller.granting(stack, gives_goal) as grant, self.workspace.running_with(grant):
+            yield
+
+    @contextmanager
+    def adopting(self, stack: Stack) -> Iterator[None]:
+        """A stack that is taken over meanwhile will be carried on with the caller's rights."""
+        with self.caller.granting(stack, True) as grant, self.workspace.adopting_with(grant, stack):
+            yield
+
     def submit(self, proposal: Proposal, verb: Verb | None = None) -> Stack:
         """Store a plan and reserve its hosts. It is carried out after the reply."""
         stack = proposal.stack
         self.admit(proposal)
         stack.notes.setdefault(MADE_BY, self.caller.user)
-        with self.caller.delegating(stack):
+        with self.delegating(stack, gives_goal=True):
             try:
                 return submit(self.workspace, proposal, verb=verb, may_join=False).stack
             except NameTaken:
@@ -142,5 +155,5 @@ class Call(PublicRequest):
 
     def begin(self, stack: Stack, verb: Verb, *, abandons: bool = False) -> Stack:
         """Have the stack deleted, suspended or resumed after the reply."""
-        with self.caller.delegating(stack):
+        with self.delegating(stack):
             return perform(self.workspace, stack, verb, abandons=abandons)

@@ -101,7 +101,7 @@ def apply_plan(call: Call, body: TicketRequest) -> Begun:
         call.stack(proposal.stack.id)
     if proposal.plan.request.sizes:
         call.admit(proposal)
-        with call.caller.delegating(proposal.stack):
+        with call.delegating(proposal.stack):
             stack = scale.resize(call.workspace, proposal).stack
     else:
         stack = call.submit(proposal)

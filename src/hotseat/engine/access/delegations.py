@@ -1,33 +1,40 @@
 """Reaches OpenStack with a user's rights: by their token now, and by a delegation later.
 
 With a service user, a delegation is a trust, which is worth nothing without that user's password.
-Without one, it is an application credential. Each stack has its own, which ends with the stack.
+Without one, or where Keystone refuses the trust, it is an application credential. Where it refuses
+that too, one operation runs on the caller's token. Each stack has its own, which ends with it.
 """
 
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
-from functools import cached_property, lru_cache
+from datetime import datetime
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
+from keystoneauth1 import access
 from keystoneauth1 import exceptions as keystone
 from keystoneauth1.identity import v3
+from keystoneauth1.identity.access import AccessInfoPlugin
 from keystoneauth1.session import Session
 
-from hotseat.clouds.interface import Cloud, CloudError
+from hotseat.clouds.interface import Cloud, CloudError, NoReply
 from hotseat.clouds.openstack.cloud import FROM_ENVIRONMENT, OpenStackCloud
 from hotseat.clouds.openstack.settings import OPTIONS, Settings
 from hotseat.diagnostics import InvalidInput
-from hotseat.store.model import DELEGATIONS, Stack
+from hotseat.engine.access.keyring import UNATTENDED, Delegation, Grant, Keyring, Token, keyring_of
+from hotseat.store.model import Event, Stack
 from hotseat.store.store import Store
 
 SERVICE_CLOUD = "HOTSEAT_SERVICE_CLOUD"
+REFUSALS = (keystone.Unauthorized, keystone.NotFound, keystone.Forbidden, keystone.BadRequest)
+"""How Keystone says that a token or a delegation is no good."""
 _USER_FIELDS = ("user_id", "username", "password", "user_domain_id", "user_domain_name")
+_SCOPE_FIELDS = ("project_id", "project_name", "project_domain_id", "project_domain_name")
 _RETRY_SECONDS = 60
-"""How long it is remembered that the service user has no role in a project."""
+"""How long it is remembered that the service user is no admin in a project."""
 
 
 def identity_url(url: str) -> str:
@@ -39,28 +46,20 @@ def session_with(plugin: Any) -> Session:
     return Session(plugin, verify=verify, timeout=Settings().timeout)
 
 
-@dataclass(frozen=True, slots=True)
-class Delegation:
-    auth_url: str
-    user_id: str
-    project_id: str
-    is_admin: bool
-    id: str
-    secret: str | None = None
-    """Only an application credential has one."""
+def access_of(session: Session) -> Any:
+    plugin: Any = session.auth
+    return plugin.get_access(session)
 
-    @property
-    def url(self) -> str:
-        if self.secret is None:
-            return f"{self.auth_url}/OS-TRUST/trusts/{self.id}"
-        return f"{self.auth_url}/users/{self.user_id}/application_credentials/{self.id}"
+
+def is_admin(known: Any) -> bool:
+    return "admin" in map(str.lower, known.role_names)
 
 
 class Credentials:
     def __init__(self, store: Store) -> None:
         self._store, self._service_cloud = store, os.environ.get(SERVICE_CLOUD)
         self._privileged: dict[str, tuple[float, Session | None]] = {}
-        self._lock = threading.Lock()
+        self._lock, self._anonymous = threading.Lock(), session_with(None)
         self._delegated_cloud = lru_cache(maxsize=256)(self._sign_in)
 
     def check_service_user(self) -> None:
@@ -69,7 +68,7 @@ class Credentials:
 
     @cached_property
     def _service_user(self) -> dict[str, Any] | None:
-        """How the service user signs in, without a scope. Raises InvalidInput."""
+        """How the service user signs in, and where if no project is named. Raises InvalidInput."""
         if not self._service_cloud:
             return None
         from openstack.config import OpenStackConfig
@@ -81,8 +80,21 @@ class Credentials:
             raise InvalidInput.because(f"{SERVICE_CLOUD}: {error}") from None
         if not auth.get("password"):
             raise InvalidInput.because(f"{SERVICE_CLOUD} must name a cloud that has a password")
-        user = {name: auth[name] for name in _USER_FIELDS if auth.get(name)}
+        user = {name: auth[name] for name in (*_USER_FIELDS, *_SCOPE_FIELDS) if auth.get(name)}
         return user | {"auth_url": identity_url(auth["auth_url"])}
+
+    def session_by_token(self, auth_url: str, token: str) -> Session:
+        """Raises Keystone's exceptions, or ValueError."""
+        url, subject = f"{auth_url}/auth/tokens", {"X-Subject-Token": token}
+        try:
+            reply = self._anonymous.get(url, headers=subject | {"X-Auth-Token": token}, log=False)
+        except keystone.Forbidden:
+            # Any token may validate itself but one that impersonates the giver of a trust.
+            if self._service_user is None:
+                raise
+            reply = self._service_at_home.get(url, headers=subject, log=False)
+        known = access.create(body=reply.json(), auth_token=token)
+        return session_with(AccessInfoPlugin(known, auth_url))
 
     def cloud(self, session: Session, project_id: str, *, is_admin: bool) -> Cloud:
         """The service user sees and names hosts for one who may not, if it can in their project."""
@@ -94,68 +106,121 @@ class Credentials:
         privileged = None if is_admin else self._service_in(project_id)
         return OpenStackCloud(FROM_ENVIRONMENT, session, privileged, settings)
 
-    def cloud_by(self, stored: list[dict[str, Any]]) -> Cloud:
-        """By the newest of a stack's delegations."""
-        return self._delegated_cloud(Delegation(**stored[-1]))
+    def cloud_by(self, credential: Delegation | Token) -> Cloud:
+        if isinstance(credential, Delegation):
+            return self._delegated_cloud(credential)
+        try:
+            session = self.session_by_token(credential.auth_url, credential.token)
+        except REFUSALS:
+            raise CloudError(
+                "the token that began this operation has expired or been revoked; begin it again"
+            ) from None
+        except (keystone.ClientException, ValueError) as error:
+            raise CloudError(f"cannot ask Keystone about the operation's token: {error}") from None
+        known = access_of(session)
+        return self.cloud(session, known.project_id, is_admin=is_admin(known))
 
     @contextmanager
-    def delegating(self, session: Session, auth_url: str, stack: Stack) -> Iterator[None]:
-        """Around the storing of an operation: it will run with the rights of the session's user."""
-        stored = self._store.entries(DELEGATIONS, stack.id).get(stack.id, [])
-        if stored and _still_serves(Delegation(**stored[-1]), session):
-            yield
+    def granting(
+        self, session: Session, auth_url: str, stack: Stack, gives_goal: bool
+    ) -> Iterator[Grant]:
+        """Around the storing of an operation, which is to run with the session's rights."""
+        caller = access_of(session)
+        standing = (keyring_of(self._store, stack.id) or Keyring()).standing
+        own = standing if standing and standing.user_id == caller.user_id else None
+        roles = own and self._roles_by(own)
+        if own and roles == set(caller.role_ids):
+            yield Grant(own, gives_goal)
             return
-        made = asdict(self._delegate(session, auth_url, stack))
-        try:
-            # The earlier ones stay until the stack goes, since a running operation may hold one.
-            self._store.put_entry(DELEGATIONS, stack.id, [*stored, made], stack.id)
-            yield
-        except Exception:
-            self._store.put_entry(DELEGATIONS, stack.id, stored or None, stack.id)
-            self.revoke([made])
-            raise
+        made, void = self._delegate(session, auth_url, stack), None if roles else own
+        if isinstance(made, str):
+            yield Grant(Token(auth_url, caller.user_id, caller.auth_token), gives_goal, void)
+            self._tell_of_token(stack, made, caller.expires)
+        else:
+            try:
+                yield Grant(made, gives_goal, void)
+            except Exception:
+                self.revoke([made])
+                raise
+        if void:
+            _withdraw(session, void)
 
-    def revoke(self, stored: list[dict[str, Any]]) -> None:
+    def revoke(self, credentials: Iterable[Delegation | Token | None]) -> None:
         """Each deletes itself. One that cannot sign in any more is void already."""
-        for delegation in (Delegation(**one) for one in stored):
-            with suppress(keystone.ClientException, CloudError):
-                self._session_by(delegation).delete(delegation.url)
+        for delegation in (one for one in credentials if isinstance(one, Delegation)):
+            with suppress(CloudError):
+                _withdraw(self._session_by(delegation), delegation)
 
-    def _delegate(self, session: Session, auth_url: str, stack: Stack) -> Delegation:
-        plugin: Any = session.auth
-        access = plugin.get_access(session)
-        who = auth_url, access.user_id, access.project_id, "admin" in access.role_names
+    def _tell_of_token(self, stack: Stack, refusal: str, expires: datetime) -> None:
+        said = (
+            f"Keystone lets the caller delegate nothing ({refusal}), so the operation runs on "
+            f"their token, which expires at {expires:%Y-%m-%d %H:%M} UTC"
+        )
+        if (keyring := keyring_of(self._store, stack.id)) and not keyring.standing:
+            said += f". After it, {UNATTENDED}"
+        self._store.add_event(stack.id, Event(time.time(), "", "CHECK_COMPLETE", said))
+
+    def _roles_by(self, delegation: Delegation) -> set[str]:
+        """Empty if it gives no token, as a trust whose giver has lost any one of them."""
         try:
-            if self._service_user is None:
-                # Only an unrestricted one may delete itself, when its stack is gone.
-                request = {"name": f"hotseat {stack.id} {time.time():.3f}", "unrestricted": True}
-                url = f"{auth_url}/users/{access.user_id}/application_credentials"
-                reply = session.post(url, json={"application_credential": request})
-                made = reply.json()["application_credential"]
-                return Delegation(*who, made["id"], made["secret"])
-            trust = {
-                "trustor_user_id": access.user_id,
+            return set(access_of(self._session_by(delegation)).role_ids)
+        except (*REFUSALS, CloudError):
+            return set()
+        except keystone.ClientException as error:
+            raise CloudError(f"cannot ask Keystone about the stack's delegation: {error}") from None
+
+    def _delegate(self, session: Session, auth_url: str, stack: Stack) -> Delegation | str:
+        """Or else, why Keystone refuses."""
+        caller = access_of(session)
+        giving = partial(Delegation, auth_url, caller.user_id, caller.project_id, is_admin(caller))
+
+        def trust() -> Delegation:
+            request = {
+                "trustor_user_id": caller.user_id,
                 "trustee_user_id": self._service_user_id,
-                "project_id": access.project_id,
-                "roles": [{"id": role} for role in access.role_ids],
+                "project_id": caller.project_id,
+                "roles": [{"id": role} for role in caller.role_ids],
                 "impersonation": True,
             }
-            reply = session.post(f"{auth_url}/OS-TRUST/trusts", json={"trust": trust})
-            return Delegation(*who, reply.json()["trust"]["id"])
-        except (keystone.Forbidden, keystone.BadRequest) as error:
-            message = f"Keystone does not let this token delegate its rights: {error.message}"
-            raise InvalidInput.because(message) from None
-        except keystone.ClientException as error:
-            raise CloudError(f"cannot delegate the caller's rights: {error}") from None
+            reply = session.post(f"{auth_url}/OS-TRUST/trusts", json={"trust": request})
+            return giving(reply.json()["trust"]["id"])
+
+        def application_credential() -> Delegation:
+            # Only an unrestricted one may delete itself, when its stack is gone.
+            request = {"name": f"hotseat {stack.id} {time.time():.3f}", "unrestricted": True}
+            url = f"{auth_url}/users/{caller.user_id}/application_credentials"
+            reply = session.post(url, json={"application_credential": request})
+            made = reply.json()["application_credential"]
+            return giving(made["id"], made["secret"])
+
+        ways = [trust, application_credential] if self._service_user else [application_credential]
+        for way in ways:
+            try:
+                made = way()
+            except (keystone.Forbidden, keystone.BadRequest, keystone.NotFound) as error:
+                refusal = str(error.message).partition(" (HTTP ")[0].rstrip(".")
+                continue
+            except keystone.ClientException as error:
+                raise CloudError(f"cannot delegate the caller's rights: {error}") from None
+            if self._roles_by(made):
+                return made
+            _withdraw(session, made)
+            refusal = "what it makes gives no token"
+        return refusal
 
     @cached_property
     def _service_user_id(self) -> str | None:
         return self._as_service(unscoped=True).get_user_id()
 
+    @cached_property
+    def _service_at_home(self) -> Session:
+        return self._as_service()
+
     def _as_service(self, **scope: Any) -> Session:
         if self._service_user is None:
             raise CloudError(f"the stack has a trust, but {SERVICE_CLOUD} is not set")
-        return session_with(v3.Password(**self._service_user, **scope))
+        user = {k: v for k, v in self._service_user.items() if not (scope and k in _SCOPE_FIELDS)}
+        return session_with(v3.Password(**user, **scope))
 
     def _session_by(self, delegation: Delegation) -> Session:
         if delegation.secret is None:
@@ -169,7 +234,14 @@ class Credentials:
 
     def _sign_in(self, delegation: Delegation) -> Cloud:
         session = self._session_by(delegation)
-        return self.cloud(session, delegation.project_id, is_admin=delegation.is_admin)
+        try:
+            return self.cloud(session, delegation.project_id, is_admin=delegation.is_admin)
+        except CloudError as error:
+            if isinstance(error, NoReply) or self._roles_by(delegation):
+                raise
+            raise CloudError(
+                "the stack's delegation gives no token any more; an update of the stack renews it"
+            ) from None
 
     def _service_in(self, project_id: str) -> Session | None:
         if self._service_user is None:
@@ -179,7 +251,7 @@ class Credentials:
             if session is None and until < time.monotonic():
                 session = self._as_service(project_id=project_id)
                 try:
-                    session.get_token()
+                    session = session if is_admin(access_of(session)) else None
                 except keystone.Unauthorized:
                     session = None
                 except keystone.ClientException as error:
@@ -188,13 +260,6 @@ class Credentials:
         return session
 
 
-def _still_serves(delegation: Delegation, session: Session) -> bool:
-    if delegation.user_id != session.get_user_id():
-        return False
-    try:
-        session.get(delegation.url)
-    except keystone.NotFound:
-        return False
-    except keystone.ClientException as error:
-        raise CloudError(f"cannot ask Keystone about the stack's delegation: {error}") from None
-    return True
+def _withdraw(session: Session, delegation: Delegation) -> None:
+    with suppress(keystone.ClientException):
+        session.delete(delegation.url)

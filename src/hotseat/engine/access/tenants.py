@@ -1,14 +1,17 @@
 """One store shared by many owners, each of whom reaches the cloud with their own rights."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
 
 from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.diagnostics import CannotProceed, InvalidInput
+from hotseat.engine.access.keyring import UNATTENDED, Grant, Keyring, change_keyring, keyring_of
 from hotseat.engine.dispatch import Dispatcher
 from hotseat.engine.home import HomeWorkspace
 from hotseat.engine.stacks import actions
@@ -27,6 +30,30 @@ if TYPE_CHECKING:
     from hotseat.engine.access.delegations import Credentials
 
 
+class _Granting(Dispatcher):
+    """Stores with each operation whose rights it has, so that none runs with another's."""
+
+    def __init__(self, store: Store, inner: Dispatcher) -> None:
+        self._store, self._inner = store, inner
+        self.grant: Grant | None = None
+
+    @property
+    def runner(self) -> str:
+        return self._inner.runner
+
+    def enqueue(self, stack_id: str, connection: Connection) -> None:
+        change = self.grant.onto if self.grant else _unattended
+        change_keyring(self._store, connection, stack_id, change)
+        self._inner.enqueue(stack_id, connection)
+
+    def dispatch(self, stack_id: str, run_here: Callable[[], object]) -> None:
+        self._inner.dispatch(stack_id, run_here)
+
+
+def _unattended(keyring: Keyring | None) -> Keyring | None:
+    return keyring and keyring.then(keyring.standing, None)
+
+
 class ProjectWorkspace(Workspace):
     """One owner's view of a home. It opens nothing, so it has nothing to close."""
 
@@ -40,7 +67,7 @@ class ProjectWorkspace(Workspace):
     ) -> None:
         super().__init__(shared.home, shared.cipher, owner, connect)
         self._shared, self.rights = shared, rights
-        self.dispatcher = dispatcher or Dispatcher()
+        self.dispatcher = self._granting = _Granting(shared.store, dispatcher or Dispatcher())
 
     @property
     def store(self) -> Store:
@@ -53,6 +80,29 @@ class ProjectWorkspace(Workspace):
         from hotseat.engine.signals.listener import Listener
 
         return Listener(self, address).stop
+
+    @contextmanager
+    def running_with(self, grant: Grant | None) -> Iterator[None]:
+        """An operation that is begun meanwhile gets these rights."""
+        self._granting.grant = grant
+        try:
+            yield
+        finally:
+            self._granting.grant = None
+
+    @contextmanager
+    def adopting_with(self, grant: Grant | None, stack: Stack) -> Iterator[None]:
+        """The same for a new stack that is stored without an operation to run."""
+        if grant:
+            with self.store.database.writing() as connection:
+                keyring = Keyring(grant.onto(None).standing)
+                change_keyring(self.store, connection, stack.id, lambda _: keyring)
+        try:
+            yield
+        except Exception:
+            if self.store.stack(stack.id) is None:
+                self.store.put_entry(DELEGATIONS, stack.id, None)
+            raise
 
 
 class _Unattended(ProjectWorkspace):
@@ -91,26 +141,37 @@ class Tenants:
         self.store.stack("")
 
     def workspace_of(self, stack: Stack, dispatcher: Dispatcher | None = None) -> Workspace:
-        """For work on a stack while its owner is away: a queued operation, a signal, an alarm."""
+        """For work on a stack while its owner is away: a signal, an alarm, healing."""
+        return self._workspace(stack, _unattended(self._keyring(stack)), dispatcher)
 
+    def _workspace(
+        self, stack: Stack, keyring: Keyring | None, dispatcher: Dispatcher | None = None
+    ) -> Workspace:
         def connect(name: str) -> Cloud:
             if name == LOCAL:
                 return self.shared.local_cloud(stack.project_id)
-            if delegations := self._delegations(stack):
-                return self.credentials.cloud_by(delegations)
-            return self.shared.cloud(name)
+            if keyring is None:
+                return self.shared.cloud(name)
+            if credential := keyring.lent or keyring.standing:
+                return self.credentials.cloud_by(credential)
+            raise CloudError(f"the stack has no delegation, so {UNATTENDED}")
 
-        if stack.cloud == LOCAL:
-            is_operators = stack.project_id == LOCAL
-        else:
-            is_operators = not self._delegations(stack)
+        is_operators = stack.project_id == LOCAL if stack.cloud == LOCAL else keyring is None
         # What it says is stored for any reader, or sent to whoever has a signal URL.
         rights = Rights(is_admin=is_operators, sees_all=False)
         return _Unattended(self.shared, stack.owner, connect, rights, dispatcher)
 
-    def _delegations(self, stack: Stack) -> list[dict[str, Any]]:
-        found: list[dict[str, Any]] = self.store.entries(DELEGATIONS, stack.id).get(stack.id, [])
-        return found
+    def _keyring(self, stack: Stack) -> Keyring | None:
+        return None if stack.cloud == LOCAL else keyring_of(self.store, stack.id)
+
+    def drop_spent_credentials(self, stack: Stack) -> None:
+        """Unless an operation is in progress. Safe to repeat, and at any time."""
+        # Read in this order, since a newer operation's credential comes only with its state.
+        spent = (self._keyring(stack) or Keyring()).spent
+        if spent and (now := self.store.stack(stack.id)) and now.state is not State.IN_PROGRESS:
+            self.credentials.revoke(spent)
+            with self.store.database.writing() as connection:
+                change_keyring(self.store, connection, stack.id, lambda k: k and k.without(spent))
 
     def run(self, stack_id: str, watch: Watch | None = None) -> Stack | None:
         """Take the stack from whoever has it, and finish its operation. This is a job's body.
@@ -140,10 +201,11 @@ class Tenants:
             raise
 
     def _carry_on(self, stack: Stack, watch: Watch | None) -> Stack:
-        delegations = self._delegations(stack)
-        ended = actions.carry_on(self.workspace_of(stack), stack, watch)
-        if ended.deleted_at and delegations:
-            self.credentials.revoke(delegations)
+        keyring = self._keyring(stack)
+        ended = actions.carry_on(self._workspace(stack, keyring), stack, watch)
+        if ended.deleted_at and keyring:
+            self.credentials.revoke([keyring.standing, *keyring.spent])
+        self.drop_spent_credentials(ended)
         return ended
 
     def fail(self, stack: Stack, reason: str) -> Stack:
@@ -153,4 +215,5 @@ class Tenants:
         row = codec.stack_row(failed, self.store.cipher)
         with suppress(Fenced):
             self.store.commit(failed, JournalBatch(events=[event], stack=row))
+        self.drop_spent_credentials(failed)
         return failed
