@@ -8,11 +8,12 @@ import pytest
 import requests
 
 from hotseat.clouds.interface import CloudError
+from hotseat.clouds.kinds import Kind
 from hotseat.engine.access.keyring import Token, keyring_of
 from hotseat.store.model import DELEGATIONS
 from support.callers import own_project
 from support.heat_api import HeatApi, scaling_template
-from support.openstack import reference_environment
+from support.openstack import reference_cloud, reference_environment
 from support.service import eventually, serving
 from support.stacks import probe
 
@@ -79,6 +80,9 @@ def scene(hotseat, monkeypatch):
             for stack in heat.get("/stacks")["stacks"]:
                 heat.delete(heat.linked(stack, "self"))
             eventually(lambda: not scene.trusts())
+        admin = reference_cloud("ref-admin")
+        for default in admin.search(Kind.SECURITY_GROUP, {"tenant_id": callers.project}):
+            admin.delete(Kind.SECURITY_GROUP, default["id"])
 
 
 @pytest.mark.parametrize("kind", UNDELEGABLE)
