@@ -10,7 +10,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from ipaddress import ip_address
-from typing import Any
+from typing import Any, NamedTuple
 
 from hotseat.clouds.interface import CloudError
 
@@ -27,6 +27,11 @@ POOL_PROTOCOLS = {
     "UDP": ("UDP",),
 }
 """For each protocol of a listener, those of the pools that it can use."""
+
+FIRST_CHECK = "first_check"
+"""The feature of sending a new member nothing until it has passed a check."""
+TRIAL = "trial"
+"""The option of having a member checked at weight 0, and told the verdict."""
 
 _TOKEN = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"
 _UNBROKEN = r"[^\x00-\x20\x7f]"
@@ -48,6 +53,25 @@ _SHAPES = {
 }
 # What PCRE, which the proxies use, may know although Python does not.
 _BEYOND_PYTHON = ("bad escape \\", "unknown extension", "unknown flag", "global flags")
+
+
+class Option(NamedTuple):
+    """A field of the model, or one value of it, that some providers lack."""
+
+    provider: str
+    """Empty for whichever the cloud chooses."""
+    field: str
+    value: str = ""
+
+    @property
+    def feature(self) -> str:
+        """What to ask `Cloud.lacks` for."""
+        return f"balancer:{self.field}={self.value}@{self.provider}"
+
+    @classmethod
+    def within(cls, feature: str) -> "Option | None":
+        parts = re.fullmatch(r"balancer:(\w+)=([^@]*)@(.*)", feature, re.DOTALL)
+        return cls(parts[3], parts[1], parts[2]) if parts else None
 
 
 def objection(field: str, text: str) -> str | None:
@@ -100,14 +124,15 @@ def _compile(pattern: str) -> re.Pattern[str] | str:
             return str(error)
 
 
-def patience(*, grace: float, health: float, drain: float) -> dict[str, float]:
+def patience(*, grace: float, health: float, drain: float, report: float = 0) -> dict[str, float]:
     """How long a new member may take to turn healthy, and an old one to finish its requests.
 
-    `grace` is the wait for a member that is allowed to stay unhealthy. The arguments are a back
-    end's defaults; the user's environment overrides the other two.
+    `grace` is the wait for a member that is allowed to stay unhealthy, and `report` how old a
+    member's status may be. The user's environment overrides a back end's other two.
     """
     return {
         "grace_seconds": grace,
+        "report_seconds": report,
         "health_seconds": _seconds("HOTSEAT_HEALTH_SECONDS", health),
         "drain_seconds": _seconds("HOTSEAT_DRAIN_SECONDS", drain),
     }

@@ -6,7 +6,9 @@ import pytest
 
 from hotseat.clouds.interface import NotFound
 from hotseat.clouds.kinds import Kind
+from hotseat.clouds.openstack.octavia import members
 from hotseat.clouds.openstack.service import OCTAVIA
+from hotseat.execution.step import EngineStep
 from support.balancers import member, octavia, rackspace, ref, resource
 from support.openstack import reference_cloud, reference_environment
 
@@ -151,6 +153,40 @@ def test_a_rackspace_balancer_is_built_shared_and_changed_in_place(tenant):
     }
     tenant.hotseat.json("down", tenant.stack, "--yes")
     assert tenant.cloud.read(Kind.FLOATING_IP, [floating["id"]]) == {}
+
+
+def test_a_member_is_held_at_weight_0_and_gets_its_weight_though_no_health_is_reported(
+    tenant, monkeypatch
+):
+    def resources(*numbers):
+        made = octavia()
+        made["lb"]["properties"]["vip_subnet"] = tenant.subnet["id"]
+        at = {"subnet": tenant.subnet["id"], "weight": 3}
+        return made | {f"m{n}": member(tenant.address(n), **at) for n in numbers}
+
+    meanwhile = []
+
+    async def sleep(step, seconds):
+        meanwhile.append(tenant.members(tenant.ids["pool"]))
+
+    monkeypatch.setattr(members, "HEARTBEAT_SECONDS", 0)
+    monkeypatch.setattr(EngineStep, "sleep", sleep)
+    tenant.up(resources(1))
+    check = {"pool": ref("pool"), "type": "TCP", "delay": 1, "timeout": 1, "max_retries": 1}
+    tenant.up(resources(1, 2) | {"check": resource("OS::Octavia::HealthMonitor", **check)})
+    first, second = tenant.address(1), tenant.address(2)
+    assert meanwhile == [[(first, 3), (second, 0)]]
+    assert tenant.members(tenant.ids["pool"]) == [(first, 3), (second, 3)]
+    tenant.hotseat.json("check", tenant.stack)
+
+
+def test_a_plan_refuses_at_its_line_what_the_clouds_only_provider_would(tenant):
+    made = octavia(pool={"lb_algorithm": "SOURCE_IP_PORT"})
+    made["lb"]["properties"]["vip_subnet"] = tenant.subnet["id"]
+    (error,) = tenant.hotseat.plan({"resources": made}, *ON, status=2)["errors"]
+    assert "cannot be SOURCE_IP_PORT: the provider amphora takes only" in error["message"]
+    lines = (tenant.hotseat.folder / "main.yaml").read_text().splitlines()
+    assert "lb_algorithm" in lines[error["line"] - 1]
 
 
 def test_an_admin_lists_and_finds_by_name_only_their_own_projects_balancers(tenant):

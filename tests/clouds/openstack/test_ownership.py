@@ -3,15 +3,11 @@
 import pytest
 
 from hotseat import apply
-from hotseat.clouds.openstack.cloud import OpenStackCloud
-from hotseat.clouds.openstack.settings import Settings
-from hotseat.engine.home import HomeWorkspace
 from hotseat.engine.stacks import actions
 from hotseat.engine.stacks.check import check
-from support.scripted_openstack import CATALOGUE, Reply
+from support.scripted_openstack import Reply
 from support.stacks import attr, bring_up, proposal_for, ref, resource, stack
 
-SERVICES = CATALOGUE | {"load-balancer": "/octavia"}
 KEYS, LBAAS = "/nova/v2.1/os-keypairs", "/octavia/v2/lbaas"
 
 
@@ -21,21 +17,6 @@ def refusal(status, message):
 
 def octavia_refusal(status, message):
     return Reply(status, {"faultcode": "Client", "faultstring": message, "debuginfo": None})
-
-
-@pytest.fixture
-def signed_in(hotseat, remote):
-    def workspace(user):
-        settings = Settings(pauses=(0, 0), poll_seconds=0.001)
-        cloud = OpenStackCloud("test", remote.session(user, catalogue=SERVICES), None, settings)
-        return HomeWorkspace(hotseat.home, connect=lambda name: cloud)
-
-    remote.as_an_empty_public_cloud()
-    remote.on("GET /cinder/", Reply(300, {"versions": [{"id": "v3.0", "version": "3.70"}]}))
-    for limits in ("/nova/v2.1/limits", "/cinder/v3/demo/limits"):
-        remote.on(f"GET {limits}", Reply(403))
-    remote.on("GET /neutron/v2.0/quotas/demo/details", Reply(403))
-    return workspace
 
 
 class TestAKeyPairIsItsUsers:

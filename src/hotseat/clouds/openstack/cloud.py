@@ -27,6 +27,7 @@ from hotseat.clouds.openstack.collection import Borrowing, Collection
 from hotseat.clouds.openstack.faults import Forbidden
 from hotseat.clouds.openstack.nodes import compute_services
 from hotseat.clouds.openstack.octavia.piece import Piece
+from hotseat.clouds.openstack.octavia.providers import Providers
 from hotseat.clouds.openstack.service import CINDER, HEAT, NEUTRON, NOVA, PLACEMENT, path
 from hotseat.clouds.openstack.settings import OPTIONS, Settings
 from hotseat.clouds.openstack.survey import take_survey
@@ -97,6 +98,7 @@ class OpenStackCloud:
             self.account, self._operator
         )
         self._security_groups = network.SecurityGroups(self.account, self._operator)
+        self._providers = Providers(self.account)
         self.borrows_a_field: abc.Collection[Kind] = {
             kind for kind, one in self._collections.items() if one.settles
         }
@@ -146,7 +148,7 @@ class OpenStackCloud:
                     return None
                 return "it is not among the cloud's default rules"
             case _ if feature.startswith("balancer:"):
-                return octavia.lacks(feature)
+                return self._providers.lacks(feature)
             case _ if feature in self._collections:
                 return self._collections[Kind(feature)].service.absence()
         return f"hotseat has no {feature.replace('_', ' ')} on OpenStack"

@@ -1,6 +1,6 @@
 """Neutron's first balancers, in which a pool has the address and a monitor stands alone."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +27,7 @@ from hotseat.resources.balancers.piece import (
     watch,
     wholly_in_effect,
 )
+from hotseat.resources.balancers.providers import Provider
 from hotseat.resources.balancers.roster import Roster, server_nodes
 from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.cloud_resource import id_of, is_set, resolve, same, ties
@@ -149,6 +150,21 @@ class Pool(Front):
             yield from pools.check_persistence(path, persistence, properties["protocol"])
         if isinstance(properties["monitors"], list) and len(properties["monitors"]) > 1:
             yield warning(["monitors", 1], "only the first of the monitors is applied")
+        yield from self._check_provider(properties, lookups)
+
+    def _check_provider(self, properties: Properties, lookups: Lookups) -> Iterator[Finding]:
+        provider = Provider.behind(properties, lookups)
+        yield from provider.check_enabled()
+        for field, path in (
+            ("protocol", ["protocol"]),
+            ("lb_algorithm", ["lb_method"]),
+            ("session_persistence", ["vip", "session_persistence", "type"]),
+        ):
+            yield from provider.check(path, field, select(properties, path))
+        limit = ["vip", "connection_limit"]
+        yield from provider.check_limit(limit, select(properties, limit))
+        if monitor := lookups.lookup(select(properties, ["monitors", 0])):
+            yield from provider.check_monitor(["monitors", 0], monitor.properties.get("type"))
 
     def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         return {"loadbalancer": 1, "listener": 1, "pool": 1}

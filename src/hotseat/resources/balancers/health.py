@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from hotseat.clouds.balancer_model import HEALTHY
-from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.interface import CloudObject, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.resources.balancers.piece import in_effect, is_in_effect, named, together
 from hotseat.resources.record import Verb
@@ -14,8 +14,19 @@ from hotseat.resources.step import ResourceFailed, Step
 _MOST_NAMED = 5
 
 
+def is_in_service(member: Spec) -> bool:
+    """Whether it is meant to take new requests."""
+    return bool(member["admin_state_up"] and member["weight"] and not member.get("draining"))
+
+
 def is_serving(member: CloudObject) -> bool:
-    return member["operating_status"] in HEALTHY - {"DRAINING"}
+    return member["operating_status"] in HEALTHY - {"DRAINING"} and is_in_service(member)
+
+
+def _is_served(pool: CloudObject) -> bool:
+    """Under a monitor, NO_MONITOR only says that no health is reported, and none will be."""
+    statuses = {member["operating_status"] for member in pool["members"] if is_serving(member)}
+    return "ONLINE" in statuses if pool.get("healthmonitor_id") else bool(statuses)
 
 
 async def await_health(
@@ -31,20 +42,20 @@ async def await_health(
         return
     patience = late[0]["patience"]
     grace = min(patience["grace_seconds"], patience["health_seconds"])
-    if not (late := await _wait(step, late, _is_healthy, grace, "to turn healthy")):
+    if not (late := await await_all(step, late, _is_healthy, grace, "to turn healthy")):
         return
     insist = insist and step.stack_verb is not Verb.CREATE
     pool = await step.read(Kind.POOL, pool_id) if insist else None
-    if not (pool and any(map(is_serving, pool["members"]))):
-        step.note(f"not healthy yet: {_list(late)}")
+    if not (pool and _is_served(pool)):
+        step.note(f"not healthy yet: {listed(late)}")
         return
-    with step.waiting(f"for {_list(late)} to turn healthy", at_once=True):
-        late = await _wait(
+    with step.waiting(f"for {listed(late)} to turn healthy", at_once=True):
+        late = await await_all(
             step, late, _is_healthy, patience["health_seconds"] - grace, "to turn healthy"
         )
     if late:
         raise ResourceFailed(
-            f"{_list(late)} did not turn healthy within {patience['health_seconds']:g} s; "
+            f"{listed(late)} did not turn healthy within {patience['health_seconds']:g} s; "
             "the other members still serve"
         )
 
@@ -53,10 +64,10 @@ async def await_drain(step: Step, members: Sequence[CloudObject], seconds: float
     """Wait for members that have been set `draining`: by default, as long as the cloud advises."""
     if members:
         seconds = seconds or members[0]["patience"]["drain_seconds"]
-        if late := await _wait(
+        if late := await await_all(
             step, members, lambda member: member["drained"], seconds, "to drain"
         ):
-            step.note(f"gave {_list(late)} {seconds:g} s to drain")
+            step.note(f"gave {listed(late)} {seconds:g} s to drain")
 
 
 async def drain(step: Step, member_id: str) -> None:
@@ -71,7 +82,7 @@ def _is_healthy(member: CloudObject) -> bool:
     return is_in_effect(Kind.POOL_MEMBER, member) and member["operating_status"] in HEALTHY
 
 
-async def _wait(
+async def await_all(
     step: Step,
     members: Sequence[CloudObject],
     done: Callable[[CloudObject], bool],
@@ -91,6 +102,6 @@ async def _wait(
     return list(late.values())
 
 
-def _list(members: Sequence[CloudObject]) -> str:
+def listed(members: Sequence[CloudObject]) -> str:
     more = f" and {len(members) - _MOST_NAMED} more" if len(members) > _MOST_NAMED else ""
     return ", ".join(map(named, members[:_MOST_NAMED])) + more

@@ -8,6 +8,7 @@ from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.resources.balancers.octavia import COMMON_FIELDS
 from hotseat.resources.balancers.piece import ADMIN_STATE_UP, NAME, Piece, one_of
+from hotseat.resources.balancers.providers import Provider
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import is_set, same
 from hotseat.resources.record import Record
@@ -69,6 +70,7 @@ class L7Policy(Piece):
         protocol = listener and listener.properties.get("protocol")
         if isinstance(protocol, str) and protocol not in HTTP_PROTOCOLS:
             yield Finding(["listener"], f"a listener for {protocol} cannot have L7 policies")
+        yield from Provider.behind(properties, lookups).check(["action"], "l7", action)
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         """Octavia renumbers a listener's policies whenever one comes or goes."""

@@ -23,6 +23,7 @@ from hotseat.resources.balancers.piece import (
     endpoints,
     one_of,
 )
+from hotseat.resources.balancers.providers import Provider
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import is_set, same
 from hotseat.resources.holdings import Holding, Slot
@@ -73,6 +74,14 @@ class LoadBalancer(Front):
         "tenant_id": "project_id",
     }
     references = {"vip_subnet": Kind.SUBNET}
+
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from super().check(properties, lookups)
+        yield from Provider.behind(properties, lookups).check_enabled()
+
+    def attributes_of(self, found: CloudObject) -> dict[str, Any]:
+        """A plan that updates it does not know `show`, and needs the provider all the same."""
+        return super().attributes_of(found) | {"provider": found.get("provider")}
 
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         yield from super().holdings(record, lookups)
@@ -156,6 +165,11 @@ class Listener(Piece):
         yield from check_pairing(
             properties["protocol"], _protocol(lookups, properties, "default_pool")
         )
+        # One of the second generation may name only its pool.
+        provider = Provider.behind({"pool": properties.get("default_pool"), **properties}, lookups)
+        for name in ("protocol", "allowed_cidrs"):
+            yield from provider.check([name], name, properties.get(name))
+        yield from provider.check_limit(["connection_limit"], properties["connection_limit"])
         if properties["protocol"] != "TERMINATED_HTTPS":
             return
         if not is_set(properties.get("default_tls_container_ref")):

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.resources import slots
-from hotseat.resources.balancers.health import await_health, drain
+from hotseat.resources.balancers.health import await_health, drain, is_in_service
 from hotseat.resources.balancers.octavia import COMMON_FIELDS, check_pairing
 from hotseat.resources.balancers.piece import (
     ADDRESS,
@@ -20,6 +20,8 @@ from hotseat.resources.balancers.piece import (
     one_of,
     warning,
 )
+from hotseat.resources.balancers.providers import Provider
+from hotseat.resources.balancers.trial import Trial
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import id_of, is_set, same
 from hotseat.resources.holdings import Holding, Slot
@@ -36,7 +38,7 @@ from hotseat.template.schema import (
     Finding,
     Property,
 )
-from hotseat.template.values import Path, Value
+from hotseat.template.values import Path, Value, is_known, select
 
 PERSISTENCE = Property(
     MAP,
@@ -143,6 +145,11 @@ class Pool(Piece):
             yield from check_pairing(listener.properties.get("protocol"), properties["protocol"])
         persistence = properties.get("session_persistence")
         yield from check_persistence(["session_persistence"], persistence, properties["protocol"])
+        provider = Provider.behind(properties, lookups)
+        for name in ("protocol", "lb_algorithm", "tls_enabled"):
+            yield from provider.check([name], name, properties.get(name))
+        path = ["session_persistence", "type"]
+        yield from provider.check(path, "session_persistence", select(properties, path))
 
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         yield from super().holdings(record, lookups)
@@ -203,6 +210,13 @@ class PoolMember(Piece):
     }
     references = {"pool": Kind.POOL, "subnet": Kind.SUBNET}
 
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from super().check(properties, lookups)
+        provider, weight = Provider.behind(properties, lookups), properties["weight"]
+        yield from provider.check(["weight"], "weight", is_known(weight) and weight != 1)
+        for name in ("monitor_address", "monitor_port"):
+            yield from provider.check([name], name, properties.get(name))
+
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         yield from super().holdings(record, lookups)
         given = record.properties
@@ -226,6 +240,22 @@ class PoolMember(Piece):
     async def changes(self, step: Step, changed: Collection[str]) -> dict[str, Any]:
         return await super().changes(step, changed) | self._in_service(step)
 
+    async def create(self, step: Step) -> None:
+        spec = await self.spec(step)
+        trial = await self._trial(step, spec["pool_id"])
+        made = await step.make(self.kind, spec | trial.settings if trial else spec)
+        found = await self.ready(step, made)
+        if trial:
+            await trial.run([found])
+        if trial or found["weight"] != spec["weight"]:  # Or an interrupted run has begun one.
+            found = await self._put_in_service(step)
+        found = await self.complete(step, found, ())
+        step.record.attributes = await self.describe(step, found)
+
+    async def update(self, step: Step, changed: Collection[str]) -> None:
+        await self._try_if_idle(step)
+        await super().update(step, changed)
+
     async def complete(
         self, step: Step, found: CloudObject, changed: Collection[str]
     ) -> CloudObject:
@@ -244,11 +274,24 @@ class PoolMember(Piece):
             await drain(step, id_of(step))
 
     async def rejoin(self, step: Step) -> None:
-        found = await step.update(self.kind, id_of(step), self._in_service(step))
-        await self.complete(step, await self.ready(step, found), ())
+        await self._try_if_idle(step)
+        await self.complete(step, await self._put_in_service(step), ())
+
+    async def _trial(self, step: Step, pool_id: str) -> Trial | None:
+        is_to_serve = is_in_service(self._in_service(step))
+        return await Trial.for_pool(step, pool_id) if is_to_serve else None
+
+    async def _try_if_idle(self, step: Step) -> None:
+        found = await self.current(step)
+        if not is_in_service(found) and (trial := await self._trial(step, found["pool_id"])):
+            await trial.run([await self._put_in_service(step, **trial.settings)])
+
+    async def _put_in_service(self, step: Step, **instead: int) -> CloudObject:
+        found = await step.update(self.kind, id_of(step), self._in_service(step) | instead)
+        return await self.ready(step, found)
 
     def _in_service(self, step: Step) -> dict[str, Any]:
-        return {"draining": False, "weight": step.properties.get("weight", 1)}
+        return {"draining": False} | {n: step.properties[n] for n in ("weight", "admin_state_up")}
 
 
 class HealthMonitor(Piece):
@@ -320,6 +363,7 @@ class HealthMonitor(Piece):
     def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from super().check(properties, lookups)
         yield from check_http_fields(properties)
+        yield from Provider.behind(properties, lookups).check_monitor(["type"], properties["type"])
 
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         yield from super().holdings(record, lookups)

@@ -5,6 +5,7 @@ from ipaddress import ip_network
 
 from hotseat.clouds.balancer_model import codes_matching, matches_anything
 from hotseat.resources.balancers.piece import Lacks, check_text, check_traffic, warning
+from hotseat.resources.balancers.providers import Provider
 from hotseat.resources.balancers.rackspace_model import (
     MONITOR_TEXTS,
     PEM_PARTS,
@@ -30,6 +31,9 @@ def check(properties: Properties, lacks: Lacks) -> Iterator[Finding]:
     if isinstance(termination := properties.get("sslTermination"), dict):
         yield from _termination(termination, properties["port"])
     yield from _against_cloud(properties, lacks)
+    # OVN takes none of Rackspace's algorithms, so there is no use in checking the rest for it.
+    algorithm = properties.get("algorithm", "RANDOM")
+    yield from Provider(lacks).check(["algorithm"], "lb_algorithm", algorithm)
 
 
 def _items(properties: Properties, name: str) -> Iterator[tuple[int, dict[str, Value]]]:

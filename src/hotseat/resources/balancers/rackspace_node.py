@@ -5,6 +5,7 @@ from typing import Any
 
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
+from hotseat.resources.balancers.health import is_in_service
 from hotseat.resources.balancers.piece import ADDRESS, STATE, Piece, watch
 from hotseat.resources.balancers.rackspace import WEIGHTED
 from hotseat.resources.balancers.rackspace_model import node
@@ -37,7 +38,8 @@ class LBNode(Piece):
     }
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
-        return {STATE: "it was left withdrawn"} if found.get("draining") else {}
+        is_idle = record.properties["condition"] == "ENABLED" and not is_in_service(found)
+        return {STATE: "it was left withdrawn"} if is_idle or found.get("draining") else {}
 
     def report(self, record: Record, found: CloudObject) -> dict[str, Any]:
         return {"health": found["operating_status"]}

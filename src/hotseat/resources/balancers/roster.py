@@ -11,8 +11,9 @@ from typing import Any
 from hotseat.clouds.balancer_model import is_address, place_of
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
-from hotseat.resources.balancers.health import await_drain, await_health, is_serving
+from hotseat.resources.balancers.health import await_drain, await_health, is_in_service, is_serving
 from hotseat.resources.balancers.piece import named, settled, together
+from hotseat.resources.balancers.trial import Trial
 from hotseat.resources.record import Verb
 from hotseat.resources.step import ResourceFailed, Step
 
@@ -44,17 +45,22 @@ class Roster:
         members = await self._members(must_exist=bool(wanted))
         for place, spec in wanted.items():
             spec["tags"] = sorted({self._tag, *members.get(place, {}).get("tags", ())})
-        in_service = {place for place, member in members.items() if _is_in_service(member)}
-        stale = [spec for place, spec in wanted.items() if not _has(members.get(place), spec)]
-        members = await self._put(stale) if stale else members
+        in_service = {place for place, member in members.items() if is_in_service(member)}
+        proven = step.record.data.setdefault(_PROVEN, {})
+        known = in_service.intersection(proven.get(self._tag, ()))
+        joining = [spec for at, spec in wanted.items() if at not in known and is_in_service(spec)]
+        if joining and (trial := await Trial.for_pool(step, self._pool_id)):
+            idle = [spec | trial.settings for spec in joining if place_of(spec) not in in_service]
+            members = await self._converge(members, idle)
+            await trial.run([members[place_of(spec)] for spec in joining])
+            members = await self._members()
+        members = await self._converge(members, wanted.values())
         staying = [members[place] for place in wanted]
         leaving = [
             member
             for place, member in members.items()
             if self._tag in member["tags"] and place not in wanted
         ]
-        proven = step.record.data.setdefault(_PROVEN, {})
-        known = in_service.intersection(proven.get(self._tag, ()))
         serving = {member["id"] for member in members.values() if is_serving(member)}
         if serving and serving <= {member["id"] for member in leaving}:
             known = set()
@@ -104,6 +110,12 @@ class Roster:
             raise ResourceFailed(f"pool {self._pool_id} no longer exists")
         return {place_of(member): member for member in pool["members"]} if pool else {}
 
+    async def _converge(
+        self, members: dict[str, CloudObject], specs: Iterable[dict[str, Any]]
+    ) -> dict[str, CloudObject]:
+        stale = [spec for spec in specs if not _has(members.get(place_of(spec)), spec)]
+        return await self._put(stale) if stale else members
+
     async def _put(self, members: Sequence[dict[str, Any]]) -> dict[str, CloudObject]:
         await self._step.act(Kind.POOL, self._pool_id, "put_members", members=members)
         return await self._members()
@@ -131,11 +143,6 @@ class Roster:
 
 def _as_spec(member: CloudObject) -> dict[str, Any]:
     return {name: member[name] for name in _SETTINGS} | {"run": member.get("run")}
-
-
-def _is_in_service(member: CloudObject) -> bool:
-    """Whether it is meant to take new requests."""
-    return bool(member["admin_state_up"] and member["weight"] and not member.get("draining"))
 
 
 def _has(member: CloudObject | None, spec: dict[str, Any]) -> bool:

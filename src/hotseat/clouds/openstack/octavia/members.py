@@ -6,15 +6,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any
 
-from hotseat.clouds.balancer_model import HEALTHY, patience, place_of
+from hotseat.clouds.balancer_model import patience, place_of
 from hotseat.clouds.interface import Busy, CloudError, CloudObject, NoReply, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import without
 from hotseat.clouds.openstack.octavia.piece import Nested
+from hotseat.clouds.openstack.octavia.providers import OVN
+from hotseat.clouds.openstack.service import path
 
+HEARTBEAT_SECONDS = 10.0
+"""How often an amphora reports its members' health, unless the operator has changed that."""
 _SECONDS_TO_GATHER = 10
 
 
@@ -37,20 +40,31 @@ class Members(Nested):
         self._queues: defaultdict[str, _Queue] = defaultdict(_Queue)
         self._guard = threading.Lock()
 
-    def fields(self, spec: Spec) -> dict[str, Any]:
-        return super().fields(spec) | ({"weight": 0} if spec.get("draining") else {})
-
     def view(self, raw: CloudObject) -> CloudObject:
         return super().view(raw) | {
-            # Octavia does not count a member's connections, so one that can serve gets its time.
-            "drained": raw["operating_status"] not in HEALTHY,
-            "patience": patience(grace=0, health=600, drain=15),
+            # Octavia does not count a member's connections, so all but a dead one get their time.
+            "drained": raw["operating_status"] == "ERROR",
+            "patience": patience(grace=0, health=600, drain=15, report=HEARTBEAT_SECONDS),
         }
+
+    def update(self, object_id: str, changes: Spec) -> CloudObject:
+        (changes,) = self._with_drains(object_id.partition(":")[0], [changes])
+        return super().update(object_id, changes)
 
     def put(self, pool_id: str, members: Sequence[Spec]) -> None:
         """Add or change these, and leave the others alone."""
+        members = self._with_drains(pool_id, members)
         body = {"members": [without(self.fields(member), self.parent) for member in members]}
         self.service.call("PUT", self.below(pool_id), body, query={"additive_only": "true"})
+
+    def _with_drains(self, pool_id: str, members: Sequence[Spec]) -> Sequence[Spec]:
+        """OVN has no weights. A member that is switched off there keeps its connections."""
+        if not any(member.get("draining") for member in members):
+            return members
+        owner = self.service.get(self.root + path(pool_id))["pool"]["loadbalancers"][0]["id"]
+        balancer = self.service.get(path("lbaas", "loadbalancers", owner))["loadbalancer"]
+        drain = {"admin_state_up": False} if balancer["provider"] == OVN else {"weight": 0}
+        return [{**member, **drain} if member.get("draining") else member for member in members]
 
     def create(self, spec: Spec, token: str) -> CloudObject:
         fields, made = self.marked(spec, token), Future[CloudObject | None]()
