@@ -124,6 +124,19 @@ def test_a_users_delegation_serves_their_own_credential_and_no_other_users(scene
     assert (scene.grow(bob, path), list(scene.trusts().values())) == ("it grew", [scene.bob])
 
 
+@pytest.mark.parametrize("kind", ["password", "federation"])
+def test_an_adopted_stack_has_its_adopters_delegation_or_none(scene, kind):
+    bob, heat = scene.heat(scene.bob), scene.heat(scene.ann, kind)
+    path = bob.create(scalable())
+    data = bob.ask("DELETE", f"{path}/abandon")
+    bob.settled(path, "DELETE_COMPLETE")
+    made = heat.ask("POST", "/stacks", {"stack_name": "kept", "adopt_stack_data": data}, 201)
+    path = f"/stacks/kept/{made['stack']['id']}"
+    keyring = scene.keyring(path)
+    giver = keyring.standing and keyring.standing.user_id
+    assert (giver, keyring.lent) == (scene.ann if kind == "password" else None, None)
+
+
 def test_a_trust_is_renewed_when_its_giver_gains_or_loses_a_role_and_the_old_one_goes(scene):
     callers = scene.callers
     callers.make("/roles", role={"name": callers.name})
