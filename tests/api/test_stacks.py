@@ -9,6 +9,7 @@ from hotseat.clouds.kinds import Kind
 from support.harness import hosts
 from support.heat_api import VERSION, HeatApi, server
 from support.service import Client, eventually, serving
+from support.stacks import scaling_group
 
 
 def value(expression):
@@ -252,6 +253,21 @@ def test_what_is_abandoned_stands_and_can_be_adopted(hotseat, heat):
     assert (heat.outputs(path), hotseat.objects()) == (outputs, objects)
     heat.delete(path)
     assert hotseat.objects() == []
+
+
+def test_an_adopted_scaling_group_grows(heat):
+    path = heat.create({"resources": {"web": scaling_group(value(1), 2, most=3)}})
+    exported = heat.ask("DELETE", f"{path}/abandon")
+    heat.settled(path, "DELETE_COMPLETE")
+    body = {"stack_name": "again", "adopt_stack_data": json.dumps(exported)}
+    path = "/stacks/again/" + heat.ask("POST", "/stacks", body, 201)["stack"]["id"]
+    heat.settled(path, "ADOPT_COMPLETE")
+    grown = {
+        "resources": {"web": scaling_group(value(1), 3)},
+        "outputs": {"size": {"value": {"get_attr": ["web", "refs_map"]}}},
+    }
+    heat.change("PUT", path, heat.body(grown))
+    assert sorted(heat.outputs(path)["size"]) == ["0", "1", "2"]
 
 
 def test_the_command_line_and_the_service_see_each_others_stacks(hotseat, heat):

@@ -52,6 +52,11 @@ _QUOTAS = (
     "floatingip",
     "security_group",
     "security_group_rule",
+    "loadbalancer",
+    "listener",
+    "pool",
+    "member",
+    "health_monitor",
 )
 _CLASS_QUOTA = re.compile(r"class:[A-Z][A-Z0-9_]*")
 _UNLIMITED = -1

@@ -349,6 +349,16 @@ class Store:
                 row = {"topic": topic, "key": key, "stack_id": stack_id, "body": body}
                 self.database.upsert(connection, entries, [row])
 
+    def change_entry(
+        self, connection: Connection, topic: str, stack_id: str, change: Callable[[Any], Any]
+    ) -> None:
+        """The one whose key is the stack's id, within a transaction. None leaves it as it is."""
+        key = {"topic": topic, "key": stack_id}
+        body = connection.scalar(sql.select(entries.c.body).filter_by(**key).with_for_update())
+        if (value := change(body and json.loads(self.cipher.decrypt(body)))) is not None:
+            row = key | {"stack_id": stack_id, "body": self.cipher.encrypt(codec.dumps(value))}
+            self.database.upsert(connection, entries, [row])
+
     def _fence(self, connection: Connection, stack: Stack, *, changes: bool) -> str | None:
         change = stacks.update().filter_by(id=stack.id, epoch=stack.epoch)
         change = change.values(heartbeat=time.time(), revision=stacks.c.revision + int(changes))

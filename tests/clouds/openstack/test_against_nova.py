@@ -12,7 +12,7 @@ import pytest
 
 from support.cloud_stacks import server
 from support.openstack import reference_cloud, reference_environment
-from support.random_hosts import RandomHosts
+from support.random_hosts import LICENCE, RandomHosts
 from support.stacks import stack
 
 pytestmark = pytest.mark.system
@@ -50,7 +50,8 @@ def compare(hotseat, hosts, flavor, image, zone):
     try:
         hotseat.up(stack(vm=vm), *ON)
         assert not [one for one in hotseat.events() if "placed again" in one["reason"]], drawn
-        assert hotseat.hosts() == planned.json["placements"], drawn
+        is_for_nova = f"resources:{LICENCE}" in flavor["extra_specs"]  # It cannot be given a host.
+        assert planned.json["placements"] == ({} if is_for_nova else hotseat.hosts()), drawn
     finally:
         server_id = hotseat.ids().get("vm")
         hotseat.json("down", "main", "--yes")

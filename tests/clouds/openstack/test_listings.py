@@ -6,7 +6,7 @@ import pytest
 
 from hotseat.clouds.interface import NotFound
 from hotseat.clouds.kinds import Kind
-from hotseat.clouds.openstack.service import NEUTRON, NOVA
+from hotseat.clouds.openstack.service import GLANCE, NEUTRON, NOVA
 from support.openstack import reference_cloud
 
 pytestmark = pytest.mark.system
@@ -53,3 +53,14 @@ def test_to_an_admin_a_name_means_only_what_their_project_can_use(cloud):
         other.delete(Kind.NETWORK, network)
     (shared,) = cloud.resolve(Kind.NETWORK, "private")["subnets"]
     assert cloud.resolve(Kind.SUBNET, cloud.resolve(Kind.SUBNET, shared)["name"])["id"] == shared
+
+
+def test_to_an_admin_a_name_means_no_private_image_of_another_project(cloud):
+    glance, name = reference_cloud("ref-other").account.service(GLANCE), secrets.token_hex(8)
+    theirs = glance.call("POST", "/images", {"name": name, "visibility": "private"})["id"]
+    try:
+        with pytest.raises(NotFound):
+            cloud.resolve(Kind.IMAGE, name)
+        assert cloud.resolve(Kind.IMAGE, theirs)["name"] == name
+    finally:
+        glance.call("DELETE", f"/images/{theirs}")

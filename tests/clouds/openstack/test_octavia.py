@@ -260,3 +260,11 @@ def test_what_a_provider_then_refuses_fails_at_once_in_octavias_words(site, octa
     remote.on(f"POST {LBAAS}/listeners", Reply(501, {"faultstring": said}))
     assert site.up(of_octavia()).reason == f"listener: Octavia: {said}"
     assert len(remote.asked(f"POST {LBAAS}/listeners")) == 1
+
+
+def test_a_plan_keeps_to_octavias_quotas(site, remote):
+    limits = {"member": 2, "loadbalancer": -1, "pool": None}
+    remote.on(f"GET {LBAAS}/quotas/demo", {"quota": limits})
+    remote.on(f"GET {LBAAS}/pools", {"pools": [{"id": "other", "members": [{"id": "a"}]}]})
+    assert site.plan(of_octavia(OLD)).is_placed
+    assert "member" in site.plan(of_octavia(OLD, NEW)).schedule.answer.reason

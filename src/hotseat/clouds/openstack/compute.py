@@ -252,6 +252,14 @@ class Images(Collection):
         exact = {name: f"eq:{value}" if ":" in value else value for name, value in query.items()}
         return super().listing({"limit": 1000, **exact})  # The default page has 25.
 
+    def named(self, name: str) -> list[CloudObject]:
+        """An admin is also shown other projects' private images, and means none of those."""
+        return [
+            image
+            for image in super().named(name)
+            if image.get("visibility") != "private" or image.get("owner") == self.account.project_id
+        ]
+
 
 def _flavor_id(spec: Spec, token: str) -> str:
     return str(spec.get("id") or uuid.uuid5(uuid.NAMESPACE_OID, token))

@@ -7,7 +7,16 @@ from typing import Any
 
 from hotseat.clouds.interface import CloudError
 from hotseat.clouds.openstack.account import Account
-from hotseat.clouds.openstack.service import CINDER, KEYSTONE, NEUTRON, NOVA, PLACEMENT, Api, path
+from hotseat.clouds.openstack.service import (
+    CINDER,
+    KEYSTONE,
+    NEUTRON,
+    NOVA,
+    OCTAVIA,
+    PLACEMENT,
+    Api,
+    path,
+)
 
 _NOVA = {
     "cores": ("maxTotalCores", "totalCoresUsed"),
@@ -29,6 +38,14 @@ _NEUTRON = (
     "security_group",
     "security_group_rule",
 )
+_OCTAVIA = {
+    "loadbalancer": "loadbalancers",
+    "listener": "listeners",
+    "pool": "pools",
+    "member": "pools",
+    "health_monitor": "healthmonitors",
+}
+"""For each quota, the listing from which its use is counted."""
 _IN_KEYSTONE = {
     "cores": "class:VCPU",
     "ram": "class:MEMORY_MB",
@@ -49,7 +66,8 @@ class Quota:
 
 
 def read_quotas(account: Account) -> list[Quota]:
-    return [*_compute(account), *_absolute(account, CINDER, _CINDER), *_network(account)]
+    volumes = _absolute(account, CINDER, _CINDER)
+    return [*_compute(account), *volumes, *_network(account), *_balancers(account)]
 
 
 def unified_limits(account: Account) -> dict[str, int] | None:
@@ -109,6 +127,20 @@ def _network(account: Account) -> Iterator[Quota]:
         for name in _NEUTRON:
             if quota := quotas.get(name):
                 yield Quota(name, quota["limit"], quota["used"] + quota["reserved"])
+
+
+def _balancers(account: Account) -> Iterator[Quota]:
+    """Octavia tells its limits, and not their use."""
+    with suppress(CloudError):
+        limits = _ask(account, OCTAVIA, path("lbaas", "quotas", account.project_id))["quota"]
+        for name, plural in _OCTAVIA.items():
+            if (limit := limits.get(name)) is not None and limit >= 0:
+                own = {"project_id": account.project_id}
+                found = account.service(OCTAVIA).pages(path("lbaas", plural), plural, own)
+                used = (
+                    sum(len(pool["members"]) for pool in found) if name == "member" else len(found)
+                )
+                yield Quota(name, limit, used)
 
 
 def _ask(account: Account, api: Api, where: str, query: dict[str, str] | None = None) -> Any:

@@ -1,6 +1,5 @@
 """Whose rights a stack's work runs with: its operation's now, and unattended work's later."""
 
-import json
 import uuid
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
@@ -8,10 +7,8 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from hotseat.store import codec
 from hotseat.store.model import DELEGATIONS
 from hotseat.store.store import Store
-from hotseat.store.tables import entries
 
 UNATTENDED = (
     "signals, alarms and schedules cannot scale or heal the stack, "
@@ -104,12 +101,12 @@ def change_keyring(
     change: Callable[[Keyring | None], Keyring | None],
 ) -> None:
     """As part of a transaction, so that it and the operation that it is for are stored as one."""
-    key = {"topic": DELEGATIONS, "key": stack_id}
-    body = connection.scalar(sql.select(entries.c.body).filter_by(**key).with_for_update())
-    before = _decoded(body and json.loads(store.cipher.decrypt(body)))
-    if (after := change(before)) and after != before:
-        body = store.cipher.encrypt(codec.dumps(asdict(after)))
-        store.database.upsert(connection, entries, [key | {"stack_id": stack_id, "body": body}])
+
+    def stored(before: Any) -> dict[str, Any] | None:
+        after = change(keyring := _decoded(before))
+        return asdict(after) if after and after != keyring else None
+
+    store.change_entry(connection, DELEGATIONS, stack_id, stored)
 
 
 def _decoded(stored: Any) -> Keyring | None:

@@ -35,9 +35,12 @@ def scaled_roster(
     elif desired is not None and (census.record is None or census.redefined):
         size = desired
     size = min(max(size, bounds[0]), bounds[1], census.most)
+    # An adopted group has not counted its members.
+    first = census.data.get("next") or max(
+        (int(n) + 1 for n in members if n.isdecimal()), default=0
+    )
     leaving = _victims(members, len(members) - size, census)
     members = [name for name in members if name not in leaving]
-    first = census.data.get("next", 0)
     following = first + size - len(members)
     members += map(str, range(first, following))
     return Roster(members, str(following), {"next": following}, leaving, rolling=rolling)
