@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from hotseat.diagnostics import Location
+from hotseat.placement.numa.model import ANY_TIME, Claim, Guest, Topology, Turn
 
 Amounts: TypeAlias = Mapping[str, int]
 """By resource class: `vcpus`, `ram_mb`, `disk_gb`, or one such as `VGPU`. Absent means 0."""
@@ -38,6 +39,8 @@ class Host:
     cluster: str | None = None
     zone: str | None = None
     enabled: bool = True
+    topology: Topology | None = None
+    """Without it, only the host's totals count."""
 
     def domain(self, level: Level) -> str | None:
         """None where the host has no such domain; a hard rule at that level cannot use it."""
@@ -76,6 +79,10 @@ class Server:
     """Set for a server that stands already. It stays there."""
     prefer: str | None = None
     """A host to take if nothing speaks against it."""
+    guest: Guest | None = None
+    claim: Claim | None = None
+    """What a standing server has of its host's cells, where that is known."""
+    turn: Turn = ANY_TIME
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -155,6 +162,8 @@ class Placed:
     """How many hosts were empty and are no longer."""
     lower_bound: int = 0
     """No placement opens fewer hosts than this."""
+    claims: Mapping[str, Claim] = field(default_factory=dict)
+    """What the new servers take of their hosts' cells, if each host boots its own in this order."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from hotseat.placement.model import Answer, Objective, Placed, Problem, Undecide
 from hotseat.placement.pools import place_within_pools
 from hotseat.placement.solver.deadline import Deadline, OutOfTime
 from hotseat.placement.verify import violations
+from hotseat.placement.verify_cells import overfilled_cells
 from hotseat.placement.wording import counted
 
 
@@ -37,13 +38,18 @@ def place(
     from hotseat.placement.refusal.trials import Refutation
     from hotseat.placement.solver.fleet import Fleet
     from hotseat.placement.solver.fold import fold
+    from hotseat.placement.solver.numa.search import CellSearch, has_guests
     from hotseat.placement.solver.optimise import optimise
     from hotseat.placement.solver.search import Refuted, Search
 
     deadline, fleet = Deadline(time_limit), Fleet(problem)
     instance = fold(fleet, new, problem.rules)
+    search = Search(instance, objective, deadline)
     try:
-        solution = optimise(Search(instance, objective, deadline))
+        if has_guests(instance):
+            solution = CellSearch(search).best()
+        else:
+            solution = optimise(search, search.first_placement())
     except OutOfTime:
         what = f"{counted(len(new), 'server')} on {counted(len(problem.hosts), 'host')}"
         return Undecided(f"neither a placement nor a proof for {what} within {time_limit:g} s")
@@ -54,6 +60,6 @@ def place(
         return refuse(problem, fleet, refutation)
 
     hosts = solution.layout.hosts()
-    if wrong := violations(problem, hosts):
+    if wrong := [*violations(problem, hosts), *overfilled_cells(problem, hosts, solution.claims)]:
         raise AssertionError(f"the solver's placement is wrong: {wrong[0].message}")
-    return Placed(hosts, solution.layout.hosts_opened(), solution.lower_bound)
+    return Placed(hosts, solution.layout.hosts_opened(), solution.lower_bound, solution.claims)

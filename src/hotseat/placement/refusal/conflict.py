@@ -35,7 +35,9 @@ class Conflict:
                     roles[key].append((rule, number if len(member) > 1 else -1))
         # To keep the conflict short, the smallest go first; and the last of a group.
         servers = sorted(self.servers, key=self._size, reverse=True)[::-1]
-        self._pare(servers, self._drop_servers, lambda s: (*s.demand.items(), *roles[s.key]))
+        self._pare(
+            servers, self._drop_servers, lambda s: (*s.demand.items(), s.guest, *roles[s.key])
+        )
 
     def _pare(
         self,

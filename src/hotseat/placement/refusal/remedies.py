@@ -18,6 +18,7 @@ from hotseat.placement.model import (
     Together,
     quorum_limit,
 )
+from hotseat.placement.numa.model import Claim
 from hotseat.placement.wording import counted, listed
 
 _OF_A_SORT = 2
@@ -52,7 +53,7 @@ def remedies(
                 yield _add(problem, level, model)
     for origin, _ in Counter(server.origin for server in servers).most_common(_OF_A_SORT):
         yield _fewer(problem, origin)
-    if len(servers) == 1:
+    if len(servers) == 1 and not servers[0].guest:
         yield from (_smaller(servers[0], name) for name, n in servers[0].demand.items() if n > 1)
     levelled = [rule for rule in own if not isinstance(rule, Allowed)]
     yield from [remedy for remedy in map(_move_level, levelled) if remedy.most][:_OF_A_SORT]
@@ -95,7 +96,8 @@ def _add(whole: Problem, level: Level, model: Host) -> Remedy:
         # No name in an inventory holds a line break.
         renewed = {"name"} if level is Level.HOST else {"name", "rack", level.value}
         fields = {field: f"{getattr(host, field)}\n{number}" for field in renewed}
-        return replace(host, used={}, **fields)  # type: ignore[arg-type]
+        unused = host.topology and host.topology._replace(taken=Claim())
+        return replace(host, used={}, topology=unused, **fields)  # type: ignore[arg-type]
 
     def apply(problem: Problem, size: int) -> Problem:
         copies = [(host.name, copy(host, n)) for n in range(size) for host in originals]

@@ -8,6 +8,7 @@ from hotseat.placement.solver.deadline import Deadline
 from hotseat.placement.solver.fleet import Fleet
 from hotseat.placement.solver.fold import fold
 from hotseat.placement.solver.instance import Instance
+from hotseat.placement.solver.numa.search import CellSearch, has_guests
 from hotseat.placement.solver.proofs import Proof
 from hotseat.placement.solver.search import Refuted, Search
 
@@ -48,7 +49,8 @@ class Trials:
         self._deadline.check()
         size = len(servers) + _OVERHEAD
         instance = fold(fleet, servers, [rule for rule in rules if not is_soft(rule)])
-        search = Search(instance, Objective.SPREAD, self._deadline)
+        plain = Search(instance, Objective.SPREAD, self._deadline)
+        search = CellSearch(plain) if has_guests(instance) else plain
         self._work -= size // 4
         try:
             search.weigh()

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotseat.placement.model import Amounts, Host, Level, Problem
+from hotseat.placement.numa.fit import Cells
+from hotseat.placement.standing import cells_now
 
 Floats: TypeAlias = NDArray[np.float64]
 """Amounts are whole numbers held as floats: exact up to 2**53, and much quicker to divide."""
@@ -99,6 +101,7 @@ class Fleet:
         self.largest: Floats = self.capacity.max(axis=1, initial=1)
         """By resource, the most that one host has."""
 
+        self.has_cells = any(host.topology for host in self.hosts)
         self.whole = Domains([""] * len(self.hosts))
         """The cloud as a single domain."""
         self._domains: dict[Level, Domains] = {}
@@ -114,6 +117,12 @@ class Fleet:
     def singly(self) -> Domains:
         """Each host as a domain of its own."""
         return self.domains(Level.HOST)
+
+    @cached_property
+    def cells(self) -> Sequence[Cells | None]:
+        """By host, with the standing servers on them."""
+        found = cells_now(self.hosts, self.standing)[0]
+        return [found.get(host.name) for host in self.hosts]
 
     @cached_property
     def round_the_racks(self) -> Indexes:

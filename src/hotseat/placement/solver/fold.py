@@ -88,14 +88,15 @@ class _Folding:
     def instance(self) -> Instance:
         resources = self.fleet.resources
         kinds: dict[Hashable, UnitClass] = {}
-        kind_of = []
+        kind_of, has_cells = [], self.fleet.has_cells
         for unit, (servers, marks) in enumerate(zip(self.servers_of, self.marks, strict=True)):
             shapes: tuple[_Shape, ...] = ()
             prefer = None
             for server in servers:
                 shapes += (tuple(map(server.demand.get, resources)),)
                 prefer = prefer or server.prefer
-            traits = (shapes, prefer, *marks)
+            guests = [(s.guest, s.turn) for s in servers if s.guest] if has_cells else ()
+            traits = (shapes, prefer, *guests, *marks)
             kind = kinds.get(traits)
             if kind is None:
                 kind = kinds[traits] = self._kind(shapes, marks, prefer)

@@ -7,7 +7,7 @@ import numpy as np
 from hotseat.placement.model import Objective
 from hotseat.placement.solver.fleet import Domains, Floats, Mask, how_many
 from hotseat.placement.solver.instance import Instance, UnitClass
-from hotseat.placement.solver.rulebook import Rulebook, Tolerance
+from hotseat.placement.solver.rulebook import FIRM, Rulebook, Tolerance
 
 NOWHERE = -1
 
@@ -95,6 +95,11 @@ class Layout:
 
     def hosts_opened(self) -> int:
         return how_many(self.occupied() & self.instance.fleet.empty)
+
+    def rank(self) -> tuple[int, int, int]:
+        """The lower the better: firm soft ties, then the hosts opened to pack, then pliant ties."""
+        firm, pliant = divmod(self.rulebook.cost, FIRM)
+        return firm, self.hosts_opened() if self.objective is Objective.PACK else 0, pliant
 
     def hosts(self) -> dict[str, str]:
         """The placement, by the names of servers and hosts."""

@@ -1,16 +1,17 @@
 """From the first placement to the best that a fixed amount of work finds."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hotseat.placement.model import Objective
+from hotseat.placement.numa.model import Claim
 from hotseat.placement.solver import improve
 from hotseat.placement.solver.attempt import Attempt
 from hotseat.placement.solver.bounds import least_cost
 from hotseat.placement.solver.deadline import OutOfTime
 from hotseat.placement.solver.layout import Layout
 from hotseat.placement.solver.patterns import pack_by_patterns
-from hotseat.placement.solver.rulebook import FIRM
 from hotseat.placement.solver.search import Search
 
 _PATIENCE = (200, 400, 800, 1600, 3200)
@@ -30,12 +31,13 @@ _EFFORT = 1.0
 @dataclass(frozen=True, slots=True)
 class Solution:
     layout: Layout
-    lower_bound: int
+    lower_bound: int = 0
+    claims: Mapping[str, Claim] = field(default_factory=dict)
 
 
-def optimise(search: Search) -> Solution:
+def optimise(search: Search, first: Attempt) -> Solution:
     """Once there is a placement, running out of time only ends the search for a better one."""
-    optimiser = _Optimiser(search, search.first_placement())
+    optimiser = _Optimiser(search, first)
     with suppress(OutOfTime):
         optimiser.run()
     optimiser.best.layout.roll_back()
@@ -62,12 +64,8 @@ class _Optimiser:
         improve.soften(self.best, self._pliant)
         kinds, hosts = len(self._instance.kinds), len(self._instance.fleet.hosts)
         tiny = kinds * hosts <= _TINY and len(self._instance.kind_of) <= _TINY_UNITS
-        if tiny and self._rank(self.best) > self._ideal():
+        if tiny and self.best.layout.rank() > self._ideal():
             self._perfect()
-
-    def _rank(self, attempt: Attempt) -> tuple[int, int, int]:
-        firm, pliant = divmod(attempt.layout.rulebook.cost, FIRM)
-        return firm, attempt.layout.hosts_opened() if self._packing else 0, pliant
 
     def _ideal(self) -> tuple[int, int, int]:
         hosts = self.lower_bound if self._packing else 0
@@ -95,7 +93,7 @@ class _Optimiser:
                     self._consider(fresh)
 
     def _consider(self, attempt: Attempt) -> None:
-        self.best = min(self.best, attempt, key=self._rank)
+        self.best = min(self.best, attempt, key=lambda one: one.layout.rank())
 
     def _by_patterns(self) -> None:
         packing = pack_by_patterns(self._instance, _EFFORT, self._search.deadline)

@@ -1,0 +1,1 @@
+"""NUMA cells: what fits them, which one Nova takes, and boot orders that land every server."""
