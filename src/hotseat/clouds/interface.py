@@ -13,6 +13,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.inventory.model import Inventory
 from hotseat.inventory.profile import Profile
 from hotseat.placement.model import Amounts
+from hotseat.placement.numa.model import Claim
 
 Spec: TypeAlias = Mapping[str, Any]
 CloudObject: TypeAlias = dict[str, Any]
@@ -90,6 +91,7 @@ class Occupant:
     host: str | None
     demand: Amounts
     server_group: str | None = None
+    claim: Claim | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,6 +159,9 @@ class Cloud(Protocol):
 
     def delete(self, kind: Kind, object_id: str) -> None:
         """Begin deleting. Safe to repeat; something already gone counts as success."""
+
+    def cells_of(self, server_id: str) -> Sequence[int] | None:
+        """The host's cell for each of a server's own. None if the cloud does not tell."""
 
     def failure_of(self, server_id: str, action: str) -> str | None:
         """Why the last such action on a server failed after it was accepted, if it did."""

@@ -102,10 +102,10 @@ class Convergence:
                 if self._prior:
                     self._restore_outputs(self._prior)
                 return
-            was_refused = bool(run.setbacks)
+            was_hindered = run.must_plan_again
             schedule = await self._plan_again(is_first=False)
             still = _deferred(schedule) if schedule else {}
-            if schedule and not was_refused and deferred.keys() <= still.keys():
+            if schedule and not was_hindered and deferred.keys() <= still.keys():
                 address = min(deferred, default=Address(""))
                 run.give_up(f"{address}: {still.get(address)} never becomes known")
                 return

@@ -7,6 +7,7 @@ from typing import Any
 
 from hotseat.clouds.interface import BuildFailed, CloudError, HostRefused
 from hotseat.execution import nova_hints
+from hotseat.execution.cells import check_cells
 from hotseat.execution.handover import Handover
 from hotseat.execution.nova_choice import Misplaced, NovaChooser
 from hotseat.execution.removal import Removal
@@ -192,7 +193,8 @@ class Lifecycle:
     ) -> None:
         """A host's refusal is no failure yet: the server is placed again in the next pass."""
         if not node.is_server:
-            return await work()
+            await work()
+            return
         seat = self._plan.seats.get(node)
         if self._chooser and seat and seat.token == step.record.token and not seat.is_pinned:
             seating = self._chooser.seating(seat, step)
@@ -204,6 +206,8 @@ class Lifecycle:
         except HostRefused as refusal:
             self._run.setbacks[step.record.address] = _setback(refusal, step, seat)
             raise Halted from None
+        if seat and seat.token == step.record.token:
+            await check_cells(self._run, self._schedule, seat, step)
 
     async def _update(
         self,

@@ -52,6 +52,8 @@ class Run:
         self.failed = asyncio.Event()
         self.setbacks: dict[Address, Setback] = {}
         """Those of the servers that got no fitting host in this pass."""
+        self.surprising: set[str] = set()
+        """The hosts that gave a server other cells than planned, so that their order is void."""
         self.cleared: set[tuple[Address, str]] = set()
         """Hooks that were passed; a later pass does not stop at them again."""
         self.left_behind: set[Address] = set()
@@ -76,7 +78,7 @@ class Run:
         self.view.records = {r.address: r for r in self.records.values() if not r.retired}
         self.view.secrets = secrets_of(self.records.values(), self.stack.hidden_values)
         self._by_id = {str(r.physical_id): r for r in self.records.values() if r.physical_id}
-        self.failures, self.setbacks = [], {}
+        self.failures, self.setbacks, self.surprising = [], {}, set()
         self.failed.clear()
 
     async def load_stored(self) -> None:
@@ -173,8 +175,12 @@ class Run:
         found = await asyncio.shield(self._signals[1])
         return [(number, details) for number, token, details in found if token == record.token]
 
+    @property
+    def must_plan_again(self) -> bool:
+        return bool(self.setbacks or self.surprising)
+
     async def await_outside(self) -> None:
         """Pause between two looks for a signal. It might never come from a stack that is stuck."""
-        if self.failures or self.setbacks:
+        if self.failures or self.must_plan_again:
             raise Halted
         await asyncio.sleep(_SIGNAL_POLL_SECONDS)

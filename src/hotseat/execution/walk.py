@@ -11,6 +11,7 @@ from hotseat.address import ROOT, Address
 from hotseat.clouds.interface import CloudError
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import InvalidInput, Problems, Severity
+from hotseat.execution.cells import is_out_of_order
 from hotseat.execution.removal import Removal
 from hotseat.execution.resource import Lifecycle, describe, new_record
 from hotseat.execution.run import Halted, Run, Unbuildable
@@ -158,7 +159,7 @@ class Walk:
                 return False
         if node.action is Action.KEEP:
             return True
-        if node.deferred or self.run.failures:
+        if node.deferred or self.run.failures or is_out_of_order(self.run, self.schedule, node):
             return False
         try:
             definition, properties = self.evaluate(node, scope)

@@ -11,6 +11,9 @@ from hotseat.inventory.profile import DEVICE_TRAITS, TENANT_KEY, Profile
 SEGMENT_AGGREGATE = "Neutron segment id "
 """How Neutron names the aggregate of the hosts that a segment reaches. Its id follows."""
 
+HARDWARE = "hardware"
+"""What a condition presumes that rests on the hardware file being complete."""
+
 _AGGREGATE_SCOPE = "aggregate_instance_extra_specs:"
 # Nova gives these a meaning of their own, although they have no scope.
 _UNSCOPED_SETTINGS = frozenset({"group_policy", "hide_hypervisor_id"})
@@ -62,6 +65,18 @@ class Conditions:
                 )
                 if applies is not False and not condition.hosts >= self._all:
                     yield Condition(condition.reason, condition.hosts) if applies else condition
+        inventory = self._inventory
+        described = (
+            frozenset(host.name for host in inventory.hosts if host.topology)
+            if profile.needs_cells
+            else self._all
+        )
+        if described != self._all:
+            yield Condition(
+                "the hosts whose cells are known",
+                described,
+                HARDWARE if inventory.hides_cells else None,
+            )
 
     def _by_project(self, profile: Profile) -> Iterator[Condition]:
         if (project := profile.project_id) is None:

@@ -45,6 +45,16 @@ def guest_of(
     return guest if guest.cells or guest.devices else None
 
 
+def devices_of(
+    flavor: Flavor, ports: Sequence[tuple[str, str | None]]
+) -> tuple[DeviceRequest, ...]:
+    """Those of a server that stands, whose image may be long gone."""
+    try:
+        return tuple(_Reader(flavor, {}).devices(ports))
+    except Unbootable:
+        return ()
+
+
 class _Reader:
     """A key is given as a flavor has it. An image writes `hw_` for `hw:`."""
 
@@ -66,7 +76,7 @@ class _Reader:
             GuestCell(len(own - pinned), len(own & pinned), ram_mb)
             for own, ram_mb in (self._layout(nodes or 1) if is_confined else ())
         )
-        devices = tuple(self._devices(ports))
+        devices = tuple(self.devices(ports))
         return Guest(cells, cpus, threads or ThreadPolicy.PREFER, pages, isolates, devices)
 
     def _both(self, key: str) -> tuple[str | None, str | None]:
@@ -214,7 +224,7 @@ class _Reader:
         side = bool(pairs and pairs[0][1])
         return [str(text).strip() for text in takewhile(bool, (pair[side] for pair in pairs))]
 
-    def _devices(self, ports: Sequence[tuple[str, str | None]]) -> Iterator[DeviceRequest]:
+    def devices(self, ports: Sequence[tuple[str, str | None]]) -> Iterator[DeviceRequest]:
         by_flavor, by_image = self._choices(DevicePolicy, "hw:pci_numa_affinity_policy")
         if by_flavor and by_image and by_flavor is not by_image:
             raise self._conflict("hw:pci_numa_affinity_policy")

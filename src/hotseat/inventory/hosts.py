@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from hotseat.diagnostics import did_you_mean
+from hotseat.inventory.cells import TOPOLOGY_KEYS, amounts_of, read_topology, totals_of
 from hotseat.inventory.fields import LARGEST, Fields, is_text
 from hotseat.inventory.model import STANDARD_CLASSES
 from hotseat.placement.model import Amounts, Host
+from hotseat.placement.numa.model import Topology
 
 SIZES = tuple(STANDARD_CLASSES.values())
 DOMAINS = ("rack", "cluster", "zone")
@@ -76,9 +78,18 @@ def read_pattern(cloud: Fields) -> re.Pattern[str] | None:
 
 
 def read_host(name: str, fields: Fields, cloud: Policy, pattern: re.Pattern[str] | None) -> Host:
-    fields.check_keys(HOST_KEYS, required=SIZES)
+    has_cells = "cells" in fields
+    fields.check_keys((*HOST_KEYS, *TOPOLOGY_KEYS), required=["disk_gb"] if has_cells else SIZES)
     total = {size: fields.whole(size) or 0 for size in SIZES} | _further_classes(fields)
-    capacity = cloud.overridden_by(fields, total).capacity(total)
+    if topology := read_topology(fields):
+        for size, amount in totals_of(topology).items():
+            if total.get(size) not in (None, 0, amount):
+                fields.error(size, f"its cells have {amount} {size}, so leave that out")
+            total[size] = amount
+    policy = cloud.overridden_by(fields, total)
+    if topology:
+        policy, topology = _with_ratios(policy, topology, fields)
+    capacity = policy.capacity(total)
     capacity |= _capacity(fields, total)
     if max(capacity.values()) > LARGEST:
         fields.error("overcommit", f"its capacity is more than {LARGEST:,}")
@@ -93,7 +104,22 @@ def read_host(name: str, fields: Fields, cloud: Policy, pattern: re.Pattern[str]
         )
     rack, cluster, zone = (fields.text(level) or from_name.get(level) or None for level in DOMAINS)
     used = _used(fields, total)
-    return Host(name, total, capacity, used, rack, cluster, zone, fields.flag("enabled", True))
+    if topology:
+        used = used | {
+            n: max(taken, used.get(n, 0)) for n, taken in amounts_of(topology.taken).items()
+        }
+    enabled = fields.flag("enabled", True)
+    return Host(name, total, capacity, used, rack, cluster, zone, enabled, topology)
+
+
+def _with_ratios(policy: Policy, topology: Topology, fields: Fields) -> tuple[Policy, Topology]:
+    """A host's overcommit holds in each of its cells, and can be given in either way."""
+    overcommit = {name: ratio for name, ratio in policy.overcommit.items() if name != "PCPU"}
+    for key, name in (("cpu_ratio", "vcpus"), ("ram_ratio", "ram_mb")):
+        if key in fields:
+            overcommit[name] = Fraction(str(getattr(topology, key)))
+    cpus, ram = (float(overcommit.get(name, 1)) for name in ("vcpus", "ram_mb"))
+    return Policy(overcommit, policy.standby), topology._replace(cpu_ratio=cpus, ram_ratio=ram)
 
 
 def _further_classes(host: Fields) -> dict[str, int]:

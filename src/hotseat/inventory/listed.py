@@ -22,8 +22,18 @@ KINDS = (
 )
 """Each is listed under its plural."""
 
+PHYSICAL_NETWORK = "provider:physical_network"
 _POLICIES = ("anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity")
-_NETWORK_KEYS = ("name", "id", "external", "shared", "mtu", "subnets")
+_NETWORK_KEYS = (
+    "name",
+    "id",
+    "external",
+    "shared",
+    "mtu",
+    "subnets",
+    "physical_network",
+    PHYSICAL_NETWORK,
+)
 _SUBNET_KEYS = (
     "name",
     "id",
@@ -58,10 +68,15 @@ def _thing(name: str, fields: Fields) -> dict[str, Any]:
 
 def _network(name: str, fields: Fields) -> dict[str, Any]:
     fields.check_keys(_NETWORK_KEYS)
-    return _thing(name, fields) | {
-        "external": fields.flag("external", False),
-        "subnets": [_subnet(*entry) for entry in fields.entries("subnets", "subnet")],
-    }
+    physical = fields.text("physical_network") or fields.text(PHYSICAL_NETWORK)
+    return (
+        _thing(name, fields)
+        | ({PHYSICAL_NETWORK: physical} if physical else {})
+        | {
+            "external": fields.flag("external", False),
+            "subnets": [_subnet(*entry) for entry in fields.entries("subnets", "subnet")],
+        }
+    )
 
 
 def _subnet(name: str, fields: Fields) -> dict[str, Any]:

@@ -87,6 +87,10 @@ class Inventory:
     """By host and resource class, what is free on each provider other than the host itself."""
     pools: Sequence[Pool] = ()
     has_bare_metal: bool = False
+    hides_cells: bool = False
+    """Whether a host without a topology may have cells all the same."""
+    misdescribed: Sequence[str] = ()
+    """The hosts of the hardware file that the cloud lacks, or has with other CPUs."""
     unreachable: frozenset[str] = frozenset()
     """The hosts of cells that are down. Nothing is known of their servers."""
     unidentified: int = 0

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from hotseat.inventory.model import INSTANCES, Flavor, Inventory
 from hotseat.placement.model import Amounts
+from hotseat.placement.numa.model import CpuPolicy, Guest
 
 Pairs: TypeAlias = tuple[tuple[str, str], ...]
 Image: TypeAlias = Mapping[str, Any]
@@ -26,16 +27,15 @@ DEVICE_TRAITS = {
 """For an image's property, how the trait begins of a host that can provide its value."""
 
 _TRAIT_SPEC = re.compile(r"trait([\w-]*):(\w+)")
-_UNMODELLED = {
+_OF_CELLS = {
     "hw:numa_": "a NUMA layout",
-    "hw:mem_page_size": "huge pages",
+    "hw:mem_page_size": "a page size",
     "hw:cpu_policy": "pinned CPUs",
-    "hw:cpu_dedicated_mask": "pinned CPUs",
     "resources:PCPU": "pinned CPUs",
     "hw:cpu_thread_policy": "a CPU thread policy",
-    "hw:cpu_realtime": "real-time CPUs",
-    "hw:emulator_threads_policy": "CPUs for emulator threads",
-    "hw:pci_numa_affinity_policy": "PCI devices near its NUMA node",
+    "pci_passthrough:": "PCI devices",
+}
+_UNMODELLED = {
     "hw:mem_encryption": "encrypted memory",
     "hw:ephemeral_encryption": "encrypted disks",
     "hw:maxphysaddr_": "an address space of a certain size",
@@ -66,6 +66,7 @@ class Profile:
     volume_zones: tuple[str, ...] = ()
     segments: tuple[tuple[str, ...], ...] = ()
     """For each port on a routed network, the segments that can give it its address."""
+    needs_cells: bool = False
     flavor_label: str = field(default="its flavor", compare=False)
     """What messages call the flavor, whose name may be a secret."""
 
@@ -80,18 +81,19 @@ class Profiler:
     def __init__(self, inventory: Inventory) -> None:
         self._nova = inventory.nova
         self._classes = {name for host in inventory.hosts for name in host.total}
+        self.has_cells = any(host.topology for host in inventory.hosts)
         keys = {key for aggregate in inventory.aggregates for key in aggregate.metadata}
         self._names_flavors = "instance_type" in keys
         self._names_projects = any(key.startswith(TENANT_KEY) for key in keys)
         self._properties = {key for key in keys if key.startswith(("hw_", "os_", "img_"))}
         self._properties.update(DEVICE_TRAITS)
 
-    def demand(self, flavor: Flavor, image: Image, *, boots_from_volume: bool) -> Amounts:
+    def demand(self, flavor: Flavor, guest: Guest | None, *, boots_from_volume: bool) -> Amounts:
         """On a cloud that has no PCPU, Nova takes pinned CPUs from the shared ones."""
         demand = dict(flavor.demand(boots_from_volume=boots_from_volume))
-        if "PCPU" in self._classes and (pinned := _pinned_cpus(flavor, image)):
-            emulator = flavor.extra_specs.get("hw:emulator_threads_policy") == "isolate"
-            demand |= {"vcpus": flavor.vcpus - pinned, "PCPU": pinned + emulator}
+        if guest and guest.cpus is not CpuPolicy.SHARED and "PCPU" in self._classes:
+            pinned = sum(map(guest.pinned_in, range(len(guest.cells))))
+            demand |= {"vcpus": sum(cell.shared for cell in guest.cells), "PCPU": pinned}
         return demand | {INSTANCES: 1} if INSTANCES in self._classes else demand
 
     def profile(
@@ -102,6 +104,7 @@ class Profiler:
         *,
         boots_from_volume: bool,
         names_zone: bool,
+        guest: Guest | None,
     ) -> Profile:
         properties = {
             key: str(value)
@@ -117,32 +120,26 @@ class Profiler:
             flavor.name if self._names_flavors else None,
             project_id if tells_projects else None,
             None if names_zone else self._nova.default_schedule_zone or None,
+            needs_cells=self.has_cells and guest is not None,
             flavor_label=flavor.name if flavor.extra_specs else "its flavor",
         )
 
 
 def unmodelled(asked: Mapping[str, Any]) -> list[str]:
-    """What extra specs or an image ask that an inventory cannot say: `huge pages (KEY=1GB)`."""
+    """What extra specs or an image ask that no inventory can say: `secure boot (KEY=required)`."""
+    return _phrased(asked, _UNMODELLED)
+
+
+def asked_of_cells(asked: Mapping[str, Any]) -> list[str]:
+    """The same, for what only a host's cells can say."""
+    return _phrased(asked, _OF_CELLS)
+
+
+def _phrased(asked: Mapping[str, Any], phrases: Mapping[str, str]) -> list[str]:
     specs: defaultdict[str, list[str]] = defaultdict(list)
     for key, value in asked.items():
         as_spec = key.replace("_", ":", 1) if key.startswith(("hw_", "os_")) else key
-        for prefix, phrase in _UNMODELLED.items():
+        for prefix, phrase in phrases.items():
             if as_spec.startswith(prefix) and str(value).lower() not in _ASKS_NOTHING:
                 specs[phrase].append(f"{key}={value}")
     return [f"{phrase} ({', '.join(written)})" for phrase, written in specs.items()]
-
-
-def _pinned_cpus(flavor: Flavor, image: Image) -> int:
-    specs = flavor.extra_specs
-    policy = specs.get("hw:cpu_policy") or image.get("hw_cpu_policy")
-    if policy != "mixed":
-        return flavor.vcpus if policy == "dedicated" else 0
-    mask = specs.get("hw:cpu_dedicated_mask") or specs.get("hw:cpu_realtime_mask", "")
-    spans = re.findall(r"(\^?)\s*(\d{1,9})(?:\s*-\s*(\d{1,9}))?", mask)
-    cpus = range(min(flavor.vcpus, 2**16))
-
-    def named(sign: str) -> set[int]:
-        ends = [(int(low), int(high or low)) for mark, low, high in spans if mark == sign]
-        return {cpu for low, high in ends for cpu in cpus[low : high + 1]}
-
-    return len((set(cpus) if mask.lstrip().startswith("^") else named("")) - named("^"))

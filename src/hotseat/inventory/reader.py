@@ -10,6 +10,7 @@ from typing import Any
 
 from hotseat.diagnostics import InvalidInput, Location, Problems, did_you_mean
 from hotseat.inventory.builtin import DEFAULT_FLAVORS
+from hotseat.inventory.cells import TOPOLOGY_KEYS, read_topology
 from hotseat.inventory.fields import Fields, describe
 from hotseat.inventory.hosts import SIZES, Policy, read_host, read_pattern
 from hotseat.inventory.listed import KINDS, read_listed
@@ -17,6 +18,7 @@ from hotseat.inventory.model import RESOURCES_SPEC, Aggregate, Flavor, Inventory
 from hotseat.inventory.nova_settings import EMBEDDED, READERS, NovaSettings
 from hotseat.inventory.table import is_table, locate_cell, read_table
 from hotseat.placement.model import Host
+from hotseat.placement.numa.model import Topology
 from hotseat.template.document import decode, load_document
 from hotseat.template.limits import FILE_BYTES
 from hotseat.template.positions import locate
@@ -66,6 +68,19 @@ def read_inventory(data: bytes, file: str, problems: Problems) -> Inventory:
     """Raises InvalidInput with every mistake in the file. Warnings are left in `problems`."""
     text = decode(data, file)
     return _read_faultless_json(text, file) or _inventory(_load(text, file, problems))
+
+
+def read_hardware(data: bytes, file: str) -> dict[str, Topology]:
+    """The cells of a real cloud's hosts, by name. Raises InvalidInput with every mistake."""
+    cloud = _load(decode(data, file), file, Problems()).about("the hardware file")
+    cloud.check_keys(["hosts"], required=["hosts"])
+    found = {}
+    for name, fields in cloud.entries("hosts", "host"):
+        fields.check_keys(("name", *TOPOLOGY_KEYS), required=["cells"])
+        if "cells" in fields and (topology := read_topology(fields)):
+            found[name] = topology
+    cloud.problems.raise_errors()
+    return found
 
 
 def _read_faultless_json(text: str, file: str) -> Inventory | None:

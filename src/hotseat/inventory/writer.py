@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from hotseat.diagnostics import Location, Problems
+from hotseat.inventory.cells import read_topology, topology_json, totals_of
+from hotseat.inventory.fields import Fields
 from hotseat.inventory.model import STANDARD_CLASSES, Aggregate, Flavor, Inventory
 from hotseat.inventory.nova_settings import EMBEDDED, READERS, NovaSettings
 from hotseat.placement.model import Host
@@ -63,15 +66,16 @@ def _flavor_json(flavor: Flavor) -> dict[str, Any]:
 
 
 def _host_json(host: Host, inventory: Inventory) -> dict[str, Any]:
+    total = {**host.total, **(totals_of(host.topology) if host.topology else {})}
     optional = {
         "rack": host.rack,
         "cluster": host.cluster,
         "zone": host.zone,
-        "resources": {name: size for name, size in host.total.items() if name not in _SIZES},
+        "resources": {name: size for name, size in total.items() if name not in _SIZES},
         "capacity": {
             name: host.capacity.get(name, 0)
-            for name, size in host.total.items()
-            if host.capacity.get(name, 0) != size
+            for name, size in total.items()
+            if host.capacity.get(name, 0) != size or host.topology
         },
         "used": dict(host.used),
         "architecture": inventory.architectures.get(host.name),
@@ -79,7 +83,8 @@ def _host_json(host: Host, inventory: Inventory) -> dict[str, Any]:
     }
     return {
         "name": host.name,
-        **{name: host.total.get(name, 0) for name in _SIZES},
+        **{name: total.get(name, 0) for name in _SIZES},
+        **(topology_json(host.topology) if host.topology else {}),
         **{key: value for key, value in optional.items() if value},
         "enabled": host.enabled,
     }
@@ -96,4 +101,5 @@ def _host(fields: Mapping[str, Any]) -> Host:
         fields.get("cluster"),
         fields.get("zone"),
         fields["enabled"],
+        read_topology(Fields(fields, "", Problems(), lambda *_: Location(""))),
     )

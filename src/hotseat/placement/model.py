@@ -99,7 +99,7 @@ class Together:
 class Apart:
     """At most `limit` members in a domain; if soft, as evenly as room allows.
 
-    A member is one server, or several that hard `Together` rules hold in one such domain.
+    A member is one server, or several. It counts in each domain that holds one of them.
     """
 
     level: Level
@@ -111,6 +111,8 @@ class Apart:
     """What the user calls the limit, where they can raise it: `max_server_per_host`."""
     quorum: bool = False
     """Whether the limit is `quorum_limit` of the members, and so falls with their number."""
+    partitions: bool = False
+    """Whether its members are sets of servers that may each take any number of domains."""
 
 
 def quorum_limit(members: int) -> int:

@@ -14,6 +14,7 @@ class Policy(StrEnum):
     QUORUM_DIVERSITY = "quorum-diversity"
     EXCLUSIVITY = "exclusivity"
     SPREAD = "spread"
+    PARTITION = "partition"
     SOFT_AFFINITY = "soft-affinity"
 
     @property
@@ -23,7 +24,7 @@ class Policy(StrEnum):
     @property
     def nova_name(self) -> str:
         """The policy of the server group that keeps it among hosts. Exclusivity has none."""
-        kin = Policy.DIVERSITY if self is Policy.QUORUM_DIVERSITY else self
+        kin = Policy.DIVERSITY if self in (Policy.QUORUM_DIVERSITY, Policy.PARTITION) else self
         return {policy: name for name, policy in NOVA_POLICIES.items()}[kin]
 
 
@@ -64,6 +65,8 @@ class GroupSpec:
     name: str | None = None
     """Groups of one project with the same name, policy and level are one, across stacks."""
     members: Sequence[Value] = ()
+    entries: Sequence[int] = ()
+    """For each member, the position of the entry that lists it. An entry may be a list."""
     joins: Value = None
     by_nova: bool = False
     """A Nova server group, which servers join by a hint and the cloud itself enforces."""

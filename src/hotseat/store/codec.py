@@ -14,6 +14,7 @@ from hotseat.clouds.kinds import Kind, bears_token
 from hotseat.diagnostics import Location
 from hotseat.inventory.profile import Profile
 from hotseat.placement.model import Level, Origin
+from hotseat.placement.numa.plain import claim_from, guest_from
 from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
 from hotseat.plan.rules.seats import GroupRule, Membership, NamedGroup, Restriction, Role, Seat
@@ -48,7 +49,7 @@ _HANDED_OVER: Mapping[str, str] = {
 _RESTRICTION = ("reason", "zone", "only", "never")
 _PROFILE = (
     *("extra_specs", "image", "flavor_name", "project_id"),
-    *("default_zone", "volume_zones", "segments", "flavor_label"),
+    *("default_zone", "volume_zones", "segments", "needs_cells", "flavor_label"),
 )
 _PLAIN = Profile()
 _STACK_DETAILS = (
@@ -305,10 +306,16 @@ def seat_text(seat: Seat, cipher: Cipher) -> str:
             "memberships": [(m.member, *_rule_list(m.group_rule)) for m in seat.memberships],
             "restrictions": [fields_of(one, _RESTRICTION) for one in seat.restrictions],
             "profile": profile,
+            "cells": (seat.guest, seat.claim),
         }
     )
     # Every plan reads all seats, so only those that quote a template are encrypted.
-    quotes = profile or seat.restrictions or any(m.group_rule.name for m in seat.memberships)
+    quotes = (
+        profile
+        or seat.guest
+        or seat.restrictions
+        or any(m.group_rule.name for m in seat.memberships)
+    )
     return cipher.encrypt(text) if quotes else text
 
 
@@ -316,7 +323,7 @@ def seat_text(seat: Seat, cipher: Cipher) -> str:
 def seat_from(stack_id: str, token: str, text: str, cipher: Cipher) -> Seat:
     form, body = _body_of(text, cipher)
     if form == 1:
-        body |= _role_in(token) | _profile_among(body["restrictions"])
+        body |= {"cells": (None, None)} | _role_in(token) | _profile_among(body["restrictions"])
     return Seat(
         token,
         stack_id,
@@ -334,6 +341,8 @@ def seat_from(stack_id: str, token: str, text: str, cipher: Cipher) -> Seat:
         holds_for=body["hold"][0],
         step=body["hold"][1],
         profile=Profile(**_as_tuples(body["profile"])) if body["profile"] else _PLAIN,
+        guest=body["cells"][0] and guest_from(body["cells"][0]),
+        claim=body["cells"][1] and claim_from(body["cells"][1]),
     )
 
 

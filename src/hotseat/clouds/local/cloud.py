@@ -1,6 +1,6 @@
 """The embedded cloud's front door. Each call is one transaction."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -23,6 +23,7 @@ from hotseat.clouds.local.guest import sandbox
 from hotseat.clouds.local.handlers import SERVED, handler_type
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.clouds.local.listing import stock
+from hotseat.clouds.local.scheduler import claim_of
 from hotseat.inventory.model import Inventory
 
 _UNSERVED = frozenset(Kind) - SERVED
@@ -94,7 +95,14 @@ class LocalCloud:
         ledger = self._ledger
         with ledger.reading():
             occupants = [
-                Occupant(body["id"], body["_token"], body["host"], body["_demand"], body["_group"])
+                Occupant(
+                    body["id"],
+                    body["_token"],
+                    body["host"],
+                    body["_demand"],
+                    body["_group"],
+                    claim_of(body),
+                )
                 for body in ledger.everyones(Kind.SERVER)
             ]
             used = ledger.tally(quota_scope(self.project_id))
@@ -187,6 +195,11 @@ class LocalCloud:
     def delete(self, kind: Kind, object_id: str) -> None:
         with self._ledger.writing():
             self._ledger.delete(kind, object_id)
+
+    def cells_of(self, server_id: str) -> Sequence[int] | None:
+        with self._ledger.reading():
+            claim = claim_of(self._ledger.need(Kind.SERVER, server_id))
+            return claim.cells if claim else None
 
     def failure_of(self, server_id: str, action: str) -> str | None:
         """What it accepts, it does."""

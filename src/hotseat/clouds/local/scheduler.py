@@ -7,9 +7,14 @@ from dataclasses import replace
 from hotseat.clouds.interface import CloudError, HostRefused
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body, label
+from hotseat.clouds.local.boot_sources import boot_image
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.inventory.model import Flavor
 from hotseat.placement.model import Host
+from hotseat.placement.numa.fit import Cells
+from hotseat.placement.numa.model import Claim, Guest
+from hotseat.placement.numa.plain import claim_from
+from hotseat.placement.numa.shortage import shortage
 
 
 def host_scope(host: str) -> str:
@@ -22,24 +27,29 @@ def group_seat(group_id: str, host: str) -> str:
     return f"{group_id} on {host}"
 
 
-def image_of(ledger: Ledger, server: Body) -> Body:
-    """Empty if it boots from a volume, or if the image has gone."""
-    return (server["image"] and ledger.stored(Kind.IMAGE, server["image"]["id"])) or {}
+def host_cells(host: str) -> str:
+    """The label that the servers link to which hold some of this host's cells."""
+    return f"cells of {host}"
+
+
+def claim_of(server: Body) -> Claim | None:
+    return claim_from(server["_claim"]) if server.get("_claim") else None
 
 
 class Scheduler:
     """For one server, whose body has its new demand and, if it stands somewhere, its old usage."""
 
-    def __init__(self, ledger: Ledger, server: Body, flavor: Flavor) -> None:
-        self._ledger = ledger
+    def __init__(self, ledger: Ledger, server: Body, flavor: Flavor, guest: Guest | None) -> None:
+        self._ledger, self._guest = ledger, guest
         self._server = server
         self._estate = estate = ledger.estate
         profile = estate.profiler.profile(
             flavor,
-            image_of(ledger, server),
+            boot_image(ledger, server),
             server.get("tenant_id") or ledger.project_id,
             boots_from_volume=server["_on_volume"],
             names_zone=bool(server["_zone"]),
+            guest=guest,
         )
         # A setting that its inventory does not state is off.
         self._conditions = estate.conditions.facts(replace(profile, flavor_label="the flavor"))
@@ -67,6 +77,15 @@ class Scheduler:
             raise HostRefused(f"No valid host was found: {reasons or 'there are no hosts'}")
         return max(willing, key=self._appeal)
 
+    def claim_on(self, name: str) -> Claim | None:
+        """What it takes of the cells of a host that has been chosen."""
+        cells = self._guest and self._cells(self._estate.hosts[name])
+        return cells.land(self._guest) if cells and self._guest else None
+
+    def _cells(self, host: Host) -> Cells | None:
+        others = self._others(host_cells(host.name), -1) if host.topology else ()
+        return host.topology and Cells.of(host.topology, filter(None, map(claim_of, others)))
+
     def _appeal(self, name: str) -> tuple[bool, int, int]:
         sign = {"soft-affinity": 1, "soft-anti-affinity": -1}.get(self._policy or "")
         peers = sign * len(self._peers(name)) if sign else 0
@@ -86,6 +105,8 @@ class Scheduler:
         for name, amount in self._server["_demand"].items():
             if amount and amount > min(free.get(name, 0), host.total.get(name, 0)):
                 return f"it has too little {name}"
+        if self._guest and (cells := self._cells(host)) and not cells.land(self._guest):
+            return shortage([cells], self._guest)
         if self._breaks_group(host.name):
             return f"it would break the {self._policy} of server group {label(self._group)}"
         return None

@@ -14,13 +14,16 @@ from hotseat.clouds.interface import (
 )
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import LOST_HOST, QUOTA, Body, label
+from hotseat.clouds.local.boot_sources import boot_image, direct_ports
 from hotseat.clouds.local.estate import flavor_of
 from hotseat.clouds.local.guest import mend_guest, sandbox, start_guest, stop_guest
 from hotseat.clouds.local.interfaces import addresses_of, plug_all, unplug
 from hotseat.clouds.local.ledger import Handler
-from hotseat.clouds.local.scheduler import Scheduler, group_seat, host_scope, image_of
+from hotseat.clouds.local.scheduler import Scheduler, claim_of, group_seat, host_cells, host_scope
+from hotseat.inventory.guest import Unbootable, guest_of
 from hotseat.inventory.matching import DEFAULT_ZONE
 from hotseat.inventory.model import Flavor
+from hotseat.placement.numa.plain import guest_from
 
 _MAX_USER_DATA = 65535
 _MAX_METADATA_TEXT = 255
@@ -80,7 +83,7 @@ class Servers(Handler):
         flavor = self._take_flavor(body, spec.get("flavorRef", ""))
         self._take_image(body, spec)
         named = spec.get("host") or forced.partition(":")[0]
-        self._seat(body, flavor, named, hints)
+        self._seat(body, flavor, named, hints, spec)
         groups = [group["name"] for group in spec.get("security_groups") or ()]
         plug_all(ledger, body, spec.get("networks"), groups)
         for device in devices:
@@ -166,7 +169,8 @@ class Servers(Handler):
 
     def links(self, body: Body) -> Iterable[str]:
         group = body["_group"]
-        return (group, group_seat(group, body["host"])) if group else ()
+        yield from (group, group_seat(group, body["host"])) if group else ()
+        yield from [host_cells(body["host"])] if body.get("_claim") else ()
 
     def usage(self, body: Body) -> Mapping[str, Mapping[str, int]]:
         flavor = body["flavor"]
@@ -185,12 +189,7 @@ class Servers(Handler):
                     raise CloudError("a resize must change the flavor")
                 self._seat(body, flavor, arguments.get("host"))
             case "migrate" | "migrate_cold":
-                if arguments["host"] == body["host"]:
-                    raise HostRefused("No valid host was found: it is on that host already")
-                size = body["flavor"]
-                name = size["original_name"]
-                flavor = ledger.estate.inventory.flavor(name) or Flavor(name, 0, 0, 0)
-                body["host"] = Scheduler(ledger, body, flavor).choose(arguments["host"])
+                self._migrate(body, arguments["host"], is_live=action == "migrate")
             case "rebuild":
                 self._take_image(body, arguments)
                 stop_guest(ledger, body)
@@ -235,12 +234,45 @@ class Servers(Handler):
         return group_id
 
     def _seat(
-        self, body: Body, flavor: Flavor, host: str | None, hints: Body | None = None
+        self,
+        body: Body,
+        flavor: Flavor,
+        host: str | None,
+        hints: Body | None = None,
+        spec: Spec | None = None,
     ) -> None:
-        ledger, on_volume = self.ledger, body["_on_volume"]
-        image = image_of(ledger, body)
-        body["_demand"] = ledger.estate.profiler.demand(flavor, image, boots_from_volume=on_volume)
-        body["host"] = Scheduler(ledger, body, flavor).choose(host, hints)
+        """At its boot, by the `spec`, or at a resize."""
+        ledger = self.ledger
+        try:
+            guest = guest_of(
+                flavor, boot_image(ledger, body, spec), direct_ports(ledger, body, spec)
+            )
+        except Unbootable as fault:
+            raise CloudError(f"flavor '{flavor.name}' cannot boot: {fault}") from None
+        body["_demand"] = ledger.estate.profiler.demand(
+            flavor, guest, boots_from_volume=body["_on_volume"]
+        )
+        body["_guest"] = guest
+        self._move(body, Scheduler(ledger, body, flavor, guest), host, hints)
+
+    def _migrate(self, body: Body, host: str, *, is_live: bool) -> None:
+        if host == body["host"]:
+            raise HostRefused("No valid host was found: it is on that host already")
+        name, guest = (
+            body["flavor"]["original_name"],
+            body.get("_guest") and guest_from(body["_guest"]),
+        )
+        if guest and is_live and guest.has_passthrough:
+            raise HostRefused("Migration pre-check error: its PCI device cannot migrate live")
+        flavor = self.ledger.estate.inventory.flavor(name) or Flavor(name, 0, 0, 0)
+        moving = guest.migrating(claim_of(body)) if guest and is_live else guest
+        self._move(body, Scheduler(self.ledger, body, flavor, moving), host)
+
+    def _move(
+        self, body: Body, scheduler: Scheduler, host: str | None, hints: Body | None = None
+    ) -> None:
+        body["host"] = scheduler.choose(host, hints)
+        body["_claim"] = scheduler.claim_on(body["host"])
 
     def _take_flavor(self, body: Body, flavor_id: str) -> Flavor:
         flavor = flavor_of(self.ledger.need(Kind.FLAVOR, flavor_id))

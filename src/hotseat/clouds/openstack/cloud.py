@@ -25,6 +25,7 @@ from hotseat.clouds.openstack import alarms, compute, network, octavia, servers,
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import Borrowing, Collection
 from hotseat.clouds.openstack.faults import Forbidden
+from hotseat.clouds.openstack.hardware import topology_of
 from hotseat.clouds.openstack.nodes import compute_services
 from hotseat.clouds.openstack.octavia.piece import Piece
 from hotseat.clouds.openstack.octavia.providers import Providers
@@ -192,6 +193,10 @@ class OpenStackCloud:
     def delete(self, kind: Kind, object_id: str) -> None:
         with self._changing(kind) as collection:
             collection.delete(object_id)
+
+    def cells_of(self, server_id: str) -> abc.Sequence[int] | None:
+        shown = topology_of(self._operator, server_id)
+        return [node["host_node"] for node in shown["nodes"]] if shown else None
 
     def failure_of(self, server_id: str, action: str) -> str | None:
         return self._servers.failure_of(server_id, action)

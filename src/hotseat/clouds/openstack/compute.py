@@ -11,6 +11,7 @@ from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import Collection, without
 from hotseat.clouds.openstack.faults import Forbidden
 from hotseat.clouds.openstack.service import Query, path
+from hotseat.inventory.model import Flavor
 
 SOFT_POLICIES = (2, 15)
 GROUP_RULES = (2, 64)
@@ -263,3 +264,17 @@ class Images(Collection):
 
 def _flavor_id(spec: Spec, token: str) -> str:
     return str(spec.get("id") or uuid.uuid5(uuid.NAMESPACE_OID, token))
+
+
+def as_flavor(name: str, fields: CloudObject) -> Flavor:
+    """From a flavor, or from the copy of one that a server holds."""
+    return Flavor(
+        name,
+        vcpus=fields.get("vcpus", 0),
+        ram_mb=fields.get("ram", 0),
+        disk_gb=fields.get("disk", 0),
+        ephemeral_gb=fields.get("OS-FLV-EXT-DATA:ephemeral") or fields.get("ephemeral") or 0,
+        swap_mb=fields.get("swap") or 0,
+        extra_specs=fields.get("extra_specs", {}),
+        id=fields.get("id"),
+    )

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from hotseat.clouds.interface import CloudError
 from hotseat.inventory.nova_settings import READERS, NovaSettings, read_flag
+from hotseat.placement.numa.model import Topology
+from hotseat.template.limits import FILE_BYTES
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -24,6 +27,7 @@ class Settings:
     cluster_key: str = "cluster"
     host_pattern: re.Pattern[str] | None = None
     """Its groups `rack` and `cluster` apply to hosts that no aggregate says this of."""
+    hardware: Mapping[str, Topology] = field(default_factory=dict)
     nova: NovaSettings = field(default_factory=NovaSettings)
     # These three are Nova's too. None means that nobody has stated them.
     allow_resize_to_same_host: bool | None = None
@@ -65,6 +69,16 @@ def _instances(text: str) -> int:
     return int(text)
 
 
+def _hardware(file: str) -> dict[str, Topology]:
+    from hotseat.inventory.reader import read_hardware
+
+    try:
+        with Path(file).expanduser().open("rb") as stream:
+            return read_hardware(stream.read(FILE_BYTES + 1), file)
+    except OSError as error:
+        raise ValueError(error.strerror) from None
+
+
 def _host_pattern(text: str) -> re.Pattern[str]:
     pattern = re.compile(text)
     if not {"rack", "cluster"} & set(pattern.groupindex):
@@ -78,6 +92,7 @@ OPTIONS: Mapping[str, Any] = {
     "rack_key": str,
     "cluster_key": str,
     "host_pattern": _host_pattern,
+    "hardware": _hardware,
     **READERS,
     "allow_resize_to_same_host": read_flag,
     "max_instances_per_host": _instances,

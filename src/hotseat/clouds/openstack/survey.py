@@ -1,18 +1,23 @@
 """A live cloud's room: hosts, flavors, the project's servers, and its quotas."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 
 from hotseat.clouds.interface import CloudObject, CloudUsage, Occupant
 from hotseat.clouds.openstack.account import Account
-from hotseat.clouds.openstack.compute import Flavors, ServerGroups
+from hotseat.clouds.openstack.compute import Flavors, ServerGroups, as_flavor
+from hotseat.clouds.openstack.hardware import CellCensus
 from hotseat.clouds.openstack.hosts import HostCensus
 from hotseat.clouds.openstack.quotas import read_quotas
 from hotseat.clouds.openstack.servers import Servers, token_of
 from hotseat.clouds.openstack.service import NOVA
-from hotseat.inventory.model import Flavor, Inventory
+from hotseat.inventory.cells import amounts_of
+from hotseat.inventory.guest import Unbootable, guest_of
+from hotseat.inventory.model import Inventory
 from hotseat.inventory.profile import Profiler
+from hotseat.placement.numa.model import Claim
 
 
 def take_survey(servers: Servers, *, sees_hosts: bool) -> CloudUsage:
@@ -25,12 +30,13 @@ def take_survey(servers: Servers, *, sees_hosts: bool) -> CloudUsage:
         # could "prove" that a stack does not fit.
         census = HostCensus(servers.operator) if sees_hosts else None
         groups = ServerGroups(account, account).search({})
-        occupants = list(_occupants(servers, groups, census))
+        cells = CellCensus(servers, census.inventory) if census else None
+        occupants = list(_occupants(servers, groups, census, cells.claims if cells else {}))
     listed = {"server_group": [_summary(group) for group in groups]}
     limits = [quota for quota in quotas.result() if quota.limit >= 0]
     inventory = replace(
-        census.without(occupants) if census else Inventory((), {}),
-        flavors={one["name"]: _flavor(one["name"], one) for one in flavors.result()},
+        cells.described(census.without(occupants)) if census and cells else Inventory((), {}),
+        flavors={one["name"]: as_flavor(one["name"], one) for one in flavors.result()},
         quotas={quota.name: quota.limit for quota in limits if not quota.is_presumed},
         listed=listed if census else listed | {"zone": _zones(account)},
     )
@@ -44,34 +50,28 @@ def take_survey(servers: Servers, *, sees_hosts: bool) -> CloudUsage:
 
 
 def _occupants(
-    servers: Servers, groups: Sequence[CloudObject], census: HostCensus | None
+    servers: Servers,
+    groups: Sequence[CloudObject],
+    census: HostCensus | None,
+    claims: Mapping[str, Claim],
 ) -> Iterator[Occupant]:
     group_of = {member: group["id"] for group in groups for member in group["members"]}
     inventory = census.inventory if census else Inventory((), {})
     profiler = Profiler(inventory)
     for raw in servers.listing({}):
         server = servers.view(raw)
-        flavor, host = _flavor("", server["flavor"]), server["host"]
-        demand = profiler.demand(flavor, {}, boots_from_volume=not server.get("image"))
+        flavor, host = as_flavor("", server["flavor"]), server["host"]
+        claim, guest = claims.get(server["id"]), None
+        with suppress(Unbootable):  # It has booted, so its image gave what the flavor lacks.
+            guest = guest_of(flavor, {})
+        demand = profiler.demand(flavor, guest, boots_from_volume=not server.get("image"))
+        if claim and (pinned := amounts_of(claim)).get("PCPU"):
+            demand = {**demand, "vcpus": pinned.get("vcpus", 0), "PCPU": pinned["PCPU"]}
         if inventory.has_bare_metal and not demand["ram_mb"]:
             continue
         if census and host is None and server["status"] == "BUILD":
             host = census.host_claimed_by(server["id"])
-        yield Occupant(server["id"], token_of(raw), host, demand, group_of.get(server["id"]))
-
-
-def _flavor(name: str, fields: CloudObject) -> Flavor:
-    """From a flavor, or from the copy of one that a server holds."""
-    return Flavor(
-        name,
-        vcpus=fields.get("vcpus", 0),
-        ram_mb=fields.get("ram", 0),
-        disk_gb=fields.get("disk", 0),
-        ephemeral_gb=fields.get("OS-FLV-EXT-DATA:ephemeral") or fields.get("ephemeral") or 0,
-        swap_mb=fields.get("swap") or 0,
-        extra_specs=fields.get("extra_specs", {}),
-        id=fields.get("id"),
-    )
+        yield Occupant(server["id"], token_of(raw), host, demand, group_of.get(server["id"]), claim)
 
 
 def _summary(group: CloudObject) -> CloudObject:

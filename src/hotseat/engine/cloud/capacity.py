@@ -80,7 +80,7 @@ def survey_capacity(
 
 
 def _correct(seat: Seat, occupant: Occupant, *, own: bool) -> None:
-    seat.server_id = occupant.id
+    seat.server_id, seat.claim = occupant.id, occupant.claim or seat.claim
     if occupant.host and occupant.host != seat.host:
         seat.reserved_host, seat.host = seat.host, occupant.host
     if occupant.demand and occupant.demand != seat.demand:
@@ -134,4 +134,5 @@ def _unmanaged(occupant: Occupant) -> Seat:
         key=key,
         server_id=occupant.id,
         role=Role.UNMANAGED,
+        claim=occupant.claim,
     )

@@ -8,7 +8,7 @@ from hotseat.engine.signal_reach import Reachability, signal_reach
 from hotseat.engine.workspace import Workspace
 from hotseat.inventory.model import Inventory
 from hotseat.placement.model import Level
-from hotseat.placement.wording import counted
+from hotseat.placement.wording import counted, listed
 from hotseat.store.model import LOCAL
 
 
@@ -49,6 +49,7 @@ def _hosts(cloud: Cloud) -> Iterator[Observation]:
     said = f"{counted(len(inventory.hosts), 'host')}, of which {enabled} can take servers"
     yield Observation(Topic.HOSTS, "survey", Verdict.OK if enabled else Verdict.LIMITED, said)
     yield from (_domains(inventory, level) for level in (Level.RACK, Level.CLUSTER))
+    yield from _cells(inventory)
     if down := len(inventory.unreachable):
         said = f"the cells of {counted(down, 'host')} are down, so their servers cannot change"
         yield Observation(Topic.HOSTS, "cells", Verdict.BROKEN, said)
@@ -65,3 +66,18 @@ def _domains(inventory: Inventory, level: Level) -> Observation:
         f"put hosts in aggregates with the metadata that {level}_key names, or set host_pattern"
     )
     return Observation(Topic.HOSTS, f"{level}s", Verdict.LIMITED, said, remedy)
+
+
+def _cells(inventory: Inventory) -> Iterator[Observation]:
+    if wrong := inventory.misdescribed:
+        said = f"the cloud lacks {listed(wrong)}, or gives it another number of dedicated CPUs"
+        yield Observation(Topic.HOSTS, "hardware file", Verdict.BROKEN, said, "correct the file")
+    pinning = [host for host in inventory.hosts if host.capacity.get("PCPU")]
+    if unknown := sum(not host.topology for host in pinning):
+        said = f"they are not known for {counted(unknown, 'host')} with dedicated CPUs"
+        remedy = "describe them in a file, and name that in `hardware` or HOTSEAT_HARDWARE"
+        yield Observation(Topic.HOSTS, "NUMA cells", Verdict.ASSUMED, said, remedy)
+    elif described := sum(host.topology is not None for host in inventory.hosts):
+        yield Observation(
+            Topic.HOSTS, "NUMA cells", Verdict.OK, f"known for {counted(described, 'host')}"
+        )

@@ -8,6 +8,8 @@ from typing import Any
 from hotseat.clouds.interface import Cloud, CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import CannotProceed
+from hotseat.inventory.cells import joined
+from hotseat.inventory.listed import PHYSICAL_NETWORK
 from hotseat.inventory.model import Aggregate, Inventory
 from hotseat.inventory.profile import TENANT_KEY
 from hotseat.store.model import LOCAL
@@ -35,13 +37,23 @@ def snapshot(cloud: Cloud, *, with_things: bool) -> Inventory:
     survey = cloud.survey()
     inventory = survey.inventory
     used = {host.name: Counter(host.used) for host in inventory.hosts}
+    claims = {host.name: [host.topology.taken] for host in inventory.hosts if host.topology}
     for occupant in survey.occupants:
         if occupant.host in used:
             used[occupant.host].update(occupant.demand)
+        if occupant.host in claims and occupant.claim:
+            claims[occupant.host].append(occupant.claim)
     listed = {**inventory.listed, **(_things(cloud) if with_things else {})}
     return replace(
         inventory,
-        hosts=[replace(host, used=dict(+used[host.name])) for host in inventory.hosts],
+        hosts=[
+            replace(
+                host,
+                used=dict(+used[host.name]),
+                topology=host.topology and host.topology._replace(taken=joined(claims[host.name])),
+            )
+            for host in inventory.hosts
+        ],
         aggregates=[
             Aggregate(
                 one.name, one.hosts.intersection(used), _as_local(one.metadata, cloud.project_id)
@@ -86,7 +98,7 @@ def _things(cloud: Cloud) -> dict[str, list[CloudObject]]:
     for subnet in cloud.search(Kind.SUBNET, {}):
         subnets[subnet["network_id"]].append(_only(subnet, _SUBNET_FIELDS))
     things["network"] = [
-        _only(network, ("shared", "mtu"))
+        _only(network, ("shared", "mtu", PHYSICAL_NETWORK))
         | {
             "external": bool(network.get("router:external")),
             "subnets": _uniquely_named(subnets[network["id"]]),

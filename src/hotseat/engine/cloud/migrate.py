@@ -209,6 +209,7 @@ def _hold(seat: Seat, move: Move, step: int, position: int) -> Seat:
         role=Role.HOLD,
         holds_for=seat.token,
         step=step,
+        guest=seat.guest,
     )
 
 
@@ -284,6 +285,7 @@ async def _migrate(run: Run, seat: Seat, host: str | None) -> str | None:
         run.journal.tell(record, "UPDATE_FAILED", "it could not be moved", reason)
         return reason
     record.host = seat.host = host
+    seat.claim = None  # The next survey tells it.
     run.journal.note(record)
     run.journal.note_seat(seat)
     run.journal.tell(record, "UPDATE_COMPLETE", "moved to another host", way)

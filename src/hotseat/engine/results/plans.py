@@ -63,6 +63,7 @@ class PlanView(TypedDict):
     outputs: dict[str, Value]
     capacity_known: bool
     placements: NotRequired[dict[str, str]]
+    boot_order: NotRequired[dict[str, list[str]]]
     hosts_opened: NotRequired[int]
     lower_bound: NotRequired[int]
     reason: NotRequired[str]

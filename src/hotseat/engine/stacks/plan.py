@@ -112,6 +112,9 @@ class Proposal:
         seats = self.plan.seats.values() if self.is_placed else ()
         return {seat.address: seat.host for seat in seats if seat.host and seat.is_pinned}
 
+    def _boot_order(self) -> dict[str, list[str]]:
+        return {host: list(order) for host, order in self.schedule.boot_order.items()}
+
     def to_json(self) -> PlanView:
         answer, outputs, sees_all = self.answer, self.plan.outputs, self.rights.sees_all
         plan, stack, is_update = self.plan, self.stack, self.plan.state.goal is not None
@@ -132,6 +135,8 @@ class Proposal:
         }
         if sees_all:
             view["placements"] = self.placements
+            if self.schedule.boot_order:
+                view["boot_order"] = self._boot_order()
         if not isinstance(answer, Placed):
             view["reason"] = answer.reason
         elif sees_all:

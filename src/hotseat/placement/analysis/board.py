@@ -10,6 +10,10 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from hotseat.placement.model import Allowed, Apart, Exclusive, Level, Problem, Rule, Together
+from hotseat.placement.numa.fit import Cells
+from hotseat.placement.numa.model import Claim
+from hotseat.placement.numa.shortage import shortage
+from hotseat.placement.standing import cells_now
 
 Tally: TypeAlias = dict[str, dict[int, set[str]]]
 """A rule's servers by domain, and there by the number of their member. No entry is empty."""
@@ -53,9 +57,12 @@ class Board:
             if any(host.used.values()):
                 self.load[host.name].update(host.used)
                 self._used_by_others.update((level, host.domain(level)) for level in self._levels)
+        self.claims = cells_now(problem.hosts, problem.servers)[1]
+        self._guests = {s.key: s.guest.migrating(s.claim) for s in problem.servers if s.guest}
+        self._cells: dict[str, Cells] = {}
         for server in problem.servers:
             if server.host:
-                self.put(server.key, server.host)
+                self.put(server.key, server.host, self.claims.get(server.key, Claim()))
 
     def domain(self, host: str, level: Level) -> str | None:
         """A server may stand on a host that has since left the inventory."""
@@ -70,10 +77,22 @@ class Board:
     def is_used_by_others(self, domain: str, level: Level) -> bool:
         return (level, domain) in self._used_by_others
 
-    def put(self, key: str, host: str) -> None:
-        """From wherever it was. Nothing is checked."""
+    def cells(self, host: str) -> Cells | None:
+        topology = self.hosts[host].topology if host in self.hosts else None
+        if topology and host not in self._cells:
+            claims = filter(None, map(self.claims.get, sorted(self.occupants(host))))
+            self._cells[host] = Cells.of(topology, claims)
+        return self._cells.get(host)
+
+    def put(self, key: str, host: str, claim: Claim | None = None) -> None:
+        """From wherever it was, into the cells that Nova would choose. Nothing is checked."""
         if key in self.where:
             self.lift(key)
+        if claim is None and key in self._guests and (cells := self.cells(host)):
+            claim = cells.land(self._guests[key])
+        if claim and any(claim):
+            self.claims[key] = claim
+            self._cells.pop(host, None)
         self.where[key] = host
         load = self.load[host]
         for resource, amount in self.demand[key].items():
@@ -87,6 +106,8 @@ class Board:
 
     def lift(self, key: str) -> None:
         host = self.where.pop(key)
+        if self.claims.pop(key, None):
+            self._cells.pop(host, None)
         load = self.load[host]
         for resource, amount in self.demand[key].items():
             load[resource] -= amount
@@ -123,6 +144,14 @@ class Board:
                 yield Obstacle(
                     f"has less than {amount} {resource} free", None, self.occupants(host)
                 )
+        if (
+            (guest := self._guests.get(key))
+            and (cells := self.cells(host))
+            and not cells.land(guest)
+        ):
+            yield Obstacle(
+                shortage([cells], guest), None, self.claims.keys() & self.occupants(host)
+            )
 
     def admits(self, key: str, host: str, leaving: Set[str] = frozenset()) -> bool:
         return next(self.obstacles(key, host, leaving), None) is None
@@ -175,7 +204,13 @@ class Board:
         elif isinstance(rule, Apart):
             if len(there) - (member in there) >= rule.limit and there.get(member, {key}) == {key}:
                 others = [other for n, keys in there.items() if n != member for other in keys]
-                held = "another member" if rule.limit == 1 else f"{rule.limit} other members"
+                held = (
+                    "another partition"
+                    if rule.partitions
+                    else "another member"
+                    if rule.limit == 1
+                    else f"{rule.limit} other members"
+                )
                 return Obstacle(f"{_subject(level)}holds {held}", rule, others, level)
         elif self.is_used_by_others(domain, level):
             return Obstacle(f"{_subject(level)}is used by others", rule)

@@ -60,6 +60,8 @@ def demand_of(rule: Rule) -> str:
             return f"{wish}, as far as room allows" if rule.soft else wish
         case Apart() if rule.soft:
             return f"{len(rule.members)} members spread evenly over {rule.level}s"
+        case Apart() if rule.partitions:
+            return f"{len(rule.members)} partitions that share no {rule.level}"
         case Apart():
             return f"at most {rule.limit} of {len(rule.members)} members per {rule.level}"
         case Exclusive():

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from hotseat.placement.analysis.board import Board
 from hotseat.placement.model import Answer, Apart, Infeasible, Level, Placed, Problem, Undecided
+from hotseat.placement.numa.model import Claim
 from hotseat.placement.solve import place
 
 
@@ -117,6 +118,7 @@ class _Failures:
         """A quick try, which spares most of a large cloud's failures a call of the solver."""
         board, ring = self.board, self.ring
         homes = {key: board.where[key] for key in servers}
+        claims = {key: board.claims.get(key, Claim()) for key in servers}
         for key in servers:
             board.lift(key)
         found = {}
@@ -131,5 +133,5 @@ class _Failures:
             else:
                 break
         for key, home in homes.items():
-            board.put(key, home)
+            board.put(key, home, claims[key])
         return Placed(found) if len(found) == len(servers) else None

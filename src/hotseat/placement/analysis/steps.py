@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from hotseat.placement.analysis.board import Board, Obstacle
 from hotseat.placement.model import Level, Rule, Together
+from hotseat.placement.numa.model import Claim
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,8 @@ class Stepper:
         self.enforced, self.fixed = frozenset(restraints.enforced), restraints.fixed
         self.deadline = deadline
         self.taken: list[Step] = []
+        self._given_up: list[Claim] = []
+        """For each move that was made, the cells that the server had had."""
         levels = {r.level for r in board.problem.rules if isinstance(r, Together) and not r.soft}
         self._bond_levels = [level for level in Level if level in levels]
         self._group_rules: dict[tuple[str, Level], Sequence[str]] = {}
@@ -70,6 +73,7 @@ class Stepper:
     def take(self, step: Step) -> None:
         self.taken.append(step)
         for move in step:
+            self._given_up.append(self.board.claims.get(move.server, Claim()))
             self.board.put(move.server, move.target)
 
     def rewind(self, length: int = 0) -> list[Step]:
@@ -78,7 +82,7 @@ class Stepper:
         del self.taken[length:]
         for step in reversed(undone):
             for move in reversed(step):
-                self.board.put(move.server, move.source)
+                self.board.put(move.server, move.source, self._given_up.pop())
         return undone
 
     @contextmanager

@@ -72,6 +72,16 @@ class Guest(NamedTuple):
     def pinned_in(self, index: int) -> int:
         return self.cells[index].pinned + (self.isolates_emulator and index == 0)
 
+    def migrating(self, claim: "Claim | None") -> "Guest":
+        """A guest that moves live keeps the page size that its first host settled."""
+        is_settled = isinstance(self.pages, PagePolicy) and claim and claim.shares
+        return self._replace(pages=claim.shares[0].page_kb) if claim and is_settled else self
+
+    @property
+    def has_passthrough(self) -> bool:
+        """By default, Nova migrates no such guest live. Direct ports move with it."""
+        return any(not request.device.is_vf for request in self.devices)
+
 
 class Share(NamedTuple):
     """What a server takes of one of its host's cells."""

@@ -7,13 +7,14 @@ from functools import cached_property
 
 from hotseat.address import Address
 from hotseat.clouds.kinds import Kind
-from hotseat.diagnostics import Location, Problems, Severity, did_you_mean
+from hotseat.diagnostics import Location, Problems, did_you_mean
 from hotseat.inventory.matching import DEFAULT_ZONE, hosts_in_zone
-from hotseat.inventory.model import Flavor, Inventory
+from hotseat.inventory.model import Inventory
 from hotseat.inventory.profile import Profile
 from hotseat.placement.model import Level, Origin
 from hotseat.plan.evaluate.lookups import StackLookups
 from hotseat.plan.graph import Action, Node
+from hotseat.plan.rules.boot_checks import BootChecks
 from hotseat.plan.rules.permissions import (
     refuse_changing_the_cloud,
     refuse_naming_hosts,
@@ -22,7 +23,6 @@ from hotseat.plan.rules.permissions import (
 )
 from hotseat.plan.rules.seats import GroupRule, Membership, NamedGroup, Restriction, Seat
 from hotseat.plan.rules.shapes import Shape, Shapes
-from hotseat.resources.base import Effect
 from hotseat.resources.container import Container, Group
 from hotseat.resources.record import id_from
 from hotseat.resources.seating import NOVA_POLICIES, GroupSpec, Policy, SeatRequest
@@ -75,9 +75,10 @@ class Seating:
         self._alike: dict[tuple[int, Origin], tuple[Shape, tuple[Restriction, ...]] | None] = {}
         self._samples: set[Node] = set()
         self._bare_metal: list[Node] = []
-        self._told: set[tuple[str, str]] = set()
+        self._checks = BootChecks(problems)
         for root in roots:
             self._gather(root, None)
+        self._checks.finish()
         # Declarations first, since a rule may go by the name of one.
         for node, grouping in sorted(self._groupings.items(), key=lambda one: not one[1].declared):
             if grouping.policy:
@@ -129,12 +130,13 @@ class Seating:
             restrictions=restrictions,
             key=node.address,
             profile=shape.profile,
-            unmodelled=tuple(need for _, need in shape.unmodelled),
+            guest=shape.guest,
+            unmodelled=tuple(need for _, need in (*shape.unmodelled, *shape.unchecked)),
         )
         if shape.is_bare_metal:
             self._bare_metal.append(node)
-        if shape.too_small or shape.unusable:
-            self._check_image(node, shape)
+        if (shape.mismatch or shape.unusable) and not self._adopts:
+            self._checks.refuse_unbootable(node, shape, is_sample=node in self._samples)
 
     def _shape(
         self, node: Node, request: SeatRequest
@@ -151,26 +153,17 @@ class Seating:
         ):
             return None
         shape = self._shapes.of(request, flavor) if flavor else Shape({}, Profile())
-        if flavor:
-            self._warn_of_flavor(node, request, flavor, shape)
+        if flavor and not (
+            self._inventory.flavor(flavor.name) or self._lookups.owner(request.flavor)
+        ):
+            self._checks.warn_of_assumed(node, flavor)
+        if flavor and not shape.is_bare_metal:
+            self._checks.warn_of_needs(node, flavor, shape)
         restrictions = [] if shape.is_bare_metal else list(self._by_zone(node, request))
         if request.locations:
             only = tuple(map(str, request.locations))
             restrictions.append(Restriction("the scheduler hint locations", only=only))
         return shape, tuple(restrictions)
-
-    def _check_image(self, node: Node, shape: Shape) -> None:
-        """It stops nothing that does not boot from it."""
-        changing = {cause.property for cause in node.causes if cause.effect is Effect.INTERRUPT}
-        is_made = node.action in (Action.CREATE, Action.REPLACE) and not node.revives
-        if self._adopts or not (is_made or changing):
-            return
-        if why := shape.too_small or (
-            shape.unusable if is_made or changing != {"flavor"} else None
-        ):
-            is_sure = node not in self._samples and (node.action is Action.CREATE or node.certain)
-            severity = Severity.ERROR if is_sure else Severity.WARNING
-            self._problems.add(severity, node.source.locate(["image"]), why)
 
     def _check_bare_metal(self, node: Node, seat: Seat) -> None:
         """Each has a machine to itself, and nothing else is known of where that stands."""
@@ -190,20 +183,6 @@ class Seating:
         if owner is None or owner.deferred:
             return False
         return owner.is_server or owner.type.grouping(owner.planned.properties) is not None
-
-    def _warn_of_flavor(
-        self, node: Node, request: SeatRequest, flavor: Flavor, shape: Shape
-    ) -> None:
-        if not self._inventory.flavor(flavor.name) and not self._lookups.owner(request.flavor):
-            size = f"{flavor.vcpus} vCPU, {flavor.ram_mb} MB and {flavor.disk_gb} GB"
-            message = f"the flavor {flavor.name!r} is unknown, and is taken to have {size}"
-            hint = "`hotseat cloud init --inventory` sets real flavors"
-            self._problems.warn(node.source.locate(["flavor"]), message, hint)
-        for who, need in () if shape.is_bare_metal else shape.unmodelled:
-            if (who, need) not in self._told:
-                self._told.add((who, need))
-                at = node.source.locate(["flavor"] if who == flavor.name else [])
-                self._problems.warn(at, f"{who} asks for {need}, which placement cannot see")
 
     def _by_zone(self, node: Node, request: SeatRequest) -> Iterator[Restriction]:
         if not request.availability_zone:
@@ -420,7 +399,8 @@ class Seating:
             if group_rule and not grouping.by_nova:
                 self._group_rules[node] = group_rule
                 self._servers[node] = []
-                for position, reference in enumerate(grouping.members):
+                positions = grouping.entries or range(len(grouping.members))
+                for position, reference in zip(positions, grouping.members, strict=True):
                     self._assign(node, group_rule, reference, position)
 
     def _assign(self, node: Node, group_rule: GroupRule, reference: Value, position: int) -> None:
@@ -435,7 +415,10 @@ class Seating:
         elif member in self._groupings and self._groupings[member].declared:
             message = f"the named group {member.address} cannot be nested"
             problems.error(at, message, "list its servers or its assignment instead")
-        elif member in self._group_rules:
+        elif group_rule.policy is Policy.PARTITION and (inside := self._servers_in(member)):
+            for server in inside:
+                self._add_to_partition(node, server, group_rule, position)
+        elif member in self._group_rules and group_rule.policy is not Policy.PARTITION:
             self._assign_group(node, group_rule, member, position)
         elif isinstance(member.type, Container):
             servers = [inner for inner in member.walk(samples=True) if inner in self.seats]
@@ -448,6 +431,21 @@ class Seating:
         else:
             kind = member.planned.written_type
             problems.error(at, f"{member.address} ({kind}) is no server or group of servers")
+
+    def _servers_in(self, member: Node) -> Sequence[Node]:
+        if member in self._group_rules:
+            return self._servers.get(member, ())
+        return [inner for inner in member.walk(samples=True) if inner in self.seats]
+
+    def _add_to_partition(
+        self, node: Node, server: Node, group_rule: GroupRule, position: int
+    ) -> None:
+        """A partition goes by its position, which makes it the same one in every stack."""
+        membership = Membership(group_rule, f"partition {position}")
+        if self._joined[server].setdefault(group_rule.key, membership) != membership:
+            message = f"{self.seats[server].origin.address} is in two partitions of {node.address}"
+            self._problems.error(node.source.locate(["resources", position]), message)
+        self._servers[node].append(server)
 
     def _assign_group(self, node: Node, group_rule: GroupRule, inner: Node, position: int) -> None:
         nested, at = self._group_rules[inner], node.source.locate(["resources", position])

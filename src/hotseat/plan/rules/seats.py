@@ -28,6 +28,7 @@ from hotseat.placement.model import (
     Together,
     quorum_limit,
 )
+from hotseat.placement.numa.model import ANY_TIME, Claim, Guest, Turn
 from hotseat.resources.seating import Policy
 
 
@@ -115,12 +116,15 @@ class Seat:
     """For a hold: the step of the migration in which that server moves."""
     profile: Profile | None = None
     """None where it is not known, or may not be told of."""
+    guest: Guest | None = None
+    claim: Claim | None = None
 
     # These hold for one plan, and are not stored.
 
     unmodelled: tuple[str, ...] = ()
     """What it asks of a host that no inventory can say."""
     conditions: tuple[Condition, ...] = ()
+    turn: Turn = ANY_TIME
     is_pinned: bool = True
     """If not, Nova's scheduler chooses its host, and `host` only keeps room for it."""
 
@@ -170,7 +174,10 @@ def problem_of(
     `presuming` also keeps servers to what Nova may ask of them, unless their hosts show otherwise.
     """
     staying, going = list(seats), list(leaving)
-    servers = [Server(s.key, s.demand, s.origin, s.host, s.prefer) for s in (*staying, *going)]
+    servers = [
+        Server(s.key, s.demand, s.origin, s.host, s.prefer, s.guest, s.claim, s.turn)
+        for s in (*staying, *going)
+    ]
     groups: dict[str, _Group] = defaultdict(_Group)
     restricted: dict[tuple[Restriction | Condition, Origin], list[str]] = defaultdict(list)
     conditions = Conditions(inventory)
@@ -234,7 +241,9 @@ class _Group:
 
     def linger(self, membership: Membership, seat: Seat, beside: bool) -> None:
         self._learn(membership.group_rule)
-        if beside and not membership.group_rule.by_nova and membership.member in self.members:
+        if membership.group_rule.policy is Policy.PARTITION:
+            self.members.setdefault(membership.member, []).append(seat.key)
+        elif beside and not membership.group_rule.by_nova and membership.member in self.members:
             self.succeeded.setdefault(membership.member, []).append(seat.key)
         else:
             self.lingering.append(seat.key)
@@ -266,6 +275,8 @@ class _Group:
                 yield Exclusive(
                     level, tenants[group_rule.tenant], servers + self.lingering + going, origin
                 )
+            case Policy.PARTITION:
+                yield Apart(level, members, origin, partitions=True)
             case Policy.DIVERSITY | Policy.QUORUM_DIVERSITY:
                 yield from self._apart(group_rule)
             case _:

@@ -1,15 +1,18 @@
 """Works out what a server asks of a host, from its flavor, image, volumes and ports."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from ipaddress import ip_address, ip_network
 
 from hotseat.clouds.kinds import Kind
 from hotseat.inventory.conditions import SEGMENT_AGGREGATE
+from hotseat.inventory.guest import Unbootable, guest_of
+from hotseat.inventory.listed import PHYSICAL_NETWORK
 from hotseat.inventory.model import Flavor, Inventory
-from hotseat.inventory.profile import Image, Profile, Profiler, unmodelled
+from hotseat.inventory.profile import Image, Profile, Profiler, asked_of_cells, unmodelled
 from hotseat.placement.model import Amounts
+from hotseat.placement.numa.model import Guest
 from hotseat.plan.evaluate.lookups import StackLookups
 from hotseat.resources.cloud_resource import entries, is_set
 from hotseat.resources.seating import SeatRequest
@@ -18,6 +21,8 @@ from hotseat.template.values import Value, is_known, select
 _GB = 2**30
 _UNUSABLE = ("deactivated", "killed", "deleted", "pending_delete", "queued")
 _VNIC_TYPE = "binding:vnic_type"
+_NEARNESS = "numa_affinity_policy"
+_BY_VF = ("direct", "macvtap")
 _PLAIN_VNICS = ("normal", "baremetal")
 
 
@@ -28,9 +33,12 @@ class Shape:
     profile: Profile
     unmodelled: tuple[tuple[str, str], ...] = ()
     """What no inventory can say, after who asks for it."""
+    unchecked: tuple[tuple[str, str], ...] = ()
+    """The same, for what the hosts' cells could say if they were known."""
+    guest: Guest | None = None
     is_bare_metal: bool = False
-    too_small: str | None = None
-    """Why Nova refuses this image with this flavor or volume."""
+    mismatch: tuple[str, str] | None = None
+    """The property at fault, and why Nova refuses this flavor, image and volume together."""
     unusable: str | None = None
     """Why nothing can boot from the image."""
 
@@ -45,27 +53,41 @@ class Shapes:
     def of(self, request: SeatRequest, flavor: Flavor) -> Shape:
         root = next((device for device in request.devices if device["boot_index"] == 0), {})
         image, on_volume = self._image(request, root), request.boots_from_volume
-        demand = self._profiler.demand(flavor, image, boots_from_volume=on_volume)
+        ports, port_needs = self._direct_ports(request)
+        mismatch = _too_small(flavor, image, root if on_volume else None)
+        try:
+            guest = guest_of(flavor, image, ports)
+        except Unbootable as fault:
+            guest, mismatch = None, ("flavor", f"Nova refuses {flavor.name}: {fault}")
+        demand = self._profiler.demand(flavor, guest, boots_from_volume=on_volume)
         profile = self._profiler.profile(
             flavor,
             image,
             self._project_id,
             boots_from_volume=on_volume,
             names_zone=bool(request.availability_zone),
+            guest=guest,
         )
         if request.devices or self._is_routed:
             zones, segments = self._volume_zones(request), self._port_segments(request)
             profile = replace(profile, volume_zones=zones, segments=segments)
-        needs = [(flavor.name, need) for need in unmodelled(flavor.extra_specs)]
-        needs += [("its image", need) for need in unmodelled(image)]
-        needs += [("a port", need) for need in self._port_needs(request)]
+        askers = ((flavor.name, flavor.extra_specs), ("its image", image))
+        needs = [(who, need) for who, asked in askers for need in unmodelled(asked)]
+        unchecked = []
+        if guest and not self._profiler.has_cells:
+            unchecked = [(who, need) for who, asked in askers for need in asked_of_cells(asked)]
+            unchecked += [
+                ("a port", f"a VF on {network} ({_VNIC_TYPE}=direct)") for network, _ in ports
+            ]
         status = image.get("status", "active")
         return Shape(
             demand,
             profile,
-            tuple(needs),
+            (*needs, *(("a port", need) for need in port_needs)),
+            tuple(unchecked),
+            guest if self._profiler.has_cells else None,
             is_bare_metal=self._inventory.has_bare_metal and not demand["ram_mb"],
-            too_small=_too_small(flavor, image, root if on_volume else None),
+            mismatch=mismatch,
             unusable=f"the image is {status}" if status in _UNUSABLE else None,
         )
 
@@ -87,14 +109,31 @@ class Shapes:
         zones = (self._field(Kind.VOLUME, volume, "availability_zone") for volume in volumes)
         return tuple(sorted({zone for zone in zones if zone and isinstance(zone, str)}))
 
-    def _port_needs(self, request: SeatRequest) -> Iterator[str]:
+    def _direct_ports(self, request: SeatRequest) -> tuple[list[tuple[str, str | None]], list[str]]:
+        """The physical network and NUMA policy of each, and what other ports need of a host."""
+        ports, needs = [], []
         for entry in request.interfaces:
-            vnic = select(entry, ("port_extra_properties", _VNIC_TYPE))
-            vnic = vnic or self._field(Kind.PORT, entry.get("port"), _VNIC_TYPE)
-            if vnic and isinstance(vnic, str) and vnic not in _PLAIN_VNICS:
-                yield f"a network device ({_VNIC_TYPE}={vnic})"
-            if self._field(Kind.PORT, entry.get("port"), "resource_request"):
-                yield "guaranteed bandwidth"
+            port, extra = entry.get("port"), entry.get("port_extra_properties")
+            vnic = select(extra, [_VNIC_TYPE]) or self._field(Kind.PORT, port, _VNIC_TYPE)
+            if vnic in _BY_VF and (network := self._physical_network(entry)):
+                policy = select(extra, ("value_specs", _NEARNESS)) or self._field(
+                    Kind.PORT, port, _NEARNESS
+                )
+                ports.append((network, policy if isinstance(policy, str) else None))
+            elif vnic and isinstance(vnic, str) and vnic not in _PLAIN_VNICS:
+                needs.append(f"a network device ({_VNIC_TYPE}={vnic})")
+            if self._field(Kind.PORT, port, "resource_request"):
+                needs.append("guaranteed bandwidth")
+        return ports, needs
+
+    def _physical_network(self, entry: Mapping[str, Value]) -> str | None:
+        network = (
+            entry.get("network")
+            or self._field(Kind.PORT, entry.get("port"), "network_id", "network")
+            or self._field(Kind.SUBNET, entry.get("subnet"), "network_id", "network")
+        )
+        physical = self._field(Kind.NETWORK, network, PHYSICAL_NETWORK, "physical_network")
+        return physical if isinstance(physical, str) else None
 
     def _port_segments(self, request: SeatRequest) -> tuple[tuple[str, ...], ...]:
         found = map(self._segments_of, request.interfaces) if self._is_routed else ()
@@ -126,21 +165,35 @@ class Shapes:
         if node is None or node.planned.external:
             return (self._lookups.find(kind, reference) or {}).get(name)
         shown = select(node.planned.attributes, ("show", name))
-        return shown if shown and is_known(shown) else node.planned.properties.get(written or name)
+        if shown and is_known(shown):
+            return shown
+        given = node.planned.properties
+        return given.get(written or name) or select(given, ("value_specs", name))
 
 
-def _too_small(flavor: Flavor, image: Image, root_volume: Mapping[str, Value] | None) -> str | None:
+def _too_small(
+    flavor: Flavor, image: Image, root_volume: Mapping[str, Value] | None
+) -> tuple[str, str] | None:
     def number(name: str) -> int:
         return int(image[name]) if str(image.get(name)).isdecimal() else 0
 
     if flavor.ram_mb < (needed := number("min_ram")):
-        return f"the image needs {needed} MB of memory, and {flavor.name} has {flavor.ram_mb}"
+        return (
+            "image",
+            f"the image needs {needed} MB of memory, and {flavor.name} has {flavor.ram_mb}",
+        )
     if root_volume is None:
         needed = max(number("min_disk"), -(-number("size") // _GB))
         if 0 < flavor.disk_gb < needed:
-            return f"the image needs {needed} GB of disk, and {flavor.name} has {flavor.disk_gb}"
+            return (
+                "image",
+                f"the image needs {needed} GB of disk, and {flavor.name} has {flavor.disk_gb}",
+            )
     elif isinstance(size := root_volume.get("volume_size"), int) and 0 < size < number("min_disk"):
-        return f"the image needs {number('min_disk')} GB of disk, and the volume has {size}"
+        return (
+            "image",
+            f"the image needs {number('min_disk')} GB of disk, and the volume has {size}",
+        )
     return None
 
 

@@ -11,7 +11,7 @@ from math import gcd
 
 from hotseat.address import Address
 from hotseat.diagnostics import Problems
-from hotseat.inventory.conditions import Condition, Conditions
+from hotseat.inventory.conditions import HARDWARE, Condition, Conditions
 from hotseat.inventory.matching import hosts_in_zone
 from hotseat.inventory.model import RESOURCES_SPEC, Inventory
 from hotseat.inventory.nova_settings import setting_for
@@ -124,7 +124,8 @@ class Eligibility:
         has_own_rules = any(not m.group_rule.by_nova for m in seat.memberships) or any(
             restriction.only is not None for restriction in seat.restrictions
         )
-        is_exact = self._capacity.candidates is None or not seat.unmodelled
+        is_unchecked = seat.unmodelled or (seat.guest and not seat.claim)
+        is_exact = self._capacity.candidates is None or not is_unchecked
         return not (is_exact or has_own_rules or any(one.misplaced_on for one in past))
 
     def _draws_on_pool(self, seat: Seat) -> bool:
@@ -193,6 +194,7 @@ def _likeness(seat: Seat) -> Hashable:
     return (
         *seat.demand.items(),
         seat.profile,
+        seat.guest,
         seat.unmodelled,
         *(one.zone for one in seat.restrictions),
     )
@@ -206,6 +208,7 @@ def _kinds_of_host(inventory: Inventory) -> dict[str | None, Hashable]:
             frozenset(host.total.items()),
             inventory.traits.get(host.name),
             inventory.architectures.get(host.name),
+            host.topology and host.topology.cells,
             frozenset(
                 aggregate.name
                 for aggregate in inventory.aggregates
@@ -253,6 +256,12 @@ def _grant_most(wishes: Sequence[_Wish], fits: Callable[[], bool]) -> bool:
 
 def _tell_of(unmet: Condition, seat: Seat, problems: Problems) -> None:
     who, at, name = seat.origin.address, seat.origin.location, str(unmet.presumes)
+    if name == HARDWARE:
+        message = (
+            f"there is no room for {who} within {unmet.reason}, so it is not checked against cells"
+        )
+        problems.warn(at, message, "describe the other hosts in the hardware file")
+        return
     is_on = "false" if name == "cross_az_attach" else "on"
     hint = f"state Nova's {setting_for(name)} in the cloud's settings, and the plan will know"
     outcome = f"so {who} is placed without regard to that. Nova refuses it if {name} is {is_on}"

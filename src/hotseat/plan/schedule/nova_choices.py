@@ -42,5 +42,6 @@ def _beyond_nova(seat: Seat) -> Seat:
         memberships=tuple(m for m in seat.memberships if not m.group_rule.by_nova),
         restrictions=tuple(one for one in seat.restrictions if one.zone is None),
         profile=None,
+        guest=None,
         conditions=(),
     )

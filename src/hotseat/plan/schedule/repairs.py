@@ -16,7 +16,15 @@ def restraints_on(problem: Problem, seats: Collection[Seat]) -> Restraints:
     together = (rule for rule in problem.rules if isinstance(rule, Together) and not rule.soft)
     return Restraints(
         enforced=[rule for rule in together if rule.origin in origins],
-        fixed={seat.key: "no stack manages it" for seat in seats if seat.role is Role.UNMANAGED},
+        fixed={seat.key: why for seat in seats if (why := _why_fixed(seat))},
+    )
+
+
+def _why_fixed(seat: Seat) -> str | None:
+    if seat.role is Role.UNMANAGED:
+        return "no stack manages it"
+    return (
+        "its PCI device cannot migrate live" if seat.guest and seat.guest.has_passthrough else None
     )
 
 
@@ -27,5 +35,5 @@ def mending_moves(
     restraints = restraints_on(problem, seats)
     if only is not None:
         others = {seat.key: "it is another stack's" for seat in seats if seat.key not in only}
-        restraints = Restraints(restraints.enforced, others)
+        restraints = Restraints(restraints.enforced, {**restraints.fixed, **others})
     return repairs(problem, restraints=restraints)

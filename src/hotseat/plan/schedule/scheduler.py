@@ -42,6 +42,8 @@ class Schedule:
     choices: NovaChoices | None = None
     """Where hosts can be named, and some servers are still left to that scheduler."""
     has_wishes: bool = False
+    boot_order: Mapping[str, Sequence[Address]] = field(default_factory=dict)
+    """For each host with new servers that are bound to its cells, all its new servers."""
 
 
 def make_schedule(
@@ -71,7 +73,7 @@ def _schedule(
     refusal, removes_first = fit_quotas(plan, rolls, capacity.inventory.quotas, capacity.quota_used)
     hints: Mapping[Node, NovaHints] = {}
     in_the_way: Mapping[Node, Sequence[Record]] = {}
-    choices, has_wishes = None, False
+    choices, has_wishes, boot_order = None, False, {}
     answer: Answer
     if refusal:
         answer = refusal
@@ -83,6 +85,7 @@ def _schedule(
         transition = Transition(plan, capacity, rolls, preferences, problems)
         answer, in_the_way = transition.find(with_wishes=with_wishes), transition.in_the_way
         choices, has_wishes = transition.choices_for_nova(), transition.has_wishes
+        boot_order = transition.keep_boot_order() if isinstance(answer, Placed) else {}
         if isinstance(answer, Infeasible) and (more := capacity.inventory.unidentified):
             answer = Undecided(
                 f"{answer.reason}; but Nova does not tell of {counted(more, 'host')}"
@@ -100,7 +103,16 @@ def _schedule(
     releases = _releases(plan, in_the_way, removes_first, problems)
     batches, seconds = batches_of(plan.nodes, rolls), time.perf_counter() - began
     return Schedule(
-        plan, answer, seconds, batches, releases, removes_first, hints, choices, has_wishes
+        plan,
+        answer,
+        seconds,
+        batches,
+        releases,
+        removes_first,
+        hints,
+        choices,
+        has_wishes,
+        boot_order,
     )
 
 

@@ -2,9 +2,10 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from hotseat.address import Address
 from hotseat.diagnostics import Problems
 from hotseat.placement.analysis.explain import demand_of
 from hotseat.placement.model import (
@@ -18,11 +19,13 @@ from hotseat.placement.model import (
     Undecided,
 )
 from hotseat.placement.solve import place
+from hotseat.placement.standing import cells_now
 from hotseat.placement.verify import Violation, violations
 from hotseat.plan.graph import Action, Cause, Node, Succession
 from hotseat.plan.planner import Plan
 from hotseat.plan.rules.seats import Restriction, Seat, problem_of
-from hotseat.plan.schedule.batches import Roll, outermost
+from hotseat.plan.schedule.batches import Roll, batches_of, outermost
+from hotseat.plan.schedule.boot_order import by_host, successions, turns_of
 from hotseat.plan.schedule.capacity import Capacity
 from hotseat.plan.schedule.eligibility import Eligibility, Setbacks
 from hotseat.plan.schedule.nova_choices import NovaChoices
@@ -77,6 +80,9 @@ class Transition:
         }
         self.in_the_way: defaultdict[Node, list[Record]] = defaultdict(list)
         """The old servers that must go before each new one finds room."""
+        self._rolls = rolls
+        self._steps: list[list[Seat]] = []
+        """The new servers that are bound to cells, in the order in which they were placed."""
         self._sort_seats()
 
     def _sort_seats(self) -> None:
@@ -84,11 +90,19 @@ class Transition:
         going = {record.token for record in self._plan.removed}
         for node, seat in self._plan.seats.items():
             earlier = unclaimed.pop(seat.token, None)
+            if earlier and seat.guest and not earlier.server_id and node.action is Action.CREATE:
+                # It has not booted, and needs a place in its host's order again.
+                self._prefer[node.address], earlier = self._before.pop(seat.token).host, None
             if earlier and not seat.demand:
+                seat.guest = earlier.guest
                 seat.demand, seat.profile = earlier.demand, earlier.profile
             if earlier and not (node.interrupts and _asks_otherwise(node, seat, earlier)):
                 # It has what its flavor and image asked for then, whatever they have become.
                 seat.host, seat.demand, seat.profile = earlier.host, earlier.demand, earlier.profile
+                seat.guest, seat.claim = (
+                    earlier.guest or (earlier.claim and seat.guest),
+                    earlier.claim,
+                )
                 self._standing.append(seat)
                 continue
             seat.prefer = earlier.host if earlier else self._prefer.get(node.address)
@@ -106,6 +120,7 @@ class Transition:
             return refusal
         if not self._arriving:
             return Placed({})
+        self._give_turns()
         staying = {(seat.token, seat.host) for seat in self._standing}
         vacated = {s.host for s in self._before.values() if (s.token, s.host) not in staying}
         eligibility = Eligibility(
@@ -121,13 +136,46 @@ class Transition:
         if isinstance(answer, Placed):
             if refusal := self._check_resizes():
                 return refusal
-            for seat in self._arriving:
-                seat.host = answer.hosts[seat.key]
+            if not self._steps:
+                self._seat(self._arriving, answer)
             eligibility.conclude(
                 self._problems, checks_pins=not self._plan.lookups.lacks("checked-pins")
             )
             self._note_moves()
         return answer
+
+    def _give_turns(self) -> None:
+        guests = [self._nodes[seat] for seat in self._arriving if seat.guest]
+        if len(guests) > 1:
+            nodes = self._plan.nodes
+            for node, turn in turns_of(nodes, guests, batches_of(nodes, self._rolls)).items():
+                self._plan.seats[node].turn = turn
+
+    def _seat(self, seats: Sequence[Seat], answer: Placed) -> None:
+        for seat in seats:
+            seat.host, seat.claim = answer.hosts[seat.key], answer.claims.get(seat.key)
+        by_key = {seat.key: seat for seat in seats} if answer.claims else {}
+        self._steps.append([by_key[key] for key in answer.claims])
+
+    def keep_boot_order(self) -> dict[str, list[Address]]:
+        """Have each guest wait for the one before it on its host. Gives each host's order."""
+        steps = [[seat for seat in step if seat.is_pinned] for step in self._steps]
+        if not (orders := by_host(seat for step in steps for seat in step)):
+            return {}
+        arriving = set(self._arriving)
+        taken_up = [
+            s
+            for s, node in self._nodes.items()
+            if s.claim and node.action is Action.CREATE and s not in arriving
+        ]
+        firsts = [(seat, orders[seat.host][0]) for seat in taken_up if seat.host in orders]
+        for earlier, later in (*firsts, *successions(steps)):
+            node = self._nodes[later]
+            node.after = [*node.after, earlier.address]
+        for seat in self._arriving:
+            if seat.host in orders and seat.is_pinned and not seat.claim:
+                orders[seat.host].append(seat)
+        return {host: [seat.address for seat in order] for host, order in orders.items()}
 
     def _fits(self) -> bool:
         return isinstance(self._solve(self._standing, self._arriving), Placed)
@@ -152,7 +200,7 @@ class Transition:
         for seat, now in resized.items():
             by_nova = tuple(m for m in seat.memberships if m.group_rule.by_nova)
             rules = (*seat.restrictions, *(m.group_rule for m in by_nova))
-            likeness = (*seat.demand.items(), seat.profile, *rules)
+            likeness = (*seat.demand.items(), seat.profile, seat.guest, *rules)
             if found.get(likeness, now.host) != now.host:
                 continue
             elsewhere = Restriction("the move of a resize", never=(str(now.host),))
@@ -271,8 +319,7 @@ class Transition:
                 self._clear_way(arriving, answer, expendable, rest)
         if not isinstance(answer, Placed):
             return False
-        for seat in arriving:
-            seat.host = answer.hosts[seat.key]
+        self._seat(arriving, answer)
         self._standing += arriving
         return True
 
@@ -290,10 +337,11 @@ class Transition:
         seats, leaving = [*self._standing, *arriving], [*rest, *expendable]
         problem = problem_of(self._inventory, seats, leaving, expected=self._arriving)
         resized = {seat.token for seat in self._arriving}
-        for broken in violations(problem, answer.hosts):
-            blocked = [new[key] for key in broken.servers if key in new]
+        clashes = [broken.servers for broken in violations(problem, answer.hosts)]
+        for keys in (*clashes, *_clashes_in_cells(problem, answer)):
+            blocked = [new[key] for key in keys if key in new]
             hosts = {answer.hosts[seat.key] for seat in blocked}
-            blocking = [old[key] for key in broken.servers if key in old]
+            blocking = [old[key] for key in keys if key in old]
             blocking = blocking or [seat for seat in expendable if seat.host in hosts]
             for blocker in blocking:
                 if blocker.token in resized:
@@ -392,7 +440,7 @@ class Transition:
         for presuming in (True, False):
             for move in mending_moves(standing(presuming=presuming), self._standing, only=own):
                 if seat := own.get(move.server):
-                    seat.host = move.target
+                    seat.host, seat.claim = move.target, None
                     self._note_move(self._nodes[seat], move.source, move.target)
             if not (broken := breaches()):
                 break
@@ -420,6 +468,22 @@ class Transition:
         return Infeasible(reason, [broken.rule])
 
 
+def _clashes_in_cells(problem: Problem, answer: Placed) -> Iterator[list[str]]:
+    """For each host on which the standing servers would have Nova choose otherwise, its guests."""
+    cells, claims = cells_now(problem.hosts, problem.servers)
+    servers = {server.key: server for server in problem.servers}
+    strayed = set()
+    for key, planned in answer.claims.items():
+        host, guest = answer.hosts[key], servers[key].guest
+        if guest and (claim := cells[host].land(guest)) and claim.cells == planned.cells:
+            cells[host] = cells[host].after(claim)
+        else:
+            strayed.add(host)
+    for host in sorted(strayed):
+        guests = (*claims, *answer.claims)
+        yield [key for key in guests if (servers[key].host or answer.hosts[key]) == host]
+
+
 def _is_resized(node: Node, seat: Seat, earlier: Seat) -> bool:
     return seat.demand != earlier.demand or any(c.property == "flavor" for c in node.causes)
 
@@ -427,4 +491,6 @@ def _is_resized(node: Node, seat: Seat, earlier: Seat) -> bool:
 def _asks_otherwise(node: Node, seat: Seat, earlier: Seat) -> bool:
     """Whether its host may no longer suit it, after a resize or with another image."""
     is_renewed = any(cause.property in ("flavor", "image") for cause in node.causes)
-    return seat.demand != earlier.demand or (is_renewed and seat.profile != earlier.profile)
+    return seat.demand != earlier.demand or (
+        is_renewed and (seat.profile, seat.guest) != (earlier.profile, earlier.guest)
+    )

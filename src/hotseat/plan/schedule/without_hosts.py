@@ -258,7 +258,14 @@ class _HostlessPlacement:
 
 
 def _stand_in(seat: Seat, memberships: Sequence[Membership], domain: str | None) -> Seat:
-    return replace(seat, demand=_ONE, host=domain, memberships=tuple(memberships), restrictions=())
+    return replace(
+        seat,
+        demand=_ONE,
+        host=domain,
+        memberships=tuple(memberships),
+        restrictions=(),
+        profile=None,
+    )
 
 
 def _endless_hosts(names: Sequence[str], usable: Sequence[str] = ()) -> Inventory:

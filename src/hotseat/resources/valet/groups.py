@@ -1,6 +1,7 @@
 """Rules over servers. They make nothing in the cloud: placement keeps them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from hotseat.placement.model import Level
 from hotseat.resources.base import Lookups, Properties, ResourceType
@@ -9,7 +10,8 @@ from hotseat.template.constraints import AllowedValues
 from hotseat.template.schema import LIST, STRING, Finding, Property
 from hotseat.template.values import Value, is_known
 
-POLICIES = tuple(policy.value for policy in Policy if policy is not Policy.SOFT_AFFINITY)
+POLICIES = tuple(p.value for p in Policy if p not in (Policy.SOFT_AFFINITY, Policy.PARTITION))
+"""Those of a group that servers join by its name, which does not say to which partition."""
 _POLICY = Property(
     STRING, "The rule.", required=True, updatable=True, constraints=(AllowedValues(POLICIES),)
 )
@@ -43,7 +45,9 @@ class GroupAssignment(ResourceType):
 
     name = "ATT::Valet::GroupAssignment"
     properties = {
-        "group_type": _POLICY,
+        "group_type": replace(
+            _POLICY, constraints=(AllowedValues((*POLICIES, Policy.PARTITION.value)),)
+        ),
         "level": _LEVEL,
         "group_name": Property(
             STRING, "Groups with the same name, type and level are one group.", updatable=True
@@ -57,11 +61,14 @@ class GroupAssignment(ResourceType):
             yield Finding(["group_type"], "an exclusivity group needs a group_name")
 
     def grouping(self, properties: Properties) -> GroupSpec:
+        listed = properties["resources"]
+        entries = listed if isinstance(listed, list) else [listed]
         return GroupSpec(
             Policy(properties["group_type"]),
             Level(properties["level"]),
             name=properties.get("group_name") or None,
-            members=_flat(properties["resources"]),
+            members=_flat(entries),
+            entries=[position for position, entry in enumerate(entries) for _ in _flat(entry)],
         )
 
 
