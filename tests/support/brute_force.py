@@ -37,7 +37,7 @@ def tiny_problem(chance, *, soft=False):
     ]
     keys = [server.key for server in servers]
     rules = [
-        _rule(chance, Origin(f"rule{number}"), keys, names, soft)
+        tiny_rule(chance, Origin(f"rule{number}"), keys, names, soft)
         for number in range(chance.randint(0, 3) + soft)
     ]
     return Problem(hosts, servers, rules)
@@ -65,11 +65,11 @@ def _shape(chance):
     return shape | ({"VGPU": 1} if chance.random() < 0.1 else {})
 
 
-def _rule(chance, origin, keys, hosts, soft):
+def tiny_rule(chance, origin, keys, hosts, soft=False):
     some = chance.sample(keys, chance.randint(1, min(len(keys), 4)))
     level = chance.choice([Level.HOST, *Level])
     soft = soft and chance.random() < 0.7
-    match chance.choice("TAA" if soft else "TTAAAEEL"):
+    match chance.choice("TAA" if soft else "TTAAAEELP"):
         case "T":
             return Together(level, some, origin, soft)
         case "A":
@@ -77,6 +77,9 @@ def _rule(chance, origin, keys, hosts, soft):
             if len(members) > 2 and chance.random() < 0.3:
                 members[0] += members.pop()
             return Apart(level, members, origin, chance.choice([1, 1, 2]), soft, "limit")
+        case "P":
+            members = [part for part in (some[::2], some[1::2]) if part]
+            return Apart(level, members, origin, partitions=True)
         case "E":
             return Exclusive(level, chance.choice("xy"), some, origin)
     return Allowed(frozenset(chance.sample(hosts, len(hosts) - 1)), some, origin, "a zone")

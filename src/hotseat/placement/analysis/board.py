@@ -204,13 +204,8 @@ class Board:
         elif isinstance(rule, Apart):
             if len(there) - (member in there) >= rule.limit and there.get(member, {key}) == {key}:
                 others = [other for n, keys in there.items() if n != member for other in keys]
-                held = (
-                    "another partition"
-                    if rule.partitions
-                    else "another member"
-                    if rule.limit == 1
-                    else f"{rule.limit} other members"
-                )
+                one = "another partition" if rule.partitions else "another member"
+                held = one if rule.limit == 1 else f"{rule.limit} other members"
                 return Obstacle(f"{_subject(level)}holds {held}", rule, others, level)
         elif self.is_used_by_others(domain, level):
             return Obstacle(f"{_subject(level)}is used by others", rule)

@@ -47,6 +47,11 @@ class BootChecks:
             severity = Severity.ERROR if is_sure else Severity.WARNING
             self._problems.add(severity, node.source.locate([fault[0]]), fault[1])
 
+    def refuse_rebuild(self, node: Node) -> None:
+        message = "Nova refuses a rebuild with an image that asks otherwise of the host's cells"
+        hint = "set image_update_policy: REPLACE"
+        self._problems.error(node.source.locate(["image"]), message, hint)
+
     def finish(self) -> None:
         if self._unchecked:
             askers = listed(who for who, _ in self._unchecked)

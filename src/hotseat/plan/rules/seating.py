@@ -137,6 +137,13 @@ class Seating:
             self._bare_metal.append(node)
         if (shape.mismatch or shape.unusable) and not self._adopts:
             self._checks.refuse_unbootable(node, shape, is_sample=node in self._samples)
+        if node.record and node.action is Action.UPDATE and node.interrupts:
+            before, flavor = (
+                node.type.seat(node.record.properties),
+                self._lookups.flavor(request.flavor),
+            )
+            if before and flavor and self._shapes.changes_cells(before, request, flavor):
+                self._checks.refuse_rebuild(node)
 
     def _shape(
         self, node: Node, request: SeatRequest

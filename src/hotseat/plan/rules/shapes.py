@@ -91,6 +91,15 @@ class Shapes:
             unusable=f"the image is {status}" if status in _UNUSABLE else None,
         )
 
+    def changes_cells(self, before: SeatRequest, after: SeatRequest, flavor: Flavor) -> bool:
+        """Whether a rebuild would. Nova refuses that, since a rebuilt server keeps its claim."""
+        images = [self._image(request, {}) for request in (before, after)]
+        try:
+            old, new = ((guest_of(flavor, i) or Guest())._replace(devices=()) for i in images)
+        except Unbootable:
+            return False
+        return all(images) and old != new
+
     def _image(self, request: SeatRequest, root: Mapping[str, Value]) -> Image:
         """A volume remembers the properties of the image that it was made from."""
         find, volume = self._lookups.find, root.get("volume_id")
