@@ -25,6 +25,7 @@ RUN_AFTER = {
     "README.md": [],
     "examples/README.md": [],
     "docs/embedded-cloud.md": [],
+    "docs/cells.md": [],
     "docs/templates.md": [],
     "docs/groups.md": _SHOP,
     "docs/placement.md": _SHOP,

@@ -9,6 +9,7 @@ import pytest
 
 from support.openstack import Project, reference_environment
 from support.shared import REPOSITORY
+from support.telco import setbacks
 
 EXAMPLES = REPOSITORY / "examples"
 
@@ -208,3 +209,13 @@ def test_the_three_share_a_cloud_but_not_the_firewalls_hosts(hotseat):
         hotseat.json("up", EXAMPLES / f"{name}.yaml", *parameters)
     others = {*hotseat.hosts("shop").values(), *hotseat.hosts("kafka").values()}
     assert others.isdisjoint(hotseat.hosts("firewall").values())
+
+
+def test_the_mobile_core_lands_in_its_cells_and_a_larger_one_is_refused(hotseat):
+    hotseat.json("cloud", "init", "--inventory", EXAMPLES / "telco-hosts.yaml")
+    core = (EXAMPLES / "mobile-core.yaml", "--stack", "main")
+    hotseat.json("up", *core)
+    racks = {(address[:6], rack(host)) for address, host in hotseat.hosts().items()}
+    assert len(racks) == len({name for _, name in racks}) == 2
+    assert not setbacks(hotseat)
+    hotseat.json("plan", *core, "-P", "user_planes=3", status=3)

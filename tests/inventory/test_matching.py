@@ -4,7 +4,7 @@ from hotseat.inventory.builtin import built_in
 from hotseat.inventory.conditions import Conditions
 from hotseat.inventory.matching import hosts_in_zone, satisfies
 from hotseat.inventory.model import Aggregate, Flavor, Inventory
-from hotseat.inventory.profile import Profile, unmodelled
+from hotseat.inventory.profile import Profile, asked_of_cells, unmodelled
 from hotseat.placement.model import Host
 
 CLOUD = Inventory(
@@ -86,11 +86,9 @@ def test_a_server_that_boots_from_a_volume_still_needs_ephemeral_disk_and_swap()
 
 
 def test_what_the_model_lacks_is_named():
-    specs = {"hw:numa_nodes": "2", "hw:mem_page_size": "1GB", "hw:cpu_policy": "shared"}
-    assert unmodelled(specs) == [
-        "a NUMA layout (hw:numa_nodes=2)",
-        "huge pages (hw:mem_page_size=1GB)",
-    ]
+    specs = {"hw:numa_nodes": "2", "hw:tpm_version": "2.0", "hw:cpu_policy": "shared"}
+    assert unmodelled(specs) == ["a virtual TPM (hw:tpm_version=2.0)"]
+    assert asked_of_cells(specs) == ["a NUMA layout (hw:numa_nodes=2)"]
 
 
 def test_the_built_in_inventory_holds_ten_thousand_small_servers_in_three_zones():

@@ -8,7 +8,17 @@ from random import Random
 
 import pytest
 
-from hotseat.placement.model import Objective, Placed, Problem, Undecided
+from hotseat.placement.model import (
+    Apart,
+    Host,
+    Level,
+    Objective,
+    Origin,
+    Placed,
+    Problem,
+    Server,
+    Undecided,
+)
 from hotseat.placement.solve import place
 from support.problems import apart, cloud, group, host, in_zone
 
@@ -121,3 +131,27 @@ def test_heavy_libraries_load_only_when_they_are_needed():
         loaded()
     """
     assert in_new_process(script).splitlines() == ["[]", "['numpy']"]
+
+
+def partitioned(*sizes, level=Level.RACK):
+    """30 racks of 10 hosts, each of which holds 8 servers."""
+    room = {"vcpus": 8}
+    hosts = [Host(f"h{n}", room, room, rack=f"r{n // 10}") for n in range(300)]
+    members = [[f"p{number}/{n}" for n in range(size)] for number, size in enumerate(sizes)]
+    servers = [Server(key, {"vcpus": 1}, Origin(key[:2])) for keys in members for key in keys]
+    return Problem(hosts, servers, [Apart(level, members, Origin("apart"), partitions=True)])
+
+
+@pytest.mark.parametrize("objective", Objective)
+@pytest.mark.parametrize("sizes", [(800, 800, 800), (1520, 560, 160, 80, 1)])
+def test_partitions_that_need_every_rack_get_them(objective, sizes):
+    assert isinstance(place(partitioned(*sizes), objective=objective), Placed)
+
+
+def test_partitions_spread_over_all_hosts():
+    assert len(set(place(partitioned(200, 200, 200)).hosts.values())) == 300
+
+
+def test_partitions_are_refused_by_counting_their_racks():
+    answer = place(partitioned(801, 801, 790), explain=False)
+    assert answer.reason == "3 partitions need 32 racks (11 + 11 + 10); 30 have room"

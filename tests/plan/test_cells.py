@@ -141,6 +141,13 @@ class TestWhatIsAsked:
         hotseat.up(stack(**with_vf("a", "pin2", "sriov1"), **with_vf("b", "pin2", "sriov1")))
         assert cells(hotseat) == {"a": (1,), "b": (1,)}
 
+    def test_what_the_cells_answer_is_not_warned_of(self, hotseat):
+        hotseat.cloud(telco())
+        flavors = {"a": "pin2.crypto", "b": "pin8.wide", "c": "pin2.2m"}
+        assert not hotseat.plan(stack(**servers(flavors), **with_vf("d", "pin1", "sriov0")))[
+            "warnings"
+        ]
+
     def test_an_image_can_pin(self, hotseat):
         image = {"name": "pinning", "hw_cpu_policy": "dedicated"}
         plain = {"six": {"vcpus": 6, "ram_mb": 1024, "disk_gb": 1}}

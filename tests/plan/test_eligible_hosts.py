@@ -407,7 +407,7 @@ class TestWhatIsNotModelled:
         template = stack(huge=server(), plain=server("medium"))
         planned = hotseat.plan(template, "--out", "saved.json")
         assert list(planned["placements"]) == ["plain"]
-        assert "huge pages" in planned["warnings"][0]["message"]
+        assert "a page size" in planned["warnings"][0]["message"]
         named = boots(intercepts)
         hotseat.json("up", "--plan", "saved.json", "--yes")
         assert set(named) == {None, planned["placements"]["plain"]}

@@ -246,10 +246,10 @@ def test_zones_hints_and_extra_specs_narrow_the_hosts(hotseat, properties, allow
 
 def test_what_a_flavor_asks_for_beyond_the_model_is_named(hotseat):
     cloud = hosts()
-    cloud["flavors"]["small"]["extra_specs"] = {"hw:mem_page_size": "large"}
+    cloud["flavors"]["small"]["extra_specs"] = {"hw:tpm_version": "2.0"}
     hotseat.cloud(cloud)
-    [warning] = hotseat.plan(stack(servers("a")))["warnings"]
-    assert "small asks for huge pages" in warning["message"]
+    [warning] = hotseat.plan(stack(servers("ab")))["warnings"]
+    assert "small asks for a virtual TPM" in warning["message"]
 
 
 def test_hints_refer_to_servers_of_this_stack_and_of_others(hotseat):

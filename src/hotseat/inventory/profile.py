@@ -44,7 +44,6 @@ _UNMODELLED = {
     "hw:tpm_": "a virtual TPM",
     "hw:firmware_stateless": "stateless firmware",
     "os:secure_boot": "secure boot",
-    "pci_passthrough:": "PCI devices",
     "accel:": "an accelerator",
     "capabilities:": "a hypervisor's capabilities",
 }

@@ -98,7 +98,7 @@ class _Failures:
         hit: dict[Apart, set[int]] = defaultdict(set)
         for key in servers:
             for rule, member in self.board.seats[key]:
-                if isinstance(rule, Apart) and len(rule.members) > 1:
+                if isinstance(rule, Apart) and len(rule.members) > 1 and not rule.partitions:
                     hit[rule].add(member)
         return [
             Minority(rule, len(rule.members) - len(members))

@@ -44,7 +44,7 @@ def asks_for(guest: Guest) -> str:
             f"each with {each[0]}" if len(set(each)) == 1 else f"with {'; '.join(each)}"
         )
     threads = {
-        ThreadPolicy.REQUIRE: " on whole cores",
+        ThreadPolicy.REQUIRE: ", pinned to whole cores",
         ThreadPolicy.ISOLATE: " on a host without threads",
     }
     return (

@@ -143,6 +143,7 @@ class _Folding:
             return
         domains = self.fleet.domains(rule.level)
         tie = Tie(rule.level, domains, False, rule.soft, len(rule.members), rule.limit)
+        tie.partitions = rule.partitions
         self.ties.append(tie)
         alone = (tie, ALONE)
         for number, member in enumerate(rule.members):

@@ -41,6 +41,7 @@ class Tie:
     size: int
     """How many members an `Apart` has, or how many servers a `Together`."""
     limit: int = 1
+    partitions: bool = False
     standing: dict[int, int] = field(default_factory=dict)
     """By domain, how many members touch it already."""
     footholds: set[tuple[int, int]] = field(default_factory=set)
@@ -69,6 +70,8 @@ class UnitClass:
     units: list[int]
     setbacks: int = 0
     """How often a deal has left it with nowhere to go. Those with more are dealt sooner."""
+    has_share: bool = False
+    """Whether its hosts are only those of the domains that its partition has been given."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -132,7 +132,7 @@ class Sheet:
     def _heed_company(self) -> None:
         """Follow the other units of the same member, in each hard tie."""
         for tie, member in self._kind.ties:
-            if member == ALONE or tie.soft:
+            if member == ALONE or tie.soft or (tie.partitions and self._kind.has_share):
                 continue
             if tie.together:
                 self._scores -= self._scorer.bond_penalty(tie, self._kind)

@@ -7,7 +7,7 @@ from functools import cached_property
 from random import Random
 
 from hotseat.placement.model import Level, Objective
-from hotseat.placement.solver import improve, proofs
+from hotseat.placement.solver import improve, partitions, proofs
 from hotseat.placement.solver.attempt import Attempt
 from hotseat.placement.solver.bounds import Quota, quotas
 from hotseat.placement.solver.colouring import colour
@@ -59,6 +59,8 @@ class Search:
         self._chance = Random(0)
         self._hints: dict[int, HostSet] = {}
         """By unit, where to deal it so that its knot comes out."""
+        self._shares: Mapping[UnitClass, HostSet] = {}
+        """By kind, the hosts that its partition is dealt to in this round."""
         self._weighed = False
         self._counted: set[UnitClass] = set()
 
@@ -73,6 +75,8 @@ class Search:
     def round(self, number: int) -> Attempt | None:
         """Try for a placement or a proof, with more effort in each round."""
         self._refute(proofs.homeless(self.instance))
+        # A division minds room alone, so every other round goes without.
+        self._shares = {} if number % 2 else partitions.divide(self.instance)
         deals = _DEALS if len(self.instance.kinds) <= _FEW_KINDS else 1
         while isinstance(outcome := self._build(number), _Failure):
             self._count(outcome.knots)
@@ -111,6 +115,7 @@ class Search:
             self._weighed = True
             self._refute(proofs.homeless(self.instance))
             self._refute(proofs.overfull(self.instance))
+            self._refute(partitions.too_few_domains(self.instance))
 
     def adopt(self, host_of: Mapping[int, int]) -> Attempt:
         """Take over a placement that CP-SAT found."""
@@ -128,7 +133,7 @@ class Search:
     def _build(self, number: int) -> Attempt | _Failure:
         attempt = Attempt(self.instance, self.objective, self._chance, self.deadline)
         tenants = by_tenant(self._hinted_kinds())
-        if self._hints:
+        if self._hints or self._shares:
             wanted = {tenant: quotas(self._fleet, kinds) for tenant, kinds in tenants.items()}
             attempt.opening.meet(wanted, self._chance)
         elif self.objective is Objective.PACK or any(tenants):
@@ -148,10 +153,13 @@ class Search:
         return attempt
 
     def _hinted_kinds(self) -> Iterator[UnitClass]:
-        if not self._hints:
+        if not (self._hints or self._shares):
             yield from self.instance.kinds
             return
         for kind in self.instance.kinds:
+            if kind in self._shares:
+                yield replace(kind, hosts=self._shares[kind], has_share=True)
+                continue
             parts: dict[HostSet, list[int]] = {}
             for unit in kind.units:
                 parts.setdefault(kind.hosts & self._hints.get(unit, kind.hosts), []).append(unit)
