@@ -11,8 +11,9 @@ import csv
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
+from random import Random
 
 from hotseat.inventory.cells import totals_of
 from hotseat.placement.analysis.board import Board
@@ -67,36 +68,41 @@ def read_problem(path: Path) -> Problem:
     return Problem([read_host(*one) for one in enumerate(rows(DATA / "hosts.csv"))], servers, rules)
 
 
-def one_at_a_time(
-    problem: Problem, servers: Sequence[Server], rank: Callable[[Board, Host], int] | None
-) -> dict[str, str]:
-    """Each to the first host that takes it, by `rank` or as listed, until one finds none."""
-    board, hosts = Board(problem), list(problem.hosts)
-    for server in servers:
-        if rank:
-            hosts.sort(key=lambda host: rank(board, host))
-        host = next((host.name for host in hosts if board.admits(server.key, host.name)), None)
-        if host is None:
-            break
-        board.put(server.key, host)
-    return dict(board.where)
+def seat(board: Board, key: str, hosts: Iterable[Host]) -> bool:
+    """On the first host that takes it."""
+    host = next((host for host in hosts if board.admits(key, host.name)), None)
+    if host:
+        board.put(key, host.name)
+    return host is not None
 
 
 def first_fit(problem: Problem) -> dict[str, str]:
-    """Those that must share a rack first, then by size, on the largest hosts first."""
-    bound = {key for rule in problem.rules if isinstance(rule, Together) for key in rule.servers}
-    servers = sorted(problem.servers, key=lambda s: (s.key not in bound, -s.demand["PCPU"]))
-    hosts = sorted(problem.hosts, key=lambda host: -host.total["PCPU"])
-    return one_at_a_time(Problem(hosts, problem.servers, problem.rules), servers, None)
+    """The largest first. Those that must share a rack go before, to the first that holds all."""
+    board, hosts = Board(problem), sorted(problem.hosts, key=lambda host: -host.total["PCPU"])
+    racks = defaultdict(list)
+    for host in hosts:
+        racks[host.rack].append(host)
+    size = {server.key: server.demand["PCPU"] for server in problem.servers}
+    for rule in (rule for rule in problem.rules if isinstance(rule, Together)):
+        for rack in racks.values():
+            if all(seat(board, key, rack) for key in sorted(rule.servers, key=size.get)[::-1]):
+                break
+            for key in board.where.keys() & rule.servers:
+                board.lift(key)
+    for key in sorted(size, key=size.get, reverse=True):
+        if key not in board.where:
+            seat(board, key, hosts)
+    return dict(board.where)
 
 
 def like_nova(problem: Problem) -> dict[str, str]:
-    """In the order of the requests, each to the host with the most free memory."""
-
-    def taken(board: Board, host: Host) -> int:
-        return board.load[host.name]["ram_mb"] - host.total["ram_mb"]
-
-    return one_at_a_time(problem, problem.servers, taken)
+    """In a random order, each to the host with the most free memory, until one finds none."""
+    board, hosts = Board(problem), list(problem.hosts)
+    for server in Random(0).sample(problem.servers, len(problem.servers)):
+        hosts.sort(key=lambda host: board.load[host.name]["ram_mb"] - host.total["ram_mb"])
+        if not seat(board, server.key, hosts):
+            break
+    return dict(board.where)
 
 
 def by_hotseat(problem: Problem) -> dict[str, str]:

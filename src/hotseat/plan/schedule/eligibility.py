@@ -124,7 +124,8 @@ class Eligibility:
         has_own_rules = any(not m.group_rule.by_nova for m in seat.memberships) or any(
             restriction.only is not None for restriction in seat.restrictions
         )
-        is_unchecked = seat.unmodelled or (seat.guest and not seat.claim)
+        # Wherever Nova put one that has been given cells, it would upset that host's order.
+        is_unchecked = (seat.unmodelled or seat.guest) and not seat.claim
         is_exact = self._capacity.candidates is None or not is_unchecked
         return not (is_exact or has_own_rules or any(one.misplaced_on for one in past))
 
