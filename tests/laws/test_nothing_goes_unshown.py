@@ -206,7 +206,7 @@ class History:
         if occupied := sorted({one["host"] for one in self.cloud.search(Kind.SERVER, {})}):
             host = self.dice.choice(occupied)
             self.cloud.fail_hosts([host])
-            self.cloud.set_enabled([host], True)
+            self.cloud.administration().set_switch(host, is_on=True)
 
     def cancel(self):
         with self.faults():

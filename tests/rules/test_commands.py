@@ -4,7 +4,9 @@ import pytest
 
 from hotseat.clouds.interface import HostRefused
 from hotseat.clouds.kinds import Kind
-from hotseat.engine.cloud.migrate import MoveFailed, carry_out, plan_evacuation
+from hotseat.engine.moves.journal import Stopped
+from hotseat.engine.moves.relocation import Progress, carry_out, plan_evacuation
+from support.busy_cloud import disabled
 from support.harness import hosts
 from support.placing import (
     in_group,
@@ -110,7 +112,7 @@ def test_two_anti_affine_servers_are_never_both_sent_to_the_one_free_host(hotsea
     refusal = hotseat.json("evacuate", *before, "--yes", status=3)
     assert (refusal["conflict"], refusal["moved"]) == (["main:group"], 0)
     assert real_hosts(hotseat) == before
-    assert hotseat.json("evacuate", *before, "--yes", "--partial")["moved"] == 1
+    assert hotseat.json("evacuate", *before, "--yes", "--partial", status=1)["moved"] == 1
     assert len(set(real_hosts(hotseat))) == 2
 
 
@@ -122,11 +124,11 @@ def test_servers_that_cannot_move_are_named_beforehand(hotseat):
     hotseat.up(stack(servers("d")), *PACK, stack="asleep")
     hotseat.json("suspend", "asleep")
     stuck = hotseat.json("evacuate", host, "--yes", status=3)["stuck"]
-    assert {entry["server"]: entry["reason"] for entry in stuck} == {
+    assert {entry["server"]: entry["reason"].partition(";")[0] for entry in stuck} == {
         "main:a": "Nova moves no server of the affinity group main:group",
         "main:b": "Nova moves no server of the affinity group main:group",
         "pinned:c": f"1 host: not allowed by availability_zone :{host} (pinned:c)",
-        "asleep:d": "it is SUSPENDED, and cannot migrate live",
+        "asleep:d": "it is SUSPENDED",
     }
 
 
@@ -162,8 +164,8 @@ def test_moves_are_not_made_if_another_stack_took_their_room_meanwhile(hotseat):
     with hotseat.workspace() as workspace:
         relocation = plan_evacuation(workspace, workspace.cloud(), [the_host(hotseat)], 20)
         hotseat.up(stack(servers("b")), stack="other")
-        with pytest.raises(MoveFailed, match="the cloud has changed"):
-            carry_out(workspace, relocation)
+        with pytest.raises(Stopped, match="the cloud has changed"):
+            carry_out(workspace, relocation, Progress())
 
 
 @pytest.fixture
@@ -196,6 +198,7 @@ def test_a_step_that_a_host_refuses_half_way_is_taken_back(hotseat, bound_pair, 
     assert ("not today" in failed["errors"][0]["message"], failed["moved"]) == (True, 0)
     assert (hotseat.hosts(), real_hosts(hotseat)) == (bound_pair, sorted(bound_pair.values()))
     assert hotseat.json("check", "main")["drift"] == []
+    assert disabled(hotseat).keys() == {bound_pair["a"]}
 
 
 class Killed(BaseException):
@@ -230,5 +233,7 @@ def test_the_room_that_a_move_needs_is_held_against_other_stacks(hotseat, interc
         migrate()
 
     on_migration(intercepts, 1, compete)
-    assert hotseat.json("evacuate", the_host(hotseat), "--yes")["moved"] == 1
+    home = the_host(hotseat)
+    assert hotseat.json("evacuate", home, "--yes")["moved"] == 1
+    hotseat.json("cloud", "enable", home)
     hotseat.plan(stack(servers("b")), stack="other")

@@ -23,6 +23,8 @@ SECTIONS = {
         "what-if": "explain",
         "evacuate": "migrate",
         "rebalance": "migrate",
+        "maintain": "maintain",
+        "capacity": "capacity",
         "groups": "groups",
     },
     "Clouds": {

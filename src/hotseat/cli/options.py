@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -97,6 +98,15 @@ cloud_option = click.option(
     "cloud_name",
     metavar="NAME",
     help="local (the default), openstack (the OS_* variables), or an entry of clouds.yaml.",
+)
+hosts_options = together(
+    cloud_option,
+    click.option(
+        "--inventory",
+        type=click.Path(readable=False, path_type=Path),
+        metavar="FILE",
+        help="Hosts and servers to ask about, in place of a cloud's.",
+    ),
 )
 input_options = together(
     click.option(

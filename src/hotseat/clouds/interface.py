@@ -6,14 +6,14 @@ is written once, and tokens, batching and retries are written once per back end.
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from hotseat.clouds.checkup import Observation
 from hotseat.clouds.kinds import Kind
 from hotseat.inventory.model import Inventory
 from hotseat.inventory.profile import Profile
 from hotseat.placement.model import Amounts
-from hotseat.placement.numa.model import Claim
+from hotseat.placement.numa.model import Claim, Guest
 
 Spec: TypeAlias = Mapping[str, Any]
 CloudObject: TypeAlias = dict[str, Any]
@@ -83,6 +83,21 @@ class OutOfReach(NoReply):
 
 
 @dataclass(frozen=True, slots=True)
+class Particulars:
+    """What it takes to name and to move a server that no stack knows."""
+
+    name: str
+    project: str | None
+    flavor: str | None
+    status: str
+    zone: str | None = None
+    """The one that it may not leave."""
+    profile: Profile | None = None
+    guest: Guest | None = None
+    is_dead: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Occupant:
     """A server as the cloud sees it."""
 
@@ -92,6 +107,24 @@ class Occupant:
     demand: Amounts
     server_group: str | None = None
     claim: Claim | None = None
+    particulars: Particulars | None = None
+    """Only an administration's survey has them."""
+
+
+class Hold(NamedTuple):
+    """A host's spare memory, which is allocated so that nobody else's server lands there."""
+
+    tenant: str
+    """A digest that stands for the exclusivity group."""
+    ram_mb: int
+
+
+class Switch(NamedTuple):
+    """Of a host's compute service."""
+
+    is_on: bool
+    reason: str | None
+    is_up: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +139,32 @@ class CloudUsage:
     """Limits that are set, but that the cloud may not enforce."""
     candidates: Candidates | None = None
     """Set where the hosts have more to them than the inventory says."""
+    has_everyone: bool = False
+    """Whether the occupants are those of every project."""
+    holds: Mapping[str, Hold] = field(default_factory=dict)
+    """By host. They do not count as `used`."""
+
+
+class Administration(Protocol):
+    """What an admin may do to hosts, and to the servers of any project."""
+
+    def survey(self) -> CloudUsage:
+        """With everyone's servers and server groups, if this user may see them."""
+
+    def switches(self) -> Mapping[str, Switch]: ...
+
+    def set_switch(self, host: str, *, is_on: bool, reason: str | None = None) -> None: ...
+
+    def locate(self, server_id: str) -> CloudObject | None:
+        """A server with its `host`, status and task. None if it is gone."""
+
+    def act(self, server_id: str, action: str, arguments: Spec) -> None:
+        """Begin a `migrate`, `migrate_cold` or `confirmResize`."""
+
+    def hold(self, host: str, tenant: str, spare_mb: int = 0) -> bool:
+        """Hold all of its free memory but `spare_mb`. Tells whether that changed anything."""
+
+    def release(self, host: str) -> None: ...
 
 
 class Cloud(Protocol):
@@ -124,6 +183,9 @@ class Cloud(Protocol):
         """The hosts and flavors, where it does not matter what is in use."""
 
     def survey(self) -> CloudUsage: ...
+
+    def administration(self) -> Administration:
+        """Of use only where the cloud does not lack `hosts`."""
 
     def lacks(self, feature: str) -> str | None:
         """Why the cloud cannot do this (a kind, or such as `soft-policies`), or None if it can."""

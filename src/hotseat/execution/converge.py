@@ -5,6 +5,7 @@ from typing import Protocol
 
 from hotseat.address import Address
 from hotseat.execution import nova_hints
+from hotseat.execution.host_holds import HostHolds
 from hotseat.execution.run import Run
 from hotseat.execution.supervision import (
     announce,
@@ -57,6 +58,7 @@ class Convergence:
         self._run, self._stack, self._planner = run, run.stack, planner
         self._consent = run.store.consent(run.stack.id)
         self._prior: Prior | None = None
+        self._holds = HostHolds(run)
         self._setbacks: dict[Address, list[Setback]] = {}
 
     async def run(self, schedule: Schedule | None) -> None:
@@ -65,6 +67,7 @@ class Convergence:
         announce(run, f"{scaling.address} goes to {scaling.size}" if scaling else "")
         if not stack.operation.rolls_back:
             await self._reach_goal(schedule)
+            await self._holds.keep(is_final=True)
             conclude(run)
             cancel = run.journal.cancel.result() if run.journal.cancel.done() else None
             wanted = cancel == "rollback" if cancel else stack.options.rollback
@@ -85,13 +88,15 @@ class Convergence:
         self._prior = await asyncio.to_thread(run.store.prior, self._stack.id)
         self._setbacks.clear()
         await self._reach_goal(None)
+        await self._holds.keep(is_final=True)
 
     async def _reach_goal(self, schedule: Schedule | None) -> None:
         run, deadline = self._run, deadline_of(self._stack)
         if schedule is None or await asyncio.to_thread(self._planner.has_recovered, schedule.plan):
             schedule = await self._plan_again(is_first=True)
         while schedule:
-            walk, deferred = Walk(run, schedule), _deferred(schedule)
+            walk, deferred = Walk(run, schedule, self._holds), _deferred(schedule)
+            await self._holds.keep(schedule.plan.seats.values())
             self._open_gate(schedule.plan)
             done = await supervise(run, walk.execute(), deadline, cancellable=not self._prior)
             self._count_setbacks()

@@ -9,6 +9,7 @@ from hotseat.clouds.interface import BuildFailed, CloudError, HostRefused
 from hotseat.execution import nova_hints
 from hotseat.execution.cells import check_cells
 from hotseat.execution.handover import Handover
+from hotseat.execution.host_holds import HostHolds
 from hotseat.execution.nova_choice import Misplaced, NovaChooser
 from hotseat.execution.removal import Removal
 from hotseat.execution.run import Halted, Run
@@ -64,8 +65,8 @@ def _setback(refusal: HostRefused, step: EngineStep, seat: Seat | None) -> Setba
 class Lifecycle:
     """Each method tells whether the resource reached its goal."""
 
-    def __init__(self, run: Run, schedule: Schedule, removal: Removal) -> None:
-        self._run, self._schedule, self._removal = run, schedule, removal
+    def __init__(self, run: Run, schedule: Schedule, removal: Removal, holds: HostHolds) -> None:
+        self._run, self._schedule, self._removal, self._holds = run, schedule, removal, holds
         self._plan, self.handover = schedule.plan, Handover(run, schedule, removal)
         self._chooser = schedule.choices and NovaChooser(run, schedule.choices)
 
@@ -201,7 +202,7 @@ class Lifecycle:
         else:
             seating = nova_hints.seating(self._run, self._schedule, node, step)
         try:
-            async with seating:
+            async with seating, self._holds.room_for(seat):
                 await work()
         except HostRefused as refusal:
             self._run.setbacks[step.record.address] = _setback(refusal, step, seat)

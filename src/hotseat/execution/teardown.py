@@ -3,6 +3,7 @@
 import time
 
 from hotseat.execution import nova_hints
+from hotseat.execution.host_holds import HostHolds
 from hotseat.execution.removal import Removal
 from hotseat.execution.run import Run
 from hotseat.execution.supervision import announce, conclude, deadline_of, supervise
@@ -24,6 +25,7 @@ async def tear_down(run: Run) -> None:
         run.gate.open(stack.operation.id, Consent(delete=frozenset(run.records)))
         await supervise(run, Removal(run).remove(everything), deadline_of(stack))
         await nova_hints.tidy(run)
+    await HostHolds(run).keep(is_final=True)
     conclude(run)
     if not run.failures:
         stack.deleted_at = time.time()

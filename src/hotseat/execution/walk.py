@@ -12,6 +12,7 @@ from hotseat.clouds.interface import CloudError
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import InvalidInput, Problems, Severity
 from hotseat.execution.cells import is_out_of_order
+from hotseat.execution.host_holds import HostHolds
 from hotseat.execution.removal import Removal
 from hotseat.execution.resource import Lifecycle, describe, new_record
 from hotseat.execution.run import Halted, Run, Unbuildable
@@ -40,7 +41,7 @@ from hotseat.template.values import Unknown, is_known
 class Walk:
     """Definitions are evaluated again as their turn comes, now with real values."""
 
-    def __init__(self, run: Run, schedule: Schedule) -> None:
+    def __init__(self, run: Run, schedule: Schedule, holds: HostHolds) -> None:
         self.run, self.schedule = run, schedule
         self.plan = plan = schedule.plan
         run.load(record.copy() for record in plan.state.records)
@@ -49,7 +50,7 @@ class Walk:
         self._context = replace(plan.context, view=run.view)
         run.successors, run.final_holders = successors_by_name(plan), plan.handovers.holders.after
         self.removal = Removal(run)
-        self.lifecycle = Lifecycle(run, schedule, self.removal)
+        self.lifecycle = Lifecycle(run, schedule, self.removal, holds)
         self.root = self._opened(
             open_root(self._context, plan.template, plan.parameters, run.stack.id), plan.roots
         )

@@ -21,6 +21,8 @@ HOST_KEYS = (
     *SIZES,
     *PER_CLASS,
     "enabled",
+    "disabled_reason",
+    "failed",
     "architecture",
     "traits",
     "aggregates",
@@ -108,8 +110,11 @@ def read_host(name: str, fields: Fields, cloud: Policy, pattern: re.Pattern[str]
         used = used | {
             n: max(taken, used.get(n, 0)) for n, taken in amounts_of(topology.taken).items()
         }
-    enabled = fields.flag("enabled", True)
-    return Host(name, total, capacity, used, rack, cluster, zone, enabled, topology)
+    failed, reason = fields.flag("failed", False), fields.text("disabled_reason")
+    enabled = fields.flag("enabled", True) and not failed
+    if enabled and reason:
+        fields.error("disabled_reason", "disabled_reason has no meaning without `enabled: false`")
+    return Host(name, total, capacity, used, rack, cluster, zone, enabled, topology, failed, reason)
 
 
 def _with_ratios(policy: Policy, topology: Topology, fields: Fields) -> tuple[Policy, Topology]:

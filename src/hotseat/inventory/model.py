@@ -62,6 +62,22 @@ class Aggregate:
 
 
 @dataclass(frozen=True, slots=True)
+class ListedServer:
+    """One that an inventory lists. It counts on top of its host's `used`."""
+
+    name: str
+    host: str
+    flavor: str | None = None
+    resources: Amounts | None = None
+    """What it takes, where that is not what its flavor asks for."""
+    project: str | None = None
+    zone: str | None = None
+    """The one that was named at its boot, which binds it."""
+    server_group: str | None = None
+    status: str = "ACTIVE"
+
+
+@dataclass(frozen=True, slots=True)
 class Inventory:
     hosts: Sequence[Host]
     flavors: Mapping[str, Flavor]
@@ -80,6 +96,7 @@ class Inventory:
     architectures: Mapping[str, str] = field(default_factory=dict)
     """By host name, where it is known."""
     nova: NovaSettings = EMBEDDED
+    servers: Sequence[ListedServer] = ()
 
     # Only the survey of a real cloud has the rest.
 

@@ -16,6 +16,7 @@ from hotseat.inventory.hosts import SIZES, Policy, read_host, read_pattern
 from hotseat.inventory.listed import KINDS, read_listed
 from hotseat.inventory.model import RESOURCES_SPEC, Aggregate, Flavor, Inventory
 from hotseat.inventory.nova_settings import EMBEDDED, READERS, NovaSettings
+from hotseat.inventory.servers import read_servers
 from hotseat.inventory.table import is_table, locate_cell, read_table
 from hotseat.placement.model import Host
 from hotseat.placement.numa.model import Topology
@@ -33,6 +34,7 @@ _KEYS = (
     "quotas",
     "assume_unknown",
     "nova",
+    "servers",
     *(f"{kind}s" for kind in KINDS),
 )
 _FLAVOR_KEYS = ("name", "id", *SIZES, "ephemeral_gb", "swap_mb", "extra_specs")
@@ -133,6 +135,7 @@ def _inventory(cloud: Fields) -> Inventory:
         architectures=architectures,
         nova=_nova_settings(cloud.section("nova")) if "nova" in cloud else EMBEDDED,
     )
+    inventory = replace(inventory, servers=read_servers(cloud, inventory))
     cloud.problems.raise_errors()
     return inventory
 

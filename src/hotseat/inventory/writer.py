@@ -7,7 +7,7 @@ from typing import Any
 from hotseat.diagnostics import Location, Problems
 from hotseat.inventory.cells import read_topology, topology_json, totals_of
 from hotseat.inventory.fields import Fields
-from hotseat.inventory.model import STANDARD_CLASSES, Aggregate, Flavor, Inventory
+from hotseat.inventory.model import STANDARD_CLASSES, Aggregate, Flavor, Inventory, ListedServer
 from hotseat.inventory.nova_settings import EMBEDDED, READERS, NovaSettings
 from hotseat.placement.model import Host
 
@@ -26,6 +26,7 @@ def to_json(inventory: Inventory) -> dict[str, Any]:
         "quotas": dict(inventory.quotas),
         "assume_unknown": inventory.assumes_unknown,
         **({} if inventory.nova == EMBEDDED else {"nova": _nova_json(inventory.nova)}),
+        **({"servers": list(map(_server_json, inventory.servers))} if inventory.servers else {}),
         **{f"{kind}s": list(map(dict, things)) for kind, things in inventory.listed.items()},
     }
 
@@ -46,6 +47,7 @@ def from_json(data: Mapping[str, Any]) -> Inventory:
         assumes_unknown=rest.pop("assume_unknown"),
         architectures={h["name"]: h["architecture"] for h in hosts if "architecture" in h},
         nova=_nova(rest.pop("nova")) if "nova" in rest else EMBEDDED,
+        servers=tuple(ListedServer(**fields) for fields in rest.pop("servers", ())),
         listed={key.removesuffix("s"): things for key, things in rest.items()},
     )
 
@@ -65,6 +67,10 @@ def _flavor_json(flavor: Flavor) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value or key in _SIZES}
 
 
+def _server_json(server: ListedServer) -> dict[str, Any]:
+    return {key: value for key, value in asdict(server).items() if value}
+
+
 def _host_json(host: Host, inventory: Inventory) -> dict[str, Any]:
     total = {**host.total, **(totals_of(host.topology) if host.topology else {})}
     optional = {
@@ -80,6 +86,8 @@ def _host_json(host: Host, inventory: Inventory) -> dict[str, Any]:
         "used": dict(host.used),
         "architecture": inventory.architectures.get(host.name),
         "traits": sorted(inventory.traits.get(host.name, ())),
+        "failed": host.failed,
+        "disabled_reason": host.disabled_reason,
     }
     return {
         "name": host.name,
@@ -102,4 +110,6 @@ def _host(fields: Mapping[str, Any]) -> Host:
         fields.get("zone"),
         fields["enabled"],
         read_topology(Fields(fields, "", Problems(), lambda *_: Location(""))),
+        fields.get("failed", False),
+        fields.get("disabled_reason"),
     )

@@ -41,6 +41,9 @@ class Host:
     enabled: bool = True
     topology: Topology | None = None
     """Without it, only the host's totals count."""
+    failed: bool = False
+    """Whether it is down. Then it is not enabled either."""
+    disabled_reason: str | None = None
 
     def domain(self, level: Level) -> str | None:
         """None where the host has no such domain; a hard rule at that level cannot use it."""

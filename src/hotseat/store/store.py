@@ -47,6 +47,7 @@ class Reservations:
     seats: Sequence[Seat] = ()
     groups: Sequence[NamedGroup] = ()
     stack_names: dict[str, str] = field(default_factory=dict)
+    stack_projects: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,13 +183,15 @@ class Store:
             generation = connection.scalar(sql.select(sites.c.generation).filter_by(site=site))
             held = sql.select(seats.c.stack_id, seats.c.token, seats.c.body).filter_by(site=site)
             named = sql.select(groups.c.body).filter_by(site=site).order_by(groups.c.name)
-            names = sql.select(stacks.c.id, stacks.c.live_name).filter_by(site=site)
+            names = sql.select(stacks.c.id, stacks.c.live_name, stacks.c.project_id)
+            names = names.filter_by(site=site)
             rows = [connection.execute(query).all() for query in (held, named, names)]
         return Reservations(
             generation or 0,
             [codec.seat_from(row.stack_id, row.token, row.body, self.cipher) for row in rows[0]],
             [codec.group_from(row.body) for row in rows[1]],
             {row.id: row.live_name for row in rows[2] if row.live_name},
+            {row.id: row.project_id for row in rows[2] if row.live_name},
         )
 
     def events(self, stack_id: str, *, after: int = 0, last: int | None = None) -> list[Event]:

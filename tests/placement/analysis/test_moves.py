@@ -7,6 +7,7 @@ import pytest
 
 from hotseat.placement.analysis.moves import evacuate, rebalance, repairs
 from hotseat.placement.analysis.steps import Move, Restraints
+from hotseat.placement.analysis.waves import Request, plan_waves
 from hotseat.placement.model import Apart, Level, Origin, Problem, Together
 from hotseat.placement.verify import violations
 from support.tiny_clouds import apart, host, random_cloud, server, together
@@ -151,7 +152,9 @@ def test_servers_that_nova_will_not_move_are_named(bound_pair):
     itinerary = evacuate(bound_pair, ["h1"], restraints=Restraints(bound_pair.rules))
     assert itinerary.moves == [Move("c", "h1", "h2")]
     assert itinerary.stuck == dict.fromkeys(
-        "ab", "Nova moves no server of the affinity group together"
+        "ab",
+        "Nova moves no server of the affinity group together; "
+        "delete or shelve all but one, or delete the group",
     )
 
 
@@ -192,3 +195,28 @@ def test_load_is_evened_out_and_then_left_alone():
     where = carry_out(problem, rebalance(problem, tolerance=0.1).steps)
     assert sorted(Counter(where.values()).values()) == [3, 3, 3]
     assert rebalance(standing(problem, where), tolerance=0.1).steps == []
+
+
+def test_maintenance_leaves_out_exactly_the_hosts_that_brute_force_cannot_empty():
+    outcomes = Counter()
+    for seed in SEEDS:
+        problem = random_cloud(seed)
+        if violations(problem, {}, strict=True):  # A move that mends a rule cannot be taken back.
+            continue
+        problem = replace(problem, hosts=[replace(one, enabled=True) for one in problem.hosts])
+        names = [one.name for one in problem.hosts]
+        found = plan_waves(Request(problem, names, Restraints()), time_limit=600)
+        steps = []
+        for wave in found.waves:
+            steps += wave.steps
+            assert set(wave.hosts).isdisjoint(carry_out(problem, steps).values()), seed
+            assert set(wave.hosts).isdisjoint(m.target for step in wave.steps for m in step), seed
+        done = [name for wave in found.waves for name in wave.hosts]
+        assert sorted([*done, *found.left_out]) == names, seed
+        for name in found.left_out:
+            assert (
+                fewest_by_brute_force(problem, lambda w, n=name: n not in w.values(), [name])
+                is None
+            ), seed
+        outcomes[bool(found.left_out)] += 1
+    assert min(outcomes[True], outcomes[False]) > 2

@@ -1,6 +1,6 @@
 """The whole cloud, which is for admins alone: its map, its failures, and emptying its hosts."""
 
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
@@ -10,13 +10,15 @@ from hotseat.api.http.routing import Access
 from hotseat.api.native.routing import route
 from hotseat.api.native.stacks import MapReply
 from hotseat.clouds.interface import Cloud
-from hotseat.engine.cloud import migrate
 from hotseat.engine.cloud.occupancy import occupancy_of
+from hotseat.engine.cloud.room import capacity_of
 from hotseat.engine.cloud.what_if import what_if as loss_of
 from hotseat.engine.cloud.what_if import worst_failures
-from hotseat.engine.results.hosts import LossView, RelocationView, WorstLoss
+from hotseat.engine.moves import relocation
+from hotseat.engine.moves.journal import Stopped
+from hotseat.engine.results.hosts import CapacityView, LossView, RelocationView, WorstLosses
 from hotseat.engine.views.map import whole_cloud_map
-from hotseat.engine.workspace import Workspace
+from hotseat.store.model import LOCAL
 
 
 class SearchQuery(Struct, kw_only=True):
@@ -25,6 +27,10 @@ class SearchQuery(Struct, kw_only=True):
 
 class LossQuery(SearchQuery):
     lose: list[str] = field(default_factory=list)
+
+
+class CapacityQuery(SearchQuery):
+    flavor: list[str] = field(default_factory=list)
 
 
 class EvacuationQuery(SearchQuery):
@@ -39,23 +45,16 @@ class EvacuationRequest(Struct):
     partial: bool | None = None
 
 
-class WorstLosses(TypedDict):
-    worst: list[WorstLoss]
-
-
 def _cloud(call: Call) -> Cloud:
-    return call.workspace.cloud(call.service.settings.cloud)
+    """With an admin's rights over every project, which on the embedded cloud are the operator's."""
+    name = call.service.settings.cloud
+    return call.tenants.shared.cloud(name) if name == LOCAL else call.workspace.cloud(name)
 
 
-def _movable(call: Call) -> Workspace:
-    """The operator moves the servers of every project, and an admin those of their own."""
-    return call.tenants.shared if call.caller.is_operator else call.workspace
-
-
-def _relocation(call: Call, places: list[str], time_limit: int) -> migrate.Relocation:
+def _relocation(call: Call, places: list[str], time_limit: int) -> relocation.Relocation:
     if not places:
         raise BadRequest("name at least one host, rack or zone to empty")
-    return migrate.plan_evacuation(_movable(call), _cloud(call), places, time_limit)
+    return relocation.plan_evacuation(call.tenants.shared, _cloud(call), places, time_limit)
 
 
 @route("GET", "/cloud/map", access=Access.ADMIN)
@@ -71,7 +70,14 @@ def what_if(call: Call, query: LossQuery) -> LossView | WorstLosses:
     now = occupancy_of(call.tenants.shared, _cloud(call))
     if query.lose:
         return loss_of(now, query.lose, query.time_limit)
-    return {"worst": worst_failures(now, query.time_limit)}
+    return worst_failures(now, query.time_limit)
+
+
+@route("GET", "/cloud/capacity", access=Access.ADMIN)
+def capacity(call: Call, query: CapacityQuery) -> CapacityView:
+    """How many more of each flavor fit, what is stranded, and which failures the cloud survives."""
+    now = occupancy_of(call.tenants.shared, _cloud(call))
+    return capacity_of(now, query.flavor, query.time_limit)
 
 
 @route("GET", "/cloud/evacuation", access=Access.ADMIN)
@@ -82,16 +88,17 @@ def plan_evacuation(call: Call, query: EvacuationQuery) -> RelocationView:
 
 @route("POST", "/cloud/evacuation", access=Access.ADMIN)
 def evacuate(call: Call, query: SearchQuery, body: EvacuationRequest) -> RelocationView:
-    """Empty some hosts, and answer when that is done. A 409 says how far it got."""
-    migrate.finish_interrupted(_movable(call), _cloud(call))
-    relocation = _relocation(call, body.places, query.time_limit)
-    found = relocation.view()
+    """Disable and empty some hosts, and answer when that is done. A 409 says how far it got."""
+    relocation.finish_interrupted(call.tenants.shared, _cloud(call))
+    planned, progress = _relocation(call, body.places, query.time_limit), relocation.Progress()
+    found = planned.view()
     if body.moves is not None and body.moves != found["moves"]:
         raise Conflict("the cloud has changed since these moves were planned; plan again")
-    if found["stuck"] and not body.partial:
+    if found["status"] != "placed" and not body.partial:
         raise Conflict("not every server can move, so none was moved", evacuation=found)
     try:
-        migrate.carry_out(_movable(call), relocation)
-    except migrate.MoveFailed as failure:
-        raise Conflict(str(failure), evacuation=found | {"moved": failure.made}) from None
-    return found | {"moved": len(found["moves"])}
+        relocation.carry_out(call.tenants.shared, planned, progress)
+    except Stopped as failure:
+        if found["status"] == "placed" or progress.moved < len(found["moves"]):
+            raise Conflict(str(failure), evacuation=found | {"moved": progress.moved}) from None
+    return found | {"moved": progress.moved}

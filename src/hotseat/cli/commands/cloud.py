@@ -1,4 +1,4 @@
-"""`hotseat cloud`: the embedded cloud."""
+"""`hotseat cloud`: setting up the embedded cloud, and the hosts of any."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from hotseat.engine.workspace import Workspace
 
 @click.group()
 def cloud() -> None:
-    """Set up the embedded cloud, and see what stands on it."""
+    """Set up the embedded cloud, and see or switch the hosts of any."""
 
 
 @home_command()
@@ -85,32 +85,49 @@ def map_(screen: Screen, client: Client, cloud_name: str | None, every: bool) ->
     screen.answer(found, lambda: show_map(screen, found, every=every))
 
 
-@home_command()
+@command()
 @places_argument
-def disable(screen: Screen, workspace: Workspace, places: tuple[str, ...]) -> None:
-    """Have embedded hosts take no new servers.
+@cloud_option
+def disable(
+    screen: Screen, client: Client, places: tuple[str, ...], cloud_name: str | None
+) -> None:
+    """Have hosts take no new servers.
 
     A place is a host, rack, cluster or zone. What stands there stays until `hotseat evacuate`.
 
     \b
       hotseat cloud disable r1h1
     """
-    hosts = _hosts_in(workspace, places)
-    workspace.local_cloud().set_enabled(hosts, False)
+    hosts = client.hosts.switch(cloud_name, places, is_on=False)
     screen.answer({"hosts": hosts}, lambda: screen.write(f"Disabled {some(hosts)}."))
 
 
-@home_command()
+@command()
 @places_argument
-def enable(screen: Screen, workspace: Workspace, places: tuple[str, ...]) -> None:
-    """Have disabled or failed hosts take servers again.
+@cloud_option
+def enable(screen: Screen, client: Client, places: tuple[str, ...], cloud_name: str | None) -> None:
+    """Have disabled hosts take servers again, and embedded ones that have failed.
 
     \b
       hotseat cloud enable r1h1
     """
-    hosts = _hosts_in(workspace, places)
-    workspace.local_cloud().set_enabled(hosts, True)
+    hosts = client.hosts.switch(cloud_name, places, is_on=True)
     screen.answer({"hosts": hosts}, lambda: screen.write(f"Enabled {some(hosts)}."))
+
+
+@command()
+@cloud_option
+def cancel(screen: Screen, client: Client, cloud_name: str | None) -> None:
+    """Stop an evacuate, rebalance or maintain that is running.
+
+    Moves and commands that have begun are finished, and no other is begun.
+
+    \b
+      hotseat cloud cancel
+    """
+    is_asked = client.migrations(cloud_name).cancel()
+    said = "It stops once what has begun is finished." if is_asked else "No server is being moved."
+    screen.answer({"cancelled": is_asked}, lambda: screen.write(said))
 
 
 @home_command()
@@ -139,5 +156,5 @@ def _hosts_in(workspace: Workspace, places: tuple[str, ...]) -> list[str]:
     return sorted(found, key=natural_order)
 
 
-for subcommand in (init, map_, objects, disable, enable, fail):
+for subcommand in (init, map_, objects, disable, enable, cancel, fail):
     cloud.add_command(subcommand)

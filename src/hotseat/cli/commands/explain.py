@@ -7,6 +7,7 @@ from hotseat.cli.options import address_argument, cloud_option, command, stack_a
 from hotseat.cli.render.map import some
 from hotseat.cli.render.plan import written_at
 from hotseat.cli.render.screen import Screen, count, plain, styled
+from hotseat.cli.render.whole_cloud import show_unseen, with_project
 from hotseat.engine.client.protocol import Client
 from hotseat.engine.results.hosts import BelowMinimum, HostExplanation, LossView, LostMajority
 
@@ -84,12 +85,18 @@ def lose_hosts(
     """
     if places:
         loss = client.hosts.lose(cloud_name, places, time_limit)
-        screen.answer(loss, lambda: _show_loss(screen, f"Losing {', '.join(places)}", loss))
+
+        def render_loss() -> None:
+            _show_loss(screen, f"Losing {', '.join(places)}", loss)
+            show_unseen(screen, loss["unseen"])
+
+        screen.answer(loss, render_loss)
         return
-    worst = client.hosts.worst_losses(cloud_name, time_limit)
+    found = client.hosts.worst_losses(cloud_name, time_limit)
+    worst = found["worst"]
 
     def render() -> None:
-        if not worst:
+        if not (worst or found["unseen"]):
             screen.write("No server stands on this cloud, so no failure takes one.")
         for before, loss in zip([None, *worst], worst, strict=False):
             title = f"The worst {loss['level']} to lose, {loss['lose'][0]},"
@@ -102,17 +109,23 @@ def lose_hosts(
             if loss["undecided"]:
                 undecided = count(loss["undecided"], loss["level"])
                 screen.write(f"  For {undecided}, time ran out before a recovery was found.")
+        show_unseen(screen, found["unseen"])
 
-    screen.answer({"worst": worst}, render)
+    screen.answer(found, render)
 
 
 def _show_loss(screen: Screen, title: str, loss: LossView) -> None:
     servers, hosts = loss["servers"], loss["hosts"]
     among = f" on {count(len(hosts), 'host')}" if len(hosts) > 1 else ""
     taken = count(len(servers), "server") + among if servers else "no server"
+    taken += " that is known" * bool(loss["unseen"] and not servers)
     screen.write(styled(f"{title} takes {taken}{':' if servers else '.'}", bold=True))
     rows = [
-        [plain(key), plain(host), plain(f"→ {to}") if (to := loss["placements"].get(key)) else ""]
+        [
+            plain(with_project(key, loss["projects"])),
+            plain(host),
+            plain(f"→ {to}") if (to := loss["placements"].get(key)) else "",
+        ]
         for key, host in list(servers.items())[:_SERVERS_SHOWN]
     ]
     screen.table([], rows, indent="    ")

@@ -170,6 +170,10 @@ def check_stack(screen: Screen, client: Client, name: str) -> None:
             for move in repairs:
                 screen.write(plain(f"  {move['server']}: {move['from']} → {move['to']}"))
         flags = "--existing --rebalance" if repairs else "--existing"
-        screen.write("", f"`hotseat up --stack {stack} {flags}` repairs the stack.")
+        addresses = client.stacks.addresses(name) if repairs else ()
+        if any(move["server"] not in addresses for move in repairs):
+            screen.write("", "`hotseat rebalance --rules-only` makes these moves.")
+        elif any(one["kind"] != "unheld" for one in drift):
+            screen.write("", f"`hotseat up --stack {stack} {flags}` repairs the stack.")
 
     screen.answer(found, render)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from hotseat.cli.render.screen import Screen, count, plain, styled
+from hotseat.cli.render.whole_cloud import show_unseen, with_project
 from hotseat.engine.results.hosts import HostUsage, Load, UsageByLevel
 
 _BAR = 8
@@ -23,9 +24,12 @@ def some(names: Sequence[str], width: int = _WIDEST_LIST) -> str:
 def show_map(screen: Screen, found: UsageByLevel, *, every: bool) -> None:
     hosts, racks = found["hosts"], {rack["name"]: rack for rack in found["racks"]}
     resources = list(dict.fromkeys(name for host in hosts for name in host["capacity"]))
-    by_rack = defaultdict(list)
+    by_rack, dead = defaultdict(list), set(found["dead"])
     for host in hosts:
-        by_rack[host["rack"]].append(host)
+        names = [
+            with_project(s, found["projects"]) + " [dead]" * (s in dead) for s in host["servers"]
+        ]
+        by_rack[host["rack"]].append(host | {"servers": names})
     rows = []
     for name, members in by_rack.items():
         if racks:
@@ -46,6 +50,7 @@ def show_map(screen: Screen, found: UsageByLevel, *, every: bool) -> None:
         f"{count(servers, 'server')} on {occupied:,} of {count(len(hosts), 'host')}. Free: "
         f"{free['vcpus']:,} vCPUs, {free['ram_mb'] // 1024:,} GB RAM, {free['disk_gb']:,} GB disk.",
     )
+    show_unseen(screen, found["unseen"])
 
 
 def _whereabouts(hosts: Sequence[HostUsage]) -> str:
@@ -66,7 +71,7 @@ def _host_rows(
     for host in hosts:
         if host["name"] not in folded:
             servers = plain(", ".join(host["servers"])) if every else some(host["servers"])
-            state = "" if host["enabled"] else styled("disabled", "yellow") + " "
+            state = "" if host["enabled"] else styled(*_state_of(host)) + " "
             yield [
                 indent + plain(host["name"]),
                 *_amounts(host, resources),
@@ -76,6 +81,11 @@ def _host_rows(
         names = some([host["name"] for host in idle])
         blanks = [""] * (len(resources) + 1)
         yield [styled(f"{indent}{len(idle)} empty", dim=True), *blanks, styled(names, dim=True)]
+
+
+def _state_of(host: HostUsage) -> tuple[str, str]:
+    reason = f" ({host['disabled_reason']})" if host["disabled_reason"] else ""
+    return ("failed", "red") if host["failed"] else (f"disabled{reason}", "yellow")
 
 
 def _amounts(domain: Load, resources: Sequence[str]) -> list[str]:

@@ -8,16 +8,22 @@ from typing import Any
 
 from hotseat.clouds.checkup import Observation
 from hotseat.clouds.interface import (
+    Administration,
     Ambiguous,
     CloudError,
     CloudObject,
     CloudUsage,
     Conflict,
-    Occupant,
     Spec,
 )
 from hotseat.clouds.kinds import Kind
-from hotseat.clouds.local.bodies import OPERATOR, Body, quota_scope
+from hotseat.clouds.local.administration import (
+    NO_HOLDS,
+    LocalAdministration,
+    change_hosts,
+    occupant_of,
+)
+from hotseat.clouds.local.bodies import OPERATOR, Body, is_listed, quota_scope
 from hotseat.clouds.local.database import MadeBy
 from hotseat.clouds.local.guest import sandbox
 from hotseat.clouds.local.handlers import SERVED, handler_type
@@ -48,35 +54,27 @@ class LocalCloud:
         """Take a new inventory, and keep what stacks have made."""
         ledger = self._ledger
         with ledger.writing():
-            occupied = {server["host"] for server in ledger.everyones(Kind.SERVER)} - {None}
+            made = (server for server in ledger.everyones(Kind.SERVER) if not is_listed(server))
+            occupied = {server["host"] for server in made} - {None}
             if lost := sorted(occupied - {host.name for host in inventory.hosts}):
                 more = f" and {len(lost) - 5} more" if len(lost) > 5 else ""
                 raise Conflict(
                     f"servers stand on hosts that the new inventory lacks: "
                     f"{', '.join(lost[:5])}{more}"
                 )
-            ledger.configure(inventory, latency)
+            ledger.configure(replace(inventory, servers=()), latency)
             stock(ledger, inventory)
-
-    def set_enabled(self, hosts: Collection[str], enabled: bool) -> None:
-        with self._ledger.writing():
-            self._set_enabled(hosts, enabled)
 
     def fail_hosts(self, hosts: Collection[str]) -> list[str]:
         """Disable them, and break their servers, whose ids are given."""
         ledger = self._ledger
         with ledger.writing():
-            self._set_enabled(hosts, False)
+            change_hosts(ledger, hosts, enabled=False, failed=True)
             lost = [body for body in ledger.everyones(Kind.SERVER) if body["host"] in hosts]
             for body in lost:
                 ledger.handler(Kind.SERVER).act(body, "lose_host", {})
                 ledger.save(Kind.SERVER, body)
         return [body["id"] for body in lost]
-
-    def _set_enabled(self, names: Collection[str], enabled: bool) -> None:
-        given = self._ledger.estate.given
-        hosts = (replace(h, enabled=enabled) if h.name in names else h for h in given.hosts)
-        self._ledger.configure(replace(given, hosts=tuple(hosts)), self._ledger.latency)
 
     def inventory(self) -> Inventory:
         with self._ledger.reading():
@@ -94,19 +92,12 @@ class LocalCloud:
     def survey(self) -> CloudUsage:
         ledger = self._ledger
         with ledger.reading():
-            occupants = [
-                Occupant(
-                    body["id"],
-                    body["_token"],
-                    body["host"],
-                    body["_demand"],
-                    body["_group"],
-                    claim_of(body),
-                )
-                for body in ledger.everyones(Kind.SERVER)
-            ]
+            occupants = list(map(occupant_of, ledger.everyones(Kind.SERVER)))
             used = ledger.tally(quota_scope(self.project_id))
-            return CloudUsage(ledger.estate.inventory, occupants, used)
+            return CloudUsage(ledger.estate.inventory, occupants, used, has_everyone=True)
+
+    def administration(self) -> Administration:
+        return LocalAdministration(self, self._ledger)
 
     def lacks(self, feature: str) -> str | None:
         if feature == "run-servers" or feature.startswith("balancer:"):
@@ -116,6 +107,8 @@ class LocalCloud:
                 else import_module(f"{__package__}.balancing").lacks(feature)
             )
             return reason
+        if feature == "holds":
+            return NO_HOLDS
         return f"the embedded cloud has no {feature} service" if feature in _UNSERVED else None
 
     def examine(self) -> list[Observation]:

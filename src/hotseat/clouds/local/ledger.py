@@ -118,6 +118,10 @@ class Handler:
         """What it adds to the ledger's tallies, by scope."""
         return {QUOTA: {self.quota: 1}} if self.quota else {}
 
+    def given_usage(self, body: Body) -> Mapping[str, Mapping[str, int]]:
+        """The same for one that is listed or assumed, which counts toward no quota."""
+        return {}
+
     @property
     def noun(self) -> str:
         return self.kind.replace("_", " ")
@@ -372,7 +376,7 @@ class Ledger:
         serial, project = body.pop("_serial", None), body["_project"]
         old_links, old_usage = body.get("_links", ()), body.get("_usage", {})
         body["_links"] = list(dict.fromkeys(handler.links(body)))
-        body["_usage"] = {} if body.get("_given") else handler.usage(body)
+        body["_usage"] = handler.given_usage(body) if body.get("_given") else handler.usage(body)
         name, text = body.get("name") or None, _encode(body)
         if serial is None:
             serial = self._sql.execute(

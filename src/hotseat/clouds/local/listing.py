@@ -8,6 +8,9 @@ from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.handlers import SERVED
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.inventory.model import Inventory
+from hotseat.inventory.profile import Profiler
+from hotseat.inventory.servers import needs_of
+from hotseat.placement.numa.fit import Cells
 
 
 def stock(ledger: Ledger, inventory: Inventory) -> None:
@@ -53,3 +56,32 @@ def _entries(inventory: Inventory) -> Iterator[tuple[Kind, Body]]:
     groups = inventory.listed.get(Kind.SECURITY_GROUP)
     if groups is not None and all(group["name"] != "default" for group in groups):
         yield Kind.SECURITY_GROUP, {"name": "default"}
+    yield from ((Kind.SERVER, body) for body in _servers(inventory))
+
+
+def _servers(inventory: Inventory) -> Iterator[Body]:
+    profiler = Profiler(inventory)
+    groups = {g["name"]: g.get("id", g["name"]) for g in inventory.listed.get("server_group", ())}
+    cells = {host.name: Cells.of(host.topology) for host in inventory.hosts if host.topology}
+    for server in inventory.servers:
+        flavor, guest, demand = needs_of(server, inventory, profiler)
+        claim = cells[server.host].land(guest) if guest and server.host in cells else None
+        if claim:
+            cells[server.host] = cells[server.host].after(claim)
+        size = {"vcpus": flavor.vcpus, "ram": flavor.ram_mb, "disk": flavor.disk_gb}
+        yield {
+            "name": server.name,
+            "tenant_id": server.project,
+            "host": server.host,
+            "status": server.status,
+            "flavor": {"original_name": flavor.name, **size},
+            "image": "",
+            "_token": None,
+            "_zone": server.zone or "",
+            "_group": server.server_group and groups[server.server_group],
+            "_on_volume": False,
+            "_user_data": "",
+            "_demand": demand,
+            "_guest": guest,
+            "_claim": claim,
+        }

@@ -10,6 +10,7 @@ from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.boot_sources import boot_image
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.inventory.model import Flavor
+from hotseat.inventory.profile import Profile
 from hotseat.placement.model import Host
 from hotseat.placement.numa.fit import Cells
 from hotseat.placement.numa.model import Claim, Guest
@@ -36,6 +37,17 @@ def claim_of(server: Body) -> Claim | None:
     return claim_from(server["_claim"]) if server.get("_claim") else None
 
 
+def profile_of(ledger: Ledger, server: Body, flavor: Flavor, guest: Guest | None) -> Profile:
+    return ledger.estate.profiler.profile(
+        flavor,
+        boot_image(ledger, server),
+        server.get("tenant_id") or ledger.project_id,
+        boots_from_volume=server["_on_volume"],
+        names_zone=bool(server["_zone"]),
+        guest=guest,
+    )
+
+
 class Scheduler:
     """For one server, whose body has its new demand and, if it stands somewhere, its old usage."""
 
@@ -43,14 +55,7 @@ class Scheduler:
         self._ledger, self._guest = ledger, guest
         self._server = server
         self._estate = estate = ledger.estate
-        profile = estate.profiler.profile(
-            flavor,
-            boot_image(ledger, server),
-            server.get("tenant_id") or ledger.project_id,
-            boots_from_volume=server["_on_volume"],
-            names_zone=bool(server["_zone"]),
-            guest=guest,
-        )
+        profile = profile_of(ledger, server, flavor, guest)
         # A setting that its inventory does not state is off.
         self._conditions = estate.conditions.facts(replace(profile, flavor_label="the flavor"))
         self._zone = estate.hosts_in(server["_zone"]) if server["_zone"] else None

@@ -179,6 +179,9 @@ class Servers(Handler):
             host_scope(body["host"]): body["_demand"],
         }
 
+    def given_usage(self, body: Body) -> Mapping[str, Mapping[str, int]]:
+        return {host_scope(body["host"]): body["_demand"]} if body["host"] else {}
+
     def _perform(self, body: Body, action: str, arguments: Spec) -> None:
         ledger = self.ledger
         match action:

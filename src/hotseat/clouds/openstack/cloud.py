@@ -12,6 +12,7 @@ from yaml import YAMLError
 
 from hotseat.clouds.checkup import Observation
 from hotseat.clouds.interface import (
+    Administration,
     Busy,
     CloudError,
     CloudObject,
@@ -23,6 +24,7 @@ from hotseat.clouds.interface import (
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack import alarms, compute, network, octavia, servers, volume
 from hotseat.clouds.openstack.account import Account
+from hotseat.clouds.openstack.administration import OpenStackAdministration
 from hotseat.clouds.openstack.collection import Borrowing, Collection
 from hotseat.clouds.openstack.faults import Forbidden
 from hotseat.clouds.openstack.hardware import topology_of
@@ -111,9 +113,12 @@ class OpenStackCloud:
     def survey(self) -> CloudUsage:
         return take_survey(self._servers, sees_hosts=self._why_no_hosts is None)
 
+    def administration(self) -> Administration:
+        return OpenStackAdministration(self._servers, sees_hosts=self._why_no_hosts is None)
+
     def lacks(self, feature: str) -> str | None:
         match feature:
-            case "hosts":
+            case "hosts" | "holds":
                 return self._why_no_hosts
             case "soft-policies":
                 nova = self.account.service(NOVA)

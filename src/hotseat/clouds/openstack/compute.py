@@ -74,7 +74,8 @@ class ServerGroups(Collection):
         """These are paged by offset, with no link to the next page, at a size that is not told."""
         groups: dict[str, CloudObject] = {}
         while True:
-            page = self.service.get(self.root, {"offset": len(groups)} if groups else {})[self.many]
+            asked = {"all_projects": query.get("all_projects"), "offset": len(groups) or None}
+            page = self.service.get(self.root, asked)[self.many]
             if all(group["id"] in groups for group in page):
                 return list(groups.values())
             groups |= {group["id"]: group for group in page}

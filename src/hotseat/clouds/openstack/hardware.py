@@ -49,12 +49,12 @@ class CellCensus:
         if self._hosts:
             self._read_claims()
 
-    def described(self, inventory: Inventory) -> Inventory:
-        """With each host's cells, of which other projects' servers have taken theirs."""
+    def described(self, inventory: Inventory, *, has_everyone: bool = False) -> Inventory:
+        """With each host's cells, less those of other projects' servers unless these are listed."""
 
         def with_cells(host: Host) -> Host:
             topology = self._hosts[host.name].topology if host.name in self._hosts else None
-            taken = joined(self._foreign[host.name])
+            taken = joined(() if has_everyone else self._foreign[host.name])
             return replace(host, topology=topology and topology._replace(taken=taken))
 
         hosts = list(map(with_cells, inventory.hosts))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from hotseat.clouds.interface import CloudObject, Occupant
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.compute import Aggregates
+from hotseat.clouds.openstack.holds import Holds
 from hotseat.clouds.openstack.nodes import Node, compute_services, list_nodes
 from hotseat.clouds.openstack.providers import Providers, Room
 from hotseat.clouds.openstack.service import NOVA, PLACEMENT
@@ -37,6 +38,11 @@ class HostCensus:
             own = self._providers.room_of(node.provider)
             rooms[node.host].include(own, is_device=False)
             rooms[node.host].devices += own.devices
+        fullest = sorted(self._host_of, key=lambda node: rooms[self._host_of[node]].free("ram_mb"))
+        held = Holds(operator.service(PLACEMENT)).among(fullest)
+        self.holds = {self._host_of[node]: hold for node, hold in held.items()}
+        for name, hold in self.holds.items():
+            rooms[name].used["ram_mb"] -= hold.ram_mb
         pools = self._share_out(rooms)
         by_host = {node.host: node for node in nodes.virtual}
         zones = self._zones(listed, by_host)
@@ -50,6 +56,8 @@ class HostCensus:
                 cluster=clusters.get(name),
                 zone=zones.get(name),
                 enabled=node.enabled,
+                failed=node.failed,
+                disabled_reason=node.disabled_reason,
             )
             for name, node in sorted(by_host.items())
         ]
@@ -66,7 +74,7 @@ class HostCensus:
             unreachable=nodes.unreachable,
             unidentified=nodes.unidentified,
         )
-        """Its hosts' `used` is all that Placement has allocated, to anyone."""
+        """Its hosts' `used` is all that Placement has allocated, to anyone, but for holds."""
 
     def without(self, occupants: Sequence[Occupant]) -> Inventory:
         """The inventory as it would be if these servers were gone."""
@@ -97,7 +105,7 @@ class HostCensus:
     ) -> frozenset[str] | None:
         aggregates = [uuid for uuid, its_zone in self._zone_of.items() if its_zone == zone]
         nodes = self._providers.candidates(demand, profile, aggregates)
-        return None if nodes is None else self._hosts(nodes)
+        return None if nodes is None else self._hosts(nodes).union(self.holds)
 
     def _hosts(self, providers: Iterable[str]) -> frozenset[str]:
         return frozenset(self._host_of[one] for one in providers if one in self._host_of)

@@ -22,6 +22,8 @@ class Node:
     disk_used: int = 0
     running: int = 0
     architecture: str | None = None
+    failed: bool = False
+    disabled_reason: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +80,8 @@ def _node(hypervisor: CloudObject, provider: str) -> Node:
         hypervisor["local_gb_used"],
         hypervisor.get("running_vms") or 0,
         cpu.get("arch") if isinstance(cpu, dict) else None,
+        hypervisor["state"] == "down",
+        hypervisor["service"].get("disabled_reason") if hypervisor["status"] != "enabled" else None,
     )
 
 

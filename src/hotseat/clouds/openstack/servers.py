@@ -29,7 +29,7 @@ from hotseat.clouds.openstack.collection import (
 )
 from hotseat.clouds.openstack.compute import Flavors, KeyPairs
 from hotseat.clouds.openstack.faults import Forbidden
-from hotseat.clouds.openstack.service import NEUTRON, NOVA, Query
+from hotseat.clouds.openstack.service import NEUTRON, NOVA, Query, Service, path
 from hotseat.clouds.statuses import SOFT_DELETED
 
 HOST = "OS-EXT-SRV-ATTR:host"
@@ -53,6 +53,18 @@ def token_of(raw: CloudObject) -> str | None:
     tagged = (tag.removeprefix(MARK) for tag in raw.get("tags", ()) if tag.startswith(MARK))
     token: str | None = next(tagged, None) or raw.get("metadata", {}).get(TOKEN_KEY)
     return token
+
+
+def migrate(nova: Service, server_id: str, host: str, *, is_live: bool) -> None:
+    where = path("servers", server_id, "action")
+    if not is_live and nova.newest >= (2, 56):  # Before that, a cold one cannot name a host.
+        nova.call("POST", where, {"migrate": {"host": host}})
+        return
+    how: dict[str, Any] = {"block_migration": "auto"}
+    if nova.newest < (2, 25):
+        how = {"block_migration": False, "disk_over_commit": False}
+    # From 2.30 the scheduler checks the host. From 2.34 its refusal is no longer the reply.
+    nova.call("POST", where, {"os-migrateLive": {"host": host, **how}}, version=(2, 30))
 
 
 class Servers(Collection):
@@ -147,13 +159,9 @@ class Servers(Collection):
     def act(self, object_id: str, action: str, arguments: Spec) -> None:
         where = self.at(object_id, "action")
         match action:
-            case "migrate":
-                self._migrate(object_id, arguments["host"])
-            case "migrate_cold" if self.service.newest < (2, 56):  # It cannot name a host yet.
-                self._migrate(object_id, arguments["host"])
-            case "migrate_cold":
-                self.get(object_id)  # The operator moves only what is this project's.
-                self._host_aware.call("POST", where, {"migrate": {"host": arguments["host"]}})
+            case "migrate" | "migrate_cold":
+                self.get(object_id)  # For a project, the operator moves only what is its own.
+                migrate(self._host_aware, object_id, arguments["host"], is_live=action == "migrate")
             case "resize":  # No version of Nova can aim a resize.
                 self.service.call("POST", where, {action: without(arguments, "host")})
             case "rebuild":
@@ -226,6 +234,11 @@ class Servers(Collection):
                 if tag.startswith(MARK):
                     self._tags[raw["id"]] = tag
         return servers
+
+    def everyones(self) -> list[CloudObject]:
+        """Raises Forbidden. From 2.96, each tells the zone that was named at its boot."""
+        listed = self._host_aware.pages("/servers/detail", self.many, {"all_tenants": 1}, (2, 96))
+        return [raw for raw in listed if not _is_out_of_reach(raw)]
 
     def fetch_all(self, ids: Sequence[str]) -> list[CloudObject]:
         """Nova cannot list servers by id, but it can by tag."""
@@ -309,15 +322,6 @@ class Servers(Collection):
         finally:
             with suppress(CloudError):  # It must not hide what became of the server.
                 lender.delete(lent)
-
-    def _migrate(self, server_id: str, host: str) -> None:
-        self.get(server_id)  # The operator moves only what is this project's.
-        how: dict[str, Any] = {"block_migration": "auto"}
-        if self.service.newest < (2, 25):
-            how = {"block_migration": False, "disk_over_commit": False}
-        # From 2.30 the scheduler checks the host. From 2.34 its refusal is no longer the reply.
-        body = {"os-migrateLive": {"host": host, **how}}
-        self._host_aware.call("POST", self.at(server_id, "action"), body, version=(2, 30))
 
     def _size(self, flavor: CloudObject) -> CloudObject:
         """Before 2.47 a server has only its flavor's id."""

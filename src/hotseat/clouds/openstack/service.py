@@ -155,7 +155,9 @@ class Service:
                 self.get(beside)
         return None
 
-    def pages(self, where: str, key: str, query: Query | None = None) -> list[dict[str, Any]]:
+    def pages(
+        self, where: str, key: str, query: Query | None = None, version: Version | None = None
+    ) -> list[dict[str, Any]]:
         """Every item of a listing.
 
         Only the marker is taken from a `next` link. Behind a proxy its host is often wrong, and
@@ -166,9 +168,8 @@ class Service:
         restarts = 0
         while True:
             try:
-                page = self.get(
-                    where, {**(query or {}), "marker": markers[-1] if markers else None}
-                )
+                asked = {**(query or {}), "marker": markers[-1] if markers else None}
+                page = self.call("GET", where, query=asked, version=version)
             except NotFound:
                 if not markers:
                     raise

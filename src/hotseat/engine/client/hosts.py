@@ -2,10 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from hotseat.engine.cloud.occupancy import Occupancy, occupancy_of
+from hotseat.address import natural_order
+from hotseat.engine.cloud.occupancy import Occupancy, occupancy_in, occupancy_of
 from hotseat.engine.cloud.what_if import what_if, worst_failures
-from hotseat.engine.results.hosts import HostExplanation, LossView, UsageByLevel, WorstLoss
+from hotseat.engine.results.hosts import (
+    IN_MAINTENANCE,
+    CapacityView,
+    HostExplanation,
+    LossView,
+    MaintenanceOrders,
+    MaintenanceView,
+    UsageByLevel,
+    WorstLosses,
+)
 from hotseat.engine.views.hosts import explain_host, usage_by_level
 from hotseat.engine.workspace import Workspace
 from hotseat.store.model import LOCAL
@@ -24,8 +35,31 @@ class LocalHosts:
     def lose(self, cloud: str | None, places: Sequence[str], time_limit: float) -> LossView:
         return what_if(self._occupancy(cloud), places, time_limit)
 
-    def worst_losses(self, cloud: str | None, time_limit: float) -> list[WorstLoss]:
+    def worst_losses(self, cloud: str | None, time_limit: float) -> WorstLosses:
         return worst_failures(self._occupancy(cloud), time_limit)
+
+    def capacity(
+        self, cloud: str | None, inventory: Path | None, flavors: Sequence[str], time_limit: float
+    ) -> CapacityView:
+        from hotseat.engine.cloud.room import capacity_of
+
+        now = occupancy_in(self.workspace, inventory) if inventory else self._occupancy(cloud)
+        return capacity_of(now, flavors, time_limit)
+
+    def rehearse_maintenance(self, inventory: Path, orders: MaintenanceOrders) -> MaintenanceView:
+        from hotseat.engine.moves.maintenance import plan_maintenance
+
+        return plan_maintenance(occupancy_in(self.workspace, inventory), orders, None).view()
+
+    def switch(self, cloud: str | None, places: Sequence[str], *, is_on: bool) -> list[str]:
+        hosts = sorted(self._occupancy(cloud).hosts_in(places), key=natural_order)
+        administration = self.workspace.cloud(cloud or LOCAL).administration()
+        switches = administration.switches()
+        for host in hosts:
+            # A host that a maintenance has disabled becomes the user's, and stays disabled.
+            if is_on or switches[host].is_on or switches[host].reason == IN_MAINTENANCE:
+                administration.set_switch(host, is_on=is_on)
+        return hosts
 
     def _occupancy(self, cloud: str | None) -> Occupancy:
         return occupancy_of(self.workspace, self.workspace.cloud(cloud or LOCAL))

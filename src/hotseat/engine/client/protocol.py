@@ -11,14 +11,17 @@ from typing import Protocol
 
 from hotseat.diagnostics import Diagnostic
 from hotseat.engine.results.hosts import (
+    CapacityView,
     HostExplanation,
     LossView,
+    MaintenanceOrders,
+    MaintenanceView,
     NamedGroupView,
     OriginView,
     RelocationView,
     UsageByLevel,
     Whereabouts,
-    WorstLoss,
+    WorstLosses,
 )
 from hotseat.engine.results.plans import DrawnPlan, PlanView
 from hotseat.engine.results.stacks import (
@@ -121,9 +124,12 @@ class Moves:
 
     id: str
     view: RelocationView
-    still_used: Sequence[str] = ()
-    """Hosts that are to be emptied, and on which something stays that hotseat did not place."""
-    still_enabled: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedMaintenance:
+    id: str
+    view: MaintenanceView
 
 
 class Stacks(Protocol):
@@ -197,7 +203,18 @@ class Hosts(Protocol):
 
     def lose(self, cloud: str | None, places: Sequence[str], time_limit: float) -> LossView: ...
 
-    def worst_losses(self, cloud: str | None, time_limit: float) -> list[WorstLoss]: ...
+    def worst_losses(self, cloud: str | None, time_limit: float) -> WorstLosses: ...
+
+    def capacity(
+        self, cloud: str | None, inventory: Path | None, flavors: Sequence[str], time_limit: float
+    ) -> CapacityView: ...
+
+    def rehearse_maintenance(
+        self, inventory: Path, orders: MaintenanceOrders
+    ) -> MaintenanceView: ...
+
+    def switch(self, cloud: str | None, places: Sequence[str], *, is_on: bool) -> list[str]:
+        """Enable or disable hosts, and give their names."""
 
 
 class Migrations(Protocol):
@@ -205,13 +222,25 @@ class Migrations(Protocol):
 
     def finish_interrupted(self, watch: Watch) -> None: ...
 
-    def plan_evacuation(self, places: Sequence[str], time_limit: float) -> Moves: ...
+    def plan_evacuation(
+        self, places: Sequence[str], relaxed: Sequence[str], time_limit: float
+    ) -> Moves: ...
 
     def plan_rebalancing(self, tolerance: float | None, time_limit: float) -> Moves:
         """Without a tolerance, it only mends rules."""
 
-    def carry_out(self, moves: Moves, watch: Watch) -> tuple[int, str | None]:
-        """Gives how many were made and, unless that is all, why the next one failed."""
+    def carry_out(self, moves: Moves, per_host: int, watch: Watch) -> tuple[int, str | None]:
+        """Gives how many were made and, unless the hosts were then seen to be empty, why not."""
+
+    def plan_maintenance(self, orders: MaintenanceOrders) -> PlannedMaintenance: ...
+
+    def maintain(
+        self, planned: PlannedMaintenance, watch: Watch
+    ) -> tuple[MaintenanceView, int, str | None]:
+        """Gives the latest plan with the hosts that are done, the moves made, and any failure."""
+
+    def cancel(self) -> bool:
+        """Tells whether servers were being moved."""
 
 
 class NamedGroups(Protocol):

@@ -1,34 +1,45 @@
 """Finds a cloud's capacity: the store's reservations, corrected by what the cloud reports."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hotseat.address import Address
-from hotseat.clouds.interface import Cloud, Occupant
+from hotseat.clouds.interface import Cloud, Hold, Occupant
+from hotseat.engine.cloud.unmanaged import unmanaged_seats
 from hotseat.engine.workspace import Workspace
+from hotseat.inventory.model import Inventory
 from hotseat.placement.model import FOREIGN, Origin
-from hotseat.plan.rules.seats import GroupRule, Membership, Role, Seat
+from hotseat.plan.rules.exclusive_hosts import tenancies_of
+from hotseat.plan.rules.seats import Membership, Role, Seat
 from hotseat.plan.schedule.capacity import Capacity
 from hotseat.resources.record import Record
 
 
 def survey_capacity(
-    workspace: Workspace, cloud: Cloud, stack_id: str | None = None, records: Sequence[Record] = ()
+    workspace: Workspace,
+    cloud: Cloud,
+    stack_id: str | None = None,
+    records: Sequence[Record] = (),
+    *,
+    of_everyone: bool = False,
 ) -> Capacity:
     """Every claim on the cloud's hosts, corrected by where the servers really are.
 
     The seats of `stack_id` are cut down to those of its `records`, and keyed by plain address.
     Those of other projects keep their room and rules, but no name that the workspace may not see.
+    Unless `of_everyone`, other projects' servers may count only as their hosts' `used`.
     """
     # Claims come first, so that no server made meanwhile is taken for gone.
     reservations = workspace.store.reservations(cloud.site) if workspace.has_store else None
-    survey = cloud.survey()
+    survey = cloud.administration().survey() if of_everyone else cloud.survey()
     unclaimed = {occupant.id: occupant for occupant in survey.occupants}
     by_token = {occupant.token: occupant.id for occupant in survey.occupants}
     unreachable = survey.inventory.unreachable
     own = {record.token: record for record in records}
     names = reservations.stack_names if reservations else {}
-    seats, promised, keys = [], [], set()
+    projects = reservations.stack_projects if reservations and not survey.has_everyone else {}
+    seats, promised, unlisted, keys = [], [], [], set[str]()
     for seat in sorted(
         reservations.seats if reservations else (), key=lambda s: (s.stack_id, s.address)
     ):
@@ -41,6 +52,8 @@ def survey_capacity(
         occupant = unclaimed.pop(seat.server_id or by_token.get(seat.token, ""), None)
         if occupant:
             _correct(seat, occupant, own=seat.stack_id == stack_id)
+        elif seat.server_id and projects.get(seat.stack_id or "") not in (None, cloud.project_id):
+            unlisted.append(seat)
         elif seat.server_id and not (seat.role is Role.BOOKING or seat.host in unreachable):
             continue
         if seat.host is None and survey.inventory.hosts:
@@ -59,15 +72,18 @@ def survey_capacity(
         # already; or for other room, and then it has raised the generation.
         newer = {seat.token for seat in workspace.store.reservations(cloud.site).seats} - tokens
         unmanaged = [one for one in unmanaged if one.token not in newer]
-    seats += map(_unmanaged, unmanaged)
+    seats += unmanaged_seats(unmanaged, survey.inventory, keys)
     if not workspace.rights.sees_all:
         visible = {stack.id for stack in workspace.stacks()}
         for number, seat in enumerate(seat for seat in seats if seat.stack_id not in visible):
             _anonymise(seat, f"another server ({number + 1})")
     has_duplicates = any(one.token in tokens for one in unmanaged)
     groups, generation = (reservations.groups, reservations.generation) if reservations else ((), 0)
+    tenants = {tenant for seat in seats for _, tenant in tenancies_of(seat)} if survey.holds else ()
+    holds = {host: hold for host, hold in survey.holds.items() if hold.tenant in tenants}
+    foreign = {host: hold for host, hold in survey.holds.items() if host not in holds}
     return Capacity(
-        survey.inventory,
+        _with_use(survey.inventory, foreign, unlisted),
         seats,
         survey.quota_used,
         groups,
@@ -76,7 +92,22 @@ def survey_capacity(
         has_duplicates,
         survey.presumed_quotas,
         survey.candidates,
+        {one.id: one.particulars for one in survey.occupants if one.particulars},
+        survey.has_everyone,
+        holds,
     )
+
+
+def _with_use(inventory: Inventory, holds: Mapping[str, Hold], seats: Sequence[Seat]) -> Inventory:
+    """What others hold counts as used. What these seats take does not, or it would count twice."""
+    if not (holds or seats):
+        return inventory
+    used = {host.name: Counter(host.used) for host in inventory.hosts}
+    for seat in (seat for seat in seats if seat.host in used):
+        used[str(seat.host)] -= Counter(seat.demand)
+    for host, hold in holds.items():
+        used[host]["ram_mb"] += hold.ram_mb
+    return replace(inventory, hosts=[replace(h, used=dict(used[h.name])) for h in inventory.hosts])
 
 
 def _correct(seat: Seat, occupant: Occupant, *, own: bool) -> None:
@@ -117,22 +148,4 @@ def _anonymise(seat: Seat, key: str) -> None:
     seat.profile = None
     seat.memberships = tuple(
         Membership(replace(m.group_rule, origin=FOREIGN), m.member) for m in seat.memberships
-    )
-
-
-def _unmanaged(occupant: Occupant) -> Seat:
-    key, group = f"server {occupant.id}", occupant.server_group
-    memberships = (Membership(GroupRule(group, None, by_nova=True), key),) if group else ()
-    return Seat(
-        occupant.id,
-        None,
-        Address(key),
-        occupant.demand,
-        Origin(key),
-        occupant.host,
-        memberships,
-        key=key,
-        server_id=occupant.id,
-        role=Role.UNMANAGED,
-        claim=occupant.claim,
     )

@@ -1,10 +1,16 @@
 """What is told of hosts, of the rules that hold on them, and of moves between them."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal, NotRequired, TypedDict
 
 from hotseat.placement.model import Answer, Host, Infeasible, Origin, Placed
 
 Verdict = Literal["placed", "infeasible", "undecided"]
+EVACUATED, IN_MAINTENANCE = "hotseat evacuate", "hotseat maintain"
+"""The reasons that Nova shows for disabled hosts. A maintenance enables only those with its own."""
+PER_HOST = 2
+"""By default, the most servers that leave or reach one host at a time."""
 
 
 def verdict_of(answer: Answer) -> Verdict:
@@ -58,6 +64,7 @@ class MapHost(Load, Whereabouts):
     """In a refusal, `obstacle` is what keeps the first unplaced server from this host."""
 
     enabled: bool
+    failed: bool
     obstacle: str | None
 
 
@@ -70,6 +77,8 @@ class MapServer(TypedDict):
     demand: dict[str, int]
     mark: str
     address: NotRequired[str]
+    project: NotRequired[str]
+    is_dead: NotRequired[bool]
     status: NotRequired[str]
 
 
@@ -93,6 +102,8 @@ class Map(TypedDict):
 class HostUsage(Load, Whereabouts):
     total: dict[str, int]
     enabled: bool
+    failed: bool
+    disabled_reason: str | None
     servers: list[str]
 
 
@@ -101,7 +112,15 @@ class DomainUsage(Load):
     hosts: list[str]
 
 
-class UsageByLevel(TypedDict):
+class WholeCloud(TypedDict):
+    """`projects` are those of the servers that no stack has. `unseen` is what is left out."""
+
+    projects: dict[str, str]
+    unseen: list[str]
+
+
+class UsageByLevel(WholeCloud):
+    dead: list[str]
     hosts: list[HostUsage]
     racks: list[DomainUsage]
     clusters: list[DomainUsage]
@@ -137,7 +156,7 @@ class BelowMinimum(TypedDict):
     min_size: int
 
 
-class LossView(TypedDict):
+class LossView(WholeCloud):
     """`status` and what follows say whether the lost servers can be placed again."""
 
     lose: list[str]
@@ -158,6 +177,11 @@ class WorstLoss(LossView):
     undecided: int
 
 
+class WorstLosses(TypedDict):
+    worst: list[WorstLoss]
+    unseen: list[str]
+
+
 MoveView = TypedDict("MoveView", {"step": int, "server": str, "from": str, "to": str, "why": str})
 
 
@@ -167,7 +191,7 @@ class StuckServer(TypedDict):
     reason: str
 
 
-class RelocationView(TypedDict):
+class RelocationView(WholeCloud):
     """`moved` counts the moves that have been made."""
 
     status: Verdict
@@ -178,6 +202,77 @@ class RelocationView(TypedDict):
     conflict: list[str]
     conflict_locations: list[OriginView]
     moved: NotRequired[int]
+
+
+@dataclass(frozen=True, slots=True)
+class MaintenanceOrders:
+    places: Sequence[str] = ()
+    """Without any, every host."""
+    command: str | None = None
+    at_once: int | None = None
+    per_host: int = PER_HOST
+    relaxed: Sequence[str] = ()
+    time_limit: float = 20.0
+    timeout_minutes: float = 120.0
+    restarts: bool = False
+    """Whether to forget which hosts an unfinished run has done."""
+
+
+class WaveView(TypedDict):
+    hosts: list[str]
+    moves: list[MoveView]
+
+
+class LeftOut(TypedDict):
+    host: str
+    reason: str | None
+    stuck: list[StuckServer]
+
+
+class MaintenanceView(WholeCloud):
+    """`done` are the hosts that have had their turn, also in an earlier run that began `since`."""
+
+    status: Verdict
+    waves: list[WaveView]
+    fewest_waves: int
+    left_out: list[LeftOut]
+    done: list[str]
+    since: str | None
+
+
+class FlavorRoom(TypedDict):
+    fits: int
+    zones: dict[str, int]
+
+
+class Stranded(TypedDict):
+    """What is `free` on hosts that no flavor fits, for `lack` of one resource."""
+
+    lack: str
+    hosts: list[str]
+    free: dict[str, int]
+
+
+class Addition(TypedDict):
+    like: str
+    count: int
+
+
+class Survival(TypedDict):
+    """Of the loss of any one domain. `add` is None if no more hosts were found to help."""
+
+    level: str
+    status: Verdict
+    worst: str | None
+    reason: str | None
+    add: list[Addition] | None
+
+
+class CapacityView(TypedDict):
+    flavors: dict[str, FlavorRoom]
+    stranded: list[Stranded]
+    survival: list[Survival]
+    unseen: list[str]
 
 
 class NamedGroupView(TypedDict):

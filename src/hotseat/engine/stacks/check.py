@@ -1,25 +1,28 @@
 """Finds how far the cloud has drifted from a stack, and for Heat's `check` writes that down."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
 from hotseat.address import Address, natural_order
+from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine.cloud.capacity import survey_capacity
 from hotseat.engine.cloud.drift import drifts_in, read_surely
 from hotseat.engine.stacks.edit import edit
 from hotseat.engine.workspace import Workspace
+from hotseat.execution.host_holds import keep_holds, may_hold
 from hotseat.execution.run import Run
 from hotseat.execution.supervision import announce, conclude
-from hotseat.placement.model import Problem
-from hotseat.placement.verify import violations
+from hotseat.placement.model import Problem, Rule
+from hotseat.placement.verify import Violation, violations
+from hotseat.placement.wording import listed
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.plan.graph import Drift
 from hotseat.plan.rules.seats import Seat, problem_of
 from hotseat.plan.schedule.capacity import Capacity
 from hotseat.resources.record import State, Verb
-from hotseat.store.lease import StackBusy
+from hotseat.store.lease import StackBusy, is_running
 from hotseat.store.model import Stack
 from hotseat.template.secrecy import scalars
 
@@ -28,7 +31,7 @@ from hotseat.template.secrecy import scalars
 class Deviation:
     address: str
     kind: str
-    """`gone`, `failed`, `in error`, `unseen`, `changed`, `moved` or `rule broken`."""
+    """`gone`, `failed`, `in error`, `unseen`, `changed`, `moved`, `rule broken` or `unheld`."""
     message: str
 
 
@@ -40,7 +43,7 @@ class Checkup:
 
 
 def check(workspace: Workspace, stack: Stack) -> Checkup:
-    """Find drift. It changes nothing."""
+    """Find drift. It changes nothing, but for the holds on the stack's exclusive hosts."""
     cloud = workspace.cloud_of(stack)
     records = [record for record in workspace.store.records(stack.id) if not record.retired]
     objects = read_surely(cloud, records)
@@ -68,7 +71,12 @@ def check(workspace: Workspace, stack: Stack) -> Checkup:
             remarks = type_of(record).remarks(record, seen, known.__contains__)
             found += [Deviation(record.address, "changed", remark) for remark in remarks]
     capacity = survey_capacity(workspace, cloud, stack.id, records)
+    if workspace.rights.sees_all and _has_broken_rule(capacity, stack):
+        # To name and move intruders, and to keep their own rules.
+        capacity = survey_capacity(workspace, cloud, stack.id, records, of_everyone=True)
     own = {seat.key: seat for seat in capacity.seats if seat.stack_id == stack.id}
+    if not is_running(stack) and may_hold(workspace.store, cloud, stack, own.values()):
+        found += _mend_holds(workspace, cloud, stack)
     found += [
         Deviation(seat.address, "moved", f"it is on {seat.host}, not on {seat.reserved_host}")
         for seat in own.values()
@@ -79,14 +87,33 @@ def check(workspace: Workspace, stack: Stack) -> Checkup:
     return Checkup([replace(d, message=redact(d.message)) for d in (*found, *broken)], repairs)
 
 
+def _mend_holds(workspace: Workspace, cloud: Cloud, stack: Stack) -> list[Deviation]:
+    _, hosts = keep_holds(workspace.store, cloud, stack)
+    where = listed(hosts) if workspace.rights.sees_all and hosts else "an exclusive host"
+    return [Deviation("", "unheld", f"{where} had room for others, which is held now")][
+        : len(hosts)
+    ]
+
+
+def _has_broken_rule(capacity: Capacity, stack: Stack) -> bool:
+    own = {seat.key for seat in capacity.seats if seat.stack_id == stack.id and seat.memberships}
+    if not (own and capacity.inventory.hosts):
+        return False
+    return bool(_violations(problem_of(capacity.inventory, capacity.seats), own))
+
+
+def _violations(problem: Problem, own: Set[str]) -> list[tuple[Rule, Violation]]:
+    found = violations(problem, {}, strict=True)
+    return [(one.rule, one) for one in found if one.rule and not own.isdisjoint(one.servers)]
+
+
 def _broken_rules(
     capacity: Capacity, own: dict[str, Seat]
 ) -> tuple[list[Deviation], list[dict[str, str]]]:
     problem = problem_of(capacity.inventory, capacity.seats)
     broken = [
-        Deviation(v.rule.origin.address, "rule broken", f"{v.message}: {', '.join(v.servers[:8])}")
-        for v in violations(problem, {}, strict=True)
-        if v.rule and not own.keys().isdisjoint(v.servers)
+        Deviation(rule.origin.address, "rule broken", f"{v.message}: {', '.join(v.servers[:8])}")
+        for rule, v in _violations(problem, own.keys())
     ]
     return broken, _repairs(problem, capacity) if broken else []
 
@@ -96,7 +123,7 @@ def _repairs(problem: Problem, capacity: Capacity) -> list[dict[str, str]]:
 
     return [
         {"server": m.server, "from": m.source, "to": m.target}
-        for m in mending_moves(problem, capacity.seats)
+        for m in mending_moves(problem, capacity.seats, particulars=capacity.particulars)
     ]
 
 

@@ -21,6 +21,7 @@ from hotseat.engine.cloud.drift import (
     unsettled_in,
 )
 from hotseat.engine.cloud.named_groups import refuse_dropping_used
+from hotseat.engine.cloud.unmanaged import listed_capacity
 from hotseat.engine.files import read_file_or_url, read_inventory_file
 from hotseat.engine.results.hosts import Verdict, origin_view, verdict_of
 from hotseat.engine.results.plans import HeadroomView, PlanView, change_view, difference_views
@@ -198,8 +199,10 @@ def propose(
     if inventory is None or records:
         capacity = survey_capacity(workspace, cloud, stack.id, records)
         capacity = replace(capacity, inventory=inventory or capacity.inventory)
+        if inventory and inventory.servers:
+            capacity = _beside_listed(capacity)
     else:
-        capacity = Capacity(inventory)
+        capacity = listed_capacity(inventory)
     resolve = _resolver(inventory) if inventory else cloud.resolve
     mark_older(prior or (), stack.hidden_values)
     request = Request(
@@ -286,3 +289,9 @@ def _resolver(inventory: Inventory) -> Callable[[Kind, str], CloudObject]:
         raise NotFound(f"the inventory has no {kind.replace('_', ' ')} {name!r}")
 
     return resolve
+
+
+def _beside_listed(capacity: Capacity) -> Capacity:
+    """The inventory's servers stand in for those that the cloud has outside the stacks."""
+    managed = [seat for seat in capacity.seats if seat.stack_id]
+    return replace(capacity, seats=[*managed, *listed_capacity(capacity.inventory).seats])

@@ -30,12 +30,17 @@ def usage_by_level(occupancy: Occupancy) -> UsageByLevel:
         ]
 
     return {
+        "projects": occupancy.projects(occupancy.seats),
+        "unseen": occupancy.blind_spots(),
+        "dead": sorted(occupancy.dead, key=natural_order),
         "hosts": [
             {
                 **load_of(found),
                 **whereabouts_of(host),
                 "total": dict(found.total),
                 "enabled": host.enabled,
+                "failed": host.failed,
+                "disabled_reason": host.disabled_reason,
                 "servers": sorted(found.servers, key=natural_order),
             }
             for found in usage(occupancy.problem, Level.HOST)

@@ -34,13 +34,14 @@ _MOST_TRIALS = 200_000
 
 
 def whole_cloud_map(workspace: Workspace, cloud: Cloud) -> Map:
-    """Every server, under the key `stack:address`, with its stack for a group."""
-    capacity = survey_capacity(workspace, cloud)
-    seats = _without_holds(capacity.seats)
-    servers = [
-        _server(seat) | {"group": seat.key.partition(":")[0] if seat.stack_id else None}
-        for seat in seats
-    ]
+    """Every server. That of a stack has the key `stack:address`, and its stack for a group."""
+    capacity = survey_capacity(workspace, cloud, of_everyone=workspace.rights.sees_all)
+    seats, servers = _without_holds(capacity.seats), []
+    for seat in seats:
+        server = _server(seat) | {"group": seat.key.partition(":")[0] if seat.stack_id else None}
+        if known := capacity.particulars.get(seat.server_id or ""):
+            server |= {"project": known.project or "", "is_dead": known.is_dead}
+        servers.append(server)
     return _map(problem_of(capacity.inventory, seats), servers, [], workspace.rights)
 
 
@@ -153,7 +154,13 @@ def _map(problem: Problem, servers: list[MapServer], rules: list[MapRule], right
             del server["host"]
         return {"hosts": [], "servers": servers, "rules": rules}
     hosts: list[MapHost] = [
-        {**load_of(found), **whereabouts_of(host), "enabled": host.enabled, "obstacle": None}
+        {
+            **load_of(found),
+            **whereabouts_of(host),
+            "enabled": host.enabled,
+            "failed": host.failed,
+            "obstacle": None,
+        }
         for found in usage(problem, Level.HOST)
         for host in found.hosts
     ]

@@ -130,7 +130,7 @@ class Board:
         """
         target = self.hosts[host]
         if not target.enabled:
-            yield Obstacle("disabled")
+            yield Obstacle("failed" if target.failed else "disabled")
         demand, load = self.demand[key], self.load[host]
         for resource, amount in demand.items():
             if amount > target.total.get(resource, 0):

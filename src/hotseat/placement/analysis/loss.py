@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from hotseat.placement.analysis.board import Board
@@ -37,24 +37,48 @@ class WorstLoss:
     """For how many domains that would be worse if there were no recovery, time ran out."""
 
 
-def lose(problem: Problem, hosts: Collection[str], *, time_limit: float) -> Loss:
-    return _Failures(problem).loss(frozenset(hosts), time_limit)
+def lose(
+    problem: Problem, hosts: Collection[str], *, time_limit: float, dead: Collection[str] = ()
+) -> Loss:
+    """Servers that are `dead` already are no survivors."""
+    return _Failures(problem, dead).loss(frozenset(hosts), time_limit)
 
 
-def worst_losses(problem: Problem, *, time_limit: float) -> list[WorstLoss]:
+def worst_losses(
+    problem: Problem, *, time_limit: float, dead: Collection[str] = ()
+) -> list[WorstLoss]:
     """The worst host, rack and zone to lose, for each level of which the cloud has several.
 
     A loss without recovery is worst; then count the majorities lost, and then the servers.
     """
-    failures = _Failures(problem)
+    failures = _Failures(problem, dead)
     levels = (Level.HOST, Level.RACK, Level.ZONE)
     found = (failures.worst(level, time_limit / len(levels)) for level in levels)
     return [worst for worst in found if worst]
 
 
+def fatal_losses(
+    problem: Problem, level: Level, deadline: float, only: Collection[str] | None = None
+) -> Iterator[tuple[str, Infeasible | Undecided]]:
+    """The domains for whose servers there is no room elsewhere, or none was found in time."""
+    failures = _Failures(problem, ())
+    for domain, hosts in _domains(problem, level).items():
+        if only is None or domain in only:
+            answer = failures.recovery(hosts, deadline)
+            yield from () if isinstance(answer, Placed) else [(domain, answer)]
+
+
+def _domains(problem: Problem, level: Level) -> dict[str, set[str]]:
+    domains: dict[str, set[str]] = defaultdict(set)
+    for host in problem.hosts:
+        if domain := host.domain(level):
+            domains[domain].add(host.name)
+    return domains
+
+
 class _Failures:
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, dead: Collection[str]) -> None:
+        self.problem, self._dead = problem, dead
         self.board = Board(problem)
         self.ring = deque(host.name for host in problem.hosts if host.enabled)
 
@@ -65,10 +89,7 @@ class _Failures:
 
     def worst(self, level: Level, time_limit: float) -> WorstLoss | None:
         deadline = time.monotonic() + time_limit / 2
-        domains: dict[str, set[str]] = defaultdict(set)
-        for host in self.problem.hosts:
-            if domain := host.domain(level):
-                domains[domain].add(host.name)
+        domains = _domains(self.problem, level)
         lost = {domain: self._servers_on(hosts) for domain, hosts in domains.items()}
         ranked = sorted(
             filter(lost.get, domains),
@@ -79,16 +100,19 @@ class _Failures:
 
         worst, undecided = ranked[0], 0
         for domain in ranked:
-            answer: Answer = Undecided("out of time")
-            if (left := deadline - time.monotonic()) > 0:
-                answer = self._refit(lost[domain], domains[domain]) or place(
-                    self._without(domains[domain]), time_limit=left, explain=False
-                )
+            answer = self.recovery(domains[domain], deadline)
             undecided += isinstance(answer, Undecided)
             if isinstance(answer, Infeasible):
                 worst = domain
                 break
         return WorstLoss(level, worst, self.loss(frozenset(domains[worst]), time_limit), undecided)
+
+    def recovery(self, hosts: Collection[str], deadline: float) -> Answer:
+        if (left := deadline - time.monotonic()) <= 0:
+            return Undecided("out of time")
+        return self._refit(self._servers_on(hosts), hosts) or place(
+            self._without(hosts), time_limit=left, explain=False
+        )
 
     def _servers_on(self, hosts: Collection[str]) -> list[str]:
         return sorted(key for host in hosts for key in self.board.occupants(host))
@@ -99,6 +123,10 @@ class _Failures:
         for key in servers:
             for rule, member in self.board.seats[key]:
                 if isinstance(rule, Apart) and len(rule.members) > 1 and not rule.partitions:
+                    hit[rule].add(member)
+        for key in self._dead:
+            for rule, member in self.board.seats[key]:
+                if isinstance(rule, Apart) and rule in hit:
                     hit[rule].add(member)
         return [
             Minority(rule, len(rule.members) - len(members))

@@ -62,7 +62,7 @@ def evacuate(
     board = Board(problem)
     stepper = Stepper(board, restraints, _after(time_limit), closed=hosts)
     leaving = stepper.largest_first(key for host in hosts for key in board.occupants(host))
-    pinned = {key: why for key in leaving if (why := _pinned(stepper, key, hosts))}
+    pinned = {key: why for key in leaving if (why := why_pinned(stepper, key, hosts))}
     movable = [key for key in leaving if key not in pinned]
     probes = faults.on_hosts(board, movable, hosts)
 
@@ -164,7 +164,7 @@ def _freed(problem: Problem, keys: Collection[str]) -> Problem:
     return replace(problem, servers=servers)
 
 
-def _pinned(stepper: Stepper, key: str, closed: Collection[str]) -> str | None:
+def why_pinned(stepper: Stepper, key: str, closed: Collection[str]) -> str | None:
     """Why the cloud will never move this server, if it will not."""
     board = stepper.board
     if key in stepper.fixed:
@@ -176,7 +176,10 @@ def _pinned(stepper: Stepper, key: str, closed: Collection[str]) -> str | None:
             if rule in stepper.enforced and isinstance(rule, Together):
                 holders = set(rule.servers)
                 if len(holders) > 1 and all(board.where[holder] in closed for holder in holders):
-                    return f"Nova moves no server of the affinity group {rule.origin.address}"
+                    return (
+                        f"Nova moves no server of the affinity group {rule.origin.address}; "
+                        "delete or shelve all but one, or delete the group"
+                    )
     return None
 
 
@@ -214,7 +217,7 @@ def _stuck(stepper: Stepper, probes: Sequence[faults.Probe]) -> dict[str, str]:
 
 def _why_stuck(stepper: Stepper, key: str) -> str:
     """The commonest reasons for which the other hosts do not take a server."""
-    if why := _pinned(stepper, key, [stepper.board.where[key]]):
+    if why := why_pinned(stepper, key, [stepper.board.where[key]]):
         return why
     stepper.deadline = math.inf
     reasons: Counter[str] = Counter()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from hotseat.clouds.interface import Candidates
+from hotseat.clouds.interface import Candidates, Hold, Particulars
 from hotseat.inventory.model import Inventory
 from hotseat.plan.rules.seats import NamedGroup, Seat
 
@@ -25,3 +25,8 @@ class Capacity:
     """Whether a runner that lost its turn has made a server in vain, which is about to go."""
     presumed_quotas: Mapping[str, int] = field(default_factory=dict)
     candidates: Candidates | None = None
+    particulars: Mapping[str, Particulars] = field(default_factory=dict)
+    """By server id, after a survey of everyone."""
+    has_everyone: bool = True
+    holds: Mapping[str, Hold] = field(default_factory=dict)
+    """By host, those for the exclusivity groups of this store's stacks."""

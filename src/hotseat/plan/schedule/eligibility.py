@@ -16,7 +16,7 @@ from hotseat.inventory.matching import hosts_in_zone
 from hotseat.inventory.model import RESOURCES_SPEC, Inventory
 from hotseat.inventory.nova_settings import setting_for
 from hotseat.inventory.profile import Profile
-from hotseat.placement.model import Host
+from hotseat.placement.model import Amounts, Host
 from hotseat.plan.rules.seats import Seat
 from hotseat.plan.schedule.capacity import Capacity
 
@@ -140,27 +140,12 @@ class Eligibility:
         return self._conditions.presumptions(seat.profile or Profile())
 
     def _offered(self, seat: Seat) -> Condition | None:
-        """Hosts that Placement passes over although they seem to suit are left out.
-
-        The others stay, so that a refusal can tell what they lack.
-        """
-        profile, ask = seat.profile or Profile(), self._capacity.candidates
+        """Hosts that do not seem to suit stay, so that a refusal can tell what they lack."""
+        profile = seat.profile or Profile()
         zone = next((one.zone for one in seat.restrictions if one.zone), profile.default_zone)
-        if not (ask and seat.demand) or (offered := ask(seat.demand, profile, zone)) is None:
-            return None
-        suiting = self._all.intersection(*(one.hosts for one in self._conditions.facts(profile)))
-        suiting &= (zone and hosts_in_zone(self._inventory, zone)) or self._all
-        load: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
-        for other in self._capacity.seats:
-            load[other.host].update(other.demand)
-        passed_over = {
-            host.name
-            for host in self._inventory.hosts
-            if host.enabled and host.name in suiting and host.name not in offered
-            if _has_room(host, load[host.name], seat)
-        }
+        hosts = passed_over(self._capacity, seat.demand, profile, zone)
         reason = "what Placement can allocate for its flavor"
-        return Condition(reason, self._all - passed_over) if passed_over else None
+        return Condition(reason, self._all - hosts) if hosts else None
 
     def _lessons_of_each(self) -> Iterator[_Wish]:
         for seat in self._arriving if self._setbacks else ():
@@ -189,6 +174,26 @@ class Eligibility:
 
     def _avoiding(self, hosts: Collection[str | None]) -> Condition:
         return Condition("the hosts that have refused", self._all.difference(hosts))
+
+
+def passed_over(
+    capacity: Capacity, demand: Amounts, profile: Profile, zone: str | None = None
+) -> set[str]:
+    """The hosts that Placement does not offer for such a server, although they seem to suit."""
+    inventory, ask = capacity.inventory, capacity.candidates
+    if not (ask and demand) or (offered := ask(demand, profile, zone)) is None:
+        return set()
+    limits = [condition.hosts for condition in Conditions(inventory).facts(profile)]
+    limits += filter(None, [hosts_in_zone(inventory, zone) if zone else None])
+    load: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
+    for seat in capacity.seats:
+        load[seat.host].update(seat.demand)
+    return {
+        host.name
+        for host in inventory.hosts
+        if host.enabled and host.name not in offered and all(host.name in one for one in limits)
+        if _has_room(host, load[host.name], demand)
+    }
 
 
 def _likeness(seat: Seat) -> Hashable:
@@ -221,11 +226,11 @@ def _kinds_of_host(inventory: Inventory) -> dict[str | None, Hashable]:
     }
 
 
-def _has_room(host: Host, load: Mapping[str, int], seat: Seat) -> bool:
+def _has_room(host: Host, load: Mapping[str, int], demand: Amounts) -> bool:
     return all(
         amount <= host.total.get(name, 0)
         and amount <= host.capacity.get(name, 0) - host.used.get(name, 0) - load.get(name, 0)
-        for name, amount in seat.demand.items()
+        for name, amount in demand.items()
         if amount
     )
 

@@ -33,19 +33,27 @@ export function showWorstFailures() {
   ];
   openDialog("Worst failures", () =>
     awaited(async () => {
-      const { worst } = await get("/cloud/what-if");
-      return worst.length ? worst.map(draw) : empty("No servers", "So no failure takes one.");
+      const { worst, unseen } = await get("/cloud/what-if");
+      if (!worst.length && !unseen.length) return empty("No servers", "So no failure takes one.");
+      return [blindSpots(unseen), worst.map((loss) => draw({ ...loss, unseen: [] }))];
     }, "Trying every host, rack and zone…"),
   );
 }
 
 function drawLoss(loss) {
   const servers = Object.entries(loss.servers);
-  if (!servers.length) return callout("good", "No server would be lost");
+  if (!servers.length) return blindSpots(loss.unseen) || callout("good", "No server would be lost");
   const fits = loss.status === "placed";
-  const cells = ([key, host]) => [key, host, ...(fits ? [loss.placements[key]] : [])].map(name);
+  const whose = (key) => (Object.hasOwn(loss.projects, key) ? `${key} (${loss.projects[key]})` : key);
+  const cells = ([key, host]) =>
+    [whose(key), host, ...(fits ? [loss.placements[key]] : [])].map(name);
   const headings = ["Server", "Host", ...(fits ? ["Could go to"] : [])];
   return [verdicts(loss), card(null, table(headings, servers, cells))];
+}
+
+function blindSpots(unseen) {
+  const spots = unseen.map((spot) => h("p", `${spot}.`));
+  return unseen.length > 0 && callout("warn", "Not everything there is known", spots);
 }
 
 function verdicts(loss) {
@@ -64,9 +72,10 @@ function verdicts(loss) {
   ];
   const doubt = loss.status === "infeasible" ? "cannot" : "may or may not";
   return [
+    blindSpots(loss.unseen),
     loss.status === "placed"
       ? callout(
-          "good",
+          loss.unseen.length ? "warn" : "good",
           `${lost} would be lost, and can be placed again within the rules`,
           !harms.length && h("p", "No group loses its majority or falls below its min_size."),
         )
@@ -83,11 +92,11 @@ function verdicts(loss) {
 function askToEvacuate(place, title, afterMoves) {
   openDialog(`Evacuate ${title}`, ({ offer }) =>
     awaited(async () => {
-      const { moves, stuck, reason } = await get("/cloud/evacuation", { place });
-      if (!moves.length && !stuck.length) return callout("good", "It holds no server of any stack");
+      const { status, moves, stuck, reason, unseen } = await get("/cloud/evacuation", { place });
+      if (!moves.length && status === "placed") return callout("good", "It holds no server");
       const outcome = h(".column");
       async function move() {
-        const body = { places: [place], moves, partial: stuck.length > 0 };
+        const body = { places: [place], moves, partial: status !== "placed" };
         const { moved } = await post("/cloud/evacuation", body).finally(afterMoves);
         fill(outcome, h("", { role: "status" }, callout("good", `Made ${count(moved, "move")}`)));
         offer();
@@ -102,6 +111,8 @@ function askToEvacuate(place, title, afterMoves) {
       const stuckCells = (one) => [name(one.server), name(one.host), one.reason];
       return [
         outcome,
+        blindSpots(unseen),
+        moves.length > 0 && h("p", "Its hosts are disabled first, and stay so."),
         stuck.length > 0 && [
           callout(
             "warn",

@@ -1,0 +1,1 @@
+"""Moving servers of any project between hosts: evacuating, rebalancing and maintenance."""

@@ -1,0 +1,269 @@
+"""Takes hosts through maintenance in waves: disable, empty, run a command, and enable again.
+
+Which hosts it has disabled is known from the reason that the cloud shows for them. Which have had
+their turn is in the journal, until all have.
+"""
+
+import time
+import uuid
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+
+from hotseat.address import natural_order
+from hotseat.clouds.interface import Cloud, CloudError
+from hotseat.engine.cloud.occupancy import Occupancy, occupancy_of
+from hotseat.engine.moves.host_command import HostCommand
+from hotseat.engine.moves.journal import MoveJournal, Stopped, journal_of, stored_moves
+from hotseat.engine.moves.relocation import (
+    Progress,
+    Shift,
+    Situation,
+    disable,
+    move_views,
+    stuck_views,
+)
+from hotseat.engine.results.hosts import (
+    IN_MAINTENANCE,
+    LeftOut,
+    MaintenanceOrders,
+    MaintenanceView,
+    Verdict,
+)
+from hotseat.engine.views.stack import timestamp
+from hotseat.engine.workspace import Workspace
+from hotseat.placement.analysis.waves import Request, Wave, Waves, plan_waves
+from hotseat.placement.model import Problem
+from hotseat.placement.wording import listed
+from hotseat.store.model import Watch
+
+_NOTE = "maintenance"
+_MOST_PLANS = 5
+"""For one wave, on a cloud that keeps changing."""
+_RETURN_MINUTES = 30
+
+
+@dataclass(slots=True)
+class Round:
+    """One pass over some hosts, which may take several runs."""
+
+    places: list[str]
+    id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
+    since: float | None = None
+    begun: list[str] = field(default_factory=list)
+    """The hosts for which the command has been started."""
+    done: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Maintenance:
+    orders: MaintenanceOrders
+    round: Round
+    situation: Situation
+    waves: Waves
+    barred: Mapping[str, str]
+    """The hosts that are left out whatever their servers are, and why."""
+
+    def view(self) -> MaintenanceView:
+        occupancy, found = self.situation.occupancy, self.waves
+        left_out: list[LeftOut] = [
+            {"host": host, "reason": reason, "stuck": []} for host, reason in self.barred.items()
+        ]
+        left_out += [
+            {
+                "host": host,
+                "reason": way.conflict.reason if way.conflict else None,
+                "stuck": stuck_views(occupancy, way.stuck),
+            }
+            for host, way in found.left_out.items()
+        ]
+        is_proved = self.barred or any(way.proved for way in found.left_out.values())
+        refusal: Verdict = "infeasible" if is_proved else "undecided"
+        named = [move.server for wave in found.waves for step in wave.steps for move in step]
+        named += [key for way in found.left_out.values() for key in way.stuck]
+        return {
+            "status": refusal if left_out else "placed",
+            "waves": [
+                {"hosts": _sorted(wave.hosts), "moves": move_views(wave.steps, set(wave.hosts))}
+                for wave in found.waves
+            ],
+            "fewest_waves": found.fewest,
+            "left_out": sorted(left_out, key=lambda one: natural_order(one["host"])),
+            "done": _sorted(self.round.done),
+            "since": timestamp(self.round.since) if self.round.since else None,
+            "projects": occupancy.projects(named),
+            "unseen": occupancy.blind_spots(occupancy.hosts_in(self.orders.places) or None),
+        }
+
+
+def plan_maintenance(
+    occupancy: Occupancy, orders: MaintenanceOrders, cloud: Cloud | None
+) -> Maintenance:
+    """Without a cloud, it is a rehearsal that knows of no earlier run."""
+    stored = cloud and stored_moves(occupancy.workspace, cloud)
+    earlier = stored.notes.get(_NOTE) if stored and not orders.restarts else None
+    places = sorted(set(orders.places))
+    is_resumed = earlier and earlier["places"] == places
+    return _plan(occupancy, orders, Round(**earlier) if earlier and is_resumed else Round(places))
+
+
+def _plan(occupancy: Occupancy, orders: MaintenanceOrders, under_way: Round) -> Maintenance:
+    situation, inventory = Situation(occupancy, orders.relaxed), occupancy.capacity.inventory
+    situation.check_relaxed()
+    named = occupancy.hosts_in(orders.places) if orders.places else None
+    skipped = set(under_way.done)
+    to_do = [h for h in inventory.hosts if (not named or h.name in named) and h.name not in skipped]
+    reasons = {
+        host.name: "it is down"
+        if host.failed and host.name not in under_way.begun
+        else occupancy.unlisted_on(host)
+        for host in to_do
+    }
+    barred = {host: reason for host, reason in reasons.items() if reason}
+    reopening = {host.name for host in to_do if host.disabled_reason == IN_MAINTENANCE}
+
+    def plan(problem: Problem) -> Waves:
+        problem, hosts = situation.bent(problem), reasons.keys() - barred.keys()
+        request = Request(problem, hosts, situation.restraints(problem), orders.at_once, reopening)
+        return plan_waves(request, orders.time_limit)
+
+    waves = occupancy.cautiously(plan, lambda found: not found.left_out)
+    return Maintenance(orders, under_way, situation, waves, barred)
+
+
+class Maintainer:
+    def __init__(self, workspace: Workspace, cloud: Cloud, planned: Maintenance) -> None:
+        self._workspace, self._cloud = workspace, cloud
+        self._administration = cloud.administration()
+        self._orders, self._round = planned.orders, planned.round
+        self.planned = planned
+        """The latest plan."""
+        self.progress = Progress()
+
+    def run(self, watch: Watch | None) -> None:
+        """Raises Stopped at the first failure. A host whose command failed stays disabled."""
+        with journal_of(self._workspace, self._cloud, watch) as journal:
+            self._round.since = self._round.since or time.time()
+            self._save(journal)
+            try:
+                self._reopen(journal, self._round.done)
+                self._go_through_waves(journal)
+            finally:
+                self._save(journal)  # A runner that has been superseded must enable nothing.
+                with suppress(CloudError):
+                    self._enable_untouched()
+            journal.note(_NOTE, None)
+
+    def _go_through_waves(self, journal: MoveJournal) -> None:
+        orders, plans = self._orders, 0
+        shift = Shift(
+            self._workspace, self._cloud, journal, orders.relaxed, orders.per_host, self.progress
+        )
+        waves = list(self.planned.waves.waves)
+        while waves or (waves := self._second_chance()):
+            journal.stop_if_cancelled()
+            disable(self._cloud, waves[0].hosts, IN_MAINTENANCE)
+            if shift.make(waves[0].steps, set(waves[0].hosts)):
+                self._serve(journal, shift, waves.pop(0))
+                plans = 0
+            elif (plans := plans + 1) == _MOST_PLANS:
+                raise Stopped("the cloud changes faster than a wave can be planned")
+            else:
+                journal.tell(
+                    "the cloud", "PLAN_COMPLETE", "it has changed; the rest is planned anew"
+                )
+                waves = self._plan_again()
+
+    def _second_chance(self) -> list[Wave]:
+        """What kept a host out may have passed, as a server's task or a stack's update does."""
+        return self._plan_again() if self.planned.barred or self.planned.waves.left_out else []
+
+    def _plan_again(self) -> list[Wave]:
+        now = occupancy_of(self._workspace, self._cloud)
+        self.planned = _plan(now, self._orders, self._round)
+        return list(self.planned.waves.waves)
+
+    def _serve(self, journal: MoveJournal, shift: Shift, wave: Wave) -> None:
+        shift.await_empty(wave.hosts)
+        journal.stop_if_cancelled()
+        switches = self._administration.switches()
+        if enabled := [host for host in wave.hosts if switches[host].is_on]:
+            raise Stopped(f"someone has enabled {listed(enabled)} meanwhile")
+        failures = self._run_commands(journal, wave.hosts)
+        self._reopen(journal, [host for host in wave.hosts if host in self._round.done])
+        if failures:
+            raise Stopped("; ".join(failures))
+
+    def _run_commands(self, journal: MoveJournal, hosts: Sequence[str]) -> list[str]:
+        folder, minutes = (
+            self._workspace.home / _NOTE / self._round.id,
+            self._orders.timeout_minutes,
+        )
+        command, failures = self._orders.command or "true", []
+        running = {host: HostCommand(folder, command, host) for host in _sorted(hosts)}
+        self._round.begun += [host for host in hosts if host not in self._round.begun]
+        self._save(journal)
+        for host, one in running.items():
+            journal.tell(host, "MAINTAIN_IN_PROGRESS")
+            journal.tell(host, "MAINTAIN_IN_PROGRESS", f"its command runs: {one.log}", waits=True)
+        deadline = time.monotonic() + 60 * minutes
+        while running and time.monotonic() < deadline:
+            for host, one in list(running.items()):
+                if (status := one.advance()) == 0:
+                    self._round.done.append(host)
+                    self._save(journal)
+                elif status is not None:
+                    one.forget()
+                    said = f": {words}" if (words := one.last_words()) else ""
+                    failures.append(f"the command for {host} exited with status {status}{said}")
+                    journal.tell(host, "MAINTAIN_FAILED", f"exit status {status}")
+                if status is not None:
+                    del running[host]
+            self._pause(journal)
+        if running:
+            failures.append(
+                f"the command for {listed(running)} still runs after {minutes:g} minutes"
+            )
+        return failures
+
+    def _reopen(self, journal: MoveJournal, hosts: Collection[str]) -> None:
+        """Each as soon as its compute service is up again."""
+        deadline, waiting, told = time.monotonic() + 60 * _RETURN_MINUTES, set(hosts), set[str]()
+        while True:
+            switches = self._administration.switches() if waiting else {}
+            waiting = {h for h in waiting if h in switches and switches[h].reason == IN_MAINTENANCE}
+            for host in _sorted(waiting):
+                if switches[host].is_up:
+                    self._administration.set_switch(host, is_on=True)
+                    journal.tell(host, "MAINTAIN_COMPLETE", "it is enabled again")
+                    waiting.remove(host)
+                elif host not in told:
+                    told.add(host)
+                    journal.tell(host, "MAINTAIN_IN_PROGRESS", "waiting until it is up", waits=True)
+            if not waiting:
+                return
+            if time.monotonic() > deadline:
+                raise Stopped(f"{listed(waiting)} is still down after {_RETURN_MINUTES} minutes")
+            journal.stop_if_cancelled()
+            self._pause(journal)
+
+    def _enable_untouched(self) -> None:
+        """Those that were disabled for a wave that did not come about."""
+        planned = {host for wave in self.planned.waves.waves for host in wave.hosts}
+        ours = planned.union(self.planned.waves.left_out, self.planned.barred) - set(
+            self._round.begun
+        )
+        for host, switch in self._administration.switches().items():
+            if host in ours and switch.reason == IN_MAINTENANCE and switch.is_up:
+                self._administration.set_switch(host, is_on=True)
+
+    def _save(self, journal: MoveJournal) -> None:
+        journal.note(_NOTE, asdict(self._round))
+
+    def _pause(self, journal: MoveJournal) -> None:
+        journal.beat()
+        time.sleep(self._cloud.poll_seconds)
+
+
+def _sorted(hosts: Iterable[str]) -> list[str]:
+    return sorted(hosts, key=natural_order)

@@ -1,0 +1,117 @@
+"""Keeps other people's servers off a stack's exclusive hosts, by holding their spare memory.
+
+Nova respects a hold even against the stack's own server, so it shrinks for each that arrives.
+"""
+
+import asyncio
+import time
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import cached_property
+
+from hotseat.clouds.interface import Administration, Cloud, CloudError, CloudUsage
+from hotseat.execution.run import Run
+from hotseat.plan.rules.exclusive_hosts import exclusive_hosts, tenancies_of
+from hotseat.plan.rules.seats import Role, Seat
+from hotseat.store.model import Stack
+from hotseat.store.store import Store
+
+_HELD = "held hosts"
+"""The store's topic of the hosts that a stack may have held, which only it then releases."""
+_FREEING_SECONDS = 5.0
+
+
+def may_hold(store: Store, cloud: Cloud, stack: Stack, seats: Iterable[Seat] = ()) -> bool:
+    if cloud.lacks("holds"):
+        return False
+    is_exclusive = any(True for seat in seats for _ in tenancies_of(seat))
+    return is_exclusive or bool(store.entries(_HELD, stack.id))
+
+
+def keep_holds(
+    store: Store, cloud: Cloud, stack: Stack, tokens: Collection[str] | None = None
+) -> tuple[dict[str, str], list[str]]:
+    """Gives the tenant of each of the stack's exclusive hosts, and those that were open to others.
+
+    With `tokens`, the stack's other seats count as given up.
+    """
+    before: list[str] = store.entries(_HELD, stack.id).get(stack.id, [])
+    survey = _settled_survey(cloud, before)
+    actual = {occupant.token: occupant.host for occupant in survey.occupants if occupant.host}
+    seats = [
+        replace(seat, host=actual.get(seat.token, seat.host))
+        for seat in store.reservations(stack.site).seats
+        if seat.role is Role.SERVER
+        if seat.stack_id != stack.id or tokens is None or seat.token in tokens
+    ]
+    hosts, administration = survey.inventory.hosts, cloud.administration()
+    own = exclusive_hosts(hosts, (seat for seat in seats if seat.stack_id == stack.id))
+    store.put_entry(_HELD, stack.id, sorted({*before, *own}) or None, stack.id)
+    were_open = [host for host, tenant in own.items() if administration.hold(host, tenant)]
+    everyones = exclusive_hosts(hosts, seats)
+    for host in (host for host in before if host not in own):
+        if host in everyones:  # Another stack of the group stays there.
+            administration.hold(host, everyones[host])
+        elif host in survey.holds:
+            administration.release(host)
+    store.put_entry(_HELD, stack.id, sorted(own) or None, stack.id)
+    return own, were_open
+
+
+def _settled_survey(cloud: Cloud, hosts: Sequence[str]) -> CloudUsage:
+    """Placement frees a server's memory a moment after Nova has stopped showing it."""
+    deadline = time.monotonic() + _FREEING_SECONDS
+    while True:
+        survey = cloud.survey()
+        is_settled = not any(
+            h.used.get("ram_mb") for h in survey.inventory.hosts if h.name in hosts
+        )
+        if is_settled or time.monotonic() > deadline:
+            return survey
+        time.sleep(cloud.poll_seconds)
+
+
+class HostHolds:
+    """Of one operation."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._tenants: dict[str, str] = {}
+        self._arriving = Counter[str]()
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def keep(self, seats: Iterable[Seat] = (), *, is_final: bool = False) -> None:
+        run = self._run
+        if not await asyncio.to_thread(may_hold, run.store, run.cloud, run.stack, seats):
+            return
+        await run.journal.commit()
+        tokens = set(run.records) if is_final else None
+        try:
+            self._tenants, _ = await asyncio.to_thread(
+                keep_holds, run.store, run.cloud, run.stack, tokens
+            )
+        except CloudError as error:
+            run.give_up("its exclusive hosts could not be held or released", f"Placement: {error}")
+
+    @asynccontextmanager
+    async def room_for(self, seat: Seat | None) -> AsyncIterator[None]:
+        if seat is None or (host := seat.host) not in self._tenants:
+            yield
+            return
+        try:
+            await self._leave_spare(str(host), seat.demand.get("ram_mb", 0))
+            yield
+        finally:
+            await self._leave_spare(str(host), -seat.demand.get("ram_mb", 0))
+
+    async def _leave_spare(self, host: str, more: int) -> None:
+        self._arriving[host] += more
+        async with self._turns[host]:
+            hold, tenant = self._administration.hold, self._tenants[host]
+            await self._run.calls.call(hold, host, tenant, self._arriving[host])
+
+    @cached_property
+    def _administration(self) -> Administration:
+        return self._run.cloud.administration()
