@@ -172,11 +172,15 @@ def test_each_caller_sees_and_does_only_what_the_role_allows(hotseat, as_user):
         stranger.get(path + part, status=404)
     stranger.ask("DELETE", path, status=404)
     reader.ask("DELETE", path, status=403)
-    for forbidden in ("/cloud/map", "/cloud/what-if", "/cloud/evacuation", f"{path}/explanation"):
+    for forbidden in (
+        *(f"/cloud/{what}" for what in ("map", "what-if", "evacuation", "capacity")),
+        f"{path}/explanation",
+    ):
         member.get(forbidden, status=403)
     assert (reader.get("/caller")["may_write"], admin.get("/caller")["is_admin"]) == (False, True)
     servers = admin.get("/cloud/map")["map"]["servers"]
     assert len(servers) == 2
     assert len(admin.get("/cloud/what-if", lose=servers[0]["host"])["servers"]) == 1
-    emptied = admin.ask("POST", "/cloud/evacuation", {"places": [servers[0]["host"]]}, 409)
-    assert emptied["evacuation"]["stuck"][0]["server"] == servers[0]["key"]
+    emptied = admin.ask("POST", "/cloud/evacuation", {"places": [servers[0]["host"]]})
+    assert (emptied["moves"][0]["server"], emptied["moved"]) == (servers[0]["key"], 1)
+    assert admin.get("/cloud/capacity", flavor="small")["flavors"]["small"]["fits"]

@@ -95,6 +95,17 @@ class TestEvacuating:
         (error,) = hotseat.json("evacuate", "r1h1", "--yes", status=1)["errors"]
         assert error["message"] == "r1h1 is not empty: it holds b"
 
+    def test_a_host_that_is_enabled_meanwhile_is_a_failure(self, hotseat, intercepts):
+        hotseat.cloud(busy(listed("a", "r1h1")))
+        intercepts["act"] = lambda act, *words: (act(*words), hotseat.json("cloud", "enable", "r1"))
+        (error,) = hotseat.json("evacuate", "r1h1", "--yes", status=1)["errors"]
+        assert error["message"] == "someone has enabled r1h1 meanwhile"
+
+    def test_it_asks_before_it_disables_an_empty_host(self, hotseat):
+        hotseat.cloud(busy())
+        hotseat.json("evacuate", "r1h1", status=2)
+        assert disabled(hotseat) == {}
+
     def test_what_is_used_and_not_listed_gets_no_all_clear(self, hotseat):
         cloud = busy()
         cloud["hosts"][0]["used"] = {"vcpus": 1}

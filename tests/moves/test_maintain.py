@@ -72,19 +72,49 @@ def test_hosts_that_cannot_be_emptied_are_named_beforehand_and_the_rest_are_done
     assert [(one["host"], len(one["stuck"])) for one in left_out] == [("r1h1", 2), ("r1h2", 1)]
     assert "resume it" in left_out[1]["stuck"][0]["reason"]
     hotseat.json("maintain", "--run", NOTE, "--yes", status=1)
+    hotseat.json("maintain", "--run", NOTE, "--yes", status=1)
     assert (patched(hotseat), disabled(hotseat)) == (["r1h3", "r1h4"], {})
+    assert len(hotseat.json("maintain", "--run", "true", "--dry-run", status=3)["done"]) == 0
 
 
 def test_a_command_that_fails_stops_it_with_that_host_disabled(hotseat):
     failing = f"[ $HOTSEAT_HOST != r1h2 ] || {{ echo no space left; exit 7; }}; {NOTE}"
     (error,) = hotseat.json("maintain", "--run", failing, "--yes", status=1)["errors"]
     assert error["message"] == "the command for r1h2 exited with status 7: no space left"
-    assert disabled(hotseat) == {"r1h2": "hotseat maintain"}
+    assert disabled(hotseat) == {"r1h2": "hotseat maintain: its command has not succeeded"}
     assert "r1h2" not in standing(hotseat).values()
     hotseat.json("maintain", "--run", NOTE, "--yes")
     assert (patched(hotseat), disabled(hotseat)) == (ALL, {})
     hotseat.json("maintain", "--run", NOTE, "--yes")
     assert patched(hotseat) == sorted(ALL * 2)
+
+
+def test_no_later_run_enables_a_host_whose_command_has_failed(hotseat):
+    hotseat.cloud(busy(per_rack=4))
+    for words in (["r1h2"], ["r1h1"], ["--at-once", 1], ["--at-once", 1, "--restart"]):
+        hotseat.json("maintain", *words, "--run", "false", "--yes", status=1)
+    assert disabled(hotseat).keys() == {"r1h1", "r1h2"}
+
+
+def test_a_host_that_is_retried_alone_counts_for_the_run_that_stopped_at_it(hotseat):
+    command = f"[ $HOTSEAT_HOST != r1h2 -o -e mended ] && {NOTE}"
+    hotseat.json("maintain", "--run", command, "--yes", status=1)
+    (hotseat.folder / "mended").touch()
+    hotseat.json("maintain", "r1h2", "--run", command, "--yes")
+    hotseat.json("maintain", "--run", command, "--yes")
+    assert patched(hotseat) == ALL
+
+
+def test_another_maintenance_waits_for_a_command_that_still_runs(hotseat):
+    waiting = "until [ -e go ]; do sleep 0.05; done; echo first >> order"
+    brief = ("--timeout", 0.005, "--yes")
+    hotseat.json("maintain", "r1h1", "--run", waiting, *brief, status=1)
+    hotseat.json("maintain", "--run", "echo $HOTSEAT_HOST >> order", *brief, status=1)
+    assert "r1h1" in disabled(hotseat).keys() - standing(hotseat).values()
+    (hotseat.folder / "go").touch()
+    hotseat.json("maintain", "--run", "echo $HOTSEAT_HOST >> order", "--yes")
+    order = (hotseat.folder / "order").read_text().split()
+    assert order.index("first") < order.index("r1h1")
 
 
 def test_a_migration_that_fails_stops_it_with_every_host_enabled(hotseat, intercepts):

@@ -13,7 +13,7 @@ from hotseat.cli.render.map import some
 from hotseat.cli.render.plan import STATUS_OF
 from hotseat.cli.render.progress import progress
 from hotseat.cli.render.screen import Screen, Status, count, diagnostics_json, plain, styled
-from hotseat.cli.render.whole_cloud import show_stuck
+from hotseat.cli.render.whole_cloud import cloud_words, show_stuck
 from hotseat.diagnostics import InvalidInput, Problems
 from hotseat.engine.client.protocol import Client
 from hotseat.engine.results.hosts import MaintenanceOrders, MaintenanceView
@@ -59,7 +59,7 @@ def maintain(
 
     \b
       hotseat maintain --dry-run
-      hotseat maintain r1 --run 'ssh "$HOTSEAT_HOST" sudo patch-host' --at-once 2
+      hotseat maintain r1 --cloud production --run 'ssh "$HOTSEAT_HOST" sudo patch-host'
     """
     orders = MaintenanceOrders(**given)
     if inventory and not dry_run:
@@ -81,7 +81,13 @@ def maintain(
     _show(screen, found)
     hosts = sum(len(wave["hosts"]) for wave in found["waves"])
     idly = ", with no command to run" * (orders.command is None)
-    screen.confirm(f"Take {count(hosts, 'host')} through maintenance{idly}?", yes=yes)
+    which = f"{count(hosts, 'host')} of {cloud_words(cloud_name)}"
+    if orders.command and cloud_name is None:
+        rehearsal = Problems()
+        said = "only the embedded cloud's hosts are emptied, and the command runs for real"
+        rehearsal.warn(None, said, "for real hosts, give --cloud; to rehearse, `--cloud local`")
+        screen.diagnostics(rehearsal)
+    screen.confirm(f"Take {which} through maintenance{idly}?", yes=yes)
     screen.advice = "the same command goes on where it stopped"
     moving = {move["server"] for wave in found["waves"] for move in wave["moves"]}
     with progress(screen, hosts + len(moving)) as watch:
@@ -91,10 +97,18 @@ def maintain(
     if failure:
         problems.error(None, failure, screen.advice)
     elif left_out := [one["host"] for one in latest["left_out"]]:
-        problems.error(None, f"left out: {some(left_out)}", "name them, once they can be emptied")
+        problems.error(
+            None, f"left out: {some(left_out)}", "for a day, the same command is for these alone"
+        )
     screen.status = Status.FAILED if any(problems) else Status.DONE
     screen.diagnostics(problems)
-    document = {**latest, "waves": found["waves"], "moved": moved, **diagnostics_json(problems)}
+    document = {
+        **latest,
+        "waves": found["waves"],
+        "fewest_waves": found["fewest_waves"],
+        "moved": moved,
+        **diagnostics_json(problems),
+    }
     screen.answer(document, lambda: None)
 
 

@@ -10,7 +10,7 @@ from hotseat.cli.options import cloud_option, command, places_argument, together
 from hotseat.cli.render.plan import STATUS_OF, written_at
 from hotseat.cli.render.progress import progress
 from hotseat.cli.render.screen import Screen, Status, count, diagnostics_json, plain, styled
-from hotseat.cli.render.whole_cloud import show_moves, show_stuck, show_unseen
+from hotseat.cli.render.whole_cloud import cloud_words, show_moves, show_stuck, show_unseen
 from hotseat.diagnostics import Problems
 from hotseat.engine.client.protocol import Client, Migrations, Moves
 from hotseat.engine.results.hosts import PER_HOST, RelocationView
@@ -124,11 +124,9 @@ def _relocate(
     if not goes_on or (dry_run and places):
         screen.status = STATUS_OF[found["status"]]
     elif (found["moves"] or places) and not dry_run:
-        if found["moves"]:
-            making = f"{count(len(found['moves']), 'move')}?"
-            screen.confirm(
-                f"Disable {where}, and make {making}" if places else f"Make {making}", yes=yes
-            )
+        making = count(len(found["moves"]), "move")
+        question = f"Disable {where}, and make {making}?" if places else f"Make {making}?"
+        screen.confirm(question, yes=yes)
         screen.advice = "the same command takes up the rest"
         with progress(screen, len(found["moves"])) as watch:
             found["moved"], failure = migrations.carry_out(moves, per_host, watch)
@@ -138,7 +136,8 @@ def _relocate(
             problems.error(None, failure, "the same command plans the rest again")
             screen.status = Status.FAILED
         elif places:
-            screen.write(f"{plain(where)}: empty, and disabled until `hotseat cloud enable`.")
+            state = "empty, and disabled until `hotseat cloud enable`"
+            screen.write(plain(f"{where} of {cloud_words(cloud_name)}: {state}."))
     screen.diagnostics(problems)
     screen.answer({**found, **diagnostics_json(problems)}, lambda: None)
 

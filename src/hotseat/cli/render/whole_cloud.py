@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from hotseat.cli.render.screen import Screen, plain, styled
 from hotseat.engine.results.hosts import MoveView, StuckServer
+from hotseat.store.model import LOCAL
 
 
 def with_project(server: str, projects: Mapping[str, str]) -> str:
@@ -28,3 +29,8 @@ def show_moves(screen: Screen, moves: Sequence[MoveView], projects: Mapping[str,
     )
     headings = ["STEP", "SERVER", "FROM", "TO", "WHY"]
     screen.table(headings, (list(map(plain, row)) for row in rows), indent="  ")
+
+
+def cloud_words(name: str | None) -> str:
+    """Said wherever a forgotten --cloud would have a rehearsal taken for the real thing."""
+    return "the embedded cloud" if name in (None, LOCAL) else f"the cloud {name}"

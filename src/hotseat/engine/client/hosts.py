@@ -8,6 +8,7 @@ from hotseat.address import natural_order
 from hotseat.engine.cloud.occupancy import Occupancy, occupancy_in, occupancy_of
 from hotseat.engine.cloud.what_if import what_if, worst_failures
 from hotseat.engine.results.hosts import (
+    COMMAND_BEGUN,
     IN_MAINTENANCE,
     CapacityView,
     HostExplanation,
@@ -57,7 +58,11 @@ class LocalHosts:
         switches = administration.switches()
         for host in hosts:
             # A host that a maintenance has disabled becomes the user's, and stays disabled.
-            if is_on or switches[host].is_on or switches[host].reason == IN_MAINTENANCE:
+            if (
+                is_on
+                or switches[host].is_on
+                or switches[host].reason in (IN_MAINTENANCE, COMMAND_BEGUN)
+            ):
                 administration.set_switch(host, is_on=is_on)
         return hosts
 

@@ -25,6 +25,7 @@ from hotseat.placement.analysis.room import Newcomer, room_for
 from hotseat.placement.analysis.usage import usage
 from hotseat.placement.model import Host, Infeasible, Level
 from hotseat.placement.numa.model import Claim
+from hotseat.plan.rules.exclusive_hosts import exclusive_hosts
 from hotseat.plan.rules.seats import problem_of
 from hotseat.plan.schedule.eligibility import passed_over
 
@@ -81,6 +82,7 @@ def _stranded(
 ) -> list[Stranded]:
     """A host's lack is what keeps out the flavor that comes nearest to fitting."""
     found: dict[str, Stranded] = {}
+    roomy = roomy.union(exclusive_hosts(occupancy.problem.hosts, occupancy.capacity.seats))
     for load in usage(occupancy.problem, Level.HOST):
         (host,), free = load.hosts, load.free
         if not host.enabled or host.name in roomy or not any(free.values()):
@@ -91,7 +93,13 @@ def _stranded(
             if host.name in one.hosts and any(one.demand.values())
         ]
         share, name = max(shares, default=(1, ""))
-        lack = name if share < 1 else "room in a cell" if host.topology and shares else "permission"
+        lack = (
+            name
+            if share < 1
+            else "room in a cell"
+            if host.topology and shares
+            else "a flavor that may go there"
+        )
         entry = found.setdefault(lack, {"lack": lack, "hosts": [], "free": {}})
         entry["hosts"].append(host.name)
         entry["free"] = dict(Counter(entry["free"]) + Counter(free))

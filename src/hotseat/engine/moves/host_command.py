@@ -15,12 +15,18 @@ _LINES_QUOTED = 3
 
 
 class HostCommand:
-    def __init__(self, folder: Path, command: str, host: str) -> None:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    def __init__(self, folder: Path, round_id: str, command: str, host: str) -> None:
+        """The lock is the host's whatever the round, so that no two commands run there at once."""
+        (folder / round_id).mkdir(mode=0o700, parents=True, exist_ok=True)
         name = quote(host, safe="")
-        self.log, self._status = folder / f"{name}.log", folder / f"{name}.status"
+        self.log, self._status = (folder / round_id / f"{name}.{end}" for end in ("log", "status"))
         self._lock, self._command, self._host = folder / f"{name}.lock", command, host
         self._shell: subprocess.Popen[bytes] | None = None
+
+    @property
+    def is_inherited(self) -> bool:
+        """Once it has a status: whether an earlier run started it."""
+        return self._shell is None
 
     def advance(self) -> int | None:
         """Its exit status, once it has one. It is started unless it runs or has run."""

@@ -1,14 +1,15 @@
 """Takes hosts through maintenance in waves: disable, empty, run a command, and enable again.
 
-Which hosts it has disabled is known from the reason that the cloud shows for them. Which have had
-their turn is in the journal, until all have.
+Which hosts it has disabled, and on which its command has begun, is known from the reason that the
+cloud shows for them. Which have had their turn is in the journal, until all have.
 """
 
 import time
 import uuid
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 from hotseat.address import natural_order
 from hotseat.clouds.interface import Cloud, CloudError
@@ -24,6 +25,7 @@ from hotseat.engine.moves.relocation import (
     stuck_views,
 )
 from hotseat.engine.results.hosts import (
+    COMMAND_BEGUN,
     IN_MAINTENANCE,
     LeftOut,
     MaintenanceOrders,
@@ -35,24 +37,32 @@ from hotseat.engine.workspace import Workspace
 from hotseat.placement.analysis.waves import Request, Wave, Waves, plan_waves
 from hotseat.placement.model import Problem
 from hotseat.placement.wording import listed
+from hotseat.store.codec import digest
 from hotseat.store.model import Watch
 
 _NOTE = "maintenance"
 _MOST_PLANS = 5
 """For one wave, on a cloud that keeps changing."""
 _RETURN_MINUTES = 30
+_RETRY_SECONDS = 24 * 3600
+"""For so long after a round has left hosts out, the same command is for those alone."""
 
 
 @dataclass(slots=True)
 class Round:
     """One pass over some hosts, which may take several runs."""
 
-    places: list[str]
+    hosts: list[str]
+    """Empty for the whole cloud."""
+    command: str | None
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
     since: float | None = None
-    begun: list[str] = field(default_factory=list)
-    """The hosts for which the command has been started."""
+    ended: float | None = None
     done: list[str] = field(default_factory=list)
+
+    @property
+    def is_over(self) -> bool:
+        return self.ended is not None and time.time() > self.ended + _RETRY_SECONDS
 
 
 @dataclass(frozen=True)
@@ -92,7 +102,7 @@ class Maintenance:
             "done": _sorted(self.round.done),
             "since": timestamp(self.round.since) if self.round.since else None,
             "projects": occupancy.projects(named),
-            "unseen": occupancy.blind_spots(occupancy.hosts_in(self.orders.places) or None),
+            "unseen": occupancy.blind_spots(self.round.hosts or None),
         }
 
 
@@ -101,26 +111,32 @@ def plan_maintenance(
 ) -> Maintenance:
     """Without a cloud, it is a rehearsal that knows of no earlier run."""
     stored = cloud and stored_moves(occupancy.workspace, cloud)
-    earlier = stored.notes.get(_NOTE) if stored and not orders.restarts else None
-    places = sorted(set(orders.places))
-    is_resumed = earlier and earlier["places"] == places
-    return _plan(occupancy, orders, Round(**earlier) if earlier and is_resumed else Round(places))
+    fresh = Round(sorted(occupancy.hosts_in(orders.places)), orders.command)
+    for earlier in _rounds_in(stored.notes) if stored and not orders.restarts else ():
+        is_retried = not earlier.ended or earlier.command == orders.command
+        if earlier.hosts == fresh.hosts and is_retried:
+            return _plan(occupancy, orders, replace(earlier, command=orders.command, ended=None))
+    return _plan(occupancy, orders, fresh)
+
+
+def _rounds_in(notes: Mapping[str, Any]) -> list[Round]:
+    rounds = (Round(**fields) for fields in notes.get(_NOTE, ()))
+    return [one for one in rounds if not one.is_over]
 
 
 def _plan(occupancy: Occupancy, orders: MaintenanceOrders, under_way: Round) -> Maintenance:
     situation, inventory = Situation(occupancy, orders.relaxed), occupancy.capacity.inventory
     situation.check_relaxed()
-    named = occupancy.hosts_in(orders.places) if orders.places else None
-    skipped = set(under_way.done)
+    named, skipped = set(under_way.hosts), set(under_way.done)
     to_do = [h for h in inventory.hosts if (not named or h.name in named) and h.name not in skipped]
     reasons = {
         host.name: "it is down"
-        if host.failed and host.name not in under_way.begun
+        if host.failed and host.disabled_reason != COMMAND_BEGUN
         else occupancy.unlisted_on(host)
         for host in to_do
     }
     barred = {host: reason for host, reason in reasons.items() if reason}
-    reopening = {host.name for host in to_do if host.disabled_reason == IN_MAINTENANCE}
+    reopening = {h.name for h in to_do if h.disabled_reason in (IN_MAINTENANCE, COMMAND_BEGUN)}
 
     def plan(problem: Problem) -> Waves:
         problem, hosts = situation.bent(problem), reasons.keys() - barred.keys()
@@ -139,10 +155,14 @@ class Maintainer:
         self.planned = planned
         """The latest plan."""
         self.progress = Progress()
+        self._other_rounds: list[Round] = []
 
     def run(self, watch: Watch | None) -> None:
         """Raises Stopped at the first failure. A host whose command failed stays disabled."""
         with journal_of(self._workspace, self._cloud, watch) as journal:
+            stored = stored_moves(self._workspace, self._cloud)
+            rounds = _rounds_in(stored.notes if stored else {})
+            self._other_rounds = [one for one in rounds if one.hosts != self._round.hosts]
             self._round.since = self._round.since or time.time()
             self._save(journal)
             try:
@@ -152,7 +172,9 @@ class Maintainer:
                 self._save(journal)  # A runner that has been superseded must enable nothing.
                 with suppress(CloudError):
                     self._enable_untouched()
-            journal.note(_NOTE, None)
+            is_whole = not (self.planned.barred or self.planned.waves.left_out)
+            self._round.ended = 0 if is_whole else time.time()
+            self._save(journal)
 
     def _go_through_waves(self, journal: MoveJournal) -> None:
         orders, plans = self._orders, 0
@@ -186,23 +208,20 @@ class Maintainer:
     def _serve(self, journal: MoveJournal, shift: Shift, wave: Wave) -> None:
         shift.await_empty(wave.hosts)
         journal.stop_if_cancelled()
-        switches = self._administration.switches()
-        if enabled := [host for host in wave.hosts if switches[host].is_on]:
-            raise Stopped(f"someone has enabled {listed(enabled)} meanwhile")
         failures = self._run_commands(journal, wave.hosts)
         self._reopen(journal, [host for host in wave.hosts if host in self._round.done])
         if failures:
             raise Stopped("; ".join(failures))
 
     def _run_commands(self, journal: MoveJournal, hosts: Sequence[str]) -> list[str]:
-        folder, minutes = (
-            self._workspace.home / _NOTE / self._round.id,
+        folder = self._workspace.home / _NOTE / digest(self._cloud.site)[:8]
+        command, minutes, failures = (
+            self._orders.command or "true",
             self._orders.timeout_minutes,
+            [],
         )
-        command, failures = self._orders.command or "true", []
-        running = {host: HostCommand(folder, command, host) for host in _sorted(hosts)}
-        self._round.begun += [host for host in hosts if host not in self._round.begun]
-        self._save(journal)
+        running = {h: HostCommand(folder, self._round.id, command, h) for h in _sorted(hosts)}
+        self._change_reason(hosts, IN_MAINTENANCE, COMMAND_BEGUN)
         for host, one in running.items():
             journal.tell(host, "MAINTAIN_IN_PROGRESS")
             journal.tell(host, "MAINTAIN_IN_PROGRESS", f"its command runs: {one.log}", waits=True)
@@ -210,8 +229,7 @@ class Maintainer:
         while running and time.monotonic() < deadline:
             for host, one in list(running.items()):
                 if (status := one.advance()) == 0:
-                    self._round.done.append(host)
-                    self._save(journal)
+                    self._note_done(journal, host, is_inherited=one.is_inherited)
                 elif status is not None:
                     one.forget()
                     said = f": {words}" if (words := one.last_words()) else ""
@@ -225,6 +243,21 @@ class Maintainer:
                 f"the command for {listed(running)} still runs after {minutes:g} minutes"
             )
         return failures
+
+    def _note_done(self, journal: MoveJournal, host: str, *, is_inherited: bool) -> None:
+        if is_inherited:
+            journal.tell(host, "MAINTAIN_IN_PROGRESS", "an earlier run's command has succeeded")
+        self._change_reason([host], COMMAND_BEGUN, IN_MAINTENANCE)
+        for one in (self._round, *self._other_rounds):
+            if one.command == self._round.command and host not in one.done:
+                one.done.append(host)
+        self._save(journal)
+
+    def _change_reason(self, hosts: Iterable[str], old: str, new: str) -> None:
+        switches = self._administration.switches()
+        for host in hosts:
+            if switches[host].reason == old:
+                self._administration.set_switch(host, is_on=False, reason=new)
 
     def _reopen(self, journal: MoveJournal, hosts: Collection[str]) -> None:
         """Each as soon as its compute service is up again."""
@@ -248,17 +281,14 @@ class Maintainer:
             self._pause(journal)
 
     def _enable_untouched(self) -> None:
-        """Those that were disabled for a wave that did not come about."""
-        planned = {host for wave in self.planned.waves.waves for host in wave.hosts}
-        ours = planned.union(self.planned.waves.left_out, self.planned.barred) - set(
-            self._round.begun
-        )
+        """Those that were disabled, in any run, for a wave that did not come about."""
         for host, switch in self._administration.switches().items():
-            if host in ours and switch.reason == IN_MAINTENANCE and switch.is_up:
+            if switch.reason == IN_MAINTENANCE and switch.is_up:
                 self._administration.set_switch(host, is_on=True)
 
     def _save(self, journal: MoveJournal) -> None:
-        journal.note(_NOTE, asdict(self._round))
+        rounds = (self._round, *self._other_rounds)
+        journal.note(_NOTE, [asdict(one) for one in rounds if not one.is_over])
 
     def _pause(self, journal: MoveJournal) -> None:
         journal.beat()

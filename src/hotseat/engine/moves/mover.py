@@ -175,7 +175,7 @@ class Mover:
     def _arrive(self, run: _Run, move: Move) -> None:
         self._vacated[move.source] = time.monotonic()
         self._stacks.note_arrival(self._seats[move.server], move.source, move.target)
-        self._journal.tell(move.server, "MOVE_COMPLETE", f"from {move.source} to {move.target}")
+        self._journal.tell(move.server, "MOVE_COMPLETE", f"on {move.target}")
         run.made.append(run.left.pop(0))
 
     def _fail(self, run: _Run, move: Move, reason: str) -> None:

@@ -13,6 +13,7 @@ from hotseat.engine.cloud.occupancy import Occupancy, occupancy_of
 from hotseat.engine.moves.journal import MoveJournal, Stopped, journal_of, stored_moves
 from hotseat.engine.moves.mover import Mover
 from hotseat.engine.results.hosts import (
+    COMMAND_BEGUN,
     EVACUATED,
     IN_MAINTENANCE,
     PER_HOST,
@@ -224,7 +225,11 @@ def disable(cloud: Cloud, hosts: Iterable[str], reason: str) -> None:
     administration = cloud.administration()
     switches = administration.switches()
     for host in sorted(hosts, key=natural_order):
-        if switches[host].is_on or switches[host].reason == IN_MAINTENANCE != reason:
+        is_taken_over = reason == EVACUATED and switches[host].reason in (
+            IN_MAINTENANCE,
+            COMMAND_BEGUN,
+        )
+        if switches[host].is_on or is_taken_over:
             administration.set_switch(host, is_on=False, reason=reason)
 
 
@@ -265,6 +270,8 @@ class Shift:
             if left:
                 where, who = listed(str(s.host) for s in left), listed(s.key for s in left)
                 raise Stopped(f"{where} is not empty: it holds {who}")
+            if enabled := [h.name for h in now.problem.hosts if h.name in hosts and h.enabled]:
+                raise Stopped(f"someone has enabled {listed(enabled)} meanwhile")
             if not (unseen := now.blind_spots(hosts)):
                 return
             if time.monotonic() > deadline or not now.capacity.candidates:

@@ -9,6 +9,8 @@ from hotseat.placement.model import Answer, Host, Infeasible, Origin, Placed
 Verdict = Literal["placed", "infeasible", "undecided"]
 EVACUATED, IN_MAINTENANCE = "hotseat evacuate", "hotseat maintain"
 """The reasons that Nova shows for disabled hosts. A maintenance enables only those with its own."""
+COMMAND_BEGUN = "hotseat maintain: its command has not succeeded"
+"""Replaces `IN_MAINTENANCE` until it has, so that no run enables a half-patched host."""
 PER_HOST = 2
 """By default, the most servers that leave or reach one host at a time."""
 

@@ -228,7 +228,7 @@ def _why_stuck(stepper: Stepper, key: str) -> str:
             rule = obstacle.rule if obstacle else None
             reasons[f"{reason} ({rule.origin.address})" if rule else reason] += 1
     counts = (f"{n} host{'s' * (n > 1)}: {reason}" for reason, n in reasons.most_common(3))
-    return "; ".join(counts) or "there is no other host"
+    return "; ".join(counts) or "no other host is enabled"
 
 
 def _checked(problem: Problem, itinerary: Itinerary) -> Itinerary:
