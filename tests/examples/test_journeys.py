@@ -140,7 +140,10 @@ class Journey:
 
     def evacuate_the_host_of(self, address):
         host, before = self.hosts[address], self.stack
-        assert self.site.ask("evacuate", host, "--yes")["moved"]
+        try:
+            assert self.site.ask("evacuate", host, "--yes")["moved"]
+        finally:
+            self.site.ask("cloud", "enable", host)
         self._settle(self.site.run("show", self.name))
         assert host not in self.hosts.values()
         assert not renewed(before, self.stack)

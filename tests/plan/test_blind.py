@@ -130,3 +130,16 @@ def test_a_server_that_the_scheduler_misplaces_is_caught_and_deleted(hotseat, cu
     curtain.heeds_hints = True
     hotseat.up(group(2, "diversity@host"))
     assert len(set(curtain.hosts())) == 2
+
+
+@pytest.mark.parametrize("level", ["host", "zone"])
+def test_partitions_share_no_domain(hotseat, curtain, level):
+    sides = {name: group(3)["resources"]["web"] for name in ("left", "right")}
+    listed = [{"get_resource": name} for name in sides]
+    properties = {"group_type": "partition", "level": level, "resources": listed}
+    apart = {"type": "ATT::Valet::GroupAssignment", "properties": properties}
+    hotseat.up({"resources": sides | {"apart": apart}})
+    ids, where = hotseat.ids(), {one["id"]: one["host"] for one in hotseat.objects("server")}
+    width = 4 if level == "host" else 2  # Each rack is a zone.
+    left, right = ({where[ids[f"{name}/{n}"]][:width] for n in range(3)} for name in sides)
+    assert not left & right

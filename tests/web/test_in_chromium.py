@@ -135,6 +135,7 @@ def test_a_group_is_scaled_and_a_rack_is_lost_and_emptied(hotseat, service, page
     press(page, "Close")
     press(page, "Worst failures")
     sees(page, "The worst rack to lose")
+    hotseat.json("cloud", "enable", host[:2])
 
     page.goto(f"{service.url}/ui#/stacks/main/groups")
     press(page, "Scale")

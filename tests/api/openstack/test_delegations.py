@@ -43,7 +43,14 @@ class Scene:
 
     def trusts(self):
         """Who has given each."""
-        listed = self.callers.ask("GET", f"/OS-TRUST/trusts?trustee_user_id={self._service_user}")
+        where = f"/OS-TRUST/trusts?trustee_user_id={self._service_user}"
+        try:
+            listed = self.callers.ask("GET", where)
+        except AssertionError as refusal:
+            # This Keystone's threads share one token, so it may go by that of another request.
+            if "Delegated tokens" not in str(refusal):
+                raise
+            return self.trusts()
         return {trust["id"]: trust["trustor_user_id"] for trust in listed}
 
     def keyring(self, path):

@@ -7,7 +7,7 @@ import pytest
 from hotseat.clouds.kinds import Kind
 from support.openstack import reference_cloud, reference_environment
 from support.shared import SHARED
-from support.stacks import stack
+from support.stacks import eventually, stack
 from support.telco import setbacks, vm, with_vf
 
 pytestmark = pytest.mark.system
@@ -26,6 +26,8 @@ def cloud(hotseat, monkeypatch):
     yield found
     for one in hotseat.json("list")["stacks"]:
         hotseat.json("down", one["name"], "--yes")
+    # Placement frees a server's room a moment after Nova has stopped showing it.
+    eventually(lambda: not any(host.used for host in found.inventory().hosts))
 
 
 @pytest.mark.parametrize("run", range(int(os.environ.get("TELCO_RUNS", 1))))
@@ -61,7 +63,10 @@ def test_a_resize_and_an_evacuation_find_cells(hotseat):
     hotseat.up(stack(a=vm("pin4"), **with_vf("b", "pin5", "sriov0")), *ON)
     hotseat.up(stack(a=vm("pin8"), **with_vf("b", "pin5", "sriov0")), *ON)
     home = hotseat.hosts()["b"]
-    hotseat.json("evacuate", home, "--yes", *ON)
+    try:
+        hotseat.json("evacuate", home, "--yes", *ON)
+    finally:
+        hotseat.json("cloud", "enable", home, *ON)
     assert home not in hotseat.hosts().values()
     assert not setbacks(hotseat)
 

@@ -79,6 +79,7 @@ def test_a_rack_diverse_group_grows_rolls_and_is_evacuated(operator):
 
     emptied = min(hosts.values())
     operator.run("evacuate", emptied, "--cloud", operator.name, "--yes")
+    operator.run("cloud", "enable", emptied, "--cloud", operator.name)
     hosts = standing(operator)
     assert racks(hosts) == ["r1", "r2", "r3"]
     assert emptied not in hosts.values()
@@ -131,6 +132,7 @@ def test_it_does_the_same_after_twenty_kills(operator):
         assert racks(hosts) == ["r1", "r2", "r3"]
         emptied = min(hosts.values())
         killer.run("evacuate", emptied, "--cloud", operator.name, "--yes", times=3)
+        operator.run("cloud", "enable", emptied, "--cloud", operator.name)
         hosts = standing(operator)
         assert racks(hosts) == ["r1", "r2", "r3"]
         assert emptied not in hosts.values()

@@ -1,5 +1,6 @@
 """What an admin may do to Nova's hosts, and to the servers of any project."""
 
+import time
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -13,6 +14,8 @@ from hotseat.clouds.openstack.service import NOVA, PLACEMENT, path
 from hotseat.clouds.openstack.survey import take_survey
 
 _SERVICES_BY_ID = (2, 53)
+_DISABLED = "COMPUTE_STATUS_DISABLED"
+_ENABLING_SECONDS = 120
 
 
 class OpenStackAdministration:
@@ -36,6 +39,23 @@ class OpenStackAdministration:
         }
 
     def set_switch(self, host: str, *, is_on: bool, reason: str | None = None) -> None:
+        """Nova clears the trait that keeps servers off a disabled host only as best it can."""
+        deadline = time.monotonic() + _ENABLING_SECONDS
+        self._switch(host, is_on, reason)
+        while is_on and self._is_shunned(host):
+            if time.monotonic() > deadline:
+                raise CloudError(f"{host} is enabled, but Placement still gives it {_DISABLED}")
+            time.sleep(self._servers.operator.settings.poll_seconds)
+            self._switch(host, is_on, reason)
+
+    def _is_shunned(self, host: str) -> bool:
+        """A service that is down cannot clear it, and does so when it starts."""
+        if self._placement.newest < (1, 6) or not self.switches()[host].is_up:
+            return False
+        where = path("resource_providers", self._provider_of(host), "traits")
+        return _DISABLED in self._placement.get(where)["traits"]
+
+    def _switch(self, host: str, is_on: bool, reason: str | None) -> None:
         service = {"host": host, "binary": "nova-compute"}
         why = {"disabled_reason": reason} if reason else {}
         if self._nova.newest < _SERVICES_BY_ID:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from hotseat.clouds.interface import (
     Administration,
+    Busy,
     CloudError,
     CloudObject,
     Conflict,
@@ -45,7 +46,7 @@ class Migration:
         try:
             found = self._administration.locate(self._server_id)
             return found is None or self._advance(found)
-        except NoReply:
+        except (NoReply, Busy):
             return False
         except CloudError as error:
             raise MigrationFailed(str(error)) from None
@@ -75,6 +76,8 @@ class Migration:
         except HostRefused:
             if time.monotonic() > self._may_retry_until:
                 raise
+            self._is_asked = False
+        except Busy:
             self._is_asked = False
         except NoReply as silence:  # If it did begin, the next look shows that.
             self._is_asked, self._lost_replies = False, self._lost_replies + 1

@@ -35,7 +35,7 @@ from hotseat.store.lease import is_running
 from hotseat.store.model import Stale, Watch
 
 _CHANGED = "the cloud has changed, so that these moves are no longer safe"
-_EMPTYING_SECONDS = 20.0
+_EMPTYING_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
