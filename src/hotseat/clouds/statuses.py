@@ -6,6 +6,12 @@ from hotseat.clouds.kinds import Kind
 SOFT_DELETED = "SOFT_DELETED"
 """Such a server keeps its volumes, ports and room until it is deleted once more."""
 _TASK = "OS-EXT-STS:task_state"
+_GUEST_LIVES = (1, 3, 7)
+"""Nova's power states: running, paused and suspended."""
+
+
+def guest_lives(server: CloudObject) -> bool:
+    return server.get("OS-EXT-STS:power_state") in _GUEST_LIVES
 
 
 def has_stopped_deleting(kind: Kind, found: CloudObject) -> bool:

@@ -39,6 +39,11 @@ def read_servers(cloud: Fields, inventory: Inventory) -> tuple[ListedServer, ...
     return tuple(servers)
 
 
+def group_ids(inventory: Inventory) -> dict[str, str]:
+    """By name. A group that is listed without an id goes by its name."""
+    return {g["name"]: g.get("id", g["name"]) for g in inventory.listed.get("server_group", ())}
+
+
 def needs_of(
     server: ListedServer, inventory: Inventory, profiler: Profiler
 ) -> tuple[Flavor, Guest | None, Amounts]:

@@ -9,7 +9,7 @@ from hotseat.clouds.local.handlers import SERVED
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.inventory.model import Inventory
 from hotseat.inventory.profile import Profiler
-from hotseat.inventory.servers import needs_of
+from hotseat.inventory.servers import group_ids, needs_of
 from hotseat.placement.numa.fit import Cells
 
 
@@ -61,7 +61,7 @@ def _entries(inventory: Inventory) -> Iterator[tuple[Kind, Body]]:
 
 def _servers(inventory: Inventory) -> Iterator[Body]:
     profiler = Profiler(inventory)
-    groups = {g["name"]: g.get("id", g["name"]) for g in inventory.listed.get("server_group", ())}
+    groups = group_ids(inventory)
     cells = {host.name: Cells.of(host.topology) for host in inventory.hosts if host.topology}
     for server in inventory.servers:
         flavor, guest, demand = needs_of(server, inventory, profiler)

@@ -9,13 +9,11 @@ from hotseat.clouds.interface import CloudError, CloudObject, Occupant, Particul
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.compute import as_flavor
 from hotseat.clouds.openstack.service import GLANCE, KEYSTONE, path
+from hotseat.clouds.statuses import guest_lives
 from hotseat.inventory.guest import Unbootable, guest_of
 from hotseat.inventory.model import Inventory
 from hotseat.inventory.profile import Profiler
 from hotseat.placement.numa.model import Claim
-
-_GUEST_LIVES = (1, 3, 7)
-"""Nova's power states: running, paused and suspended."""
 
 
 def with_particulars(
@@ -46,7 +44,7 @@ def with_particulars(
         profile = profiler.profile(
             flavor, image, project, boots_from_volume=not image, names_zone=True, guest=guest
         )
-        has_crashed = server.get("OS-EXT-STS:power_state") not in _GUEST_LIVES
+        has_crashed = server["status"] == "ERROR" and not guest_lives(server)
         return Particulars(
             server["name"] or server["id"],
             projects.get(project, project),
@@ -55,7 +53,7 @@ def with_particulars(
             zone or None,
             profile,
             guest,
-            is_dead=server["host"] in failed or (server["status"] == "ERROR" and has_crashed),
+            is_dead=server["host"] in failed or has_crashed,
         )
 
     return [replace(one, particulars=particulars(by_id[one.id], one.claim)) for one in occupants]

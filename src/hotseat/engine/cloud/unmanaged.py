@@ -7,7 +7,7 @@ from hotseat.address import Address
 from hotseat.clouds.interface import Occupant, Particulars
 from hotseat.inventory.model import Inventory
 from hotseat.inventory.profile import Profiler
-from hotseat.inventory.servers import needs_of
+from hotseat.inventory.servers import group_ids, needs_of
 from hotseat.placement.model import Origin
 from hotseat.plan.rules.seats import GroupRule, Membership, Restriction, Role, Seat
 from hotseat.plan.schedule.capacity import Capacity
@@ -59,7 +59,7 @@ def listed_capacity(inventory: Inventory) -> Capacity:
 
 def _listed_occupants(inventory: Inventory) -> Iterator[Occupant]:
     profiler, failed = Profiler(inventory), {host.name for host in inventory.hosts if host.failed}
-    groups = {g["name"]: g.get("id", g["name"]) for g in inventory.listed.get("server_group", ())}
+    groups = group_ids(inventory)
     for server in inventory.servers:
         flavor, guest, demand = needs_of(server, inventory, profiler)
         profile = profiler.profile(

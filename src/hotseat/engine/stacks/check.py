@@ -1,6 +1,6 @@
 """Finds how far the cloud has drifted from a stack, and for Heat's `check` writes that down."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hotseat.address import Address, natural_order
@@ -13,13 +13,12 @@ from hotseat.engine.workspace import Workspace
 from hotseat.execution.host_holds import keep_holds, may_hold
 from hotseat.execution.run import Run
 from hotseat.execution.supervision import announce, conclude
-from hotseat.placement.model import Problem, Rule
-from hotseat.placement.verify import Violation, violations
+from hotseat.placement.verify import violations
 from hotseat.placement.wording import listed
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.plan.graph import Drift
-from hotseat.plan.rules.seats import Seat, problem_of
+from hotseat.plan.rules.seats import problem_of
 from hotseat.plan.schedule.capacity import Capacity
 from hotseat.resources.record import State, Verb
 from hotseat.store.lease import StackBusy, is_running
@@ -71,9 +70,11 @@ def check(workspace: Workspace, stack: Stack) -> Checkup:
             remarks = type_of(record).remarks(record, seen, known.__contains__)
             found += [Deviation(record.address, "changed", remark) for remark in remarks]
     capacity = survey_capacity(workspace, cloud, stack.id, records)
-    if workspace.rights.sees_all and _has_broken_rule(capacity, stack):
+    broken = _broken_rules(capacity, stack)
+    if broken and workspace.rights.sees_all:
         # To name and move intruders, and to keep their own rules.
         capacity = survey_capacity(workspace, cloud, stack.id, records, of_everyone=True)
+        broken = _broken_rules(capacity, stack)
     own = {seat.key: seat for seat in capacity.seats if seat.stack_id == stack.id}
     if not is_running(stack) and may_hold(workspace.store, cloud, stack, own.values()):
         found += _mend_holds(workspace, cloud, stack)
@@ -82,45 +83,34 @@ def check(workspace: Workspace, stack: Stack) -> Checkup:
         for seat in own.values()
         if seat.reserved_host
     ]
-    broken, repairs = _broken_rules(capacity, own) if capacity.inventory.hosts else ([], [])
+    repairs = _repairs(capacity) if broken else []
     redact = secrets_of(records, stack.hidden_values).redact
     return Checkup([replace(d, message=redact(d.message)) for d in (*found, *broken)], repairs)
 
 
 def _mend_holds(workspace: Workspace, cloud: Cloud, stack: Stack) -> list[Deviation]:
     _, hosts = keep_holds(workspace.store, cloud, stack)
-    where = listed(hosts) if workspace.rights.sees_all and hosts else "an exclusive host"
-    return [Deviation("", "unheld", f"{where} had room for others, which is held now")][
-        : len(hosts)
+    if not hosts:
+        return []
+    where = listed(hosts) if workspace.rights.sees_all else "an exclusive host"
+    return [Deviation("", "unheld", f"{where} had room for others, which is held now")]
+
+
+def _broken_rules(capacity: Capacity, stack: Stack) -> list[Deviation]:
+    if not capacity.inventory.hosts:
+        return []
+    own = {seat.key for seat in capacity.seats if seat.stack_id == stack.id}
+    return [
+        Deviation(v.rule.origin.address, "rule broken", f"{v.message}: {', '.join(v.servers[:8])}")
+        for v in violations(problem_of(capacity.inventory, capacity.seats), {}, strict=True)
+        if v.rule and not own.isdisjoint(v.servers)
     ]
 
 
-def _has_broken_rule(capacity: Capacity, stack: Stack) -> bool:
-    own = {seat.key for seat in capacity.seats if seat.stack_id == stack.id and seat.memberships}
-    if not (own and capacity.inventory.hosts):
-        return False
-    return bool(_violations(problem_of(capacity.inventory, capacity.seats), own))
-
-
-def _violations(problem: Problem, own: Set[str]) -> list[tuple[Rule, Violation]]:
-    found = violations(problem, {}, strict=True)
-    return [(one.rule, one) for one in found if one.rule and not own.isdisjoint(one.servers)]
-
-
-def _broken_rules(
-    capacity: Capacity, own: dict[str, Seat]
-) -> tuple[list[Deviation], list[dict[str, str]]]:
-    problem = problem_of(capacity.inventory, capacity.seats)
-    broken = [
-        Deviation(rule.origin.address, "rule broken", f"{v.message}: {', '.join(v.servers[:8])}")
-        for rule, v in _violations(problem, own.keys())
-    ]
-    return broken, _repairs(problem, capacity) if broken else []
-
-
-def _repairs(problem: Problem, capacity: Capacity) -> list[dict[str, str]]:
+def _repairs(capacity: Capacity) -> list[dict[str, str]]:
     from hotseat.plan.schedule.repairs import mending_moves
 
+    problem = problem_of(capacity.inventory, capacity.seats)
     return [
         {"server": m.server, "from": m.source, "to": m.target}
         for m in mending_moves(problem, capacity.seats, particulars=capacity.particulars)

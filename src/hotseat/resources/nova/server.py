@@ -6,7 +6,7 @@ from typing import Any
 
 from hotseat.clouds.interface import BuildFailed, CloudObject, HostRefused
 from hotseat.clouds.kinds import Kind
-from hotseat.clouds.statuses import SOFT_DELETED
+from hotseat.clouds.statuses import SOFT_DELETED, guest_lives
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import BadAttribute, Effect, Lookups, Properties
 from hotseat.resources.cloud_resource import (
@@ -34,7 +34,6 @@ from hotseat.resources.nova.server_status import (
     failure_in,
     fault_of,
     flavor_and_image,
-    guest_lives,
     is_at_rest,
     is_busy,
     is_stranded,

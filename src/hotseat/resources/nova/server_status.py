@@ -17,8 +17,6 @@ _BARRED_IN = {
 }
 """The statuses in which Nova refuses to change a property."""
 _ON_ITS_WAY = ("REBUILD", "MIGRATING", "RESIZE", "REVERT_RESIZE", "REBOOT", "HARD_REBOOT")
-_GUEST_LIVES = (1, 3, 7)
-"""Nova's power states: running, paused and suspended."""
 
 
 def flavor_and_image(server: CloudObject) -> dict[str, Any]:
@@ -51,10 +49,6 @@ def fault_of(server: CloudObject) -> str:
 
 def is_at_rest(found: CloudObject) -> bool:
     return found.get("status") in _AT_REST and not found.get("OS-EXT-STS:task_state")
-
-
-def guest_lives(found: CloudObject) -> bool:
-    return found.get("OS-EXT-STS:power_state") in _GUEST_LIVES
 
 
 def failure_in(found: CloudObject) -> str | None:
