@@ -96,6 +96,16 @@ def test_no_later_run_enables_a_host_whose_command_has_failed(hotseat):
     assert disabled(hotseat).keys() == {"r1h1", "r1h2"}
 
 
+def test_a_run_without_a_command_neither_enables_a_failed_host_nor_counts_as_patching(hotseat):
+    hotseat.cloud(busy(per_rack=4))
+    failing = f"[ $HOTSEAT_HOST != r1h2 ] && {NOTE}"
+    hotseat.json("maintain", "--at-once", 1, "--run", failing, "--yes", status=1)
+    hotseat.json("maintain", "--yes", status=1)
+    assert disabled(hotseat).keys() == {"r1h2"}
+    hotseat.json("maintain", "--run", NOTE, "--yes")
+    assert (patched(hotseat), disabled(hotseat)) == (ALL, {})
+
+
 def test_a_host_that_is_retried_alone_counts_for_the_run_that_stopped_at_it(hotseat):
     command = f"[ $HOTSEAT_HOST != r1h2 -o -e mended ] && {NOTE}"
     hotseat.json("maintain", "--run", command, "--yes", status=1)

@@ -35,7 +35,7 @@ from hotseat.engine.results.hosts import (
 from hotseat.engine.views.stack import timestamp
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.analysis.waves import Request, Wave, Waves, plan_waves
-from hotseat.placement.model import Problem
+from hotseat.placement.model import Host, Problem
 from hotseat.placement.wording import listed
 from hotseat.store.codec import digest
 from hotseat.store.model import Watch
@@ -59,6 +59,11 @@ class Round:
     since: float | None = None
     ended: float | None = None
     done: list[str] = field(default_factory=list)
+
+    @property
+    def purpose(self) -> tuple[list[str], bool]:
+        """A round without a command patches nothing, and so never stands for one that does."""
+        return self.hosts, self.command is None
 
     @property
     def is_over(self) -> bool:
@@ -114,7 +119,7 @@ def plan_maintenance(
     fresh = Round(sorted(occupancy.hosts_in(orders.places)), orders.command)
     for earlier in _rounds_in(stored.notes) if stored and not orders.restarts else ():
         is_retried = not earlier.ended or earlier.command == orders.command
-        if earlier.hosts == fresh.hosts and is_retried:
+        if earlier.purpose == fresh.purpose and is_retried:
             return _plan(occupancy, orders, replace(earlier, command=orders.command, ended=None))
     return _plan(occupancy, orders, fresh)
 
@@ -129,12 +134,14 @@ def _plan(occupancy: Occupancy, orders: MaintenanceOrders, under_way: Round) -> 
     situation.check_relaxed()
     named, skipped = set(under_way.hosts), set(under_way.done)
     to_do = [h for h in inventory.hosts if (not named or h.name in named) and h.name not in skipped]
-    reasons = {
-        host.name: "it is down"
-        if host.failed and host.disabled_reason != COMMAND_BEGUN
-        else occupancy.unlisted_on(host)
-        for host in to_do
-    }
+
+    def why_barred(host: Host) -> str | None:
+        is_begun = host.disabled_reason == COMMAND_BEGUN
+        if is_begun and orders.command is None:
+            return "its command has not succeeded, and there is none to run now"
+        return "it is down" if host.failed and not is_begun else occupancy.unlisted_on(host)
+
+    reasons = {host.name: why_barred(host) for host in to_do}
     barred = {host: reason for host, reason in reasons.items() if reason}
     reopening = {h.name for h in to_do if h.disabled_reason in (IN_MAINTENANCE, COMMAND_BEGUN)}
 
@@ -162,7 +169,7 @@ class Maintainer:
         with journal_of(self._workspace, self._cloud, watch) as journal:
             stored = stored_moves(self._workspace, self._cloud)
             rounds = _rounds_in(stored.notes if stored else {})
-            self._other_rounds = [one for one in rounds if one.hosts != self._round.hosts]
+            self._other_rounds = [one for one in rounds if one.purpose != self._round.purpose]
             self._round.since = self._round.since or time.time()
             self._save(journal)
             try:
