@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from hotseat.clouds.interface import HostRefused
+from hotseat.clouds.interface import Busy, HostRefused
 from hotseat.clouds.kinds import Kind
 from support.busy_cloud import busy, disabled, listed, standing
 from support.stacks import eventually, rule, scaling_group, server, stack
@@ -142,6 +142,20 @@ def test_a_migration_that_fails_stops_it_with_every_host_enabled(hotseat, interc
     del intercepts["act"]
     hotseat.json("maintain", "--run", NOTE, "--yes")
     assert patched(hotseat) == ALL
+
+
+def test_a_move_that_the_cloud_puts_off_says_why_and_is_made_later(hotseat, intercepts):
+    reasons = ["it counts one that has left"] * 2
+
+    def put_off(act, *words):
+        if reasons:
+            raise Busy(reasons.pop())
+        act(*words)
+
+    intercepts["act"] = put_off
+    result = hotseat.run("maintain", "--run", NOTE, "--yes")
+    assert "it counts one that has left" in result.stderr
+    assert (result.status, patched(hotseat)) == (0, ALL)
 
 
 def test_it_plans_again_when_the_cloud_has_changed(hotseat):

@@ -1,7 +1,11 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
-from hotseat.clouds.interface import Busy, CloudError, NoReply, NotFound
+from hotseat.clouds.interface import Busy, CloudError, HostRefused, NoReply, NotFound
 from hotseat.clouds.kinds import Kind
+from hotseat.clouds.openstack.migrations import migrate
+from hotseat.clouds.openstack.service import NOVA
 from hotseat.clouds.statuses import has_stopped_deleting
 from support.scripted_openstack import HANG_UP, Reply
 
@@ -216,3 +220,24 @@ class TestWithASecondSession:
     def test_one_of_another_project_cannot_pin(self, remote):
         cloud = remote.cloud(privileged=remote.session("operator", project="admin"))
         assert "another project" in cloud.lacks("hosts")
+
+
+@pytest.mark.parametrize(
+    ("said", "minutes_ago", "status", "expected"),
+    [
+        ("There are not enough hosts available.", 1, "completed", Busy),
+        ("There are not enough hosts available.", 6, "completed", HostRefused),
+        ("There are not enough hosts available.", 1, "error", HostRefused),
+        ("", 1, "completed", HostRefused),
+    ],
+)
+def test_a_filter_may_still_count_a_server_that_has_left_the_target(
+    remote, said, minutes_ago, status, expected
+):
+    refusal = {"badRequest": {"message": f"No valid host was found. {said}"}}
+    when = datetime.now(UTC).replace(tzinfo=None) - timedelta(minutes=minutes_ago)
+    departure = {"status": status, "updated_at": when.isoformat()}
+    remote.on("POST /nova/v2.1/servers/s1/action", Reply(400, refusal))
+    remote.on("GET /nova/v2.1/os-migrations", {"migrations": [departure]})
+    with pytest.raises(expected):
+        migrate(remote.cloud().account.service(NOVA), "s1", "h1", is_live=True)

@@ -17,6 +17,7 @@ import pytest
 from hotseat.clouds.interface import CloudError
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.holds import PROJECT
+from hotseat.clouds.openstack.migrations import migrate
 from hotseat.clouds.openstack.service import HEAT, NOVA, PLACEMENT
 from support.cloud_stacks import server
 from support.openstack import reference_cloud, reference_environment
@@ -138,9 +139,8 @@ def test_every_host_that_can_be_emptied_is_patched_once_through_kills_and_a_fail
                 process.wait(draw.uniform(1, 5))
                 pytest.fail(f"it ended before it could be killed: {process.communicate()}")
             process.kill()
-    # On a busy machine the cloud itself fails a call now and then, which rightly stops a run.
-    errors = (hotseat.json(*words, status=1)["errors"][0]["message"] for _ in range(4))
-    assert f"left out: {stuck_on}" in errors
+    (error,) = hotseat.json(*words, status=1)["errors"]
+    assert error["message"] == f"left out: {stuck_on}"
 
     switches = tenants.administration.switches()
     patched = sorted(map(json.loads, (hotseat.folder / "patched").read_text().splitlines()))
@@ -151,8 +151,6 @@ def test_every_host_that_can_be_emptied_is_patched_once_through_kills_and_a_fail
 
 
 def to_a_host_that_refuses(nova, server_id, host, *, is_live):
-    from hotseat.clouds.openstack.servers import migrate
-
     own = nova.get(f"/servers/{server_id}")["server"]["OS-EXT-SRV-ATTR:host"]
     migrate(nova, server_id, own, is_live=is_live)
 

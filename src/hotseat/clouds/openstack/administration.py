@@ -7,9 +7,10 @@ from functools import cached_property
 from hotseat.clouds.interface import CloudError, CloudObject, CloudUsage, NotFound, Spec, Switch
 from hotseat.clouds.openstack.faults import Forbidden
 from hotseat.clouds.openstack.holds import Holds
+from hotseat.clouds.openstack.migrations import migrate
 from hotseat.clouds.openstack.nodes import compute_services, list_nodes
 from hotseat.clouds.openstack.providers import Providers
-from hotseat.clouds.openstack.servers import Servers, migrate
+from hotseat.clouds.openstack.servers import Servers
 from hotseat.clouds.openstack.service import NOVA, PLACEMENT, path
 from hotseat.clouds.openstack.survey import take_survey
 

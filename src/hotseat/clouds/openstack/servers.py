@@ -29,7 +29,8 @@ from hotseat.clouds.openstack.collection import (
 )
 from hotseat.clouds.openstack.compute import Flavors, KeyPairs
 from hotseat.clouds.openstack.faults import Forbidden
-from hotseat.clouds.openstack.service import NEUTRON, NOVA, Query, Service, path
+from hotseat.clouds.openstack.migrations import migrate
+from hotseat.clouds.openstack.service import NEUTRON, NOVA, Query
 from hotseat.clouds.statuses import SOFT_DELETED
 
 HOST = "OS-EXT-SRV-ATTR:host"
@@ -53,18 +54,6 @@ def token_of(raw: CloudObject) -> str | None:
     tagged = (tag.removeprefix(MARK) for tag in raw.get("tags", ()) if tag.startswith(MARK))
     token: str | None = next(tagged, None) or raw.get("metadata", {}).get(TOKEN_KEY)
     return token
-
-
-def migrate(nova: Service, server_id: str, host: str, *, is_live: bool) -> None:
-    where = path("servers", server_id, "action")
-    if not is_live and nova.newest >= (2, 56):  # Before that, a cold one cannot name a host.
-        nova.call("POST", where, {"migrate": {"host": host}})
-        return
-    how: dict[str, Any] = {"block_migration": "auto"}
-    if nova.newest < (2, 25):
-        how = {"block_migration": False, "disk_over_commit": False}
-    # From 2.30 the scheduler checks the host. From 2.34 its refusal is no longer the reply.
-    nova.call("POST", where, {"os-migrateLive": {"host": host, **how}}, version=(2, 30))
 
 
 class Servers(Collection):

@@ -17,6 +17,7 @@ from hotseat.resources.nova.server_status import failure_in, is_busy
 MOST_MINUTES = 120
 _FREEING_SECONDS = 10.0
 _LOST_REPLIES = 3
+_LONGEST_PAUSE = 10.0
 
 
 class MigrationFailed(Exception):
@@ -36,6 +37,9 @@ class Migration:
         self._deadline = time.monotonic() + 60 * MOST_MINUTES
         self._is_asked = self._is_confirmed = False
         self._lost_replies = 0
+        self._pause = self._next_try = 0.0
+        self.hindrance: str | None = None
+        """Why the last look brought it no further, if the cloud has said so."""
 
     def advance(self) -> bool:
         """Whether the server is on the target, or gone. Raises MigrationFailed."""
@@ -43,10 +47,15 @@ class Migration:
             raise MigrationFailed(
                 f"it is not there after {MOST_MINUTES} minutes, and may still arrive"
             )
+        if time.monotonic() < self._next_try:
+            return False
         try:
-            found = self._administration.locate(self._server_id)
+            found, self.hindrance = self._administration.locate(self._server_id), None
             return found is None or self._advance(found)
-        except (NoReply, Busy):
+        except (NoReply, Busy) as hindrance:
+            # Nova keeps a record of each migration that it has refused, so they are spaced out.
+            self._pause = min(2 * self._pause or 0.05, _LONGEST_PAUSE)
+            self.hindrance, self._next_try = str(hindrance), time.monotonic() + self._pause
             return False
         except CloudError as error:
             raise MigrationFailed(str(error)) from None
@@ -79,6 +88,7 @@ class Migration:
             self._is_asked = False
         except Busy:
             self._is_asked = False
+            raise
         except NoReply as silence:  # If it did begin, the next look shows that.
             self._is_asked, self._lost_replies = False, self._lost_replies + 1
             if self._lost_replies > _LOST_REPLIES:

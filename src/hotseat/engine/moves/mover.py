@@ -143,7 +143,10 @@ class Mover:
         move = run.left[0]
         try:
             run.migration = run.migration or self._begin(move)
+            before = run.migration.hindrance
             if not run.migration.advance():
+                if run.migration.hindrance != before:
+                    self._tell_of_wait(move, run.migration.hindrance)
                 return True
             self._arrive(run, move)
         except (MigrationFailed, Stopped) as failure:
@@ -167,10 +170,15 @@ class Mover:
         seat = self._seats[move.server]
         self._stacks.take(seat)
         self._journal.tell(seat.key, "MOVE_IN_PROGRESS")
-        self._journal.tell(seat.key, "MOVE_IN_PROGRESS", f"moving to {move.target}", waits=True)
+        self._tell_of_wait(move)
         self._leave_spare(move.target, seat.demand.get("ram_mb", 0))
         vacated = self._vacated[move.target]
         return Migration(self._administration, str(seat.server_id), move.target, vacated)
+
+    def _tell_of_wait(self, move: Move, hindrance: str | None = None) -> None:
+        said = f"waiting to move to {move.target}: {hindrance}" if hindrance else None
+        said = said or f"moving to {move.target}"
+        self._journal.tell(move.server, "MOVE_IN_PROGRESS", said, waits=True)
 
     def _arrive(self, run: _Run, move: Move) -> None:
         self._vacated[move.source] = time.monotonic()
