@@ -30,8 +30,8 @@ SECTIONS = {
     "Clouds": {
         "doctor": "doctor",
         "cloud": "cloud",
-        "inventory": "openstack",
-        "import": "openstack",
+        "inventory": "inventory",
+        "import": "import_",
     },
     "Guests and alarms": {"logs": "logs", "metric": "metric"},
     "Service": {"serve": "serve", "worker": "worker", "db": "db", "ui": "ui"},
