@@ -18,6 +18,7 @@ class Code(StrEnum):
 
     UNKNOWN_PARAMETER = "unknown parameter"
     UNKNOWN_SECTION = "unknown section"
+    UNKNOWN_TYPE = "unknown type"
     UNKNOWN_VERSION = "unknown version"
     STRAY_PROPERTY = "stray property"
     """One that is given to a nested template, which has no such parameter."""
@@ -177,6 +178,11 @@ class Problems:
     def merge(self, other: "Problems") -> None:
         self._found |= other._found
         self.error_count += other.error_count
+
+    def extend(self, diagnostics: Iterable[Diagnostic]) -> None:
+        for found in diagnostics:
+            self.error_count += found.severity is Severity.ERROR
+            self._found.setdefault(found)
 
     def raise_errors(self) -> None:
         if self.error_count:

@@ -114,7 +114,7 @@ class RandomHosts(ExitStack):
         )
         cleanup.callback(glance.call, "DELETE", f"/images/{image['id']}")
         headers = {"Content-Type": "application/octet-stream"}
-        self.cloud.account._session.put(
+        self.cloud.account.session.put(
             f"{glance.endpoint}/images/{image['id']}/file", data=bytes(512), headers=headers
         )
         return image

@@ -12,7 +12,7 @@ from hotseat.engine.dispatch import Dispatcher
 from hotseat.plan.goal import NOTHING, Goal
 from hotseat.plan.rights import ADMIN, Rights
 from hotseat.store.encryption import Cipher
-from hotseat.store.model import LOCAL, Stack
+from hotseat.store.model import FROM_HEAT, LOCAL, Stack
 
 if TYPE_CHECKING:
     from hotseat.clouds.local.cloud import LocalCloud
@@ -82,8 +82,11 @@ class Workspace(ABC):
         return self.store.goal(stack.id) or NOTHING
 
     def own_stack(self, name: str) -> Stack | None:
-        found = self.store.stacks(owner=self.owner, name=name) if self.has_store else []
-        return found[0] if found else None
+        """One that the command line has imported by name is both its own and its project's."""
+        owner = None if self.owner == LOCAL else self.owner
+        named = self.store.stacks(owner=owner, name=name) if self.has_store else []
+        imported = (one for one in named if one.notes.get(FROM_HEAT, {}).get("by") == self.owner)
+        return next((one for one in named if one.owner == self.owner), None) or next(imported, None)
 
     def stack(self, name_or_id: str) -> Stack:
         if own := self.own_stack(name_or_id):

@@ -29,11 +29,13 @@ from hotseat.plan.rollback import Rollback
 from hotseat.plan.rules.aggregates import with_aggregates
 from hotseat.plan.rules.seating import OtherStacks, Seating
 from hotseat.plan.rules.seats import NamedGroup, Seat
+from hotseat.plan.withheld import refuse_needing_withheld
 from hotseat.resources.record import Record
 from hotseat.resources.registry import find_type
 from hotseat.template.model import Template
 from hotseat.template.parameters import bind_parameters
 from hotseat.template.values import is_known
+from hotseat.template.withheld import is_withheld
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,6 +190,8 @@ def _expand(
     seats = {node: seating.seats.pop(node) for node in nodes if node in seating.seats}
     removed = list(rollback.removed(nodes) if rollback else _removed(request, state, nodes))
     built = [] if request.lenient or request.adopts else nodes
+    if any(map(is_withheld, view.secrets.known)):
+        refuse_needing_withheld(built, lookups, problems)
     holders = Holders(built, removed, state, lookups, displacement.released)
     handovers, releases = _hand_over(holders, lookups, order, displacement)
     if not (rollback or request.sizes or displacement.has_grown):

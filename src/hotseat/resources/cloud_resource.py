@@ -14,6 +14,7 @@ from hotseat.resources.record import Record
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.schema import LIST, MAP, STRING, Finding
 from hotseat.template.values import UNKNOWN, Path, Value, select
+from hotseat.template.withheld import is_withheld
 
 _EMPTY: Mapping[str, Value] = {STRING: "", LIST: [], MAP: {}}
 _KEPT_WHILE_USED = frozenset(
@@ -213,7 +214,7 @@ def agrees(wanted: Value, found: Value) -> bool:
             and all(any(agrees(one, other) for other in found) for one in wanted)
             and all(any(agrees(one, other) for one in wanted) for other in found)
         )
-    return str(wanted) == str(found)
+    return str(wanted) == str(found) or is_withheld(wanted)
 
 
 def _was_ignored(asked: Value, before: Value, after: Value) -> bool:

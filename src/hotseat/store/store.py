@@ -247,6 +247,25 @@ class Store:
             raise Stale from None
         stack.epoch, stack.revision, stack.cancel = turn.epoch, turn.revision, None
 
+    def adopt(
+        self,
+        stack: Stack,
+        goal: Goal,
+        standing: Sequence[Record],
+        reservation: Reservation,
+        event: Event,
+    ) -> None:
+        """Store a stack with these records, in place of any that it had. Raises Stale."""
+        rows = [{"stack_id": stack.id} | codec.record_row(one, self.cipher) for one in standing]
+
+        def replace_records(stack_id: str, connection: Connection) -> None:
+            _drop_operation(connection, stack_id)
+            connection.execute(records.delete().filter_by(stack_id=stack_id))
+            self.database.upsert(connection, records, rows)
+            _add_events(connection, stack_id, [event])
+
+        self.begin(stack, goal=goal, reservation=reservation, also=replace_records)
+
     def take(self, stack_id: str, runner: str) -> Stack | None:
         """Take the stack as it is from whoever runs it. None if there is no such stack."""
         change = stacks.update().filter_by(id=stack_id, deleted_at=None)

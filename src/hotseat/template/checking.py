@@ -18,6 +18,7 @@ from hotseat.template.constraints import (
 from hotseat.template.formats import CLOUD_CONSTRAINTS, FORMATS, format_fault
 from hotseat.template.patterns import compile_pattern
 from hotseat.template.values import Unknown, Value, shown
+from hotseat.template.withheld import is_withheld
 
 _LISTED = 12
 
@@ -31,7 +32,7 @@ def violations(
         for item in value if itemwise else (value,):
             if isinstance(item, Unknown):
                 continue
-            if fault := _fault(constraint, item, directory, secret):
+            if (fault := _fault(constraint, item, directory, secret)) and not is_withheld(item):
                 hint = constraint.description
                 if not hint and not secret and isinstance(constraint, AllowedValues):
                     hint = did_you_mean(item, map(str, constraint.values))

@@ -14,6 +14,7 @@ from hotseat.template.paths import join
 from hotseat.template.positions import ListNode, MapNode, locate, plain
 from hotseat.template.secrecy import Secrets
 from hotseat.template.values import UNKNOWN, Path, Unknown, Value, is_known, kind_of, shown
+from hotseat.template.withheld import source_of, stand_in, withheld_in
 
 _ATTRIBUTE_READS = ("get_attr", "Fn::GetAtt")
 _OMITTED: Any = object()
@@ -271,6 +272,8 @@ class Evaluator:
             elif isinstance(arguments := self.evaluate(written), Unknown):
                 return UNKNOWN
             self._call = call
+            if call.name in _TAKE_TEXT_APART and (lacking := withheld_in(arguments)):
+                raise Misuse(f"it needs the value of {min(lacking)!r}, which is not known")
             result = function.apply(arguments, self)
             if len(self._secrets.reads) > start:
                 self._secrets.derive(start, arguments, result)
@@ -440,6 +443,9 @@ def _follow(value: Value, keys: list[Value]) -> Value:
     for key in keys:
         if isinstance(value, Unknown) or isinstance(key, Unknown):
             return UNKNOWN
+        if source := source_of(value):
+            value = stand_in(*source, key)
+            continue
         try:
             by_index = isinstance(key, str) and not isinstance(value, dict)
             value = value[int(key) if by_index else key]
@@ -453,6 +459,7 @@ def _refusal(call: Call, misuse: Misuse) -> EvaluationError:
     return EvaluationError(message, call.location, hint)
 
 
+_TAKE_TEXT_APART = frozenset({"digest", "str_split", "Fn::Split", "yaql"})
 _READERS: Mapping[str, Callable[[Evaluator, Call], Value]] = {
     "get_param": Evaluator._get_param,
     "get_file": Evaluator._get_file,

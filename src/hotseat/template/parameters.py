@@ -10,6 +10,7 @@ from hotseat.template.functions import FUNCTIONS
 from hotseat.template.model import Parameter, ParameterType, Template
 from hotseat.template.schema import Finding, Schema, ValueType
 from hotseat.template.values import UNKNOWN, Unknown, Value, is_known, kind_of, shown
+from hotseat.template.withheld import source_of
 
 # Heat gives this wherever the stack is, and templates have it in their Mappings.
 _AWS_REGION = "ap-southeast-1"
@@ -81,7 +82,7 @@ def accept(
     found: list[tuple[Severity, str, str | None]],
 ) -> Value:
     """The value as the parameter's type, or Unknown if it is refused."""
-    if isinstance(value, Unknown):
+    if isinstance(value, Unknown) or source_of(value):
         return value
     try:
         converted = FOR_PARAMETER[parameter.type](value)
@@ -148,7 +149,9 @@ def _facade_value(parameter: Parameter, value: Value, findings: list[Finding]) -
         return EMPTY[kind]
     if isinstance(value, Unknown | str) and kind is not ValueType.BOOLEAN:
         return value
-    if isinstance(value, Unknown) or (kind is ValueType.MAP and isinstance(value, list)):
+    if isinstance(value, Unknown) or source_of(value):
+        return value
+    if kind is ValueType.MAP and isinstance(value, list):
         return value
     value = FOR_PROPERTY[kind](value)
     if kind is not ValueType.LIST or not value:

@@ -74,7 +74,7 @@ class Keystone:
         def granting(stack: Stack, gives_goal: bool) -> AbstractContextManager[Grant | None]:
             if stack.cloud == LOCAL:
                 return nullcontext()
-            return credentials.granting(session, self._url, stack, gives_goal)
+            return credentials.granting(self._tenants.store, session, self._url, stack, gives_goal)
 
         return Caller(
             project=project,

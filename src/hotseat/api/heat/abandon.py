@@ -1,7 +1,8 @@
 """A stack as a document: exporting it, abandoning its resources, and adopting them."""
 
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 from hotseat.address import ROOT, Address
@@ -10,13 +11,17 @@ from hotseat.api.heat import goals
 from hotseat.api.heat.messages import in_heats_words
 from hotseat.api.heat.paths import on_stack, whole
 from hotseat.api.heat.stacks import template_json
-from hotseat.api.http.request import MADE_BY, Call
+from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access
 from hotseat.diagnostics import Problems
-from hotseat.engine.stacks.import_ import take_over
+from hotseat.engine.adoption.source import Standing
+from hotseat.engine.adoption.stack import adopt_stack
 from hotseat.engine.views.scopes import ScopeView, is_container, resource_type_named
+from hotseat.plan.graph import Node
 from hotseat.resources.record import Record, Verb
-from hotseat.store.model import Stack
+from hotseat.resources.step import ResourceFailed
+from hotseat.store.model import MADE_BY, Stack
+from hotseat.store.operation import Operation
 from hotseat.template.document import load_document
 from hotseat.template.positions import plain
 
@@ -89,33 +94,31 @@ def abandon_stack(call: Call, scope: ScopeView) -> dict[str, Any]:
     return exported
 
 
-@dataclass(frozen=True, slots=True)
-class _Abandoned:
-    physical_id: str | None
-    nested_name: str | None
-    data: Mapping[str, Any]
-
-
 class _AbandonedStack:
     """What an abandoned stack left, as its document lists it."""
 
     def __init__(self, exported: Mapping[str, Any]) -> None:
-        self.resources: dict[Address, _Abandoned] = {}
-        pending = [(ROOT, exported)]
+        self.entries: dict[Address, Mapping[str, Any]] = {ROOT: exported}
+        pending = [ROOT]
         while pending:
-            outer, holder = pending.pop()
-            for name, entry in _object(holder.get("resources") or {}).items():
-                address, is_nested = outer.child(name), "resources" in _object(entry)
-                physical_id = entry.get("id" if is_nested else "resource_id")
-                self.resources[address] = _Abandoned(
-                    str(physical_id) if physical_id else None,
-                    str(entry.get("name")) if is_nested else None,
-                    _object(entry.get("resource_data") or {}),
-                )
-                pending += [(address, entry)] if is_nested else []
+            outer = pending.pop()
+            for name, entry in _object(self.entries[outer].get("resources") or {}).items():
+                self.entries[address := outer.child(name)] = _object(entry)
+                pending.append(address)
+
+    def standing(self, node: Node) -> Standing | None:
+        if (entry := self.entries.get(node.address)) is None:
+            raise ResourceFailed("the template has it, but the adopt data does not")
+        is_nested = "resources" in entry
+        physical_id = entry.get("id" if is_nested else "resource_id")
+        name = str(entry.get("name")) if is_nested else None
+        return Standing(str(physical_id) if physical_id else None, name, must_exist=True)
+
+    def members(self, group: Address) -> list[str]:
+        return list(self.entries[group].get("resources") or ())
 
     def attributes(self, address: Address) -> dict[str, Any]:
-        return dict(self.resources[address].data)
+        return dict(_object(self.entries[address].get("resource_data") or {}))
 
 
 def _object(value: Any) -> dict[str, Any]:
@@ -131,7 +134,7 @@ def adopt(call: Call, stack: Stack) -> Stack:
         given = plain(load_document(given, "adopt_stack_data", Problems()))
     exported = _object(given)
     abandoned = _AbandonedStack(exported)
-    if len(abandoned.resources) > limits.resources_per_stack:
+    if len(abandoned.entries) - 1 > limits.resources_per_stack:
         raise TooLarge(f"a stack may have at most {limits.resources_per_stack:,} resources")
     call.admit_another_stack()
     sent = {name: value for name, value in call.body.items() if value}
@@ -139,5 +142,7 @@ def adopt(call: Call, stack: Stack) -> Stack:
     goal = goals.goal_of(call, exported | sent | {"files": files})
     stack.options = goals.options_of(call, stack.options)
     stack.notes[MADE_BY] = call.caller.user
+    stack.operation, stack.created_at = Operation(Verb.ADOPT).complete(), time.time()
+    goal = replace(goal, by_admin=call.caller.is_admin)
     with in_heats_words(goal), call.adopting(stack):
-        return take_over(call.workspace, stack, abandoned, goal, Problems())
+        return adopt_stack(call.workspace, stack, goal, abandoned).store("adopted")

@@ -18,11 +18,11 @@ from hotseat.api.heat.queries import (
     page,
 )
 from hotseat.api.http.masking import MASK
-from hotseat.api.http.request import MADE_BY, Call
+from hotseat.api.http.request import Call
 from hotseat.engine.views.scopes import ScopeView, StackTree
 from hotseat.engine.views.stack import timestamp
 from hotseat.resources.record import Record
-from hotseat.store.model import Options, Stack
+from hotseat.store.model import MADE_BY, Options, Stack
 from hotseat.template.model import ParameterType, Template
 from hotseat.template.parameters import pseudo_parameters
 from hotseat.template.positions import plain

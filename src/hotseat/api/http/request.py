@@ -19,11 +19,9 @@ from hotseat.engine.stacks.plan import Fetch, Proposal, Refused
 from hotseat.engine.stacks.submit import NameTaken, submit
 from hotseat.plan.rights import ADMIN, MEMBER
 from hotseat.resources.record import Verb
-from hotseat.store.model import Stack
+from hotseat.store.model import MADE_BY, Stack
 
 T = TypeVar("T")
-MADE_BY = "made by"
-"""The note in which a stack has the name of the user who made it."""
 _NOUNS = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
 
 

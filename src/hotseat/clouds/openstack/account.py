@@ -1,6 +1,7 @@
 """Who is signed in, and the services as they see them."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from keystoneauth1.session import Session
@@ -14,32 +15,35 @@ from hotseat.clouds.openstack.settings import Settings
 class Account:
     def __init__(self, session: Session, settings: Settings) -> None:
         self.settings = settings
-        self._session = session
+        self.session = session
         self._services: dict[Api, Service] = {}
         project_id, self.user_id = persist(self._sign_in, settings.pauses)
         if not project_id:
             raise CloudError("the credentials name no project; set project_name or project_id")
-        self.project_id = project_id
+        self.project_id = settings.project_id or project_id
         self.region, self.site = _whereabouts(session, settings)
 
     @property
     def is_admin(self) -> bool:
-        plugin: Any = self._session.auth
+        plugin: Any = self.session.auth
         with signing_in():
-            return "admin" in map(str.lower, plugin.get_access(self._session).role_names)
+            return "admin" in map(str.lower, plugin.get_access(self.session).role_names)
+
+    def with_settings(self, **changes: Any) -> "Account":
+        return Account(self.session, replace(self.settings, **changes))
 
     def service(self, api: Api) -> Service:
-        return self._services.setdefault(api, Service(api, self._session, self.settings))
+        return self._services.setdefault(api, Service(api, self.session, self.settings))
 
     @property
     def access(self) -> Any:
         """What the token says."""
-        plugin: Any = self._session.auth
-        return plugin.get_access(self._session)
+        plugin: Any = self.session.auth
+        return plugin.get_access(self.session)
 
     def _sign_in(self) -> tuple[str | None, str | None]:
         with signing_in():
-            return self._session.get_project_id(), self._session.get_user_id()
+            return self.session.get_project_id(), self.session.get_user_id()
 
 
 def _whereabouts(session: Session, settings: Settings) -> tuple[str, str]:

@@ -73,11 +73,13 @@ class ServerGroups(Collection):
     def listing(self, query: Query) -> list[CloudObject]:
         """These are paged by offset, with no link to the next page, at a size that is not told."""
         groups: dict[str, CloudObject] = {}
+        project = None if query.get("all_projects") else self.account.settings.project_id
+        everyones = True if project else query.get("all_projects")
         while True:
-            asked = {"all_projects": query.get("all_projects"), "offset": len(groups) or None}
+            asked = {"all_projects": everyones, "offset": len(groups) or None}
             page = self.service.get(self.root, asked)[self.many]
             if all(group["id"] in groups for group in page):
-                return list(groups.values())
+                return [g for g in groups.values() if not project or g["project_id"] == project]
             groups |= {group["id"]: group for group in page}
 
 
@@ -110,6 +112,9 @@ class KeyPairs(Collection):
         return super().at(name) + (f"?user_id={path(user)[1:]}" if user else "")
 
     def get(self, object_id: str) -> CloudObject:
+        if (owner := self.account.settings.key_owner) and "/" not in object_id:
+            reply = self.operator.service(self.api).get(self.at(f"{object_id}/{owner}"))
+            return dict(reply[self.one], id=object_id)
         try:
             return super().get(object_id) | {"id": object_id}
         except (Forbidden, NotFound):

@@ -47,6 +47,8 @@ AODH = Api("Aodh", "alarming", "/v2")
 HEAT = Api("Heat", "orchestration")
 KEYSTONE = Api("Keystone", "identity", "/v3")
 APIS = {api.name.lower(): api for api in (NOVA, CINDER, NEUTRON, GLANCE, OCTAVIA, AODH)}
+_LISTED_BY_TOKEN = {(NOVA, "servers"), *((CINDER, k) for k in ("volumes", "snapshots", "backups"))}
+"""Even for an admin, these listings are of the token's project unless they name another."""
 
 
 def path(*segments: str) -> str:
@@ -166,6 +168,8 @@ class Service:
         items: list[dict[str, Any]] = []
         markers: list[str] = []
         restarts = 0
+        if (project := self._settings.project_id) and (self.api, key) in _LISTED_BY_TOKEN:
+            query = {"all_tenants": 1, "project_id": project, **(query or {})}
         while True:
             try:
                 asked = {**(query or {}), "marker": markers[-1] if markers else None}

@@ -18,6 +18,10 @@ class Settings:
     interface: str = "public"
     endpoints: Mapping[str, str] = field(default_factory=dict)
     """URLs that stand in for the catalogue's, by service type."""
+    project_id: str | None = None
+    """For an admin, the project to look at in place of the token's. Nothing can be made there."""
+    key_owner: str | None = None
+    """The user whose key pairs a bare name means, if not whoever is signed in."""
     timeout: float = 120.0
     pauses: tuple[float, ...] = (0.5, 1, 2, 4, 8)
     """Seconds before each further attempt at a call that is safe to repeat."""

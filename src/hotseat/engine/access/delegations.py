@@ -33,6 +33,7 @@ REFUSALS = (keystone.Unauthorized, keystone.NotFound, keystone.Forbidden, keysto
 """How Keystone says that a token or a delegation is no good."""
 _USER_FIELDS = ("user_id", "username", "password", "user_domain_id", "user_domain_name")
 _SCOPE_FIELDS = ("project_id", "project_name", "project_domain_id", "project_domain_name")
+_ABOVE_MEMBERS = ("admin", "manager", "service", "load-balancer_admin")
 _RETRY_SECONDS = 60
 """How long it is remembered that the service user is no admin in a project."""
 
@@ -56,8 +57,8 @@ def is_admin(known: Any) -> bool:
 
 
 class Credentials:
-    def __init__(self, store: Store) -> None:
-        self._store, self._service_cloud = store, os.environ.get(SERVICE_CLOUD)
+    def __init__(self) -> None:
+        self._service_cloud = os.environ.get(SERVICE_CLOUD)
         self._privileged: dict[str, tuple[float, Session | None]] = {}
         self._lock, self._anonymous = threading.Lock(), session_with(None)
         self._delegated_cloud = lru_cache(maxsize=256)(self._sign_in)
@@ -83,6 +84,47 @@ class Credentials:
         user = {name: auth[name] for name in (*_USER_FIELDS, *_SCOPE_FIELDS) if auth.get(name)}
         return user | {"auth_url": identity_url(auth["auth_url"])}
 
+    @property
+    def has_service_user(self) -> bool:
+        return self._service_user is not None
+
+    def service_roles(self, project_id: str) -> dict[str, str]:
+        """By name, the ids of those that the service user has in a project."""
+        if self._service_user is None:
+            return {}
+        try:
+            known = access_of(self._as_service(project_id=project_id))
+        except keystone.Unauthorized:
+            return {}
+        except keystone.ClientException as error:
+            raise CloudError(f"the service user cannot sign in: {error}") from None
+        return dict(zip(map(str.lower, known.role_names), known.role_ids, strict=True))
+
+    def stand_in(self, project_id: str, key_owner: str | None) -> Delegation | None:
+        """A trust from the service user to itself, with no more rights than a member has."""
+        roles = self.service_roles(project_id)
+        if not (self._service_user and "member" in roles):
+            return None
+        auth_url, user = self._service_user["auth_url"], str(self._service_user_id)
+        lesser = [role for name, role in roles.items() if name not in _ABOVE_MEMBERS]
+        try:
+            made = self._trust(self._as_service(project_id=project_id), auth_url, lesser)
+        except keystone.ClientException as error:
+            raise CloudError(f"the service user cannot make a trust: {error}") from None
+        return Delegation(auth_url, user, project_id, False, made, key_owner=key_owner)
+
+    def _trust(self, session: Session, auth_url: str, roles: Iterable[str]) -> str:
+        giver = access_of(session)
+        request = {
+            "trustor_user_id": giver.user_id,
+            "trustee_user_id": self._service_user_id,
+            "project_id": giver.project_id,
+            "roles": [{"id": role} for role in roles],
+            "impersonation": True,
+        }
+        reply = session.post(f"{auth_url}/OS-TRUST/trusts", json={"trust": request})
+        return str(reply.json()["trust"]["id"])
+
     def session_by_token(self, auth_url: str, token: str) -> Session:
         """Raises Keystone's exceptions, or ValueError."""
         url, subject = f"{auth_url}/auth/tokens", {"X-Subject-Token": token}
@@ -96,11 +138,14 @@ class Credentials:
         known = access.create(body=reply.json(), auth_token=token)
         return session_with(AccessInfoPlugin(known, auth_url))
 
-    def cloud(self, session: Session, project_id: str, *, is_admin: bool) -> Cloud:
+    def cloud(
+        self, session: Session, project_id: str, *, is_admin: bool, key_owner: str | None = None
+    ) -> Cloud:
         """The service user sees and names hosts for one who may not, if it can in their project."""
         given = {name: os.environ.get(f"HOTSEAT_{name.upper()}") for name in OPTIONS}
         settings = Settings(
             region=os.environ.get("OS_REGION_NAME") or None,
+            key_owner=key_owner,
             interface=os.environ.get("OS_INTERFACE") or "public",
         ).with_options({name: text for name, text in given.items() if text})
         privileged = None if is_admin else self._service_in(project_id)
@@ -122,11 +167,11 @@ class Credentials:
 
     @contextmanager
     def granting(
-        self, session: Session, auth_url: str, stack: Stack, gives_goal: bool
+        self, store: Store, session: Session, auth_url: str, stack: Stack, gives_goal: bool
     ) -> Iterator[Grant]:
         """Around the storing of an operation, which is to run with the session's rights."""
         caller = access_of(session)
-        standing = (keyring_of(self._store, stack.id) or Keyring()).standing
+        standing = (keyring_of(store, stack.id) or Keyring()).standing
         own = standing if standing and standing.user_id == caller.user_id else None
         roles = own and self._roles_by(own)
         if own and roles == set(caller.role_ids):
@@ -135,7 +180,7 @@ class Credentials:
         made, void = self._delegate(session, auth_url, stack), None if roles else own
         if isinstance(made, str):
             yield Grant(Token(auth_url, caller.user_id, caller.auth_token), gives_goal, void)
-            self._tell_of_token(stack, made, caller.expires)
+            self._tell_of_token(store, stack, made, caller.expires)
         else:
             try:
                 yield Grant(made, gives_goal, void)
@@ -151,14 +196,14 @@ class Credentials:
             with suppress(CloudError):
                 _withdraw(self._session_by(delegation), delegation)
 
-    def _tell_of_token(self, stack: Stack, refusal: str, expires: datetime) -> None:
+    def _tell_of_token(self, store: Store, stack: Stack, refusal: str, expires: datetime) -> None:
         said = (
             f"Keystone lets the caller delegate nothing ({refusal}), so the operation runs on "
             f"their token, which expires at {expires:%Y-%m-%d %H:%M} UTC"
         )
-        if (keyring := keyring_of(self._store, stack.id)) and not keyring.standing:
+        if (keyring := keyring_of(store, stack.id)) and not keyring.standing:
             said += f". After it, {UNATTENDED}"
-        self._store.add_event(stack.id, Event(time.time(), "", "CHECK_COMPLETE", said))
+        store.add_event(stack.id, Event(time.time(), "", "CHECK_COMPLETE", said))
 
     def _roles_by(self, delegation: Delegation) -> set[str]:
         """Empty if it gives no token, as a trust whose giver has lost any one of them."""
@@ -175,15 +220,7 @@ class Credentials:
         giving = partial(Delegation, auth_url, caller.user_id, caller.project_id, is_admin(caller))
 
         def trust() -> Delegation:
-            request = {
-                "trustor_user_id": caller.user_id,
-                "trustee_user_id": self._service_user_id,
-                "project_id": caller.project_id,
-                "roles": [{"id": role} for role in caller.role_ids],
-                "impersonation": True,
-            }
-            reply = session.post(f"{auth_url}/OS-TRUST/trusts", json={"trust": request})
-            return giving(reply.json()["trust"]["id"])
+            return giving(self._trust(session, auth_url, caller.role_ids))
 
         def application_credential() -> Delegation:
             # Only an unrestricted one may delete itself, when its stack is gone.
@@ -235,7 +272,12 @@ class Credentials:
     def _sign_in(self, delegation: Delegation) -> Cloud:
         session = self._session_by(delegation)
         try:
-            return self.cloud(session, delegation.project_id, is_admin=delegation.is_admin)
+            return self.cloud(
+                session,
+                delegation.project_id,
+                is_admin=delegation.is_admin,
+                key_owner=delegation.key_owner,
+            )
         except CloudError as error:
             if isinstance(error, NoReply) or self._roles_by(delegation):
                 raise

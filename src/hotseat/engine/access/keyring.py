@@ -28,6 +28,8 @@ class Delegation:
     id: str
     secret: str | None = field(default=None, repr=False)
     """Only an application credential has one."""
+    key_owner: str | None = None
+    """Where the service user stands in for a stack's owner, that owner."""
 
     @property
     def url(self) -> str:

@@ -124,7 +124,7 @@ class Tenants:
     def credentials(self) -> "Credentials":
         from hotseat.engine.access.delegations import Credentials
 
-        return Credentials(self.store)
+        return Credentials()
 
     def stacks(
         self, *, owner: str | None = None, name: str | None = None, deleted: bool = False

@@ -10,7 +10,7 @@ from hotseat.plan.graph import Action, Node
 from hotseat.plan.planner import Plan
 from hotseat.resources.container import Scaler
 from hotseat.resources.record import Record, Verb
-from hotseat.resources.signals.agent import AGENT, GIVE_AGENT, has_no_agent
+from hotseat.resources.signals.agent import AGENT, GIVE_AGENT, has_lost_agent, has_no_agent
 from hotseat.resources.signals.deployment import SoftwareDeployment
 from hotseat.resources.signals.deployment_group import SoftwareDeploymentGroup
 from hotseat.resources.signals.urls import URL
@@ -80,7 +80,9 @@ class _Check:
         reference = node.planned.properties.get("server")
         server = self._plan.lookups.owner(reference)
         if server and server.is_server and not server.planned.external:
-            if not has_no_agent(server.planned.properties):
+            if server.record and has_lost_agent(server.record) and not _boots(server):
+                self._lost(node.source.location, server.record)
+            elif not has_no_agent(server.planned.properties):
                 self.url(node, server)
             elif self._may_wait:  # Otherwise the type's own warning is enough.
                 self._in_vain(node.source.location, "no agent would fetch it", GIVE_AGENT)
@@ -99,11 +101,17 @@ class _Check:
                 "no stack of this project made its server, so no agent there polls hotseat",
                 "something else must fetch the deployment through Heat's API, and report on it",
             )
+        elif has_lost_agent(server):
+            self._lost(at, server)
         elif AGENT not in server.data:
             trouble = f"no agent on {server.address} is told where to fetch its deployments"
             self._in_vain(at, trouble, GIVE_AGENT)
         else:
             self._standing(node.source.location, server, is_awaited=True)
+
+    def _lost(self, at: Location, server: Record) -> None:
+        trouble = f"the agent on {server.address} polls where the stack was before it came here"
+        self._in_vain(at, trouble, f"have {server.address} replaced by `hotseat mark-unhealthy`")
 
     def url(self, node: Node, holder: Node, *, is_awaited: bool = True) -> None:
         """Judge the holder's URL, and say so at the node, which needs it."""
@@ -146,6 +154,10 @@ def _acts(node: Node) -> bool:
     is_changed = node.action is Action.UPDATE and bool(node.effect or node.deferred)
     is_made = node.action in (Action.CREATE, Action.REPLACE) and not node.revives
     return (is_changed or is_made) and not node.planned.external
+
+
+def _boots(server: Node) -> bool:
+    return server.replaces or any(c.property == "user_data" and c.effect for c in server.causes)
 
 
 def _deploys(node: Node) -> bool:

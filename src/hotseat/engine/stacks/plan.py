@@ -27,6 +27,7 @@ from hotseat.engine.results.hosts import Verdict, origin_view, verdict_of
 from hotseat.engine.results.plans import HeadroomView, PlanView, change_view, difference_views
 from hotseat.engine.samples import lacks_with_metrics
 from hotseat.engine.stacks.guests import check_guests
+from hotseat.engine.stacks.withheld import WITHHELD, fill_in, with_supplied
 from hotseat.engine.workspace import Workspace
 from hotseat.inventory.model import Inventory
 from hotseat.placement.model import FOREIGN, Answer, Infeasible, Objective, Placed
@@ -203,11 +204,15 @@ def propose(
             capacity = _beside_listed(capacity)
     else:
         capacity = listed_capacity(inventory)
+    library = Library(goal.files, fetch)
+    if WITHHELD in stack.notes:
+        stack = with_supplied(stack, goal, library, problems)
+        goal = fill_in(stack, goal, [*records, *(prior or ())])
     resolve = _resolver(inventory) if inventory else cloud.resolve
     mark_older(prior or (), stack.hidden_values)
     request = Request(
         goal,
-        Library(goal.files, fetch),
+        library,
         stack.name,
         stack.id,
         stack.project_id,

@@ -21,6 +21,7 @@ from hotseat.template.model import Parameter, Template
 from hotseat.template.parameters import accept
 from hotseat.template.secrecy import found_in, texts
 from hotseat.template.values import UNKNOWN, Path, Unknown, Value
+from hotseat.template.withheld import withheld_in
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,11 @@ class TemplateScope:
                     found.values[name] = None if holds is False else UNKNOWN
             except EvaluationError as error:
                 found.errors[name] = secrets.redact(error.message)
-            if held := self._secrets_in(found.values.get(name)):
+            held = self._secrets_in(found.values.get(name))
+            if held and not self.address and (lacking := withheld_in(found.values[name])):
+                del found.values[name]
+                found.errors[name] = f"the value of {min(lacking).lstrip('/')} is not known"
+            elif held:
                 found.hidden.append(name)
                 found.secrets.update(held)
         self._inputs = []

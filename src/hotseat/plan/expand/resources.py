@@ -35,7 +35,7 @@ def give_type(stack: Expansion, node: Node, written: str, lineage: Lineage) -> N
             ways_out = "install a plug-in for it, or map it to OS::Heat::None in an environment"
             close = did_you_mean(name, type_names())
             hint = f"{close} Otherwise {ways_out}" if close else ways_out
-            problems.error(at, f"unknown resource type {name!r}", hint)
+            problems.error(at, f"unknown resource type {name!r}", hint, Code.UNKNOWN_TYPE, name)
         return
     node.planned.type = name = join(lineage.files[-1], name) if name == written else name
     if name in lineage.files:

@@ -139,6 +139,17 @@ class Alarm(ResourceType):
     def actions(self, properties: Properties, state: AlarmState) -> list[str]:
         return [str(url) for url in _listed(properties.get(ACTIONS[state])) if url]
 
+    def aodh_actions(self, properties: Properties) -> dict[str, list[str]]:
+        """The URL is credential enough, so Aodh need not be trusted with the user's token."""
+        return {
+            name: [
+                url.removeprefix("trust+") if _is_ours(url) else url
+                for url in self.actions(properties, state)
+                if not self.is_beyond_aodh(url)
+            ]
+            for state, name in ACTIONS.items()
+        }
+
     async def create(self, step: Step) -> None:
         if step.lacks(Kind.ALARM):
             return
@@ -174,10 +185,8 @@ class Alarm(ResourceType):
         given = step.properties
         plain = ("description", "enabled", "repeat_actions", "severity", "time_constraints")
         spec = {name: given[name] for name in plain if name in given}
-        for state, name in ACTIONS.items():
-            urls = [url for url in self.actions(given, state) if not self.is_beyond_aodh(url)]
-            # The URL is credential enough, so Aodh need not be trusted with the user's token.
-            spec[name] = [url.removeprefix("trust+") if _is_ours(url) else url for url in urls]
+        for name, urls in self.aodh_actions(given).items():
+            spec[name] = urls
             if any(_is_ours(url) and "://127." in url for url in urls):
                 step.note("Aodh cannot reach a URL on loopback: set HOTSEAT_SIGNAL_URL")
         rule = {f"{self.aodh_type}_rule": self.rule(given)}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hotseat.diagnostics import Severity
+from hotseat.resources.record import Record
 from hotseat.template.schema import Finding
 from hotseat.template.values import Unknown
 
@@ -19,6 +20,12 @@ def has_no_agent(server: Mapping[str, Any]) -> bool:
     """By a server's properties. Where they are not known yet, it may have one."""
     form = server.get("user_data_format")
     return bool(server) and form != "SOFTWARE_CONFIG" and not isinstance(form, Unknown)
+
+
+def has_lost_agent(server: Record) -> bool:
+    """It was adopted, and its agent goes on polling wherever it was told to at its boot."""
+    is_polling = server.properties.get("user_data_format") == "SOFTWARE_CONFIG"
+    return is_polling and AGENT not in server.data and not server.never_created
 
 
 def agent_settings(metadata: Mapping[str, Any], url: str) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from hotseat.resources.cloud_resource import entries
 from hotseat.resources.heat.configs import typed_default
 from hotseat.resources.record import Record, Verb
 from hotseat.resources.registry import find_type
-from hotseat.resources.signals.agent import GIVE_AGENT, has_no_agent
+from hotseat.resources.signals.agent import GIVE_AGENT, has_lost_agent, has_no_agent
 from hotseat.resources.signals.offers import FETCHED
 from hotseat.resources.signals.waits import REHEARSE, TRANSPORTS, check_transport
 from hotseat.resources.step import Polling, ResourceFailed, Step
@@ -269,6 +269,8 @@ async def _await_farewell(step: Step, deed: str) -> dict[str, Any]:
         why = "it failed before"
     elif server is None or server.get("status") != "ACTIVE":
         why = "the server is not running"
+    elif (own := step.lookup(data["server_id"])) and has_lost_agent(own):
+        why = "the server's agent polls elsewhere"
     elif data.get("unanswered"):
         why = "the server never answered the action before"
     else:

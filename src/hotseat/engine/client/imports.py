@@ -1,0 +1,81 @@
+"""`protocol.Imports`, in this process."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from hotseat.diagnostics import InvalidInput
+from hotseat.engine.adoption.departure import Departure
+from hotseat.engine.adoption.from_heat import Import
+from hotseat.engine.adoption.letting_go import LettingGo, is_still_in_heat
+from hotseat.engine.results.imports import HeatOrders, HeatStackView, ImportView, ReleaseView
+from hotseat.engine.workspace import Workspace
+from hotseat.store.model import FROM_HEAT, Event, EventCode, Stack, Watch
+from hotseat.template.values import Value
+
+
+@dataclass
+class LocalImports:
+    workspace: Workspace
+    _departures: dict[HeatOrders, Departure] = field(default_factory=dict)
+
+    def in_heat(self, orders: HeatOrders) -> list[HeatStackView]:
+        departure = self._departure(orders)
+        projects = departure.project_ids(orders.projects)
+        found = (
+            [departure.stack_named(orders.stack)] if orders.stack else departure.heat.whole_stacks()
+        )
+        return [
+            departure.view_of(one["stack_name"], one["id"], one["project"])
+            for one in found
+            if not projects or one["project"] in projects
+        ]
+
+    def take(
+        self, orders: HeatOrders, stack_id: str, secrets: Mapping[str, Value], *, is_survey: bool
+    ) -> ImportView:
+        departure = self._departure(orders)
+        return Import(departure, departure.stack_named(stack_id)).run(secrets, is_survey=is_survey)
+
+    def to_release(self, orders: HeatOrders) -> list[HeatStackView]:
+        departure = self._departure(orders)
+        projects = departure.project_ids(orders.projects)
+        if orders.stack:
+            found = [self._imported(departure, orders.stack)]
+        else:
+            found = list(filter(is_still_in_heat, self._visible(departure)))
+        return [
+            departure.view_of(one.name, one.id, one.project_id)
+            for one in found
+            if not projects or one.project_id in projects
+        ]
+
+    def release(self, orders: HeatOrders, stack_id: str, watch: Watch) -> ReleaseView:
+        stack = self._imported(departure := self._departure(orders), stack_id)
+
+        def say(what: str) -> None:
+            watch(Event(time.time(), stack.name, "ADOPT_IN_PROGRESS", what, code=EventCode.WAITING))
+
+        return LettingGo(departure, stack, say).run()
+
+    def _departure(self, orders: HeatOrders) -> Departure:
+        if orders not in self._departures:
+            self._departures[orders] = Departure(self.workspace, orders)
+        return self._departures[orders]
+
+    def _visible(self, departure: Departure) -> list[Stack]:
+        cloud = departure.cloud
+        owner = None if cloud.account.is_admin else cloud.project_id
+        stacks = self.workspace.store.stacks(owner=owner) if self.workspace.has_store else []
+        return [one for one in stacks if one.site == cloud.site and FROM_HEAT in one.notes]
+
+    def _imported(self, departure: Departure, name_or_id: str) -> Stack:
+        found = [one for one in self._visible(departure) if name_or_id in (one.name, one.id)]
+        found = [one for one in found if one.project_id == departure.cloud.project_id] or found
+        if len(found) > 1:
+            hint = f"use {', '.join(one.id for one in found)}"
+            raise InvalidInput.because(f"several stacks are named {name_or_id!r}", hint=hint)
+        if not found:
+            said = f"no stack {name_or_id!r} has been imported from this cloud's Heat"
+            raise InvalidInput.because(said, hint="`hotseat import` comes first")
+        return found[0]
