@@ -14,9 +14,10 @@ from hotseat.api.heat.stacks import template_json
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access
 from hotseat.diagnostics import Problems
+from hotseat.engine.adoption.export import heats_data, heats_id
 from hotseat.engine.adoption.source import Standing
 from hotseat.engine.adoption.stack import adopt_stack
-from hotseat.engine.views.scopes import ScopeView, is_container, resource_type_named
+from hotseat.engine.views.scopes import ScopeView, is_container
 from hotseat.plan.graph import Node
 from hotseat.resources.record import Record, Verb
 from hotseat.resources.step import ResourceFailed
@@ -58,23 +59,14 @@ def _scope_json(call: Call, scope: ScopeView, secrets: bool) -> dict[str, Any]:
 
 
 def _resource_json(record: Record, secrets: bool) -> dict[str, Any]:
-    resource_type = resource_type_named(record.type)
-    # What the cloud holds is read from it again.
-    private = {
-        name: record.attributes.get(name)
-        for name, attribute in (
-            resource_type.attributes.items() if resource_type and secrets else ()
-        )
-        if resource_type and (resource_type.kind is None or attribute.secret)
-    }
     return {
         "name": record.address.name,
         "type": record.written_type,
-        "resource_id": record.physical_id,
+        "resource_id": heats_id(record),
         "action": record.verb,
         "status": record.state,
         "metadata": record.metadata if secrets else {},
-        "resource_data": private,
+        "resource_data": heats_data(record) if secrets else {},
     }
 
 

@@ -63,15 +63,16 @@ class LettingGo:
         last = self._catch_up() if is_whole else None
         note = self._stack.notes[FROM_HEAT]
         self._note(is_leaving=True)
-        if not (state and release.abandon(self._root)):
+        stacks = [StackName(*one) for one in note["stacks"]]
+        # Abandoning a stack leaves those that are nested in it, which could still be deleted.
+        if not all(release.abandon(one) for one in stacks if heat.state_of(one)):
             if last and last.replaced:
                 raise CannotRetain(f"Heat would delete the old {listed(last.replaced.values())}")
-            stacks = [StackName(*one) for one in note["stacks"]]
             keys = _key_names(self._store.records(self._stack.id))
             is_unsettled = bool(last and last.has_failed_update)
             release.retain(stacks, keys, self._refuse_strangers, is_unsettled=is_unsettled)
-        if left := [one for one in note["stacks"] if heat.state_of(StackName(*one))]:
-            raise CloudError(f"Heat still has {listed(name for name, _ in left)}")
+        if left := [one.name for one in stacks if heat.state_of(one)]:
+            raise CloudError(f"Heat still has {listed(left)}")
         if strangers := release.left - {"", *note["ids"]}:
             said = f"Heat made {listed(sorted(strangers))} at the last moment"
             self._problems.warn(None, said, "no stack has that now; delete it by hand")

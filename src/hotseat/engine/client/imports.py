@@ -1,13 +1,14 @@
 """`protocol.Imports`, in this process."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
-from hotseat.diagnostics import InvalidInput
+from hotseat.diagnostics import Diagnostic, InvalidInput
 from hotseat.engine.adoption.departure import Departure
 from hotseat.engine.adoption.from_heat import Import
 from hotseat.engine.adoption.letting_go import LettingGo, is_still_in_heat
+from hotseat.engine.adoption.to_heat import HandBack
 from hotseat.engine.results.imports import HeatOrders, HeatStackView, ImportView, ReleaseView
 from hotseat.engine.workspace import Workspace
 from hotseat.store.model import FROM_HEAT, Event, EventCode, Stack, Watch
@@ -53,10 +54,21 @@ class LocalImports:
     def release(self, orders: HeatOrders, stack_id: str, watch: Watch) -> ReleaseView:
         stack = self._imported(departure := self._departure(orders), stack_id)
 
-        def say(what: str) -> None:
-            watch(Event(time.time(), stack.name, "ADOPT_IN_PROGRESS", what, code=EventCode.WAITING))
+        return LettingGo(departure, stack, _telling(watch, stack)).run()
 
-        return LettingGo(departure, stack, say).run()
+    def check_hand_back(self, orders: HeatOrders) -> list[Diagnostic]:
+        return list(self._hand_back(orders)[1].check())
+
+    def hand_back(self, orders: HeatOrders, watch: Watch) -> str:
+        stack, handing = self._hand_back(orders)
+        handing.check()
+        return handing.run(_telling(watch, stack))
+
+    def _hand_back(self, orders: HeatOrders) -> tuple[Stack, HandBack]:
+        stack = self.workspace.stack(str(orders.stack))
+        stack = replace(stack, cloud=orders.cloud or stack.cloud)
+        heat = self._departure(replace(orders, cloud=stack.cloud)).heat
+        return stack, HandBack(self.workspace, stack, heat)
 
     def _departure(self, orders: HeatOrders) -> Departure:
         if orders not in self._departures:
@@ -79,3 +91,8 @@ class LocalImports:
             said = f"no stack {name_or_id!r} has been imported from this cloud's Heat"
             raise InvalidInput.because(said, hint="`hotseat import` comes first")
         return found[0]
+
+
+def _telling(watch: Watch, stack: Stack) -> Callable[[str], None]:
+    event = Event(0, stack.name, "ADOPT_IN_PROGRESS", code=EventCode.WAITING)
+    return lambda what: watch(replace(event, time=time.time(), reason=what))
