@@ -1,10 +1,12 @@
 """Which handler serves which kind. A module is imported when one of its kinds is first used."""
 
+from functools import cache
 from importlib import import_module
 
 from hotseat.clouds.interface import CloudError, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body
+from hotseat.clouds.local.labels import Labelling
 from hotseat.clouds.local.ledger import Handler
 
 _MODULES = {
@@ -53,7 +55,13 @@ class Plain(Handler):
                 self.ledger.need(Kind(kind), fields[name])
 
 
+@cache
 def handler_type(kind: Kind) -> type[Handler]:
+    own = _own_handler_type(kind)
+    return type(own.__name__, (Labelling, own), {}) if kind.spec.bears_label else own
+
+
+def _own_handler_type(kind: Kind) -> type[Handler]:
     if kind not in SERVED:
         raise CloudError(f"the embedded cloud has no {kind} service")
     if kind.spec.is_plain:
