@@ -323,7 +323,8 @@ class Servers(Labelling):
 
     @contextmanager
     def _lending_key(self, server: dict[str, Any], token: str) -> Iterator[None]:
-        if not server.get("key_name") or self.operator.user_id == self.account.user_id:
+        owner = self.account.settings.key_owner or self.account.user_id
+        if not server.get("key_name") or self.operator.user_id == owner:
             yield
             return
         # Nova looks among the caller's key pairs, and copies the key into the server at once.

@@ -13,6 +13,7 @@ from hotseat.engine.adoption.departure import Departure
 from hotseat.engine.adoption.from_heat import Import
 from hotseat.engine.results.imports import ReleaseView
 from hotseat.engine.results.plans import diagnostics_view
+from hotseat.engine.stacks.relabel import relabel
 from hotseat.placement.wording import listed
 from hotseat.plan.evaluate.records import type_of
 from hotseat.resources.alarms.alarm import Alarm
@@ -93,6 +94,7 @@ class LettingGo:
     def _arrive(self) -> None:
         with self._departure.within(self._stack) as workspace:
             _point_alarms_here(workspace.cloud_of(self._stack), self._store.records(self._stack.id))
+            relabel(workspace, self._store.stack(self._stack.id) or self._stack)
         self._note(has_left=True)
 
     def _note(self, **facts: bool) -> None:

@@ -17,6 +17,7 @@ from hotseat.engine.workspace import Workspace
 from hotseat.execution.journal import Journal
 from hotseat.execution.run import Run
 from hotseat.execution.step import EngineStep
+from hotseat.placement.wording import listed
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.graph import Node
 from hotseat.resources.cloud_resource import agrees
@@ -31,6 +32,7 @@ from hotseat.template.values import is_known
 _KNOWN_BY_ITS_ENDS = (Kind.ROUTER_INTERFACE, Kind.VOLUME_ATTACHMENT)
 """These have no id in OpenStack, so whoever made one has made its id up."""
 _KNOWN_TO_ITS_PARENT = (Kind.POOL_MEMBER, Kind.L7_RULE)
+_FREE_TEXT = ("name", "description")
 _STATUSES = ("status", "provisioning_status")
 
 
@@ -59,6 +61,8 @@ async def drafting(workspace: Workspace, stack: Stack) -> AsyncIterator[Run]:
 
 async def adopt(run: Run, node: Node, theirs: Standing, source: Source) -> None:
     """Add the node's record to the run. Raises ResourceFailed or CloudError."""
+    if theirs.replaces:
+        await adopt(run, node, theirs.replaces, source)
     if theirs.record:
         run.add(theirs.record)
         run.mark(theirs.record, theirs.record.verb, theirs.record.state, theirs.record.reason)
@@ -84,6 +88,7 @@ async def adopt(run: Run, node: Node, theirs: Standing, source: Source) -> None:
             if theirs.must_exist:
                 raise
             theirs = replace(theirs, verb=Verb.CREATE, state=State.FAILED, reason=str(absence))
+    record.parts |= {n: one for n, one in theirs.parts.items() if one.id not in _ids_of(record)}
     run.add(record)
     run.mark(
         record, theirs.verb, theirs.state, theirs.reason if theirs.state is State.FAILED else ""
@@ -147,9 +152,11 @@ class _AdoptingStep(EngineStep):
 
     async def make(self, kind: Kind, spec: Spec, part: str = MAIN) -> CloudObject:
         if known := self.theirs.parts.get(part):
-            found = await self.read(kind, known)
+            found = await self.read(kind, str(known.id))
+        elif part == MAIN and (kind in _KNOWN_BY_ITS_ENDS or not self.theirs.is_known_by_looks):
+            found = await self._main(kind, spec)
         else:
-            found = await (self._main(kind, spec) if part == MAIN else self._part(kind, spec))
+            found = await self._lookalike(kind, spec)
         if found:
             self._own(kind, found, part)
             return self._as_if_sound(found)
@@ -175,7 +182,9 @@ class _AdoptingStep(EngineStep):
         return found
 
     def _own(self, kind: Kind, found: CloudObject, part: str) -> None:
-        self.record.parts[part] = Part(kind, self.record.token, found["id"])
+        self.record.parts[part] = self.theirs.parts.get(part) or Part(
+            kind, self.record.token, found["id"]
+        )
         if part == MAIN:
             self.record.physical_id, self.record.host = found["id"], found.get("host")
 
@@ -196,18 +205,34 @@ class _AdoptingStep(EngineStep):
             return await self.read(kind, given) if given else None
         return found[0] if found else None
 
-    async def _part(self, kind: Kind, spec: Spec) -> CloudObject | None:
-        """One that was made on the side, and is named nowhere: a server's port, a group's rule."""
-        filters = _owners(spec, "network_id", "security_group_id")
-        taken = {part.id for part in self.record.parts.values()}
-        for found in await self.search(kind, **filters) if filters else ():
-            alike = {
-                k: v for k, v in spec.items() if k in found and k not in ("name", "description")
-            }
-            is_free = found["id"] not in taken and not self.lookup(found["id"])
-            if is_free and agrees(alike, found) and (kind is not Kind.PORT or self._is_own(found)):
-                return found
-        return None
+    async def _lookalike(self, kind: Kind, spec: Spec) -> CloudObject | None:
+        """One whose id is told nowhere, such as a server's port or a security group's rule."""
+        holders = _owners(spec, "network_id", "security_group_id", "pool_id", "l7policy_id")
+        if kind is Kind.KEYPAIR:
+            return await self.read(kind, spec["name"])
+        if not (holders or "name" in spec):
+            return None
+        taken = _ids_of(self.record)
+        fitting = [
+            found
+            for found in await self.search(kind, **holders)
+            if found["id"] not in taken and not self.lookup(found["id"])
+            if agrees({k: v for k, v in spec.items() if k in found and k not in _FREE_TEXT}, found)
+            if (
+                self._is_own(found) if kind is Kind.PORT else holders or self._is_named(found, spec)
+            )
+        ]
+        fitting = [found for found in fitting if found.get("members")] or fitting
+        if len(fitting) > 1 and not holders:
+            ids = listed(found["id"] for found in fitting)
+            raise ResourceFailed(f"it could be any of {ids}; delete or rename the others")
+        return fitting[0] if fitting else None
+
+    def _is_named(self, found: CloudObject, spec: Spec) -> bool:
+        """A name that hotseat has made up ends in a token, which may not be known."""
+        if spec["name"] != self.name:
+            return bool(found.get("name") == spec["name"])
+        return bool(str(found.get("name")).rpartition("-")[0] == self.name.rpartition("-")[0])
 
     def _is_own(self, port: CloudObject) -> bool:
         """Nova unbinds the ports of a server that it fails to build."""
@@ -245,3 +270,7 @@ class _AdoptingStep(EngineStep):
 
 def _owners(spec: Spec, *names: str) -> dict[str, Any]:
     return {name: spec[name] for name in names if name in spec}
+
+
+def _ids_of(record: Record) -> set[str | None]:
+    return {part.id for part in record.parts.values()}

@@ -1,17 +1,16 @@
 """Finds the hidden parameters of a stack of Heat's, and checks them against what stands."""
 
 import json
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from hotseat.clouds.openstack.heat import HeatStack
 from hotseat.diagnostics import InvalidInput, Problems
+from hotseat.engine.adoption.sightings import mask, sightings
 from hotseat.engine.adoption.stack import Adoption
 from hotseat.engine.stacks.withheld import WITHHELD, contradicts
 from hotseat.plan.goal import Goal
 from hotseat.resources.container import Container
-from hotseat.template.secrecy import is_distinct
 from hotseat.template.values import Value
 from hotseat.template.withheld import stand_in, stand_ins, withheld_in
 
@@ -88,43 +87,21 @@ def check(
     seen = {
         one: shown for name in missing for one, shown in _sightings(adoption, heat, name).items()
     }
-    for record in adoption.records if seen else ():
-        shown = (text for one in stand_ins(record.secrets) for text in seen.get(one, ()))
-        record.secrets = [*(record.secrets or ()), *filter(is_distinct, shown)]
+    mask(adoption.records, seen)
     if missing:
         adoption.stack.notes[WITHHELD] = {"names": missing, "seen": seen, "supplied": {}}
 
 
 def _sightings(adoption: Adoption, heat: HeatStack, name: str) -> dict[str, list[str]]:
     """For each stand-in that the parameter would give, what Heat shows in its place."""
-    seen = defaultdict[str, set[str]](set)
     try:
         plan = adoption.plan_for(with_secrets(adoption.goal, [name], {}))
     except InvalidInput:  # Its value is used as something other than text.
         return {}
+    pairs = []
     for node in plan.nodes:
         if node.record and not (node.record.never_created or isinstance(node.type, Container)):
             ours = node.planned.properties | node.type.predict(node.planned.properties)
-            theirs = heat.attributes(node.address) if name in withheld_in(ours) else {}
-            for sought, text in _compare(ours, theirs):
-                seen[sought].add(text)
-    return {one: sorted(texts) for one, texts in seen.items() if withheld_in(one) == {name}}
-
-
-def _compare(ours: Value, theirs: Value) -> Iterator[tuple[str, str]]:
-    if isinstance(ours, dict) and isinstance(theirs, dict):
-        for key in ours.keys() & theirs.keys():
-            yield from _compare(ours[key], theirs[key])
-    elif isinstance(ours, str) and isinstance(theirs, str):
-        yield from ((ours, theirs) for sought in stand_ins(ours) if sought == ours)
-        for line in ours.splitlines():
-            if len(sought := stand_ins(line)) == 1:
-                yield from _in_lines(line, min(sought), theirs)
-
-
-def _in_lines(line: str, sought: str, theirs: str) -> Iterator[tuple[str, str]]:
-    """The text around it on its line says where it stands."""
-    before, _, after = line.partition(sought)
-    for other in theirs.splitlines() if (before + after).strip() and sought not in after else ():
-        if other.startswith(before) and other.removeprefix(before).endswith(after):
-            yield sought, other.removeprefix(before).removesuffix(after)
+            if name in withheld_in(ours):
+                pairs.append((ours, heat.attributes(node.address)))
+    return {one: seen for one, seen in sightings(pairs).items() if withheld_in(one) == {name}}

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from hotseat.address import Address
 from hotseat.plan.graph import Node
-from hotseat.resources.record import Record, State, Verb
+from hotseat.resources.record import Part, Record, State, Verb
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +26,12 @@ class Standing:
     name_prefix: str = ""
     """What the names begin with of objects that were made on its side."""
     token: str | None = None
-    parts: Mapping[str, str] = field(default_factory=dict)
-    """By name, the ids of those that are known."""
+    parts: Mapping[str, Part] = field(default_factory=dict)
+    """Those that are known."""
+    is_known_by_looks: bool = False
+    """Nothing tells its id, so its object is the one that is as its template says."""
+    replaces: "Standing | None" = None
+    """An older one at the same address, which has yet to be deleted."""
     record: Record | None = None
     """The one that the store has, if that is still right."""
 

@@ -12,6 +12,7 @@ from hotseat.engine.adoption.resource import adopt, drafting
 from hotseat.engine.adoption.source import Source
 from hotseat.engine.cloud.capacity import survey_capacity
 from hotseat.engine.cloud.drift import find_drifts
+from hotseat.engine.stacks.plan import Fetch
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.converge import describe
 from hotseat.placement.model import Placed
@@ -79,8 +80,12 @@ class Adoption:
         return stack
 
 
-def adopt_stack(workspace: Workspace, stack: Stack, goal: Goal, source: Source) -> Adoption:
+def adopt_stack(
+    workspace: Workspace, stack: Stack, goal: Goal, source: Source, fetch: Fetch | None = None
+) -> Adoption:
     """Raises InvalidInput."""
+    if fetch:
+        goal = _with_files(goal, fetch)
     return asyncio.run(_adopt_in_rounds(workspace, stack, goal, source))
 
 
@@ -115,6 +120,15 @@ async def _adopt_in_rounds(
     problems.raise_errors()
     plan = _plan(workspace, stack, goal, capacity, CurrentState(records))
     return Adoption(workspace, stack, goal, capacity, records, plan)
+
+
+def _with_files(goal: Goal, fetch: Fetch) -> Goal:
+    library, problems = Library(goal.files, fetch), Problems()
+    if template := library.template(goal.template, problems):
+        library.gather(goal.template, problems)
+        library.environment(goal.environments, template, problems)
+    problems.raise_errors()
+    return replace(goal, files=library.files)
 
 
 def _plan(

@@ -1,0 +1,215 @@
+"""Makes a stack's records anew, from its template and the labels on its objects."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from hotseat.address import Address, natural_order
+from hotseat.clouds.interface import Cloud, CloudError, Labelled
+from hotseat.clouds.kinds import Kind, named
+from hotseat.diagnostics import InvalidInput, Problems
+from hotseat.engine.adoption.sightings import mask, sightings
+from hotseat.engine.adoption.source import Standing
+from hotseat.engine.adoption.stack import Adoption, adopt_stack
+from hotseat.engine.cloud.label_search import LabelSearch
+from hotseat.engine.stacks.plan import Fetch
+from hotseat.engine.stacks.withheld import WITHHELD, fill_in
+from hotseat.engine.workspace import Workspace
+from hotseat.placement.wording import listed
+from hotseat.plan.evaluate.records import type_of
+from hotseat.plan.goal import Goal
+from hotseat.plan.graph import Node
+from hotseat.plan.withheld import OF_RESOURCE
+from hotseat.resources.container import Container
+from hotseat.resources.heat.random_string import RandomString
+from hotseat.resources.record import MAIN, Part, Record, State, Verb
+from hotseat.resources.signals.agent import has_lost_agent
+from hotseat.resources.signals.deployment import SoftwareDeployment
+from hotseat.resources.signals.urls import URL
+from hotseat.resources.signals.waits import WaitCondition
+from hotseat.store.lease import StackBusy, is_running
+from hotseat.store.model import Stack
+from hotseat.store.operation import Operation
+from hotseat.template.values import is_known
+from hotseat.template.withheld import stand_in, withheld_in
+
+_NAME, _ID = "name", "id"
+"""What a nested stack has, and no label tells."""
+
+
+def recover(
+    workspace: Workspace, stack: Stack, goal: Goal, fetch: Fetch, problems: Problems
+) -> Adoption:
+    """`stack` is as the store has it, or new. Nothing is stored. Raises InvalidInput."""
+    if is_running(stack):
+        raise StackBusy(stack)
+    cloud = workspace.cloud_of(stack)
+    objects = _objects_of(workspace, stack, cloud)
+    stored = workspace.store.records(stack.id) if stack.revision else []
+    if WITHHELD in stack.notes:
+        goal = fill_in(stack, goal, stored)
+    stack = replace(
+        stack,
+        id=objects[0].label.stack_id,
+        operation=Operation(Verb.ADOPT).complete(),
+        created_at=stack.created_at or time.time(),
+        updated_at=time.time(),
+        runner=None,
+    )
+    goal, source = (
+        replace(goal, by_admin=workspace.rights.is_admin),
+        _Labels(cloud, objects, stored),
+    )
+    adoption = adopt_stack(workspace, stack, goal, source, fetch)
+    _refuse_leaving_out(objects, adoption.records)
+    seen = sightings((one.properties, one.shown) for one in adoption.records)
+    if source.has_guessed:
+        source.seen = seen
+        adoption = adopt_stack(workspace, stack, adoption.goal, source, fetch)
+    mask(adoption.records, seen)
+    _tell_of_losses(adoption.records, stored, problems)
+    return adoption
+
+
+def _objects_of(workspace: Workspace, stack: Stack, cloud: Cloud) -> list[Labelled]:
+    findings = LabelSearch(cloud, stack.name).findings()
+    for kind, why in findings.unsearched.items():
+        raise CloudError(f"{kind.spec.service.title()} cannot be searched for the stack: {why}")
+    by_stack = defaultdict(list)
+    for one in findings.objects:
+        by_stack[one.label.stack_id].append(one)
+    if stack.revision and stack.id in by_stack:
+        return by_stack[stack.id]
+    unknown = [one for one in by_stack if not (workspace.has_store and workspace.store.stack(one))]
+    if not unknown:
+        said = f"nothing in this project bears the label of a stack {stack.name} to recover"
+        raise InvalidInput.because(said, hint="--stack gives its name, and --cloud its cloud")
+    if stack.revision:
+        said = (
+            f"the stack {stack.name} that stands ({unknown[0]}) is not the one that this home has"
+        )
+        raise InvalidInput.because(said, hint=f"`hotseat down {stack.name}` forgets that one")
+    if len(unknown) > 1:
+        said = f"several stacks named {stack.name} stand in this project: {listed(unknown)}"
+        raise InvalidInput.because(said, hint="take the label off the objects of all but one")
+    return by_stack[unknown[0]]
+
+
+class _Labels:
+    """A source that takes whatever has no object as made, since nothing says otherwise."""
+
+    def __init__(self, cloud: Cloud, objects: Sequence[Labelled], stored: Sequence[Record]) -> None:
+        self._cloud, self._stored = cloud, {r.address: r for r in stored if not r.retired}
+        self._lives = defaultdict[str, dict[str, dict[str, Part]]](dict)
+        """By address and token, the parts of each resource."""
+        self._members = defaultdict[Address, set[str]](set)
+        self._nodes: dict[Address, Node] = {}
+        for kind, object_id, label in objects:
+            parts = self._lives[label.address].setdefault(label.token, {})
+            parts[label.part] = Part(kind, label.token, object_id, label=label)
+            for address in Address(label.address).lineage():
+                self._members[address.parent].add(address.name)
+        self.seen: Mapping[str, Sequence[str]] | None = None
+        """What the cloud shows of nested stacks' names and ids. Until then they get stand-ins."""
+        self.has_guessed = False
+
+    def standing(self, node: Node) -> Standing | None:
+        kind, earlier = node.type.kind, self._stored.get(node.address)
+        self._nodes[node.address] = node
+        if isinstance(node.type, Container):
+            return self._container(node.address, earlier)
+        is_same = earlier and earlier.state is State.COMPLETE
+        earlier = (
+            earlier
+            if is_same and earlier and earlier.properties == node.planned.properties
+            else None
+        )
+        found = None
+        for token, parts in self._oldest_first(node.address):
+            own = earlier if earlier and earlier.token == token else None
+            main = parts[MAIN].id if MAIN in parts else None
+            found = Standing(main, token=token, parts=parts, record=own, replaces=found)
+        if found or node.planned.external:
+            return found or Standing(None)
+        is_labelled = kind and kind.spec.bears_label and node.type.owns_object
+        if is_labelled or not is_known(node.planned.properties):
+            return None
+        return Standing(None, record=None if kind else earlier, is_known_by_looks=True)
+
+    def members(self, group: Address) -> list[str]:
+        earlier = self._stored.get(group)
+        if group not in self._members and earlier:
+            return list(earlier.data.get("members", ()))
+        order = {
+            name: at for at, name in enumerate(earlier.data.get("members", ()) if earlier else ())
+        }
+        return sorted(
+            self._members.get(group, ()), key=lambda n: (order.get(n, len(order)), natural_order(n))
+        )
+
+    def attributes(self, address: Address) -> dict[str, Any]:
+        node, earlier = self._nodes[address], self._stored.get(address)
+        if isinstance(node.type, Container):
+            numbers = {int(name) for name in self.members(address) if name.isdecimal()}
+            gaps = set(range(max(numbers, default=0))) - numbers
+            return {"removed_rsrc_list": list(map(str, sorted(gaps)))}
+        if node.type.kind and earlier:
+            return dict(earlier.attributes)
+        given, lost = node.planned.properties, stand_in(OF_RESOURCE + address)
+        if node.type.kind is Kind.KEYPAIR:
+            is_saved = given["save_private_key"] and not given.get("public_key")
+            return {"private_key": lost if is_saved else ""}
+        return {"value": lost} if isinstance(node.type, RandomString) else {}
+
+    def _container(self, address: Address, earlier: Record | None) -> Standing:
+        if earlier:
+            return Standing(
+                str(earlier.physical_id), earlier.data.get("stack_name"), token=earlier.token
+            )
+        self.has_guessed = True
+        sought = [stand_in(OF_RESOURCE + address, what) for what in (_ID, _NAME)]
+        if self.seen is None:
+            return Standing(sought[0], sought[1])
+        own_id, name = (next(iter(self.seen.get(one, ())), None) for one in sought)
+        return Standing(own_id, name)
+
+    def _oldest_first(self, address: Address) -> list[tuple[str, dict[str, Part]]]:
+        """There are several if the store was lost during a replacement."""
+
+        def made_at(life: tuple[str, dict[str, Part]]) -> tuple[bool, str]:
+            main = life[1].get(MAIN)
+            found = main and self._cloud.read(Kind(main.kind), [str(main.id)]).get(str(main.id))
+            return bool(found), str(found and (found.get("created_at") or found.get("created")))
+
+        lives = list(self._lives.get(address, {}).items())
+        return sorted(lives, key=made_at) if len(lives) > 1 else lives
+
+
+def _refuse_leaving_out(objects: Sequence[Labelled], records: Sequence[Record]) -> None:
+    """Or `down` would leave them, and a wrong template would go unnoticed."""
+    taken = {part.id for record in records for part in record.parts.values()}
+    problems = Problems()
+    for kind, object_id, label in (one for one in objects if one.id not in taken):
+        said = f"the {named(kind, object_id)} stands at {label.address}, which the template lacks"
+        problems.error(None, said, "give the template and the parameters that built the stack")
+    problems.raise_errors()
+
+
+def _tell_of_losses(
+    records: Sequence[Record], stored: Sequence[Record], problems: Problems
+) -> None:
+    kept = {record.token for record in stored}
+    anew = [record for record in records if record.token not in kept]
+    if lost := sorted(n[1:] for r in anew for n in withheld_in(r.attributes) if n[1:] == r.address):
+        said = f"what {listed(lost)} generated was only in the store, so what needs it is refused"
+        problems.warn(None, said, "`hotseat mark-unhealthy` has a new one made")
+    if deaf := [record.address for record in records if has_lost_agent(record)]:
+        said = f"the agent on {listed(deaf)} polls a URL that was only in the store"
+        problems.warn(None, f"{said}, so a new deployment there is refused", "have it replaced")
+    if urls := [one.address for one in anew if URL in one.data and one.parts == {}]:
+        problems.warn(None, f"the signal URL of {listed(urls)} is new, and the old one is void")
+    waits = (one for one in anew if isinstance(type_of(one), SoftwareDeployment | WaitCondition))
+    if done := [one.address for one in waits]:
+        problems.notice(None, f"taken as complete, with no outputs: {listed(done)}")
