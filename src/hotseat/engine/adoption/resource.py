@@ -29,10 +29,12 @@ from hotseat.resources.step import ResourceFailed
 from hotseat.store.model import Stack
 from hotseat.template.values import is_known
 
-_KNOWN_BY_ITS_ENDS = (Kind.ROUTER_INTERFACE, Kind.VOLUME_ATTACHMENT)
+_KNOWN_BY_ITS_ENDS = {
+    Kind.ROUTER_INTERFACE: ("router_id", "subnet_id", "port_id"),
+    Kind.VOLUME_ATTACHMENT: ("serverId", "volumeId"),
+}
 """These have no id in OpenStack, so whoever made one has made its id up."""
 _KNOWN_TO_ITS_PARENT = (Kind.POOL_MEMBER, Kind.L7_RULE)
-_FREE_TEXT = ("name", "description")
 _STATUSES = ("status", "provisioning_status")
 
 
@@ -196,10 +198,9 @@ class _AdoptingStep(EngineStep):
         given = self.theirs.physical_id
         if kind in _KNOWN_BY_ITS_ENDS:
             found = await self.call(self._cloud.find, kind, spec, self.record.token)
-            if not found and given:
-                return await self.read(kind, given)  # As hotseat names them.
+            found = found or await self.search(kind, **_fields(spec, *_KNOWN_BY_ITS_ENDS[kind]))
         elif kind in _KNOWN_TO_ITS_PARENT:
-            siblings = await self.search(kind, **_owners(spec, "pool_id", "l7policy_id"))
+            siblings = await self.search(kind, **_fields(spec, "pool_id", "l7policy_id"))
             found = [one for one in siblings if given and given in one["id"]]
         else:
             return await self.read(kind, given) if given else None
@@ -207,17 +208,22 @@ class _AdoptingStep(EngineStep):
 
     async def _lookalike(self, kind: Kind, spec: Spec) -> CloudObject | None:
         """One whose id is told nowhere, such as a server's port or a security group's rule."""
-        holders = _owners(spec, "network_id", "security_group_id", "pool_id", "l7policy_id")
+        holders = _fields(spec, "network_id", "security_group_id", "pool_id", "l7policy_id")
         if kind is Kind.KEYPAIR:
             return await self.read(kind, spec["name"])
         if not (holders or "name" in spec):
             return None
-        taken = _ids_of(self.record)
+        taken, looks = (
+            _ids_of(self.record),
+            {k: v for k, v in spec.items() if k not in ("name", "description")},
+        )
+        if kind is Kind.POOL_MEMBER:  # A new one's spec has the weight of its first check.
+            looks = _fields(spec, "address", "protocol_port")
         fitting = [
             found
             for found in await self.search(kind, **holders)
             if found["id"] not in taken and not self.lookup(found["id"])
-            if agrees({k: v for k, v in spec.items() if k in found and k not in _FREE_TEXT}, found)
+            if agrees({k: v for k, v in looks.items() if k in found}, found)
             if (
                 self._is_own(found) if kind is Kind.PORT else holders or self._is_named(found, spec)
             )
@@ -268,7 +274,7 @@ class _AdoptingStep(EngineStep):
     async def delete(self, kind: Kind, object_id: str) -> None: ...
 
 
-def _owners(spec: Spec, *names: str) -> dict[str, Any]:
+def _fields(spec: Spec, *names: str) -> dict[str, Any]:
     return {name: spec[name] for name in names if name in spec}
 
 
