@@ -14,7 +14,7 @@ Software: TypeAlias = Mapping[str, Value]
 
 class ProjectSoftware:
     def __init__(self, workspace: Workspace, kind: SoftwareKind) -> None:
-        self._store, self._topic = workspace.store, f"{kind.lower()}s {workspace.owner}"
+        self._store, self._topic = workspace.store, _prefix(kind) + workspace.owner
 
     def all(self) -> list[Software]:
         """Oldest first."""
@@ -29,6 +29,14 @@ class ProjectSoftware:
 
     def delete(self, software_id: str) -> None:
         self._store.put_entry(self._topic, software_id, None)
+
+
+def owners_of_software(workspace: Workspace, kind: SoftwareKind) -> set[str]:
+    return {topic.removeprefix(_prefix(kind)) for topic in workspace.store.topics(_prefix(kind))}
+
+
+def _prefix(kind: SoftwareKind) -> str:
+    return f"{kind.lower()}s "
 
 
 def offer(workspace: Workspace, deployment: Software, config: Software | None) -> None:

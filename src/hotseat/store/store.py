@@ -342,6 +342,11 @@ class Store:
             rows = connection.execute(query if key is None else query.filter_by(key=key)).all()
         return {row.key: json.loads(self.cipher.decrypt(row.body)) for row in rows}
 
+    def topics(self, prefix: str) -> list[str]:
+        query = sql.select(entries.c.topic).where(entries.c.topic.startswith(prefix)).distinct()
+        with self.database.reading() as connection:
+            return list(connection.scalars(query))
+
     def put_entry(self, topic: str, key: str, value: Any, stack_id: str | None = None) -> None:
         """Keep a JSON value, encrypted, until the stack is deleted. None removes it."""
         with self.database.writing() as connection:
