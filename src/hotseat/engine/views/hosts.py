@@ -1,6 +1,7 @@
 """What stands on each host, and why a server stands where it does."""
 
 from hotseat.address import natural_order
+from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine.cloud.occupancy import Occupancy, occupancy_of
 from hotseat.engine.records import record_at
@@ -62,12 +63,17 @@ def load_of(found: Usage) -> Load:
     }
 
 
-def explain_host(workspace: Workspace, stack: Stack, address: str) -> HostExplanation:
-    """Why a server is on its host. A member that holds just one server stands for it."""
+def explain_host(
+    workspace: Workspace, stack: Stack, address: str, outside: Cloud | None = None
+) -> HostExplanation:
+    """Why a server is on its host. A member that holds just one server stands for it.
+
+    `outside` is the stack's cloud as an admin of another project reaches it.
+    """
     records = workspace.store.records(stack.id)
     at = record_at(stack, records, address).address
     inside = {r.token for r in records if not r.retired and r.address.within(at)}
-    occupancy = occupancy_of(workspace, workspace.cloud_of(stack))
+    occupancy = occupancy_of(workspace, outside or workspace.cloud_of(stack))
     seats = [seat for seat in occupancy.capacity.seats if seat.token in inside]
     if len(seats) != 1:
         some = sorted((seat.address for seat in seats), key=natural_order)[:3]

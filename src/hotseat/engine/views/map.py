@@ -45,11 +45,15 @@ def whole_cloud_map(workspace: Workspace, cloud: Cloud) -> Map:
     return _map(problem_of(capacity.inventory, seats), servers, [], workspace.rights)
 
 
-def stack_map(workspace: Workspace, stack: Stack) -> Map:
-    """One stack as it stands. The servers of others count only as load."""
+def stack_map(workspace: Workspace, stack: Stack, outside: Cloud | None = None) -> Map:
+    """One stack as it stands. The servers of others count only as load.
+
+    `outside` is the stack's cloud as an admin of another project reaches it.
+    """
     records = {record.token: record for record in workspace.store.records(stack.id)}
+    cloud = outside or workspace.cloud_of(stack)
     capacity = survey_capacity(
-        workspace, workspace.cloud_of(stack), stack.id, list(records.values())
+        workspace, cloud, stack.id, list(records.values()), of_everyone=outside is not None
     )
     seats = _without_holds(capacity.seats)
     own = [seat for seat in seats if seat.stack_id == stack.id]
