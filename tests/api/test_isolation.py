@@ -1,5 +1,6 @@
 """Every route that the app has, asked for one project's things by those who may not have them."""
 
+import re
 from itertools import product
 
 import pytest
@@ -14,6 +15,8 @@ OPEN_TO_ALL = {"/", "/v1", "/healthz", "/ui", "/ui/{name}"}
 SIGNAL = "/signal/{stack_id}/{token}/{key}"
 WHOLE_CLOUD = ("/hotseat/v1/cloud/", "/metrics")
 """As in all of OpenStack, an admin of any project is an admin of the cloud."""
+INSPECTED = re.compile(r"(/v1/b|/hotseat/v1)/(stacks|software_)")
+"""What an admin may read of every project."""
 COMMON = {"name": ["app.js"], "type": ["OS::Heat::None"]}
 COMMON["version"] = ["heat_template_version.2021-04-16"]
 
@@ -127,7 +130,8 @@ def test_another_project_gets_nothing(theirs, as_user, role):
         if "project" in route.param_convertors:
             assert send(other, method, path).status_code == 403, (method, path)
     for route, method, path in theirs.requests("b"):
-        if role == "admin" and path.startswith(WHOLE_CLOUD):
+        inspects = method == "GET" and INSPECTED.match(path)
+        if role == "admin" and (inspects or path.startswith(WHOLE_CLOUD)):
             continue
         reply = send(other, method, path)
         assert PRIVATE not in reply.text, (method, path)
@@ -137,16 +141,34 @@ def test_another_project_gets_nothing(theirs, as_user, role):
             assert reply.status_code < 500, (method, path, reply.text)
 
 
+def test_another_projects_admin_reads_what_a_reader_does_but_finds_no_name(theirs, as_user):
+    admin, reader = as_user("bob.b.admin"), as_user("rob.a.reader")
+    for route, method, path in theirs.requests("b"):
+        if method != "GET" or not INSPECTED.match(path) or not theirs.are_named_by(route):
+            continue
+        seen, expected = admin.client.get(path), reader.client.get(path.replace("/b/", "/a/"))
+        if "{stack}" in route.path and "/shop" in path:
+            assert seen.status_code == 404, path
+        elif path.startswith("/v1") and expected.ok:
+            assert seen.text.replace("/v1/b/", "/v1/a/") == expected.text, path
+        elif not path.endswith("/explanation"):
+            assert seen.status_code == expected.status_code, path
+
+
 def test_another_project_gets_nothing_by_a_body_a_query_or_a_header(theirs, as_user):
-    other, stack_id = as_user("bob.b.admin"), theirs.names["stack_id"][0]
+    other, stack_id = as_user("bob.b.member"), theirs.names["stack_id"][0]
     ask = other.client.ask
     other.ask("GET", f"/stacks/{theirs.nested_id}", status=404)
     other.ask("GET", "/stacks", status=403, global_tenant=True)
     everything = {"show_deleted": True, "show_nested": True, "tenant": "a"}
     assert other.get("/stacks", **everything)["stacks"] == []
-    other.ask(
-        "POST", "/software_deployments", {"config_id": theirs.config_id, "server_id": "s"}, 404
-    )
+    assert other.get("/software_configs")["software_configs"] == []
+    ask("GET", "/hotseat/v1/stacks", status=403, all_projects=True)
+    deployment = {"config_id": theirs.config_id, "server_id": "s"}
+    other.ask("POST", "/software_deployments", deployment, 404)
+    other = as_user("bob.b.admin")
+    ask = other.client.ask
+    other.ask("POST", "/software_deployments", deployment, 403)
     ask("POST", "/hotseat/v1/operations", {"ticket": theirs.ticket}, 400)
     for name in ("shop", stack_id):
         planned = other.client.post("/hotseat/v1/plans", json={"stack": name, "existing": True})

@@ -30,7 +30,7 @@ def test_projects_have_their_own_names_and_do_not_see_the_command_lines(hotseat,
     hotseat.up({"resources": {}})
     paths = [as_user(token).create({}) for token in ("ann.a.member", "bob.b.admin")]
     listed = as_user("bob.b.admin").get("/stacks")["stacks"]
-    assert [f"/stacks/main/{stack['id']}" for stack in listed] == paths[1:]
+    assert [f"/stacks/main/{stack['id']}" for stack in listed] == paths[::-1]
     assert listed[0]["stack_owner"] == "bob"
     as_user("bob.b.admin").ask("GET", "/stacks", status=403, global_tenant=True)
 

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from starlette.responses import Response
 
 from hotseat.api.errors import NotFound, NotSupported
+from hotseat.api.heat.inspection import call_for, inspected_scope, only_to_look_at
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access, Routes, reply
 from hotseat.engine.views.scopes import ScopeView, StackTree, find_nested
@@ -26,9 +27,15 @@ def on_stack(
     method: str, suffix: str = "", *, access: Access | None = None, deleted: bool = False
 ) -> Callable[[StackHandler], StackHandler]:
     """Declare a route under a stack. With `deleted`, it also finds a deleted one by its id."""
+    is_for_readers = method == "GET" and access is None
+
+    def permit(call: Call, scope: ScopeView) -> None:
+        if not (is_for_readers or call.caller.owns(scope.stack)):
+            raise only_to_look_at(f"the stack {scope.name}", scope.stack.owner)
 
     def redirect(call: Call) -> Response:
         scope = scope_named(call, call.path["stack"], deleted=deleted)
+        permit(call, scope)
         query = call.request.url.query
         location = url_of(call, scope) + suffix + (f"?{query}" if query else "")
         return reply({"code": "302 Found", "title": "Found"}, 302, location=location)
@@ -40,7 +47,8 @@ def on_stack(
             scope = _scope(call, stack_id, deleted)
             if scope is None or scope.id != stack_id or name not in (scope.name, stack_id):
                 raise _no_stack(name)
-            return handler(call, scope)
+            permit(call, scope)
+            return handler(call_for(call, scope.stack), scope)
 
         stack_paths.on(method, suffix, access=access)(with_scope)
         if suffix.count("/") <= 1:
@@ -57,6 +65,11 @@ def scope_named(call: Call, name_or_id: str, *, deleted: bool = False) -> ScopeV
 
 
 def _scope(call: Call, name_or_id: str, deleted: bool) -> ScopeView | None:
+    own = _own_scope(call, name_or_id, deleted)
+    return own or inspected_scope(call, name_or_id, deleted=deleted)
+
+
+def _own_scope(call: Call, name_or_id: str, deleted: bool) -> ScopeView | None:
     if stack := call.find(name_or_id):
         return StackTree(call.workspace, stack).root
     if (gone := call.tenants.stack(name_or_id)) and call.caller.owns(gone):

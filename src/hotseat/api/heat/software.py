@@ -4,16 +4,25 @@ import time
 import uuid
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any, Final
 
 from hotseat.api.errors import BadRequest, Conflict, NotFound, NotSupported, TooLarge
+from hotseat.api.heat.inspection import inspecting, may_inspect, only_to_look_at
 from hotseat.api.heat.paths import full_paths
 from hotseat.api.heat.queries import across_projects, page
 from hotseat.api.heat.stacks import masked_properties
 from hotseat.api.http.masking import MASK
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access
-from hotseat.engine.software import ProjectSoftware, Software, SoftwareKind, offer, offered_by
+from hotseat.engine.software import (
+    ProjectSoftware,
+    Software,
+    SoftwareKind,
+    offer,
+    offered_by,
+    owners_of_software,
+)
 from hotseat.engine.views.scopes import StackTree, holdings, resource_type_named
 from hotseat.engine.views.stack import timestamp
 from hotseat.plan.evaluate.records import View
@@ -130,15 +139,37 @@ def _deployments(call: Call) -> Iterator[Software]:
             }
 
 
-def _find(call: Call, what: SoftwareKind, wanted: str) -> Software:
-    for one in _configs(call) if what == _CONFIG else _deployments(call):
+def _visible(call: Call, what: SoftwareKind, *, everywhere: bool) -> Iterator[tuple[str, Software]]:
+    """Each with its project, the caller's own first."""
+    for seen_by in chain([call], _other_projects(call, what) if everywhere else ()):
+        for one in _configs(seen_by) if what == _CONFIG else _deployments(seen_by):
+            yield seen_by.caller.project, seen_by.discreet(one)
+
+
+def _other_projects(call: Call, what: SoftwareKind) -> Iterator[Call]:
+    owners = {stack.owner for stack in call.tenants.stacks()}
+    owners |= owners_of_software(call.workspace, what)
+    for owner in sorted(owners - {call.caller.project}):
+        if may_inspect(call, owner):
+            yield inspecting(call, owner)
+
+
+def _find(call: Call, what: SoftwareKind, wanted: str) -> tuple[str, Software]:
+    for project, one in _visible(call, what, everywhere=call.caller.is_admin):
         if one["id"] == wanted:
-            return one
+            return project, one
     raise NotFound(f"{what} with id {wanted} not found", "NotFound")
 
 
+def _find_own(call: Call, what: SoftwareKind, wanted: str) -> Software:
+    project, found = _find(call, what, wanted)
+    if project != call.caller.project:
+        raise only_to_look_at(f"{what} {wanted}", project)
+    return found
+
+
 def _changeable(call: Call, what: SoftwareKind, wanted: str) -> Software:
-    found = _find(call, what, wanted)
+    found = _find_own(call, what, wanted)
     if not _own(call, what).has(wanted):
         raise NotSupported(f"{what} {wanted} is a stack's, and changes only with that stack.")
     return found
@@ -146,10 +177,12 @@ def _changeable(call: Call, what: SoftwareKind, wanted: str) -> Software:
 
 @full_paths.on("GET", "/software_configs")
 def list_configs(call: Call) -> dict[str, Any]:
-    across_projects(call)
-    found = page(call, list(_configs(call)), lambda config: str(config["id"]))
-    brief = ("id", "name", "group", "creation_time")
-    return {"software_configs": [{name: one[name] for name in brief} for one in found]}
+    found = [
+        {name: one[name] for name in ("id", "name", "group", "creation_time")}
+        | ({"project": project} if call.caller.is_admin else {})
+        for project, one in _visible(call, _CONFIG, everywhere=across_projects(call))
+    ]
+    return {"software_configs": page(call, found, lambda config: str(config["id"]))}
 
 
 @full_paths.on("POST", "/software_configs")
@@ -169,7 +202,7 @@ def create_config(call: Call) -> dict[str, Any]:
 
 @full_paths.on("GET", "/software_configs/{config}")
 def show_config(call: Call) -> dict[str, Any]:
-    return {"software_config": call.discreet(_find(call, _CONFIG, call.path["config"]))}
+    return {"software_config": _find(call, _CONFIG, call.path["config"])[1]}
 
 
 @full_paths.on("DELETE", "/software_configs/{config}")
@@ -183,8 +216,8 @@ def delete_config(call: Call) -> None:
 @full_paths.on("GET", "/software_deployments")
 def list_deployments(call: Call) -> dict[str, Any]:
     server = call.query.get("server_id")
-    found = [one for one in _deployments(call) if server in (None, one["server_id"])]
-    return {"software_deployments": call.discreet(found)}
+    found = _visible(call, _DEPLOYMENT, everywhere=across_projects(call))
+    return {"software_deployments": [one for _, one in found if server in (None, one["server_id"])]}
 
 
 def _given(call: Call) -> dict[str, Any]:
@@ -194,7 +227,7 @@ def _given(call: Call) -> dict[str, Any]:
 
 def _for_agent(call: Call, config_id: str) -> Software:
     """Heat's hooks stop at an input that has no `value`."""
-    config = _find(call, _CONFIG, config_id)
+    config = _find_own(call, _CONFIG, config_id)
     inputs = [{"value": one.get("default")} | one for one in config["inputs"]]
     return {**config, "inputs": inputs}
 
@@ -220,7 +253,7 @@ def show_deployments_on(call: Call) -> dict[str, Any]:
 
 @full_paths.on("GET", "/software_deployments/{deployment}")
 def show_deployment(call: Call) -> dict[str, Any]:
-    return {"software_deployment": call.discreet(_find(call, _DEPLOYMENT, call.path["deployment"]))}
+    return {"software_deployment": _find(call, _DEPLOYMENT, call.path["deployment"])[1]}
 
 
 @full_paths.on("PUT", "/software_deployments/{deployment}")

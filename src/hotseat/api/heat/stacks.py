@@ -6,6 +6,7 @@ from typing import Any
 
 from hotseat.api.errors import NotFound
 from hotseat.api.heat import goals, messages
+from hotseat.api.heat.inspection import call_for, visible_stacks
 from hotseat.api.heat.masking import secrets_in, without_secrets
 from hotseat.api.heat.paths import as_shown, full_paths, links, on_stack, url_of
 from hotseat.api.heat.queries import (
@@ -62,7 +63,8 @@ _TAG_TESTS = {
 def list_stacks(call: Call) -> dict[str, Any]:
     found = _listed(call)
     shown = [
-        summary(call, scope) | ({"project": scope.stack.owner} if call.caller.is_admin else {})
+        summary(call_for(call, scope.stack), scope)
+        | ({"project": scope.stack.owner} if call.caller.is_admin else {})
         for scope in page(call, found, _FILTERS["id"])
     ]
     count = {"count": len(found)} if flag(call, "with_count") else {}
@@ -71,13 +73,14 @@ def list_stacks(call: Call) -> dict[str, Any]:
 
 @full_paths.on("GET", "/stacks/detail")
 def list_in_detail(call: Call) -> dict[str, Any]:
-    return {"stacks": [_detail(call, one) for one in page(call, _listed(call), _FILTERS["id"])]}
+    found = page(call, _listed(call), _FILTERS["id"])
+    return {"stacks": [_detail(call_for(call, scope.stack), scope) for scope in found]}
 
 
 def _listed(call: Call) -> list[ScopeView]:
     deleted = flag(call, "show_deleted")
     everywhere = across_projects(call)
-    stacks = call.tenants.stacks(deleted=deleted) if everywhere else call.stacks(deleted=deleted)
+    stacks = visible_stacks(call, deleted=deleted) if everywhere else call.stacks(deleted=deleted)
     scopes = [StackTree(call.workspace, stack).root for stack in stacks]
     if flag(call, "show_nested"):
         scopes = [inner for root in scopes for inner in root.within(-1)]

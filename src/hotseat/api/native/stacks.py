@@ -4,17 +4,22 @@ from typing import Annotated, TypedDict
 
 from msgspec import Meta, Struct
 
+from hotseat.api.errors import Forbidden
+from hotseat.api.heat.inspection import call_for, inspected_stack, only_to_look_at, visible_stacks
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access
 from hotseat.api.native.routing import route
+from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.engine.results.hosts import HostExplanation, Map
 from hotseat.engine.results.stacks import AlarmView, EventPage, GroupSize, StackHeading, StackView
 from hotseat.engine.signals import alarms
 from hotseat.engine.views.hosts import explain_host
 from hotseat.engine.views.map import stack_map
+from hotseat.engine.views.scopes import StackTree
 from hotseat.engine.views.stack import event_page, group_sizes, heading, overview
 from hotseat.resources.record import Verb
 from hotseat.store.model import Stack
+from hotseat.template.secrecy import masked
 
 
 class StackList(TypedDict):
@@ -39,6 +44,10 @@ class AlarmList(TypedDict):
     alarms: list[AlarmView]
 
 
+class ListQuery(Struct):
+    all_projects: bool = False
+
+
 class EventQuery(Struct):
     after: Annotated[int, Meta(ge=0, lt=2**31)] = 0
     last: Annotated[int, Meta(ge=0, le=5000)] = 200
@@ -61,39 +70,64 @@ def _watched(call: Call) -> Stack:
     named = call.path["stack"]
     return (
         call.find(named)
+        or inspected_stack(call, named)
         or next((stack for stack in call.stacks(deleted=True) if stack.id == named), None)
         or call.stack(named)
     )
 
 
+def _changeable(call: Call) -> Stack:
+    named = call.path["stack"]
+    if (theirs := inspected_stack(call, named)) and not theirs.deleted_at:
+        raise only_to_look_at(f"the stack {theirs.name}", theirs.owner)
+    return call.stack(named)
+
+
+def _outside(call: Call, stack: Stack) -> Cloud | None:
+    """An admin sees the hosts of another project's stack from their own project."""
+    if call.caller.owns(stack):
+        return None
+    cloud = call.workspace.cloud(stack.cloud)
+    if cloud.site != stack.site:
+        raise CloudError(f"the stack {stack.name} is on {stack.site}, and not on {cloud.site}")
+    return cloud
+
+
 @route("GET", "/stacks")
-def list_stacks(call: Call) -> StackList:
-    """The caller's stacks, oldest first."""
-    return {"stacks": list(map(heading, call.stacks()))}
+def list_stacks(call: Call, query: ListQuery) -> StackList:
+    """The caller's stacks, oldest first. An admin may ask for those of all projects."""
+    if query.all_projects and not call.caller.is_admin:
+        raise Forbidden("only an admin may list other projects' stacks")
+    stacks = visible_stacks(call) if query.all_projects else call.stacks()
+    return {"stacks": [call_for(call, stack).discreet(heading(stack)) for stack in stacks]}
 
 
 @route("GET", "/stacks/{stack}")
 def show_stack(call: Call) -> StackView:
     """A stack, with its resources at every depth. Hidden values are masked."""
-    return overview(call.workspace, _watched(call))
+    call = call_for(call, stack := _watched(call))
+    return call.discreet(overview(call.workspace, stack))
 
 
 @route("DELETE", "/stacks/{stack}", status=202)
 def delete_stack(call: Call) -> Begun:
     """Begin to delete a stack."""
-    return {"stack": heading(call.begin(call.stack(call.path["stack"]), Verb.DELETE))}
+    return {"stack": heading(call.begin(_changeable(call), Verb.DELETE))}
 
 
 @route("GET", "/stacks/{stack}/map")
 def map_stack(call: Call) -> MapReply:
     """The stack's servers and rules, and the load of every host."""
-    return {"map": stack_map(call.workspace, _watched(call))}
+    stack = _watched(call)
+    drawn = stack_map(call.workspace, stack, _outside(call, stack))
+    return {"map": call_for(call, stack).discreet(drawn)}
 
 
 @route("GET", "/stacks/{stack}/events")
 def list_events(call: Call, query: EventQuery) -> EventPage:
     """The latest events, oldest first. Ask again with the last id to follow a stack."""
-    return event_page(call.workspace, _watched(call), after=query.after, last=query.last)
+    call = call_for(call, stack := _watched(call))
+    return call.discreet(event_page(call.workspace, stack, after=query.after, last=query.last))
 
 
 @route("GET", "/stacks/{stack}/groups")
@@ -105,12 +139,17 @@ def list_groups(call: Call) -> GroupList:
 @route("GET", "/stacks/{stack}/explanation", access=Access.ADMIN)
 def explain_server(call: Call, query: ServerQuery) -> HostExplanation:
     """Why a server is on its host, and not on the others."""
-    return explain_host(call.workspace, call.stack(call.path["stack"]), query.server)
+    stack = inspected_stack(call, call.path["stack"]) or call.stack(call.path["stack"])
+    outside = _outside(call, stack)
+    found = explain_host(call.workspace, stack, query.server, outside)
+    secrets = StackTree(call.workspace, stack).view.secrets.known if outside else ()
+    shown: HostExplanation = masked(found, secrets)
+    return shown
 
 
 @route("POST", "/stacks/{stack}/samples")
 def push_sample(call: Call, body: SampleRequest) -> AlarmList:
     """Add a sample, and evaluate the alarms that read its metric."""
-    stack = call.stack(call.path["stack"])
+    stack = _changeable(call)
     done = alarms.push(call.workspace, stack, body.metric, body.value, server=body.server)
     return {"alarms": [one.view() for one in done]}
