@@ -15,7 +15,7 @@ from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access
 from hotseat.diagnostics import Code, InvalidInput, Problems
 from hotseat.engine.stacks.validate import validate
-from hotseat.engine.views.scopes import hidden_anywhere
+from hotseat.engine.views.scopes import environment_of, hidden_anywhere
 from hotseat.plan.evaluate.records import NESTED
 from hotseat.plan.goal import Goal
 from hotseat.plan.graph import Node
@@ -44,7 +44,19 @@ def validate_template(call: Call) -> dict[str, Any]:
     given = {name: plan.parameters.get(name) for name in environment["parameters"]}
     nodes = plan.roots if flag(call, "show_nested") else ()
     shown = _Description(plan, call.caller.may_write).of(plan.template, given, nodes)
+    if call.caller.may_write:
+        _restore_values(shown["Parameters"], plan, goal)
     return shown | {"Environment": environment}
+
+
+def _restore_values(described: dict[str, Any], plan: Plan, goal: Goal) -> None:
+    """A form sends back what it is shown, so it gets no mask, and no list or map for a text."""
+    sent = {**environment_of(goal).parameters, **goal.parameters}
+    for name in sent.keys() & described.keys():
+        declared = plan.template.parameters[name]
+        is_structured = declared.type in (ParameterType.LIST, ParameterType.JSON)
+        value = sent[name] if is_structured else plan.parameters.get(name)
+        described[name] |= _present(Value=value if is_known(value) else None)
 
 
 def _checked(call: Call, goal: Goal) -> Plan:
@@ -96,7 +108,7 @@ class _Description:
         withheld = () if self.shows_hidden_defaults else secret_parameters(template, defaults)
         for name, declared in template.parameters.items():
             value = MASK if name in hidden and given.get(name) is not None else given.get(name)
-            default = None if name in withheld else defaults[name]
+            default = None if name in withheld else shared.get(name, _default(template, declared))
             parameters[name] = _parameter(declared, value, default)
         nested = {node.address.name: one for node in nodes if (one := self._nested(node))}
         return _present(
@@ -119,6 +131,16 @@ class _Description:
         else:
             return None
         return inner | {"Type": planned.written_type}
+
+
+def _default(template: Template, declared: Parameter) -> Any:
+    """A list that was written as text stays text, since a form cannot show any other."""
+    if declared.type is ParameterType.LIST:
+        for section, key in (("parameters", "default"), ("Parameters", "Default")):
+            declarations = template.document.get(section) or {}
+            if isinstance(text := declarations.get(declared.name, {}).get(key), str):
+                return text
+    return declared.default
 
 
 def _parameter(declared: Parameter, value: Any, default: Any) -> dict[str, Any]:
