@@ -124,7 +124,8 @@ def test_a_rack_diverse_group_is_made_and_later_grows_by_a_trust(
         stranger = HeatApi(
             member.heat.client.with_token(admin.auth_token), admin.current_project_id
         )
-        stranger.ask("GET", path, status=404)
+        assert "******" in stranger.outputs(path)["url"]
+        stranger.ask("DELETE", path, status=403)
         assert len(list(admin.identity.trusts(trustee_user_id=service_user.id))) == 1
         member.heat.delete(path)
         eventually(lambda: not list(admin.identity.trusts(trustee_user_id=service_user.id)))
