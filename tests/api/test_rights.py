@@ -32,7 +32,7 @@ def test_projects_have_their_own_names_and_do_not_see_the_command_lines(hotseat,
     listed = as_user("bob.b.admin").get("/stacks")["stacks"]
     assert [f"/stacks/main/{stack['id']}" for stack in listed] == paths[::-1]
     assert listed[0]["stack_owner"] == "bob"
-    as_user("bob.b.admin").ask("GET", "/stacks", status=403, global_tenant=True)
+    as_user("bob.b.admin").ask("GET", "/stacks", global_tenant=True)
 
 
 def test_a_reader_gets_no_secret_and_no_signal_url(hotseat, as_user):

@@ -1,74 +1,272 @@
+"""A whole cloud leaves the real Heat, by the commands of docs/moving-from-heat.md.
+
+It changes the catalogue, so it needs the reference cloud to itself. `HEAT_STACKS` is how many move.
+"""
+
 import json
 import os
+import secrets
+import shutil
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 
+import openstack
 import pytest
+import requests
 import yaml
 
-from hotseat.clouds.openstack.service import HEAT
-from support.openstack import SCRIPT, reference_environment
+from hotseat.clouds.openstack.heat import Heat
+from support.openstack import SCRIPT, reference_cloud, reference_environment
+from support.permissive_heat import permissive_heat
+from support.service import eventually, serving
 
 pytestmark = pytest.mark.system
-SHOP = Path(__file__).with_name("stacks") / "shop"
-ENVIRONMENT = ["-e", SHOP / "env.yaml"]
-PASSWORD = "password=hunter22"
+COUNT = int(os.environ.get("HEAT_STACKS", 30))
+TEMPLATES = Path(__file__).with_name("stacks")
+PROJECTS = ("demo", "other", "admin")
+PASSWORD = ("--parameter", "password=hunter22")
+INPUTS = {
+    "balanced": ("-t", TEMPLATES / "balanced/balanced.yaml"),
+    "deployed": ("-t", TEMPLATES / "deployed.yaml", *PASSWORD),
+    "shop": ("-t", TEMPLATES / "shop/shop.yaml", "-e", TEMPLATES / "shop/env.yaml", *PASSWORD),
+    "ports": ("-t", TEMPLATES / "ports.yaml"),
+    "broken": ("-t", TEMPLATES / "broken/broken.yaml"),
+}
+CHANGES = {
+    "deployed": ("--parameter", "note=second"),
+    "shop": ("--parameter", "debug=true"),
+    "ports": ("--parameter", "count=3"),
+    "broken": ("--parameter", "fail=nowhere"),
+}
+KEPT = ("id", "stack_name", "project", "tags", "creation_time", "stack_owner", "stack_status")
+ADMIN = ("--cloud", "ref-admin")
 
 
-def heat(*words):
-    """Heat's own client, as an operator would use it."""
-    script = 'eval "$("$0" env ref-admin)" && exec openstack stack "$@"'
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("OS_")}
-    done = subprocess.run(
-        ["bash", "-c", script, SCRIPT, *map(str, words)],
-        env=environment,
-        capture_output=True,
-        text=True,
+@dataclass(frozen=True)
+class Stack:
+    kind: str
+    name: str
+    project: str
+
+    def run(self, *words, status=0):
+        """Heat's own client, as the owner uses it. It goes where the catalogue says."""
+        script = 'eval "$("$0" env "$1")" && exec openstack stack "${@:2}"'
+        environment = {
+            k: v for k, v in os.environ.items() if not k.startswith(("OS_", "PYTHONPATH"))
+        }
+        words = ["bash", "-c", script, SCRIPT, f"ref-{self.project}", *map(str, words)]
+        done = subprocess.run(words, env=environment, capture_output=True, text=True)
+        assert done.returncode == status, f"{words[4:]}: {done.stdout}{done.stderr}"
+        return done.stdout + done.stderr * bool(status)
+
+    def output(self, name):
+        return self.run(
+            "output", "show", self.name, name, "-f", "value", "-c", "output_value"
+        ).strip()
+
+    def grows_to(self, size):
+        eventually(lambda: self.output("size") == str(size), 600)
+
+
+def for_each(work, stacks):
+    with ThreadPoolExecutor(3) as pool:
+        return list(pool.map(work, stacks))
+
+
+def objects_in(admin):
+    listings = (
+        admin.compute.servers(all_projects=True),
+        admin.compute.server_groups(all_projects=True),
+        *(
+            admin.compute.keypairs(user_id=user.id)
+            for user in admin.identity.users(domain_id="default")
+        ),
+        admin.block_storage.volumes(all_projects=True),
+        admin.network.networks(),
+        admin.network.subnets(),
+        admin.network.ports(),
+        admin.network.routers(),
+        admin.network.ips(),
+        (group for group in admin.network.security_groups() if group.name != "default"),
+        admin.load_balancer.load_balancers(),
+        *(admin.load_balancer.members(pool) for pool in admin.load_balancer.pools()),
     )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def let_go(name, folder):
-    """As docs/openstack.md advises where `stack abandon` is switched off."""
-    template = yaml.safe_load(heat("template", "show", name))
-    for resource in template["resources"].values():
-        resource["deletion_policy"] = "Retain"
-    (folder / "retained.json").write_text(json.dumps(template))
-    heat("update", "--existing", "-t", folder / "retained.json", "--wait", name)
-    heat("delete", "--yes", "--wait", name)
+    return {(type(one).__name__, one.id, one.name) for listing in listings for one in listing}
 
 
 @pytest.fixture
-def shop_in_heat(operator):
-    if absence := operator.cloud.account.service(HEAT).absence():
-        pytest.skip(absence)
-    heat(
-        "create", "-t", SHOP / "shop.yaml", *ENVIRONMENT, "--parameter", PASSWORD, "--wait", "shop"
+def admin(hotseat, monkeypatch):
+    for name, value in reference_environment().items():
+        monkeypatch.setenv(name, value)
+    found = openstack.connect("ref-admin")
+    if not next(found.identity.services(type="orchestration"), None):
+        pytest.skip("the reference cloud runs without Heat; see .ci/checks/heat")
+    return found
+
+
+@pytest.fixture
+def service(hotseat, admin, monkeypatch):
+    """With its user as the page has it, and `HOTSEAT_SERVER` set."""
+    identity, password = admin.identity, secrets.token_hex(16)
+    user = identity.create_user(
+        name=f"hotseat-{password[:8]}", password=password, domain_id="default"
     )
-    yield
-    if "shop" in heat("list", "-f", "value", "-c", "Stack Name").split():
-        heat("delete", "--yes", "--wait", "shop")
+    role = next(identity.roles(name="admin"))
+    inherited = f"/OS-INHERIT/domains/default/users/{user.id}/roles/{role.id}/inherited_to_projects"
+    identity.put(inherited, raise_exc=True)
+    clouds = json.loads(Path(os.environ["OS_CLIENT_CONFIG_FILE"]).read_text())
+    keystone = clouds["clouds"]["ref-admin"]["auth"]["auth_url"]
+    auth = {"auth_url": keystone, "user_id": user.id, "password": password}
+    clouds["clouds"]["service"] = {"auth": auth}
+    monkeypatch.setenv(
+        "OS_CLIENT_CONFIG_FILE", str(hotseat.folder / hotseat.write("clouds.json", clouds))
+    )
+    monkeypatch.setenv("HOTSEAT_SERVICE_CLOUD", "service")
+    try:
+        with serving(
+            hotseat.folder / "service", keystone_url=keystone, cloud="openstack"
+        ) as client:
+            monkeypatch.setenv("HOTSEAT_SERVER", client.url)
+            yield client
+    finally:
+        identity.delete_user(user)
 
 
-def test_a_stack_of_heats_is_taken_over_untouched_and_then_scales(operator, shop_in_heat, tmp_path):
-    held = operator.additions()
-    secret = heat("output", "show", "shop", "secret", "-f", "value", "-c", "output_value").strip()
+@pytest.fixture
+def point_catalogue(admin):
+    identity = admin.identity
+    orchestration = next(identity.services(type="orchestration"))
+    with ExitStack() as restoring:
 
-    (error,) = operator.run("import", "shop", status=2)["errors"]
-    assert error["message"] == "Heat does not show the hidden parameter 'password'"
-    with Path(reference_environment()["OPENSTACK_CLOUD_LOGS"], "access.log").open() as log:
-        log.seek(0, os.SEEK_END)
-        assert operator.run("import", "shop", "-P", PASSWORD)["changes"] == []
-        marks = [" heat ", *(object_id for _, object_id in held)]
-        ours = [line for line in log if line.endswith(" hotseat\n")]
-    assert {line.split()[2] for line in ours if any(mark in line for mark in marks)} == {"GET"}
+        def point(url):
+            for endpoint in list(identity.endpoints(service_id=orchestration.id)):
+                restoring.callback(identity.update_endpoint, endpoint.id, url=endpoint.url)
+                identity.update_endpoint(endpoint.id, url=f"{url}/v1/%(project_id)s")
 
-    assert operator.run("plan", SHOP / "shop.yaml", *ENVIRONMENT, "-P", PASSWORD)["changes"] == []
-    assert secret in json.dumps(operator.run("outputs", "shop", "secret"))
-    let_go("shop", tmp_path)
-    assert operator.additions() == held
+        yield point
 
-    operator.run("signal", "shop", "grow")
-    hosts = operator.hosts(operator.run("show", "shop"))
-    assert len({host for address, host in hosts.items() if address.startswith("web/")}) == 2
+
+def without_scaling(folder):
+    """The shop, with one server in the place of its group, so that Heat can adopt it."""
+    shutil.copytree(TEMPLATES / "shop", folder)
+    template = yaml.safe_load((folder / "shop.yaml").read_text())
+    template["resources"]["web"] = template["resources"]["web"]["properties"]["resource"]
+    del template["resources"]["grow"], template["outputs"]["size"]
+    (folder / "shop.yaml").write_text(yaml.dump(template))
+    return "-t", folder / "shop.yaml", "-e", folder / "env.yaml", *PASSWORD
+
+
+def killed_after(hotseat, sign, *words):
+    """It is killed once it has said this twice, which is in the middle of its work."""
+    with hotseat.start(*words) as process:
+        lines = (line for line in process.stderr if sign in line)
+        assert len(list(islice(lines, 2))) == 2
+        time.sleep(0.5)
+        process.kill()
+
+
+def test_a_whole_cloud_moves_and_its_owners_go_on(hotseat, admin, service, point_catalogue):
+    heat, empty = Heat.find(reference_cloud("ref-admin").account, None, None), objects_in(admin)
+    inputs = INPUTS | {"returning": without_scaling(hotseat.folder / "returning")}
+    kinds = ["broken", "returning", *islice(cycle(list(INPUTS)[:4]), COUNT - 2)]
+    stacks = [Stack(kind, f"{kind}{n}", PROJECTS[n % 3]) for n, kind in enumerate(kinds)]
+    _, returning, balanced, lacking, *_ = stacks
+
+    def create(stack):
+        words = (
+            "create",
+            "--wait",
+            "--tags",
+            f"{stack.kind},moved",
+            *inputs[stack.kind],
+            stack.name,
+        )
+        stack.run(*words, status=int(stack.kind == "broken"))
+
+    for_each(create, stacks)
+    heats_url, random_string = balanced.output("grow"), returning.output("secret")
+
+    survey = {s["name"]: s for s in hotseat.json("import", "--all", "--dry-run", *ADMIN)["stacks"]}
+    assert {name: one["verdict"] for name, one in survey.items()} == {
+        s.name: "ready" for s in stacks
+    }
+    assert {name for name, one in survey.items() if one["changes"]} == {"broken0"}
+    assert (survey[lacking.name]["missing_secrets"], survey[lacking.name]["polling_heat"]) == (
+        ["password"],
+        ["server"],
+    )
+    assert "cannot scale" not in json.dumps(survey)
+
+    given = [s for s in stacks if survey[s.name]["missing_secrets"] and s is not lacking]
+    file = hotseat.write(
+        "secrets.yaml", {f"{s.project}/{s.name}": {"password": "hunter22"} for s in given}
+    )
+    importing = ("import", "--all", "--secrets", file, "--yes", *ADMIN)
+    killed_after(hotseat, "imported", *importing)
+    verdicts = {one["verdict"] for one in hotseat.json(*importing)["stacks"]}
+    assert verdicts == {"imported", "unchanged"}
+
+    assert requests.post(heats_url, timeout=60).ok
+    balanced.grows_to(2)
+    eventually(lambda: "PROGRESS" not in str(heat.listing({"show_nested": True})), 600)
+    standing, listed = objects_in(admin), [[one[key] for key in KEPT] for one in heat.listing()]
+    point_catalogue(service.url)
+    with permissive_heat(hotseat.folder) as permissive:
+        hotseat.json("let-go", "--all", "--project", "admin", "--heat", permissive, "--yes", *ADMIN)
+        killed_after(hotseat, "to delete", "let-go", "--all", "--yes", *ADMIN)
+        hotseat.json("let-go", "--all", "--yes", *ADMIN)
+        assert heat.listing({"show_nested": True}) == []
+        assert not requests.post(heats_url, timeout=60).ok
+        assert objects_in(admin) == standing
+        ours = service.with_token(admin.auth_token).ask(
+            "GET", f"/v1/{admin.current_project_id}/stacks"
+        )
+        assert sorted([one[key] for key in KEPT] for one in ours["stacks"]) == sorted(listed)
+
+        # Its owner has changed nothing yet, and has the key pair that the new member needs.
+        assert requests.post(balanced.output("grow"), timeout=300).ok
+        balanced.grows_to(3)
+        assert "needs the hidden parameter" in lacking.run(
+            "resource", "signal", lacking.name, "grow", status=1
+        )
+        redeploy = ("update", "--existing", "--parameter", "release=2", lacking.name)
+        assert "would wait in vain" in lacking.run(*redeploy, status=1)
+
+        hotseat.json(
+            "hand-back",
+            returning.name,
+            "--heat",
+            permissive,
+            "--yes",
+            "--cloud",
+            f"ref-{returning.project}",
+        )
+
+    def go_on(stack):
+        ids = {name: stack_id for stack_id, name, *_ in listed}
+        assert f"{ids[stack.name]} {stack.name}" in stack.run(
+            "list", "-f", "value", "-c", "ID", "-c", "Stack Name"
+        )
+        change = (*CHANGES.get(stack.kind, ()), *(PASSWORD if stack is lacking else ()))
+        stack.run("update", "--existing", *change, "--wait", stack.name)
+        if stack.kind != "broken":
+            size = int(stack.output("size"))
+            stack.run("resource", "signal", stack.name, "grow")
+            stack.grows_to(size + 1)
+
+    others = [stack for stack in stacks if stack is not returning]
+    for_each(go_on, others)
+    assert {name.partition("-")[0] for _, _, name in standing - objects_in(admin)} == {"broken0"}
+    for_each(lambda stack: stack.run("delete", "--yes", "--wait", stack.name), others)
+
+    point_catalogue(heat.url)
+    before = objects_in(admin)
+    returning.run("update", "--existing", *CHANGES["shop"], "--wait", returning.name)
+    assert (objects_in(admin), returning.output("secret")) == (before, random_string)
+    returning.run("delete", "--yes", "--wait", returning.name)
+    assert objects_in(admin) == empty

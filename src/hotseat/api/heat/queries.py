@@ -37,17 +37,14 @@ def nested_depth(call: Call) -> int:
 
 
 def across_projects(call: Call) -> bool:
-    """As by Heat's policy, an admin's lists hold every project, and `global_tenant` is refused.
+    """As in Heat, an admin's lists hold every project.
 
     The operator stands in whichever project the path names, and so has to ask for all.
     """
     caller, wanted = call.caller, flag(call, "global_tenant")
-    if caller.is_operator:
-        return wanted
-    if wanted:
-        hint = " An admin's plain list holds them all." if caller.is_admin else ""
-        raise Forbidden(f"You are not authorized to ask for all projects.{hint}")
-    return caller.is_admin
+    if wanted and not caller.is_admin:
+        raise Forbidden("You are not authorized to list other projects.")
+    return wanted if caller.is_operator else caller.is_admin
 
 
 def filtered(call: Call, rows: Iterable[T], fields: Fields[T]) -> list[T]:
