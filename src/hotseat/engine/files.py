@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,12 @@ from hotseat.template import limits
 from hotseat.template.paths import is_url
 
 URL_SECONDS = 20.0
+
+
+@dataclass(frozen=True, slots=True)
+class FileContents:
+    name: str
+    data: bytes
 
 
 def _is_remote(name: str) -> bool:
@@ -46,14 +53,17 @@ def read_file(name: str) -> bytes:
         raise OSError(getattr(error, "strerror", None) or str(error)) from None
 
 
-def read_inventory_file(file: Path, problems: Problems) -> Inventory:
-    from hotseat.inventory.reader import read_inventory
-
+def contents_of(file: Path) -> FileContents:
     try:
-        data = read_file(str(file))
+        return FileContents(str(file), read_file(str(file)))
     except OSError as error:
         raise InvalidInput.because(f"cannot read it: {error}", Location(str(file))) from None
-    return read_inventory(data, str(file), problems)
+
+
+def read_inventory_file(file: FileContents, problems: Problems) -> Inventory:
+    from hotseat.inventory.reader import read_inventory
+
+    return read_inventory(file.data, file.name, problems)
 
 
 def read_file_or_url(name: str) -> bytes:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hotseat.engine.files import read_file_or_url
+from hotseat.engine.files import contents_of, read_file_or_url
 from hotseat.engine.home import HomeWorkspace
 from hotseat.engine.stacks.plan import Proposal, propose, stack_named
 from hotseat.placement.model import Objective
@@ -26,5 +26,5 @@ def place(
             goal,
             fetch=read_file_or_url,
             options=Options(objective=objective, time_limit=time_limit),
-            inventory_file=Path(inventory),
+            inventory_file=contents_of(Path(inventory)),
         )

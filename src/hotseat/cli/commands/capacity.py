@@ -10,6 +10,7 @@ from hotseat.cli.render.map import some
 from hotseat.cli.render.screen import Screen, count, plain, styled
 from hotseat.cli.render.whole_cloud import show_unseen
 from hotseat.engine.client.protocol import Client
+from hotseat.engine.files import contents_of
 from hotseat.engine.results.hosts import CapacityView, Survival
 
 
@@ -37,7 +38,8 @@ def capacity(
       hotseat capacity
       hotseat capacity --flavor m1.large --cloud production
     """
-    found = client.hosts.capacity(cloud_name, inventory, flavors, time_limit)
+    file = contents_of(inventory) if inventory else None
+    found = client.hosts.capacity(cloud_name, file, flavors, time_limit)
     screen.answer(found, lambda: _show(screen, found))
 
 

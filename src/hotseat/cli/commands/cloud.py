@@ -11,7 +11,7 @@ from hotseat.cli.render.screen import Screen, count, diagnostics_json, plain
 from hotseat.clouds.interface import Conflict
 from hotseat.diagnostics import InvalidInput, Location, Problems
 from hotseat.engine.client.protocol import Client
-from hotseat.engine.files import read_inventory_file
+from hotseat.engine.files import contents_of, read_inventory_file
 from hotseat.engine.workspace import Workspace
 
 
@@ -45,7 +45,7 @@ def init(screen: Screen, workspace: Workspace, file: Path | None, latency: float
     from hotseat.inventory.builtin import built_in
 
     problems = Problems()
-    inventory = read_inventory_file(file, problems) if file else built_in()
+    inventory = read_inventory_file(contents_of(file), problems) if file else built_in()
     try:
         workspace.local_cloud().initialise(inventory, latency)
     except Conflict as conflict:

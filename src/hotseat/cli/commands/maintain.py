@@ -16,6 +16,7 @@ from hotseat.cli.render.screen import Screen, Status, count, diagnostics_json, p
 from hotseat.cli.render.whole_cloud import cloud_words, show_stuck
 from hotseat.diagnostics import InvalidInput, Problems
 from hotseat.engine.client.protocol import Client
+from hotseat.engine.files import contents_of
 from hotseat.engine.results.hosts import MaintenanceOrders, MaintenanceView
 
 
@@ -67,7 +68,7 @@ def maintain(
     if orders.command is not None and not orders.command.strip():
         raise InvalidInput.because("the command of --run is empty")
     if inventory:
-        _answer_with_plan(screen, client.hosts.rehearse_maintenance(inventory, orders))
+        _answer_with_plan(screen, client.hosts.rehearse_maintenance(contents_of(inventory), orders))
         return
     migrations = client.migrations(cloud_name)
     if not dry_run:

@@ -13,7 +13,7 @@ from hotseat.cli.render.progress import progress
 from hotseat.cli.render.screen import Screen, count, diagnostics_json, plain
 from hotseat.cli.render.stack import answer_with_outcome
 from hotseat.engine.client.protocol import Choices, Client, Offer, PlanRequest
-from hotseat.engine.files import load
+from hotseat.engine.files import contents_of, load
 
 _planning_options = together(
     click.argument("template", type=click.Path(readable=False), required=False),
@@ -74,7 +74,7 @@ class _Inputs:
             self.cloud_name,
             self.existing,
             self.rebalance,
-            inventory,
+            contents_of(inventory) if inventory else None,
             replace(choices, objective=self.objective, time_limit=self.time_limit),
         )
 

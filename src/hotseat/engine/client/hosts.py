@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from hotseat.address import natural_order
 from hotseat.engine.cloud.occupancy import Occupancy, occupancy_in, occupancy_of
 from hotseat.engine.cloud.what_if import what_if, worst_failures
+from hotseat.engine.files import FileContents
 from hotseat.engine.results.hosts import (
     COMMAND_BEGUN,
     IN_MAINTENANCE,
@@ -40,14 +40,20 @@ class LocalHosts:
         return worst_failures(self._occupancy(cloud), time_limit)
 
     def capacity(
-        self, cloud: str | None, inventory: Path | None, flavors: Sequence[str], time_limit: float
+        self,
+        cloud: str | None,
+        inventory: FileContents | None,
+        flavors: Sequence[str],
+        time_limit: float,
     ) -> CapacityView:
         from hotseat.engine.cloud.room import capacity_of
 
         now = occupancy_in(self.workspace, inventory) if inventory else self._occupancy(cloud)
         return capacity_of(now, flavors, time_limit)
 
-    def rehearse_maintenance(self, inventory: Path, orders: MaintenanceOrders) -> MaintenanceView:
+    def rehearse_maintenance(
+        self, inventory: FileContents, orders: MaintenanceOrders
+    ) -> MaintenanceView:
         from hotseat.engine.moves.maintenance import plan_maintenance
 
         return plan_maintenance(occupancy_in(self.workspace, inventory), orders, None).view()

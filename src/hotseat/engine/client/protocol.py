@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from hotseat.diagnostics import Diagnostic
+from hotseat.engine.files import FileContents
 from hotseat.engine.results.hosts import (
     CapacityView,
     HostExplanation,
@@ -59,7 +60,7 @@ class PlanRequest:
     """The goal is laid over the stored one, and need not name a template."""
     may_move: bool = False
     """Whether standing servers may migrate to meet a rule."""
-    inventory: Path | None = None
+    inventory: FileContents | None = None
     """Hosts to try it on, in place of the cloud's."""
     choices: Choices = Choices()
 
@@ -206,11 +207,15 @@ class Hosts(Protocol):
     def worst_losses(self, cloud: str | None, time_limit: float) -> WorstLosses: ...
 
     def capacity(
-        self, cloud: str | None, inventory: Path | None, flavors: Sequence[str], time_limit: float
+        self,
+        cloud: str | None,
+        inventory: FileContents | None,
+        flavors: Sequence[str],
+        time_limit: float,
     ) -> CapacityView: ...
 
     def rehearse_maintenance(
-        self, inventory: Path, orders: MaintenanceOrders
+        self, inventory: FileContents, orders: MaintenanceOrders
     ) -> MaintenanceView: ...
 
     def switch(self, cloud: str | None, places: Sequence[str], *, is_on: bool) -> list[str]:

@@ -4,14 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import TypeVar
 
 from hotseat.clouds.interface import Cloud, Particulars
 from hotseat.diagnostics import InvalidInput, Problems, did_you_mean
 from hotseat.engine.cloud.capacity import survey_capacity
 from hotseat.engine.cloud.unmanaged import listed_capacity
-from hotseat.engine.files import read_inventory_file
+from hotseat.engine.files import FileContents, read_inventory_file
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import Host, Level, Problem
 from hotseat.placement.wording import counted, listed
@@ -114,6 +113,6 @@ def occupancy_of(workspace: Workspace, cloud: Cloud) -> Occupancy:
     return Occupancy(workspace, replace(capacity, seats=seats))
 
 
-def occupancy_in(workspace: Workspace, file: Path) -> Occupancy:
+def occupancy_in(workspace: Workspace, file: FileContents) -> Occupancy:
     """Of an inventory, whatever stacks there are."""
     return Occupancy(workspace, listed_capacity(read_inventory_file(file, Problems())))

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, cast
 
 from hotseat.address import Address
@@ -22,7 +21,7 @@ from hotseat.engine.cloud.drift import (
 )
 from hotseat.engine.cloud.named_groups import refuse_dropping_used
 from hotseat.engine.cloud.unmanaged import listed_capacity
-from hotseat.engine.files import read_file_or_url, read_inventory_file
+from hotseat.engine.files import FileContents, read_file_or_url, read_inventory_file
 from hotseat.engine.results.hosts import Verdict, origin_view, verdict_of
 from hotseat.engine.results.plans import HeadroomView, PlanView, change_view, difference_views
 from hotseat.engine.samples import lacks_with_metrics
@@ -183,7 +182,7 @@ def propose(
     options: Options | None = None,
     preferences: Preferences | None = None,
     sizes: Mapping[Address, int] | None = None,
-    inventory_file: Path | None = None,
+    inventory_file: FileContents | None = None,
     seed: str | None = None,
     prior: Sequence[Record] | None = None,
 ) -> Proposal:
