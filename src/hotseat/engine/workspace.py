@@ -78,6 +78,11 @@ class Workspace(ABC):
         owner = None if self.owner == LOCAL else self.owner
         return self.store.stacks(owner=owner) if self.has_store else []
 
+    def stack_by_id(self, stack_id: str) -> Stack | None:
+        """Deleted or not. Another owner's is as absent as one that never was."""
+        stack = self.store.stack(stack_id) if self.has_store else None
+        return stack if stack and self.owner in (LOCAL, stack.owner) else None
+
     def goal_of(self, stack: Stack) -> Goal:
         return self.store.goal(stack.id) or NOTHING
 

@@ -21,6 +21,9 @@ class Scaling:
     size: int
     cooldown: float = 0
 
+    def describe(self, *, is_done: bool) -> str:
+        return f"{self.address} {'has' if is_done else 'goes to'} {self.size} members"
+
 
 @dataclass(frozen=True, slots=True)
 class Operation:

@@ -101,6 +101,12 @@ class Store:
             row = connection.execute(stacks.select().filter_by(id=stack_id)).mappings().first()
         return codec.stack_from(row, self.cipher) if row else None
 
+    def begun(self, connection: Connection, stack_id: str) -> tuple[Stack, int]:
+        """Inside the transaction of `begin`: the stack, and the last event before its operation."""
+        row = connection.execute(stacks.select().filter_by(id=stack_id)).mappings().one()
+        last = sql.select(sql.func.max(events.c.id)).where(events.c.stack_id == stack_id)
+        return codec.stack_from(row, self.cipher), connection.scalar(last) or 0
+
     def goal(self, stack_id: str) -> Goal | None:
         with self.database.reading() as connection:
             text = connection.scalar(sql.select(goals.c.current).filter_by(stack_id=stack_id))

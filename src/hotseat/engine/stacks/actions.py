@@ -74,6 +74,16 @@ def carry_on(workspace: Workspace, stack: Stack, watch: Watch | None = None) -> 
     return converge(workspace, stack, None, watch)
 
 
+def ask_to_cancel(workspace: Workspace, stack: Stack, *, rollback: bool) -> None:
+    """Of whoever runs the operation in progress, or takes it up."""
+    if stack.state is not State.IN_PROGRESS:
+        raise InvalidInput.because(f"nothing to cancel: the stack {stack.name} is {stack.status}")
+    if rollback and stack.operation.follows_goal and not stack.operation.is_undoable:
+        hint = "`hotseat cancel --no-rollback` stops it, and `hotseat up` finishes it"
+        raise InvalidInput.because(NOT_UNDOABLE, hint=hint)
+    workspace.store.ask_to_cancel(stack, "rollback" if rollback else "stop")
+
+
 def cancel(
     workspace: Workspace,
     stack: Stack,
@@ -83,13 +93,8 @@ def cancel(
     wait: bool = True,
 ) -> Stack:
     """Stop the operation in progress. Unless it is to `wait`, a runner is only asked to."""
-    if stack.state is not State.IN_PROGRESS:
-        raise InvalidInput.because(f"nothing to cancel: the stack {stack.name} is {stack.status}")
     store = workspace.store
-    if rollback and stack.operation.follows_goal and not stack.operation.is_undoable:
-        hint = "`hotseat cancel --no-rollback` stops it, and `hotseat up` finishes it"
-        raise InvalidInput.because(NOT_UNDOABLE, hint=hint)
-    store.ask_to_cancel(stack, "rollback" if rollback else "stop")
+    ask_to_cancel(workspace, stack, rollback=rollback)
     if not wait and is_running(stack):
         return stack
     while (now := store.stack(stack.id) or stack).state is State.IN_PROGRESS or is_running(now):

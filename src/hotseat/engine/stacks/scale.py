@@ -1,7 +1,7 @@
 """Resizes a scaling group, by hand or by one of its policies."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hotseat.address import Address
@@ -14,8 +14,8 @@ from hotseat.engine.workspace import Workspace
 from hotseat.plan.evaluate.records import type_of
 from hotseat.resources.container import Scaler, ScalingGroup
 from hotseat.resources.record import Record, State, Verb
-from hotseat.store.lease import StackBusy, is_running, this_runner, was_interrupted
-from hotseat.store.model import Event, Stack, Watch
+from hotseat.store.lease import StackBusy, is_running, was_interrupted
+from hotseat.store.model import Event, Stack, Stale, Watch
 from hotseat.store.operation import Scaling
 
 _POLICY_RAN = "policy ran"
@@ -61,7 +61,7 @@ def apply_policy(
             if stack.scaling
             else f"the stack is {stack.status}"
         )
-    if stack.scaling and (finished := _finish_interrupted(workspace, stack, watch)):
+    if stack.scaling and (finished := _finish_interrupted(workspace, stack, stack.scaling, watch)):
         return finished
     if stack.verb is Verb.SUSPEND:
         return ignore("the stack is suspended")
@@ -93,16 +93,18 @@ def apply_policy(
 
 
 def _finish_interrupted(
-    workspace: Workspace, stack: Stack, watch: Watch | None
+    workspace: Workspace, stack: Stack, scaling: Scaling, watch: Watch | None
 ) -> Signalled | None:
     """The same signal, sent again after a crash, finishes its work rather than doing it twice."""
-    taken = workspace.store.take(stack.id, this_runner())
-    if taken is None or taken.scaling is None:
+    dispatcher = workspace.dispatcher
+    taken = replace(stack, runner=dispatcher.runner)
+    try:
+        workspace.store.begin(taken, also=dispatcher.enqueue)
+    except Stale:
         return None
-    message = (
-        f"the interrupted scaling of {taken.scaling.address} to {taken.scaling.size} was taken up"
-    )
-    return _scaled(carry_on(workspace, taken, watch), message, None)
+    dispatcher.dispatch(taken.id, lambda: carry_on(workspace, taken, watch))
+    message = f"the interrupted scaling of {scaling.address} to {scaling.size} was taken up"
+    return _scaled(taken, message, None)
 
 
 def propose_size(workspace: Workspace, stack: Stack, address: str, size: int) -> Proposal:
@@ -129,9 +131,9 @@ def resize(
     workspace: Workspace, proposal: Proposal, watch: Watch | None = None, *, cooldown: float = 0
 ) -> Signalled:
     ((address, size),) = proposal.plan.request.sizes.items()
-    stack, proposal = submit(workspace, proposal, watch, scaling=Scaling(address, size, cooldown))
-    message = f"{address} {'goes to' if stack.scaling else 'has'} {size} members"
-    return _scaled(stack, message, proposal)
+    scaling = Scaling(address, size, cooldown)
+    stack, proposal = submit(workspace, proposal, watch, scaling=scaling)
+    return _scaled(stack, scaling.describe(is_done=not stack.scaling), proposal)
 
 
 def _scaled(stack: Stack, message: str, proposal: Proposal | None) -> Signalled:
