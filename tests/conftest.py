@@ -6,6 +6,9 @@ from serve_cluster import Postgres
 
 from support.faulty_cloud import InterceptedCloud, watched_workspace
 from support.harness import Hotseat
+from support.service import serving
+
+_SETTINGS = ("HOTSEAT_DATABASE_URL", "HOTSEAT_KEY", "HOTSEAT_SERVER", "HOTSEAT_TOKEN")
 
 
 @pytest.fixture(scope="session")
@@ -30,13 +33,20 @@ def hotseat(tmp_path, monkeypatch, request):
     """The command, in an empty folder with a home of its own."""
     harness = Hotseat(tmp_path)
     for name in list(os.environ):
-        if name.startswith("OS_") or name in ("HOTSEAT_DATABASE_URL", "HOTSEAT_KEY"):
+        if name.startswith("OS_") or name in _SETTINGS:
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOTSEAT_HOME", str(harness.home))
     if os.environ.get("TEST_ON_POSTGRESQL"):
         monkeypatch.setenv("HOTSEAT_DATABASE_URL", request.getfixturevalue("database_url"))
     monkeypatch.chdir(tmp_path)
-    return harness
+    if not os.environ.get("TEST_ON_SERVER") or request.node.get_closest_marker("in_process"):
+        yield harness
+        return
+    if "intercepts" in request.fixturenames:
+        request.getfixturevalue("intercepts")
+    with serving(harness.home, os.environ.get("HOTSEAT_DATABASE_URL")) as client:
+        monkeypatch.setenv("HOTSEAT_SERVER", client.url)
+        yield harness
 
 
 @pytest.fixture

@@ -10,10 +10,23 @@ from support.heat_api import VERSION, scaling_template, server
 
 PRIVATE = "privatewords"
 """In the content of all that the owner has. No request holds it, so no reply can echo it."""
-OPEN_TO_ALL = {"/", "/v1", "/healthz", "/ui", "/ui/{name}"}
+OPEN_TO_ALL = {"/", "/v1", "/healthz", "/ui", "/ui/{name}", "/hotseat/v1/client"}
 SIGNAL = "/signal/{stack_id}/{token}/{key}"
-WHOLE_CLOUD = ("/hotseat/v1/cloud/", "/metrics")
+WHOLE_CLOUD = (
+    *("/hotseat/v1/cloud/", "/metrics"),
+    *(f"/hotseat/v1/client/{part}" for part in ("hosts/", "migrations/", "clouds/copy")),
+)
 """As in all of OpenStack, an admin of any project is an admin of the cloud."""
+ONLY_LOOKING = (
+    "/validate",
+    *(
+        f"/client/stacks/{name}"
+        for name in ("all", "show", "outputs", "size", "events", "addresses")
+    ),
+    *("/client/clouds/default", "/client/clouds/examine"),
+    *("/client/named_groups/all", "/client/named_groups/show"),
+)
+"""The paths to which a reader may POST."""
 COMMON = {"name": ["app.js"], "type": ["OS::Heat::None"]}
 COMMON["version"] = ["heat_template_version.2021-04-16"]
 
@@ -158,5 +171,5 @@ def test_another_project_gets_nothing_by_a_body_a_query_or_a_header(theirs, as_u
 def test_a_reader_changes_nothing(theirs, as_user):
     reader = as_user("rob.a.reader")
     for _, method, path in theirs.requests("a"):
-        if method != "GET" and not path.endswith("/validate"):
+        if method != "GET" and not path.endswith(ONLY_LOOKING):
             assert send(reader, method, path).status_code == 403, (method, path)

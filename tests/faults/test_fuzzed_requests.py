@@ -110,9 +110,8 @@ def test_damaged_requests(hotseat, caplog):
     names |= {"placement": "booked"}
     pristine = shutil.copytree(hotseat.home, hotseat.folder / "pristine")
     routes = [route for route in all_routes() if isinstance(route, Endpoint)]
-    routes = [
-        route for route in routes if not route.path.startswith("/v1/{project}/stacks/{stack}")
-    ]
+    left_out = ("/v1/{project}/stacks/{stack}", "/hotseat/v1/client/")
+    routes = [route for route in routes if not route.path.startswith(left_out)]
     routes += 2 * [route for route in routes if route.method not in ("GET", "DELETE")]
     settings = Settings(no_auth=True, limits=Limits(changes_per_second=10_000))
     crashes, statuses = Crashes(), set()

@@ -166,6 +166,7 @@ def test_it_plans_again_when_the_cloud_has_changed(hotseat):
     assert "planned anew" in result.stderr
 
 
+@pytest.mark.in_process("a server waits half a minute for a killed command line")
 def test_a_command_outlives_a_kill_and_is_not_run_again(hotseat):
     waiting = f"{NOTE}; until [ -e go ]; do sleep 0.05; done"
     with hotseat.start("maintain", "--run", waiting, "--yes") as process:
@@ -180,6 +181,7 @@ class Killed(BaseException):
     pass
 
 
+@pytest.mark.in_process("the process that moves the servers dies")
 @pytest.mark.parametrize("number", range(1, 6))
 def test_it_goes_on_after_any_action_was_its_last(hotseat, intercepts, number):
     calls = []

@@ -165,7 +165,7 @@ def test_moves_are_not_made_if_another_stack_took_their_room_meanwhile(hotseat):
         relocation = plan_evacuation(workspace, workspace.cloud(), [the_host(hotseat)], 20)
         hotseat.up(stack(servers("b")), stack="other")
         with pytest.raises(Stopped, match="the cloud has changed"):
-            carry_out(workspace, relocation, Progress())
+            carry_out(workspace, workspace.cloud(), relocation.as_shown(), Progress())
 
 
 @pytest.fixture
@@ -205,6 +205,7 @@ class Killed(BaseException):
     pass
 
 
+@pytest.mark.in_process("the process that moves the servers dies")
 @pytest.mark.parametrize("number", [1, 2])
 @pytest.mark.parametrize("has_moved", [False, True])
 def test_the_same_command_finishes_a_step_that_was_cut_short(

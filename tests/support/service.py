@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import requests
 
 from hotseat.api.server import Server
-from hotseat.api.service import TOKEN_FILE, open_service
+from hotseat.api.service import open_service
 from hotseat.api.settings import Settings
-from hotseat.engine.home import HomeWorkspace
+from hotseat.engine.home import TOKEN_FILE, HomeWorkspace
 
 
 class Client(requests.Session):
@@ -35,16 +35,17 @@ class Client(requests.Session):
 
 
 @contextmanager
-def serving(home, database_url=None, **settings):
+def serving(home, database_url=None, *, port=0, tls=None, **settings):
     """Gives a Client that holds the server's own token, if there is one."""
     with HomeWorkspace(home, database_url=database_url) as shared:
         service = open_service(shared, Settings(**settings))
-        server = Server(service, "127.0.0.1", 0)
+        server = Server(service, "127.0.0.1", port, tls)
         thread = threading.Thread(target=server.run)
         thread.start()
         token = (home / TOKEN_FILE).read_text().strip() if (home / TOKEN_FILE).exists() else None
         try:
             with Client(server.url, token, service) as client:
+                client.verify = str(tls[0]) if tls else True
                 client.ask("GET", "/healthz")
                 yield client
         finally:

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute
 
 from hotseat import web
-from hotseat.api import heat, metrics, native, signals, valet
+from hotseat.api import client, heat, metrics, native, signals, valet
 from hotseat.api.errors import NotAllowed, NotFound
 from hotseat.api.http.middleware import RequestMiddleware
 from hotseat.api.http.request import PublicRequest
@@ -37,6 +37,7 @@ def all_routes() -> list[BaseRoute]:
         *heat.routes,
         *valet.routes,
         *native.routes,
+        *client.routes,
     ]
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import uvicorn
 
 from hotseat.api.app import make_app
-from hotseat.api.http.middleware import is_loopback
 from hotseat.api.service import Service
 from hotseat.api.signals import signals_to
 from hotseat.diagnostics import CannotProceed, InvalidInput
+from hotseat.engine.client.sign_in import is_loopback
 
 _GRACE_SECONDS = 10
 

@@ -8,10 +8,8 @@ from hotseat.api.rate_limit import RateLimiter
 from hotseat.api.settings import Settings
 from hotseat.engine.access.tenants import Tenants
 from hotseat.engine.dispatch import Queue
-from hotseat.engine.home import HomeWorkspace
+from hotseat.engine.home import TOKEN_FILE, HomeWorkspace
 from hotseat.worker.thread_queue import ThreadQueue
-
-TOKEN_FILE = "token"
 
 Observer = Callable[[str, str, int, float], None]
 """Told each request's method, route, status and seconds."""

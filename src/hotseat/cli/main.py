@@ -45,6 +45,7 @@ _ELSEWHERE = {
     "status": "show",
 }
 """Other tools' words for a command."""
+_SERVER_HELP = "Have this `hotseat serve` do the work. By default, HOTSEAT_SERVER."
 
 
 class Commands(click.Group):
@@ -79,7 +80,8 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="hotseat", message="hotseat %(version)s")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document, also on failure.")
-def hotseat(as_json: bool) -> None:
+@click.option("--server", "server_urls", metavar="URL", multiple=True, help=_SERVER_HELP)
+def hotseat(as_json: bool, server_urls: tuple[str, ...]) -> None:
     """Run Heat templates unchanged: place the whole stack first, then build it.
 
     \b

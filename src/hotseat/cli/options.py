@@ -10,43 +10,69 @@ from typing import Any, TypeVar
 import click
 
 from hotseat.cli import complete
+from hotseat.cli.connect import connected, named_server, server_option
 from hotseat.cli.render.screen import Screen
-from hotseat.engine.client.local import LocalClient
-from hotseat.engine.client.protocol import Client, NotPlaced
+from hotseat.diagnostics import Diagnostic, Severity
+from hotseat.engine.client.protocol import Detached, NotPlaced
 from hotseat.engine.home import HomeWorkspace
 
 F = TypeVar("F", bound=Callable[..., Any])
+Decorator = Callable[[Callable[..., None]], click.Command]
 
 
-def command(name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
-    """A command with --json, whose function takes the screen and a `Client` first."""
-    return _command(name, LocalClient)
+def command(name: str | None = None) -> Decorator:
+    """A command with --json and --server, whose function takes the screen and a `Client` first."""
+
+    def run(function: Callable[..., None], ctx: click.Context, arguments: dict[str, Any]) -> None:
+        with connected(ctx) as (client, cloud):
+            arguments |= {"cloud_name": cloud} if "cloud_name" in arguments else {}
+            try:
+                function(ctx.obj, client, **arguments)
+            except NotPlaced as refusal:
+                from hotseat.cli.render.plan import answer_with_plan
+
+                answer_with_plan(ctx.obj, refusal.offer)
+            except Detached as detached:
+                ctx.obj.advice = str(detached)
+                raise
+
+    return _command(name, run, server_option())
 
 
-def home_command(name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
-    """One that is about this machine's own home or files, and takes its workspace instead."""
-    return _command(name, lambda workspace: workspace)
+def home_command(name: str | None = None, *, warns: bool = True) -> Decorator:
+    """One that is about this machine's own home or files, and takes its workspace instead.
+
+    It `warns` if a server is named, which the user might think that it acts on.
+    """
+
+    def run(function: Callable[..., None], ctx: click.Context, arguments: dict[str, Any]) -> None:
+        if warns and named_server(ctx):
+            said = f"`{ctx.command_path}` is about this machine, and not about the server"
+            ctx.obj.diagnostics([Diagnostic(Severity.WARNING, said)])
+        with HomeWorkspace.from_environment() as workspace:
+            function(ctx.obj, workspace, **arguments)
+
+    return _command(name, run, server_option(hidden=True))
 
 
 def _command(
-    name: str | None, given: Callable[[HomeWorkspace], Client | HomeWorkspace]
-) -> Callable[[Callable[..., None]], click.Command]:
+    name: str | None,
+    run: Callable[[Callable[..., None], click.Context, dict[str, Any]], None],
+    server: click.Option,
+) -> Decorator:
     def decorate(function: Callable[..., None]) -> click.Command:
         @wraps(function)
-        def with_context(as_json: bool, **arguments: Any) -> None:
+        def with_context(as_json: bool, server_urls: object, **arguments: Any) -> None:
             ctx = click.get_current_context()
             screen: Screen = ctx.obj
             screen.as_json = as_json or ctx.find_root().params.get("as_json", False)
             _refuse_accidents(ctx)
-            with HomeWorkspace.from_environment() as workspace:
-                try:
-                    function(screen, given(workspace), **arguments)
-                except NotPlaced as refusal:
-                    from hotseat.cli.render.plan import answer_with_plan
-
-                    answer_with_plan(screen, refusal.offer)
+            run(function, ctx, arguments)
 
         built = click.command(name)(with_context)
+        # `metric push` had a --server of its own first, and tells the two apart itself.
+        if not any("--server" in param.opts for param in built.params):
+            built.params.append(server)
         built.params.append(
             click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document.")
         )

@@ -6,7 +6,7 @@ from hotseat.diagnostics import InvalidInput
 
 _MODULES = {
     "openstack": ("openstack",),
-    "server": ("msgspec", "procrastinate", "prometheus_client", "psycopg", "starlette", "uvicorn"),
+    "server": ("procrastinate", "prometheus_client", "psycopg", "starlette", "uvicorn"),
 }
 
 

@@ -14,14 +14,14 @@ class ErrorReply(OSError):
         self.status, self.said = status, said
 
 
-class _NoRedirects(HTTPRedirectHandler):
+class NoRedirects(HTTPRedirectHandler):
     def redirect_request(self, *reply: object) -> None:
         return None
 
 
 def fetch(url: str, seconds: float, most_bytes: int, *, direct: bool = False) -> bytes:
     """Raises OSError. A `direct` fetch goes to the URL's own origin: no proxy, and no redirect."""
-    opener = build_opener(*([ProxyHandler({}), _NoRedirects()] if direct else []))
+    opener = build_opener(*([ProxyHandler({}), NoRedirects()] if direct else []))
     deadline, data = time.monotonic() + seconds, bytearray()
     try:
         with opener.open(url, timeout=seconds) as reply:

@@ -18,7 +18,21 @@ if TYPE_CHECKING:
     from hotseat.clouds.local.cloud import LocalCloud
     from hotseat.store.store import Store
 
+TOKEN_FILE = "token"
+"""Holds the token of a server that has no Keystone."""
 _STORE_FILE = "store.sqlite"
+
+
+def home_folder(variables: Mapping[str, str] = os.environ) -> Path:
+    if not (home := variables.get("HOTSEAT_HOME")):
+        from platformdirs import user_data_dir
+
+        home = user_data_dir("hotseat")
+    folder = Path(os.path.expanduser(home)).absolute()  # noqa: PTH111 - Path's may raise
+    if file := next((part for part in (folder, *folder.parents) if part.is_file()), None):
+        hint = "set HOTSEAT_HOME to a folder"
+        raise InvalidInput.because(f"the home cannot be {folder}: {file} is a file", hint=hint)
+    return folder
 
 
 class HomeWorkspace(Workspace):
@@ -39,16 +53,8 @@ class HomeWorkspace(Workspace):
 
     @classmethod
     def from_environment(cls, variables: Mapping[str, str] = os.environ) -> Self:
-        if not (home := variables.get("HOTSEAT_HOME")):
-            from platformdirs import user_data_dir
-
-            home = user_data_dir("hotseat")
-        folder = Path(os.path.expanduser(home)).absolute()  # noqa: PTH111 - Path's may raise
-        if file := next((part for part in (folder, *folder.parents) if part.is_file()), None):
-            hint = "set HOTSEAT_HOME to a folder"
-            raise InvalidInput.because(f"the home cannot be {folder}: {file} is a file", hint=hint)
         return cls(
-            folder,
+            home_folder(variables),
             database_url=variables.get("HOTSEAT_DATABASE_URL") or None,
             key=variables.get("HOTSEAT_KEY") or None,
         )

@@ -34,6 +34,8 @@ class Caller:
     """Gives the named cloud with the caller's rights."""
     granting: Callable[[Stack, bool], AbstractContextManager[Grant | None]] = _granting_nothing
     """Around the storing of an operation, and given whether that changes the stack's goal."""
+    renew: Callable[[str], None] | None = None
+    """Has the clouds from `connect` go on with a newer token of the same caller."""
 
     def owns(self, stack: Stack) -> bool:
         return stack.owner == self.project or (

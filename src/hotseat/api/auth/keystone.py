@@ -1,7 +1,7 @@
 """Knows a caller by their Keystone token."""
 
 import time
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache, lru_cache
 
 from keystoneauth1 import exceptions as keystone
@@ -76,6 +76,11 @@ class Keystone:
                 return nullcontext()
             return credentials.granting(session, self._url, stack, gives_goal)
 
+        def renew(token: str) -> None:
+            if token != access_of(session).auth_token:
+                with suppress(keystone.ClientException, ValueError):  # The old one may yet do.
+                    session.auth = credentials.session_by_token(self._url, token).auth
+
         return Caller(
             project=project,
             user=known.username,
@@ -83,4 +88,5 @@ class Keystone:
             is_admin=is_admin,
             connect=connect,
             granting=granting,
+            renew=renew,
         )

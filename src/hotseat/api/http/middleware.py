@@ -1,6 +1,5 @@
 """What every request passes: an id, a line in the log, and the checks that --no-auth needs."""
 
-import ipaddress
 import time
 import uuid
 from urllib.parse import urlsplit
@@ -11,14 +10,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from hotseat.api.errors import Forbidden
 from hotseat.api.http.routing import reply_with
 from hotseat.api.service import Service
+from hotseat.engine.client.sign_in import is_loopback
 from hotseat.worker.logs import note, request_id
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class RequestMiddleware:

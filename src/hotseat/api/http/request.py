@@ -13,13 +13,15 @@ from hotseat.api.errors import BadRequest, NotFound, StackExists, TooLarge
 from hotseat.api.http.masking import without_signal_keys
 from hotseat.api.http.origins import fetch_allowed
 from hotseat.api.service import Service
+from hotseat.clouds.interface import Cloud
 from hotseat.engine.access.tenants import ProjectWorkspace
+from hotseat.engine.dispatch import Dispatcher
 from hotseat.engine.stacks.actions import perform
 from hotseat.engine.stacks.plan import Fetch, Proposal, Refused
 from hotseat.engine.stacks.submit import NameTaken, submit
 from hotseat.plan.rights import ADMIN, MEMBER
 from hotseat.resources.record import Verb
-from hotseat.store.model import Stack
+from hotseat.store.model import LOCAL, Stack
 
 T = TypeVar("T")
 MADE_BY = "made by"
@@ -78,16 +80,27 @@ def _no_constant(name: str) -> NoReturn:
 class Call(PublicRequest):
     """A request from a known caller, who has the right to use the route."""
 
-    def __init__(self, service: Service, request: Request, data: bytes, caller: Caller) -> None:
+    def __init__(
+        self,
+        service: Service,
+        request: Request,
+        data: bytes,
+        caller: Caller,
+        dispatcher: Dispatcher | None = None,
+    ) -> None:
         super().__init__(service, request, data)
-        self.caller = caller
+        self.caller, self._dispatcher = caller, dispatcher or service.dispatcher
 
     @cached_property
     def workspace(self) -> ProjectWorkspace:
         """The caller's stacks, and the cloud with the caller's rights."""
-        service, caller = self.service, self.caller
-        shared, rights = service.tenants.shared, ADMIN if caller.is_admin else MEMBER
-        return ProjectWorkspace(shared, caller.project, caller.connect, rights, service.dispatcher)
+        shared, caller = self.tenants.shared, self.caller
+        rights = ADMIN if caller.is_admin else MEMBER
+        return ProjectWorkspace(shared, caller.project, caller.connect, rights, self._dispatcher)
+
+    def whole_cloud(self, name: str) -> Cloud:
+        """With an admin's rights over every project: on the embedded cloud, the operator's."""
+        return self.tenants.shared.cloud(name) if name == LOCAL else self.workspace.cloud(name)
 
     @property
     def fetch(self) -> Fetch:
@@ -130,14 +143,21 @@ class Call(PublicRequest):
 
     def submit(self, proposal: Proposal, verb: Verb | None = None) -> Stack:
         """Store a plan and reserve its hosts. It is carried out after the reply."""
-        stack = proposal.stack
-        self.admit(proposal)
-        stack.notes.setdefault(MADE_BY, self.caller.user)
-        with self.delegating(stack, gives_goal=True):
+        with self.submitting(proposal):
             try:
                 return submit(self.workspace, proposal, verb=verb, may_join=False).stack
             except NameTaken:
-                raise StackExists(stack.name) from None
+                raise StackExists(proposal.stack.name) from None
+
+    @contextmanager
+    def submitting(self, proposal: Proposal) -> Iterator[None]:
+        """Around the storing of a plan: it is within the limits, and has the caller's rights."""
+        stack, gives_goal = proposal.stack, not proposal.plan.request.sizes
+        self.admit(proposal)
+        if gives_goal:
+            stack.notes.setdefault(MADE_BY, self.caller.user)
+        with self.delegating(stack, gives_goal=gives_goal):
+            yield
 
     def admit(self, proposal: Proposal) -> None:
         """Refuse a plan that is past a limit, or does not fit."""

@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Callable
-from enum import Enum
 from typing import Any, TypeVar
 
 from starlette.concurrency import run_in_threadpool
@@ -24,16 +23,10 @@ from hotseat.api.errors import (
 from hotseat.api.http.request import Call, PublicRequest
 from hotseat.api.rate_limit import READ_COST
 from hotseat.api.service import Service
+from hotseat.engine.client.declarations import Access as Access
 from hotseat.worker.logs import log, note
 
 Handler = TypeVar("Handler", bound=Callable[[Any], Any])
-
-
-class Access(Enum):
-    PUBLIC = "anybody; the route gives nothing away, or its URL is itself the secret"
-    READ = "any role in the project"
-    WRITE = "a member of the project"
-    ADMIN = "an admin"
 
 
 def reply(document: Any, status: int = 200, **headers: str) -> Response:
@@ -48,10 +41,17 @@ class Endpoint(Route):
     """The handler runs in a thread. It gives a Response, JSON, or None for 204."""
 
     def __init__(
-        self, method: str, path: str, handler: Callable[[Any], Any], access: Access
+        self,
+        method: str,
+        path: str,
+        handler: Callable[[Any], Any],
+        access: Access,
+        *,
+        reads: bool = False,
     ) -> None:
         super().__init__(path, self._answer, methods=[method], name=handler.__name__)
         self.method, self.handler, self.access = method, handler, access
+        self._cost = READ_COST if reads or method == "GET" else 1.0
 
     async def _answer(self, request: Request) -> Response:
         service: Service = request.app.state.service
@@ -66,10 +66,10 @@ class Endpoint(Route):
             data = await _read(request, limits.body_bytes if caller else limits.signal_bytes)
             return await run_in_threadpool(self._handle, service, request, data, caller)
         except Exception as error:  # noqa: BLE001 - the edge of a request
-            return reply_with(_explained(error))
+            return reply_with(explained(error))
 
     def _admit(self, service: Service, request: Request) -> Caller | None:
-        cost = READ_COST if self.method == "GET" else 1.0
+        cost = self._cost
         client = f"client {request.client.host if request.client else ''}"
         if "\0" in request.scope["path"]:
             raise BadRequest("a path cannot hold NUL")
@@ -78,7 +78,7 @@ class Endpoint(Route):
             return None
         project = request.path_params.get("project") or request.headers.get("x-auth-project-id")
         try:
-            caller = service.authority.identify(_token(request), project)
+            caller = service.authority.identify(token_of(request), project)
         except Unauthorized:
             service.rate_limiter.spend(f"unknown {client}")
             raise
@@ -97,7 +97,7 @@ class Endpoint(Route):
         try:
             result = self.handler(call or PublicRequest(service, request, data))
         except Exception as error:  # noqa: BLE001 - the edge of a request
-            refusal = _explained(error)
+            refusal = explained(error)
             return reply_with(refusal, call and call.discreet(refusal.to_json()))
         if result is None:
             return Response(status_code=204)
@@ -124,7 +124,7 @@ class Routes(list[Endpoint]):
         return declare
 
 
-def _token(request: Request) -> str | None:
+def token_of(request: Request) -> str | None:
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
     return request.headers.get("x-auth-token") or (bearer if scheme.lower() == "bearer" else None)
 
@@ -144,7 +144,7 @@ async def _read(request: Request, limit: int) -> bytes:
     return bytes(data)
 
 
-def _explained(error: Exception) -> Refusal:
+def explained(error: Exception) -> Refusal:
     refusal = refusal_for(error)
     if refusal is None:
         log.error("a request failed", exc_info=error)

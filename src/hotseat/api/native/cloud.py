@@ -18,7 +18,6 @@ from hotseat.engine.moves import relocation
 from hotseat.engine.moves.journal import Stopped
 from hotseat.engine.results.hosts import CapacityView, LossView, RelocationView, WorstLosses
 from hotseat.engine.views.map import whole_cloud_map
-from hotseat.store.model import LOCAL
 
 
 class SearchQuery(Struct, kw_only=True):
@@ -46,9 +45,7 @@ class EvacuationRequest(Struct):
 
 
 def _cloud(call: Call) -> Cloud:
-    """With an admin's rights over every project, which on the embedded cloud are the operator's."""
-    name = call.service.settings.cloud
-    return call.tenants.shared.cloud(name) if name == LOCAL else call.workspace.cloud(name)
+    return call.whole_cloud(call.service.settings.cloud)
 
 
 def _relocation(call: Call, places: list[str], time_limit: int) -> relocation.Relocation:
@@ -97,7 +94,7 @@ def evacuate(call: Call, query: SearchQuery, body: EvacuationRequest) -> Relocat
     if found["status"] != "placed" and not body.partial:
         raise Conflict("not every server can move, so none was moved", evacuation=found)
     try:
-        relocation.carry_out(call.tenants.shared, planned, progress)
+        relocation.carry_out(call.tenants.shared, _cloud(call), planned.as_shown(), progress)
     except Stopped as failure:
         if found["status"] == "placed" or progress.moved < len(found["moves"]):
             raise Conflict(str(failure), evacuation=found | {"moved": progress.moved}) from None

@@ -100,8 +100,7 @@ def apply_plan(call: Call, body: TicketRequest) -> Begun:
     if proposal.stack.revision:
         call.stack(proposal.stack.id)
     if proposal.plan.request.sizes:
-        call.admit(proposal)
-        with call.delegating(proposal.stack):
+        with call.submitting(proposal):
             stack = scale.resize(call.workspace, proposal).stack
     else:
         stack = call.submit(proposal)

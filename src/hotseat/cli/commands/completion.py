@@ -8,7 +8,7 @@ from hotseat.cli.render.screen import Screen
 from hotseat.engine.workspace import Workspace
 
 
-@home_command()
+@home_command(warns=False)
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 def completion(screen: Screen, workspace: Workspace, shell: str) -> None:
     """Print the script with which a shell completes commands.

@@ -3,11 +3,10 @@
 from dataclasses import asdict
 from itertools import groupby
 
-from hotseat.cli.options import cloud_option, home_command
+from hotseat.cli.options import cloud_option, command
 from hotseat.cli.render.screen import Screen, Status, plain, styled
 from hotseat.clouds.checkup import Verdict
-from hotseat.engine.workspace import Workspace
-from hotseat.store.model import LOCAL
+from hotseat.engine.client.protocol import Client
 
 _COLOURS = {
     Verdict.OK: "green",
@@ -18,9 +17,9 @@ _COLOURS = {
 _WIDTH = max(map(len, Verdict))
 
 
-@home_command()
+@command()
 @cloud_option
-def doctor(screen: Screen, workspace: Workspace, cloud_name: str | None) -> None:
+def doctor(screen: Screen, client: Client, cloud_name: str | None) -> None:
     """Check a cloud, its credentials and what plans assume.
 
     It changes nothing, and exits with 1 if something is broken.
@@ -28,10 +27,7 @@ def doctor(screen: Screen, workspace: Workspace, cloud_name: str | None) -> None
     \b
       hotseat doctor --cloud production
     """
-    from hotseat.engine.cloud.doctor import examine
-
-    name = cloud_name or LOCAL
-    found = examine(workspace, name)
+    name, found = cloud_name or client.clouds.default(), client.clouds.examine(cloud_name)
     is_broken = any(one.verdict is Verdict.BROKEN for one in found)
     screen.status = Status.FAILED if is_broken else Status.DONE
 

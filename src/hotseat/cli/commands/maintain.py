@@ -17,7 +17,10 @@ from hotseat.cli.render.whole_cloud import cloud_words, show_stuck
 from hotseat.diagnostics import InvalidInput, Problems
 from hotseat.engine.client.protocol import Client
 from hotseat.engine.files import contents_of
+from hotseat.engine.home import home_folder
+from hotseat.engine.moves.host_command import shell_commands
 from hotseat.engine.results.hosts import MaintenanceOrders, MaintenanceView
+from hotseat.store.model import LOCAL
 
 
 @command()
@@ -82,8 +85,9 @@ def maintain(
     _show(screen, found)
     hosts = sum(len(wave["hosts"]) for wave in found["waves"])
     idly = ", with no command to run" * (orders.command is None)
-    which = f"{count(hosts, 'host')} of {cloud_words(cloud_name)}"
-    if orders.command and cloud_name is None:
+    cloud = cloud_name or client.clouds.default()
+    which = f"{count(hosts, 'host')} of {cloud_words(cloud)}"
+    if orders.command and cloud_name is None and cloud == LOCAL:
         rehearsal = Problems()
         said = "only the embedded cloud's hosts are emptied, and the command runs for real"
         rehearsal.warn(None, said, "for real hosts, give --cloud; to rehearse, `--cloud local`")
@@ -91,8 +95,9 @@ def maintain(
     screen.confirm(f"Take {which} through maintenance{idly}?", yes=yes)
     screen.advice = "the same command goes on where it stopped"
     moving = {move["server"] for wave in found["waves"] for move in wave["moves"]}
+    commands = shell_commands(home_folder(), planned, orders.command)
     with progress(screen, hosts + len(moving)) as watch:
-        latest, moved, failure = migrations.maintain(planned, watch)
+        latest, moved, failure = migrations.maintain(planned, commands, watch)
     problems = Problems()
     screen.write(f"{count(len(latest['done']), 'host')} done, with {count(moved, 'move')}.")
     if failure:

@@ -10,6 +10,7 @@ from hotseat.cli.render.progress import progress
 from hotseat.cli.render.screen import Screen, plain
 from hotseat.engine.client.protocol import Client
 from hotseat.engine.results.stacks import AlarmView
+from hotseat.template.paths import is_url
 
 
 @click.group()
@@ -17,11 +18,23 @@ def metric() -> None:
     """Feed and evaluate alarms, on a cloud without Aodh."""
 
 
+def _address(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> str | None:
+    """A URL is what --server means in every other command."""
+    ctx.params["server_urls"] = [one for one in given if is_url(one)]
+    return next((one for one in reversed(given) if not is_url(one)), None)
+
+
 @command()
 @stack_argument
 @click.argument("metric_name", metavar="METRIC")
 @click.argument("value", type=float)
-@click.option("--server", metavar="ADDRESS", help="Whose sample it is; by default the stack's.")
+@click.option(
+    "--server",
+    metavar="ADDRESS",
+    multiple=True,
+    callback=_address,
+    help="Whose sample it is; by default the stack's. A URL names a `hotseat serve`, as elsewhere.",
+)
 def push(
     screen: Screen,
     client: Client,

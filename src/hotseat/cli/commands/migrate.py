@@ -12,7 +12,8 @@ from hotseat.cli.render.progress import progress
 from hotseat.cli.render.screen import Screen, Status, count, diagnostics_json, plain, styled
 from hotseat.cli.render.whole_cloud import cloud_words, show_moves, show_stuck, show_unseen
 from hotseat.diagnostics import Problems
-from hotseat.engine.client.protocol import Client, Migrations, Moves
+from hotseat.engine.client.protocol import Client, Migrations
+from hotseat.engine.moves.planned import PlannedMoves
 from hotseat.engine.results.hosts import PER_HOST, RelocationView
 
 per_host_option = click.option(
@@ -62,7 +63,7 @@ def evacuate(
       hotseat evacuate r1 r2h1 --dry-run
     """
 
-    def plan(migrations: Migrations) -> Moves:
+    def plan(migrations: Migrations) -> PlannedMoves:
         return migrations.plan_evacuation(places, relaxed, time_limit)
 
     _relocate(screen, client, plan, places, **how)
@@ -95,7 +96,7 @@ def rebalance(
       hotseat rebalance --rules-only --yes
     """
 
-    def plan(migrations: Migrations) -> Moves:
+    def plan(migrations: Migrations) -> PlannedMoves:
         return migrations.plan_rebalancing(None if rules_only else tolerance / 100, time_limit)
 
     _relocate(screen, client, plan, (), **how)
@@ -104,7 +105,7 @@ def rebalance(
 def _relocate(
     screen: Screen,
     client: Client,
-    plan: Callable[[Migrations], Moves],
+    plan: Callable[[Migrations], PlannedMoves],
     places: Sequence[str],
     *,
     dry_run: bool,
@@ -137,7 +138,9 @@ def _relocate(
             screen.status = Status.FAILED
         elif places:
             state = "empty, and disabled until `hotseat cloud enable`"
-            screen.write(plain(f"{where} of {cloud_words(cloud_name)}: {state}."))
+            screen.write(
+                plain(f"{where} of {cloud_words(cloud_name or client.clouds.default())}: {state}.")
+            )
     screen.diagnostics(problems)
     screen.answer({**found, **diagnostics_json(problems)}, lambda: None)
 

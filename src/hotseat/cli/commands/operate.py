@@ -42,7 +42,7 @@ def scale(
         return
     screen.advice = "the same command takes up the rest"
     with progress(screen, len(offer.plan["changes"])) as watch:
-        outcome = client.plans.apply(offer, watch)
+        outcome = client.plans.apply(offer.id, watch)
     if not outcome.failed:
         screen.say(f"{plain(group)} has {count(size, 'member')}.")
     answer_with_outcome(screen, outcome, diagnostics_json(offer.diagnostics))

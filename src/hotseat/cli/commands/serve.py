@@ -13,7 +13,7 @@ from hotseat.api.settings import DEFAULT_PORT, Limits, Settings
 from hotseat.cli.options import cloud_option, home_command
 from hotseat.cli.render.screen import Screen, plain
 from hotseat.engine.extras import require_extra
-from hotseat.engine.home import HomeWorkspace
+from hotseat.engine.home import TOKEN_FILE, HomeWorkspace
 from hotseat.store.model import LOCAL
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -44,7 +44,7 @@ def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
     return Limits(**{name: int(number) for name, number in numbers.items()})
 
 
-@home_command()
+@home_command(warns=False)
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
     "--port",
@@ -121,7 +121,7 @@ def serve(
     if tls_key and not tls_cert:
         raise click.UsageError("--tls-key needs --tls-cert")
     from hotseat.api.server import Server
-    from hotseat.api.service import TOKEN_FILE, open_service
+    from hotseat.api.service import open_service
     from hotseat.worker.logs import log_to_standard_error
 
     settings = Settings(

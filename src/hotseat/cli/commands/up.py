@@ -8,12 +8,14 @@ import click
 
 from hotseat.cli import complete
 from hotseat.cli.options import command, input_options, stack_argument, together, yes_option
+from hotseat.cli.plan_file import save_plan, ticket_in
 from hotseat.cli.render.plan import answer_with_plan, show_plan
 from hotseat.cli.render.progress import progress
 from hotseat.cli.render.screen import Screen, count, diagnostics_json, plain
 from hotseat.cli.render.stack import answer_with_outcome
 from hotseat.engine.client.protocol import Choices, Client, Offer, PlanRequest
-from hotseat.engine.files import contents_of, load
+from hotseat.engine.client.sources import Sources
+from hotseat.engine.files import contents_of
 
 _planning_options = together(
     click.argument("template", type=click.Path(readable=False), required=False),
@@ -64,13 +66,15 @@ class _Inputs:
     time_limit: float | None
     rebalance: bool
 
-    def request(self, choices: Choices, inventory: Path | None = None) -> PlanRequest:
+    def request(
+        self, client: Client, choices: Choices, inventory: Path | None = None
+    ) -> PlanRequest:
         if not self.template and not (self.existing and self.name):
             raise click.UsageError("give a TEMPLATE, or --existing with --stack")
-        goal = load(self.template or "", self.environments, self.parameters)
+        sources = Sources.named(self.template, self.environments, self.parameters)
         return PlanRequest(
             self.name or PurePosixPath(self.template or "").stem,
-            goal if self.template else replace(goal, template=""),
+            client.gather(sources),
             self.cloud_name,
             self.existing,
             self.rebalance,
@@ -119,16 +123,15 @@ def plan(
     """
     if inventory and out:
         raise click.UsageError("a plan for another --inventory cannot be saved with --out")
-    offer = client.plans.make(
-        _Inputs(**inputs).request(Choices(timeout_minutes=timeout), inventory)
-    )
-    saved = out if offer.plan["status"] == "placed" else None
+    request = _Inputs(**inputs).request(client, Choices(timeout_minutes=timeout), inventory)
+    offer = client.plans.make(replace(request, wants_ticket=bool(out), wants_drawing=bool(page)))
+    saved = out if offer.ticket else None
     if saved:
-        client.plans.save(offer, saved)
-    if page:
+        save_plan(offer, saved)
+    if page and offer.drawing:
         from hotseat.web.page import save_plan_page
 
-        save_plan_page(client.plans.draw(offer), page)
+        save_plan_page(offer.drawing, page)
     answer_with_plan(screen, offer, everything=everything)
     if page:
         screen.say(f"Drawn in {plain(page)}.")
@@ -195,15 +198,17 @@ def up(
     )
     if saved and any(inputs.values()):
         raise click.UsageError("a saved plan holds its own template, stack and parameters")
-    plans = client.plans
-    offer = plans.load(saved, choices) if saved else plans.make(_Inputs(**inputs).request(choices))
+    if saved:
+        offer = client.plans.load(ticket_in(saved), str(saved), choices)
+    else:
+        offer = client.plans.make(_Inputs(**inputs).request(client, choices))
     if not approved(screen, offer, yes=yes or saved is not None, everything=everything):
         return
     if offer.supersedes:
         screen.say(f"Taking over from {offer.supersedes}.")
     screen.advice = "what was built stands, and the same command takes up the rest"
     with progress(screen, len(offer.plan["changes"])) as watch:
-        outcome = plans.apply(offer, watch)
+        outcome = client.plans.apply(offer.id, watch)
     answer_with_outcome(screen, outcome, diagnostics_json(offer.diagnostics))
 
 

@@ -4,22 +4,21 @@ from dataclasses import replace
 
 import click
 
-from hotseat.cli.options import home_command, input_options
+from hotseat.cli.options import command, input_options
 from hotseat.cli.render.screen import Screen, count, diagnostics_json, plain
 from hotseat.diagnostics import InvalidInput, Severity
-from hotseat.engine.files import load, read_file, read_file_or_url
-from hotseat.engine.stacks.validate import validate
-from hotseat.engine.workspace import Workspace
+from hotseat.engine.client.protocol import Client
+from hotseat.engine.client.sources import Sources
 
 
-@home_command("validate")
+@command("validate")
 @click.argument("template", type=click.Path(readable=False))
 @input_options
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--offline", is_flag=True, help="Do not fetch templates or files by URL.")
 def validate_template(
     screen: Screen,
-    workspace: Workspace,
+    client: Client,
     template: str,
     environments: tuple[str, ...],
     parameters: dict[str, str],
@@ -35,15 +34,15 @@ def validate_template(
       hotseat validate shop.yaml
       hotseat validate shop.yaml -e production.yaml --strict
     """
-    goal = load(template, environments, parameters)
-    fetch = read_file if offline else read_file_or_url
-    plan, problems = validate(workspace, goal, fetch, cloud_name)
+    sources = client.gather(Sources.named(template, environments, parameters, offline=offline))
+    checked = client.clouds.validate(sources, cloud_name)
+    size, problems = checked.resource_count, checked.diagnostics
     warnings = [found for found in problems if found.severity is Severity.WARNING]
     if strict and warnings:
         raise InvalidInput(replace(found, severity=Severity.ERROR) for found in warnings)
     screen.diagnostics(problems)
-    found = f"{count(len(plan.nodes), 'resource')}, {count(len(warnings), 'warning')}"
+    found = f"{count(size, 'resource')}, {count(len(warnings), 'warning')}"
     screen.answer(
-        {"valid": True, "resource_count": len(plan.nodes), **diagnostics_json(problems)},
+        {"valid": True, "resource_count": size, **diagnostics_json(problems)},
         lambda: screen.write(f"{plain(template)} is valid: {found}."),
     )

@@ -13,7 +13,7 @@ from hotseat.engine.extras import require_extra
 from hotseat.engine.home import HomeWorkspace
 
 
-@home_command()
+@home_command(warns=False)
 @click.option(
     "--operations",
     type=click.IntRange(1, 1000),

@@ -31,6 +31,6 @@ def show_moves(screen: Screen, moves: Sequence[MoveView], projects: Mapping[str,
     screen.table(headings, (list(map(plain, row)) for row in rows), indent="  ")
 
 
-def cloud_words(name: str | None) -> str:
+def cloud_words(name: str) -> str:
     """Said wherever a forgotten --cloud would have a rehearsal taken for the real thing."""
-    return "the embedded cloud" if name in (None, LOCAL) else f"the cloud {name}"
+    return "the embedded cloud" if name == LOCAL else f"the cloud {name}"

@@ -30,6 +30,10 @@ class LocalHosts:
     def usage(self, cloud: str | None) -> UsageByLevel:
         return usage_by_level(self._occupancy(cloud))
 
+    def places(self, cloud: str | None) -> list[str]:
+        hosts = self.workspace.local_cloud().inventory().hosts if cloud in (None, LOCAL) else ()
+        return sorted({at for h in hosts for at in (h.name, h.rack, h.cluster, h.zone) if at})
+
     def explain(self, stack: str, address: str) -> HostExplanation:
         return explain_host(self.workspace, self.workspace.stack(stack), address)
 

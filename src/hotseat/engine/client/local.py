@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from hotseat.engine.client import protocol
+from hotseat.engine.client.sources import Sources
 from hotseat.engine.workspace import Workspace
 from hotseat.store.model import LOCAL
 
@@ -10,6 +11,9 @@ from hotseat.store.model import LOCAL
 class LocalClient:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+
+    def gather(self, sources: Sources) -> Sources:
+        return sources
 
     @cached_property
     def stacks(self) -> protocol.Stacks:
@@ -28,6 +32,12 @@ class LocalClient:
         from hotseat.engine.client.operations import LocalOperations
 
         return LocalOperations(self._workspace)
+
+    @cached_property
+    def clouds(self) -> protocol.Clouds:
+        from hotseat.engine.client.clouds import LocalClouds
+
+        return LocalClouds(self._workspace)
 
     @cached_property
     def hosts(self) -> protocol.Hosts:

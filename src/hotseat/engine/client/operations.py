@@ -11,7 +11,7 @@ from hotseat.engine.stacks.plan import Refused
 from hotseat.engine.views.stack import stack_view
 from hotseat.engine.workspace import Workspace
 from hotseat.resources.record import State, Verb
-from hotseat.store.model import Watch
+from hotseat.store.model import Stack, Watch
 from hotseat.template.values import Value
 
 
@@ -35,9 +35,12 @@ class LocalOperations:
     def cancel(self, stack: str, rollback: bool | None, watch: Watch) -> Outcome:
         found = self.workspace.stack(stack)
         rollback = found.verb in (Verb.UPDATE, Verb.ROLLBACK) if rollback is None else rollback
-        ended = actions.cancel(self.workspace, found, rollback=rollback, watch=watch)
+        ended = self._cancel(found, rollback, watch)
         failed = ended.operation.rolls_back and ended.state is State.FAILED
         return Outcome(stack_view(self.workspace, ended), failed)
+
+    def _cancel(self, stack: Stack, rollback: bool, watch: Watch) -> Stack:
+        return actions.cancel(self.workspace, stack, rollback=rollback, watch=watch)
 
     def signal(self, stack: str, address: str, details: Value, watch: Watch) -> SignalOutcome:
         try:

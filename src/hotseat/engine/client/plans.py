@@ -3,9 +3,8 @@
 import uuid
 from collections import Counter
 from dataclasses import asdict, replace
-from pathlib import Path
 
-from hotseat.diagnostics import InvalidInput
+from hotseat.diagnostics import InvalidInput, Location
 from hotseat.engine.client.protocol import (
     Choices,
     InConflict,
@@ -14,9 +13,8 @@ from hotseat.engine.client.protocol import (
     Outcome,
     PlanRequest,
 )
-from hotseat.engine.files import read_file_or_url
+from hotseat.engine.client.sources import Fetch, Sources
 from hotseat.engine.results.hosts import origin_view, whereabouts_of
-from hotseat.engine.results.plans import DrawnPlan
 from hotseat.engine.stacks.plan import Proposal, Refused, propose, stack_named
 from hotseat.engine.views.stack import stack_view
 from hotseat.engine.workspace import Workspace
@@ -30,77 +28,86 @@ from hotseat.store.model import HEAL_TAG, Options, Watch
 class LocalPlans:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._offered: dict[str, Proposal] = {}
-        self._loaded: set[str] = set()
+        self._offered: dict[str, tuple[Proposal, bool]] = {}
 
     def make(self, request: PlanRequest) -> Offer:
-        stack, goal = stack_named(self._workspace, request.stack, request.cloud), request.goal
-        stored = self._workspace.store.goal(stack.id) if stack.revision else None
+        workspace, goal = self._workspace, request.sources.goal
+        stack = stack_named(workspace, request.stack, request.cloud)
+        stored = workspace.store.goal(stack.id) if stack.revision else None
+        kept = stored if request.existing else None
         if request.existing and stored is None:
             raise InvalidInput.because(f"there is no stack {stack.name!r} for --existing to keep")
         proposal = propose(
-            self._workspace,
+            workspace,
             stack,
-            stored.amended(goal) if stored and request.existing else goal,
-            fetch=read_file_or_url,
+            kept.amended(goal) if kept else goal,
+            fetch=self._fetch(request.sources, kept),
             options=_chosen(stack.options, request.choices),
             preferences=Preferences(may_move=request.may_move),
             inventory_file=request.inventory,
         )
         if stored:
             _note_forgotten_parameters(stored, proposal)
-        return self._offer(proposal)
+        offer = self._offer(proposal)
+        if request.wants_ticket and proposal.is_placed:
+            from hotseat.engine.stacks.saved_plans import issue_ticket
+
+            offer = replace(offer, ticket=issue_ticket(workspace, proposal))
+        if request.wants_drawing:
+            from hotseat.engine.views.plan import drawn_plan
+
+            offer = replace(offer, drawing=drawn_plan(proposal))
+        return offer
 
     def make_scaling(self, stack: str, group: str, size: int) -> Offer:
         from hotseat.engine.stacks.scale import propose_size
 
         return self._offer(propose_size(self._workspace, self._workspace.stack(stack), group, size))
 
-    def draw(self, offer: Offer) -> DrawnPlan:
-        from hotseat.engine.views.plan import drawn_plan
+    def load(self, ticket: str, file: str, choices: Choices) -> Offer:
+        from hotseat.engine.stacks.saved_plans import BadTicket, redeem_ticket
 
-        return drawn_plan(self._offered[offer.id])
+        try:
+            proposal = redeem_ticket(self._workspace, ticket)
+        except BadTicket as refusal:
+            raise InvalidInput.because(f"cannot use this plan: {refusal}", Location(file)) from None
+        chosen = replace(proposal, options=_chosen(proposal.options, choices))
+        return self._offer(chosen, exactly=True)
 
-    def save(self, offer: Offer, file: Path) -> None:
-        from hotseat.engine.stacks.saved_plans import save_plan
+    def apply(self, offer_id: str, watch: Watch) -> Outcome:
+        return self._apply(*self._offered[offer_id], watch)
 
-        save_plan(self._workspace, self._offered[offer.id], file)
-
-    def load(self, file: Path, choices: Choices) -> Offer:
-        from hotseat.engine.stacks.saved_plans import load_plan
-
-        proposal = load_plan(self._workspace, file)
-        offer = self._offer(replace(proposal, options=_chosen(proposal.options, choices)))
-        self._loaded.add(offer.id)
-        return offer
-
-    def apply(self, offer: Offer, watch: Watch) -> Outcome:
+    def _apply(self, proposal: Proposal, exactly: bool, watch: Watch) -> Outcome:
         from hotseat.engine.stacks.scale import resize
         from hotseat.engine.stacks.submit import apply
 
-        workspace, proposal = self._workspace, self._offered[offer.id]
+        workspace = self._workspace
         try:
             if proposal.plan.request.sizes:
                 done = resize(workspace, proposal, watch)
                 return Outcome(stack_view(workspace, done.stack), done.failed)
-            stack = apply(workspace, proposal, watch, exactly=offer.id in self._loaded)
+            stack = apply(workspace, proposal, watch, exactly=exactly)
         except Refused as refusal:
             raise NotPlaced(offer_of(refusal.proposal)) from None
         return Outcome(stack_view(workspace, stack), not stack.operation.has_succeeded)
 
-    def _offer(self, proposal: Proposal) -> Offer:
-        offer = offer_of(proposal)
-        self._offered[offer.id] = proposal
+    def _fetch(self, sources: Sources, kept: Goal | None) -> Fetch:
+        return sources.read_here
+
+    def _offer(self, proposal: Proposal, *, exactly: bool = False) -> Offer:
+        offer = offer_of(proposal, uuid.uuid4().hex)
+        self._offered[offer.id] = proposal, exactly
         return offer
 
 
-def offer_of(proposal: Proposal) -> Offer:
+def offer_of(proposal: Proposal, offer_id: str = "") -> Offer:
     stack, answer, changes = proposal.stack, proposal.answer, proposal.changes
-    arrivals = dict(answer.hosts) if isinstance(answer, Placed) else {}
-    named = {*arrivals.values(), *(change.host for change in changes)}
+    sees_all = proposal.rights.sees_all
+    arrivals = dict(answer.hosts) if isinstance(answer, Placed) and sees_all else {}
+    named = {*arrivals.values(), *(change.host for change in changes if sees_all)}
     hosts = (host for host in proposal.capacity.inventory.hosts if host.name in named)
     return Offer(
-        uuid.uuid4().hex,
+        offer_id,
         proposal.to_json(),
         proposal.diagnostics(),
         stack.cloud,

@@ -34,8 +34,7 @@ class LocalStacks:
         return found.name, self.workspace.store.count_records(found.id)
 
     def events(self, stack: str, after: int = 0) -> EventPage:
-        by_id = self.workspace.store.stack(stack) if self.workspace.has_store else None
-        found = by_id or self.workspace.stack(stack)
+        found = self.workspace.stack_by_id(stack) or self.workspace.stack(stack)
         return event_page(self.workspace, found, after=after)
 
     def addresses(self, stack: str, *, only_scaling_groups: bool = False) -> list[str]:

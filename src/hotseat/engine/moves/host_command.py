@@ -7,11 +7,53 @@ to a file, so that a later run can wait for it and read what became of it.
 import fcntl
 import os
 import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+from hotseat.engine.moves.planned import PlannedMaintenance
+
 _SHELL = 'sh -c "$1" </dev/null; echo $? >"$2"'
 _LINES_QUOTED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class CommandState:
+    log: str
+    status: int | None = None
+    """None while it runs."""
+    last_words: str = ""
+    is_inherited: bool = False
+
+
+HostCommands = Callable[[Sequence[str]], Mapping[str, CommandState]]
+"""Told again and again which hosts await their command, it says how far each that has begun is.
+
+It raises Stopped, also when it is told of no host, if nobody is there to run a command.
+"""
+
+
+def shell_commands(home: Path, planned: PlannedMaintenance, command: str | None) -> HostCommands:
+    """On this machine. Without a command, a host still waits for one that an earlier run began."""
+    folder, begun = home / "maintenance" / _file_name(planned.site), dict[str, HostCommand]()
+
+    def state_of(host: str) -> CommandState:
+        if host not in begun:
+            begun[host] = HostCommand(folder, _file_name(planned.round.id), command or "true", host)
+        one = begun[host]
+        if status := one.advance():
+            one.forget()
+        return CommandState(
+            str(one.log), status, one.last_words() if status else "", one.is_inherited
+        )
+
+    return lambda hosts: {host: state_of(host) for host in hosts}
+
+
+def _file_name(given: str) -> str:
+    """A server may have chosen it."""
+    return quote(given, safe="").replace(".", "%2E")
 
 
 class HostCommand:

@@ -5,23 +5,24 @@ cloud shows for them. Which have had their turn is in the journal, until all hav
 """
 
 import time
-import uuid
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from hotseat.address import natural_order
 from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.engine.cloud.occupancy import Occupancy, occupancy_of
-from hotseat.engine.moves.host_command import HostCommand
+from hotseat.engine.moves.host_command import CommandState, HostCommands
 from hotseat.engine.moves.journal import MoveJournal, Stopped, journal_of, stored_moves
+from hotseat.engine.moves.planned import PlannedMaintenance, Round
 from hotseat.engine.moves.relocation import (
     Progress,
     Shift,
     Situation,
     disable,
     move_views,
+    steps_of,
     stuck_views,
 )
 from hotseat.engine.results.hosts import (
@@ -31,10 +32,11 @@ from hotseat.engine.results.hosts import (
     MaintenanceOrders,
     MaintenanceView,
     Verdict,
+    WaveView,
 )
 from hotseat.engine.views.stack import timestamp
 from hotseat.engine.workspace import Workspace
-from hotseat.placement.analysis.waves import Request, Wave, Waves, plan_waves
+from hotseat.placement.analysis.waves import Request, Waves, plan_waves
 from hotseat.placement.model import Host, Problem
 from hotseat.placement.wording import listed
 from hotseat.store.codec import digest
@@ -44,30 +46,6 @@ _NOTE = "maintenance"
 _MOST_PLANS = 5
 """For one wave, on a cloud that keeps changing."""
 _RETURN_MINUTES = 30
-_RETRY_SECONDS = 24 * 3600
-"""For so long after a round has left hosts out, the same command is for those alone."""
-
-
-@dataclass(slots=True)
-class Round:
-    """One pass over some hosts, which may take several runs."""
-
-    hosts: list[str]
-    """Empty for the whole cloud."""
-    command: str | None
-    id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
-    since: float | None = None
-    ended: float | None = None
-    done: list[str] = field(default_factory=list)
-
-    @property
-    def purpose(self) -> tuple[list[str], bool]:
-        """A round without a command patches nothing, and so never stands for one that does."""
-        return self.hosts, self.command is None
-
-    @property
-    def is_over(self) -> bool:
-        return self.ended is not None and time.time() > self.ended + _RETRY_SECONDS
 
 
 @dataclass(frozen=True)
@@ -109,6 +87,9 @@ class Maintenance:
             "projects": occupancy.projects(named),
             "unseen": occupancy.blind_spots(self.round.hosts or None),
         }
+
+    def as_shown(self, cloud: Cloud) -> PlannedMaintenance:
+        return PlannedMaintenance(self.view(), self.orders, self.round, digest(cloud.site)[:8])
 
 
 def plan_maintenance(
@@ -155,14 +136,24 @@ def _plan(occupancy: Occupancy, orders: MaintenanceOrders, under_way: Round) -> 
 
 
 class Maintainer:
-    def __init__(self, workspace: Workspace, cloud: Cloud, planned: Maintenance) -> None:
-        self._workspace, self._cloud = workspace, cloud
+    def __init__(
+        self,
+        workspace: Workspace,
+        cloud: Cloud,
+        planned: PlannedMaintenance,
+        commands: HostCommands,
+    ) -> None:
+        self._workspace, self._cloud, self._commands = workspace, cloud, commands
         self._administration = cloud.administration()
         self._orders, self._round = planned.orders, planned.round
-        self.planned = planned
-        """The latest plan."""
+        self._latest = planned.view
         self.progress = Progress()
         self._other_rounds: list[Round] = []
+
+    def view(self) -> MaintenanceView:
+        """The latest plan, with the hosts that are done."""
+        done, since = _sorted(self._round.done), timestamp(self._round.since)
+        return {**self._latest, "done": done, "since": since}
 
     def run(self, watch: Watch | None) -> None:
         """Raises Stopped at the first failure. A host whose command failed stays disabled."""
@@ -179,8 +170,7 @@ class Maintainer:
                 self._save(journal)  # A runner that has been superseded must enable nothing.
                 with suppress(CloudError):
                     self._enable_untouched()
-            is_whole = not (self.planned.barred or self.planned.waves.left_out)
-            self._round.ended = 0 if is_whole else time.time()
+            self._round.ended = time.time() if self._latest["left_out"] else 0
             self._save(journal)
 
     def _go_through_waves(self, journal: MoveJournal) -> None:
@@ -188,12 +178,12 @@ class Maintainer:
         shift = Shift(
             self._workspace, self._cloud, journal, orders.relaxed, orders.per_host, self.progress
         )
-        waves = list(self.planned.waves.waves)
+        waves = list(self._latest["waves"])
         while waves or (waves := self._second_chance()):
-            journal.stop_if_cancelled()
-            disable(self._cloud, waves[0].hosts, IN_MAINTENANCE)
-            if shift.make(waves[0].steps, set(waves[0].hosts)):
-                self._serve(journal, shift, waves.pop(0))
+            self._stop_if_unwanted(journal)
+            disable(self._cloud, waves[0]["hosts"], IN_MAINTENANCE)
+            if shift.make(steps_of(waves[0]["moves"]), set(waves[0]["hosts"])):
+                self._serve(journal, shift, waves.pop(0)["hosts"])
                 plans = 0
             elif (plans := plans + 1) == _MOST_PLANS:
                 raise Stopped("the cloud changes faster than a wave can be planned")
@@ -203,47 +193,46 @@ class Maintainer:
                 )
                 waves = self._plan_again()
 
-    def _second_chance(self) -> list[Wave]:
-        """What kept a host out may have passed, as a server's task or a stack's update does."""
-        return self._plan_again() if self.planned.barred or self.planned.waves.left_out else []
-
-    def _plan_again(self) -> list[Wave]:
-        now = occupancy_of(self._workspace, self._cloud)
-        self.planned = _plan(now, self._orders, self._round)
-        return list(self.planned.waves.waves)
-
-    def _serve(self, journal: MoveJournal, shift: Shift, wave: Wave) -> None:
-        shift.await_empty(wave.hosts)
+    def _stop_if_unwanted(self, journal: MoveJournal) -> None:
         journal.stop_if_cancelled()
-        failures = self._run_commands(journal, wave.hosts)
-        self._reopen(journal, [host for host in wave.hosts if host in self._round.done])
+        self._commands(())
+
+    def _second_chance(self) -> list[WaveView]:
+        """What kept a host out may have passed, as a server's task or a stack's update does."""
+        return self._plan_again() if self._latest["left_out"] else []
+
+    def _plan_again(self) -> list[WaveView]:
+        now = occupancy_of(self._workspace, self._cloud)
+        self._latest = _plan(now, self._orders, self._round).view()
+        return list(self._latest["waves"])
+
+    def _serve(self, journal: MoveJournal, shift: Shift, hosts: Sequence[str]) -> None:
+        shift.await_empty(hosts)
+        self._stop_if_unwanted(journal)
+        failures = self._run_commands(journal, hosts)
+        self._reopen(journal, [host for host in hosts if host in self._round.done])
         if failures:
             raise Stopped("; ".join(failures))
 
     def _run_commands(self, journal: MoveJournal, hosts: Sequence[str]) -> list[str]:
-        folder = self._workspace.home / _NOTE / digest(self._cloud.site)[:8]
-        command, minutes, failures = (
-            self._orders.command or "true",
-            self._orders.timeout_minutes,
-            [],
-        )
-        running = {h: HostCommand(folder, self._round.id, command, h) for h in _sorted(hosts)}
+        minutes, running, told, failures = self._orders.timeout_minutes, list(hosts), set[str](), []
         self._change_reason(hosts, IN_MAINTENANCE, COMMAND_BEGUN)
-        for host, one in running.items():
+        for host in hosts:
             journal.tell(host, "MAINTAIN_IN_PROGRESS")
-            journal.tell(host, "MAINTAIN_IN_PROGRESS", f"its command runs: {one.log}", waits=True)
         deadline = time.monotonic() + 60 * minutes
         while running and time.monotonic() < deadline:
-            for host, one in list(running.items()):
-                if (status := one.advance()) == 0:
-                    self._note_done(journal, host, is_inherited=one.is_inherited)
-                elif status is not None:
-                    one.forget()
-                    said = f": {words}" if (words := one.last_words()) else ""
-                    failures.append(f"the command for {host} exited with status {status}{said}")
-                    journal.tell(host, "MAINTAIN_FAILED", f"exit status {status}")
-                if status is not None:
-                    del running[host]
+            for host, state in self._commands(tuple(running)).items():
+                if host not in told:
+                    told.add(host)
+                    said = f"its command runs: {state.log}"
+                    journal.tell(host, "MAINTAIN_IN_PROGRESS", said, waits=True)
+                if state.status == 0:
+                    self._note_done(journal, host, is_inherited=state.is_inherited)
+                elif state.status is not None:
+                    failures.append(_failure(host, state))
+                    journal.tell(host, "MAINTAIN_FAILED", f"exit status {state.status}")
+                if state.status is not None:
+                    running.remove(host)
             self._pause(journal)
         if running:
             failures.append(
@@ -300,6 +289,11 @@ class Maintainer:
     def _pause(self, journal: MoveJournal) -> None:
         journal.beat()
         time.sleep(self._cloud.poll_seconds)
+
+
+def _failure(host: str, state: CommandState) -> str:
+    said = f": {state.last_words}" if state.last_words else ""
+    return f"the command for {host} exited with status {state.status}{said}"
 
 
 def _sorted(hosts: Iterable[str]) -> list[str]:

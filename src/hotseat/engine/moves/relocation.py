@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 
 from hotseat.address import natural_order
 from hotseat.clouds.interface import Cloud
@@ -12,6 +13,7 @@ from hotseat.diagnostics import InvalidInput, did_you_mean
 from hotseat.engine.cloud.occupancy import Occupancy, occupancy_of
 from hotseat.engine.moves.journal import MoveJournal, Stopped, journal_of, stored_moves
 from hotseat.engine.moves.mover import Mover
+from hotseat.engine.moves.planned import PlannedMoves
 from hotseat.engine.results.hosts import (
     COMMAND_BEGUN,
     EVACUATED,
@@ -26,7 +28,7 @@ from hotseat.engine.results.hosts import (
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.analysis import moves
 from hotseat.placement.analysis.moves import Itinerary
-from hotseat.placement.analysis.steps import Restraints, Step
+from hotseat.placement.analysis.steps import Move, Restraints, Step
 from hotseat.placement.model import Apart, Exclusive, Problem, Together
 from hotseat.placement.wording import listed
 from hotseat.plan.rules.seats import Role, Seat
@@ -99,7 +101,6 @@ class Situation:
 
 @dataclass(frozen=True)
 class Relocation:
-    cloud: Cloud
     situation: Situation
     itinerary: Itinerary
     emptied: frozenset[str] = frozenset()
@@ -129,6 +130,9 @@ class Relocation:
             "unseen": unseen,
         }
 
+    def as_shown(self) -> PlannedMoves:
+        return PlannedMoves(self.view(), sorted(self.emptied), list(self.situation.relaxed))
+
 
 def move_views(
     steps: Sequence[Step], emptied: Collection[str], purposes: Sequence[str] = ()
@@ -141,6 +145,13 @@ def move_views(
         {"step": number, "server": m.server, "from": m.source, "to": m.target, "why": why}
         for number, (step, why) in enumerate(zip(steps, purposes, strict=True), 1)
         for m in step
+    ]
+
+
+def steps_of(shown: Sequence[MoveView]) -> list[Step]:
+    return [
+        tuple(Move(move["server"], move["from"], move["to"]) for move in step)
+        for _, step in groupby(shown, lambda move: move["step"])
     ]
 
 
@@ -167,7 +178,7 @@ def plan_evacuation(
         restraints = situation.restraints(problem)
         return moves.evacuate(problem, hosts, restraints=restraints, time_limit=time_limit)
 
-    return Relocation(cloud, situation, occupancy.cautiously(evacuate, _is_whole), hosts)
+    return Relocation(situation, occupancy.cautiously(evacuate, _is_whole), hosts)
 
 
 def plan_rebalancing(
@@ -181,7 +192,7 @@ def plan_rebalancing(
             problem, tolerance=tolerance, restraints=restraints, time_limit=time_limit
         )
 
-    return Relocation(cloud, situation, occupancy.cautiously(rebalance, _is_whole))
+    return Relocation(situation, occupancy.cautiously(rebalance, _is_whole))
 
 
 def _is_whole(itinerary: Itinerary) -> bool:
@@ -197,19 +208,19 @@ class Progress:
 
 def carry_out(
     workspace: Workspace,
-    relocation: Relocation,
+    cloud: Cloud,
+    planned: PlannedMoves,
     progress: Progress,
     watch: Watch | None = None,
     per_host: int = PER_HOST,
 ) -> None:
     """Raises Stopped unless every move was made, and the hosts are then seen to be empty."""
-    cloud, steps = relocation.cloud, relocation.itinerary.steps
     with journal_of(workspace, cloud, watch) as journal:
-        disable(cloud, relocation.emptied, EVACUATED)
-        shift = Shift(workspace, cloud, journal, relocation.situation.relaxed, per_host, progress)
-        if not shift.make(steps):
+        disable(cloud, planned.emptied, EVACUATED)
+        shift = Shift(workspace, cloud, journal, planned.relaxed, per_host, progress)
+        if not shift.make(steps_of(planned.view["moves"])):
             raise Stopped(_CHANGED)
-        shift.await_empty(relocation.emptied)
+        shift.await_empty(frozenset(planned.emptied))
 
 
 def finish_interrupted(workspace: Workspace, cloud: Cloud, watch: Watch | None = None) -> None:

@@ -1,63 +1,29 @@
-"""A plan that was shown, kept so that exactly that is carried out later.
-
-Its inputs travel in an encrypted ticket, which a saved plan's file holds beside the readable plan.
-"""
+"""A plan that was shown, kept in an encrypted ticket so that any process can carry it out later."""
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from hotseat.address import Address
-from hotseat.diagnostics import InvalidInput, Location
-from hotseat.engine.files import write_private
+from hotseat.diagnostics import InvalidInput
 from hotseat.engine.stacks.plan import Proposal, propose, stack_named
-from hotseat.engine.stacks.replan import PlanOutdated
+from hotseat.engine.stacks.replan import PlanOutdated, keep_within
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.goal import Goal
+from hotseat.plan.losses import consent_to
 from hotseat.plan.schedule.transition import Preferences
-from hotseat.store.codec import GOAL, OPTIONS, fields_of
+from hotseat.store.codec import GOAL, OPTIONS, consent_from, consent_text, fields_of
+from hotseat.store.lease import StackBusy
 from hotseat.store.model import Options, Stack, StoreError
-
-FORMAT = 1
-
-
-def save_plan(workspace: Workspace, proposal: Proposal, file: Path) -> None:
-    """The plan can be read, but only its ticket is carried out."""
-    ticket = issue_ticket(workspace, proposal)
-    document = {"hotseat_plan": FORMAT, **proposal.to_json(), "ticket": ticket}
-    write_private(file, json.dumps(document, indent=1) + "\n")
-
-
-def load_plan(workspace: Workspace, file: Path) -> Proposal:
-    """Raises PlanOutdated unless the same changes, on the same hosts, would still be made."""
-    try:
-        return redeem_ticket(workspace, _ticket_in(file))
-    except BadTicket as refusal:
-        raise InvalidInput.because(
-            f"cannot use this plan: {refusal}", Location(str(file))
-        ) from None
-
-
-def _ticket_in(file: Path) -> str:
-    try:
-        document = json.loads(file.read_bytes())
-        if document["hotseat_plan"] == FORMAT:
-            return str(document["ticket"])
-        cause = "another version of hotseat saved it"
-    except OSError as error:
-        cause = error.strerror or str(error)
-    except (ValueError, LookupError, TypeError, RecursionError):
-        cause = "it is not a file that `hotseat plan --out` wrote"
-    raise BadTicket.because(cause)
 
 
 class BadTicket(InvalidInput):
     """It is damaged, or was issued elsewhere or to someone else."""
 
 
-def issue_ticket(workspace: Workspace, proposal: Proposal) -> str:
+def issue_ticket(workspace: Workspace, proposal: Proposal, *, exactly: bool = True) -> str:
     """It is encrypted, since it holds parameters and hosts."""
     stack, request = proposal.stack, proposal.plan.request
     inputs = {
@@ -71,26 +37,60 @@ def issue_ticket(workspace: Workspace, proposal: Proposal) -> str:
         "sizes": dict(request.sizes),
         "placements": proposal.placements,
         "changes": _digest(proposal),
+        "consent": None if exactly else consent_text(consent_to(proposal.plan)),
     }
     return workspace.cipher.encrypt(json.dumps({"ticket": inputs}))
 
 
 def redeem_ticket(workspace: Workspace, ticket: str) -> Proposal:
     """Raises PlanOutdated unless the same changes, on the same hosts, would still be made."""
+    return _the_same(workspace, _opened(workspace, ticket))
+
+
+def redeem_offer(workspace: Workspace, ticket: str) -> tuple[Proposal, bool]:
+    """The plan, and whether it must be carried out exactly.
+
+    If it need not be, and is outdated, this is a new one that destroys no more than was shown.
+    """
     inputs = _opened(workspace, ticket)
-    proposal = propose(
-        workspace,
-        _stack(workspace, inputs["stack"], inputs["revision"]),
-        Goal(**inputs["goal"]),
-        options=Options(**inputs["options"]),
-        preferences=Preferences(may_move=inputs["may_move"], pin=inputs["placements"]),
-        sizes={Address(address): size for address, size in inputs["sizes"].items()},
-        seed=inputs["seed"],
-    )
+    if not inputs.get("consent"):
+        return _the_same(workspace, inputs), True
+    with suppress(PlanOutdated):
+        return _the_same(workspace, inputs), False
+    stack = _stack_now(workspace, inputs["stack"], inputs["revision"])
+    if inputs["sizes"] and stack.revision != inputs["revision"]:
+        raise StackBusy(stack)
+    proposal = _propose(workspace, stack, inputs, Preferences(prefer=inputs["placements"]))
+    keep_within(consent_from(inputs["consent"]), proposal)
+    return proposal, False
+
+
+def _the_same(workspace: Workspace, inputs: dict[str, Any]) -> Proposal:
+    stack = _stack(workspace, inputs["stack"], inputs["revision"])
+    pins = Preferences(pin=inputs["placements"])
+    proposal = _propose(workspace, stack, inputs, pins, inputs["seed"])
     if not proposal.is_placed or _digest(proposal) != inputs["changes"]:
         raise PlanOutdated("the cloud has changed since this plan was made")
     proposal.preferences = replace(proposal.preferences, pin={})
     return proposal
+
+
+def _propose(
+    workspace: Workspace,
+    stack: Stack,
+    inputs: dict[str, Any],
+    preferences: Preferences,
+    seed: str | None = None,
+) -> Proposal:
+    return propose(
+        workspace,
+        stack,
+        Goal(**inputs["goal"]),
+        options=Options(**inputs["options"]),
+        preferences=replace(preferences, may_move=inputs["may_move"]),
+        sizes={Address(address): size for address, size in inputs["sizes"].items()},
+        seed=seed,
+    )
 
 
 def _opened(workspace: Workspace, ticket: str) -> dict[str, Any]:
@@ -113,6 +113,14 @@ def _stack(workspace: Workspace, planned: dict[str, str], revision: int) -> Stac
     if stack is None or stack.deleted_at or stack.revision != revision:
         raise PlanOutdated(f"the stack {planned['name']} has changed since this plan was made")
     return replace(stack, cloud=planned["cloud"])
+
+
+def _stack_now(workspace: Workspace, planned: dict[str, str], revision: int) -> Stack:
+    if not revision:
+        return stack_named(workspace, planned["name"], planned["cloud"])
+    if (stored := workspace.store.stack(planned["id"])) is None or stored.deleted_at:
+        raise PlanOutdated(f"the stack {planned['name']} has been deleted since the plan")
+    return replace(stored, cloud=planned["cloud"])
 
 
 def _digest(proposal: Proposal) -> str:
