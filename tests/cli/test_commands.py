@@ -35,7 +35,7 @@ def test_bad_input_names_its_line_and_touches_nothing(hotseat, command, text, li
     (error,) = hotseat.json(command, hotseat.write("main.yaml", text), status=2)["errors"]
     assert (error["file"], error["line"]) == ("main.yaml", line)
     assert message in error["message"]
-    assert not hotseat.home.exists()
+    assert hotseat.is_untouched()
 
 
 @pytest.mark.parametrize(

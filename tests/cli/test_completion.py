@@ -50,6 +50,7 @@ def test_stacks_and_what_is_in_them_are_offered(shop):
     assert {line: offered(line) for line in expected} == expected
 
 
+@pytest.mark.in_process("it is about the home")
 def test_completion_makes_no_home_and_does_not_complain_of_a_damaged_one(hotseat):
     assert (offered("show "), hotseat.home.exists()) == ([], False)
     hotseat.write(".home/store.sqlite", "not a database" * 100)

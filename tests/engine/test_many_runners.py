@@ -63,6 +63,7 @@ def test_eight_processes_never_overfill_a_host_or_break_a_rule(hotseat):
     assert set(Counter(found["host"] for found in hotseat.objects("server")).values()) == {3}
 
 
+@pytest.mark.in_process("a server goes on without the command")
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_stack_is_not_in_progress_and_can_be_finished(hotseat, background, how):
     process = background(stack(vm=server(), slow=SLOW | {"depends_on": "vm"}))
@@ -83,6 +84,7 @@ def test_a_newer_update_supersedes_a_running_one(hotseat, background):
     assert (process.returncode, list(hotseat.resources())) == (1, ["vm"])
 
 
+@pytest.mark.in_process("the process that it names is the command's")
 def test_other_commands_on_a_busy_stack_say_who_has_it(hotseat, background):
     process = background(
         stack(web=scaling_group(server(), 1, 3), slow=SLOW | {"depends_on": "web"})

@@ -8,6 +8,7 @@ from hotseat.engine.signals.listener import serving
 from hotseat.engine.stacks.plan import propose
 from support.stacks import attr, policy, ref, resource, scaling_group, server, stack
 
+pytestmark = pytest.mark.in_process("where no server runs, the command listens for signals")
 LISTEN, URL = "HOTSEAT_SIGNAL_LISTEN", "HOTSEAT_SIGNAL_URL"
 MANAGED = server(user_data_format="SOFTWARE_CONFIG")
 

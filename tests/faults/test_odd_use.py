@@ -36,7 +36,7 @@ TEMPLATE["parameters"] = {"note": {"type": "json", "default": {"a": "b"}}}
 def test_an_odd_argument_is_refused_before_anything_is_touched(hotseat, words, said):
     hotseat.write("main.yaml", TEMPLATE)
     assert said in hotseat.json(*words, status=2)["errors"][0]["message"]
-    assert not hotseat.home.exists()
+    assert hotseat.is_untouched()
 
 
 def test_a_build_goes_on_when_its_reader_has_gone(hotseat):

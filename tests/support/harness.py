@@ -129,6 +129,12 @@ class Hotseat:
         found = self.json("cloud", "objects")["objects"]
         return [thing for thing in found if kind in (None, thing["kind"])]
 
+    def is_untouched(self):
+        """A server has made the home before any command runs."""
+        if "HOTSEAT_SERVER" in os.environ:
+            return not (self.json("list")["stacks"] or self.objects())
+        return not self.home.exists()
+
     def workspace(self):
         """For reaching behind the command: to the store, or to `.local_cloud()`."""
         return HomeWorkspace.from_environment()

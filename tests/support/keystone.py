@@ -11,7 +11,7 @@ _IMPLIED = {"admin": ["admin", "member", "reader"], "member": ["member", "reader
 
 
 class FakeKeystone(ThreadingHTTPServer):
-    """Any password is right, and makes a user an admin if they are called that."""
+    """Any password is right, and makes a user an admin or a reader if they are called that."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Request)
@@ -53,7 +53,9 @@ class _Request(BaseHTTPRequestHandler):
     def do_POST(self):
         auth = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["auth"]
         user, project = auth["identity"]["password"]["user"]["name"], auth["scope"]["project"]
-        token = f"{user}.{project['name']}.{'admin' if user == 'admin' else 'member'}"
+        token = f"{user}.{project['name']}.{user if user in ('admin', 'reader') else 'member'}"
+        while token in self.server.revoked:
+            token = f"again-{token}"
         self.answer(201, self.server.describe(token), token)
 
     def answer(self, status, document, token=""):

@@ -152,6 +152,7 @@ def test_each_member_has_a_url_of_its_own_that_no_plan_or_event_shows(hotseat):
     assert not any(key in shown for key in keys)
 
 
+@pytest.mark.in_process("it is about who listens for signals")
 def test_a_running_service_takes_the_signals_instead(hotseat):
     with serving(hotseat.home) as service, building(hotseat, waiting()) as built:
         url = url_in(user_data(hotseat, "web"))
@@ -184,6 +185,7 @@ def test_a_bad_setting_is_named(hotseat, monkeypatch, variable, value, complaint
 
 
 @pytest.mark.parametrize("content", [b"", b"\xff\0", b"70000"])
+@pytest.mark.in_process("it is about who listens for signals")
 def test_a_damaged_port_file_is_named(hotseat, content):
     hotseat.up(stack(one=probe()))
     (hotseat.home / "signal-port").write_bytes(content)
