@@ -12,7 +12,7 @@ from hotseat.diagnostics import InvalidInput, did_you_mean
 
 SECTIONS = {
     "Templates": {"validate": "validate", "types": "types"},
-    "Building": {"plan": "up", "up": "up", "down": "up"},
+    "Building": {"plan": "up", "up": "up", "down": "up", "recover": "recover"},
     "Looking": dict.fromkeys(("list", "show", "outputs", "events", "check"), "show"),
     "Operating": dict.fromkeys(
         ("scale", "signal", "cancel", "hook", "mark-unhealthy", "rename", "suspend", "resume"),
@@ -32,7 +32,7 @@ SECTIONS = {
         "cloud": "cloud",
         "inventory": "inventory",
     },
-    "From Heat": {"import": "import_", "let-go": "import_"},
+    "From Heat": {"import": "import_", "let-go": "import_", "hand-back": "import_"},
     "Guests and alarms": {"logs": "logs", "metric": "metric"},
     "Service": {"serve": "serve", "worker": "worker", "db": "db", "ui": "ui"},
     "Shell": {"completion": "completion"},

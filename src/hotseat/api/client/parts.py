@@ -1,13 +1,14 @@
 """The client's parts as one caller gets them. What is not changed here is as in any process."""
 
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import token_of
 from hotseat.engine.access.tenants import ProjectWorkspace
+from hotseat.engine.adoption.stack import Adoption
 from hotseat.engine.client import protocol, wire
 from hotseat.engine.client.clouds import LocalClouds
 from hotseat.engine.client.following import Recorder, operation_page
@@ -17,8 +18,10 @@ from hotseat.engine.client.local import LocalClient
 from hotseat.engine.client.operations import LocalOperations
 from hotseat.engine.client.plans import LocalPlans, offer_of
 from hotseat.engine.client.protocol import InventoryCopy, Offer, Outcome, SignalOutcome
+from hotseat.engine.client.recoveries import LocalRecoveries
 from hotseat.engine.client.sources import Fetch, Sources
 from hotseat.engine.client.stacks import LocalStacks
+from hotseat.engine.extras import require_extra
 from hotseat.engine.moves.host_command import CommandState
 from hotseat.engine.results.hosts import HostExplanation
 from hotseat.engine.results.stacks import CheckView, OutputsView, StackView
@@ -30,7 +33,7 @@ from hotseat.engine.workspace import Workspace
 from hotseat.plan.goal import Goal
 from hotseat.plan.rights import ADMIN
 from hotseat.resources.record import Verb
-from hotseat.store.model import LOCAL, Stack, Watch
+from hotseat.store.model import LOCAL, MADE_BY, Stack, Watch
 from hotseat.template.values import Value
 
 _WITHOUT_HOSTS = {"moved": "it has been moved", "rule broken": "a placement rule is broken"}
@@ -63,6 +66,17 @@ class ServedClient(LocalClient):
     @cached_property
     def hosts(self) -> protocol.Hosts:
         return _Hosts(self._call)
+
+    @cached_property
+    def imports(self) -> protocol.Imports:
+        require_extra("openstack", "moving stacks from Heat")
+        from hotseat.api.client.imports import ServedImports
+
+        return ServedImports(self._call)
+
+    @cached_property
+    def recoveries(self) -> protocol.Recoveries:
+        return _Recoveries(self._call)
 
     def migrations(self, cloud: str | None) -> protocol.Migrations:
         return LocalClient(_of_everyone(self._call)).migrations(cloud)
@@ -174,6 +188,20 @@ class _Operations(LocalOperations):
         unattended = LocalOperations(self._call.tenants.workspace_of(found, self._recorder))
         done = unattended.signal(found.id, address, details, watch)
         return replace(done, stack=stack_view(self.workspace, found))
+
+
+class _Recoveries(LocalRecoveries):
+    def __init__(self, call: Call) -> None:
+        super().__init__(call.workspace)
+        self._call = call
+
+    def _fetch(self, sources: Sources, kept: Goal | None) -> Fetch:
+        return _fetch_sent(self._call, sources, kept)
+
+    def _storing(self, adoption: Adoption) -> AbstractContextManager[None]:
+        self._call.admit_stack(adoption.stack, len(adoption.records))
+        adoption.stack.notes.setdefault(MADE_BY, self._call.caller.user)
+        return self._call.adopting(adoption.stack)
 
 
 class _Clouds(LocalClouds):

@@ -13,6 +13,7 @@ from hotseat.engine.client.protocol import Choices, PlanRequest
 from hotseat.engine.client.wire import Begun
 from hotseat.engine.moves.planned import PlannedMaintenance
 from hotseat.engine.results.hosts import MaintenanceOrders
+from hotseat.engine.results.imports import HeatOrders
 from hotseat.engine.samples import prometheus_url
 from hotseat.placement.model import Objective
 
@@ -32,6 +33,8 @@ def _permitted(call: Call, name: str, value: Any) -> Any:
             return _cloud(call, value)
         case _, PlanRequest():
             return _plan_request(call, value)
+        case _, HeatOrders():
+            return replace(value, cloud=_cloud(call, value.cloud))
         case _, Choices():
             _permitted(call, "time_limit", value.time_limit)
             _require(value.objective in (None, *Objective), "there is no such objective")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from hotseat.address import ROOT, Address
-from hotseat.api.errors import BadRequest, TooLarge
+from hotseat.api.errors import BadRequest
 from hotseat.api.heat import goals
 from hotseat.api.heat.messages import in_heats_words
 from hotseat.api.heat.paths import on_stack, whole
@@ -121,14 +121,12 @@ def _object(value: Any) -> dict[str, Any]:
 
 def adopt(call: Call, stack: Stack) -> Stack:
     """Each resource is read from the cloud with the caller's rights. All is taken, or nothing."""
-    given, limits = call.body["adopt_stack_data"], call.service.settings.limits
+    given = call.body["adopt_stack_data"]
     if isinstance(given, str):
         given = plain(load_document(given, "adopt_stack_data", Problems()))
     exported = _object(given)
     abandoned = _AbandonedStack(exported)
-    if len(abandoned.entries) - 1 > limits.resources_per_stack:
-        raise TooLarge(f"a stack may have at most {limits.resources_per_stack:,} resources")
-    call.admit_another_stack()
+    call.admit_stack(stack, len(abandoned.entries) - 1)
     sent = {name: value for name, value in call.body.items() if value}
     files = _object(exported.get("files") or {}) | _object(sent.get("files", {}))
     goal = goals.goal_of(call, exported | sent | {"files": files})

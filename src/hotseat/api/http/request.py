@@ -159,13 +159,16 @@ class Call(PublicRequest):
 
     def admit(self, proposal: Proposal) -> None:
         """Refuse a plan that is past a limit, or does not fit."""
-        limits, nodes = self.service.settings.limits, proposal.plan.nodes
-        if len(nodes) > limits.resources_per_stack:
-            raise TooLarge(f"a stack may have at most {limits.resources_per_stack:,} resources")
-        if not proposal.stack.revision:
-            self.admit_another_stack()
+        self.admit_stack(proposal.stack, len(proposal.plan.nodes))
         if not proposal.is_placed:
             raise Refused(proposal)
+
+    def admit_stack(self, stack: Stack, resources: int) -> None:
+        limits = self.service.settings.limits
+        if resources > limits.resources_per_stack:
+            raise TooLarge(f"a stack may have at most {limits.resources_per_stack:,} resources")
+        if not stack.revision:
+            self.admit_another_stack()
 
     def admit_another_stack(self) -> None:
         if len(self.stacks()) >= (most := self.service.settings.limits.stacks_per_project):

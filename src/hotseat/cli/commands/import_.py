@@ -1,4 +1,4 @@
-"""`hotseat import` and `let-go`: moving stacks from Heat."""
+"""`hotseat import`, `let-go` and `hand-back`: moving stacks from Heat, and back."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -7,14 +7,27 @@ from typing import Any
 
 import click
 
-from hotseat.cli.options import home_command, parameter_pairs, together, yes_option
+from hotseat.cli.options import command, parameter_pairs, stack_argument, together, yes_option
 from hotseat.cli.render.progress import progress
 from hotseat.cli.render.screen import Screen, Status, count, diagnostics_json, plain, styled
+from hotseat.cli.secrets_file import read_secrets
 from hotseat.diagnostics import Problems
+from hotseat.engine.client.protocol import Client
 from hotseat.engine.results.imports import HeatOrders, HeatStackView, ImportView, ReleaseView
-from hotseat.engine.workspace import Workspace
 
 _COLOURS = {"blocked": "red", "ready": "green", "imported": "green", "unchanged": "green"}
+_where = together(
+    click.option(
+        "--cloud",
+        "cloud_name",
+        metavar="NAME",
+        help="An entry of clouds.yaml. By default, the OS_* variables.",
+    ),
+    click.option(
+        "--heat", "heat_url", metavar="URL", help="Where Heat is, if the catalogue no longer says."
+    ),
+    yes_option,
+)
 _choosing = together(
     click.argument("stack", required=False),
     click.option("--all", "is_for_all", is_flag=True, help="Every project's stacks, as an admin."),
@@ -25,19 +38,7 @@ _choosing = together(
         metavar="NAME",
         help="With --all, only this project's. It can be repeated.",
     ),
-    click.option(
-        "--cloud",
-        "cloud_name",
-        metavar="NAME",
-        help="An entry of clouds.yaml. By default, the OS_* variables.",
-    ),
-    click.option(
-        "--heat",
-        "heat_url",
-        metavar="URL",
-        help="Where Heat is, if the catalogue no longer says.",
-    ),
-    yes_option,
+    _where,
 )
 
 
@@ -57,7 +58,7 @@ def _orders(
     return HeatOrders(stack, projects, cloud_name, heat_url)
 
 
-@home_command("import")
+@command("import")
 @_choosing
 @click.option("--dry-run", is_flag=True, help="Survey what could move, and change nothing.")
 @click.option(
@@ -78,7 +79,7 @@ def _orders(
 )
 def import_(
     screen: Screen,
-    workspace: Workspace,
+    client: Client,
     yes: bool,
     dry_run: bool,
     secrets_file: Path | None,
@@ -95,10 +96,7 @@ def import_(
       hotseat import --all --cloud admin --dry-run
       hotseat import --all --cloud admin --secrets secrets.yaml
     """
-    from hotseat.cli.secrets_file import read_secrets
-    from hotseat.engine.client.imports import LocalImports
-
-    imports = LocalImports(workspace)
+    imports = client.imports
     orders, problems = _orders(**chosen), Problems()
     if parameters and orders.is_for_all:
         raise click.UsageError("-P is for one stack; with --all, use --secrets")
@@ -121,15 +119,13 @@ def import_(
         screen.status = Status.INVALID
         screen.answer(found, lambda: None)
         return
+    is_visible = any(one["id"] == found["id"] for one in client.stacks.all())
+    shown = dict(client.stacks.show(found["id"])) if is_visible else {}
     said = (
         f"Imported {plain(found['name'])}, with {count(found['resource_count'], 'resource')}. Heat "
         f"would still scale or delete them, until `hotseat let-go {plain(found['name'])}`."
     )
-    from hotseat.engine.views.stack import stack_view
-
-    screen.answer(
-        {**found, **stack_view(workspace, workspace.stack(found["id"]))}, lambda: screen.write(said)
-    )
+    screen.answer({**found, **shown}, lambda: screen.write(said))
 
 
 def _answer_for_many(
@@ -163,9 +159,9 @@ def _answer_for_many(
     screen.answer({"stacks": results, **diagnostics_json(problems)}, render)
 
 
-@home_command("let-go")
+@command("let-go")
 @_choosing
-def let_go(screen: Screen, workspace: Workspace, yes: bool, **chosen: Any) -> None:
+def let_go(screen: Screen, client: Client, yes: bool, **chosen: Any) -> None:
     """Have Heat forget stacks that were imported.
 
     Heat can then neither scale nor delete anything of theirs, and their alarms signal hotseat.
@@ -175,9 +171,7 @@ def let_go(screen: Screen, workspace: Workspace, yes: bool, **chosen: Any) -> No
       hotseat let-go shop --cloud production
       hotseat let-go --all --cloud admin
     """
-    from hotseat.engine.client.imports import LocalImports
-
-    imports = LocalImports(workspace)
+    imports = client.imports
     orders = _orders(**chosen)
     if stacks := imports.to_release(orders):
         which = _amount(stacks) if orders.is_for_all else stacks[0]["name"]
@@ -194,6 +188,38 @@ def let_go(screen: Screen, workspace: Workspace, yes: bool, **chosen: Any) -> No
     said = f"Heat has let go of {released:,} of {count(len(results), 'stack')}."
     said = said if results else "No imported stack is still in Heat."
     screen.answer({"stacks": results}, lambda: screen.write(said))
+
+
+@command("hand-back")
+@stack_argument
+@_where
+def hand_back(
+    screen: Screen,
+    client: Client,
+    name: str,
+    cloud_name: str | None,
+    heat_url: str | None,
+    yes: bool,
+) -> None:
+    """Export a stack to Heat, and forget it here.
+
+    Heat must have `enable_stack_adopt`. No cloud object is made or deleted.
+
+    \b
+      hotseat hand-back shop --cloud production
+    """
+    orders = _orders(name, False, (), cloud_name, heat_url)
+    screen.diagnostics(warnings := client.imports.check_hand_back(orders))
+    screen.confirm(f"Have Heat adopt {name}, and forget it here?", yes=yes)
+    screen.advice = "the same command goes on where it stopped"
+    with progress(screen) as watch:
+        done = client.imports.hand_back(orders, watch)
+    screen.status = Status.FAILED if done.failed else Status.DONE
+    said = f"Heat has {plain(done.stack['name'])}, with the id {plain(done.id_in_heat)}."
+    if done.failed:
+        said += f" hotseat still has it too: {plain(done.stack['status_reason'])}"
+    document = {"name": done.stack["name"], "id_in_heat": done.id_in_heat}
+    screen.answer({**document, **diagnostics_json(warnings)}, lambda: screen.write(said))
 
 
 def _tell(

@@ -40,6 +40,7 @@ class CannotRetain(CloudError):
 
 class Release:
     def __init__(self, heat: Heat, say: Callable[[str], None]) -> None:
+        """`say` is told at every poll what is waited for. It may raise, to stop the work."""
         self._heat, self._service, self._say = heat, heat.service, say
         self.left: set[str] = set()
         """The ids of all that Heat has let go of."""
@@ -171,13 +172,11 @@ class Release:
 
     def await_rest(self, stack: StackName, deed: str) -> CloudObject | None:
         """The stack once it is at rest, unless it is gone."""
-        deadline, is_told = time.monotonic() + 60 * (_MINUTES + 1), False
+        deadline = time.monotonic() + 60 * (_MINUTES + 1)
         while (state := self._heat.state_of(stack)) and "PROGRESS" in state["stack_status"]:
             if time.monotonic() > deadline:
                 raise CloudError(f"Heat did not {deed} {stack.name} within {_MINUTES} minutes")
-            if not is_told:
-                self._say(f"waiting for Heat to {deed} {stack.name}")
-            is_told = True
+            self._say(f"waiting for Heat to {deed} {stack.name}")
             time.sleep(self._heat.account.settings.poll_seconds)
         return state
 

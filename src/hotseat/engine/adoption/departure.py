@@ -1,7 +1,7 @@
 """A cloud on its way off Heat: its Heat, its projects, and whose rights imported stacks get."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -24,9 +24,15 @@ from hotseat.store.model import MADE_BY, Stack
 _HEAT_URLS = "heat"
 """The topic under which the store keeps where each cloud's Heat was found."""
 
+Delegating = Callable[[Stack], AbstractContextManager[None]]
+"""Around the storing of a stack, which is then carried on with the rights of a server's caller."""
+
 
 class Departure:
-    def __init__(self, workspace: Workspace, orders: HeatOrders) -> None:
+    def __init__(
+        self, workspace: Workspace, orders: HeatOrders, by_caller: Delegating | None
+    ) -> None:
+        self._by_caller = by_caller
         self.workspace, self.orders = workspace, orders
         cloud = workspace.cloud(orders.cloud or FROM_ENVIRONMENT)
         if not isinstance(cloud, OpenStackCloud):
@@ -113,25 +119,37 @@ class Departure:
     def credentials(self) -> Credentials:
         return Credentials()
 
+    def is_own(self, stack: Stack) -> bool:
+        """Whether the user imports it as theirs, and not as an admin who moves it for others."""
+        return not self.orders.is_for_all and stack.project_id == self.cloud.project_id
+
     def why_unattended(self, stack: Stack, *, has_keys: bool) -> str | None:
         """Why the service could not act for the stack's owner, until they next update it."""
+        if self.is_own(stack):
+            return None
         if not self.credentials.has_service_user:
-            return f"{SERVICE_CLOUD} names no service user" if self.orders.is_for_all else None
+            return f"{SERVICE_CLOUD} names no service user"
         if "member" not in (roles := self.credentials.service_roles(stack.project_id)):
             return "the service user is no member of its project"
         if has_keys and not ("admin" in roles and self.key_owner(stack)):
             return "the service user cannot read its owner's key pair"
         return None
 
-    def delegate(self, stack: Stack) -> None:
-        """Without a keyring, a single stack goes on with the credentials that imported it."""
+    def delegating(self, stack: Stack) -> AbstractContextManager[None]:
+        """Around its storing."""
+        if self._by_caller and self.is_own(stack):
+            return self._by_caller(stack)
+        self.stand_in_for_owner(stack)
+        return nullcontext()
+
+    def stand_in_for_owner(self, stack: Stack) -> None:
+        """Without any keyring, a stack goes on with the credentials that have imported it."""
         store = self.workspace.store
-        if (keyring := keyring_of(store, stack.id)) and keyring.standing:
-            return
-        made = self.credentials.stand_in(stack.project_id, self.key_owner(stack))
-        if made or self.orders.is_for_all or stack.project_id != self.cloud.project_id:
-            with store.database.writing() as connection:
-                change_keyring(store, connection, stack.id, lambda _: Keyring(made))
+        if not ((keyring := keyring_of(store, stack.id)) and keyring.standing):
+            made = self.credentials.stand_in(stack.project_id, self.key_owner(stack))
+            if made or not self.is_own(stack):
+                with store.database.writing() as connection:
+                    change_keyring(store, connection, stack.id, lambda _: Keyring(made))
 
     @cached_property
     def _project_names(self) -> dict[str, str]:

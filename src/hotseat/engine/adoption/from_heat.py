@@ -13,7 +13,7 @@ from hotseat.diagnostics import Code, InvalidInput, Problems
 from hotseat.engine.adoption import secrets
 from hotseat.engine.adoption.departure import Departure
 from hotseat.engine.adoption.source import Standing
-from hotseat.engine.adoption.stack import Adoption, adopt_stack
+from hotseat.engine.adoption.stack import Adoption, StoredMeanwhile, adopt_stack
 from hotseat.engine.adoption.survey import report
 from hotseat.engine.results.imports import ImportVerdict, ImportView
 from hotseat.engine.results.plans import diagnostics_view
@@ -24,6 +24,7 @@ from hotseat.plan.graph import Node
 from hotseat.resources.record import Record, State, Verb
 from hotseat.resources.signals.urls import URL
 from hotseat.store.codec import digest
+from hotseat.store.lease import StackBusy, is_running
 from hotseat.store.model import FROM_HEAT, MADE_BY, Options, Stack
 from hotseat.store.operation import Operation
 from hotseat.template.values import Value
@@ -108,7 +109,10 @@ class Import:
     def run(self, given: Mapping[str, Value], *, is_survey: bool) -> ImportView:
         """`given` are values for hidden parameters. What is wrong with the stack is an answer."""
         try:
-            self._view["verdict"] = self._run(given, is_survey)
+            try:
+                self._view["verdict"] = self._run(given, is_survey)
+            except StoredMeanwhile:  # As by a server, for a command that was killed.
+                self._view["verdict"] = self._run(given, is_survey)
         except InvalidInput as refusal:
             self.problems.extend(refusal.errors)
         except CloudError as error:
@@ -120,9 +124,11 @@ class Import:
         departure, stored = self._departure, self._stored()
         self._view["resource_count"] = len(self.heat.resources)
         if stored and self._stays_as_it_is(stored, given):
-            if not is_survey and _is_untouched(stored):
-                departure.delegate(stored)
+            if not (is_survey or departure.is_own(stored)) and _is_untouched(stored):
+                departure.stand_in_for_owner(stored)  # It may have got its role since.
             return "unchanged"
+        if stored and is_running(stored):
+            raise InvalidInput.because(str(StackBusy(stored)))
         with departure.within(self._stack, is_survey=is_survey) as workspace:
             adoption = self._adopt(workspace, stored, given)
             report(adoption, self.heat, departure, self._view, self.problems)
@@ -133,8 +139,8 @@ class Import:
             ):
                 raise InvalidInput.because("Heat has changed the stack meanwhile", hint="try again")
             departure.remember_heat()
-            departure.delegate(adoption.stack)
-            adoption.store("taken over from Heat")
+            with departure.delegating(adoption.stack):
+                adoption.store("taken over from Heat")
         return "imported"
 
     def _stored(self) -> Stack | None:
@@ -145,7 +151,7 @@ class Import:
         if stored and (stored.deleted_at or FROM_HEAT not in stored.notes):
             raise InvalidInput.because(f"hotseat has, or once had, the stack {new.name} already")
         namesakes = workspace.store.stacks(owner=new.owner, name=new.name)
-        if not self._departure.orders.is_for_all:
+        if self._departure.is_own(new):
             namesakes += filter(None, [workspace.own_stack(new.name)])
         if not stored and namesakes:
             raise InvalidInput.because(f"hotseat has another stack named {new.name}")
@@ -190,7 +196,7 @@ class Import:
         values |= secrets.found(heat, given, hidden)
         self._view["missing_secrets"] = missing = sorted(hidden - values.keys())
         # An admin who imports everyone's stacks gives none of them an admin's rights.
-        is_own = not departure.orders.is_for_all and workspace.owner == departure.cloud.project_id
+        is_own = departure.is_own(self._stack)
         goal = replace(
             secrets.with_secrets(goal, hidden, values),
             by_admin=is_own and workspace.rights.is_admin,
@@ -219,7 +225,7 @@ class Import:
                 tags=shown["tags"] or [],
             ),
         )
-        by = None if departure.orders.is_for_all else departure.workspace.owner
+        by = departure.workspace.owner if departure.is_own(stack) else None
         note: dict[str, Any] = {"by": by, "is_leaving": False, "has_left": False}
         if stored:
             note = stored.notes[FROM_HEAT]

@@ -33,6 +33,10 @@ from hotseat.template.library import Library
 from hotseat.template.values import is_known
 
 
+class StoredMeanwhile(InvalidInput):
+    pass
+
+
 @dataclass(frozen=True)
 class Adoption:
     """It has touched nothing, until it is stored."""
@@ -56,7 +60,7 @@ class Adoption:
         return list_changes(Schedule(plan, Placed({}), seconds=0))
 
     def store(self, reason: str) -> Stack:
-        """In place of whatever the store has of the stack. Raises InvalidInput if that changes."""
+        """In place of whatever the store has of the stack. Raises StoredMeanwhile."""
         stack, plan, store = replace(self.stack), self.plan, self.workspace.store
         describe(stack, plan)
         stack.outputs = {
@@ -76,7 +80,7 @@ class Adoption:
             )
         except Stale:
             message = f"the stack {stack.name} has been made or changed meanwhile"
-            raise InvalidInput.because(message) from None
+            raise StoredMeanwhile.because(message) from None
         return stack
 
 

@@ -5,12 +5,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from hotseat.diagnostics import Diagnostic, InvalidInput
-from hotseat.engine.adoption.departure import Departure
+from hotseat.engine.adoption.departure import Delegating, Departure
 from hotseat.engine.adoption.from_heat import Import
 from hotseat.engine.adoption.letting_go import LettingGo, is_still_in_heat
 from hotseat.engine.adoption.to_heat import HandBack
+from hotseat.engine.client.protocol import HandedBack
 from hotseat.engine.results.imports import HeatOrders, HeatStackView, ImportView, ReleaseView
+from hotseat.engine.stacks.actions import perform
+from hotseat.engine.views.stack import stack_view
 from hotseat.engine.workspace import Workspace
+from hotseat.resources.record import State, Verb
 from hotseat.store.model import FROM_HEAT, Event, EventCode, Stack, Watch
 from hotseat.template.values import Value
 
@@ -18,6 +22,7 @@ from hotseat.template.values import Value
 @dataclass
 class LocalImports:
     workspace: Workspace
+    delegating: Delegating | None = None
     _departures: dict[HeatOrders, Departure] = field(default_factory=dict)
 
     def in_heat(self, orders: HeatOrders) -> list[HeatStackView]:
@@ -59,10 +64,17 @@ class LocalImports:
     def check_hand_back(self, orders: HeatOrders) -> list[Diagnostic]:
         return list(self._hand_back(orders)[1].check())
 
-    def hand_back(self, orders: HeatOrders, watch: Watch) -> str:
+    def hand_back(self, orders: HeatOrders, watch: Watch) -> HandedBack:
         stack, handing = self._hand_back(orders)
         handing.check()
-        return handing.run(_telling(watch, stack))
+        id_in_heat = handing.run(_telling(watch, stack))
+        ended = self._abandon(stack, watch)
+        return HandedBack(
+            stack_view(self.workspace, ended), ended.state is State.FAILED, id_in_heat
+        )
+
+    def _abandon(self, stack: Stack, watch: Watch) -> Stack:
+        return perform(self.workspace, stack, Verb.DELETE, watch, abandons=True)
 
     def _hand_back(self, orders: HeatOrders) -> tuple[Stack, HandBack]:
         stack = self.workspace.stack(str(orders.stack))
@@ -72,7 +84,7 @@ class LocalImports:
 
     def _departure(self, orders: HeatOrders) -> Departure:
         if orders not in self._departures:
-            self._departures[orders] = Departure(self.workspace, orders)
+            self._departures[orders] = Departure(self.workspace, orders, self.delegating)
         return self._departures[orders]
 
     def _visible(self, departure: Departure) -> list[Stack]:
@@ -94,5 +106,12 @@ class LocalImports:
 
 
 def _telling(watch: Watch, stack: Stack) -> Callable[[str], None]:
-    event = Event(0, stack.name, "ADOPT_IN_PROGRESS", code=EventCode.WAITING)
-    return lambda what: watch(replace(event, time=time.time(), reason=what))
+    """It is told at every poll, and passes each wait on once."""
+    told = set[str]()
+
+    def tell(what: str) -> None:
+        if what not in told:
+            told.add(what)
+            watch(Event(time.time(), stack.name, "ADOPT_IN_PROGRESS", what, code=EventCode.WAITING))
+
+    return tell

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from hotseat.engine.client import protocol
 from hotseat.engine.client.sources import Sources
+from hotseat.engine.extras import require_extra
 from hotseat.engine.workspace import Workspace
 from hotseat.store.model import LOCAL
 
@@ -50,6 +51,19 @@ class LocalClient:
         from hotseat.engine.client.alarms import LocalAlarms
 
         return LocalAlarms(self._workspace)
+
+    @cached_property
+    def imports(self) -> protocol.Imports:
+        require_extra("openstack", "moving stacks from Heat")
+        from hotseat.engine.client.imports import LocalImports
+
+        return LocalImports(self._workspace)
+
+    @cached_property
+    def recoveries(self) -> protocol.Recoveries:
+        from hotseat.engine.client.recoveries import LocalRecoveries
+
+        return LocalRecoveries(self._workspace)
 
     def migrations(self, cloud: str | None) -> protocol.Migrations:
         from hotseat.engine.client.migrations import LocalMigrations

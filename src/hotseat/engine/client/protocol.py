@@ -27,7 +27,8 @@ from hotseat.engine.results.hosts import (
     Whereabouts,
     WorstLosses,
 )
-from hotseat.engine.results.plans import DrawnPlan, PlanView
+from hotseat.engine.results.imports import HeatOrders, HeatStackView, ImportView, ReleaseView
+from hotseat.engine.results.plans import ChangeView, DrawnPlan, PlanView
 from hotseat.engine.results.stacks import (
     AlarmView,
     CheckView,
@@ -128,6 +129,22 @@ class SignalOutcome(Outcome):
     ignored: bool
     scaled: bool
     diagnostics: Sequence[Diagnostic] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class HandedBack(Outcome):
+    id_in_heat: str
+
+
+@dataclass(frozen=True, slots=True)
+class Recovery:
+    name: str
+    id: str
+    resource_count: int
+    object_count: int
+    changes: Sequence[ChangeView]
+    """What the next update would do."""
+    diagnostics: Sequence[Diagnostic]
 
 
 @dataclass(frozen=True, slots=True)
@@ -343,6 +360,38 @@ class Alarms(Protocol):
     def stop_feeding(self, stack: str, metric: str) -> None: ...
 
 
+class Imports(Protocol):
+    """Moves stacks from Heat, and back. What is wrong with one stack is in its result."""
+
+    @served(Effect.PLANS, Access.WRITE)
+    def in_heat(self, orders: HeatOrders) -> list[HeatStackView]: ...
+
+    @served(Effect.PLANS, Access.WRITE)
+    def take(
+        self, orders: HeatOrders, stack_id: str, secrets: Mapping[str, Value], *, is_survey: bool
+    ) -> ImportView: ...
+
+    @served(Effect.PLANS, Access.WRITE)
+    def to_release(self, orders: HeatOrders) -> list[HeatStackView]: ...
+
+    @served(Effect.CHANGES, Access.WRITE)
+    def release(self, orders: HeatOrders, stack_id: str, watch: Watch) -> ReleaseView: ...
+
+    @served(Effect.PLANS, Access.WRITE)
+    def check_hand_back(self, orders: HeatOrders) -> list[Diagnostic]: ...
+
+    @served(Effect.CHANGES, Access.WRITE)
+    def hand_back(self, orders: HeatOrders, watch: Watch) -> HandedBack: ...
+
+
+class Recoveries(Protocol):
+    @served(Effect.PLANS, Access.WRITE)
+    def find(self, request: PlanRequest) -> Recovery: ...
+
+    @served(Effect.CHANGES, Access.WRITE)
+    def store(self, request: PlanRequest, stack_id: str) -> Recovery: ...
+
+
 class Client(Protocol):
     """Each member that gives one of the protocols above is a part."""
 
@@ -366,6 +415,12 @@ class Client(Protocol):
 
     @property
     def alarms(self) -> Alarms: ...
+
+    @property
+    def imports(self) -> Imports: ...
+
+    @property
+    def recoveries(self) -> Recoveries: ...
 
     def migrations(self, cloud: str | None) -> Migrations: ...
 
