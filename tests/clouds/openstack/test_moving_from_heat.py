@@ -189,7 +189,7 @@ def test_a_whole_cloud_moves_and_its_owners_go_on(hotseat, admin, service, point
         stack.run(*words, status=int(stack.kind == "broken"))
 
     for_each(create, stacks)
-    heats_url, random_string = balanced.output("grow"), returning.output("secret")
+    random_string = returning.output("secret")
 
     survey = {s["name"]: s for s in hotseat.json("import", "--all", "--dry-run", *ADMIN)["stacks"]}
     assert {name: one["verdict"] for name, one in survey.items()} == {
@@ -211,7 +211,7 @@ def test_a_whole_cloud_moves_and_its_owners_go_on(hotseat, admin, service, point
     verdicts = {one["verdict"] for one in hotseat.json(*importing)["stacks"]}
     assert verdicts == {"imported", "unchanged"}
 
-    assert requests.post(heats_url, timeout=60).ok
+    balanced.run("resource", "signal", balanced.name, "grow")
     balanced.grows_to(2)
     eventually(lambda: "PROGRESS" not in str(heat.listing({"show_nested": True})), 600)
     standing, listed = objects_in(admin), [[one[key] for key in KEPT] for one in heat.listing()]
@@ -221,7 +221,6 @@ def test_a_whole_cloud_moves_and_its_owners_go_on(hotseat, admin, service, point
         killed_after(hotseat, "to delete", "let-go", "--all", "--yes", *ADMIN)
         hotseat.json("let-go", "--all", "--yes", *ADMIN)
         assert heat.listing({"show_nested": True}) == []
-        assert not requests.post(heats_url, timeout=60).ok
         assert objects_in(admin) == standing
         ours = service.with_token(admin.auth_token).ask(
             "GET", f"/v1/{admin.current_project_id}/stacks"

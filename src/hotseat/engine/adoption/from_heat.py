@@ -209,8 +209,7 @@ class Import:
                 said = f"it may need the hidden parameter {listed(map(repr, missing))}"
                 self.problems.error(None, said, "give the value that it has")
             raise
-        secrets.check(adoption, heat, values, missing, self.problems)
-        return adoption
+        return secrets.checked(adoption, heat, values, missing, self.problems)
 
     def _as_in_heat(self, stored: Stack | None) -> Stack:
         heat, shown, departure = self.heat, self.heat.shown, self._departure

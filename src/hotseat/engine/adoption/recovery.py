@@ -10,7 +10,7 @@ from hotseat.address import Address, natural_order
 from hotseat.clouds.interface import Cloud, CloudError, Labelled
 from hotseat.clouds.kinds import Kind, named
 from hotseat.diagnostics import InvalidInput, Problems
-from hotseat.engine.adoption.sightings import mask, sightings
+from hotseat.engine.adoption.sightings import sightings
 from hotseat.engine.adoption.source import Standing
 from hotseat.engine.adoption.stack import Adoption, adopt_stack
 from hotseat.engine.cloud.label_search import LabelSearch
@@ -68,9 +68,8 @@ def recover(
     if source.has_guessed:
         source.seen = seen
         adoption = adopt_stack(workspace, stack, adoption.goal, source, fetch)
-    mask(adoption.records, seen)
     _tell_of_losses(adoption.records, stored, problems)
-    return adoption
+    return adoption.masking(seen)
 
 
 def _objects_of(workspace: Workspace, stack: Stack, cloud: Cloud) -> list[Labelled]:
@@ -130,7 +129,11 @@ class _Labels:
         for token, parts in self._oldest_first(node.address):
             own = earlier if earlier and earlier.token == token else None
             main = parts[MAIN].id if MAIN in parts else None
-            found = Standing(main, token=token, parts=parts, record=own, replaces=found)
+            # Nothing says how an older one was defined, so it must never count as fitting again.
+            older = found and replace(
+                found, verb=Verb.UPDATE, state=State.FAILED, reason="replaced"
+            )
+            found = Standing(main, token=token, parts=parts, record=own, replaces=older)
         if found or node.planned.external:
             return found or Standing(None)
         is_labelled = kind and kind.spec.bears_label and node.type.owns_object

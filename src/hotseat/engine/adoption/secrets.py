@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hotseat.clouds.openstack.heat import HeatStack
 from hotseat.diagnostics import InvalidInput, Problems
-from hotseat.engine.adoption.sightings import mask, sightings
+from hotseat.engine.adoption.sightings import sightings
 from hotseat.engine.adoption.stack import Adoption
 from hotseat.engine.stacks.withheld import WITHHELD, contradicts
 from hotseat.plan.goal import Goal
@@ -70,13 +70,13 @@ def with_secrets(goal: Goal, names: Collection[str], values: Mapping[str, Value]
     return replace(goal, files=files, parameters=given)
 
 
-def check(
+def checked(
     adoption: Adoption,
     heat: HeatStack,
     values: Mapping[str, Value],
     missing: Sequence[str],
     problems: Problems,
-) -> None:
+) -> Adoption:
     """Raises InvalidInput. What is seen of a missing one is kept, to mask it and for its check."""
     for name in sorted(values.keys() - _exported(heat, values).keys()):
         if is_wrong := contradicts(_sightings(adoption, heat, name), name, values[name]):
@@ -87,9 +87,9 @@ def check(
     seen = {
         one: shown for name in missing for one, shown in _sightings(adoption, heat, name).items()
     }
-    mask(adoption.records, seen)
     if missing:
         adoption.stack.notes[WITHHELD] = {"names": missing, "seen": seen, "supplied": {}}
+    return adoption.masking(seen)
 
 
 def _sightings(adoption: Adoption, heat: HeatStack, name: str) -> dict[str, list[str]]:

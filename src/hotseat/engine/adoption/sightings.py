@@ -1,9 +1,7 @@
 """Reads off what stands where a template has a stand-in."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
-from hotseat.resources.record import Record
-from hotseat.template.secrecy import is_distinct
 from hotseat.template.values import Value
 from hotseat.template.withheld import stand_ins
 
@@ -15,13 +13,6 @@ def sightings(pairs: Iterable[tuple[Value, Value]]) -> dict[str, list[str]]:
         for sought, text in _compare(ours, theirs):
             seen.setdefault(sought, set()).add(text)
     return {sought: sorted(texts) for sought, texts in seen.items()}
-
-
-def mask(records: Iterable[Record], seen: Mapping[str, list[str]]) -> None:
-    """A record's attributes are from the cloud, and hold the real secrets."""
-    for record in records if seen else ():
-        shown = (text for one in stand_ins(record.secrets) for text in seen.get(one, ()))
-        record.secrets = [*(record.secrets or ()), *filter(is_distinct, shown)]
 
 
 def _compare(ours: Value, theirs: Value) -> Iterator[tuple[str, str]]:

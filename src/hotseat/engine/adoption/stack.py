@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from hotseat.address import Address
@@ -30,7 +30,9 @@ from hotseat.resources.step import ResourceFailed
 from hotseat.store.model import Event, Stack, Stale
 from hotseat.store.store import Reservation
 from hotseat.template.library import Library
+from hotseat.template.secrecy import is_distinct
 from hotseat.template.values import is_known
+from hotseat.template.withheld import stand_ins
 
 
 class StoredMeanwhile(InvalidInput):
@@ -52,6 +54,16 @@ class Adoption:
     def plan_for(self, goal: Goal, state: CurrentState | None = None) -> Plan:
         state = state or CurrentState(self.records)
         return _plan(self.workspace, self.stack, goal, self.capacity, state)
+
+    def masking(self, seen: Mapping[str, Sequence[str]]) -> "Adoption":
+        """What was seen in the place of a stand-in is secret, and the cloud's attributes hold it."""
+        if not seen:
+            return self
+        for record in self.records:
+            shown = (text for one in stand_ins(record.secrets) for text in seen.get(one, ()))
+            record.secrets = [*(record.secrets or ()), *filter(is_distinct, shown)]
+        _note_outputs(self.plan_for(self.goal))
+        return replace(self, plan=self.plan_for(self.goal))
 
     def changes(self) -> list[Change]:
         """What the next update would do: mend drift, and finish what was left undone."""
