@@ -22,11 +22,11 @@ class Curtain:
             occupants = [replace(one, host=None) for one in seen.occupants]
             return replace(seen, inventory=inventory, occupants=occupants)
 
-        def create_by_scheduler(create, kind, spec, token):
+        def create_by_scheduler(create, kind, spec, *rest):
             assert "host" not in spec
             if kind is Kind.SERVER and not self.heeds_hints:
                 spec = {**spec, "scheduler_hints": {}, "host": "r1h1"}
-            return create(kind, spec, token)
+            return create(kind, spec, *rest)
 
         intercepts["survey"], intercepts["create"] = hidden_survey, create_by_scheduler
         intercepts["lacks"] = lambda lacks, it: "hosts are hidden" if it == "hosts" else lacks(it)

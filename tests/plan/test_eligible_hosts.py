@@ -72,11 +72,11 @@ def boots(intercepts, refuse=lambda spec: None):
     """The hosts that boots name, as they come."""
     named = []
 
-    def create(real, kind, spec, token):
+    def create(real, kind, spec, *rest):
         if kind is Kind.SERVER:
             named.append(spec.get("host"))
             spec = refuse(spec) or spec
-        return real(kind, spec, token)
+        return real(kind, spec, *rest)
 
     intercepts["create"] = create
     return named

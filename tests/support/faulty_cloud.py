@@ -29,6 +29,7 @@ class InterceptedCloud(LocalCloud):
     survey, lacks, log = map(_intercepted, ("survey", "lacks", "log"))
     resolve, failure_of = map(_intercepted, ("resolve", "failure_of"))
     find, settle, read, search = map(_intercepted, ("find", "settle", "read", "search"))
+    label, unlabel, labelled = map(_intercepted, ("label", "unlabel", "labelled"))
     create, update, act, delete = map(_intercepted, ("create", "update", "act", "delete"))
 
 
@@ -68,8 +69,14 @@ class FaultyCloud(InterceptedCloud):
         self.after(verb, kind, subject)
         return result
 
-    def create(self, kind, spec, token):
-        return self._watched("create", kind, spec, token)
+    def create(self, kind, spec, token, label=None):
+        return self._watched("create", kind, spec, token, label)
+
+    def label(self, kind, object_id, label):
+        return self._watched("label", kind, object_id, label)
+
+    def unlabel(self, kind, object_id, label):
+        return self._watched("unlabel", kind, object_id, label)
 
     def update(self, kind, object_id, changes):
         return self._watched("update", kind, object_id, changes)

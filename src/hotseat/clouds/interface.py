@@ -24,6 +24,25 @@ Candidates: TypeAlias = Callable[[Amounts, Profile, str | None], frozenset[str] 
 
 UNSEEN = "unseen"
 """The only other field of an object that may exist but is not shown to this user. It says why."""
+UNLABELLED = "unlabelled"
+"""A field of what `create` gives, if the label that it was given has yet to be put on."""
+
+
+class Label(NamedTuple):
+    """Whose a cloud object is."""
+
+    stack_name: str
+    stack_id: str
+    token: str
+    """The record's, which for a side part is not the one that the object is found by."""
+    address: str
+    part: str
+
+
+class Labelled(NamedTuple):
+    kind: Kind
+    id: str
+    label: Label
 
 
 class CloudError(Exception):
@@ -193,14 +212,26 @@ class Cloud(Protocol):
     def examine(self) -> list[Observation]:
         """What it has, what these credentials may do there, and what must be assumed."""
 
-    def create(self, kind: Kind, spec: Spec, token: str) -> CloudObject:
-        """Begin making an object that carries `token`. A second call makes a second object."""
+    def create(self, kind: Kind, spec: Spec, token: str, label: Label | None = None) -> CloudObject:
+        """Begin making an object that carries `token`. A second call makes a second object.
+
+        Only a kind that bears labels takes one, and it is never the cause of a fault.
+        """
 
     def find(self, kind: Kind, spec: Spec, token: str) -> list[CloudObject]:
         """What `create` made with this token, oldest first."""
 
     def settle(self, kind: Kind, spec: Spec, made: CloudObject) -> CloudObject:
         """Give back any field that the token borrowed, now that the id is recorded."""
+
+    def label(self, kind: Kind, object_id: str, label: Label) -> None:
+        """In the place of any other. Raises Unsupported if no object of the kind would take one."""
+
+    def unlabel(self, kind: Kind, object_id: str, label: Label) -> None:
+        """Take off any label of the same stack. That of a stack which has taken it over stays."""
+
+    def labelled(self, kind: Kind, stack_name: str) -> list[Labelled]:
+        """This project's objects of any stack with this name, but for those being deleted."""
 
     def read(self, kind: Kind, ids: Collection[str]) -> dict[str, CloudObject]:
         """Those of the objects that exist, by id, in as few calls as the cloud allows."""

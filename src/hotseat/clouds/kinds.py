@@ -21,6 +21,8 @@ class KindSpec:
     """The field by which it is found before its id is recorded. None where there is none."""
     token_displaced_by: str = ""
     """A field that, once it is set, leaves no place for the token."""
+    bears_label: bool = False
+    """It says whose it is, in tags or metadata by which its service can list it."""
     is_irreplaceable: bool = False
     """It holds data or a public address, which a new one would not have."""
     is_plain: bool = False
@@ -40,6 +42,7 @@ class Kind(StrEnum):
     # fmt: off
     SERVER = "server", KindSpec(
         "nova", "/servers", "server", constraints=("nova.server",), token_in="metadata",
+        bears_label=True,
     )
     SERVER_GROUP = "server_group", KindSpec(
         "nova", "/os-server-groups", "server_group", token_in="name",
@@ -58,29 +61,36 @@ class Kind(StrEnum):
     )
     NETWORK = "network", KindSpec(
         "neutron", "/networks", "network", constraints=("neutron.network", "nova.network"),
+        bears_label=True,
     )
-    SUBNET = "subnet", KindSpec("neutron", "/subnets", "subnet", constraints=("neutron.subnet",))
-    PORT = "port", KindSpec("neutron", "/ports", "port", constraints=("neutron.port",))
+    SUBNET = "subnet", KindSpec(
+        "neutron", "/subnets", "subnet", constraints=("neutron.subnet",), bears_label=True,
+    )
+    PORT = "port", KindSpec(
+        "neutron", "/ports", "port", constraints=("neutron.port",), bears_label=True,
+    )
     ROUTER = "router", KindSpec(
         "neutron", "/routers", "router", constraints=("neutron.router",), is_irreplaceable=True,
+        bears_label=True,
     )
     ROUTER_INTERFACE = "router_interface", KindSpec("neutron", "/routers", token_in=None)
     FLOATING_IP = "floating_ip", KindSpec(
-        "neutron", "/floatingips", "floatingip", is_irreplaceable=True,
+        "neutron", "/floatingips", "floatingip", is_irreplaceable=True, bears_label=True,
     )
     SECURITY_GROUP = "security_group", KindSpec(
         "neutron", "/security-groups", "security_group", constraints=("neutron.security_group",),
+        bears_label=True,
     )
     SECURITY_GROUP_RULE = "security_group_rule", KindSpec(
         "neutron", "/security-group-rules", "security_group_rule", token_displaced_by="description",
     )
-    TRUNK = "trunk", KindSpec("neutron", "/trunks", "trunk")
+    TRUNK = "trunk", KindSpec("neutron", "/trunks", "trunk", bears_label=True)
     ADDRESS_SCOPE = "address_scope", KindSpec(
         "neutron", "/address-scopes", "address_scope", token_in="name", is_plain=True,
     )
     VOLUME = "volume", KindSpec(
         "cinder", "/volumes", "volume", constraints=("cinder.volume",), token_in="metadata",
-        is_irreplaceable=True,
+        is_irreplaceable=True, bears_label=True,
     )
     VOLUME_ATTACHMENT = "volume_attachment", KindSpec("nova", "/servers", token_in=None)
     VOLUME_BACKUP = "volume_backup", KindSpec(
@@ -96,23 +106,24 @@ class Kind(StrEnum):
     LOAD_BALANCER = "load_balancer", KindSpec(
         "octavia", "/lbaas/loadbalancers", "loadbalancer",
         constraints=("octavia.loadbalancer", "neutron.lbaas.loadbalancer"), token_in="tags",
-        is_irreplaceable=True,
+        is_irreplaceable=True, bears_label=True,
     )
     LISTENER = "listener", KindSpec(
         "octavia", "/lbaas/listeners", "listener",
         constraints=("octavia.listener", "neutron.lbaas.listener"), token_in="tags",
+        bears_label=True,
     )
     POOL = "pool", KindSpec(
         "octavia", "/lbaas/pools", "pool", constraints=("octavia.pool", "neutron.lbaas.pool"),
-        token_in="tags",
+        token_in="tags", bears_label=True,
     )
     POOL_MEMBER = "pool_member", KindSpec("octavia", "/lbaas/pools", "member", token_in="tags")
     HEALTH_MONITOR = "health_monitor", KindSpec(
-        "octavia", "/lbaas/healthmonitors", "healthmonitor", token_in="tags",
+        "octavia", "/lbaas/healthmonitors", "healthmonitor", token_in="tags", bears_label=True,
     )
     L7_POLICY = "l7_policy", KindSpec(
         "octavia", "/lbaas/l7policies", "l7policy", plural="l7policies",
-        constraints=("octavia.l7policy",), token_in="tags",
+        constraints=("octavia.l7policy",), token_in="tags", bears_label=True,
     )
     L7_RULE = "l7_rule", KindSpec("octavia", "/lbaas/l7policies", "rule", token_in="tags")
     ALARM = "alarm", KindSpec("aodh", "/alarms")
@@ -120,6 +131,7 @@ class Kind(StrEnum):
 
 
 IRREPLACEABLE = frozenset(kind for kind in Kind if kind.spec.is_irreplaceable)
+LABELLED = tuple(kind for kind in Kind if kind.spec.bears_label)
 CONSTRAINT_KINDS = {name: kind for kind in Kind for name in kind.spec.constraints}
 
 

@@ -14,6 +14,12 @@ def guest_lives(server: CloudObject) -> bool:
     return server.get("OS-EXT-STS:power_state") in _GUEST_LIVES
 
 
+def is_being_deleted(found: CloudObject) -> bool:
+    status = found.get("provisioning_status") or found.get("status")
+    is_going = status in (SOFT_DELETED, "DELETED", "PENDING_DELETE", "deleting")
+    return is_going or found.get(_TASK) in ("deleting", "soft-deleting")
+
+
 def has_stopped_deleting(kind: Kind, found: CloudObject) -> bool:
     """Whether an object that was told to go is at rest, or broken, and so is not going."""
     status = found.get("provisioning_status") or found.get("status")

@@ -70,10 +70,11 @@ class Tenant:
 
         return self.wait(arrived)
 
-    def make(self, kind, token=None, **spec):
+    def make(self, kind, token=None, label=None, **spec):
         if reason := self.cloud.lacks(kind):
             pytest.skip(reason)
-        made = self.wait(lambda: self.cloud.create(kind, spec, token or uuid.uuid4().hex))
+        token = token or uuid.uuid4().hex
+        made = self.wait(lambda: self.cloud.create(kind, spec, token, label))
         self.made.append((kind, made))
         return self.until(kind, self.wait(lambda: self.cloud.settle(kind, spec, made)))
 

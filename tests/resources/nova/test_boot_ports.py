@@ -29,9 +29,9 @@ def boots(intercepts):
     """The `networks` of each boot, on an embedded cloud that acts as if it had a service user."""
     asked = []
 
-    def noting(create, kind, spec, token):
+    def noting(create, kind, spec, *rest):
         asked.extend([spec.get("networks")] * (kind is Kind.SERVER))
-        return create(kind, spec, token)
+        return create(kind, spec, *rest)
 
     intercepts["create"] = noting
     intercepts["lacks"] = lambda lacks, it: "no" if it == "ports-by-nova" else lacks(it)

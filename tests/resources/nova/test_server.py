@@ -11,10 +11,10 @@ def calls(intercepts):
     """What the cloud is asked to do to servers: each boot's spec, and each action."""
     asked = []
 
-    def note_create(create, kind, spec, token):
+    def note_create(create, kind, spec, *rest):
         if kind is Kind.SERVER:
             asked.append(("boot", spec))
-        return create(kind, spec, token)
+        return create(kind, spec, *rest)
 
     def note_act(act, kind, object_id, action, arguments):
         asked.append((action, arguments))

@@ -14,6 +14,8 @@ from hotseat.clouds.interface import (
     CloudObject,
     CloudUsage,
     Conflict,
+    Label,
+    Labelled,
     Spec,
 )
 from hotseat.clouds.kinds import Kind
@@ -27,6 +29,7 @@ from hotseat.clouds.local.bodies import OPERATOR, Body, is_listed, quota_scope
 from hotseat.clouds.local.database import MadeBy
 from hotseat.clouds.local.guest import sandbox
 from hotseat.clouds.local.handlers import SERVED, handler_type
+from hotseat.clouds.local.labels import LABEL, label_of, labelled
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.clouds.local.listing import stock
 from hotseat.clouds.local.scheduler import claim_of
@@ -116,10 +119,10 @@ class LocalCloud:
 
         return list(examine(self.lacks))
 
-    def create(self, kind: Kind, spec: Spec, token: str) -> CloudObject:
+    def create(self, kind: Kind, spec: Spec, token: str, label: Label | None = None) -> CloudObject:
         ledger = self._ledger
         with ledger.writing():
-            body = ledger.make(kind, _checked(spec), token)
+            body = ledger.make(kind, {**_checked(spec), **({LABEL: label} if label else {})}, token)
             made = ledger.handler(kind).view(body)
         # A guest starts only after the commit, and may have failed to.
         return made | {"status": "ERROR", "fault": body["fault"]} if body.get("fault") else made
@@ -130,6 +133,22 @@ class LocalCloud:
 
     def settle(self, kind: Kind, spec: Spec, made: CloudObject) -> CloudObject:
         return made
+
+    def label(self, kind: Kind, object_id: str, label: Label) -> None:
+        ledger = self._ledger
+        with ledger.writing():
+            ledger.save(kind, ledger.need(kind, object_id) | {LABEL: label})
+
+    def unlabel(self, kind: Kind, object_id: str, label: Label) -> None:
+        ledger = self._ledger
+        with ledger.writing():
+            body = ledger.need(kind, object_id)
+            if (found := label_of(body)) and found.stack_id == label.stack_id:
+                ledger.save(kind, body | {LABEL: None})
+
+    def labelled(self, kind: Kind, stack_name: str) -> list[Labelled]:
+        with self._ledger.reading():
+            return labelled(self._ledger, kind, stack_name)
 
     def read(self, kind: Kind, ids: Collection[str]) -> dict[str, CloudObject]:
         ledger = self._ledger

@@ -5,6 +5,7 @@ from importlib import import_module
 from hotseat.clouds.interface import CloudError, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body
+from hotseat.clouds.local.labels import Labelling
 from hotseat.clouds.local.ledger import Handler
 
 _MODULES = {
@@ -54,6 +55,11 @@ class Plain(Handler):
 
 
 def handler_type(kind: Kind) -> type[Handler]:
+    own = _own_handler_type(kind)
+    return type(own.__name__, (Labelling, own), {}) if kind.spec.bears_label else own
+
+
+def _own_handler_type(kind: Kind) -> type[Handler]:
     if kind not in SERVED:
         raise CloudError(f"the embedded cloud has no {kind} service")
     if kind.spec.is_plain:

@@ -17,6 +17,8 @@ from hotseat.clouds.interface import (
     CloudError,
     CloudObject,
     CloudUsage,
+    Label,
+    Labelled,
     NoReply,
     NotFound,
     Spec,
@@ -28,6 +30,7 @@ from hotseat.clouds.openstack.administration import OpenStackAdministration
 from hotseat.clouds.openstack.collection import Borrowing, Collection
 from hotseat.clouds.openstack.faults import Forbidden
 from hotseat.clouds.openstack.hardware import topology_of
+from hotseat.clouds.openstack.labelling import Labelling
 from hotseat.clouds.openstack.nodes import compute_services
 from hotseat.clouds.openstack.octavia.piece import Piece
 from hotseat.clouds.openstack.octavia.providers import Providers
@@ -164,15 +167,28 @@ class OpenStackCloud:
 
         return list(examine(self.account, self.lacks))
 
-    def create(self, kind: Kind, spec: Spec, token: str) -> CloudObject:
+    def create(self, kind: Kind, spec: Spec, token: str, label: Label | None = None) -> CloudObject:
         with self._changing(kind) as collection:
-            return collection.create(spec, token)
+            if label is None:
+                return collection.create(spec, token)
+            return self._labelling(kind).create_labelled(spec, token, label)
 
     def find(self, kind: Kind, spec: Spec, token: str) -> list[CloudObject]:
         return self._of(kind).find(spec, token)
 
     def settle(self, kind: Kind, spec: Spec, made: CloudObject) -> CloudObject:
         return self._of(kind).settle(spec, made)
+
+    def label(self, kind: Kind, object_id: str, label: Label) -> None:
+        with self._changing(kind):
+            self._labelling(kind).label(object_id, label)
+
+    def unlabel(self, kind: Kind, object_id: str, label: Label) -> None:
+        with self._changing(kind):
+            self._labelling(kind).unlabel(object_id, label)
+
+    def labelled(self, kind: Kind, stack_name: str) -> list[Labelled]:
+        return self._labelling(kind).labelled(stack_name)
 
     def read(self, kind: Kind, ids: abc.Collection[str]) -> dict[str, CloudObject]:
         return self._of(kind).read(ids)
@@ -219,6 +235,11 @@ class OpenStackCloud:
         if kind not in self._collections:
             raise CloudError(self.lacks(kind))
         return self._collections[kind]
+
+    def _labelling(self, kind: Kind) -> Labelling:
+        collection = self._of(kind)
+        assert kind.spec.bears_label and isinstance(collection, Labelling), kind
+        return collection
 
     @contextmanager
     def _changing(self, kind: Kind) -> abc.Iterator[Collection]:

@@ -1,24 +1,53 @@
 """Neutron's kinds. It takes no tags in a create, but it can filter by description."""
 
 from collections.abc import Collection as Ids
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from hotseat.clouds.interface import CloudError, CloudObject, NotFound, Spec
+from hotseat.clouds.interface import (
+    UNLABELLED,
+    CloudError,
+    CloudObject,
+    Label,
+    NotFound,
+    Spec,
+    Unsupported,
+)
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import MARK, Borrowing, Collection, without
+from hotseat.clouds.openstack.label_tags import others, stack_tag, tags_of
+from hotseat.clouds.openstack.labelling import Labelling, with_label_of
 
 
-class NeutronCollection(Borrowing):
+class NeutronCollection(Borrowing, Labelling):
     filters = None
+
+    def create_labelled(self, spec: Spec, token: str, label: Label) -> CloudObject:
+        made = self.create(spec, token)
+        with suppress(CloudError):
+            self.retag(made["id"], _tags_or_refusal(made), tags_of(label))
+            return made
+        return made | {UNLABELLED: True}
+
+    def label(self, object_id: str, label: Label) -> None:
+        self.retag(object_id, _tags_or_refusal(self.get(object_id)), tags_of(label))
+
+    def standing_with(self, stack_name: str) -> list[CloudObject]:
+        """An admin is shown every project's, and anyone those that are shared."""
+        query = {"tags": stack_tag(stack_name), "tenant_id": self.account.project_id}
+        return self.listing({**query, "fields": ("id", "tags")})
 
     def update(self, object_id: str, changes: Spec) -> CloudObject:
         if "tags" in changes:
-            self.service.call("PUT", self.at(object_id, "tags"), {"tags": changes["tags"]})
+            self.put_tags(object_id, with_label_of(self.tags_on(object_id), changes["tags"]))
         if fields := without(changes, "tags"):
             return super().update(object_id, fields)
         return self.view(self.get(object_id))
+
+    def view(self, raw: CloudObject) -> CloudObject:
+        return super().view(raw) | ({"tags": others(raw["tags"])} if "tags" in raw else {})
 
     def named(self, name: str) -> list[CloudObject]:
         """An admin sees every project's objects, but means one that this project can use."""
@@ -43,6 +72,13 @@ class NeutronCollection(Borrowing):
         if self.kind is not Kind.SUBNET:
             return False
         return self._is_usable(Networks(self.account, self.operator).get(found["network_id"]))
+
+
+def _tags_or_refusal(found: CloudObject) -> Sequence[str]:
+    """Without the extension, a call for tags would get a 404 that looks like an outage."""
+    if "tags" not in found:
+        raise Unsupported("this cloud's Neutron does not have tags")
+    return list(found["tags"])
 
 
 class Networks(NeutronCollection):

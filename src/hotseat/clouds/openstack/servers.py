@@ -7,13 +7,16 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from hotseat.clouds.interface import (
+    UNLABELLED,
     CloudError,
     CloudObject,
     Conflict,
     HostRefused,
+    Label,
     NotFound,
     OutOfReach,
     Spec,
+    Unsupported,
 )
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
@@ -22,20 +25,21 @@ from hotseat.clouds.openstack.collection import (
     FEW,
     MARK,
     TOKEN_KEY,
-    Collection,
     chunks,
     oldest_first,
     without,
 )
 from hotseat.clouds.openstack.compute import Flavors, KeyPairs
 from hotseat.clouds.openstack.faults import Forbidden
+from hotseat.clouds.openstack.label_tags import MOST_TAGS, others, stack_tag, tags_of
+from hotseat.clouds.openstack.labelling import Labelling, with_label_of
 from hotseat.clouds.openstack.migrations import migrate
 from hotseat.clouds.openstack.service import NEUTRON, NOVA, Query
-from hotseat.clouds.statuses import SOFT_DELETED
+from hotseat.clouds.statuses import SOFT_DELETED, is_being_deleted
 
 HOST = "OS-EXT-SRV-ATTR:host"
 
-_MOST_TAGS = 50
+_TAGS = (2, 26)
 _TAGS_PER_URL = 40
 _LENT_KEY = "-lent-by-hotseat-"
 _UNBUILT: CloudObject = {"status": "BUILD", "hostId": "", "addresses": {}}
@@ -56,7 +60,7 @@ def token_of(raw: CloudObject) -> str | None:
     return token
 
 
-class Servers(Collection):
+class Servers(Labelling):
     """The token is a tag, or metadata where there can be no further tag. It stays for good."""
 
     kind = Kind.SERVER
@@ -97,6 +101,28 @@ class Servers(Collection):
         }
         self._building[server_id] = self.view(asked | _UNBUILT | {"id": server_id})
         return {"id": server_id}
+
+    def create_labelled(self, spec: Spec, token: str, label: Label) -> CloudObject:
+        tagged = {**spec, "tags": [*spec.get("tags", ()), *tags_of(label)]}
+        if self._takes_tag(tagged):
+            return self.create(tagged, token)
+        return self.create(spec, token) | {UNLABELLED: True}
+
+    def tags_on(self, object_id: str) -> list[str]:
+        if self.service.newest < _TAGS:
+            return []
+        return self.tags_in(self.service.get(self.at(object_id, "tags")))
+
+    def put_tags(self, object_id: str, tags: Sequence[str]) -> None:
+        if reason := self.service.too_old_for("tagging a server", _TAGS):
+            raise Unsupported(reason)
+        super().put_tags(object_id, tags)
+
+    def standing_with(self, stack_name: str) -> list[CloudObject]:
+        listed = (
+            self.listing({"tags": stack_tag(stack_name)}) if self.service.newest >= _TAGS else []
+        )
+        return [raw for raw in listed if not is_being_deleted(raw)]
 
     def find(self, spec: Spec, token: str) -> list[CloudObject]:
         query = {"tags": MARK + token} if self._takes_tag(spec) else _by_name(spec["name"])
@@ -140,9 +166,9 @@ class Servers(Collection):
             metadata = {**changes["metadata"], **token}
             self.service.call("PUT", self.at(object_id, "metadata"), {"metadata": metadata})
         if "tags" in changes and (changes["tags"] or raw.get("tags")):
-            self.service.require("tagging a server", (2, 26))
-            tags = [*changes["tags"], *(tag for tag in raw["tags"] if tag.startswith(MARK))]
-            self.service.call("PUT", self.at(object_id, "tags"), {"tags": tags[:_MOST_TAGS]})
+            had = self.tags_in(raw)
+            tags = [*changes["tags"], *(tag for tag in had if tag.startswith(MARK))]
+            self.put_tags(object_id, with_label_of(had, tags[:MOST_TAGS]))
         return self.view(self.get(object_id))
 
     def act(self, object_id: str, action: str, arguments: Spec) -> None:
@@ -202,7 +228,7 @@ class Servers(Collection):
             "flavor": self._size(raw.get("flavor", {})),
             "key_name": key_name and key_name.partition(_LENT_KEY)[0],
             "metadata": without(raw.get("metadata", {}), TOKEN_KEY),
-            "tags": [tag for tag in raw.get("tags", ()) if not tag.startswith(MARK)],
+            "tags": [tag for tag in others(raw.get("tags", ())) if not tag.startswith(MARK)],
         }
 
     def get(self, object_id: str) -> CloudObject:
@@ -260,7 +286,7 @@ class Servers(Collection):
             raise
 
     def _takes_tag(self, spec: Spec) -> bool:
-        return self.service.newest >= (2, 52) and len(spec.get("tags", ())) < _MOST_TAGS
+        return self.service.newest >= (2, 52) and len(spec.get("tags", ())) < MOST_TAGS
 
     def _marked(self, spec: Spec, token: str) -> dict[str, Any]:
         tags = list(spec.get("tags", ()))

@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Collection as Ids
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from hotseat.clouds.interface import (
+    UNLABELLED,
     Busy,
     CloudError,
     CloudObject,
     Conflict,
+    Label,
     NoReply,
     NotFound,
     OverQuota,
@@ -26,10 +28,24 @@ from hotseat.clouds.openstack.collection import (
     without,
 )
 from hotseat.clouds.openstack.faults import Forbidden
+from hotseat.clouds.openstack.label_tags import is_of_label, stack_tag, tags_of
+from hotseat.clouds.openstack.labelling import Labelling
+from hotseat.clouds.statuses import is_being_deleted
+
+_MEANT_FOR = "hotseat-volume"
+"""The key for the id of the volume that a label was put on."""
 
 
 def _at_rest(status: str) -> bool:
     return status in ("available", "in-use") or status.startswith("error")
+
+
+def _as_metadata(tags: Sequence[str]) -> dict[str, str]:
+    return dict(tag.partition(":")[::2] for tag in tags)
+
+
+def _unlabelled(metadata: Mapping[str, str]) -> dict[str, str]:
+    return {key: value for key, value in metadata.items() if not is_of_label(f"{key}:")}
 
 
 class CinderCollection(Collection):
@@ -74,7 +90,9 @@ class _WithMetadata(CinderCollection):
         return super().view(raw) | {"metadata": without(raw.get("metadata") or {}, TOKEN_KEY)}
 
 
-class Volumes(_WithMetadata):
+class Volumes(_WithMetadata, Labelling):
+    """Each of a label's tags is an entry of the metadata."""
+
     kind = Kind.VOLUME
     filters = ("name",)
 
@@ -86,10 +104,43 @@ class Volumes(_WithMetadata):
             body["OS-SCH-HNT:scheduler_hints"] = hints
         return self.view(self.service.call("POST", self.root, body)["volume"])
 
+    def create_labelled(self, spec: Spec, token: str, label: Label) -> CloudObject:
+        if spec.get("backup_id"):  # The backup's metadata will replace the volume's.
+            return self.create(spec, token) | {UNLABELLED: True}
+        metadata = {**spec.get("metadata", {}), **_as_metadata(tags_of(label))}
+        return self.create({**spec, "metadata": metadata}, token)
+
+    def tags_in(self, raw: CloudObject) -> list[str]:
+        """Restoring a backup copies the label of its volume, which is not meant for this one."""
+        metadata = raw.get("metadata") or {}
+        first = None if "src_backup_id" in metadata else raw["id"]
+        if metadata.get(_MEANT_FOR, first) != raw["id"]:
+            return []
+        tags = (f"{key}:{value}" for key, value in metadata.items() if key != _MEANT_FOR)
+        return list(filter(is_of_label, tags))
+
+    def put_tags(self, object_id: str, tags: Sequence[str]) -> None:
+        # Unlike the volume's own field, this leaves out what Cinder adds, such as `readonly`.
+        where = self.at(object_id, "metadata")
+        metadata = _unlabelled(self.service.get(where)["metadata"])
+        label = _as_metadata(tags) | {_MEANT_FOR: object_id} if tags else {}
+        self.service.call("PUT", where, {"metadata": metadata | label})
+
+    def standing_with(self, stack_name: str) -> list[CloudObject]:
+        listed = self.listing({"metadata": json.dumps(_as_metadata([stack_tag(stack_name)]))})
+        return [raw for raw in listed if not is_being_deleted(raw)]
+
     def update(self, object_id: str, changes: Spec) -> CloudObject:
-        if "metadata" in changes and (token := self.get(object_id)["metadata"].get(TOKEN_KEY)):
-            changes = self.marked(changes, token)
+        if "metadata" in changes:
+            raw = self.get(object_id)
+            own = {key: value for key, value in raw["metadata"].items() if key == TOKEN_KEY}
+            metadata = {**changes["metadata"], **own, **_as_metadata(self.tags_in(raw))}
+            changes = {**changes, "metadata": metadata}
         return super().update(object_id, changes)
+
+    def view(self, raw: CloudObject) -> CloudObject:
+        seen = super().view(raw)
+        return seen | {"metadata": _unlabelled(seen["metadata"])}
 
     def delete(self, object_id: str) -> None:
         """Cinder's refusal lists all that could be in the way, and not what is."""

@@ -6,7 +6,7 @@ from ipaddress import ip_address, ip_network
 from typing import Any
 
 from hotseat.clouds.balancer_model import is_address, join_place
-from hotseat.clouds.interface import CloudError, CloudObject, Conflict, NotFound, Spec
+from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Label, NotFound, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import MARK
@@ -66,6 +66,14 @@ class Balancers(Piece):
 
     def update(self, object_id: str, changes: Spec) -> CloudObject:
         return super().update(object_id, {} if SHARES in object_id else changes)
+
+    def label(self, object_id: str, label: Label) -> None:
+        if SHARES not in object_id:
+            super().label(object_id, label)
+
+    def unlabel(self, object_id: str, label: Label) -> None:
+        if SHARES not in object_id:
+            super().unlabel(object_id, label)
 
     def delete(self, object_id: str) -> None:
         if SHARES in object_id:

@@ -3,12 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection as Ids
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from hotseat.clouds.interface import Busy, CloudObject, Frozen, NotFound, Spec
-from hotseat.clouds.openstack.collection import MARK, Collection, oldest_first, without
+from hotseat.clouds.interface import Busy, CloudObject, Frozen, Label, NotFound, Spec
+from hotseat.clouds.openstack.collection import MARK, oldest_first, without
+from hotseat.clouds.openstack.label_tags import stack_tag, tags_of
+from hotseat.clouds.openstack.labelling import Labelling
 from hotseat.clouds.openstack.service import Query, path
+from hotseat.clouds.statuses import is_being_deleted
 
 OWN = "hotseat-"
 """What the other tags that only hotseat reads begin with."""
@@ -28,7 +32,7 @@ def _is_own(tag: str) -> bool:
     return tag.startswith((MARK, OWN))
 
 
-class Piece(Collection):
+class Piece(Labelling):
     """The token is a tag, which every kind takes when it is made."""
 
     filters: ClassVar[Ids[str] | None] = ("name",)
@@ -45,6 +49,18 @@ class Piece(Collection):
 
     def create(self, spec: Spec, token: str) -> CloudObject:
         return self.view(self.post(self.marked(spec, token)))
+
+    def create_labelled(self, spec: Spec, token: str, label: Label) -> CloudObject:
+        return self.create({**spec, "tags": [*spec.get("tags", ()), *tags_of(label)]}, token)
+
+    def put_tags(self, object_id: str, tags: Sequence[str]) -> None:
+        self.service.call("PUT", self.at(object_id), {self.one: {"tags": tags}})
+
+    def standing_with(self, stack_name: str) -> list[CloudObject]:
+        listed = self.listing(
+            {"tags": stack_tag(stack_name), "project_id": self.account.project_id}
+        )
+        return [raw for raw in listed if not is_being_deleted(raw)]
 
     def find(self, spec: Spec, token: str) -> list[CloudObject]:
         listed = self.listing({"tags": MARK + token})
