@@ -11,9 +11,11 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sql
 
+from hotseat.clouds.kinds import Kind
 from hotseat.engine.access.tenants import Tenants
 from hotseat.execution.step import EngineStep
 from hotseat.store.database import migrate
+from support.cloud_stacks import behind
 from support.service import serving
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
@@ -98,6 +100,10 @@ def test_every_stack_can_be_carried_on_and_deleted(hotseat, seen):
     before, outputs = hotseat.ids("shop"), hotseat.json("show", "shop")["outputs"]
     assert again("shop")["outputs"] == outputs
     assert hotseat.ids("shop") == before
+    with behind(hotseat) as cloud:
+        labelled = {one.label.address: one.id for one in cloud.labelled(Kind.SERVER, "shop")}
+    assert {"web/1", "web/2"} <= labelled.keys()
+    assert labelled.items() <= before.items()
     assert again("shop", "-P", "release=2")["outputs"] == outputs | {"web": 2}
     replaced = {at for at, now in hotseat.ids("shop").items() if before.get(at) != now}
     assert replaced == {"web/1", "web/2"}

@@ -32,14 +32,15 @@ class CloudCalls:
         function: Callable[..., T],
         *arguments: Any,
         waiting: Callable[[str], AbstractContextManager[object]] = nullcontext,
+        patience: float | None = None,
     ) -> T:
-        """`waiting` is told why, if the cloud is busy."""
+        """`waiting` is told why, if the cloud is busy. `patience` is in seconds."""
         loop = asyncio.get_running_loop()
         try:
             return await loop.run_in_executor(self._threads, function, *arguments)
         except Busy as busy:
             why = str(busy)
-        pause, deadline = 0.05, loop.time() + BUSY_SECONDS
+        pause, deadline = 0.05, loop.time() + (patience or BUSY_SECONDS)
         with waiting(f"for the cloud, which says: {why}"):
             while True:
                 await asyncio.sleep(pause)

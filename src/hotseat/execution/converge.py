@@ -6,6 +6,7 @@ from typing import Protocol
 from hotseat.address import Address
 from hotseat.execution import nova_hints
 from hotseat.execution.host_holds import HostHolds
+from hotseat.execution.labels import relabel
 from hotseat.execution.run import Run
 from hotseat.execution.supervision import (
     announce,
@@ -102,6 +103,8 @@ class Convergence:
             self._count_setbacks()
             if done or run.failures:
                 await sweep_duplicates(run)
+                if done:
+                    await relabel(run)
                 await nova_hints.tidy(run)
                 await walk.note_live_outputs()
                 if self._prior:

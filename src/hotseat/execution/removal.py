@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable
 from hotseat.address import Address
 from hotseat.clouds.interface import CloudError, Conflict, Frozen
 from hotseat.execution.gate import FROZEN_PARTS, NotAllowed
+from hotseat.execution.labels import unlabel_or_halt
 from hotseat.execution.run import Halted, Run
 from hotseat.execution.step import EngineStep
 from hotseat.plan.evaluate.records import type_of
@@ -77,6 +78,8 @@ class Removal:
         reason = "it stays in the cloud" if keep else self.reasons.get(record.address, "")
         if record.is_empty and type_of(record).kind:
             reason = "nothing had been made"
+        if keep:
+            await unlabel_or_halt(run, record)
         if keep and not record.external and run.may_roll_back:
             run.journal.tell(record, "DELETE_IN_PROGRESS", reason)
             if hooks:

@@ -10,6 +10,7 @@ from hotseat.execution import nova_hints
 from hotseat.execution.cells import check_cells
 from hotseat.execution.handover import Handover
 from hotseat.execution.host_holds import HostHolds
+from hotseat.execution.labels import unlabel_or_halt
 from hotseat.execution.nova_choice import Misplaced, NovaChooser
 from hotseat.execution.removal import Removal
 from hotseat.execution.run import Halted, Run
@@ -226,6 +227,8 @@ class Lifecycle:
         step.host = step.host if moves else record.host
         unsettled = record.state is not State.COMPLETE and not record.failed_check
         needed = record.needs
+        if node.planned.external and not await self._attempt(record, unlabel_or_halt(run, record)):
+            return False
         self._keep_seat(node, record)
         describe(record, node, definition, properties)
         if record.external != node.planned.external:

@@ -8,9 +8,18 @@ from functools import partial
 from hashlib import blake2b
 from typing import Any
 
-from hotseat.clouds.interface import UNSEEN, CloudError, CloudObject, Conflict, NoReply, Spec
+from hotseat.clouds.interface import (
+    UNLABELLED,
+    UNSEEN,
+    CloudError,
+    CloudObject,
+    Conflict,
+    NoReply,
+    Spec,
+)
 from hotseat.clouds.kinds import Kind, bears_token, named
 from hotseat.clouds.statuses import condition, has_stopped_deleting
+from hotseat.execution.labels import label_for, unlabel_part
 from hotseat.execution.run import Run
 from hotseat.execution.signal_urls import answer_agent, listen_for, signal_url
 from hotseat.plan.evaluate.containers import physical_name
@@ -93,15 +102,18 @@ class EngineStep:
         """The part's object, and whether a reply was lost on the way to it."""
         part = self.record.parts[name]
         kind, spec, token = Kind(part.kind), part.spec or {}, part.token
+        label = label_for(self._run.stack, self.record, name) if kind.spec.bears_label else None
 
         def create() -> CloudObject:
-            made = self._cloud.create(kind, spec, token)
+            made = self._cloud.create(kind, spec, token, label)
             self._run.journal.unconfirmed[token] = kind, made["id"]
             return made
 
         for attempt in range(_LOST_REPLIES):
             try:
-                return await self._calls.call(create, waiting=self.waiting), attempt > 0
+                made = await self._calls.call(create, waiting=self.waiting)
+                part.label = None if made.pop(UNLABELLED, False) else label
+                return made, attempt > 0
             except NoReply as error:
                 lost = error
             except CloudError:
@@ -129,6 +141,8 @@ class EngineStep:
                 delete = partial(self._run.gate.delete_duplicate, part, duplicate)
                 if await self._see_deleted(kind, duplicate["id"], delete):
                     self.note(f"deleted {duplicate['id']}, which an interrupted run had made twice")
+                elif kind.spec.bears_label:
+                    await unlabel_part(self._run, self.record, name, duplicate["id"])
 
     async def unmake(self, part: str = MAIN) -> None:
         if known := self.record.parts.get(part):
@@ -173,6 +187,9 @@ class EngineStep:
         )
 
     async def act(self, kind: Kind, object_id: str, action: str, **arguments: Any) -> None:
+        if (kind, action) == (Kind.VOLUME, "restore"):  # That replaces its metadata too.
+            for part in (part for part in self.record.parts.values() if part.id == object_id):
+                part.label = None
         await self.save()
         await self._run.gate.act(self.record, kind, object_id, action, arguments)
 

@@ -1,9 +1,11 @@
 """Deletes a whole stack, or abandons it."""
 
+import asyncio
 import time
 
 from hotseat.execution import nova_hints
 from hotseat.execution.host_holds import HostHolds
+from hotseat.execution.labels import unlabel
 from hotseat.execution.removal import Removal
 from hotseat.execution.run import Run
 from hotseat.execution.supervision import announce, conclude, deadline_of, supervise
@@ -17,7 +19,9 @@ async def tear_down(run: Run) -> None:
     await run.load_stored()
     everything = list(run.records.values())
     if stack.operation.abandons:
-        # Nothing is awaited, so that no stack is ever left half abandoned.
+        # Not even an outage fails it, or a later `down` would delete what has been handed on.
+        await asyncio.gather(*(unlabel(run, record) for record in everything))
+        # Nothing more is awaited, so that no stack is ever left half abandoned.
         for record in everything:
             run.mark(record, Verb.DELETE, State.COMPLETE, "it stays in the cloud")
             run.forget(record)

@@ -8,6 +8,7 @@ from hashlib import blake2b
 from typing import Any
 
 from hotseat.address import Address
+from hotseat.clouds.interface import Label
 from hotseat.clouds.kinds import IRREPLACEABLE
 from hotseat.copying import shallow_copy
 from hotseat.template.values import Unknown
@@ -53,6 +54,8 @@ class Part:
     id: str | None = None
     spec: dict[str, Any] | None = None
     """Kept from the intent to make the object until no duplicate of it can turn up."""
+    label: Label | None = None
+    """The one that the object is known to bear."""
 
 
 @dataclass(slots=True)

@@ -10,6 +10,7 @@ from hashlib import blake2b
 from typing import Any, ParamSpec, TypeVar
 
 from hotseat.address import Address
+from hotseat.clouds.interface import Label
 from hotseat.clouds.kinds import Kind, bears_token
 from hotseat.diagnostics import Location
 from hotseat.inventory.profile import Profile
@@ -46,6 +47,7 @@ _HANDED_OVER: Mapping[str, str] = {
     Kind.PORT: "fixed_ips",
     Kind.FLOATING_IP: "port_id",
 }
+_LABEL = ("stack_name", "stack_id", "token", "address", "part")
 _RESTRICTION = ("reason", "zone", "only", "never")
 _PROFILE = (
     *("extra_specs", "image", "flavor_name", "project_id"),
@@ -127,7 +129,7 @@ def record_row(record: Record, cipher: Cipher) -> dict[str, str | None]:
         "physical_id": record.physical_id,
         "attributes": record.attributes,
         "data": record.data,
-        "parts": {name: (p.kind, p.token, p.id, p.spec) for name, p in record.parts.items()},
+        "parts": {name: _part_list(part) for name, part in record.parts.items()},
         "reason": record.reason,
         "written_type": record.written_type,
         "metadata": record.metadata,
@@ -171,7 +173,7 @@ def record_from(text: str, cipher: Cipher) -> Record:
         physical_id=take("physical_id", None),
         attributes=take("attributes", {}),
         data=take("data", {}),
-        parts={name: Part(*part) for name, part in take("parts", {}).items()},
+        parts={name: _part_from(*part) for name, part in take("parts", {}).items()},
         reason=take("reason", ""),
         written_type=take("written_type", ""),
         metadata=take("metadata", {}),
@@ -192,6 +194,17 @@ def record_from(text: str, cipher: Cipher) -> Record:
     if form == 1:
         _upgrade_record(record)
     return record
+
+
+def _part_list(part: Part) -> tuple[Any, ...]:
+    label = part.label and [getattr(part.label, name) for name in _LABEL]
+    return part.kind, part.token, part.id, part.spec, label
+
+
+def _part_from(kind: str, token: str, object_id: str | None, spec: Any, label: Any = None) -> Part:
+    return Part(
+        kind, token, object_id, spec, label and Label(**dict(zip(_LABEL, label, strict=True)))
+    )
 
 
 def _upgrade_record(record: Record) -> None:

@@ -14,10 +14,8 @@ from hotseat.store.lease import StackBusy, is_running, this_runner, was_interrup
 from hotseat.store.model import Stack, Stale
 
 
-def edit(
-    workspace: Workspace, stack: Stack, records: list[Record], change: Callable[[Run], None]
-) -> None:
-    """Make one change, in one commit, to records that were read with the stack as given."""
+def take_at_rest(workspace: Workspace, stack: Stack) -> Stack:
+    """Become its runner, unless it has one or has changed since it was read."""
     if is_running(stack):
         raise StackBusy(stack)
     taken = replace(stack, runner=this_runner())
@@ -25,12 +23,19 @@ def edit(
         workspace.store.begin(taken)
     except Stale:
         raise StackBusy(workspace.stack(stack.id)) from None
+    return taken
+
+
+def edit(
+    workspace: Workspace, stack: Stack, records: list[Record], change: Callable[[Run], None]
+) -> None:
+    """Make one change, in one commit, to records that were read with the stack as given."""
 
     async def work(run: Run) -> None:
         run.load(records)
         change(run)
 
-    operate(workspace, taken, work, None)
+    operate(workspace, take_at_rest(workspace, stack), work, None)
 
 
 def mark_unhealthy(
