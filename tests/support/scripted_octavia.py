@@ -29,6 +29,7 @@ class Octavia:
         }
         self.members, self._checked_at = {}, {}
         remote.on(f"GET {LBAAS}/providers", self._list_providers)
+        remote.on(f"GET {LBAAS}/l7policies", {"l7policies": []})
         for many in self._held:
             self._serve(f"{LBAAS}/{many}", many, self._held[many])
 

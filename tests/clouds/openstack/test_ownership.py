@@ -82,6 +82,7 @@ class TestABalancerInError:
 
         remote.on("GET /neutron/v2.0/subnets", {"subnets": [{"id": "s", "name": "lan"}]})
         remote.on("GET /neutron/v2.0/floatingips", {"floatingips": []})
+        remote.on(f"GET {LBAAS}/loadbalancers", {"loadbalancers": []})
         remote.on(f"GET {LBAAS}/listeners", {"listeners": [listener]})
         for method, path in (("POST", ""), ("GET", "/lb")):
             remote.on(f"{method} {LBAAS}/loadbalancers{path}", {"loadbalancer": balancer})

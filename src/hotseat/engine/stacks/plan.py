@@ -27,6 +27,7 @@ from hotseat.engine.results.hosts import Verdict, origin_view, verdict_of
 from hotseat.engine.results.plans import HeadroomView, PlanView, change_view, difference_views
 from hotseat.engine.samples import lacks_with_metrics
 from hotseat.engine.stacks.guests import check_guests
+from hotseat.engine.stacks.ownership import OwnershipCheck
 from hotseat.engine.workspace import Workspace
 from hotseat.inventory.model import Inventory
 from hotseat.placement.model import FOREIGN, Answer, Infeasible, Objective, Placed
@@ -195,6 +196,9 @@ def propose(
     options, problems = options or stack.options, Problems()
     inventory = read_inventory_file(inventory_file, problems) if inventory_file else None
     cloud = workspace.cloud_of(stack)
+    ownership = OwnershipCheck(workspace, stack, cloud) if is_users_own and not inventory else None
+    if ownership:
+        ownership.before_planning()
     records: Sequence[Record] = workspace.store.records(stack.id) if stack.revision else []
     if inventory is None or records:
         capacity = survey_capacity(workspace, cloud, stack.id, records)
@@ -226,6 +230,8 @@ def propose(
         OtherStacks(capacity.groups, hosts),
         problems,
     )
+    if ownership:
+        ownership.after_planning(plan, problems)
     refuse_touching_unreachable(plan)
     if not rights.is_admin and prior is None:
         refuse_deleting_from_the_cloud(plan.removed)
