@@ -6,6 +6,7 @@ from typing import Any
 
 from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import CannotProceed, InvalidInput
+from hotseat.engine.stacks.ownership import StackStands
 from hotseat.engine.stacks.plan import Refused
 from hotseat.plan.rules.permissions import NotPermitted
 from hotseat.store.lease import StackBusy
@@ -91,6 +92,9 @@ def refusal_for(error: Exception) -> Refusal | None:
             return error
         case NotPermitted():
             return Forbidden(str(error), errors=[found.to_json() for found in error.errors])
+        case StackStands():
+            errors = [found.to_json() for found in error.errors]
+            return Conflict(str(error), "StackExists", errors=errors)
         case InvalidInput():
             errors = [found.to_json() for found in error.errors]
             message = "\n".join(map(str, error.errors))

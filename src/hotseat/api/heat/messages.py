@@ -8,6 +8,7 @@ from typing import Any
 from hotseat.api.errors import BadRequest
 from hotseat.api.heat.goals import TEMPLATE
 from hotseat.diagnostics import Code, Diagnostic, InvalidInput, Location, Problems
+from hotseat.engine.stacks.ownership import StackStands
 from hotseat.plan.goal import Goal
 from hotseat.plan.rules.permissions import NotPermitted
 from hotseat.resources.groups.nested import RemoteStack
@@ -48,7 +49,7 @@ def in_heats_words(goal: Goal) -> Iterator[None]:
     """Clients rewrite a template before they send it, so a mistake is named by path, not line."""
     try:
         yield
-    except NotPermitted:
+    except (NotPermitted, StackStands):
         raise
     except InvalidInput as refusal:
         errors = refusal.errors[:_MOST_ERRORS]
