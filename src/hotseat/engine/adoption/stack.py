@@ -56,7 +56,7 @@ class Adoption:
         return _plan(self.workspace, self.stack, goal, self.capacity, state)
 
     def masking(self, seen: Mapping[str, Sequence[str]]) -> "Adoption":
-        """What was seen in the place of a stand-in is secret, and the cloud's attributes hold it."""
+        """What was seen in the place of a stand-in is secret, and attributes hold it."""
         if not seen:
             return self
         for record in self.records:
