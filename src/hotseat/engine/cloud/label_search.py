@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Collection, Iterable
 from concurrent.futures import Future, wait
 from typing import NamedTuple
@@ -25,11 +26,11 @@ class LabelSearch:
     def __init__(self, cloud: Cloud, stack_name: str, kinds: Iterable[Kind] = LABELLED) -> None:
         self._cloud, self._stack_name = cloud, stack_name
         self._deadline = time.monotonic() + PATIENCE_SECONDS
-        self._turns = threading.Semaphore(cloud.calls_at_once)
         self._answers = {kind: Future[list[Labelled]]() for kind in kinds}
-        for kind in self._answers:
+        self._unasked = deque(self._answers)
+        for _ in range(min(cloud.calls_at_once, len(self._answers))):
             # An executor's threads would keep the process alive while a service is silent.
-            threading.Thread(target=self._ask, args=(kind,), daemon=True).start()
+            threading.Thread(target=self._ask_in_turn, daemon=True).start()
 
     def findings(self, needed: Collection[Kind] = LABELLED) -> Findings:
         """Raises CloudError if the service of a needed kind is down."""
@@ -47,12 +48,19 @@ class LabelSearch:
                 found.unsearched[kind] = str(error)
         return found
 
+    def _ask_in_turn(self) -> None:
+        while True:
+            try:
+                kind = self._unasked.popleft()
+            except IndexError:
+                return
+            self._ask(kind)
+
     def _ask(self, kind: Kind) -> None:
         cloud, answer = self._cloud, self._answers[kind]
-        with self._turns:
-            try:
-                found = [] if cloud.lacks(kind) else cloud.labelled(kind, self._stack_name)
-            except Exception as error:  # noqa: BLE001 - `findings` raises it again
-                answer.set_exception(error)
-            else:
-                answer.set_result(found)
+        try:
+            found = [] if cloud.lacks(kind) else cloud.labelled(kind, self._stack_name)
+        except Exception as error:  # noqa: BLE001 - `findings` raises it again
+            answer.set_exception(error)
+        else:
+            answer.set_result(found)
