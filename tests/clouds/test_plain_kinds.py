@@ -8,6 +8,7 @@ import pytest
 from hotseat.clouds.interface import Conflict, NotFound
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.cloud import LocalCloud
+from hotseat.clouds.local.handlers import handler_type
 from support.stacks import resource, stack
 
 
@@ -26,6 +27,8 @@ def test_an_address_scope_is_made_changed_and_deleted(hotseat):
 def test_what_a_plain_object_refers_to_must_exist_and_stay(tmp_path, monkeypatch):
     kind = Kind.ADDRESS_SCOPE
     monkeypatch.setattr(kind, "spec", replace(kind.spec, references={"router_id": "router"}))
+    # The cache may hold a handler for the real row, and must not keep one for this.
+    monkeypatch.setattr("hotseat.clouds.local.cloud.handler_type", handler_type.__wrapped__)
     with closing(LocalCloud(tmp_path)) as cloud:
         router = cloud.create(Kind.ROUTER, {}, "router")["id"]
         made = cloud.create(kind, {"router_id": router}, "first")["id"]
