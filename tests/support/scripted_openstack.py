@@ -62,7 +62,7 @@ class ScriptedOpenStack:
         self.requests = []
         self._answers = {}
         self._over = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.answer = self._answer
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
@@ -121,6 +121,11 @@ class ScriptedOpenStack:
         if answer in (SILENCE, HANG_UP):
             return None
         return answer if isinstance(answer, Reply) else Reply(200, answer)
+
+
+class _Server(ThreadingHTTPServer):
+    # A connection that overflows the default of 5 is tried again only after a second.
+    request_queue_size = 128
 
 
 class _Handler(BaseHTTPRequestHandler):
