@@ -1,3 +1,4 @@
+import gc
 import os
 import uuid
 
@@ -7,8 +8,26 @@ from serve_cluster import Postgres
 from support.faulty_cloud import InterceptedCloud, watched_workspace
 from support.harness import Hotseat
 from support.service import serving
+from support.shortcuts import ShortSleeps, quick_engine
 
 _SETTINGS = ("HOTSEAT_DATABASE_URL", "HOTSEAT_KEY", "HOTSEAT_SERVER", "HOTSEAT_TOKEN")
+
+
+def pytest_configure():
+    # As in the command's `main`, collecting often only costs time.
+    gc.set_threshold(100_000, 10, 10)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shortcuts():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hotseat.store.database._sqlite", quick_engine)
+        patch.setattr("uvicorn.server.asyncio", ShortSleeps())
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -55,6 +74,14 @@ def intercepts(monkeypatch):
     monkeypatch.setattr("hotseat.clouds.local.cloud.LocalCloud", InterceptedCloud)
     monkeypatch.setattr(InterceptedCloud, "intercepts", {})
     return InterceptedCloud.intercepts
+
+
+@pytest.fixture
+def quick_polls(monkeypatch):
+    """For tests that would mostly sleep between looks at the embedded cloud, or for a signal."""
+    monkeypatch.setattr("hotseat.clouds.local.cloud.LocalCloud.poll_seconds", 0.005)
+    monkeypatch.setattr("hotseat.execution.run._SIGNAL_POLL_SECONDS", 0.02)
+    monkeypatch.setattr("hotseat.engine.signals.listener._POLL_SECONDS", 0.005)
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ from support.harness import hosts
 from support.service import eventually
 from support.shop import SHOP
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 PREFIX = "/hotseat/v1"
 A_HOST = re.compile(r"\br\dh\d\b")
 

@@ -9,6 +9,8 @@ from hotseat.api.app import all_routes
 from support.harness import hosts
 from support.heat_api import VERSION, scaling_template, server
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 PRIVATE = "privatewords"
 """In the content of all that the owner has. No request holds it, so no reply can echo it."""
 OPEN_TO_ALL = {"/", "/v1", "/healthz", "/ui", "/ui/{name}", "/hotseat/v1/client"}

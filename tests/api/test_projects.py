@@ -7,6 +7,8 @@ import pytest
 from support.harness import hosts
 from support.heat_api import VERSION, scaling_template, server
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 GROUPS = "/valet/v1/groups"
 A_PLACE = re.compile(r"\br\d(h\d)?\b")
 THEIRS = "acme"

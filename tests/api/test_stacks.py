@@ -11,6 +11,8 @@ from support.heat_api import VERSION, HeatApi, server
 from support.service import Client, eventually, serving
 from support.stacks import scaling_group
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 
 def value(expression):
     return {"type": "OS::Heat::Value", "properties": {"value": expression}}

@@ -13,6 +13,8 @@ from support.keystone import behind_keystone
 from support.secrets import WORD, found, read_by, stored
 from support.stacks import attr, probe, ref, resource, server, stack
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 HIDDEN, SECRET = "(hidden)", {"get_param": "secret"}
 ONE, TWO = (("-P", f"secret={WORD}-{word}") for word in ("one", "two"))
 

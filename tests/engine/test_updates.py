@@ -6,6 +6,8 @@ from hotseat.clouds.kinds import Kind
 from support.harness import hosts
 from support.stacks import attr, bring_up, probe, ref, resource, rule, server, stack
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 NETWORK = {
     "net": resource("OS::Neutron::Net"),
     "subnet": resource("OS::Neutron::Subnet", network=ref("net"), cidr="192.0.2.0/24"),

@@ -13,6 +13,8 @@ from hotseat.engine.home import HomeWorkspace
 from hotseat.engine.stacks.plan import stack_named
 from support.template_pairs import Builder, assert_alike, assert_settled, templates
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 SEEDS = range(*map(int, os.environ.get("RECOVERY_SEEDS", "0:4").split(":")))
 
 

@@ -6,6 +6,8 @@ from hotseat.clouds.kinds import Kind
 from support.busy_cloud import busy, disabled, listed, standing
 from support.stacks import rule, scaling_group, server, stack
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 
 def test_they_are_shown_by_name_and_project(hotseat):
     hotseat.cloud(busy(listed("vm", "r1h1")))

@@ -11,6 +11,8 @@ from hotseat.clouds.kinds import Kind
 from support.busy_cloud import busy, disabled, listed, standing
 from support.stacks import eventually, rule, scaling_group, server, stack
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 ALL = ["r1h1", "r1h2", "r1h3", "r1h4"]
 NOTE = 'echo "$HOTSEAT_HOST" >> patched'
 

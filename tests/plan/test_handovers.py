@@ -17,6 +17,8 @@ from support.cloud_stacks import (
 from support.harness import hosts
 from support.stacks import attr, ref, scaling_group
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 
 def port(address=None, **more):
     fixed = {"fixed_ips": [{"ip_address": address}]} if address else {}

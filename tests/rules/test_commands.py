@@ -20,6 +20,8 @@ from support.placing import (
     stack,
 )
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 PACK = "--objective", "pack"
 
 

@@ -20,6 +20,7 @@ from hotseat.store.database import migrate
 from hotseat.store.model import Event, Fenced, Options, Stack, Stale
 from hotseat.store.operation import Operation, Scaling
 from hotseat.store.store import JournalBatch, Reservation
+from support.shortcuts import durable_engine
 from support.stacks import probe, stack
 
 
@@ -162,6 +163,13 @@ def test_a_request_to_cancel_reaches_a_runner_that_has_just_taken_the_operation_
     taken = store.take(queued.id, "a worker")
     store.ask_to_cancel(queued, "stop")
     assert store.commit(taken, JournalBatch()) == "stop"
+
+
+def test_outside_the_tests_a_commit_waits_for_the_disk(tmp_path):
+    engine, full = durable_engine(tmp_path / "store.sqlite"), 2
+    with engine.connect() as connection:
+        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == full
+    engine.dispose()
 
 
 def test_every_field_has_a_stored_form(store):

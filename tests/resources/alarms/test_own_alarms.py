@@ -9,6 +9,8 @@ from support.alarms import STACK_ID, alarm, healed_by, push, scaled_by, size, wa
 from support.scripted_openstack import HANG_UP, Reply
 from support.stacks import attr, server
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 QUERY = "GET /api/v1/query"
 
 

@@ -14,6 +14,8 @@ from support.cloud_stacks import (
 from support.harness import hosts
 from support.stacks import attr, ref
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 
 def disk(**properties):
     return {"disk": resource("Cinder::Volume", **{"size": 10} | properties)}

@@ -15,6 +15,8 @@ from support.cloud_stacks import (
 )
 from support.stacks import attr, ref
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 
 def port(**properties):
     return {"port": resource("Neutron::Port", **{"network": ref("net")} | properties)}

@@ -4,6 +4,8 @@ from hotseat.clouds.kinds import Kind
 from support.cloud_stacks import behind, lan, resource, routed_lan, seen, settles, stack
 from support.stacks import ref
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 PORTS = {name: resource("Neutron::Port", network=ref("net")) for name in ("a", "b")}
 
 

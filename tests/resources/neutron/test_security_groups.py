@@ -10,6 +10,8 @@ from support.heat_api import HeatApi
 from support.service import serving
 from support.stacks import ref
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 SSH = {"protocol": "tcp", "port_range_min": 22, "port_range_max": 22}
 PING = {"protocol": "icmp"}
 DNS_OUT = {"direction": "egress", "protocol": "udp"}

@@ -14,6 +14,8 @@ from support.heat_api import HeatApi
 from support.service import serving
 from support.stacks import bring_up, ref
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 FRONT, BACK = {"network": ref("net"), "fixed_ip": "10.0.0.5"}, {"network": ref("back")}
 
 

@@ -8,6 +8,8 @@ from support.guests import Agent, boot_metadata, building, call, told
 from support.service import serving
 from support.stacks import attr, ref, resource, scaling_group, server, stack
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 SCRIPT = resource(
     "OS::Heat::SoftwareConfig",
     group="script",

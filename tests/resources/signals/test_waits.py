@@ -10,6 +10,8 @@ from support.guests import building, call, told, url_in, user_data
 from support.service import serving
 from support.stacks import attr, eventually, probe, ref, resource, server, stack
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 CURL_CLI = attr("handle", "curl_cli")
 CFN = "AWS::CloudFormation::"
 
