@@ -80,18 +80,21 @@ def crash_everywhere(hotseat, operation, recovery=None):
     recovery, saved = recovery or operation, hotseat.folder / "saved"
     with hotseat.workspace() as workspace:
         workspace.cipher.encrypt("The key is made now, so that it is among what is saved.")
-        backup = Database(hotseat.folder / "backup.sqlite")
+        backup = Database(saved / "store.sqlite")
         copy_store(workspace.store.database, backup)
-    shutil.copytree(hotseat.home, saved, ignore=shutil.ignore_patterns("store.*"))
+        backup.close()
+    others = shutil.ignore_patterns("store.*")
+    shutil.copytree(hotseat.home, saved, ignore=others, dirs_exist_ok=True)
 
     def restored():
         shutil.rmtree(hotseat.home)
         shutil.copytree(saved, hotseat.home)
         workspace, cloud = watched_workspace(hotseat.home)
-        with workspace.store.database.writing() as connection:
-            for table in metadata.sorted_tables:
-                connection.execute(table.delete())
-        copy_store(backup, workspace.store.database)
+        if workspace.database_url:  # Otherwise the backup has come with the home, as its store.
+            with workspace.store.database.writing() as connection:
+                for table in metadata.sorted_tables:
+                    connection.execute(table.delete())
+            copy_store(backup, workspace.store.database)
         return workspace, cloud
 
     workspace, cloud = restored()
