@@ -17,7 +17,10 @@ from support.harness import hosts
 from support.keystone import behind_keystone
 from support.stacks import attr, probe, rule, server, stack
 
-pytestmark = pytest.mark.in_process("these start their own servers")
+pytestmark = [
+    pytest.mark.in_process("these start their own servers"),
+    pytest.mark.usefixtures("quick_polls"),
+]
 SECRET = "correct-horse-battery"
 SHOP = scaled_by(alarm(), a=server(), b=server(), apart=rule("diversity", "rack", "a", "b")) | {
     "parameters": {"password": {"type": "string", "hidden": True}},

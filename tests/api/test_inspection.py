@@ -7,6 +7,8 @@ import pytest
 from support.harness import hosts
 from support.heat_api import HeatApi, scaling_template, server
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 SECRET = "az-s3cret"
 A_SIGNAL_KEY = re.compile(r"/signal/\S*/[0-9a-f]{40}")
 

@@ -1,10 +1,13 @@
 """Resources, nested stacks, events, signals and deployments, through Heat's API."""
 
+import pytest
 import requests
 
 from support.harness import hosts
 from support.heat_api import VERSION, scaling_template, server
 from support.service import eventually
+
+pytestmark = pytest.mark.usefixtures("quick_polls")
 
 INNER = VERSION | {
     "parameters": {

@@ -2,11 +2,15 @@
 
 import re
 
+import pytest
+
 from hotseat import Kind
 from hotseat.engine.signals.alarms import evaluate
 from support.harness import hosts
 from support.heat_api import scaling_template, server
 from support.service import eventually
+
+pytestmark = pytest.mark.usefixtures("quick_polls")
 
 A_HOST = re.compile(r"\br\dh\d\b")
 

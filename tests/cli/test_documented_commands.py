@@ -12,6 +12,8 @@ from hotseat.cli.main import hotseat as root
 from support.commands import COMMANDS
 from support.shared import REPOSITORY
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 PAGES = {
     str(page.relative_to(REPOSITORY)): page.read_text()
     for pattern in ("README.md", "docs/*.md", "examples/README.md")

@@ -39,7 +39,10 @@ from support.stacks import (
     stack,
 )
 
-pytestmark = pytest.mark.in_process("these start their own servers")
+pytestmark = [
+    pytest.mark.in_process("these start their own servers"),
+    pytest.mark.usefixtures("quick_polls"),
+]
 HOOKED = {"resource_registry": {"resources": {"one": {"hooks": "pre-create"}}}}
 
 

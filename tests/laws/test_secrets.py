@@ -13,6 +13,8 @@ from support.keystone import behind_keystone
 from support.secrets import WORD, EveryType, each_property_wrong, found, read_by, stored
 from support.service import eventually
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 NAMED_BY_A_PROPERTY = ("OS::Nova::KeyPair", "OS::Nova::Flavor")
 
 

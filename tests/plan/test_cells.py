@@ -11,6 +11,8 @@ from support.shared import SHARED, needs_shared
 from support.stacks import attr, policy, ref, resource, rule, scaling_group, stack
 from support.telco import cells, flavor, setbacks, telco, vm, with_vf
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 TIGHT = {"a": "pin3", "b": "pin3", "c": "pin2", "d": "pin4", "e": "pin4"}
 """They fill a host, as 3+3+2 and 4+4. In the order of their sizes or names, one is refused."""
 

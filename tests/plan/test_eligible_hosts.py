@@ -11,6 +11,8 @@ from support.cloud_stacks import behind
 from support.harness import hosts
 from support.stacks import ref, resource, rule, scaling_group, server, stack
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 TENANT = {"filter_tenant_id": "local"}
 SEGMENTS = {
     "networks": {

@@ -7,6 +7,8 @@ from support.harness import hosts
 from support.placing import many, ref, rule, server, servers, stack
 from support.shared import SHARED, needs_shared
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 PACK = "--objective", "pack"
 APART = "groups", "create", "apart", "--type", "diversity", "--level", "rack"
 

@@ -5,6 +5,8 @@ from support.cloud_stacks import behind, found, resource, seen, server, settles,
 from support.harness import hosts
 from support.stacks import attr, ref
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 
 @pytest.fixture
 def calls(intercepts):

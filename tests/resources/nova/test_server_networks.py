@@ -15,6 +15,8 @@ from support.cloud_stacks import (
 )
 from support.stacks import attr, ref
 
+pytestmark = pytest.mark.usefixtures("quick_polls")
+
 PORT = {
     "port": resource("Neutron::Port", network=ref("net"), fixed_ips=[{"ip_address": "10.0.0.5"}])
 }
