@@ -23,6 +23,11 @@ def recover(hotseat, *words, status=0):
     return hotseat.json("recover", "main.yaml", "--yes", *words, status=status)
 
 
+def restoring_backup(hotseat):
+    shutil.copy(hotseat.home / "store.sqlite", "backup")
+    return lambda: shutil.copy("backup", hotseat.home / "store.sqlite")
+
+
 def said(answer, kind):
     return " ".join(one["message"] for one in answer[kind])
 
@@ -104,12 +109,12 @@ def test_a_backup_is_brought_up_to_date_and_keeps_its_secrets(hotseat):
         web=scaling_group(server(metadata={"password": ref("secret")}), 1, 3),
     )
     outputs = hotseat.up(template)["outputs"]
-    shutil.copy(hotseat.home / "store.sqlite", "backup")
+    restore = restoring_backup(hotseat)
     hotseat.json("scale", "main", "web", 3)
     ids = hotseat.ids()
-    shutil.copy("backup", hotseat.home / "store.sqlite")
+    restore()
 
-    hotseat.json("recover", "--stack", "main", "--existing", "--yes")
+    assert hotseat.json("recover", "--stack", "main", "--existing", "--yes")["warnings"] == []
     assert (hotseat.ids(), hotseat.json("show", "main")["outputs"]) == (ids, outputs)
     assert hotseat.changes(template) == {}
 
@@ -127,3 +132,140 @@ def test_both_sides_of_a_replacement_that_was_cut_short_are_taken(hotseat, inter
     assert hotseat.changes(template) == {"vm": "delete"}
     hotseat.up(template)
     assert [one["id"] != old for one in hotseat.objects("server")] == [True]
+
+
+def group(name):
+    return resource("Nova::ServerGroup", name=name, policies=["affinity"])
+
+
+def key(name, **properties):
+    return resource("Nova::KeyPair", name=name, **properties)
+
+
+def up_other(hotseat, template):
+    hotseat.json("up", hotseat.write("other.yaml", template), "--yes")
+    return hotseat.ids("other")
+
+
+@pytest.mark.parametrize("is_in_this_store", [True, False])
+def test_another_stacks_server_group_of_the_same_name_is_not_taken(hotseat, is_in_this_store):
+    hotseat.up(stack(web=group("web"), disk=DISK))
+    own, members = hotseat.ids()["web"], {"vm": server(scheduler_hints={"group": ref("web")})}
+    if not is_in_this_store:
+        up_other(hotseat, stack(web=group("web"), **members))
+    lose_store(hotseat)
+    if is_in_this_store:
+        up_other(hotseat, stack(web=group("web")))
+    assert "web (web)" in hotseat.run("recover", "main.yaml", "--yes").stderr
+    assert hotseat.ids()["web"] == own
+
+
+def test_a_key_pair_of_that_name_is_not_taken_unless_it_is_that_key(hotseat):
+    outputs = {name: attr(name, "public_key") for name in ("one", "two")}
+    public = list(hotseat.up(stack(outputs, one=key("one"), two=key("two")))["outputs"].values())
+    hotseat.up(stack(disk=DISK))
+    up_other(hotseat, stack(deploy=key("deploy", public_key=public[0])))
+    lose_store(hotseat)
+    hotseat.write("main.yaml", stack(disk=DISK, deploy=key("deploy", public_key=public[1])))
+    recover(hotseat)
+    hotseat.json("down", "main", "--yes")
+    assert [one["name"] for one in hotseat.objects("keypair")] == ["deploy"]
+
+
+@pytest.mark.parametrize("name", ["first", "second"])
+def test_a_backup_gives_a_private_key_only_for_the_key_pair_that_stands(hotseat, name):
+    def template(name):
+        outputs = {"private": attr("key", "private_key")}
+        return stack(outputs, key=key(name, save_private_key=True), disk=DISK)
+
+    first = hotseat.up(template("first"))["outputs"]
+    restore = restoring_backup(hotseat)
+    hotseat.up(template(name))
+    restore()
+    recover(hotseat)
+    shown = hotseat.json("show", "main")
+    assert (shown["outputs"] == first, not shown["output_errors"]) == (name == "first",) * 2
+
+
+@pytest.mark.parametrize("where", ["metadata", "user_data"])
+def test_a_random_string_that_was_made_anew_since_the_backup_is_not_trusted(hotseat, where):
+    given = {"password": ref("secret")} if where == "metadata" else ref("secret")
+    secret = resource("Heat::RandomString")
+    hotseat.up(template := stack({"it": ref("secret")}, secret=secret, vm=server(**{where: given})))
+    restore = restoring_backup(hotseat)
+    hotseat.json("mark-unhealthy", "main", "secret")
+    hotseat.up(template)
+    restore()
+    warnings = said(recover(hotseat), "warnings")
+    if where == "metadata":
+        assert "not known" in hotseat.json("show", "main")["output_errors"]["it"]
+        assert hotseat.changes(template) == {}
+    else:
+        assert "secret is as the store had it, and vm may have a newer value" in warnings
+
+
+def test_a_wrong_parameter_takes_no_secret_from_a_store_that_is_up_to_date(hotseat):
+    def template(salt):
+        secret = resource("Heat::RandomString", salt=salt)
+        return stack({"it": ref("secret")}, secret=secret, disk=DISK)
+
+    outputs = hotseat.up(template("right"))["outputs"]
+    hotseat.write("main.yaml", template("wrong"))
+    assert "only the store has of secret" in said(recover(hotseat, status=2), "errors")
+    assert hotseat.json("show", "main")["outputs"] == outputs
+
+
+@pytest.mark.parametrize("other", ["Heat::None", "Neutron::Net"])
+def test_a_template_with_another_type_where_an_object_stands_is_refused(hotseat, other):
+    hotseat.up(stack(disk=DISK))
+    lose_store(hotseat)
+    hotseat.write("main.yaml", stack(disk=resource(other)))
+    assert f"it is no OS::{other}" in said(recover(hotseat, status=2), "errors")
+
+
+def test_what_differs_from_the_template_or_cannot_be_compared_is_named(hotseat):
+    def template(size, flavor, cidr):
+        return stack(
+            disk=resource("Cinder::Volume", size=size),
+            vm=server(flavor=flavor, image=f"image{size}", user_data=f"run {size}"),
+            net=resource("Neutron::Net"),
+            subnet=resource("Neutron::Subnet", network=ref("net"), cidr=cidr),
+        )
+
+    hotseat.cloud(hosts(images=["image1", "image5"]))
+    hotseat.up(built := template(5, "small", "10.5.0.0/24"))
+    lose_store(hotseat)
+    hotseat.write("main.yaml", template(1, "large", "10.1.0.0/24"))
+    warnings = said(recover(hotseat), "warnings")
+    for words in (
+        "disk has another size",
+        "vm has another flavor and image",
+        "subnet has another cidr",
+    ):
+        assert words in warnings
+    assert "the user_data of vm cannot be read" in warnings
+    hotseat.write("main.yaml", built)
+    assert "another" not in said(recover(hotseat), "warnings")
+    assert hotseat.changes(built) == {}
+
+
+def test_what_is_named_or_computed_from_a_lost_random_string_comes_back(hotseat):
+    named = {"list_join": ["-", ["shop", ref("suffix")]]}
+    computed = {
+        "sum": {"digest": ["md5", ref("suffix")]},
+        "a": {"str_split": ["a", ref("suffix"), 0]},
+    }
+    template = stack(
+        suffix=resource("Heat::RandomString"),
+        key=key(named),
+        web=group(named),
+        vm=server(key_name=ref("key"), scheduler_hints={"group": ref("web")}, metadata=computed),
+    )
+    up_other(hotseat, template)
+    theirs = hotseat.objects()
+    hotseat.up(template)
+    lose_store(hotseat)
+    recover(hotseat)
+    assert hotseat.changes(template) == {}
+    hotseat.json("down", "main", "--yes")
+    assert hotseat.objects() == theirs

@@ -42,7 +42,10 @@ def test_a_recovered_stack_is_as_good_as_the_one_that_was_lost(hotseat, watched,
 
     with HomeWorkspace(home, connect=lambda name: cloud) as builder.workspace:
         stack, cloud.before = stack_named(builder.workspace, "main"), lambda *one: calls.append(one)
-        recover(builder.workspace, stack, load("main.yaml"), read_file, Problems()).store("")
+        recover(builder.workspace, stack, load("main.yaml"), read_file, said := Problems()).store(
+            ""
+        )
+        assert [one.message for one in said if "has another" in one.message] == []
         cloud.behave()
         assert (calls, builder.workspace.stack("main").id) == ([], stack_id)
         assert parts_of(builder.workspace) == parts

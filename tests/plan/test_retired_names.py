@@ -76,3 +76,12 @@ def test_a_parameter_may_keep_a_name_that_is_gone_at_every_depth(hotseat):
     hotseat.json("scale", "main", "web", 2)
     assert hotseat.changes(template, "-P", "image=old") == {}
     hotseat.plan(template, "-P", "image=typo", status=2)
+
+
+@pytest.mark.in_process("it takes the store from under the command")
+def test_the_server_can_be_adopted(hotseat, retired):
+    ids = hotseat.hosts()
+    for file in hotseat.home.glob("store.sqlite*"):
+        file.unlink()
+    assert hotseat.json("recover", "main.yaml", "--yes")["changes"] == []
+    assert (hotseat.hosts(), hotseat.changes(version())) == (ids, {})

@@ -11,6 +11,7 @@ from hotseat.execution.run import Run
 from hotseat.execution.supervision import announce, conclude, deadline_of, supervise
 from hotseat.plan.consent import Consent
 from hotseat.resources.record import State, Verb
+from hotseat.store.model import FROM_HEAT
 
 
 async def tear_down(run: Run) -> None:
@@ -33,4 +34,6 @@ async def tear_down(run: Run) -> None:
     conclude(run)
     if not run.failures:
         stack.deleted_at = time.time()
-        stack.parameters, stack.outputs, stack.output_errors, stack.notes = {}, {}, {}, {}
+        stack.parameters, stack.outputs, stack.output_errors = {}, {}, {}
+        # Heat may still have the stack, and has yet to forget it too.
+        stack.notes = {name: note for name, note in stack.notes.items() if name == FROM_HEAT}

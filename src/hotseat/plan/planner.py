@@ -171,7 +171,7 @@ def _expand(
     inventory = with_aggregates(catalog.inventory, lookups.nodes.values())
     ids = request.stack_id, request.project_id
     nodes = [node for top in roots for node in top.walk()]
-    names.refuse_new_uses(nodes, problems)
+    names.refuse_new_uses([] if request.adopts else nodes, problems)
     seating = Seating(
         roots, lookups, inventory, *ids, other_stacks, problems, adopts=request.adopts
     )

@@ -8,10 +8,8 @@ from hotseat.plan.graph import Action, Node
 from hotseat.resources.container import Container
 from hotseat.template.secrecy import texts
 from hotseat.template.values import Value
-from hotseat.template.withheld import withheld_in
+from hotseat.template.withheld import OF_RESOURCE, withheld_in
 
-OF_RESOURCE = "/"
-"""Begins the name of a stand-in for what a resource has generated. Its address follows."""
 _SENT_WITH_ALL = ("image", "user_data")
 """To change one rebuilds a server."""
 

@@ -272,6 +272,11 @@ class Store:
 
         self.begin(stack, goal=goal, reservation=reservation, also=replace_records)
 
+    def forget_deleted(self, stack_id: str) -> None:
+        """So that its id is free again."""
+        with self.database.writing() as connection:
+            _purge(connection, (stacks.c.id == stack_id) & stacks.c.deleted_at.is_not(None))
+
     def take(self, stack_id: str, runner: str) -> Stack | None:
         """Take the stack as it is from whoever runs it. None if there is no such stack."""
         change = stacks.update().filter_by(id=stack_id, deleted_at=None)
@@ -447,10 +452,13 @@ class Store:
         if deleted:
             for table in (goals, groups, signals, entries):
                 connection.execute(table.delete().filter_by(stack_id=stack_id))
-            expired = stacks.c.deleted_at < time.time() - KEEP_DELETED_SECONDS
-            gone = sql.select(stacks.c.id).where(expired)
-            connection.execute(events.delete().where(events.c.stack_id.in_(gone)))
-            connection.execute(stacks.delete().where(expired))
+            _purge(connection, stacks.c.deleted_at < time.time() - KEEP_DELETED_SECONDS)
+
+
+def _purge(connection: Connection, which: sql.ColumnElement[bool]) -> None:
+    gone = sql.select(stacks.c.id).where(which)
+    connection.execute(events.delete().where(events.c.stack_id.in_(gone)))
+    connection.execute(stacks.delete().where(which))
 
 
 def _drop_operation(connection: Connection, stack_id: str) -> None:

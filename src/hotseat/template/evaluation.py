@@ -14,7 +14,7 @@ from hotseat.template.paths import join
 from hotseat.template.positions import ListNode, MapNode, locate, plain
 from hotseat.template.secrecy import Secrets
 from hotseat.template.values import UNKNOWN, Path, Unknown, Value, is_known, kind_of, shown
-from hotseat.template.withheld import source_of, stand_in, withheld_in
+from hotseat.template.withheld import OF_RESOURCE, source_of, stand_in, withheld_in
 
 _ATTRIBUTE_READS = ("get_attr", "Fn::GetAtt")
 _OMITTED: Any = object()
@@ -273,8 +273,9 @@ class Evaluator:
                 return UNKNOWN
             self._call = call
             if call.name in _TAKE_TEXT_APART and (lacking := withheld_in(arguments)):
-                raise Misuse(f"it needs the value of {min(lacking)!r}, which is not known")
-            result = function.apply(arguments, self)
+                result = _in_place_of(call.name, arguments, min(lacking))
+            else:
+                result = function.apply(arguments, self)
             if len(self._secrets.reads) > start:
                 self._secrets.derive(start, arguments, result)
             return result
@@ -460,6 +461,18 @@ def _refusal(call: Call, misuse: Misuse) -> EvaluationError:
 
 
 _TAKE_TEXT_APART = frozenset({"digest", "str_split", "Fn::Split", "yaql"})
+
+
+def _in_place_of(function: str, arguments: Value, withheld: str) -> str:
+    """Text made from a lost secret is lost too. A hidden parameter could still be given."""
+    if not withheld.startswith(OF_RESOURCE):
+        raise Misuse(f"it needs the value of {withheld!r}, which is not known")
+    if function == "digest" or (function == "str_split" and len(arguments) == 3):
+        return stand_in(withheld, function)
+    lost = f"the secret of {withheld.removeprefix(OF_RESOURCE)} was lost with its store"
+    raise Misuse(f"{lost}; write what this gave in its place")
+
+
 _READERS: Mapping[str, Callable[[Evaluator, Call], Value]] = {
     "get_param": Evaluator._get_param,
     "get_file": Evaluator._get_file,

@@ -12,6 +12,8 @@ from contextlib import suppress
 from hotseat.template.secrecy import texts
 from hotseat.template.values import Value, select
 
+OF_RESOURCE = "/"
+"""Begins the name of a stand-in for what a resource has generated. Its address follows."""
 _SIGN = "withheld_value_"
 _STAND_IN = re.compile(rf"{_SIGN}((?:[0-9a-f]{{2}})+)_")
 """Only letters, digits and underscores, which no way of quoting changes."""
@@ -44,6 +46,12 @@ def withheld_in(value: Value) -> set[str]:
 
 def is_withheld(value: Value) -> bool:
     return isinstance(value, str) and _SIGN in value and bool(stand_ins(value))
+
+
+def could_be(ours: str, text: str) -> bool:
+    """Whether some values in the place of its stand-ins would give this text."""
+    around = _STAND_IN.split(ours)[::2]
+    return bool(re.fullmatch(".+".join(map(re.escape, around)), text, re.DOTALL))
 
 
 def filled(value: Value, given: Mapping[str, Value]) -> Value:

@@ -2,12 +2,10 @@
 
 import pytest
 
-from support.scripted_heat import CREATED, ScriptedHeat
-from support.scripted_hosts import sign_in
-from support.scripted_openstack import CATALOGUE, Reply, not_found
+from support.scripted_heat import CREATED, ScriptedHeat, cloud_with_heat
+from support.scripted_openstack import Reply, not_found
 from support.stacks import attr, policy, probe, resource, scaling_group, stack
 
-SERVICES = CATALOGUE | {"orchestration": "/heat/v1/demo", "identity": "/keystone"}
 ALARM = "/aodh/v2/alarms/alarm-id"
 LOGIN = {"str_replace": {"template": "login 'PW'", "params": {"PW": {"get_param": "password"}}}}
 SHOP = stack(
@@ -34,25 +32,11 @@ SHOP = stack(
 
 @pytest.fixture
 def heat(remote, hotseat, monkeypatch, tmp_path):
-    sign_in(remote, monkeypatch, tmp_path, SERVICES)
-    token = remote.token("u1", "demo", SERVICES)
-    token["token"]["user"]["name"] = token["token"]["project"]["name"] = "demo"
-    token["token"]["roles"] = [{"id": "r1", "name": "admin"}]
-    remote.on("POST /v3/auth/tokens", Reply(201, token, {"X-Subject-Token": "secret"}))
-    remote.on("GET /keystone/v3/projects", {"projects": [{"id": "demo", "name": "demo"}]})
-    remote.on("GET /keystone/v3/services", {"services": []})
-    remote.on("GET /cinder/", Reply(300, {"versions": [{"id": "v3.0", "version": "3.70"}]}))
-    for quotas in (
-        "/nova/v2.1/limits",
-        "/cinder/v3/demo/limits",
-        "/neutron/v2.0/quotas/demo/details",
-    ):
-        remote.on(f"GET {quotas}", Reply(403))
     alarm = {"alarm_id": "alarm-id", "alarm_actions": ["trust+http://heat/signal"]}
     remote.on(f"GET {ALARM}", alarm)
     remote.on(f"PUT {ALARM}", lambda sent: sent.body)
 
-    found = ScriptedHeat(remote)
+    found = cloud_with_heat(remote, monkeypatch, tmp_path)
     found.add("shop", SHOP, {"password": "hunter22"}, ["password"], tags=["a"], timeout_mins=7)
     found.add("shop-web", {}, parent="shop")
     found.make("shop", "web", nested="shop-web")

@@ -5,7 +5,6 @@ That leaves its nested stacks behind, which have their turn next. From the top d
 that could scale or update a stack between its two steps.
 """
 
-import json
 import os
 import time
 from base64 import b64encode
@@ -18,24 +17,22 @@ from hotseat.address import Address
 from hotseat.clouds.interface import CloudError, CloudObject, NoReply, NotFound
 from hotseat.clouds.openstack.compute import KeyPairs
 from hotseat.clouds.openstack.heat import Heat, HeatResource, StackName
-from hotseat.diagnostics import Problems
-from hotseat.template.document import load_document
-from hotseat.template.positions import plain
+from hotseat.clouds.openstack.heat_retention import (
+    CannotRetain,
+    drop_sizes,
+    guards,
+    is_retained,
+    resources_of,
+    retain_all,
+)
 
 _MINUTES = 20
 """For each operation of Heat's."""
 _AT_ONCE = 4
-_DEEPEST = 8
+_NEVER_MADE = ("CREATE_FAILED", "ADOPT_FAILED")
 _LENT = "lent-by-hotseat"
-_SIZES = ("desired_capacity", "DesiredCapacity")
-_POLICIES = {"resources": "deletion_policy", "Resources": "DeletionPolicy"}
-"""By the name of a template's section, that of a resource's key."""
 
 Tree = Mapping[Address, HeatResource]
-
-
-class CannotRetain(CloudError):
-    """Heat would have changed something on the way. It could still abandon the stack."""
 
 
 class Release:
@@ -44,11 +41,17 @@ class Release:
         self._heat, self._service, self._say = heat, heat.service, say
         self.left: set[str] = set()
         """The ids of all that Heat has let go of."""
+        self.has_begun = False
+        """Whether anything may have changed in Heat."""
 
-    def abandon(self, root: StackName) -> bool:
+    def abandon(self, stacks: Sequence[StackName]) -> bool:
         """False, with nothing done, where Heat does not allow it."""
+        # Abandoning a stack leaves those that are nested in it, which could still be deleted.
+        return all(self._abandon(one) for one in stacks if self._heat.state_of(one))
+
+    def _abandon(self, root: StackName) -> bool:
         try:
-            pending = [self._service.call("DELETE", f"{root.path}/abandon", repeatable=False)]
+            pending = [self._change("DELETE", f"{root.path}/abandon")]
         except (NoReply, NotFound):
             raise
         except CloudError:
@@ -64,9 +67,9 @@ class Release:
         self,
         stacks: Sequence[StackName],
         key_names: Collection[str],
-        check: Callable[[Tree], None],
+        check: Callable[[Tree], None] = lambda tree: None,
         *,
-        is_unsettled: bool,
+        is_unsettled: bool = False,
     ) -> None:
         """`stacks` are the root and all within it, outer ones first. Some may be gone already.
 
@@ -96,16 +99,19 @@ class Release:
         """Gives the nested stacks that it leaves behind."""
         if (state := self.await_rest(stack, "finish with")) is None:
             return []
+        if state["stack_status"].startswith("SUSPEND"):
+            raise CannotRetain(f"Heat does not update {stack.name} while it is suspended")
         if not state["stack_status"].startswith("DELETE"):
             self._prepare(stack, is_unsettled)
         tree = self._heat.resources_under(stack)
         check(tree)
         own = [one for address, one in tree.items() if not address.parent]
-        declared = _resources_of(self._service.get(f"{stack.path}/template"))
+        declared = resources_of(self._service.get(f"{stack.path}/template"))
         for resource in (one for one in own if one.exists):
-            if "Retain" not in map(declared.get(resource.name, {}).get, _POLICIES.values()):
+            if not is_retained(declared.get(resource.name, {})):
                 raise CannotRetain(f"Heat would delete {resource.name} of {stack.name}")
         self.left.update(one.physical_id or "" for one in own)
+        self.has_begun = True
         self._service.call("DELETE", stack.path)
         if state := self.await_rest(stack, "delete"):
             raise CloudError(f"Heat did not delete {stack.name}: {state['stack_status_reason']}")
@@ -113,16 +119,17 @@ class Release:
 
     def _prepare(self, stack: StackName, is_unsettled: bool) -> None:
         """Have Heat take `Retain` for each resource, and do nothing else."""
-        tree, template = (
-            self._heat.resources_under(stack),
-            self._service.get(f"{stack.path}/template"),
+        template, files, environment = (
+            self._service.get(f"{stack.path}/{part}")
+            for part in ("template", "files", "environment")
         )
-        declared, unbuilt = _resources_of(template), _unbuilt(tree)
-        for address, resource in tree.items():
-            if not address.parent and resource.exists and address not in declared:
-                raise CannotRetain(f"Heat would delete {address}, which its template has lost")
-            if address in unbuilt and (readers := set(resource.required_by) - unbuilt):
-                raise CannotRetain(f"Heat would finish building {address} for {min(readers)}")
+        tree = self._heat.resources_under(stack)
+        declared, unbuilt = resources_of(template), _unbuilt(tree)
+        _refuse_changes(tree, declared, unbuilt)
+        for name in unbuilt:
+            declared.pop(name, None)
+        template.pop("outputs", template.pop("Outputs", None))
+        changed = drop_sizes(template, files, environment)
         for address, resource in tree.items():
             if address in unbuilt and resource.nested:
                 pending = [resource.nested]
@@ -130,38 +137,26 @@ class Release:
                     pending += self._forget(pending.pop())
             elif resource.status.endswith("FAILED") and unbuilt.isdisjoint(address.lineage()):
                 for is_unhealthy in (True, False):  # Or the update would replace it.
-                    self._service.call("PATCH", resource.path, {"mark_unhealthy": is_unhealthy})
-        for name in unbuilt:
-            declared.pop(name, None)
-        section = "resources" if "heat_template_version" in template else "Resources"
-        template.pop("outputs" if section == "resources" else "Outputs", None)
-        if is_unsettled:
-            plain_ones = [at for at, one in tree.items() if not one.nested]
-            self._update(stack, template, frozen=plain_ones)
-        for definition in declared.values():
-            definition[_POLICIES[section]] = "Retain"
-        self._update(stack, template)
+                    self._change("PATCH", resource.path, {"mark_unhealthy": is_unhealthy})
 
-    def _update(
-        self, stack: StackName, template: dict[str, Any], frozen: Collection[Address] = ()
-    ) -> None:
-        """Any update would take a scaling group back to the size that its template gives."""
-        files = self._service.get(f"{stack.path}/files")
-        sized = {name: text for name, text in files.items() if any(key in text for key in _SIZES)}
-        documents = {n: plain(load_document(text, n, Problems())) for n, text in sized.items()}
-        changed = {n: json.dumps(one) for n, one in documents.items() if _drop_sizes(one)}
-        _drop_sizes(template)
-        registry = self._service.get(f"{stack.path}/environment").get("resource_registry") or {}
-        guards = _guards(registry.get("resources") or {}, frozen)
-        request = {
-            "template": template,
-            "files": changed,
-            "environment": {"resource_registry": {"resources": guards}},
-            "disable_rollback": True,
-            "timeout_mins": _MINUTES,
-        }
+        def update(frozen: Collection[Address]) -> None:
+            guarding = guards(template, environment, frozen)
+            self._update(stack, {"template": template, "files": changed, "environment": guarding})
+
+        if is_unsettled:
+            update([at for at, one in tree.items() if not one.nested])
+            environment = self._service.get(f"{stack.path}/environment")
+        retain_all(template)
+        update(())
+        after = {one.physical_id for one in self._heat.resources_under(stack).values()}
+        kept = (one for at, one in tree.items() if unbuilt.isdisjoint(at.lineage()))
+        if lost := sorted(filter(None, {one.physical_id for one in kept} - after)):
+            raise CloudError(f"Heat has dropped {', '.join(lost)} while it updated {stack.name}")
+
+    def _update(self, stack: StackName, request: dict[str, Any]) -> None:
+        settings = {"disable_rollback": True, "timeout_mins": _MINUTES}
         try:
-            self._service.call("PATCH", stack.path, request, repeatable=False)
+            self._change("PATCH", stack.path, request | settings)
         except NoReply:
             raise
         except CloudError as refusal:
@@ -169,6 +164,16 @@ class Release:
         state = self.await_rest(stack, "update")
         if state and state["stack_status"] != "UPDATE_COMPLETE":
             raise CannotRetain(f"Heat did not update {stack.name}: {state['stack_status_reason']}")
+
+    def _change(self, method: str, where: str, body: dict[str, Any] | None = None) -> Any:
+        """Only a refusal shows that nothing has changed."""
+        try:
+            reply = self._service.call(method, where, body, repeatable=False)
+        except NoReply:
+            self.has_begun = True
+            raise
+        self.has_begun = True
+        return reply
 
     def await_rest(self, stack: StackName, deed: str) -> CloudObject | None:
         """The stack once it is at rest, unless it is gone."""
@@ -194,18 +199,14 @@ class Release:
             yield
 
 
-def _resources_of(template: Any) -> dict[str, Any]:
-    found = map(template.get, _POLICIES) if isinstance(template, dict) else ()
-    return next((section for section in found if isinstance(section, dict)), {})
-
-
-def _drop_sizes(template: Any) -> bool:
-    """Tells whether it had any."""
-    definitions = (one for one in _resources_of(template).values() if isinstance(one, dict))
-    groups = (one for one in definitions if "ScalingGroup" in str(one.get("type", one.get("Type"))))
-    given = [one.get("properties") or one.get("Properties") or {} for one in groups]
-    dropped = [one.pop(key) for one in given for key in _SIZES if key in one]
-    return bool(dropped)
+def _refuse_changes(tree: Tree, declared: Collection[str], unbuilt: set[str]) -> None:
+    for address, resource in tree.items():
+        if not address.parent and resource.exists and address not in declared:
+            raise CannotRetain(f"Heat would delete {address}, which its template has lost")
+        if resource.status == "DELETE_FAILED":
+            raise CannotRetain(f"Heat would go on deleting {address}")
+        if address in unbuilt and (readers := set(resource.required_by) - unbuilt):
+            raise CannotRetain(f"Heat would finish building {address} for {min(readers)}")
 
 
 def _unbuilt(tree: Tree) -> set[str]:
@@ -213,30 +214,9 @@ def _unbuilt(tree: Tree) -> set[str]:
     lacking = (
         address
         for address, one in tree.items()
-        if not one.exists or (one.status == "CREATE_FAILED" and not one.physical_id)
+        if not one.exists or (one.status in _NEVER_MADE and not one.physical_id)
     )
     return {at for address in lacking for at in address.lineage() if not at.parent}
-
-
-def _guards(theirs: Mapping[str, Any], frozen: Collection[Address]) -> dict[str, Any]:
-    """For an environment: Heat stops before it would replace, create or delete anything."""
-
-    def cleared(section: Mapping[str, Any]) -> dict[str, Any]:
-        """An update's environment is laid over the stack's, whose own hooks would stop it."""
-        inner = {name: cleared(one) for name, one in section.items() if isinstance(one, dict)}
-        return inner | {key: [] for key in ("hooks", "restricted_actions") if key in section}
-
-    guards = level = cleared(theirs)
-    for depth in range(_DEEPEST):
-        level = level.setdefault("*", {})
-        level["restricted_actions"] = ["replace"]
-        level["hooks"] = ["pre-create", "pre-delete"] if depth else ["pre-create"]
-    for address in frozen:
-        level = guards
-        for name in address.split("/"):
-            level = level.setdefault(name, {})
-        level["restricted_actions"] = ["replace", "update"]
-    return guards
 
 
 def _key_that_nobody_has() -> str:

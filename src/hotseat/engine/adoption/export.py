@@ -1,7 +1,7 @@
 """A stack's resources and files in the form in which Heat adopts them."""
 
 import json
-from typing import Any
+from collections.abc import Iterable
 
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Problems
@@ -27,7 +27,7 @@ def heats_id(record: Record) -> str | None:
     return str(record.physical_id) if record.physical_id else None
 
 
-def heats_data(record: Record) -> dict[str, Any]:
+def heats_data(record: Record) -> dict[str, str]:
     """What cannot be read from the cloud again. Heat keeps only text."""
     resource_type = resource_type_named(record.type)
     data = {
@@ -41,6 +41,18 @@ def heats_data(record: Record) -> dict[str, Any]:
     if removed := record.data.get("removed"):
         data["name_blacklist"] = ",".join(removed)
     return data
+
+
+def key_names(records: Iterable[Record]) -> set[str]:
+    """Heat checks these at any update. A group without members has them only in its definition."""
+    names, pending = set[str](), [record.properties for record in records]
+    while pending:
+        properties = pending.pop()
+        names.update(
+            one for key in ("key_name", "KeyName") if isinstance(one := properties.get(key), str)
+        )
+        pending += (inner for inner in properties.values() if isinstance(inner, dict))
+    return names - {""}
 
 
 def heats_files(goal: Goal) -> dict[str, str]:

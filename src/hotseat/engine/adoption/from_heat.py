@@ -1,7 +1,7 @@
 """Imports stacks from a running Heat, one at a time. It changes nothing there, or in the cloud."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,12 +9,15 @@ from typing import Any
 from hotseat.address import Address
 from hotseat.clouds.interface import CloudError, CloudObject
 from hotseat.clouds.openstack.heat import HeatResource, HeatStack, moment
+from hotseat.clouds.openstack.heat_retention import is_as_sent, is_guarded
 from hotseat.diagnostics import Code, InvalidInput, Problems
 from hotseat.engine.adoption import secrets
 from hotseat.engine.adoption.departure import Departure
+from hotseat.engine.adoption.export import key_names
 from hotseat.engine.adoption.source import Standing
 from hotseat.engine.adoption.stack import Adoption, StoredMeanwhile, adopt_stack
 from hotseat.engine.adoption.survey import report
+from hotseat.engine.cloud.drift import read_objects
 from hotseat.engine.results.imports import ImportVerdict, ImportView
 from hotseat.engine.results.plans import diagnostics_view
 from hotseat.engine.stacks.withheld import still_withheld
@@ -28,6 +31,8 @@ from hotseat.store.lease import StackBusy, is_running
 from hotseat.store.model import FROM_HEAT, MADE_BY, Options, Stack
 from hotseat.store.operation import Operation
 from hotseat.template.values import Value
+
+RESTORING = "an update in Heat, with its own template and without --existing, makes it as it was"
 
 
 @dataclass(frozen=True)
@@ -123,6 +128,12 @@ class Import:
     def _run(self, given: Mapping[str, Value], is_survey: bool) -> ImportVerdict:
         departure, stored = self._departure, self._stored()
         self._view["resource_count"] = len(self.heat.resources)
+        heat = self.heat
+        if is_guarded(heat.environment) and not (
+            stored and is_as_sent(heat.template, heat.environment)
+        ):
+            said = f"{self._stack.name} has been changed since `let-go` was at work on it"
+            raise InvalidInput.because(said, hint=RESTORING)
         if stored and self._stays_as_it_is(stored, given):
             if not (is_survey or departure.is_own(stored)) and _is_untouched(stored):
                 departure.stand_in_for_owner(stored)  # It may have got its role since.
@@ -139,6 +150,7 @@ class Import:
             ):
                 raise InvalidInput.because("Heat has changed the stack meanwhile", hint="try again")
             departure.remember_heat()
+            departure.workspace.store.forget_deleted(self._stack.id)
             with departure.delegating(adoption.stack):
                 adoption.store("taken over from Heat")
         return "imported"
@@ -148,8 +160,13 @@ class Import:
         if not workspace.has_store:
             return None
         stored = workspace.store.stack(new.id)
-        if stored and (stored.deleted_at or FROM_HEAT not in stored.notes):
+        if stored and FROM_HEAT not in stored.notes:
             raise InvalidInput.because(f"hotseat has, or once had, the stack {new.name} already")
+        if stored and stored.deleted_at:
+            if not stored.operation.abandons:
+                said = f"{new.name} has been imported, and then deleted"
+                raise InvalidInput.because(said, hint="`hotseat let-go` has Heat forget it too")
+            stored = None
         namesakes = workspace.store.stacks(owner=new.owner, name=new.name)
         if self._departure.is_own(new):
             namesakes += filter(None, [workspace.own_stack(new.name)])
@@ -163,7 +180,9 @@ class Import:
         strangers = _ids_in(self.heat.resources) - set(note["ids"])
         if _is_untouched(stored):
             # Letting go changes Heat's template, but nothing of what it holds.
-            is_same = note["is_leaving"] or note["fingerprint"] == _fingerprint(self.heat)
+            is_same = is_leaving(stored, self.heat) or note["fingerprint"] == _fingerprint(
+                self.heat
+            )
             return is_same and not (strangers or secrets.found(self.heat, given, lacking))
         if strangers:
             raise InvalidInput.because(
@@ -191,7 +210,7 @@ class Import:
                 departure.workspace.goal_of(stored),
                 departure.workspace.store.records(stored.id),
             )
-            goal = earlier if stored.notes[FROM_HEAT]["is_leaving"] else goal
+            goal = earlier if is_leaving(stored, heat) else goal
             values = secrets.values_kept_in(earlier, hidden)
         values |= secrets.found(heat, given, hidden)
         self._view["missing_secrets"] = missing = sorted(hidden - values.keys())
@@ -209,6 +228,15 @@ class Import:
                 said = f"it may need the hidden parameter {listed(map(repr, missing))}"
                 self.problems.error(None, said, "give the value that it has")
             raise
+        if stored and stored.notes[FROM_HEAT]["is_leaving"]:
+            _refuse_dropping(adoption, records)
+        taken = {record.address for record in adoption.records}
+        adoption.stack.notes[FROM_HEAT] |= {
+            "untaken": sorted(
+                at for at, one in heat.resources.items() if one.exists and at not in taken
+            ),
+            "keys": sorted(key_names(adoption.records)),
+        }
         return secrets.checked(adoption, heat, values, missing, self.problems)
 
     def _as_in_heat(self, stored: Stack | None) -> Stack:
@@ -227,17 +255,40 @@ class Import:
         by = departure.workspace.owner if departure.is_own(stack) else None
         note: dict[str, Any] = {"by": by, "is_leaving": False, "has_left": False}
         if stored:
-            note = stored.notes[FROM_HEAT]
+            note = stored.notes[FROM_HEAT] | {"is_leaving": is_leaving(stored, heat)}
             stack = stored if note["is_leaving"] else stack
             stack = replace(stack, cloud=stored.cloud, revision=stored.revision)
         nested = (one.nested for one in heat.resources.values() if one.nested)
         note = note | {
             "fingerprint": _fingerprint(heat),
+            "updated": heat.shown["updated_time"],
             "as_imported": [stack.operation.id, stack.updated_at],
             "ids": sorted(_ids_in(heat.resources)),
             "stacks": [heat.name, *nested],
         }
         return replace(stack, notes={MADE_BY: stack.notes[MADE_BY], FROM_HEAT: note})
+
+
+def is_leaving(stack: Stack, heat: HeatStack) -> bool:
+    """`let-go` has been at work in Heat, and nobody has updated the stack there since."""
+    return bool(stack.notes[FROM_HEAT]["is_leaving"]) and is_defined_as_imported(stack, heat)
+
+
+def is_defined_as_imported(stack: Stack, heat: HeatStack) -> bool:
+    is_same = stack.notes[FROM_HEAT]["updated"] == heat.shown["updated_time"]
+    return is_same or is_guarded(heat.environment)
+
+
+def _refuse_dropping(adoption: Adoption, earlier: Sequence[Record]) -> None:
+    """Heat no longer shows what it has let go of, so only the earlier import knows that."""
+    taken = {record.physical_id for record in adoption.records}
+    dropped = [record for record in earlier if record.physical_id not in taken]
+    objects = read_objects(adoption.workspace.cloud_of(adoption.stack), dropped)
+    if standing := [record.address for record in dropped if objects.get(record.token)]:
+        raise InvalidInput.because(
+            f"Heat has changed the stack since it let go of {listed(standing)}",
+            hint="take what is new out of the stack in Heat",
+        )
 
 
 def _is_untouched(stack: Stack) -> bool:

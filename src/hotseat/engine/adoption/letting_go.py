@@ -4,14 +4,16 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from hotseat.clouds.interface import Cloud, CloudError, NotFound
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.heat import HeatStack, StackName
-from hotseat.clouds.openstack.heat_release import CannotRetain, Release, Tree
+from hotseat.clouds.openstack.heat_release import Release, Tree
+from hotseat.clouds.openstack.heat_retention import CannotRetain, is_guarded
 from hotseat.diagnostics import CannotProceed, InvalidInput, Problems
 from hotseat.engine.adoption.departure import Departure
-from hotseat.engine.adoption.from_heat import Import
+from hotseat.engine.adoption.from_heat import RESTORING, Import, is_defined_as_imported
 from hotseat.engine.results.imports import ReleaseView
 from hotseat.engine.results.plans import diagnostics_view
 from hotseat.engine.stacks.edit import take_at_rest
@@ -36,6 +38,11 @@ def is_still_in_heat(stack: Stack) -> bool:
     return FROM_HEAT in stack.notes and not stack.notes[FROM_HEAT]["has_left"]
 
 
+def stacks_in_heat(stack: Stack) -> list[StackName]:
+    """As they were at its last import, outer ones first."""
+    return [StackName(*one) for one in stack.notes[FROM_HEAT]["stacks"]]
+
+
 class LettingGo:
     """It can be begun again at any point. Two at once could undo each other's `Retain`."""
 
@@ -46,20 +53,23 @@ class LettingGo:
     def run(self) -> ReleaseView:
         try:
             self._await_turn()
-            if is_still_in_heat(self._stack):
+            if self._stack.deleted_at:
+                self._let_go_of_deleted()
+            elif is_still_in_heat(self._stack):
                 self._let_go()
         except InvalidInput as refusal:
             self._problems.extend(refusal.errors)
         except CannotRetain as refusal:
             self._problems.error(None, str(refusal), _OTHER_WAYS)
+            self._tell_of_guards()
         except (CloudError, CannotProceed) as error:
             self._problems.error(None, str(error), _AGAIN)
         except Fenced:
             self._problems.error(None, "another operation has taken the stack over", _AGAIN)
-        stack = self._store.stack(self._root.id) or self._stack
+        stack = self._stack
         return {
             **self._departure.view_of(stack.name, stack.id, stack.project_id),
-            "is_released": not is_still_in_heat(stack),
+            "is_released": not self._problems.error_count,
             **diagnostics_view(self._problems),
         }
 
@@ -74,14 +84,19 @@ class LettingGo:
 
     def _let_go(self) -> None:
         state = Release(self._departure.heat, self._say).await_rest(self._root, "finish with")
-        last = (
-            self._catch_up() if state and not state["stack_status"].startswith("DELETE") else None
-        )
+        is_whole = state and not state["stack_status"].startswith("DELETE")
+        last = self._catch_up() if is_whole else None
         with self._departure.within(self._stack) as workspace:
+            was_leaving = self._stack.notes[FROM_HEAT]["is_leaving"]
             held = take_at_rest(workspace, _noting(self._stack, is_leaving=True))
+            release = Release(self._departure.heat, partial(self._beat, held))
             try:
-                self._leave_heat(held, last)
+                self._leave_heat(release, last)
                 _point_alarms_here(workspace.cloud_of(held), self._store.records(held.id))
+            except CannotRetain:
+                if not release.has_begun:
+                    self._store.begin(held := _noting(held, is_leaving=was_leaving))
+                raise
             finally:
                 self._store.let_go(held)
             self._await_turn()
@@ -89,54 +104,67 @@ class LettingGo:
             self._await_turn()
             self._store.let_go(take_at_rest(workspace, _noting(self._stack, has_left=True)))
 
+    def _let_go_of_deleted(self) -> None:
+        heat, last = self._departure.heat, None
+        release = Release(heat, self._say)
+        if release.await_rest(self._root, "finish with"):
+            last = HeatStack(heat, self._departure.stack_named(self._root.id))
+            self._refuse_strangers(last.resources)
+        self._leave_heat(release, last)
+
+    def _beat(self, held: Stack, what: str) -> None:
+        self._store.commit(held, JournalBatch())
+        self._say(what)
+
     def _catch_up(self) -> HeatStack:
         """Heat may have scaled or updated the stack since its import."""
         again = Import(self._departure, self._departure.stack_named(self._root.id))
-        if again.run({}, is_survey=False)["verdict"] == "blocked":
+        if (verdict := again.run({}, is_survey=False)["verdict"]) == "blocked":
             again.problems.raise_errors()
+        if verdict == "imported":
+            self._problems.extend(again.problems)
         self._await_turn()
         return again.heat
 
-    def _leave_heat(self, held: Stack, last: HeatStack | None) -> None:
-        def beat(what: str) -> None:
-            self._store.commit(held, JournalBatch())
-            self._say(what)
-
-        def refuse_strangers(tree: Tree) -> None:
-            if any(one.exists and one.physical_id not in known for one in tree.values()):
-                raise CannotProceed("Heat has changed the stack meanwhile")
-
-        heat, note = self._departure.heat, held.notes[FROM_HEAT]
-        release, known = Release(heat, beat), {None, "", *note["ids"]}
-        stacks = [StackName(*one) for one in note["stacks"]]
-        # Abandoning a stack leaves those that are nested in it, which could still be deleted.
-        if not all(release.abandon(one) for one in stacks if heat.state_of(one)):
-            if last and last.replaced:
-                raise CannotRetain(f"Heat would delete the old {listed(last.replaced.values())}")
-            keys = _key_names(self._store.records(held.id))
+    def _leave_heat(self, release: Release, last: HeatStack | None) -> None:
+        stacks, note = stacks_in_heat(self._stack), self._stack.notes[FROM_HEAT]
+        if not release.abandon(stacks):
+            if last:
+                self._refuse_unfinished_removal(last)
             is_unsettled = bool(last and last.has_failed_update)
-            release.retain(stacks, keys, refuse_strangers, is_unsettled=is_unsettled)
-        if left := [one.name for one in stacks if heat.state_of(one)]:
+            release.retain(stacks, note["keys"], self._refuse_strangers, is_unsettled=is_unsettled)
+        if left := [one.name for one in stacks if self._departure.heat.state_of(one)]:
             raise CloudError(f"Heat still has {listed(left)}")
-        if strangers := release.left - known:
+        if strangers := release.left - {"", *note["ids"]}:
             said = f"Heat made {listed(sorted(strangers))} at the last moment"
             self._problems.warn(None, said, "no stack has that now; delete it by hand")
+
+    def _refuse_unfinished_removal(self, last: HeatStack) -> None:
+        """Any update would finish it."""
+        if last.replaced:
+            raise CannotRetain(f"Heat would delete the old {listed(last.replaced.values())}")
+        if untaken := last.resources.keys() & self._stack.notes[FROM_HEAT]["untaken"]:
+            raise CannotRetain(f"Heat would delete {listed(sorted(untaken))}")
+        if last.has_failed_update and not is_defined_as_imported(self._stack, last):
+            raise CannotRetain("an update has failed in Heat since hotseat changed the stack")
+
+    def _refuse_strangers(self, tree: Tree) -> None:
+        known = {None, *self._stack.notes[FROM_HEAT]["ids"]}
+        if new := [at for at, one in tree.items() if one.exists and one.physical_id not in known]:
+            raise CannotProceed(f"Heat has made {listed(new)} meanwhile")
+
+    def _tell_of_guards(self) -> None:
+        with suppress(CloudError):
+            heat = self._departure.heat
+            if heat.state_of(self._root) and is_guarded(
+                heat.service.get(f"{self._root.path}/environment")
+            ):
+                said = "in Heat, the stack now has no outputs, and hooks that stop it from growing"
+                self._problems.warn(None, said, RESTORING)
 
 
 def _noting(stack: Stack, **facts: bool) -> Stack:
     return replace(stack, notes=stack.notes | {FROM_HEAT: stack.notes[FROM_HEAT] | facts})
-
-
-def _key_names(records: Sequence[Record]) -> set[str]:
-    """A group without members has them only in its definition."""
-    names, pending = set[str](), [record.properties for record in records]
-    while pending:
-        properties = pending.pop()
-        names.update(
-            one for key in ("key_name", "KeyName") if isinstance(one := properties.get(key), str)
-        )
-        pending += (inner for inner in properties.values() if isinstance(inner, dict))
-    return names - {""}
 
 
 def _point_alarms_here(cloud: Cloud, records: Sequence[Record]) -> None:

@@ -10,6 +10,8 @@ from hotseat.address import Address, natural_order
 from hotseat.clouds.interface import Cloud, CloudError, Labelled
 from hotseat.clouds.kinds import Kind, named
 from hotseat.diagnostics import InvalidInput, Problems
+from hotseat.engine.adoption.doubts import Doubts
+from hotseat.engine.adoption.ownership import Ownership
 from hotseat.engine.adoption.sightings import sightings
 from hotseat.engine.adoption.source import Standing
 from hotseat.engine.adoption.stack import Adoption, adopt_stack
@@ -18,22 +20,17 @@ from hotseat.engine.stacks.plan import Fetch
 from hotseat.engine.stacks.withheld import WITHHELD, fill_in
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.wording import listed
-from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.goal import Goal
 from hotseat.plan.graph import Node
-from hotseat.plan.withheld import OF_RESOURCE
 from hotseat.resources.container import Container
 from hotseat.resources.heat.random_string import RandomString
 from hotseat.resources.record import MAIN, Part, Record, State, Verb
-from hotseat.resources.signals.agent import has_lost_agent
-from hotseat.resources.signals.deployment import SoftwareDeployment
-from hotseat.resources.signals.urls import URL
-from hotseat.resources.signals.waits import WaitCondition
+from hotseat.resources.step import ResourceFailed
 from hotseat.store.lease import StackBusy, is_running
 from hotseat.store.model import Stack
 from hotseat.store.operation import Operation
 from hotseat.template.values import is_known
-from hotseat.template.withheld import stand_in, withheld_in
+from hotseat.template.withheld import OF_RESOURCE, is_withheld, stand_in
 
 _NAME, _ID = "name", "id"
 """What a nested stack has, and no label tells."""
@@ -45,6 +42,7 @@ def recover(
     """`stack` is as the store has it, or new. Nothing is stored. Raises InvalidInput."""
     if is_running(stack):
         raise StackBusy(stack)
+    is_recovered = stack.verb is Verb.ADOPT
     cloud = workspace.cloud_of(stack)
     objects = _objects_of(workspace, stack, cloud)
     stored = workspace.store.records(stack.id) if stack.revision else []
@@ -58,17 +56,35 @@ def recover(
         updated_at=time.time(),
         runner=None,
     )
-    goal, source = (
-        replace(goal, by_admin=workspace.rights.is_admin),
-        _Labels(cloud, objects, stored),
-    )
+    goal = replace(goal, by_admin=workspace.rights.is_admin)
+    adoption = _adopt(workspace, stack, goal, fetch, objects, stored)
+    doubts = Doubts(cloud, adoption.records, stored)
+    if refuted := {record.token for record in doubts.refuted_strings()}:
+        trusted = [record for record in stored if record.token not in refuted]
+        adoption = _adopt(workspace, stack, adoption.goal, fetch, objects, trusted)
+        doubts = Doubts(cloud, adoption.records, stored)
+    elif not is_recovered:  # An earlier recovery may have been given the wrong parameters.
+        doubts.refuse_needless_loss()
+    doubts.tell(problems)
+    return adoption
+
+
+def _adopt(
+    workspace: Workspace,
+    stack: Stack,
+    goal: Goal,
+    fetch: Fetch,
+    objects: Sequence[Labelled],
+    stored: Sequence[Record],
+) -> Adoption:
+    ownership = Ownership(workspace, stack, objects)
+    source = _Labels(workspace.cloud_of(stack), objects, ownership, stored)
     adoption = adopt_stack(workspace, stack, goal, source, fetch)
     _refuse_leaving_out(objects, adoption.records)
     seen = sightings((one.properties, one.shown) for one in adoption.records)
     if source.has_guessed:
         source.seen = seen
         adoption = adopt_stack(workspace, stack, adoption.goal, source, fetch)
-    _tell_of_losses(adoption.records, stored, problems)
     return adoption.masking(seen)
 
 
@@ -99,8 +115,15 @@ def _objects_of(workspace: Workspace, stack: Stack, cloud: Cloud) -> list[Labell
 class _Labels:
     """A source that takes whatever has no object as made, since nothing says otherwise."""
 
-    def __init__(self, cloud: Cloud, objects: Sequence[Labelled], stored: Sequence[Record]) -> None:
-        self._cloud, self._stored = cloud, {r.address: r for r in stored if not r.retired}
+    def __init__(
+        self,
+        cloud: Cloud,
+        objects: Sequence[Labelled],
+        ownership: Ownership,
+        stored: Sequence[Record],
+    ) -> None:
+        self._cloud, self._ownership = cloud, ownership
+        self._stored = {record.address: record for record in stored if not record.retired}
         self._lives = defaultdict[str, dict[str, dict[str, Part]]](dict)
         """By address and token, the parts of each resource."""
         self._members = defaultdict[Address, set[str]](set)
@@ -134,12 +157,15 @@ class _Labels:
                 found, verb=Verb.UPDATE, state=State.FAILED, reason="replaced"
             )
             found = Standing(main, token=token, parts=parts, record=own, replaces=older)
+        if found and (main_part := found.parts.get(MAIN)) and main_part.kind != kind:
+            there = named(Kind(main_part.kind), str(main_part.id))
+            raise ResourceFailed(f"the {there} stands here, and it is no {node.planned.type}")
         if found or node.planned.external:
             return found or Standing(None)
         is_labelled = kind and kind.spec.bears_label and node.type.owns_object
         if is_labelled or not is_known(node.planned.properties):
             return None
-        return Standing(None, record=None if kind else earlier, is_known_by_looks=True)
+        return Standing(None, record=None if kind else earlier, by_looks=self._ownership)
 
     def members(self, group: Address) -> list[str]:
         earlier = self._stored.get(group)
@@ -158,13 +184,19 @@ class _Labels:
             numbers = {int(name) for name in self.members(address) if name.isdecimal()}
             gaps = set(range(max(numbers, default=0))) - numbers
             return {"removed_rsrc_list": list(map(str, sorted(gaps)))}
-        if node.type.kind and earlier:
-            return dict(earlier.attributes)
         given, lost = node.planned.properties, stand_in(OF_RESOURCE + address)
-        if node.type.kind is Kind.KEYPAIR:
+        if node.type.kind is Kind.KEYPAIR and not (
+            earlier and self._is_key(earlier, given["name"])
+        ):
             is_saved = given["save_private_key"] and not given.get("public_key")
             return {"private_key": lost if is_saved else ""}
+        if node.type.kind and earlier:
+            return dict(earlier.attributes)
         return {"value": lost} if isinstance(node.type, RandomString) else {}
+
+    def _is_key(self, earlier: Record, name: str) -> bool:
+        found = None if is_withheld(name) else self._cloud.read(Kind.KEYPAIR, [name]).get(name)
+        return found is not None and found["public_key"] == earlier.attributes.get("public_key")
 
     def _container(self, address: Address, earlier: Record | None) -> Standing:
         if earlier:
@@ -198,21 +230,3 @@ def _refuse_leaving_out(objects: Sequence[Labelled], records: Sequence[Record]) 
         said = f"the {named(kind, object_id)} stands at {label.address}, which the template lacks"
         problems.error(None, said, "give the template and the parameters that built the stack")
     problems.raise_errors()
-
-
-def _tell_of_losses(
-    records: Sequence[Record], stored: Sequence[Record], problems: Problems
-) -> None:
-    kept = {record.token for record in stored}
-    anew = [record for record in records if record.token not in kept]
-    if lost := sorted(n[1:] for r in anew for n in withheld_in(r.attributes) if n[1:] == r.address):
-        said = f"what {listed(lost)} generated was only in the store, so what needs it is refused"
-        problems.warn(None, said, "`hotseat mark-unhealthy` has a new one made")
-    if deaf := [record.address for record in records if has_lost_agent(record)]:
-        said = f"the agent on {listed(deaf)} polls a URL that was only in the store"
-        problems.warn(None, f"{said}, so a new deployment there is refused", "have it replaced")
-    if urls := [one.address for one in anew if URL in one.data and one.parts == {}]:
-        problems.warn(None, f"the signal URL of {listed(urls)} is new, and the old one is void")
-    waits = (one for one in anew if isinstance(type_of(one), SoftwareDeployment | WaitCondition))
-    if done := [one.address for one in waits]:
-        problems.notice(None, f"taken as complete, with no outputs: {listed(done)}")

@@ -10,7 +10,15 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from hotseat.clouds.interface import CloudError, CloudObject, HostRefused, NoReply, Spec
+from hotseat.clouds.interface import (
+    Ambiguous,
+    CloudError,
+    CloudObject,
+    HostRefused,
+    NoReply,
+    NotFound,
+    Spec,
+)
 from hotseat.clouds.kinds import Kind, named
 from hotseat.engine.adoption.source import Source, Standing
 from hotseat.engine.workspace import Workspace
@@ -28,6 +36,7 @@ from hotseat.resources.signals.urls import URL
 from hotseat.resources.step import ResourceFailed
 from hotseat.store.model import Stack
 from hotseat.template.values import is_known
+from hotseat.template.withheld import could_be, is_withheld
 
 _KNOWN_BY_ITS_ENDS = {
     Kind.ROUTER_INTERFACE: ("router_id", "subnet_id", "port_id"),
@@ -35,6 +44,7 @@ _KNOWN_BY_ITS_ENDS = {
 }
 """These have no id in OpenStack, so whoever made one has made its id up."""
 _KNOWN_TO_ITS_PARENT = (Kind.POOL_MEMBER, Kind.L7_RULE)
+_LEAD_TO_PORTS = (Kind.NETWORK, Kind.SUBNET, Kind.PORT)
 _STATUSES = ("status", "provisioning_status")
 
 
@@ -142,6 +152,10 @@ async def _pretend_to_create(step: "_AdoptingStep", node: Node, source: Source) 
         # The former URLs would signal the former orchestrator.
         if known.get(name) is not None and not (URL in record.data and record.attributes.get(name)):
             record.attributes[name] = known[name]
+    if resource_type.kind is Kind.SERVER:  # Or another flavor than its template's is never drift.
+        asked = await step.resolve(Kind.FLAVOR, step.properties["flavor"])
+        if flavor := await step.read_once(Kind.FLAVOR, asked):
+            record.data["flavor"] = flavor["name"]
     record.shown.update(step.failures.get(str(record.shown.get("id")), {}))
 
 
@@ -152,10 +166,19 @@ class _AdoptingStep(EngineStep):
         self.failures: dict[str, dict[str, str]] = {}
         """By id, the statuses that `create` was not shown, since it would have given up."""
 
+    async def resolve(self, kind: Kind, name_or_id: str) -> str:
+        """What an object was made from may have been retired since."""
+        try:
+            return await super().resolve(kind, name_or_id)
+        except (NotFound, Ambiguous):
+            if kind in _LEAD_TO_PORTS:
+                raise
+            return name_or_id
+
     async def make(self, kind: Kind, spec: Spec, part: str = MAIN) -> CloudObject:
         if known := self.theirs.parts.get(part):
             found = await self.read(kind, str(known.id))
-        elif part == MAIN and (kind in _KNOWN_BY_ITS_ENDS or not self.theirs.is_known_by_looks):
+        elif part == MAIN and (kind in _KNOWN_BY_ITS_ENDS or not self.theirs.by_looks):
             found = await self._main(kind, spec)
         else:
             found = await self._lookalike(kind, spec)
@@ -209,8 +232,6 @@ class _AdoptingStep(EngineStep):
     async def _lookalike(self, kind: Kind, spec: Spec) -> CloudObject | None:
         """One whose id is told nowhere, such as a server's port or a security group's rule."""
         holders = _fields(spec, "network_id", "security_group_id", "pool_id", "l7policy_id")
-        if kind is Kind.KEYPAIR:
-            return await self.read(kind, spec["name"])
         if not (holders or "name" in spec):
             return None
         taken, looks = (
@@ -219,25 +240,41 @@ class _AdoptingStep(EngineStep):
         )
         if kind is Kind.POOL_MEMBER:  # A new one's spec has the weight of its first check.
             looks = _fields(spec, "address", "protocol_port")
+        elif kind is Kind.KEYPAIR:
+            looks = {}
         fitting = [
             found
-            for found in await self.search(kind, **holders)
+            for found in await self._candidates(kind, spec, holders)
             if found["id"] not in taken and not self.lookup(found["id"])
             if agrees({k: v for k, v in looks.items() if k in found}, found)
             if (
                 self._is_own(found) if kind is Kind.PORT else holders or self._is_named(found, spec)
             )
         ]
-        fitting = [found for found in fitting if found.get("members")] or fitting
+        if ownership := self.theirs.by_looks:
+            fitting = [found for found in fitting if not ownership.is_anothers(kind, found)]
+            used = [found for found in fitting if ownership.uses(kind, found)]
+            # With a lost secret in it, the name would fit that of any stack from this template.
+            fitting = used if used or (is_withheld(spec.get("name")) and not holders) else fitting
         if len(fitting) > 1 and not holders:
             ids = listed(found["id"] for found in fitting)
             raise ResourceFailed(f"it could be any of {ids}; delete or rename the others")
         return fitting[0] if fitting else None
 
+    async def _candidates(self, kind: Kind, spec: Spec, holders: Spec) -> list[CloudObject]:
+        if kind is not Kind.KEYPAIR:
+            return await self.search(kind, **holders)
+        names, ownership = [spec["name"]], self.theirs.by_looks
+        if ownership and is_withheld(spec["name"]):
+            names = ownership.key_names
+        given = self.properties.get("public_key")
+        keys = filter(None, [await self.read(kind, name) for name in names])
+        return [one for one in keys if not given or one["public_key"].split() == given.split()]
+
     def _is_named(self, found: CloudObject, spec: Spec) -> bool:
         """A name that hotseat has made up ends in a token, which may not be known."""
         if spec["name"] != self.name:
-            return bool(found.get("name") == spec["name"])
+            return could_be(spec["name"], str(found.get("name")))
         return bool(str(found.get("name")).rpartition("-")[0] == self.name.rpartition("-")[0])
 
     def _is_own(self, port: CloudObject) -> bool:

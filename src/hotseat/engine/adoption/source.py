@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from hotseat.address import Address
+from hotseat.engine.adoption.ownership import Ownership
 from hotseat.plan.graph import Node
 from hotseat.resources.record import Part, Record, State, Verb
 
@@ -28,8 +29,8 @@ class Standing:
     token: str | None = None
     parts: Mapping[str, Part] = field(default_factory=dict)
     """Those that are known."""
-    is_known_by_looks: bool = False
-    """Nothing tells its id, so its object is the one that is as its template says."""
+    by_looks: Ownership | None = None
+    """Where nothing tells its id, its object is the one that is as its template says."""
     replaces: "Standing | None" = None
     """An older one at the same address, which has yet to be deleted."""
     record: Record | None = None

@@ -8,13 +8,12 @@ from hotseat.clouds.interface import CloudError
 from hotseat.clouds.openstack.heat import Heat, StackName
 from hotseat.clouds.openstack.heat_release import Release
 from hotseat.diagnostics import Problems
-from hotseat.engine.adoption.export import heats_data, heats_files, heats_id
+from hotseat.engine.adoption.export import heats_data, heats_files, heats_id, key_names
 from hotseat.engine.adoption.letting_go import is_still_in_heat
 from hotseat.engine.views.scopes import ScopeView, StackTree
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.wording import listed
 from hotseat.plan.evaluate.records import NESTED, type_of
-from hotseat.plan.withheld import OF_RESOURCE
 from hotseat.resources.container import Container
 from hotseat.resources.groups.resource_group import ResourceGroup
 from hotseat.resources.record import Record, State
@@ -23,7 +22,7 @@ from hotseat.store.lease import StackBusy, is_running
 from hotseat.store.model import Stack
 from hotseat.template.document import load_document
 from hotseat.template.positions import plain
-from hotseat.template.withheld import stand_ins, withheld_in
+from hotseat.template.withheld import OF_RESOURCE, stand_ins, withheld_in
 
 
 class HandBack:
@@ -66,14 +65,28 @@ class HandBack:
         earlier = self._heat.listing({"name": name, "tenant": self._stack.project_id})
         adopted = StackName(name, earlier[0]["id"] if earlier else self._ask_to_adopt())
         state = release.await_rest(adopted, "adopt")
-        if state is None or state["stack_status"] != "ADOPT_COMPLETE":
-            why = state["stack_status_reason"] if state else "it has rolled that back"
-            raise CloudError(f"Heat has not adopted {name}: {why}")
+        if state is None or not state["stack_status"].startswith("ADOPT"):
+            raise CloudError(f"Heat has {'another' if state else 'no'} stack named {name}")
+        if state["stack_status"] != "ADOPT_COMPLETE":
+            failure = f"Heat has not adopted {name}: {state['stack_status_reason']}"
+            raise CloudError(f"{failure}; {self._withdraw(release, adopted)}")
         theirs = {one.physical_id for one in self._heat.resources_under(adopted).values()}
         ours = (one for one in self._records.values() if one.parts)
         if lacking := [one.address for one in ours if heats_id(one) not in theirs]:
             raise CloudError(f"Heat has a stack {name}, but without {listed(lacking)}")
         return adopted.id
+
+    def _withdraw(self, release: Release, failed: StackName) -> str:
+        """Deleting what Heat has of it would delete the objects. Says how things are left."""
+        try:
+            resources = self._heat.resources_under(failed).values()
+            stacks = [failed, *(one.nested for one in resources if one.nested)]
+            if not release.abandon(stacks):
+                release.retain(stacks, key_names(self._records.values()))
+        except CloudError as error:
+            danger = "do not delete it there, since that would delete its objects"
+            return f"Heat keeps a part of it ({error}): {danger}"
+        return "the stack stays with hotseat, and Heat has nothing of it"
 
     def _ask_to_adopt(self) -> str:
         goal, options = self._tree.goal, self._stack.options
@@ -88,7 +101,7 @@ class HandBack:
             "files": {name: text for name, text in files.items() if name not in goal.environments},
             "environment": environment,
             "parameters": dict(goal.parameters),
-            "disable_rollback": False,  # An adoption that is rolled back deletes nothing.
+            "disable_rollback": True,  # A rollback would delete all that has been adopted.
             **({"tags": ",".join(options.tags)} if options.tags else {}),
         }
         return str(self._heat.service.call("POST", "/stacks", request)["stack"]["id"])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from hotseat.diagnostics import Diagnostic, InvalidInput
 from hotseat.engine.adoption.departure import Delegating, Departure
 from hotseat.engine.adoption.from_heat import Import
-from hotseat.engine.adoption.letting_go import LettingGo, is_still_in_heat
+from hotseat.engine.adoption.letting_go import LettingGo, is_still_in_heat, stacks_in_heat
 from hotseat.engine.adoption.to_heat import HandBack
 from hotseat.engine.client.protocol import HandedBack
 from hotseat.engine.results.imports import HeatOrders, HeatStackView, ImportView, ReleaseView
@@ -90,8 +90,10 @@ class LocalImports:
     def _visible(self, departure: Departure) -> list[Stack]:
         cloud = departure.cloud
         owner = None if cloud.account.is_admin else cloud.project_id
-        stacks = self.workspace.store.stacks(owner=owner) if self.workspace.has_store else []
-        return [one for one in stacks if one.site == cloud.site and FROM_HEAT in one.notes]
+        workspace = self.workspace
+        stacks = workspace.store.stacks(owner=owner, deleted=True) if workspace.has_store else []
+        imported = (one for one in stacks if one.site == cloud.site and FROM_HEAT in one.notes)
+        return [one for one in imported if not one.deleted_at or _lingers(departure, one)]
 
     def _imported(self, departure: Departure, name_or_id: str) -> Stack:
         found = [one for one in self._visible(departure) if name_or_id in (one.name, one.id)]
@@ -103,6 +105,12 @@ class LocalImports:
             said = f"no stack {name_or_id!r} has been imported from this cloud's Heat"
             raise InvalidInput.because(said, hint="`hotseat import` comes first")
         return found[0]
+
+
+def _lingers(departure: Departure, deleted: Stack) -> bool:
+    """Heat could still scale it. One that was abandoned here is Heat's own again."""
+    is_left_over = is_still_in_heat(deleted) and not deleted.operation.abandons
+    return is_left_over and any(map(departure.heat.state_of, stacks_in_heat(deleted)))
 
 
 def _telling(watch: Watch, stack: Stack) -> Callable[[str], None]:

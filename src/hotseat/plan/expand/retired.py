@@ -23,7 +23,7 @@ class RetiredNames:
 
     def __init__(self, lookups: StackLookups, state: CurrentState, request: Request) -> None:
         self._lookups, self._state = lookups, state
-        self._was_accepted = bool(request.sizes)
+        self._was_accepted = bool(request.sizes) or request.adopts
         self._passed = _Objections()
 
     def objection(self, constraint: str, value: str) -> str | None:

@@ -150,7 +150,8 @@ class Seating:
     ) -> tuple[Shape, tuple[Restriction, ...]] | None:
         """What a server asks of a host, and the hosts that it may have; None while unknown."""
         flavor = self._lookups.flavor(request.flavor)
-        has_outlived_flavor = isinstance(request.flavor, str) and node.record is not None
+        stands = node.record is not None or self._adopts
+        has_outlived_flavor = isinstance(request.flavor, str) and stands
         references = [request.server_group, *request.same_host, *request.different_host]
         references += request.named_groups
         if (
