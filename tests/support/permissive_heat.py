@@ -31,14 +31,14 @@ Server(("127.0.0.1", int(os.environ["PORT"])), application, timeout=600).start()
 
 
 @contextmanager
-def permissive_heat(folder):
+def permissive_heat(folder, may_abandon=True):
     """Gives its URL, as far as the project's id."""
     state = Path(reference_environment()["OS_CLIENT_CONFIG_FILE"]).parent
     name, own = f"heat-{uuid.uuid4().hex[:8]}", folder / "heat.conf"
     settings = {
         "host": name,
         "num_engine_workers": 1,
-        "enable_stack_abandon": True,
+        "enable_stack_abandon": may_abandon,
         "enable_stack_adopt": True,
     }
     own.write_text("\n".join(["[DEFAULT]", *(f"{k} = {v}" for k, v in settings.items())]))

@@ -1,5 +1,6 @@
 """Labels where a service is old, full, forbidding or down, and two homes on the real services."""
 
+import shutil
 import uuid
 
 import pytest
@@ -9,7 +10,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.label_tags import label_in, tags_of
 from hotseat.engine.cloud import label_search
 from support import cloud_stacks
-from support.openstack import reference_environment
+from support.openstack import reference_cloud, reference_environment
 from support.scripted_hosts import ON, sign_in
 from support.scripted_openstack import SILENCE, Reply
 from support.stacks import ref
@@ -158,14 +159,18 @@ class TestCommands:
 
 
 @pytest.mark.system
-def test_a_second_home_is_refused_until_the_first_has_let_go(hotseat, monkeypatch):
+def test_a_second_home_is_refused_and_can_recover_the_stack(hotseat, monkeypatch):
     for name, value in reference_environment().items():
         monkeypatch.setenv(name, value)
     stack, on = f"labels-{uuid.uuid4().hex[:8]}", ("--cloud", "ref-demo")
+    resource, networks = cloud_stacks.resource, [{"subnet": ref(f"{stack}_subnet")}]
+    hints = {"group": ref("group")}
     template = cloud_stacks.stack(
         cloud_stacks.lan(stack)
-        | {"vm": cloud_stacks.server(networks=[{"subnet": ref(f"{stack}_subnet")}])}
-        | {"disk": cloud_stacks.resource("Cinder::Volume", size=1)}
+        | {"key": resource("Nova::KeyPair", name=stack)}
+        | {"group": resource("Nova::ServerGroup", policies=["affinity"])}
+        | {"vm": cloud_stacks.server(networks=networks, key_name=ref("key"), scheduler_hints=hints)}
+        | {"disk": resource("Cinder::Volume", size=1)}
     )
     try:
         built = hotseat.up(template, *on, stack=stack)
@@ -174,7 +179,14 @@ def test_a_second_home_is_refused_until_the_first_has_let_go(hotseat, monkeypatc
             [error] = hotseat.plan(template, *on, stack=stack, status=2)["errors"]
         assert f"({built['id']}) already stands in this project, with 5 objects" in error["message"]
         assert hotseat.changes(template, *on, stack=stack) == {}
+        ids = hotseat.ids(stack)
+        hotseat.json("recover", f"{stack}.yaml", "--dry-run", *on)
+        shutil.rmtree(hotseat.home)
+        assert hotseat.json("recover", f"{stack}.yaml", "--yes", *on)["warnings"] == []
+        assert (hotseat.changes(template, *on, stack=stack), hotseat.ids(stack)) == ({}, ids)
     finally:
         hotseat.json("down", stack, "--yes")
+    cloud = reference_cloud("ref-demo")
+    assert not cloud.read(Kind.KEYPAIR, [stack]) | cloud.read(Kind.SERVER_GROUP, [ids["group"]])
     monkeypatch.setenv("HOTSEAT_HOME", str(hotseat.folder / "second"))
     assert set(hotseat.changes(template, *on, stack=stack).values()) == {"create"}

@@ -20,7 +20,9 @@ import pytest
 import requests
 import yaml
 
-from hotseat.clouds.openstack.heat import Heat
+from hotseat.clouds.openstack.heat import Heat, StackName
+from hotseat.engine.adoption.to_heat import HandBack
+from support import stacks as made
 from support.openstack import SCRIPT, reference_cloud, reference_environment
 from support.permissive_heat import permissive_heat
 from support.service import eventually, serving
@@ -44,6 +46,7 @@ CHANGES = {
     "broken": ("--parameter", "fail=nowhere"),
 }
 KEPT = ("id", "stack_name", "project", "tags", "creation_time", "stack_owner", "stack_status")
+NETWORK = {"type": "OS::Neutron::Net"}
 ADMIN = ("--cloud", "ref-admin")
 
 
@@ -128,9 +131,7 @@ def service(hotseat, admin, monkeypatch):
     )
     monkeypatch.setenv("HOTSEAT_SERVICE_CLOUD", "service")
     try:
-        with serving(
-            hotseat.folder / "service", keystone_url=keystone, cloud="openstack"
-        ) as client:
+        with serving(hotseat.home, keystone_url=keystone, cloud="openstack") as client:
             monkeypatch.setenv("HOTSEAT_SERVER", client.url)
             yield client
     finally:
@@ -162,10 +163,19 @@ def without_scaling(folder):
 
 
 def killed_after(hotseat, sign, *words):
-    """It is killed once it has said this twice, which is in the middle of its work."""
-    with hotseat.start(*words) as process:
-        lines = (line for line in process.stderr if sign in line)
-        assert len(list(islice(lines, 2))) == 2
+    """It is killed once it has said this twice, which is in the middle of its work.
+
+    It works on the service's store by itself, since a server would finish what it was asked.
+    """
+    with pytest.MonkeyPatch.context() as alone:
+        alone.setenv("HOTSEAT_SIGNAL_URL", os.environ["HOTSEAT_SERVER"])
+        alone.delenv("HOTSEAT_SERVER")
+        process = hotseat.start(*words)
+    with process:
+        said = []
+        while sum(sign in line for line in said) < 2:
+            said.append(process.stderr.readline())
+            assert said[-1], "".join(said)
         time.sleep(0.5)
         process.kill()
 
@@ -268,4 +278,49 @@ def test_a_whole_cloud_moves_and_its_owners_go_on(hotseat, admin, service, point
     returning.run("update", "--existing", *CHANGES["shop"], "--wait", returning.name)
     assert (objects_in(admin), returning.output("secret")) == (before, random_string)
     returning.run("delete", "--yes", "--wait", returning.name)
+    assert objects_in(admin) == empty
+
+
+def test_a_group_within_a_group_keeps_the_members_that_it_has_grown(hotseat, admin):
+    sizes = {"min_size": 1, "max_size": 3, "desired_capacity": 1}
+    web = {"type": "My::Group", "properties": sizes | {"resource": NETWORK}}
+    template = made.stack(outer=made.resource("OS::Heat::ResourceGroup", count=1, resource_def=web))
+    aliases = {"resource_registry": {"My::Group": "OS::Heat::AutoScalingGroup"}}
+    stack, empty = Stack("inner", "inner", "demo"), objects_in(admin)
+    files = hotseat.write("inner.yaml", template), hotseat.write("aliases.yaml", aliases)
+    stack.run("create", "--wait", "-t", files[0], "-e", files[1], stack.name)
+    heat = Heat.find(reference_cloud("ref-demo").account, None, None)
+    root = StackName(stack.name, heat.named(stack.name)["id"])
+    members = heat.resources_under(root)["outer/0"].nested
+    grown = heat.service.get(f"{members.path}/template")
+    grown["resources"]["second"] = NETWORK  # As a scaling policy would have it.
+    heat.service.call("PATCH", members.path, {"template": grown})
+    eventually(lambda: heat.state_of(members)["stack_status"] == "UPDATE_COMPLETE", 120)
+    standing = objects_in(admin)
+    assert len(standing - empty) == 2
+
+    for command in ("import", "let-go"):
+        hotseat.json(command, stack.name, "--yes", "--cloud", "ref-demo")
+    assert (heat.listing({"show_nested": True}), objects_in(admin)) == ([], standing)
+    hotseat.json("down", stack.name, "--yes")
+    assert objects_in(admin) == empty
+
+
+@pytest.mark.parametrize("may_abandon", [True, False])
+def test_an_adoption_that_fails_deletes_nothing(hotseat, admin, monkeypatch, may_abandon):
+    on, empty = ("--cloud", "ref-demo"), objects_in(admin)
+    inner = made.resource("OS::Heat::ResourceGroup", count=1, resource_def=NETWORK)
+    last = NETWORK | {"depends_on": ["first", "inner"]}
+    hotseat.up(template := made.stack(first=NETWORK, inner=inner, last=last), *on)
+    standing, entry = objects_in(admin), HandBack._entry
+    monkeypatch.setattr(
+        HandBack, "_entry", lambda self, one: {} if one.address == "last" else entry(self, one)
+    )
+    with permissive_heat(hotseat.folder, may_abandon=may_abandon) as permissive:
+        result = hotseat.run("hand-back", "main", "--heat", permissive, "--yes")
+    assert (result.status, "Heat has nothing of it" in result.stderr) == (1, True), result.stderr
+    heat = Heat.find(reference_cloud("ref-demo").account, None, None)
+    assert (heat.listing({"show_nested": True}), objects_in(admin)) == ([], standing)
+    assert hotseat.changes(template, *on) == {}
+    hotseat.json("down", "main", "--yes")
     assert objects_in(admin) == empty
