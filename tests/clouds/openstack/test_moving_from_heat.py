@@ -226,10 +226,12 @@ def test_a_whole_cloud_moves_and_its_owners_go_on(hotseat, admin, service, point
     eventually(lambda: "PROGRESS" not in str(heat.listing({"show_nested": True})), 600)
     standing, listed = objects_in(admin), [[one[key] for key in KEPT] for one in heat.listing()]
     point_catalogue(service.url)
+    retaining = ("let-go", "--all", "--project", "demo", "--project", "other", "--yes", *ADMIN)
+    killed_after(hotseat, "to update", *retaining)
+    killed_after(hotseat, "to delete", *retaining)
+    hotseat.json(*retaining)
     with permissive_heat(hotseat.folder) as permissive:
-        hotseat.json("let-go", "--all", "--project", "admin", "--heat", permissive, "--yes", *ADMIN)
-        killed_after(hotseat, "to delete", "let-go", "--all", "--yes", *ADMIN)
-        hotseat.json("let-go", "--all", "--yes", *ADMIN)
+        hotseat.json("let-go", "--all", "--heat", permissive, "--yes", *ADMIN)
         assert heat.listing({"show_nested": True}) == []
         assert objects_in(admin) == standing
         ours = service.with_token(admin.auth_token).ask(
@@ -246,15 +248,7 @@ def test_a_whole_cloud_moves_and_its_owners_go_on(hotseat, admin, service, point
         redeploy = ("update", "--existing", "--parameter", "release=2", lacking.name)
         assert "would wait in vain" in lacking.run(*redeploy, status=1)
 
-        hotseat.json(
-            "hand-back",
-            returning.name,
-            "--heat",
-            permissive,
-            "--yes",
-            "--cloud",
-            f"ref-{returning.project}",
-        )
+        hotseat.json("hand-back", returning.name, "--yes", "--cloud", f"ref-{returning.project}")
 
     def go_on(stack):
         ids = {name: stack_id for stack_id, name, *_ in listed}

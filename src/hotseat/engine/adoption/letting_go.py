@@ -84,6 +84,7 @@ class LettingGo:
 
     def _let_go(self) -> None:
         state = Release(self._departure.heat, self._say).await_rest(self._root, "finish with")
+        self._departure.remember_heat()
         is_whole = state and not state["stack_status"].startswith("DELETE")
         last = self._catch_up() if is_whole else None
         with self._departure.within(self._stack) as workspace:
