@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from hotseat.address import natural_order
 from hotseat.clouds.interface import UNSEEN, Ambiguous, Cloud, NotFound
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import InvalidInput, Problems
@@ -24,6 +25,7 @@ _AS_BUILT = "if that is not so, give the template and the parameters of its last
 
 class Doubts:
     def __init__(self, cloud: Cloud, records: Sequence[Record], stored: Sequence[Record]) -> None:
+        records = sorted(records, key=lambda record: natural_order(record.address))
         self._cloud, self._records, self._stored = cloud, records, stored
         self._earlier = {record.token: record for record in stored}
         self._anew = [record for record in records if record.token not in self._earlier]
