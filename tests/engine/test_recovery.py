@@ -156,7 +156,7 @@ def test_another_stacks_server_group_of_the_same_name_is_not_taken(hotseat, is_i
     lose_store(hotseat)
     if is_in_this_store:
         up_other(hotseat, stack(web=group("web")))
-    assert "web (web)" in hotseat.run("recover", "main.yaml", "--yes").stderr
+    assert "by name and content: web\n" in hotseat.run("recover", "main.yaml", "--yes").stderr
     assert hotseat.ids()["web"] == own
 
 
@@ -204,12 +204,15 @@ def test_a_random_string_that_was_made_anew_since_the_backup_is_not_trusted(hots
         assert "secret is as the store had it, and vm may have a newer value" in warnings
 
 
-def test_a_wrong_parameter_takes_no_secret_from_a_store_that_is_up_to_date(hotseat):
+@pytest.mark.parametrize("is_recovered", [False, True])
+def test_a_wrong_parameter_takes_no_secret_from_a_store_that_is_up_to_date(hotseat, is_recovered):
     def template(salt):
         secret = resource("Heat::RandomString", salt=salt)
         return stack({"it": ref("secret")}, secret=secret, disk=DISK)
 
     outputs = hotseat.up(template("right"))["outputs"]
+    if is_recovered:
+        recover(hotseat)
     hotseat.write("main.yaml", template("wrong"))
     assert "only the store has of secret" in said(recover(hotseat, status=2), "errors")
     assert hotseat.json("show", "main")["outputs"] == outputs
@@ -269,3 +272,53 @@ def test_what_is_named_or_computed_from_a_lost_random_string_comes_back(hotseat)
     assert hotseat.changes(template) == {}
     hotseat.json("down", "main", "--yes")
     assert hotseat.objects() == theirs
+
+
+@pytest.mark.parametrize("left", [{}, {"password": "scrubbed"}])
+def test_a_secret_that_was_taken_off_a_server_by_hand_stays(hotseat, left):
+    vm, secret = server(metadata={"password": ref("secret")}), resource("Heat::RandomString")
+    outputs = hotseat.up(stack({"it": ref("secret")}, secret=secret, vm=vm))["outputs"]
+    with behind(hotseat) as cloud:
+        cloud.update(Kind.SERVER, hotseat.ids()["vm"], {"metadata": left})
+    recover(hotseat)
+    assert hotseat.json("show", "main")["outputs"] == outputs
+
+
+def test_a_key_with_a_lost_name_is_known_only_by_a_server_that_was_given_it(hotseat):
+    up_other(hotseat, stack(key=key("shop-admin")))
+    template = stack(admin=server(key_name="shop-admin"))
+    for name in "abc":
+        template["resources"] |= {
+            f"{name}_suffix": resource("Heat::RandomString"),
+            f"{name}_key": key({"list_join": ["-", ["shop", ref(f"{name}_suffix")]]}),
+        }
+    template["resources"] |= {name: server(key_name=ref(f"{name}_key")) for name in "ab"}
+    hotseat.up(template)
+    before = {one["name"] for one in hotseat.objects("keypair")} - {"shop-admin"}
+    lose_store(hotseat)
+    result = hotseat.run("recover", "main.yaml", "--yes")
+    assert "no keypair in the cloud can be told to be this one" in result.stdout
+    assert not any(name[5:] in result.stdout + result.stderr for name in before)
+    hotseat.json("down", "main", "--yes")
+    left = {one["name"] for one in hotseat.objects("keypair")}
+    assert (len(left & before), left - before) == (1, {"shop-admin"})
+
+
+def test_a_group_that_the_store_knows_stays_though_only_others_use_it(hotseat):
+    hotseat.up(stack(web=group("web"), disk=DISK))
+    ids = hotseat.ids()
+    up_other(hotseat, stack(vm=server(scheduler_hints={"group": ids["web"]})))
+    assert (recover(hotseat)["changes"], hotseat.ids()) == ([], ids)
+
+
+def test_what_the_cloud_only_spells_otherwise_is_no_difference(hotseat):
+    hotseat.up(
+        stack(
+            net=resource("Neutron::Net"),
+            subnet=resource("Neutron::Subnet", network=ref("net"), cidr="10.0.0.1/24"),
+            port=resource("Neutron::Port", network=ref("net"), mac_address="FA:16:3E:00:00:AA"),
+            vm=server(config_drive=False),
+        )
+    )
+    lose_store(hotseat)
+    assert recover(hotseat)["warnings"] == []

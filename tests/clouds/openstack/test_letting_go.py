@@ -126,7 +126,8 @@ def test_heat_also_forgets_a_stack_that_was_deleted_after_its_import(hotseat, he
     hotseat.json("import", "main")
     hotseat.json("down", "main", "--yes")
     assert "and then deleted" in hotseat.run("import", "main").stderr
-    let_go(hotseat)
+    grow_in_heat(heat)
+    assert "Heat made 2-id and extra-id" in let_go(hotseat)
     assert (heat.standing(), hotseat.json("let-go", "--all", "--yes")["stacks"]) == ([], [])
 
 
@@ -145,7 +146,7 @@ def test_an_adoption_that_fails_is_neither_rolled_back_nor_left(hotseat, heat, r
 
     remote.on("POST /heat/v1/demo/stacks", adopt)
     result = hotseat.run("hand-back", "main", "--yes")
-    assert (result.status, "Heat has nothing of it" in result.stderr) == (1, True)
+    assert (result.status, "Heat has let go of it" in result.stderr) == (1, True)
     assert (back.standing(), len(hotseat.resources())) == ([], 3)
     assert abandons or "Retain" in str(back.documents)
 
@@ -156,3 +157,23 @@ def test_a_stack_that_is_abandoned_before_heat_lets_go_is_heats_again(hotseat, h
         perform(workspace, workspace.stack("main"), Verb.DELETE, abandons=True)
     assert hotseat.json("let-go", "--all", "--yes")["stacks"] == []
     assert hotseat.json("import", "main")["verdict"] == "imported"
+
+
+@pytest.mark.parametrize("part", ["files", "environment"])
+def test_no_change_in_heat_after_a_failed_try_is_passed_over(hotseat, heat, part):
+    hotseat.json("import", "main")
+    heat.update_ends = "UPDATE_FAILED"
+    let_go(hotseat, 1)
+    heat.documents["main"][part] |= {"parameter_defaults": "x" if part == "files" else {"a": 1}}
+    assert "has been changed since `let-go`" in let_go(hotseat, 1)
+
+
+@pytest.mark.parametrize("held", ["0", "unrelated"])
+def test_only_its_own_failed_adoption_is_taken_out_of_heat(hotseat, heat, remote, held):
+    hotseat.json("import", "main")
+    let_go(hotseat)
+    back = ScriptedHeat(remote)
+    back.add("main", stack(**{held: probe()}), stack_status="ADOPT_FAILED")
+    back.make("main", held, physical_id=hotseat.ids().get(f"group/{held}"))
+    hotseat.json("hand-back", "main", "--yes", status=1)
+    assert back.standing() == ([] if held == "0" else ["main"])

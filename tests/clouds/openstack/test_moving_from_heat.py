@@ -312,7 +312,7 @@ def test_an_adoption_that_fails_deletes_nothing(hotseat, admin, monkeypatch, may
     )
     with permissive_heat(hotseat.folder, may_abandon=may_abandon) as permissive:
         result = hotseat.run("hand-back", "main", "--heat", permissive, "--yes")
-    assert (result.status, "Heat has nothing of it" in result.stderr) == (1, True), result.stderr
+    assert (result.status, "Heat has let go of it" in result.stderr) == (1, True), result.stderr
     heat = Heat.find(reference_cloud("ref-demo").account, None, None)
     assert (heat.listing({"show_nested": True}), objects_in(admin)) == ([], standing)
     assert hotseat.changes(template, *on) == {}

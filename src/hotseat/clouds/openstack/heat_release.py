@@ -140,7 +140,7 @@ class Release:
                     self._change("PATCH", resource.path, {"mark_unhealthy": is_unhealthy})
 
         def update(frozen: Collection[Address]) -> None:
-            guarding = guards(template, environment, frozen)
+            guarding = guards(template, files | changed, environment, frozen)
             self._update(stack, {"template": template, "files": changed, "environment": guarding})
 
         if is_unsettled:

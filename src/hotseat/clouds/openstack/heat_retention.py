@@ -95,7 +95,9 @@ def _followed(type_name: str, registry: Document) -> str:
     return type_name
 
 
-def guards(template: Document, environment: Document, frozen: Collection[Address]) -> Document:
+def guards(
+    template: Document, files: Document, environment: Document, frozen: Collection[Address]
+) -> Document:
     """An environment in which Heat replaces and creates nothing, and does not update the frozen."""
 
     def cleared(section: Document) -> Document:
@@ -104,7 +106,7 @@ def guards(template: Document, environment: Document, frozen: Collection[Address
         return inner | {key: [] for key in ("hooks", "restricted_actions") if key in section}
 
     made = level = cleared(_by_resource(environment))
-    made[_signature(template, environment)] = {"hooks": ["pre-create"]}
+    made[_signature(template, files, environment)] = {"hooks": ["pre-create"]}
     for depth in range(_DEEPEST):
         level = level.setdefault("*", {})
         level["restricted_actions"] = ["replace"]
@@ -121,13 +123,15 @@ def is_guarded(environment: Document) -> bool:
     return any(name.startswith(_SIGNATURE) for name in _by_resource(environment))
 
 
-def is_as_sent(template: Document, environment: Document) -> bool:
+def is_as_sent(template: Document, files: Document, environment: Document) -> bool:
     """Whether nobody has changed the stack since `guards` were made for it."""
-    return _signature(template, environment) in _by_resource(environment)
+    return _signature(template, files, environment) in _by_resource(environment)
 
 
-def _signature(template: Document, environment: Document) -> str:
-    signed = [resources_of(template), environment.get("parameters") or {}]
+def _signature(template: Document, files: Document, environment: Document) -> str:
+    aliases = (environment.get("resource_registry") or {}) | {"resources": None}
+    values = [environment.get(section) or {} for section in ("parameters", "parameter_defaults")]
+    signed = [resources_of(template), files, aliases, values]
     return _SIGNATURE + sha256(json.dumps(signed, sort_keys=True).encode()).hexdigest()[:16]
 
 

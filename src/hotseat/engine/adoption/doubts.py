@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from ipaddress import ip_network
 
 from hotseat.address import natural_order
 from hotseat.clouds.interface import UNSEEN, Ambiguous, Cloud, NotFound
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import InvalidInput, Problems
+from hotseat.engine.adoption.sightings import sightings
 from hotseat.engine.cloud.drift import find_drifts, read_objects
 from hotseat.placement.wording import listed
 from hotseat.plan.evaluate.records import type_of
-from hotseat.resources.cloud_resource import CloudResource, agrees
+from hotseat.resources.cloud_resource import CloudResource
 from hotseat.resources.heat.random_string import RandomString
 from hotseat.resources.record import MAIN, Record
 from hotseat.resources.signals.agent import has_lost_agent
@@ -18,7 +20,8 @@ from hotseat.resources.signals.deployment import SoftwareDeployment
 from hotseat.resources.signals.urls import URL
 from hotseat.resources.signals.waits import WaitCondition
 from hotseat.template.secrecy import found_in
-from hotseat.template.withheld import OF_RESOURCE, is_withheld, withheld_in
+from hotseat.template.values import Value
+from hotseat.template.withheld import OF_RESOURCE, is_withheld, stand_in, withheld_in
 
 _AS_BUILT = "if that is not so, give the template and the parameters of its last `up`"
 
@@ -37,21 +40,24 @@ class Doubts:
         return [
             record
             for record, readers in self._unconfirmed_strings()
-            for reader in readers
-            if found_in(
-                [reader.properties[name] for name in self._differing(reader)], _held(record)
-            )
+            if any(self._shows_another(reader, record.attributes["value"]) for reader in readers)
         ]
 
-    def refuse_needless_loss(self) -> None:
-        """Where the store knows all that stands, it is the template that is not the stack's."""
+    def refuse_needless_loss(self, *, is_recovered: bool) -> None:
+        """Where the store knows all that stands, it is the template that is not the stack's.
+
+        An earlier recovery may have had the wrong parameters, and has made up the URLs.
+        """
+        lost = [one for one in self._discarded() if _secrets_of(one) or not is_recovered]
         known = {part.id for record in self._stored for part in record.parts.values()}
-        parts = (part for record in self._records for part in record.parts.values())
-        is_news = not all(part.id in known for part in parts)
-        if (lost := self._discarded()) and not (is_news or find_drifts(self._cloud, self._stored)):
+        if not lost or any(p.id not in known for r in self._records for p in r.parts.values()):
+            return
+        held = [text for record in lost for text in _held(record)]
+        readers = [one for one in self._stored if found_in(one.properties, held)]
+        if not find_drifts(self._cloud, [*lost, *readers]):
             raise InvalidInput.because(
                 "the store agrees with the cloud, and this template would discard "
-                f"what only the store has of {listed(lost)}",
+                f"what only the store has of {_named(lost)}",
                 hint="`hotseat up` changes a stack, and --existing keeps its template",
             )
 
@@ -71,13 +77,13 @@ class Doubts:
                 f"the user_data of {listed(booted)} cannot be read, and is taken as the template's"
             )
             problems.warn(None, said, _AS_BUILT)
-        if alike := [f"{r.address} ({r.shown['name']})" for r in self._anew if _is_guessed(r)]:
+        if alike := [record.address for record in self._anew if _is_guessed(record)]:
             problems.notice(None, f"known only by name and content: {listed(alike)}")
 
     def _tell_of_losses(self, problems: Problems) -> None:
         anew = self._anew
         if discarded := self._discarded():
-            said = f"what only the store has of {listed(discarded)} does not fit, and is discarded"
+            said = f"what only the store has of {_named(discarded)} does not fit, and is discarded"
             problems.warn(None, said, _AS_BUILT)
         if lost := [
             r.address for r in anew if OF_RESOURCE + r.address in withheld_in(r.attributes)
@@ -94,15 +100,15 @@ class Doubts:
         if done := [one.address for one in anew if _is_signalled(one)]:
             problems.notice(None, f"taken as complete, with no outputs: {listed(done)}")
 
-    def _discarded(self) -> list[str]:
+    def _discarded(self) -> list[Record]:
         held = {one for record in self._records for one in _held(record)}
         tokens = {record.token for record in self._records}
-        return sorted(
-            record.address
+        return [
+            record
             for record in self._stored
             if not held.issuperset(_held(record))
             or (_is_signalled(record) and record.token not in tokens)
-        )
+        ]
 
     def _unconfirmed_strings(self) -> Iterator[tuple[Record, list[Record]]]:
         """Each may have been made anew since the store was saved, along with all its readers."""
@@ -122,6 +128,12 @@ class Doubts:
         is_unchanged = self._is_as_stored(reader) and not self._differing(reader)
         return is_unchanged or bool(found_in(self._shown.get(reader.token), value))
 
+    def _shows_another(self, reader: Record, value: str) -> bool:
+        """One that has been scrubbed from the cloud, or written over by hand, still holds."""
+        ours = _replaced(reader.properties, value, stand_in("it"))
+        seen = sightings([(ours, self._shown.get(reader.token))]).values()
+        return any(len(text) == len(value) for texts in seen for text in texts)
+
     def _differing(self, record: Record) -> list[str]:
         """The properties that its object does not show as they are given."""
         kind, given, shown = type_of(record), record.properties, self._shown.get(record.token)
@@ -131,8 +143,8 @@ class Doubts:
             name
             for name, field in kind.fields.items()
             if name not in kind.references
-            if isinstance(given.get(name), str | int) and given[name] != "" and field in shown
-            if not agrees(given[name], shown[field])
+            if type(given.get(name)) in (str, int) and given[name] != "" and field in shown
+            if not (is_withheld(given[name]) or _spelling(given[name]) == _spelling(shown[field]))
         }
         booted_from = record.data.get("image") if given.get("image") else None
         if booted_from and self._image(given["image"]) not in (None, booted_from):
@@ -151,12 +163,33 @@ class Doubts:
         return earlier is not None and earlier.properties == record.properties
 
 
+def _secrets_of(record: Record) -> list[str]:
+    attributes = type_of(record).attributes.items()
+    held = (record.attributes.get(name) for name, one in attributes if one.secret)
+    texts = (one for one in held if one and isinstance(one, str) and not is_withheld(one))
+    return [] if URL in record.data else list(texts)
+
+
 def _held(record: Record) -> list[str]:
     """What neither the cloud nor the template could tell again."""
-    attributes = type_of(record).attributes.items()
-    held = [record.attributes.get(name) for name, one in attributes if one.secret]
-    held.append(record.data.get(URL))
-    return [one for one in held if one and isinstance(one, str) and not is_withheld(one)]
+    return [record.data[URL]] if URL in record.data else _secrets_of(record)
+
+
+def _named(records: Sequence[Record]) -> str:
+    return listed(sorted((record.address for record in records), key=natural_order))
+
+
+def _replaced(value: Value, old: str, new: str) -> Value:
+    if isinstance(value, dict):
+        return {key: _replaced(one, old, new) for key, one in value.items()}
+    return value.replace(old, new) if isinstance(value, str) else value
+
+
+def _spelling(value: Value) -> str:
+    """A cloud has its own for addresses."""
+    with suppress(ValueError):
+        return str(ip_network(str(value), strict=False))
+    return str(value).strip().lower()
 
 
 def _is_guessed(record: Record) -> bool:

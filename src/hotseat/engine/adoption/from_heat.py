@@ -130,7 +130,7 @@ class Import:
         self._view["resource_count"] = len(self.heat.resources)
         heat = self.heat
         if is_guarded(heat.environment) and not (
-            stored and is_as_sent(heat.template, heat.environment)
+            stored and is_as_sent(heat.template, heat.files, heat.environment)
         ):
             said = f"{self._stack.name} has been changed since `let-go` was at work on it"
             raise InvalidInput.because(said, hint=RESTORING)

@@ -92,7 +92,7 @@ class LettingGo:
             held = take_at_rest(workspace, _noting(self._stack, is_leaving=True))
             release = Release(self._departure.heat, partial(self._beat, held))
             try:
-                self._leave_heat(release, last)
+                self._leave_heat(release, stacks_in_heat(held), last)
                 _point_alarms_here(workspace.cloud_of(held), self._store.records(held.id))
             except CannotRetain:
                 if not release.has_begun:
@@ -106,12 +106,13 @@ class LettingGo:
             self._store.let_go(take_at_rest(workspace, _noting(self._stack, has_left=True)))
 
     def _let_go_of_deleted(self) -> None:
-        heat, last = self._departure.heat, None
+        """Whatever Heat has made since is left in the cloud, and named."""
+        heat, stacks, last = self._departure.heat, stacks_in_heat(self._stack), None
         release = Release(heat, self._say)
         if release.await_rest(self._root, "finish with"):
             last = HeatStack(heat, self._departure.stack_named(self._root.id))
-            self._refuse_strangers(last.resources)
-        self._leave_heat(release, last)
+            stacks += [one.nested for one in last.resources.values() if one.nested]
+        self._leave_heat(release, list(dict.fromkeys(stacks)), last)
 
     def _beat(self, held: Stack, what: str) -> None:
         self._store.commit(held, JournalBatch())
@@ -127,8 +128,10 @@ class LettingGo:
         self._await_turn()
         return again.heat
 
-    def _leave_heat(self, release: Release, last: HeatStack | None) -> None:
-        stacks, note = stacks_in_heat(self._stack), self._stack.notes[FROM_HEAT]
+    def _leave_heat(
+        self, release: Release, stacks: list[StackName], last: HeatStack | None
+    ) -> None:
+        note = self._stack.notes[FROM_HEAT]
         if not release.abandon(stacks):
             if last:
                 self._refuse_unfinished_removal(last)
@@ -137,7 +140,7 @@ class LettingGo:
         if left := [one.name for one in stacks if self._departure.heat.state_of(one)]:
             raise CloudError(f"Heat still has {listed(left)}")
         if strangers := release.left - {"", *note["ids"]}:
-            said = f"Heat made {listed(sorted(strangers))} at the last moment"
+            said = f"Heat made {listed(sorted(strangers))} after the last import"
             self._problems.warn(None, said, "no stack has that now; delete it by hand")
 
     def _refuse_unfinished_removal(self, last: HeatStack) -> None:
@@ -151,7 +154,8 @@ class LettingGo:
 
     def _refuse_strangers(self, tree: Tree) -> None:
         known = {None, *self._stack.notes[FROM_HEAT]["ids"]}
-        if new := [at for at, one in tree.items() if one.exists and one.physical_id not in known]:
+        new = [at for at, one in tree.items() if one.exists and one.physical_id not in known]
+        if new and not self._stack.deleted_at:
             raise CannotProceed(f"Heat has made {listed(new)} meanwhile")
 
     def _tell_of_guards(self) -> None:

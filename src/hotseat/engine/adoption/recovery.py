@@ -15,6 +15,7 @@ from hotseat.engine.adoption.ownership import Ownership
 from hotseat.engine.adoption.sightings import sightings
 from hotseat.engine.adoption.source import Standing
 from hotseat.engine.adoption.stack import Adoption, adopt_stack
+from hotseat.engine.cloud.drift import read_objects
 from hotseat.engine.cloud.label_search import LabelSearch
 from hotseat.engine.stacks.plan import Fetch
 from hotseat.engine.stacks.withheld import WITHHELD, fill_in
@@ -63,8 +64,8 @@ def recover(
         trusted = [record for record in stored if record.token not in refuted]
         adoption = _adopt(workspace, stack, adoption.goal, fetch, objects, trusted)
         doubts = Doubts(cloud, adoption.records, stored)
-    elif not is_recovered:  # An earlier recovery may have been given the wrong parameters.
-        doubts.refuse_needless_loss()
+    else:
+        doubts.refuse_needless_loss(is_recovered=is_recovered)
     doubts.tell(problems)
     return adoption
 
@@ -77,13 +78,14 @@ def _adopt(
     objects: Sequence[Labelled],
     stored: Sequence[Record],
 ) -> Adoption:
-    ownership = Ownership(workspace, stack, objects)
+    ownership = Ownership(workspace, stack, goal, objects)
     source = _Labels(workspace.cloud_of(stack), objects, ownership, stored)
     adoption = adopt_stack(workspace, stack, goal, source, fetch)
     _refuse_leaving_out(objects, adoption.records)
     seen = sightings((one.properties, one.shown) for one in adoption.records)
-    if source.has_guessed:
+    if source.has_guessed or ownership.has_guessed:
         source.seen = seen
+        ownership.learn_key_names(adoption.records)
         adoption = adopt_stack(workspace, stack, adoption.goal, source, fetch)
     return adoption.masking(seen)
 
@@ -165,7 +167,13 @@ class _Labels:
         is_labelled = kind and kind.spec.bears_label and node.type.owns_object
         if is_labelled or not is_known(node.planned.properties):
             return None
-        return Standing(None, record=None if kind else earlier, by_looks=self._ownership)
+        is_kept = earlier and (kind is None or self._stands(earlier))
+        return Standing(None, record=earlier if is_kept else None, by_looks=self._ownership)
+
+    def _stands(self, earlier: Record) -> bool:
+        found = read_objects(self._cloud, [earlier]).get(earlier.token)
+        # A key pair that is made anew has the same id.
+        return bool(found and found.get("public_key") == earlier.attributes.get("public_key"))
 
     def members(self, group: Address) -> list[str]:
         earlier = self._stored.get(group)

@@ -190,6 +190,8 @@ class _AdoptingStep(EngineStep):
         noun = kind.replace("_", " ")
         if part != MAIN and await self._has_main():
             raise ResourceFailed(f"a {noun} of it is not in the cloud, or not as its template says")
+        if self.theirs.by_looks:
+            raise _Gone(f"no {noun} in the cloud can be told to be this one")
         raise _Gone(f"the {named(kind, self.theirs.physical_id or 'of it')} is not in the cloud")
 
     async def own_if_there(self, kind: Kind) -> CloudObject | None:
@@ -232,6 +234,8 @@ class _AdoptingStep(EngineStep):
     async def _lookalike(self, kind: Kind, spec: Spec) -> CloudObject | None:
         """One whose id is told nowhere, such as a server's port or a security group's rule."""
         holders = _fields(spec, "network_id", "security_group_id", "pool_id", "l7policy_id")
+        if kind is Kind.KEYPAIR:
+            return await self._key_pair(spec["name"])
         if not (holders or "name" in spec):
             return None
         taken, looks = (
@@ -240,11 +244,9 @@ class _AdoptingStep(EngineStep):
         )
         if kind is Kind.POOL_MEMBER:  # A new one's spec has the weight of its first check.
             looks = _fields(spec, "address", "protocol_port")
-        elif kind is Kind.KEYPAIR:
-            looks = {}
         fitting = [
             found
-            for found in await self._candidates(kind, spec, holders)
+            for found in await self.search(kind, **holders)
             if found["id"] not in taken and not self.lookup(found["id"])
             if agrees({k: v for k, v in looks.items() if k in found}, found)
             if (
@@ -261,15 +263,14 @@ class _AdoptingStep(EngineStep):
             raise ResourceFailed(f"it could be any of {ids}; delete or rename the others")
         return fitting[0] if fitting else None
 
-    async def _candidates(self, kind: Kind, spec: Spec, holders: Spec) -> list[CloudObject]:
-        if kind is not Kind.KEYPAIR:
-            return await self.search(kind, **holders)
-        names, ownership = [spec["name"]], self.theirs.by_looks
-        if ownership and is_withheld(spec["name"]):
-            names = ownership.key_names
-        given = self.properties.get("public_key")
-        keys = filter(None, [await self.read(kind, name) for name in names])
-        return [one for one in keys if not given or one["public_key"].split() == given.split()]
+    async def _key_pair(self, name: str | None) -> CloudObject | None:
+        ownership, given = self.theirs.by_looks, self.properties.get("public_key")
+        if ownership and name and is_withheld(name):
+            name = ownership.key_name_for(name)
+        found = await self.read(Kind.KEYPAIR, name) if name else None
+        if found is None or (ownership and ownership.is_anothers(Kind.KEYPAIR, found)):
+            return None
+        return found if not given or found["public_key"].split() == given.split() else None
 
     def _is_named(self, found: CloudObject, spec: Spec) -> bool:
         """A name that hotseat has made up ends in a token, which may not be known."""

@@ -1,12 +1,15 @@
 """Has Heat adopt the export of a stack. Forgetting it here is the caller's next step."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
-from hotseat.clouds.interface import CloudError
+from hotseat.clouds.interface import CloudError, CloudObject, NoReply
 from hotseat.clouds.openstack.heat import Heat, StackName
 from hotseat.clouds.openstack.heat_release import Release
+from hotseat.clouds.openstack.heat_retention import is_guarded
+from hotseat.clouds.openstack.service import path
 from hotseat.diagnostics import Problems
 from hotseat.engine.adoption.export import heats_data, heats_files, heats_id, key_names
 from hotseat.engine.adoption.letting_go import is_still_in_heat
@@ -32,6 +35,7 @@ class HandBack:
         workspace.cloud_of(stack)  # Heat adopts into the project of the token.
         self._stack, self._tree, self._heat = stack, StackTree(workspace, stack), heat
         self._records = self._tree.view.records
+        self._copies: list[str] = []
 
     def check(self) -> Problems:
         """Raises InvalidInput unless Heat could take all of it."""
@@ -64,29 +68,42 @@ class HandBack:
         name, release = self._stack.name, Release(self._heat, say)
         earlier = self._heat.listing({"name": name, "tenant": self._stack.project_id})
         adopted = StackName(name, earlier[0]["id"] if earlier else self._ask_to_adopt())
-        state = release.await_rest(adopted, "adopt")
-        if state is None or not state["stack_status"].startswith("ADOPT"):
-            raise CloudError(f"Heat has {'another' if state else 'no'} stack named {name}")
-        if state["stack_status"] != "ADOPT_COMPLETE":
+        if (state := release.await_rest(adopted, "adopt")) is None:
+            raise CloudError(f"Heat no longer has {name}")
+        resources = self._heat.resources_under(adopted).values()
+        theirs = {one.physical_id for one in resources} - {None}
+        if earlier and theirs.isdisjoint(map(heats_id, self._records.values())):
+            raise CloudError(f"Heat has another stack named {name}")
+        if state["stack_status"] != "ADOPT_COMPLETE" and not self._is_in_use(adopted, state):
+            stacks = [adopted, *(one.nested for one in resources if one.nested)]
             failure = f"Heat has not adopted {name}: {state['stack_status_reason']}"
-            raise CloudError(f"{failure}; {self._withdraw(release, adopted)}")
-        theirs = {one.physical_id for one in self._heat.resources_under(adopted).values()}
+            raise CloudError(f"{failure}; {self._withdraw(release, stacks)}")
         ours = (one for one in self._records.values() if one.parts)
         if lacking := [one.address for one in ours if heats_id(one) not in theirs]:
             raise CloudError(f"Heat has a stack {name}, but without {listed(lacking)}")
         return adopted.id
 
-    def _withdraw(self, release: Release, failed: StackName) -> str:
+    def _is_in_use(self, stack: StackName, state: CloudObject) -> bool:
+        """It was adopted in a run that was cut short, and its owner has gone on with it in Heat."""
+        if state["stack_status"].startswith(("ADOPT", "DELETE")):
+            return False
+        return not is_guarded(self._heat.service.get(f"{stack.path}/environment"))
+
+    def _withdraw(self, release: Release, stacks: Sequence[StackName]) -> str:
         """Deleting what Heat has of it would delete the objects. Says how things are left."""
         try:
-            resources = self._heat.resources_under(failed).values()
-            stacks = [failed, *(one.nested for one in resources if one.nested)]
             if not release.abandon(stacks):
                 release.retain(stacks, key_names(self._records.values()))
         except CloudError as error:
             danger = "do not delete it there, since that would delete its objects"
             return f"Heat keeps a part of it ({error}): {danger}"
-        return "the stack stays with hotseat, and Heat has nothing of it"
+        self._drop_copies()
+        return "the stack stays with hotseat, and Heat has let go of it"
+
+    def _drop_copies(self) -> None:
+        for config_id in self._copies:
+            with suppress(CloudError):
+                self._heat.service.call("DELETE", path("software_configs", config_id))
 
     def _ask_to_adopt(self) -> str:
         goal, options = self._tree.goal, self._stack.options
@@ -104,7 +121,12 @@ class HandBack:
             "disable_rollback": True,  # A rollback would delete all that has been adopted.
             **({"tags": ",".join(options.tags)} if options.tags else {}),
         }
-        return str(self._heat.service.call("POST", "/stacks", request)["stack"]["id"])
+        try:
+            return str(self._heat.service.call("POST", "/stacks", request)["stack"]["id"])
+        except CloudError as failure:
+            if not isinstance(failure, NoReply):
+                self._drop_copies()
+            raise
 
     def _entries(self, scope: ScopeView) -> dict[str, Any]:
         return {record.address.name: self._entry(record) for record in scope.records}
@@ -125,4 +147,5 @@ class HandBack:
             "config": config.attributes["config"] or "",
         }
         reply = self._heat.service.call("POST", "/software_configs", request)
-        return str(reply["software_config"]["id"])
+        self._copies.append(reply["software_config"]["id"])
+        return self._copies[-1]
