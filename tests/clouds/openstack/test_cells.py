@@ -52,7 +52,7 @@ def test_what_stands_is_read_from_nova_by_a_home_that_did_not_make_it(hotseat, m
     hotseat.up(stack(**resources), *ON)
     with monkeypatch.context() as patch:
         patch.setenv("HOTSEAT_HOME", str(hotseat.folder / "another"))
-        reason = hotseat.plan(stack(c=vm("pin5", **on_one)), *ON, status=3)["reason"]
+        reason = hotseat.plan(stack(c=vm("pin5", **on_one)), *ON, stack="more", status=3)["reason"]
         assert "7 pinned CPUs are free, and no cell has 5" in reason
         hotseat.up(stack(c=vm("pin4", **on_one), d=vm("pin3", **on_one)), *ON, stack="more")
         assert not setbacks(hotseat, "more")
