@@ -101,9 +101,8 @@ class Release:
             return []
         if state["stack_status"].startswith("SUSPEND"):
             raise CannotRetain(f"Heat does not update {stack.name} while it is suspended")
-        if not state["stack_status"].startswith("DELETE"):
-            self._prepare(stack, is_unsettled)
-        tree = self._heat.resources_under(stack)
+        is_going = state["stack_status"].startswith("DELETE")
+        tree = self._heat.resources_under(stack) if is_going else self._prepare(stack, is_unsettled)
         check(tree)
         own = [one for address, one in tree.items() if not address.parent]
         declared = resources_of(self._service.get(f"{stack.path}/template"))
@@ -117,8 +116,8 @@ class Release:
             raise CloudError(f"Heat did not delete {stack.name}: {state['stack_status_reason']}")
         return [one.nested for one in own if one.nested]
 
-    def _prepare(self, stack: StackName, is_unsettled: bool) -> None:
-        """Have Heat take `Retain` for each resource, and do nothing else."""
+    def _prepare(self, stack: StackName, is_unsettled: bool) -> Tree:
+        """Have Heat take `Retain` for each resource, and do nothing else. Gives the new tree."""
         template, files, environment = (
             self._service.get(f"{stack.path}/{part}")
             for part in ("template", "files", "environment")
@@ -148,10 +147,11 @@ class Release:
             environment = self._service.get(f"{stack.path}/environment")
         retain_all(template)
         update(())
-        after = {one.physical_id for one in self._heat.resources_under(stack).values()}
-        kept = (one for at, one in tree.items() if unbuilt.isdisjoint(at.lineage()))
-        if lost := sorted(filter(None, {one.physical_id for one in kept} - after)):
+        after = self._heat.resources_under(stack)
+        kept = {one.physical_id for at, one in tree.items() if unbuilt.isdisjoint(at.lineage())}
+        if lost := sorted(filter(None, kept - {one.physical_id for one in after.values()})):
             raise CloudError(f"Heat has dropped {', '.join(lost)} while it updated {stack.name}")
+        return after
 
     def _update(self, stack: StackName, request: dict[str, Any]) -> None:
         settings = {"disable_rollback": True, "timeout_mins": _MINUTES}

@@ -31,7 +31,7 @@ from hotseat.store.lease import StackBusy, is_running
 from hotseat.store.model import Stack
 from hotseat.store.operation import Operation
 from hotseat.template.values import is_known
-from hotseat.template.withheld import OF_RESOURCE, is_withheld, stand_in
+from hotseat.template.withheld import OF_RESOURCE, stand_in
 
 _NAME, _ID = "name", "id"
 """What a nested stack has, and no label tells."""
@@ -194,17 +194,13 @@ class _Labels:
             return {"removed_rsrc_list": list(map(str, sorted(gaps)))}
         given, lost = node.planned.properties, stand_in(OF_RESOURCE + address)
         if node.type.kind is Kind.KEYPAIR and not (
-            earlier and self._is_key(earlier, given["name"])
+            earlier and earlier.properties.get("name") == given["name"] and self._stands(earlier)
         ):
             is_saved = given["save_private_key"] and not given.get("public_key")
             return {"private_key": lost if is_saved else ""}
         if node.type.kind and earlier:
             return dict(earlier.attributes)
         return {"value": lost} if isinstance(node.type, RandomString) else {}
-
-    def _is_key(self, earlier: Record, name: str) -> bool:
-        found = None if is_withheld(name) else self._cloud.read(Kind.KEYPAIR, [name]).get(name)
-        return found is not None and found["public_key"] == earlier.attributes.get("public_key")
 
     def _container(self, address: Address, earlier: Record | None) -> Standing:
         if earlier:
