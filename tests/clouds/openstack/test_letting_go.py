@@ -177,3 +177,14 @@ def test_only_its_own_failed_adoption_is_taken_out_of_heat(hotseat, heat, remote
     back.make("main", held, physical_id=hotseat.ids().get(f"group/{held}"))
     hotseat.json("hand-back", "main", "--yes", status=1)
     assert back.standing() == ([] if held == "0" else ["main"])
+
+
+def test_heat_is_not_said_to_have_let_go_of_an_adoption_that_it_keeps(hotseat, heat, remote):
+    hotseat.json("import", "main")
+    let_go(hotseat)
+    back = ScriptedHeat(remote)
+    back.add("main", stack(one=probe()), stack_status="ADOPT_FAILED")
+    back.make("main", "one", physical_id=hotseat.ids()["group/0"])
+    remote.on("DELETE /heat/v1/demo/stacks/main/main-id/abandon", {})
+    result = hotseat.run("hand-back", "main", "--yes")
+    assert (result.status, "do not delete it there" in result.stderr) == (1, True)

@@ -60,7 +60,8 @@ class Release:
             inner = pending.pop().get("resources", {}).values()
             self.left.update(one.get("resource_id") or one.get("id") or "" for one in inner)
             pending += inner
-        self.await_rest(root, "abandon")
+        if state := self.await_rest(root, "abandon"):
+            raise CloudError(f"Heat did not abandon {root.name}: {state['stack_status_reason']}")
         return True
 
     def retain(
