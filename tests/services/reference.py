@@ -29,11 +29,12 @@ Failure = cloud.Failure
 VENV = cloud.CACHE / "hotseat-beside/venv"
 STATE = VENV.with_name(f"state-{cloud.BASE_PORT}")
 
+# Each begins with the name of its service.
 LISTENERS = [
-    *("barbican", "designate", "mdns"),
+    *("barbican", "designate", "designate-mdns"),
     *("swift", "swift-account", "swift-container", "swift-object"),
     *("neutron", "glance", "manila", "aodh"),
-    *("two-placement", "two-glance", "two-nova", "two-neutron"),
+    *("region-two-placement", "region-two-glance", "region-two-nova", "region-two-neutron"),
 ]
 PORTS = {name: port for port, name in enumerate(LISTENERS, cloud.BASE_PORT + 50)}
 

@@ -43,7 +43,7 @@ def designate(harness):
         "DEFAULT": {"quota_zones": 5000},
         "storage:sqlalchemy": {"connection": cloud.database_url("designate")},
         "service:api": {"api_base_uri": url("designate")},
-        "service:mdns": {"listen": f"127.0.0.1:{PORTS['mdns']}"},
+        "service:mdns": {"listen": f"127.0.0.1:{PORTS['designate-mdns']}"},
         # mDNS stands in for the name servers and still serves a zone that is being deleted,
         # so the worker must not wait for them to agree.
         "service:worker": {"threshold_percentage": 0, "poll_delay": 0, "poll_retry_interval": 1},

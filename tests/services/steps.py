@@ -35,7 +35,7 @@ def find_designate_files(harness):
 
 
 def finish_designate(harness):
-    mdns = {"host": "127.0.0.1", "port": PORTS["mdns"]}
+    mdns = {"host": "127.0.0.1", "port": PORTS["designate-mdns"]}
     pool = {
         "name": "default",
         "ns_records": [{"hostname": "ns1.cloud.test.", "priority": 1}],

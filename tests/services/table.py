@@ -96,13 +96,13 @@ SERVICES = [
         "region-two",
         {
             "identity": cloud.URLS["keystone"] + "/v3",
-            "placement": url("two-placement"),
-            "image": url("two-glance"),
-            "compute": url("two-nova", "/v2.1"),
-            "network": url("two-neutron"),
+            "placement": url("region-two-placement"),
+            "image": url("region-two-glance"),
+            "compute": url("region-two-nova", "/v2.1"),
+            "network": url("region-two-neutron"),
         },
         settings.region_two,
-        apis={project: f"two-{project}" for project in ("placement", "glance", "nova", "neutron")},
+        apis={name: f"region-two-{name}" for name in ("placement", "glance", "nova", "neutron")},
         workers={
             "nova": workers("nova", "conductor", "scheduler")
             + [("nova.cmd.compute", host) for host in REGION_TWO_HOSTS]
