@@ -195,8 +195,9 @@ class Cloud(Protocol):
     project_id: str
     calls_at_once: int
     poll_seconds: float
-    borrows_a_field: Collection[Kind]
-    """The kinds for which `settle` must follow `create`."""
+
+    def borrows_a_field(self, kind: Kind) -> bool:
+        """Whether `settle` must follow `create`."""
 
     def inventory(self) -> Inventory:
         """The hosts and flavors, where it does not matter what is in use."""

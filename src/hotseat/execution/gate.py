@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject, Spec
-from hotseat.clouds.kinds import IRREPLACEABLE, Kind, bears_token, named
+from hotseat.clouds.kinds import Kind, bears_token, is_irreplaceable, named
 from hotseat.execution.cloud_calls import CloudCalls
 from hotseat.execution.waits import Waits
 from hotseat.plan.consent import Consent
@@ -22,7 +22,7 @@ FROZEN_PARTS = "frozen parts"
 """In a balancer's `data`: the ids of the stack's objects that can go only together with it."""
 
 _OVERWRITE_A_DISK = ((Kind.SERVER, "rebuild"), (Kind.VOLUME, "restore"))
-_ONLY_SETTINGS = (Kind.SECURITY_GROUP_RULE, Kind.POOL_MEMBER)
+_ONLY_SETTINGS = (Kind.SECURITY_GROUP_RULE, Kind.POOL_MEMBER, Kind.ROUTER_INTERFACE)
 """Entries in a list that a resource keeps, as a group's rules are. They hold nothing."""
 
 
@@ -56,12 +56,8 @@ class Gate:
         part = record.parts[name]
         if name == MAIN and not type_of(record).owns_object:
             return False
-        if name == MAIN or part.kind in IRREPLACEABLE or part.kind == Kind.SERVER:
-            if record.external or (record.deletion_policy == "Retain" and not record.never_created):
-                raise NotAllowed("it would have to be deleted, but is to be retained")
-            if not self.may_delete(record):
-                what = named(part.kind, part.id)
-                raise NotAllowed(f"the plan did not show that the {what} would go")
+        if name == MAIN or is_irreplaceable(part.kind) or part.kind == Kind.SERVER:
+            self._admit_deletion(record, part.kind, part.id)
         kind, object_id = Kind(part.kind), str(part.id)
         if kind is Kind.LOAD_BALANCER and (own := record.data.get(FROZEN_PARTS)):
             action = "delete_with_parts"
@@ -69,6 +65,12 @@ class Gate:
         else:
             await self._call(record, self._cloud.delete, kind, object_id)
         return True
+
+    def _admit_deletion(self, record: Record, kind: str, object_id: str | None) -> None:
+        if record.external or (record.deletion_policy == "Retain" and not record.never_created):
+            raise NotAllowed("it would have to be deleted, but is to be retained")
+        if not self.may_delete(record):
+            raise NotAllowed(f"the plan did not show that the {named(kind, object_id)} would go")
 
     async def delete_setting(self, kind: Kind, object_id: str) -> bool:
         if kind not in _ONLY_SETTINGS:
@@ -98,6 +100,8 @@ class Gate:
     ) -> None:
         if action == "delete_with_parts":
             raise NotAllowed("a balancer is deleted as a part")
+        if action == "purge":
+            self._admit_deletion(record, kind, object_id)
         if (kind, action) in _OVERWRITE_A_DISK:
             is_own = any(part.id == object_id for part in record.parts.values())
             is_shown = record.token in self.consent.interrupt or self.may_delete(record)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
 from hashlib import blake2b
@@ -17,7 +17,7 @@ from hotseat.clouds.interface import (
     NoReply,
     Spec,
 )
-from hotseat.clouds.kinds import Kind, bears_token, named
+from hotseat.clouds.kinds import NAMESAKES, Kind, bears_token, may_repeat, named, own_id
 from hotseat.clouds.statuses import condition, has_stopped_deleting
 from hotseat.execution.labels import label_for, unlabel_part
 from hotseat.execution.run import Run
@@ -36,6 +36,8 @@ UNSET_HOOK = "unset_hook"
 
 
 class EngineStep:
+    is_adopting = False
+
     def __init__(
         self,
         run: Run,
@@ -65,7 +67,7 @@ class EngineStep:
         contested = known is not None and known.spec is not None
         if known is None or made is None:
             token = known.token if known else _part_token(record, part)
-            await self._refuse_lookalike(kind, spec, token)
+            spec = await self._beside_lookalikes(kind, spec, token, known)
             if record.never_created and all(other is known for other in record.parts.values()):
                 record.made_in = self.operation_id  # An earlier one had only meant to make it.
             known = record.parts[part] = Part(kind, token, None, dict(spec))
@@ -75,8 +77,8 @@ class EngineStep:
             self._calls.forget_name(kind, spec.get("name"))
         known.id = made["id"]
         if part == MAIN:
-            record.physical_id = made["id"]
-        if known.spec is not None and kind in self._cloud.borrows_a_field:
+            record.physical_id = own_id(kind, made["id"])
+        if known.spec is not None and self._cloud.borrows_a_field(kind):
             await self.save()
             made = await self._calls.call(self._cloud.settle, kind, known.spec, made)
         known.spec = known.spec if contested else None
@@ -87,16 +89,31 @@ class EngineStep:
         kind = Kind(part.kind)
         if part.id is not None:
             return await self.read(kind, part.id)
-        found = await self._calls.call(self._cloud.find, kind, part.spec or {}, part.token)
+        found = await self._find(kind, part.spec or {}, part.token, part)
         return found[0] if found else None
 
-    async def _refuse_lookalike(self, kind: Kind, spec: Spec, token: str) -> None:
+    async def _find(self, kind: Kind, spec: Spec, token: str, own: Part) -> list[CloudObject]:
+        found = await self._calls.call(self._cloud.find, kind, spec, token)
+        if bears_token(kind, spec) or not may_repeat(kind):
+            return found
+        parts = (part for record in self.records() for part in record.parts.values())
+        taken = {part.id for part in parts if part is not own}
+        return [one for one in found if one["id"] not in taken]
+
+    async def _beside_lookalikes(
+        self, kind: Kind, spec: Spec, token: str, earlier: Part | None
+    ) -> Spec:
         """Once the intent is written, such an object would be taken for ours, and deleted."""
-        may_repeat = kind is Kind.SERVER_GROUP  # Its spec lists those that were there before.
-        if not (may_repeat or bears_token(kind, spec)):
-            for found in await self._calls.call(self._cloud.find, kind, spec, token):
-                noun = kind.replace("_", " ")
-                raise Conflict(f"the {noun} {found['id']} already exists, and is not this one's")
+        if bears_token(kind, spec) or NAMESAKES in spec:
+            return spec
+        if earlier and earlier.spec and NAMESAKES in earlier.spec:
+            return {**spec, NAMESAKES: earlier.spec[NAMESAKES]}
+        alike = [one["id"] for one in await self._calls.call(self._cloud.find, kind, spec, token)]
+        if may_repeat(kind):
+            return {**spec, NAMESAKES: alike}
+        if alike:
+            raise Conflict(f"the {named(kind, alike[0])} already exists, and is not this one's")
+        return spec
 
     async def _create(self, name: str, contested: bool) -> tuple[CloudObject, bool]:
         """The part's object, and whether a reply was lost on the way to it."""
@@ -122,7 +139,7 @@ class EngineStep:
                 raise
             for _ in range(_SEARCHES_AFTER_LOSS):
                 await asyncio.sleep(self._cloud.poll_seconds)
-                if found := await self._calls.call(self._cloud.find, kind, spec, token):
+                if found := await self._find(kind, spec, token, part):
                     return found[0], True
         raise lost
 
@@ -132,10 +149,10 @@ class EngineStep:
             if part.spec is None:
                 continue
             kind = Kind(part.kind)
-            found = await self._calls.call(self._cloud.find, kind, part.spec, part.token)
+            found = await self._find(kind, part.spec, part.token, part)
             part.id = part.id or (found[0]["id"] if found else None)
             if name == MAIN and part.id:
-                self.record.physical_id = self.record.physical_id or part.id
+                self.record.physical_id = self.record.physical_id or own_id(kind, part.id)
             for duplicate in (other for other in found if other["id"] != part.id):
                 await self.save()
                 delete = partial(self._run.gate.delete_duplicate, part, duplicate)
@@ -278,6 +295,9 @@ class EngineStep:
 
     def lookup(self, physical_id: str) -> Record | None:
         return self._run.lookup(physical_id)
+
+    def records(self) -> Collection[Record]:
+        return self._run.records.values()
 
     def name_of(self, other: Record) -> str:
         return physical_name(self._run.stack.name, other)

@@ -14,7 +14,8 @@ QUIET_SECONDS = 5.0
 """A wait that is over sooner is not worth an event."""
 USUAL_MINUTES = 10.0
 MINUTES = {
-    **dict.fromkeys((Kind.SERVER, Kind.VOLUME, Kind.VOLUME_SNAPSHOT, Kind.LOAD_BALANCER), 30.0),
+    **dict.fromkeys((Kind.SERVER, Kind.VOLUME, Kind.VOLUME_SNAPSHOT, Kind.SHARE), 30.0),
+    Kind.LOAD_BALANCER: 30.0,
     **dict.fromkeys((Kind.IMAGE, Kind.VOLUME_BACKUP), 50.0),
 }
 """How long one object may take over one thing."""

@@ -242,6 +242,7 @@ def _removal(plan: Plan, record: Record, renamed_to: Address | None) -> Change:
 
 def _lost_data(plan: Plan, record: Record) -> Iterator[str]:
     is_kept = record.deletion_policy != "Delete" or record.token in plan.handovers.holders.retained
-    is_volume = any(part.kind == Kind.VOLUME for part in record.parts.values())
-    if is_volume and not is_kept and _is_worth_asking(plan, record):
-        yield "all data on the volume would be lost"
+    kinds = (Kind(part.kind) for part in record.parts.values())
+    holder = next((kind for kind in kinds if kind.spec.holds_data), None)
+    if holder and not is_kept and _is_worth_asking(plan, record):
+        yield f"all data {'on' if holder is Kind.VOLUME else 'in'} the {holder.noun} would be lost"

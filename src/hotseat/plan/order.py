@@ -10,6 +10,8 @@ from hotseat.plan.graph import Action, Node
 from hotseat.resources.record import Record
 
 K = TypeVar("K", bound=Hashable)
+_LIMITS = "limits"
+"""What counts against a quota waits for what sets one."""
 
 
 def infer_dependencies(nodes: Sequence[Node], lookups: StackLookups, order: "Order") -> None:
@@ -24,10 +26,14 @@ def infer_dependencies(nodes: Sequence[Node], lookups: StackLookups, order: "Ord
     for node in usable:
         for label in node.type.provides(node.planned.properties, lookups):
             providers[label].append(node)
+        if node.type.limits(node.planned.properties):
+            providers[_LIMITS].append(node)
     if not providers:
         return
     for node in usable:
         labels = node.type.awaits(node.planned.properties, lookups)
+        if _LIMITS in providers and node.type.quota(node.planned.properties, lookups):
+            labels = [*labels, _LIMITS]
         for provider in dict.fromkeys(p for label in labels for p in providers.get(label, ())):
             if provider is node or provider.address in node.after:
                 continue

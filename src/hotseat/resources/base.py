@@ -64,6 +64,8 @@ class ResourceType:
     """Its properties are not even evaluated."""
     kind: ClassVar[Kind | None] = None
     """The kind of cloud object that the physical id, or an `external_id`, names."""
+    external_kind: ClassVar[Kind | None] = None
+    """What an `external_id` is read as, where that tells more."""
     owns_object: ClassVar[bool] = True
     """False where its main part is another's object, which it watches and never deletes."""
     can_snapshot: ClassVar[bool] = False
@@ -77,6 +79,11 @@ class ResourceType:
     """It stands for nothing beyond its record, so even a rollback replaces one that failed."""
     is_stateless: ClassVar[bool] = False
     """It only joins other things, so it may be made again to let one of them change."""
+
+    @property
+    def acts_on(self) -> Kind | None:
+        """What the cloud must have, and the user be allowed to change, for it to be built."""
+        return None
 
     # Planning. These are pure, and see unknown values.
 
@@ -139,6 +146,18 @@ class ResourceType:
     def as_flavor(self, properties: Properties) -> Flavor | None:
         """For a flavor, its size, so that its servers can be placed before it exists."""
         return None
+
+    def as_image(self, properties: Properties) -> Mapping[str, Value]:
+        """The same for an image."""
+        return {}
+
+    def limits(self, properties: Properties) -> Mapping[str, Value]:
+        """The quotas that it sets for its `project`."""
+        return {}
+
+    def least_seconds(self, properties: Properties) -> float:
+        """How long its creation takes at the very least."""
+        return 0
 
     # Reading.
 

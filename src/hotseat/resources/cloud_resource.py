@@ -1,16 +1,18 @@
 """A base for types that stand for one cloud object, so that each is mostly a declaration."""
 
 import json
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from hashlib import sha256
 from typing import Any, ClassVar
 
 from hotseat.clouds.interface import CloudObject
-from hotseat.clouds.kinds import Kind
+from hotseat.clouds.kinds import Kind, own_id
+from hotseat.resources import slots
 from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.holdings import Holding, itself
-from hotseat.resources.record import Record
+from hotseat.resources.lists import SharedList, references_in, with_ids
+from hotseat.resources.record import MAIN, Record
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.schema import LIST, MAP, STRING, Finding
 from hotseat.template.values import UNKNOWN, Path, Value, select
@@ -21,6 +23,7 @@ _KEPT_WHILE_USED = frozenset(
     {Kind.NETWORK, Kind.SUBNET, Kind.PORT, Kind.ROUTER, Kind.SECURITY_GROUP}
     | {Kind.LOAD_BALANCER, Kind.LISTENER, Kind.POOL}
 )
+"""Besides those that the row of the user's kind refers to."""
 
 
 class CloudResource(ResourceType):
@@ -33,12 +36,22 @@ class CloudResource(ResourceType):
     """Those whose object the cloud deletes even while this one refers to it."""
     resets: ClassVar[Mapping[str, Value]] = {}
     """What a field becomes when its property is removed, where that is not just empty."""
+    lists: ClassVar[Collection[str]] = ()
+    """The properties whose items are added one by one, to the object's list of that name."""
     counts_as: ClassVar[str | None] = None
     """The quota that each one counts against."""
     is_shared: ClassVar[bool] = False
     """Whether other resources change the object, so that outputs must read it afresh."""
 
+    @property
+    def acts_on(self) -> Kind:
+        return self.kind
+
     # Planning.
+
+    def referents(self, properties: Properties) -> Mapping[str, Kind]:
+        """`references`, for a type in which they depend on the values."""
+        return self.references
 
     def predict(self, properties: Properties) -> dict[str, Any]:
         return {
@@ -48,18 +61,36 @@ class CloudResource(ResourceType):
         }
 
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
-        for name, kind in self.references.items():
-            if kind in _KEPT_WHILE_USED and name not in self.loose_references:
+        for name, kind in self.referents(record.properties).items():
+            is_kept = kind in _KEPT_WHILE_USED or kind in self.kind.spec.references.values()
+            if is_kept and name not in self.loose_references:
                 had = select(record.attributes, ("show", self.fields[name]))
                 given = record.properties.get(name)
                 yield from ties(name, kind, (had or given) if is_set(given) else None, lookups)
+        if self.kind.spec.unique:
+            yield from self._uniqueness(record.properties, lookups)
+
+    def _uniqueness(self, properties: Properties, lookups: Lookups) -> Iterator[Holding]:
+        by_field, referents = {f: n for n, f in self.fields.items()}, self.referents(properties)
+        names = [by_field[field] for field in self.kind.spec.unique]
+        values = [
+            lookups.identity(referents[name], given)
+            if is_set(given := properties.get(name)) and name in referents
+            else slots.known(given)
+            for name in names
+        ]
+        if is_set(values[-1]):  # A name that is made up is never taken.
+            yield Holding(tuple(reversed(names)), slots.unique(self.kind, values))
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
-        return by_name(self.kind, properties.get("name"))
+        return by_name(self.kind, properties.get("name") or properties.get("id"))
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
-        for name, kind in self.references.items():
+        for name, kind in self.referents(properties).items():
             yield from by_name(kind, properties.get(name))
+        for name in self.lists:
+            for kind, reference in references_in(self.properties[name], properties.get(name)):
+                yield from by_name(kind, reference)
 
     def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         return {self.counts_as: 1} if self.counts_as else {}
@@ -76,7 +107,23 @@ class CloudResource(ResourceType):
             and name not in self.references
             and field in found
             and not agrees(record.properties[name], found[field])
+        } | {
+            name: found.get(name)
+            for name in self.lists
+            if SharedList(self.kind, name).is_incomplete(record, found)
         }
+
+    def remarks(
+        self, record: Record, found: CloudObject, is_own: Callable[[str], bool]
+    ) -> Iterable[str]:
+        for name in (name for name in self.lists if record.properties.get(name)):
+            if more := SharedList(self.kind, name).strangers(record, found):
+                yield f"it has {len(more)} more {name.replace('_', ' ')} than it lists"
+
+    def attributes_of(self, found: CloudObject) -> dict[str, Any]:
+        if self.kind.spec.is_nested:
+            found = found | {"id": own_id(self.kind, found["id"])}
+        return super().attributes_of(found)
 
     def fault(self, record: Record, found: CloudObject) -> str | None:
         """One that has once worked may still serve, or hold data, whatever its status says."""
@@ -89,7 +136,7 @@ class CloudResource(ResourceType):
         """Why the object will never be ready, if it will not."""
         status = str(found.get("status"))
         broken = status.lower().startswith("error")
-        return f"the {self.kind.replace('_', ' ')} is in status {status}" if broken else None
+        return f"the {self.kind.noun} is in status {status}" if broken else None
 
     def is_ready(self, found: CloudObject) -> bool:
         return found.get("status") != "BUILD"
@@ -99,9 +146,10 @@ class CloudResource(ResourceType):
     async def spec(self, step: Step) -> dict[str, Any]:
         """The object that `step.properties` ask for."""
         spec: dict[str, Any] = {"name": step.name} if "name" in self.fields else {}
+        referents = self.referents(step.properties)
         for name, field in self.fields.items():
             if is_set(value := step.properties.get(name)):
-                kind = self.references.get(name)
+                kind = referents.get(name)
                 spec[field] = await ids_of(step, kind, value) if kind else value
         return spec
 
@@ -118,6 +166,19 @@ class CloudResource(ResourceType):
                     changes[field] = None if name in self.references else _EMPTY[nature]
         return changes
 
+    async def items(self, step: Step, name: str) -> list[Any]:
+        """What one of the `lists` asks for, as the object shows it."""
+        return list(await with_ids(step, self.properties[name], step.properties.get(name) or []))
+
+    async def keep_lists(self, step: Step, changed: Collection[str]) -> None:
+        for name in (name for name in self.lists if name in changed):
+            wanted = await self.items(step, name)
+            await SharedList(self.kind, name).keep(step, self.object_id(step), wanted)
+
+    async def empty_lists(self, step: Step) -> None:
+        for name in self.lists:
+            await SharedList(self.kind, name).keep(step, self.object_id(step), [])
+
     async def complete(
         self, step: Step, found: CloudObject, changed: Collection[str]
     ) -> CloudObject:
@@ -133,16 +194,19 @@ class CloudResource(ResourceType):
 
     async def create(self, step: Step) -> None:
         found = await self.ready(step, await step.make(self.kind, await self.spec(step)))
+        await self.keep_lists(step, step.properties.keys())
         found = await self.complete(step, found, step.properties.keys())
         step.record.attributes = await self.describe(step, found)
 
     async def update(self, step: Step, changed: Collection[str]) -> None:
         before = step.record.shown
         if changes := await self.changes(step, changed):
-            found = await step.update(self.kind, id_of(step), changes)
+            found = await step.update(self.kind, self.object_id(step), changes)
         else:
             found = await self.current(step)
-        found = await self.complete(step, await self.ready(step, found), changed)
+        found = await self.ready(step, found)
+        await self.keep_lists(step, changed)
+        found = await self.complete(step, found, changed)
         step.record.attributes = await self.describe(step, found)
         for name in changed:
             field = self.fields.get(name, "")
@@ -162,10 +226,15 @@ class CloudResource(ResourceType):
         fresh = self.attributes_of(found).items()
         return {name: value for name, value in fresh if value is not None or name in found}
 
+    def object_id(self, step: Step) -> str:
+        """As the cloud's verbs take it."""
+        main = step.record.parts.get(MAIN) if self.kind.spec.is_nested else None
+        return str(main.id) if main else id_of(step)
+
     async def current(self, step: Step) -> CloudObject:
-        if found := await step.read(self.kind, id_of(step)):
+        if found := await step.read(self.kind, self.object_id(step)):
             return found
-        raise ResourceFailed(f"{self.kind.replace('_', ' ')} {id_of(step)} no longer exists")
+        raise ResourceFailed(f"{self.kind.noun} {id_of(step)} no longer exists")
 
     async def ready(self, step: Step, found: CloudObject) -> CloudObject:
         """Wait until the object is ready, which costs no call if it is already."""
@@ -214,6 +283,8 @@ def agrees(wanted: Value, found: Value) -> bool:
             and all(any(agrees(one, other) for other in found) for one in wanted)
             and all(any(agrees(one, other) for one in wanted) for other in found)
         )
+    if isinstance(wanted, bool):
+        return str(wanted).lower() == str(found).lower()
     return str(wanted) == str(found) or is_withheld(wanted)
 
 

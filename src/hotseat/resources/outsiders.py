@@ -1,6 +1,6 @@
 """Asks the cloud who holds or needs a slot, since it may be something outside the stack."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from hotseat.clouds.interface import CloudObject, Spec
 from hotseat.clouds.kinds import Kind, named
 from hotseat.resources import slots
 from hotseat.resources.holdings import Slot
+from hotseat.template.values import is_known
 
 _GO_WITH_A_SUBNET = ("network:dhcp", "network:distributed")
 
@@ -30,7 +31,7 @@ class Outsiders:
         existing: Callable[[Kind, str], CloudObject | None],
         search: Callable[[Kind, Spec], list[CloudObject]],
     ) -> None:
-        self._existing = existing
+        self._existing, self._search = existing, search
         self._on_network = cache(lambda kind, network: search(kind, {"network_id": network}))
         self._by_slot = cache(self._port_slots)
 
@@ -40,6 +41,8 @@ class Outsiders:
             if found := self._existing(scope, str(value)):
                 hint = "choose another name, or use that one with external_id"
                 yield Outsider(scope, (found["id"],), hint)
+        elif isinstance(scope, tuple) and isinstance(kind := scope[-1], Kind):
+            yield from self._twins(kind, (*scope[:-1], value))
         elif not isinstance(scope, str):
             return
         elif what in (slots.ADDRESS, slots.MAC):
@@ -65,6 +68,12 @@ class Outsiders:
                     yield _port(port)
         elif any(slot.may_match(mode) for mode in slots.volume_modes(scope)):
             yield from self._attached_to(str(scope))
+
+    def _twins(self, kind: Kind, values: tuple[Hashable, ...]) -> Iterator[Outsider]:
+        if is_known(list(values)):
+            for found in self._search(kind, dict(zip(kind.spec.unique, values, strict=False))):
+                if not found.get("assumed"):
+                    yield Outsider(kind, (found["id"],))
 
     def _attached_to(self, volume_id: str) -> Iterator[Outsider]:
         for attachment in (self._existing(Kind.VOLUME, volume_id) or {}).get("attachments", ()):

@@ -9,7 +9,7 @@ from typing import Any
 
 from hotseat.address import Address
 from hotseat.clouds.interface import Label
-from hotseat.clouds.kinds import IRREPLACEABLE
+from hotseat.clouds.kinds import is_irreplaceable
 from hotseat.copying import shallow_copy
 from hotseat.template.values import Unknown
 
@@ -136,4 +136,4 @@ class Record:
 
     @property
     def is_irreplaceable(self) -> bool:
-        return any(part.kind in IRREPLACEABLE for part in self.parts.values())
+        return any(is_irreplaceable(part.kind) for part in self.parts.values())

@@ -1,6 +1,6 @@
 """The things in a cloud that can have only one holder, as the types of every service name them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_network
 
@@ -57,6 +57,17 @@ def mac(network: Hashable, text: Value) -> Slot:
 
 def unique_name(kind: Kind, name: Value) -> Slot:
     return Slot(NAME, kind, known(name))
+
+
+def unique(kind: Kind, values: Sequence[Hashable]) -> Slot:
+    """For these values of a kind's unique fields."""
+    *others, last = values
+    field = kind.spec.unique[-1]
+    if kind.spec.unique == ("name",):
+        return unique_name(kind, last)
+    if field in kind.spec.references:
+        return Slot(f"the one {kind.noun} of {{of}}", (last, kind))
+    return Slot(f"a {kind.noun} with the {field} {{!r}}", (*others, kind), last)
 
 
 def routed_address(port: Hashable, text: Value = None) -> Slot:

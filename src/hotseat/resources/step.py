@@ -1,6 +1,6 @@
 """What a resource type can do while the engine works on one resource."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from enum import Enum, auto
 from typing import Any, Protocol
@@ -49,6 +49,8 @@ class Step(Protocol):
     """Otherwise, the `availability_zone` and `scheduler_hints` that keep its rules."""
     assume_signals: bool
     run_servers: bool
+    is_adopting: bool
+    """What it would make or set stands already, and every write is dropped."""
 
     def lacks(self, feature: str) -> str | None: ...
 
@@ -75,7 +77,7 @@ class Step(Protocol):
     async def act(self, kind: Kind, object_id: str, action: str, **arguments: Any) -> None: ...
 
     async def delete(self, kind: Kind, object_id: str) -> None:
-        """Delete a security group's rule or a pool's member, and wait until it is gone."""
+        """Delete a security group's rule, a pool's member or a router's interface, and wait."""
 
     async def until(
         self,
@@ -114,6 +116,9 @@ class Step(Protocol):
 
     def lookup(self, physical_id: str) -> Record | None:
         """The resource of this stack that has this id, at any depth."""
+
+    def records(self) -> Collection[Record]:
+        """All of this stack's."""
 
     def name_of(self, other: Record) -> str:
         """What `name` is for another resource of this stack."""

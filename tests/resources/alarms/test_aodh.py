@@ -40,7 +40,7 @@ def aodh(remote, monkeypatch, intercepts):
 
     for verb in ("lacks", "create", "find", "settle", "read", "update", "delete"):
         intercepts[verb] = partial(divert, verb)
-    monkeypatch.setattr(InterceptedCloud, "borrows_a_field", {Kind.ALARM})
+    monkeypatch.setattr(InterceptedCloud, "borrows_a_field", lambda _, kind: kind is Kind.ALARM)
     return held
 
 

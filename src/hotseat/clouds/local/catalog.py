@@ -4,19 +4,52 @@ from hotseat.clouds.interface import CloudError, CloudObject, Conflict, NotFound
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.ledger import Handler
+from hotseat.clouds.local.plain import Plain
 from hotseat.inventory.model import assumed_flavor
 
 _POLICIES = ("affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity")
 
 
-class Images(Handler):
+class Images(Plain):
     kind = Kind.IMAGE
     building = "saving"
     defaults = {"status": "active", "min_disk": 0, "min_ram": 0}
+    _AFTER = {"import": "active", "deactivate": "deactivated", "reactivate": "active"}
+
+    def build(self, object_id: str, spec: Spec) -> Body:
+        if self.ledger.everyones_with(self.kind, spec.get("id", "")):
+            raise Conflict(f"an image with the id {spec['id']} already exists")
+        is_empty = "disk_format" in spec  # A server's snapshot comes with its data.
+        return super().build(object_id, spec) | ({"status": "queued"} if is_empty else {})
+
+    def is_shared(self, body: Body, project: str) -> bool:
+        is_open = body.get("visibility") in ("public", "community")
+        return "_given" not in body and (is_open or project in body.get("members", ()))
+
+    def act(self, body: Body, action: str, arguments: Spec) -> None:
+        if action in self._AFTER:
+            body["status"] = self._AFTER[action]
+        else:
+            super().act(body, action, arguments)
+
+    def remove(self, body: Body) -> None:
+        if body.get("protected"):
+            raise Conflict(f"image {label(body)} is protected")
 
 
-class VolumeTypes(Handler):
-    kind = Kind.VOLUME_TYPE
+class BalancerFlavors(Plain):
+    kind = Kind.BALANCER_FLAVOR
+
+    def is_shared(self, body: Body, project: str) -> bool:
+        return "_given" not in body
+
+
+class BalancerZones(BalancerFlavors):
+    kind = Kind.BALANCER_ZONE
+    names_its_id = True
+
+    def build(self, object_id: str, spec: Spec) -> Body:
+        return super().build(spec["name"], spec)
 
 
 class Flavors(Handler):
@@ -137,7 +170,6 @@ class ServerGroups(Handler):
 
     def build(self, object_id: str, spec: Spec) -> Body:
         body = super().build(object_id, spec)
-        body.pop("namesakes", None)
         if body["policy"] not in _POLICIES:
             raise CloudError(f"there is no server group policy '{body['policy']}'")
         if body["rules"] and body["policy"] != "anti-affinity":
@@ -151,5 +183,8 @@ class ServerGroups(Handler):
 
 HANDLERS = {
     handler.kind: handler
-    for handler in (Images, VolumeTypes, Flavors, Aggregates, KeyPairs, ServerGroups)
+    for handler in (
+        *(Images, Flavors, Aggregates, KeyPairs, ServerGroups),
+        *(BalancerFlavors, BalancerZones),
+    )
 }

@@ -18,7 +18,7 @@ from hotseat.clouds.interface import (
     Labelled,
     Spec,
 )
-from hotseat.clouds.kinds import Kind
+from hotseat.clouds.kinds import NAMESAKES, Kind
 from hotseat.clouds.local.administration import (
     NO_HOLDS,
     LocalAdministration,
@@ -28,14 +28,12 @@ from hotseat.clouds.local.administration import (
 from hotseat.clouds.local.bodies import OPERATOR, Body, is_listed, quota_scope
 from hotseat.clouds.local.database import MadeBy
 from hotseat.clouds.local.guest import sandbox
-from hotseat.clouds.local.handlers import SERVED, handler_type
+from hotseat.clouds.local.handlers import UNSERVED, handler_type
 from hotseat.clouds.local.labels import LABEL, label_of, labelled
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.clouds.local.listing import stock
 from hotseat.clouds.local.scheduler import claim_of
 from hotseat.inventory.model import Inventory
-
-_UNSERVED = frozenset(Kind) - SERVED
 
 
 class LocalCloud:
@@ -43,7 +41,6 @@ class LocalCloud:
 
     name = "local"
     site = "local"
-    borrows_a_field: Collection[Kind] = ()
     calls_at_once = 1
     """Calls take turns at one file, so more threads would only wait."""
     poll_seconds = 0.05
@@ -52,6 +49,9 @@ class LocalCloud:
         self.folder = folder
         self.project_id = project_id
         self._ledger = Ledger(folder, project_id, made_by, handler_type)
+
+    def borrows_a_field(self, kind: Kind) -> bool:
+        return False
 
     def initialise(self, inventory: Inventory, latency: float) -> None:
         """Take a new inventory, and keep what stacks have made."""
@@ -87,8 +87,8 @@ class LocalCloud:
         """All that any project has made, oldest first; not what is listed or assumed."""
         with self._ledger.reading():
             return [
-                {"kind": kind.value, "id": body["id"], "name": body.get("name") or ""}
-                | ({"host": body["host"]} if kind is Kind.SERVER else {})
+                {"kind": kind, "id": body["id"], "name": body.get("name") or ""}
+                | ({"host": body["host"]} if kind == Kind.SERVER else {})
                 for kind, body in self._ledger.everyones_made()
             ]
 
@@ -97,7 +97,10 @@ class LocalCloud:
         with ledger.reading():
             occupants = list(map(occupant_of, ledger.everyones(Kind.SERVER)))
             used = ledger.tally(quota_scope(self.project_id))
-            return CloudUsage(ledger.estate.inventory, occupants, used, has_everyone=True)
+            inventory = replace(
+                ledger.estate.inventory, quotas=ledger.estate.quotas(self.project_id)
+            )
+            return CloudUsage(inventory, occupants, used, has_everyone=True)
 
     def administration(self) -> Administration:
         return LocalAdministration(self, self._ledger)
@@ -112,7 +115,7 @@ class LocalCloud:
             return reason
         if feature == "holds":
             return NO_HOLDS
-        return f"the embedded cloud has no {feature} service" if feature in _UNSERVED else None
+        return f"the embedded cloud has no {feature} service" if feature in UNSERVED else None
 
     def examine(self) -> list[Observation]:
         from hotseat.clouds.local.checkup import examine
@@ -164,7 +167,8 @@ class LocalCloud:
     def search(self, kind: Kind, filters: Spec) -> list[CloudObject]:
         ledger = self._ledger
         with ledger.reading():
-            linked = [filters[name] for name in ledger.handler(kind).linked if filters.get(name)]
+            fields = (*ledger.handler(kind).linked, *kind.spec.references)
+            linked = [filters[name] for name in fields if filters.get(name)]
             if linked:
                 bodies = ledger.referrers(kind, linked[0])
             elif filters.get("name"):
@@ -233,4 +237,4 @@ def _checked(fields: Spec) -> Spec:
     for name in fields:
         if name == "assumed" or str(name).startswith("_"):
             raise CloudError(f"there is no field '{name}'")
-    return fields
+    return {name: value for name, value in fields.items() if name != NAMESAKES}

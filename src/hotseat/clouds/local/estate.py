@@ -1,6 +1,6 @@
 """The inventory as it stands: what `cloud init` gave, and flavors and aggregates made since."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hotseat.clouds.kinds import Kind
@@ -19,11 +19,12 @@ class Estate:
         given: Inventory,
         flavors: Sequence[Body],
         aggregates: Sequence[Body],
+        limits: Sequence[Body],
         *,
         latency: float,
         revision: int,
     ) -> None:
-        self.given = given
+        self.given, self._limits = given, limits
         self.latency = latency
         self.revision = revision
         zones = {
@@ -50,6 +51,12 @@ class Estate:
         )
         self._zones: dict[str, frozenset[str] | None] = {}
         self.profiler, self.conditions = Profiler(self.inventory), Conditions(self.inventory)
+
+    def quotas(self, project: str) -> Mapping[str, int]:
+        """The inventory's, but for those that have been set for this project."""
+        own = (body for body in self._limits if body["id"] == project)
+        limits = {n: v for body in own for n, v in body.items() if n[0] != "_" and type(v) is int}
+        return {n: limit for n, limit in {**self.given.quotas, **limits}.items() if limit >= 0}
 
     def lists(self, kind: Kind) -> bool:
         """Whether nothing of this kind exists but what is listed or made."""

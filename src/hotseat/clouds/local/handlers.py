@@ -3,11 +3,11 @@
 from functools import cache
 from importlib import import_module
 
-from hotseat.clouds.interface import CloudError, Spec
-from hotseat.clouds.kinds import Kind
-from hotseat.clouds.local.bodies import Body
+from hotseat.clouds.interface import CloudError
+from hotseat.clouds.kinds import QUOTAS, Kind
 from hotseat.clouds.local.labels import Labelling
 from hotseat.clouds.local.ledger import Handler
+from hotseat.clouds.local.plain import Plain
 
 _MODULES = {
     "catalog": (
@@ -16,8 +16,14 @@ _MODULES = {
         Kind.KEYPAIR,
         Kind.SERVER_GROUP,
         Kind.IMAGE,
-        Kind.VOLUME_TYPE,
+        Kind.BALANCER_ZONE,
+        Kind.BALANCER_FLAVOR,
     ),
+    "quotas": QUOTAS,
+    "identity": (Kind.PROJECT, Kind.USER, Kind.REGION),
+    "secrets": (Kind.SECRET, Kind.SECRET_PAYLOAD, Kind.SECRET_CONTAINER, Kind.KEY_ORDER),
+    "storage": (Kind.SHARE, Kind.SECURITY_SERVICE, Kind.SWIFT_CONTAINER),
+    "network_policies": (Kind.RBAC_POLICY, Kind.PORT_FORWARDING),
     "servers": (Kind.SERVER,),
     "networks": (Kind.NETWORK, Kind.SUBNET),
     "ports": (Kind.PORT, Kind.TRUNK),
@@ -35,24 +41,8 @@ _MODULES = {
     ),
 }
 _MODULE_OF = {kind: module for module, kinds in _MODULES.items() for kind in kinds}
-SERVED = frozenset(kind for kind in Kind if kind in _MODULE_OF or kind.spec.is_plain)
-
-
-class Plain(Handler):
-    """Keeps the fields that it is given, once the objects that they name are known to exist."""
-
-    def build(self, object_id: str, spec: Spec) -> Body:
-        self._need_references(spec)
-        return super().build(object_id, spec)
-
-    def change(self, body: Body, changes: Spec) -> None:
-        self._need_references(changes)
-        super().change(body, changes)
-
-    def _need_references(self, fields: Spec) -> None:
-        for name, kind in self.kind.spec.references.items():
-            if fields.get(name):
-                self.ledger.need(Kind(kind), fields[name])
+UNSERVED = frozenset({Kind.ALARM})
+SERVED = frozenset(Kind) - UNSERVED
 
 
 @cache
@@ -62,10 +52,10 @@ def handler_type(kind: Kind) -> type[Handler]:
 
 
 def _own_handler_type(kind: Kind) -> type[Handler]:
-    if kind not in SERVED:
+    if kind in UNSERVED:
         raise CloudError(f"the embedded cloud has no {kind} service")
-    if kind.spec.is_plain:
-        return type(kind.name, (Plain,), {"kind": kind, "linked": tuple(kind.spec.references)})
+    if kind not in _MODULE_OF:
+        return type(kind.name, (Plain,), {"kind": kind})
     handlers: dict[Kind, type[Handler]] = import_module(
         f"{__package__}.{_MODULE_OF[kind]}"
     ).HANDLERS

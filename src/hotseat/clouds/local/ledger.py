@@ -25,7 +25,7 @@ from hotseat.clouds.interface import (
     OverQuota,
     Spec,
 )
-from hotseat.clouds.kinds import Kind
+from hotseat.clouds.kinds import QUOTAS, Kind, users_of
 from hotseat.clouds.local.bodies import LISTED, OPERATOR, QUOTA, Body, is_listed, label, quota_scope
 from hotseat.clouds.local.database import Database, MadeBy
 from hotseat.clouds.local.estate import Estate
@@ -59,6 +59,8 @@ class Handler:
     """Its status until it is ready."""
     names_its_id: ClassVar[bool] = False
     """The caller may choose the id, so one that is gone looks like one that never was."""
+    is_derived: ClassVar[bool] = False
+    """It is not made, but comes with something else, so `assume` is asked for any id."""
     open_fields: ClassVar[tuple[str, ...]] = ()
     """What any project may change in a listed one, since using it does."""
     taken_by: ClassVar[str | None] = None
@@ -124,7 +126,7 @@ class Handler:
 
     @property
     def noun(self) -> str:
-        return self.kind.replace("_", " ")
+        return self.kind.noun
 
     def is_ready(self, body: Body) -> bool:
         return bool(body.get("_ready_at", 0) <= self.ledger.now)
@@ -214,6 +216,7 @@ class Ledger:
                     from_json(json.loads(stored[0])) if stored else built_in(),
                     self.all(Kind.FLAVOR),
                     self.everyones(Kind.AGGREGATE),
+                    [body for kind in QUOTAS for body in self.everyones(kind)],
                     latency=stored[1] if stored else 0.0,
                     revision=revision,
                 )
@@ -278,7 +281,8 @@ class Ledger:
         """What is stored under this id, or else is assumed to exist."""
         if body := self.stored(kind, object_id):
             return body
-        if not object_id or object_id[_MARK_AT] == _MARK or self.estate.lists(kind):
+        is_gone = object_id[_MARK_AT] == _MARK and not self.handler(kind).is_derived
+        if not object_id or is_gone or self.estate.lists(kind):
             return None
         body = self.handler(kind).assume(object_id)
         return body and {"assumed": True, **body, "_given": True, "_project": self.project_id}
@@ -337,10 +341,10 @@ class Ledger:
         query = "SELECT 1 FROM links WHERE target = ? LIMIT 1"
         return self._sql.execute(query, (target,)).fetchone() is not None
 
-    def everyones_made(self) -> list[tuple[Kind, Body]]:
+    def everyones_made(self) -> list[tuple[str, Body]]:
         """All but what is listed or assumed, oldest first."""
         rows = self._sql.execute("SELECT kind, body FROM objects WHERE NOT given ORDER BY serial")
-        return [(Kind(kind), _decode(text)[0]) for kind, text in rows]
+        return [(kind, _decode(text)[0]) for kind, text in rows]
 
     def _select(self, clause: str, *values: object) -> list[Body]:
         bodies = []
@@ -353,6 +357,7 @@ class Ledger:
     # Changing objects.
 
     def make(self, kind: Kind, spec: Spec, token: str | None = None) -> Body:
+        self._need_references(kind, spec)
         body = self.handler(kind).build(_new_id(), spec)
         body["_token"] = token
         if self.latency:
@@ -362,8 +367,13 @@ class Ledger:
         return body
 
     def update(self, kind: Kind, body: Body, changes: Spec) -> None:
+        self._need_references(kind, changes)
         self.handler(kind).change(body, changes)
         self.save(kind, body)
+
+    def _need_references(self, kind: Kind, fields: Spec) -> None:
+        for name in filter(fields.get, kind.spec.references):
+            self.need(kind.referent(name), fields[name])
 
     def save(self, kind: Kind, body: Body) -> None:
         handler = self.handler(kind)
@@ -375,7 +385,8 @@ class Ledger:
             body["_project"] = (body["_project"] or self.project_id) if is_taken else LISTED
         serial, project = body.pop("_serial", None), body["_project"]
         old_links, old_usage = body.get("_links", ()), body.get("_usage", {})
-        body["_links"] = list(dict.fromkeys(handler.links(body)))
+        referred = filter(None, map(body.get, kind.spec.references))
+        body["_links"] = list(dict.fromkeys((*handler.links(body), *referred)))
         body["_usage"] = handler.given_usage(body) if body.get("_given") else handler.usage(body)
         name, text = body.get("name") or None, _encode(body)
         if serial is None:
@@ -398,9 +409,13 @@ class Ledger:
     def delete(self, kind: Kind, object_id: str) -> None:
         if body := self.stored(kind, object_id):
             self.require_own(kind, body)
-            for user in (user for user in Kind if kind in user.spec.references.values()):
+            parts = [u for u in users_of(kind) if u.spec.references.get(u.spec.parent) == kind]
+            for user in (user for user in users_of(kind) if user not in parts):
                 self.handler(kind).refuse_if_used(body, user)
             self.handler(kind).remove(body)
+            for user in parts:
+                for part in self.users(user, body):
+                    self.erase(user, part)
             self.erase(kind, body)
 
     def erase(self, kind: Kind, body: Body) -> None:
@@ -418,7 +433,7 @@ class Ledger:
             self._sql.executemany("INSERT INTO links VALUES (?, ?, ?)", added)
         if body["_usage"] != old_usage:
             self._count(body["_project"], old_usage, body["_usage"])
-        if kind in (Kind.FLAVOR, Kind.AGGREGATE):
+        if kind in (Kind.FLAVOR, Kind.AGGREGATE, *QUOTAS):
             self._revise_estate()
 
     # Running totals.
@@ -439,7 +454,7 @@ class Ledger:
         old: Mapping[str, Mapping[str, int]],
         new: Mapping[str, Mapping[str, int]],
     ) -> None:
-        if quotas := self.estate.inventory.quotas:
+        if quotas := self.estate.quotas(project):
             used, held = self.tally(quota_scope(project)), old.get(QUOTA, {})
             for name, amount in new.get(QUOTA, {}).items():
                 more = amount - held.get(name, 0)

@@ -10,6 +10,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.addresses import parse_address, parse_block, pools_of
 from hotseat.clouds.local.bodies import OPERATOR, Body, is_listed, label
 from hotseat.clouds.local.ledger import Handler, Ledger
+from hotseat.clouds.local.sharing import is_granted
 
 _OWN_SUBNET = "-subnet"
 _SEGMENT = ("provider:network_type", "provider:physical_network", "provider:segmentation_id")
@@ -75,7 +76,8 @@ class Networks(NeutronHandler):
         return body
 
     def is_shared(self, body: Body, project: str) -> bool:
-        return "_given" not in body and bool(body["shared"] or body["router:external"])
+        is_public = body["shared"] or (body["router:external"] and not body.get("_by_policy"))
+        return "_given" not in body and (is_public or is_granted(self.ledger, body, project))
 
     def view(self, body: Body) -> CloudObject:
         subnets = [subnet["id"] for subnet in subnets_of(self.ledger, body)]
@@ -154,16 +156,27 @@ class Subnets(NeutronHandler):
         self.ledger.drop_tally(body["id"])
 
     def _from_pool(self, body: Body) -> str:
-        """Every subnet pool is assumed, and hands out private blocks that never overlap."""
+        """A subnet pool that is only assumed hands out private blocks."""
         if not body.get("subnetpool_id"):
             raise CloudError("a subnet needs a CIDR or a subnet pool")
+        pool = self.ledger.need(Kind.SUBNET_POOL, body["subnetpool_id"])
         whole, usual = ("172.16.0.0/12", 24) if body["ip_version"] == 4 else ("fd00::/48", 64)
-        pool, length = parse_block(whole), body.get("prefixlen") or usual
-        taken = [parse_block(other["cidr"]) for other in self.ledger.all(self.kind)]
-        if pool.prefixlen <= length <= pool.max_prefixlen:
-            for block in pool.subnets(new_prefix=length):
-                if not any(map(block.overlaps, taken)):
-                    return str(block)
+        if "prefixes" in pool:
+            least = pool.get("min_prefixlen") or (8 if body["ip_version"] == 4 else 64)
+            usual, others = (
+                pool.get("default_prefixlen") or least,
+                self.ledger.users(self.kind, pool),
+            )
+        else:
+            others = self.ledger.all(self.kind)
+        length = body.get("prefixlen") or usual
+        taken = [parse_block(other["cidr"]) for other in others]
+        if pool.get("min_prefixlen", 0) <= length <= pool.get("max_prefixlen", 128):
+            for prefix in map(parse_block, pool.get("prefixes", [whole])):
+                fits = prefix.prefixlen <= length <= prefix.max_prefixlen
+                for block in prefix.subnets(new_prefix=length) if fits else ():
+                    if not any(map(block.overlaps, taken)):
+                        return str(block)
         raise Conflict(f"subnet pool '{body['subnetpool_id']}' has no free /{length}")
 
 

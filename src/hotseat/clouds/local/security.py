@@ -7,6 +7,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.addresses import parse_block
 from hotseat.clouds.local.bodies import Body
 from hotseat.clouds.local.networks import NeutronHandler
+from hotseat.clouds.local.sharing import is_granted
 
 _MATCH = {
     "direction": "ingress",
@@ -30,6 +31,9 @@ class SecurityGroups(NeutronHandler):
         if body["name"] == "default":
             raise Conflict("the default security group already exists")
         return body
+
+    def is_shared(self, body: Body, project: str) -> bool:
+        return is_granted(self.ledger, body, project)
 
     def furnish(self, body: Body) -> None:
         for family in ("IPv4", "IPv6"):

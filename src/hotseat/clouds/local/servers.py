@@ -231,7 +231,7 @@ class Servers(Handler):
 
     def _join(self, group_id: str) -> str:
         self.ledger.need(Kind.SERVER_GROUP, group_id)
-        limit = self.ledger.estate.inventory.quotas.get("server_group_members")
+        limit = self.ledger.estate.quotas(self.ledger.project_id).get("server_group_members")
         if limit is not None and len(self.ledger.referrers(self.kind, group_id)) >= limit:
             raise OverQuota(f"quota exceeded for server_group_members: {limit} in one group")
         return group_id

@@ -124,7 +124,11 @@ class Volumes(Handler):
         found = named[0] if named else self.ledger.need(Kind.VOLUME_TYPE, name_or_id)
         # Of a type that is only assumed, the name is all there is to go by.
         shared = found.get("multiattach", "multiattach" in found["name"].lower().replace("-", ""))
-        body.update(volume_type=found["name"], multiattach=bool(shared))
+        if "_given" not in found:
+            shared = found["extra_specs"].get("multiattach") == "<is> True"
+        is_encrypted = bool(self.ledger.users(Kind.VOLUME_ENCRYPTION, found))
+        body.update(volume_type=found["name"], multiattach=bool(shared), encrypted=is_encrypted)
+        body["volume_type_id"] = found["id"]
 
 
 class Attachments(Handler):

@@ -25,9 +25,11 @@ class Account:
 
     @property
     def is_admin(self) -> bool:
-        plugin: Any = self.session.auth
+        return self.has_role("admin")
+
+    def has_role(self, *names: str) -> bool:
         with signing_in():
-            return "admin" in map(str.lower, plugin.get_access(self.session).role_names)
+            return any(role.lower() in names for role in self.access.role_names)
 
     def with_settings(self, **changes: Any) -> "Account":
         return Account(self.session, replace(self.settings, **changes))

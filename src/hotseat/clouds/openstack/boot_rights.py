@@ -8,7 +8,7 @@ from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.faults import Forbidden
 from hotseat.clouds.openstack.network import Networks
 from hotseat.clouds.openstack.service import CINDER, GLANCE, NEUTRON, NOVA, path
-from hotseat.clouds.openstack.volume import VolumeTypes
+from hotseat.clouds.openstack.volume_types import VolumeTypes
 
 _FIELDS = {
     *("name", "key_name", "adminPass", "metadata", "tags", "user_data", "config_drive"),

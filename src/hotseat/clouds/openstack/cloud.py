@@ -24,17 +24,18 @@ from hotseat.clouds.interface import (
     Spec,
 )
 from hotseat.clouds.kinds import Kind
-from hotseat.clouds.openstack import alarms, compute, network, octavia, servers, volume
+from hotseat.clouds.openstack import compute, images, network, servers
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.administration import OpenStackAdministration
-from hotseat.clouds.openstack.collection import Borrowing, Collection
+from hotseat.clouds.openstack.collection import Collection
 from hotseat.clouds.openstack.faults import Forbidden
 from hotseat.clouds.openstack.hardware import topology_of
 from hotseat.clouds.openstack.labelling import Labelling
 from hotseat.clouds.openstack.nodes import compute_services
 from hotseat.clouds.openstack.octavia.piece import Piece
 from hotseat.clouds.openstack.octavia.providers import Providers
-from hotseat.clouds.openstack.service import CINDER, HEAT, NEUTRON, NOVA, PLACEMENT, path
+from hotseat.clouds.openstack.registry import collection_type
+from hotseat.clouds.openstack.service import APIS, CINDER, NOVA, PLACEMENT
 from hotseat.clouds.openstack.settings import OPTIONS, Settings
 from hotseat.clouds.openstack.survey import take_survey
 from hotseat.inventory.model import Inventory
@@ -43,37 +44,6 @@ if TYPE_CHECKING:
     from openstack.config.cloud_region import CloudRegion
 
 FROM_ENVIRONMENT = "openstack"
-
-
-def _plain(plain_kind: Kind) -> type[Collection]:
-    base = network.NeutronCollection if plain_kind.spec.service == "neutron" else Borrowing
-    return type(plain_kind.name, (base,), {"kind": plain_kind})
-
-
-COLLECTIONS: list[type[Collection]] = [
-    *(_plain(kind) for kind in Kind if kind.spec.is_plain),
-    compute.ServerGroups,
-    compute.KeyPairs,
-    compute.Flavors,
-    compute.Aggregates,
-    compute.Images,
-    network.Networks,
-    network.Subnets,
-    network.Ports,
-    network.Routers,
-    network.RouterInterfaces,
-    network.FloatingIps,
-    network.SecurityGroups,
-    network.SecurityGroupRules,
-    network.Trunks,
-    volume.Volumes,
-    volume.Attachments,
-    volume.Snapshots,
-    volume.Backups,
-    volume.VolumeTypes,
-    alarms.Alarms,
-    *octavia.COLLECTIONS,
-]
 
 
 class OpenStackCloud:
@@ -99,16 +69,14 @@ class OpenStackCloud:
         self.account = Account(session, self.settings)
         self.project_id = self.account.project_id
         self._operator = Account(privileged, self.settings) if privileged else self.account
-        self._collections = {made.kind: made(self.account, self._operator) for made in COLLECTIONS}
-        self._collections[Kind.SERVER] = self._servers = servers.Servers(
-            self.account, self._operator
-        )
+        self._servers = servers.Servers(self.account, self._operator)
+        self._collections: dict[Kind, Collection] = {Kind.SERVER: self._servers}
         self._security_groups = network.SecurityGroups(self.account, self._operator)
         self._providers = Providers(self.account)
-        self.borrows_a_field: abc.Collection[Kind] = {
-            kind for kind, one in self._collections.items() if one.settles
-        }
         self.site = self.account.site
+
+    def borrows_a_field(self, kind: Kind) -> bool:
+        return self._of(kind).settles
 
     def inventory(self) -> Inventory:
         return self.survey().inventory
@@ -144,8 +112,10 @@ class OpenStackCloud:
                 )
             case "run-servers":
                 return "only the embedded cloud runs user_data on this machine"
-            case Kind.TRUNK:
-                return self._why_no_trunks
+            case "admin":
+                return self._why_no_admin
+            case images.WEB_DOWNLOAD:
+                return images.Images(self.account, self._operator).why_no_download()
             case Kind.VOLUME_BACKUP:
                 return self._why_no_backups
             case _ if feature.startswith("region:"):
@@ -158,8 +128,8 @@ class OpenStackCloud:
                 return "it is not among the cloud's default rules"
             case _ if feature.startswith("balancer:"):
                 return self._providers.lacks(feature)
-            case _ if feature in self._collections:
-                return self._collections[Kind(feature)].service.absence()
+            case _ if isinstance(feature, Kind) or feature in set(Kind):
+                return self._of(Kind(feature)).absence()
         return f"hotseat has no {feature.replace('_', ' ')} on OpenStack"
 
     def examine(self) -> list[Observation]:
@@ -201,6 +171,8 @@ class OpenStackCloud:
         return list(map(ports.view, ports.listing_any("device_id", list(server_ids))))
 
     def resolve(self, kind: Kind, name_or_id: str) -> CloudObject:
+        if why := self._of(kind).absence():
+            raise NotFound(f"there is no {kind.noun} {name_or_id!r}: {why}")
         return self._of(kind).resolve(name_or_id)
 
     def update(self, kind: Kind, object_id: str, changes: Spec) -> CloudObject:
@@ -233,7 +205,8 @@ class OpenStackCloud:
 
     def _of(self, kind: Kind) -> Collection:
         if kind not in self._collections:
-            raise CloudError(self.lacks(kind))
+            collection = collection_type(kind)(self.account, self._operator)
+            self._collections.setdefault(kind, collection)
         return self._collections[kind]
 
     def _labelling(self, kind: Kind) -> Labelling:
@@ -268,14 +241,10 @@ class OpenStackCloud:
         return "this user may not see or name hosts"
 
     @cached_property
-    def _why_no_trunks(self) -> str | None:
-        neutron = self.account.service(NEUTRON)
-        try:
-            if neutron.endpoint:
-                neutron.get(path("extensions", "trunk"))
-        except NotFound:
-            return "this cloud's Neutron does not have the trunk extension"
-        return neutron.absence()
+    def _why_no_admin(self) -> str | None:
+        if self.settings.relaxed_policy or self.account.has_role("admin", "manager"):
+            return None
+        return "this user is none; if the cloud lets members do it, set relaxed_policy"
 
     @cached_property
     def _why_no_backups(self) -> str | None:
@@ -314,7 +283,7 @@ def connect(name: str, region: str | None = None) -> OpenStackCloud:
 
 
 def _settings(config: "CloudRegion") -> Settings:
-    types = {made.api.type for made in COLLECTIONS} | {PLACEMENT.type, HEAT.type}
+    types = {api.type for api in APIS.values()}
     settings = Settings(
         region=config.get_region_name() or None,
         interface=str(config.get_interface() or "public"),

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 from hotseat.clouds.interface import Ambiguous, CloudError, CloudObject, NotFound, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.account import Account
-from hotseat.clouds.openstack.service import APIS, Api, Query, path
+from hotseat.clouds.openstack.service import Api, Query, api_of, path
 
 FEW = 3
 """Up to this many objects are read one by one: a listing may hold the whole project."""
@@ -31,6 +31,10 @@ def without(fields: Mapping[str, Any], *names: str) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if name not in names}
 
 
+def looks_like_an_id(text: str) -> bool:
+    return bool(_UUID.fullmatch(text))
+
+
 def oldest_first(raw: list[CloudObject]) -> list[CloudObject]:
     return sorted(raw, key=lambda one: one.get("created_at") or one.get("created") or "")
 
@@ -50,11 +54,12 @@ class Collection:
     """What is added to `root` to list whole objects."""
     filters: ClassVar[Ids[str] | None] = ()
     """The fields that the service can filter a listing by; None for all."""
+    update_method: ClassVar[str] = "PUT"
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
             spec = cls.kind.spec
-            cls.api, cls.root = APIS[spec.service], spec.path
+            cls.api, cls.root = api_of(spec.service), spec.path
             cls.one, cls.many = spec.envelope, spec.plural or f"{spec.envelope}s"
 
     @property
@@ -72,7 +77,11 @@ class Collection:
 
     @property
     def noun(self) -> str:
-        return self.kind.replace("_", " ")
+        return self.kind.noun
+
+    def absence(self) -> str | None:
+        """Why the cloud has no such objects, if it has none."""
+        return self.service.absence(self.kind.spec.extension)
 
     def create(self, spec: Spec, token: str) -> CloudObject:
         raise CloudError(f"hotseat does not make a {self.noun}")
@@ -87,24 +96,20 @@ class Collection:
         return {raw["id"]: self.view(raw) for raw in self.fetch_all(list(ids))}
 
     def search(self, filters: Spec) -> list[CloudObject]:
-        known = filters if self.filters is None else self.filters
-        query = {name: value for name, value in filters.items() if name in known and value}
         # Services ignore the filters that they do not know, so each is checked here too.
         return [
             found
-            for found in map(self.view, self.listing(query))
+            for found in map(self.view, self.listing(self.query_for(filters)))
             if all(found.get(name) == value for name, value in filters.items())
         ]
 
     def resolve(self, name_or_id: str) -> CloudObject:
-        if _UUID.fullmatch(name_or_id) and (raw := self.fetch(name_or_id)):
+        if looks_like_an_id(name_or_id) and (raw := self.fetch(name_or_id)):
             return self.view(raw)
         return self.only(self.named(name_or_id) if name_or_id else [], name_or_id)
 
     def update(self, object_id: str, changes: Spec) -> CloudObject:
-        return self.view(
-            self.service.call("PUT", self.at(object_id), {self.one: changes})[self.one]
-        )
+        return self.view(self.put(object_id, changes))
 
     def act(self, object_id: str, action: str, arguments: Spec) -> None:
         raise CloudError(f"a {self.noun} has no action {action!r}")
@@ -120,13 +125,22 @@ class Collection:
     def at(self, object_id: str, *below: str) -> str:
         return self.root + path(object_id, *below)
 
-    def post(self, fields: Spec) -> CloudObject:
-        raw: CloudObject = self.service.call("POST", self.root, {self.one: fields})[self.one]
+    def wrapped(self, fields: Spec) -> Spec:
+        return {self.one: fields} if self.one else fields
+
+    def unwrapped(self, reply: Any) -> CloudObject:
+        raw: CloudObject = reply[self.one] if self.one else reply
         return raw
 
+    def post(self, fields: Spec) -> CloudObject:
+        return self.unwrapped(self.service.call("POST", self.root, self.wrapped(fields)))
+
     def get(self, object_id: str) -> CloudObject:
-        raw: CloudObject = self.service.get(self.at(object_id))[self.one]
-        return raw
+        return self.unwrapped(self.service.get(self.at(object_id)))
+
+    def put(self, object_id: str, changes: Spec) -> CloudObject:
+        where = self.at(object_id)
+        return self.unwrapped(self.service.call(self.update_method, where, self.wrapped(changes)))
 
     def fetch(self, object_id: str) -> CloudObject | None:
         try:
@@ -152,6 +166,10 @@ class Collection:
         """The same for a listing that should hold them all: what was deleted takes no call."""
         seen = {raw["id"] for raw in listed}
         return self.completed([i for i in ids if i in seen or i not in self.deleted], listed)
+
+    def query_for(self, filters: Spec) -> Query:
+        known = filters if self.filters is None else self.filters
+        return {name: value for name, value in filters.items() if name in known and value}
 
     def listing(self, query: Query) -> list[CloudObject]:
         return self.service.pages(self.root + self.details, self.many, query)

@@ -1,4 +1,4 @@
-"""Nova's kinds other than servers, and Glance's images. None has a field for a token."""
+"""Nova's kinds other than servers. None has a field for a token."""
 
 import uuid
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from hotseat.clouds.interface import UNSEEN, CloudObject, Conflict, NoReply, NotFound, Spec
-from hotseat.clouds.kinds import Kind
+from hotseat.clouds.kinds import NAMESAKES, Kind
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import Collection, without
 from hotseat.clouds.openstack.faults import Forbidden
@@ -60,7 +60,7 @@ class ServerGroups(Collection):
             for group in groups
             if made.get(group["id"], token) == token
             and (group["id"] in made or not group["members"])
-            and group["id"] not in spec.get("namesakes", ())
+            and group["id"] not in spec.get(NAMESAKES, ())
         ]
 
     def view(self, raw: CloudObject) -> CloudObject:
@@ -244,28 +244,6 @@ class Aggregates(Collection):
 
     def fetch_all(self, ids: Sequence[str]) -> list[CloudObject]:
         return [one for one in self.search({}) if one["id"] in ids] if ids else []
-
-
-class Images(Collection):
-    kind = Kind.IMAGE
-    filters = ("name",)
-
-    def get(self, object_id: str) -> CloudObject:
-        raw: CloudObject = self.service.get(self.at(object_id))
-        return raw
-
-    def listing(self, query: Query) -> list[CloudObject]:
-        # Glance takes what stands before a colon for an operator, as in the name `ubuntu:24.04`.
-        exact = {name: f"eq:{value}" if ":" in value else value for name, value in query.items()}
-        return super().listing({"limit": 1000, **exact})  # The default page has 25.
-
-    def named(self, name: str) -> list[CloudObject]:
-        """An admin is also shown other projects' private images, and means none of those."""
-        return [
-            image
-            for image in super().named(name)
-            if image.get("visibility") != "private" or image.get("owner") == self.account.project_id
-        ]
 
 
 def _flavor_id(spec: Spec, token: str) -> str:

@@ -32,8 +32,15 @@ _OWN_404 = {
     "Aodh": r'"faultstring"',
     "Placement": r'"request_id"',
     "Heat": r'"explanation"',
+    "Keystone": r"Could not find|not found in group",
 }
 """What is in the body when the service itself has answered."""
+_NAMING_NO_ID = {
+    "Barbican": r"(Secret|Container|Order)s? (container )?not found|Sorry but your",
+    "Designate": r'"(zone|recordset)_not_found"',
+    "Manila": r'"itemNotFound"',
+}
+"""These do not say which object they miss, only that it is one."""
 _ABOUT_THE_ROUTE = re.compile(r"The resource could not be found\.?|API version .* not supported.*")
 
 
@@ -63,7 +70,8 @@ _BY_WORDING: list[tuple[set[int], str, type[CloudError]]] = [
     ({400}, r"^Unknown attribute for argument data: \w+_rule$", Unsupported),
 ]
 _MISSING_REFERENCE = re.compile(
-    r"not be found|not found|Can ?not find|Unable to find|Invalid key_name|failed to get",
+    r"not be found|not found|Can ?not find|Unable to find|Invalid key_name|failed to get"
+    r"|not a valid project",
     re.IGNORECASE,
 )
 _BY_STATUS: dict[int, type[CloudError]] = {
@@ -96,7 +104,9 @@ def fault(
         # The service, or a proxy before it, may have given up half way.
         return NoReply(f"{service} failed with status {status}: {message}")
     if status == 404:
-        if _is_about_an_object(service, body, sought):
+        # Swift's reply to a HEAD has no body, but it numbers each one that it gives.
+        is_swifts = service == "Swift" and "X-Trans-Id" in (headers or {})
+        if is_swifts or _is_about_an_object(service, body, sought):
             return NotFound(f"{service}: {message}")
         return NoReply(f"the way to {service} failed with status 404: {message}")
     for statuses, wording, kind in _BY_WORDING:
@@ -108,8 +118,10 @@ def fault(
 
 
 def _is_about_an_object(service: str, body: str, sought: Collection[str] | None) -> bool:
+    if service in _NAMING_NO_ID:
+        return bool(re.search(_NAMING_NO_ID[service], body, re.IGNORECASE))
     said = _ABOUT_THE_ROUTE.sub("", _message(body))
-    if not (said and re.search(_OWN_404[service], body)):
+    if not (said and re.search(_OWN_404.get(service, ""), body)):
         return False
     # After a slash, the id is only part of a path that is quoted back.
     words = (re.escape(" ".join(one.split())) for one in sought or ())

@@ -4,6 +4,7 @@ from collections.abc import Collection as Ids
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 from hotseat.clouds.interface import (
     UNLABELLED,
@@ -19,6 +20,7 @@ from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.collection import MARK, Borrowing, Collection, without
 from hotseat.clouds.openstack.label_tags import others, stack_tag, tags_of
 from hotseat.clouds.openstack.labelling import Labelling, with_label_of
+from hotseat.clouds.openstack.plain import Plain
 
 
 class NeutronCollection(Borrowing, Labelling):
@@ -64,7 +66,7 @@ class NeutronCollection(Borrowing, Labelling):
         )
 
     def _is_usable(self, found: CloudObject) -> bool:
-        is_own = found.get("tenant_id") == self.account.project_id
+        is_own = found.get("tenant_id", self.account.project_id) == self.account.project_id
         return is_own or bool(found.get("shared") or found.get("router:external"))
 
     def _is_on_usable_network(self, found: CloudObject) -> bool:
@@ -72,6 +74,10 @@ class NeutronCollection(Borrowing, Labelling):
         if self.kind is not Kind.SUBNET:
             return False
         return self._is_usable(Networks(self.account, self.operator).get(found["network_id"]))
+
+
+class NeutronPlain(Plain, NeutronCollection):
+    pass
 
 
 def _tags_or_refusal(found: CloudObject) -> Sequence[str]:
@@ -187,6 +193,29 @@ class Trunks(NeutronCollection):
             self.service.call("PUT", self.at(object_id, action), arguments, repeatable=False)
         else:
             super().act(object_id, action, arguments)
+
+
+class NetworkGateways(NeutronPlain):
+    kind = Kind.NETWORK_GATEWAY
+
+    def further(self, found: CloudObject) -> dict[str, Any]:
+        """It shows each of its connections as a port."""
+        ports = found.get("ports") or []
+        networks = Ports(self.account, self.operator).read([port["port_id"] for port in ports])
+        connections = [
+            {
+                "network_id": networks[port["port_id"]]["network_id"],
+                "segmentation_type": port["segmentation_type"],
+                "segmentation_id": port.get("segmentation_id") or 0,
+            }
+            for port in ports
+            if port["port_id"] in networks
+        ]
+        return {"connections": connections}
+
+    def list_item(self, object_id: str, name: str, item: Any, *, is_listed: bool) -> None:
+        where = self.at(object_id, "connect_network" if is_listed else "disconnect_network")
+        self.service.call("PUT", where, {k: v for k, v in item.items() if v}, repeatable=False)
 
 
 class RouterInterfaces(Collection):

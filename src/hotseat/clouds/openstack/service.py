@@ -2,11 +2,11 @@
 
 import re
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
 from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 from keystoneauth1 import exceptions as keystone
@@ -21,6 +21,7 @@ from hotseat.clouds.openstack.settings import Settings
 Version: TypeAlias = tuple[int, int]
 Query: TypeAlias = Mapping[str, Any]
 
+T = TypeVar("T")
 _RESTARTS = 3
 
 
@@ -46,9 +47,29 @@ OCTAVIA = Api("Octavia", "load-balancer", "/v2")
 AODH = Api("Aodh", "alarming", "/v2")
 HEAT = Api("Heat", "orchestration")
 KEYSTONE = Api("Keystone", "identity", "/v3")
-APIS = {api.name.lower(): api for api in (NOVA, CINDER, NEUTRON, GLANCE, OCTAVIA, AODH)}
+BARBICAN = Api("Barbican", "key-manager", "/v1")
+DESIGNATE = Api("Designate", "dns", "/v2")
+SWIFT = Api("Swift", "object-store")
+MANILA = Api("Manila", "shared-file-system", speaks=(2, 44), header="share")
+APIS = {
+    api.name.lower(): api
+    for api in (
+        *(NOVA, PLACEMENT, CINDER, NEUTRON, GLANCE, OCTAVIA, AODH, HEAT, KEYSTONE),
+        *(BARBICAN, DESIGNATE, SWIFT, MANILA),
+    )
+}
+_OWN_VERSION_HEADER = {
+    NOVA: "X-OpenStack-Nova-API-Version",
+    MANILA: "X-OpenStack-Manila-API-Version",
+}
+"""Manila knows no other, and nor does Nova before 2.27."""
 _LISTED_BY_TOKEN = {(NOVA, "servers"), *((CINDER, k) for k in ("volumes", "snapshots", "backups"))}
 """Even for an admin, these listings are of the token's project unless they name another."""
+
+
+def api_of(service: str) -> Api:
+    """A plug-in names any other service by its type."""
+    return APIS.get(service) or Api(service, service)
 
 
 def path(*segments: str) -> str:
@@ -56,6 +77,16 @@ def path(*segments: str) -> str:
     if odd := [segment for segment in segments if segment in ("", ".", "..")]:
         raise NotFound(f"nothing has the id {odd[0]!r}")
     return "".join(f"/{quote(segment, safe='')}" for segment in segments)
+
+
+class Options(TypedDict, total=False):
+    query: Query | None
+    headers: Mapping[str, str]
+    version: Version | None
+    repeatable: bool
+    """By default, all but a POST is taken to be safe to repeat."""
+    any_404: bool
+    """Otherwise a 404 is an outage, unless the service says which object it misses."""
 
 
 class Service:
@@ -67,32 +98,49 @@ class Service:
         self._settings = settings
         self._negotiating = threading.Lock()
         self._newest: Version | None = None
+        self._extensions: dict[str, bool] = {}
 
     @cached_property
     def endpoint(self) -> str | None:
         """None if the cloud has no such service."""
-        url = self._settings.endpoints.get(self.api.type)
+        url = self._settings.endpoints.get(self.api.type) or self._listed_in(self._settings.region)
+        if not url and self.api is KEYSTONE:  # It serves every region, and may be listed in one.
+            url = self._listed_in(None)
+        if not url:
+            return None
+        url = url.rstrip("/")
+        return url if re.search(r"/v\d[\d.]*$", url) else url + self.api.root
+
+    def _listed_in(self, region: str | None) -> str | None:
         try:
-            url = url or self._session.get_endpoint(
+            return self._session.get_endpoint(
                 service_type=self.api.type,
                 interface=self._settings.interface,
-                region_name=self._settings.region,
+                region_name=region,
                 skip_discovery=True,
             )
         except keystone.EndpointNotFound:
             return None
         except keystone.ClientException as error:
             raise CloudError(f"cannot look up {self.api.name}: {error}") from None
-        if not url:
-            return None
-        url = url.rstrip("/")
-        return url if re.search(r"/v\d[\d.]*$", url) else url + self.api.root
 
-    def absence(self) -> str | None:
-        if self.endpoint:
-            return None
-        region = f" in the region {self._settings.region}" if self._settings.region else ""
-        return f"the cloud's catalogue has no {self.api.name} ({self.api.type}){region}"
+    def absence(self, extension: str = "") -> str | None:
+        """Why the cloud lacks the service, or this extension of it."""
+        if not self.endpoint:
+            region = f" in the region {self._settings.region}" if self._settings.region else ""
+            return f"the cloud's catalogue has no {self.api.name} ({self.api.type}){region}"
+        if extension and not self._has(extension):
+            return f"this cloud's {self.api.name} does not have the {extension} extension"
+        return None
+
+    def _has(self, extension: str) -> bool:
+        if extension not in self._extensions:
+            try:
+                self.get(path("extensions", extension))
+                self._extensions[extension] = True
+            except NotFound:
+                self._extensions[extension] = False
+        return self._extensions[extension]
 
     @property
     def newest(self) -> Version:
@@ -117,33 +165,30 @@ class Service:
     def get(self, where: str, query: Query | None = None) -> Any:
         return self.call("GET", where, query=query)
 
-    def call(
-        self,
-        method: str,
-        where: str,
-        body: Any = None,
-        *,
-        query: Query | None = None,
-        version: Version | None = None,
-        repeatable: bool | None = None,
-        any_404: bool = False,
-    ) -> Any:
-        """The reply's JSON, if any. All but a POST is taken to be safe to repeat.
+    def call(self, method: str, where: str, body: Any = None, **options: Unpack[Options]) -> Any:
+        """The reply's JSON, if any."""
+        return self._request(method, where, body, options, self._decoded)
 
-        A 404 is an outage unless the service says which object it misses, or `any_404` will do.
-        """
-        headers = {}
-        if wanted := version or self.api.speaks:
+    def exchange(
+        self, method: str, where: str, body: Any = None, **options: Unpack[Options]
+    ) -> Response:
+        """For a reply that is no JSON."""
+        return self._request(method, where, body, options, lambda reply: reply)
+
+    def _request(
+        self, method: str, where: str, body: Any, options: Options, read: Callable[[Response], T]
+    ) -> T:
+        headers, query = dict(options.get("headers", {})), options.get("query")
+        if wanted := options.get("version") or self.api.speaks:
             spoken = _dotted(min(wanted, self.newest))
             headers["OpenStack-API-Version"] = f"{self.api.header} {spoken}"
-            if self.api is NOVA:  # Before 2.27 it knows only a header of its own.
-                headers["X-OpenStack-Nova-API-Version"] = spoken
-        if repeatable is None:
-            repeatable = method != "POST"
-        url = self._url() + where
+            if own := _OWN_VERSION_HEADER.get(self.api):
+                headers[own] = spoken
+        repeatable = options.get("repeatable", method != "POST")
         sought = _ids_in(where, query or {}) if method in ("GET", "DELETE") else None
-        content = {"json": body, "params": query}
-        return self._send(method, url, repeatable, headers, content, sought, any_404=any_404)
+        content, any_404 = {"json": body, "params": query}, options.get("any_404", False)
+        url = self._url() + where
+        return self._send(method, url, repeatable, headers, content, sought, read, any_404=any_404)
 
     def probe(self, method: str, where: str, body: Any = None, *, beside: str) -> Any:
         """The reply of a route that the cloud may lack or hide, or None if it does.
@@ -204,7 +249,7 @@ class Service:
         assert base
         own = self.api is NOVA and base[2]  # Nova's own root is all that some proxies pass on.
         url = base[0].removesuffix(base[3] or "") if own else base[1]
-        document = self._send("GET", f"{url}/", True, {}, {}, sought=())
+        document = self._send("GET", f"{url}/", True, {}, {}, (), self._decoded)
         offered = [
             entry.get("max_version") or entry.get("version") or ""
             for entry in document.get("versions") or [document.get("version", {})]
@@ -220,10 +265,11 @@ class Service:
         headers: dict[str, str],
         content: dict[str, Any],
         sought: Sequence[str] | None,
+        read: Callable[[Response], T],
         *,
         any_404: bool = False,
-    ) -> Any:
-        def attempt() -> Any:
+    ) -> T:
+        def attempt() -> T:
             with signing_in():  # The token may have run out, and then nothing has been sent.
                 self._session.get_auth_headers()
             reply = self._once(method, url, headers, content)
@@ -231,7 +277,7 @@ class Service:
                 raise NotFound(f"{self.api.name} has no {url}")
             if reply.status_code >= 400:
                 raise fault(self.api.name, reply.status_code, reply.text, reply.headers, sought)
-            return self._decoded(reply)
+            return read(reply)
 
         return persist(attempt, self._settings.pauses, repeatable=repeatable)
 
@@ -275,7 +321,7 @@ def _ids_in(where: str, query: Query) -> list[str]:
     """Paths alternate between collections and ids. A listing has only its parent and marker."""
     if "marker" in query:
         where = where.removesuffix("/detail")
-    segments = urlsplit(where).path.removeprefix("/lbaas").split("/")
+    segments = re.sub(r"^/(lbaas|qos|sfc|metering)\b(?=/)", "", urlsplit(where).path).split("/")
     ids = [unquote(segment) for segment in segments[2::2]]
     return [*ids, query["marker"]] if query.get("marker") else ids
 
@@ -288,6 +334,7 @@ def _next_marker(page: Mapping[str, Any]) -> str | None:
     # Mostly the links are named after the listing, but Cinder has `volume_type_links`.
     offered = (link for key in page if key.endswith("_links") for link in page[key] or ())
     links = [link["href"] for link in offered if link["rel"] == "next"]
-    link: str = links[0] if links else page.get("next") or ""
+    own = page.get("links")  # As Designate and Keystone have them.
+    link: str = links[0] if links else (own if isinstance(own, dict) else page).get("next") or ""
     markers = parse_qs(urlsplit(link).query).get("marker")
     return markers[-1] if markers else None

@@ -32,6 +32,8 @@ class Settings:
     host_pattern: re.Pattern[str] | None = None
     """Its groups `rack` and `cluster` apply to hosts that no aggregate says this of."""
     hardware: Mapping[str, Topology] = field(default_factory=dict)
+    relaxed_policy: bool = False
+    """Members may make what by default only an admin may."""
     nova: NovaSettings = field(default_factory=NovaSettings)
     # These three are Nova's too. None means that nobody has stated them.
     allow_resize_to_same_host: bool | None = None
@@ -97,6 +99,7 @@ OPTIONS: Mapping[str, Any] = {
     "cluster_key": str,
     "host_pattern": _host_pattern,
     "hardware": _hardware,
+    "relaxed_policy": read_flag,
     **READERS,
     "allow_resize_to_same_host": read_flag,
     "max_instances_per_host": _instances,

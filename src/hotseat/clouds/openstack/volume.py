@@ -194,10 +194,6 @@ class Backups(CinderCollection, Borrowing):
             raise NoReply(f"the backup cannot be read back: {error}") from None
 
 
-class VolumeTypes(Collection):
-    kind = Kind.VOLUME_TYPE
-
-
 class Attachments(Collection):
     """The id is `server:volume`."""
 

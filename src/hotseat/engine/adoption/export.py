@@ -22,6 +22,8 @@ def heats_id(record: Record) -> str | None:
     main = record.parts.get(MAIN)
     if main and main.kind == Kind.ROUTER_INTERFACE:
         return f"{record.shown['router_id']}:port_id={main.id}"
+    if main and main.kind == Kind.VOLUME_ENCRYPTION:
+        return str(record.shown["volume_type_id"])
     if main and main.kind in _KNOWN_BY_THE_LAST_ID:
         return str(main.id).rpartition(":")[2]
     return str(record.physical_id) if record.physical_id else None

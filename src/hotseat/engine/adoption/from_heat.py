@@ -26,6 +26,7 @@ from hotseat.placement.wording import listed
 from hotseat.plan.graph import Node
 from hotseat.resources.record import Record, State, Verb
 from hotseat.resources.signals.urls import URL
+from hotseat.resources.step import ResourceFailed
 from hotseat.store.codec import digest
 from hotseat.store.lease import StackBusy, is_running
 from hotseat.store.model import FROM_HEAT, MADE_BY, Options, Stack
@@ -45,6 +46,11 @@ class _HeatSource:
         found = self.heat.resources.get(node.address)
         if found is None or not found.exists:
             return None
+        if node.planned.type == "AWS::ElasticLoadBalancing::LoadBalancer":
+            raise ResourceFailed(
+                "Heat's balancer of this type is a server of its own, and hotseat's is Octavia's; "
+                "put an OS::Octavia::LoadBalancer in its place first"
+            )
         earlier = self.with_urls.get(node.address)
         is_same = earlier and earlier.properties == node.planned.properties
         return Standing(

@@ -19,7 +19,7 @@ from hotseat.clouds.interface import (
     NotFound,
     Spec,
 )
-from hotseat.clouds.kinds import Kind, named
+from hotseat.clouds.kinds import Kind, named, own_id
 from hotseat.engine.adoption.source import Source, Standing
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.journal import Journal
@@ -41,6 +41,7 @@ from hotseat.template.withheld import could_be, is_withheld
 _KNOWN_BY_ITS_ENDS = {
     Kind.ROUTER_INTERFACE: ("router_id", "subnet_id", "port_id"),
     Kind.VOLUME_ATTACHMENT: ("serverId", "volumeId"),
+    Kind.VOLUME_ENCRYPTION: ("volume_type_id",),
 }
 """These have no id in OpenStack, so whoever made one has made its id up."""
 _KNOWN_TO_ITS_PARENT = (Kind.POOL_MEMBER, Kind.L7_RULE)
@@ -160,6 +161,8 @@ async def _pretend_to_create(step: "_AdoptingStep", node: Node, source: Source) 
 
 
 class _AdoptingStep(EngineStep):
+    is_adopting = True
+
     def __init__(self, run: Run, record: Record, theirs: Standing) -> None:
         super().__init__(run, record)
         self.theirs, self.call, self.assume_signals = theirs, self._calls.call, True
@@ -213,7 +216,8 @@ class _AdoptingStep(EngineStep):
             kind, self.record.token, found["id"]
         )
         if part == MAIN:
-            self.record.physical_id, self.record.host = found["id"], found.get("host")
+            self.record.physical_id = own_id(kind, found["id"])
+            self.record.host = found.get("host") if kind is Kind.SERVER else None
 
     async def _has_main(self) -> bool:
         kind, main = type_of(self.record).kind, self.theirs.physical_id
@@ -227,6 +231,8 @@ class _AdoptingStep(EngineStep):
         elif kind in _KNOWN_TO_ITS_PARENT:
             siblings = await self.search(kind, **_fields(spec, "pool_id", "l7policy_id"))
             found = [one for one in siblings if given and given in one["id"]]
+        elif kind.spec.is_nested and given:
+            return await self.read(kind, f"{spec[kind.spec.parent]}/{given}")
         else:
             return await self.read(kind, given) if given else None
         return found[0] if found else None
@@ -234,6 +240,7 @@ class _AdoptingStep(EngineStep):
     async def _lookalike(self, kind: Kind, spec: Spec) -> CloudObject | None:
         """One whose id is told nowhere, such as a server's port or a security group's rule."""
         holders = _fields(spec, "network_id", "security_group_id", "pool_id", "l7policy_id")
+        holders |= _fields(spec, kind.spec.parent, *kind.spec.unique) if "name" not in spec else {}
         if kind is Kind.KEYPAIR:
             return await self._key_pair(spec["name"])
         if not (holders or "name" in spec):
@@ -246,7 +253,7 @@ class _AdoptingStep(EngineStep):
             looks = _fields(spec, "address", "protocol_port")
         fitting = [
             found
-            for found in await self.search(kind, **holders)
+            for found in await self.search(kind, **holders | _fields(spec, kind.spec.parent))
             if found["id"] not in taken and not self.lookup(found["id"])
             if agrees({k: v for k, v in looks.items() if k in found}, found)
             if (

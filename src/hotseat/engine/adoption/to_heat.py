@@ -27,6 +27,11 @@ from hotseat.template.document import load_document
 from hotseat.template.positions import plain
 from hotseat.template.withheld import OF_RESOURCE, stand_ins, withheld_in
 
+_MADE_OTHERWISE = (
+    *("AWS::ElasticLoadBalancing::LoadBalancer", "AWS::IAM::AccessKey", "AWS::IAM::User"),
+    "OS::Heat::DeployedServer",
+)
+
 
 class HandBack:
     """It can be begun again, and then finds that Heat has the stack."""
@@ -54,6 +59,9 @@ class HandBack:
                 kind is NESTED or isinstance(kind, ResourceGroup)
             ):
                 said = f"{address}: Heat cannot adopt an {record.type}, not even one of its own"
+                problems.error(None, said, "take it out of the stack first")
+            elif record.type in _MADE_OTHERWISE:
+                said = f"{address}: Heat makes an {record.type} of other things than hotseat does"
                 problems.error(None, said, "take it out of the stack first")
             elif any(n.startswith(OF_RESOURCE) for n in withheld_in(heats_data(record))):
                 problems.error(None, f"{address}: its secret was lost", "have it replaced first")

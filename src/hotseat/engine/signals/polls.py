@@ -10,7 +10,7 @@ from hotseat.engine.software import offered_by
 from hotseat.engine.workspace import Workspace
 from hotseat.plan.evaluate.records import type_of
 from hotseat.resources.record import Record
-from hotseat.resources.signals.agent import AGENT, SETTINGS, agent_settings
+from hotseat.resources.signals.agent import AGENT, DEPLOYED, SETTINGS, agent_settings
 from hotseat.resources.signals.offers import FETCHED, awaits_fetch, in_order, offers_to
 from hotseat.resources.signals.urls import URL
 from hotseat.store.model import Event, Stack
@@ -20,7 +20,7 @@ from hotseat.template.values import Value
 def consult(workspace: Workspace, path: str, *, is_head: bool = False) -> Reply:
     """For GET and HEAD. Only a server's URL tells anything."""
     found = addressee(workspace, path)
-    if found is None or type_of(found[1]).kind is not Kind.SERVER:
+    if found is None or not _is_server(found[1]):
         return NO_SUCH_URL
     if is_head:  # An agent asks for the headers before each poll, and learns nothing from them.
         return Reply(HTTPStatus.OK, {})
@@ -35,10 +35,14 @@ def consult(workspace: Workspace, path: str, *, is_head: bool = False) -> Reply:
 
 def metadata_of(workspace: Workspace, stack: Stack, record: Record) -> Mapping[str, Value]:
     """A resource's metadata as Heat serves it, which for a server includes its deployments."""
-    if type_of(record).kind is not Kind.SERVER:
+    if not _is_server(record):
         return record.metadata
     deployments = workspace.store.deployments_on(str(record.physical_id), stack)
     return _metadata(workspace, stack, record, deployments)
+
+
+def _is_server(record: Record) -> bool:
+    return type_of(record).kind is Kind.SERVER or record.type == DEPLOYED
 
 
 def _metadata(

@@ -10,7 +10,13 @@ from hotseat.plan.graph import Action, Node
 from hotseat.plan.planner import Plan
 from hotseat.resources.container import Scaler
 from hotseat.resources.record import Record, Verb
-from hotseat.resources.signals.agent import AGENT, GIVE_AGENT, has_lost_agent, has_no_agent
+from hotseat.resources.signals.agent import (
+    AGENT,
+    DEPLOYED,
+    GIVE_AGENT,
+    has_lost_agent,
+    has_no_agent,
+)
 from hotseat.resources.signals.deployment import SoftwareDeployment
 from hotseat.resources.signals.deployment_group import SoftwareDeploymentGroup
 from hotseat.resources.signals.urls import URL
@@ -79,10 +85,11 @@ class _Check:
     def deployment(self, node: Node) -> None:
         reference = node.planned.properties.get("server")
         server = self._plan.lookups.owner(reference)
-        if server and server.is_server and not server.planned.external:
+        is_deployed = server is not None and server.planned.type == DEPLOYED
+        if server and (server.is_server or is_deployed) and not server.planned.external:
             if server.record and has_lost_agent(server.record) and not _boots(server):
                 self._lost(node.source.location, server.record)
-            elif not has_no_agent(server.planned.properties):
+            elif is_deployed or not has_no_agent(server.planned.properties):
                 self.url(node, server)
             elif self._may_wait:  # Otherwise the type's own warning is enough.
                 self._in_vain(node.source.location, "no agent would fetch it", GIVE_AGENT)

@@ -42,7 +42,7 @@ from hotseat.plan.rights import Rights
 from hotseat.plan.rules.permissions import refuse_deleting_from_the_cloud
 from hotseat.plan.rules.seating import OtherStacks
 from hotseat.plan.rules.seats import spread_domains
-from hotseat.plan.schedule.batches import check_pauses
+from hotseat.plan.schedule.batches import check_delays, check_pauses
 from hotseat.plan.schedule.capacity import Capacity
 from hotseat.plan.schedule.headroom import GroupHeadroom, headroom_warnings, measure_headroom
 from hotseat.plan.schedule.scheduler import Schedule, make_schedule
@@ -252,6 +252,7 @@ def propose(
     capacity = replace(capacity, inventory=plan.inventory)
     schedule = make_schedule(plan, capacity, preferences, problems)
     check_pauses(schedule.batches, options.minutes_allowed, problems)
+    check_delays(plan.nodes, options.minutes_allowed, problems)
     problems.raise_errors()
     return Proposal(
         stack, options, schedule, capacity, preferences, problems, fetch, bool(inventory_file)

@@ -15,7 +15,7 @@ from hotseat.plan.evaluate.secrets import given_secrets, marked_outputs, output_
 from hotseat.plan.graph import Node, Source
 from hotseat.resources.base import Properties, ResourceType
 from hotseat.resources.container import Group
-from hotseat.resources.groups.nested import RemoteStack
+from hotseat.resources.groups.nested import Enclosure
 from hotseat.resources.record import Record
 from hotseat.template.constraints import Directory
 from hotseat.template.model import Template
@@ -89,15 +89,16 @@ def open_scope(
         )
     assert template is not None
     prefix = []
-    if isinstance(resource_type, RemoteStack):
-        given, prefix = properties["parameters"], ["parameters"]
+    if isinstance(resource_type, Enclosure):
+        given, holder = resource_type.parameters(properties), resource_type.parameters_in
         given = dict.fromkeys(template.parameters, UNKNOWN) if isinstance(given, Unknown) else given
-        written, held = given, definition.secrets.get("parameters", set())
+        written, prefix = given, [holder] if holder else []
+        held = definition.secrets.get(holder, set()) if holder else definition.all_secrets
         secrets = {name: found for name in given if (found := found_in(given[name], held))}
         # Its text is a property, with all that is written in it.
         defaults = [known.default for known in template.parameters.values() if known.hidden]
         context.view.secrets.written |= set(
-            filter(is_distinct, definition.secrets.get("template", ()))
+            filter(is_distinct, definition.secrets.get(resource_type.source, ()))
         )
         take_as_secret(context.view, definition, defaults)
     else:

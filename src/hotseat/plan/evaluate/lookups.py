@@ -3,7 +3,15 @@
 from collections.abc import Callable, Hashable, Mapping
 
 from hotseat.address import Address
-from hotseat.clouds.interface import Ambiguous, CloudError, CloudObject, NotFound, Spec
+from hotseat.clouds.interface import (
+    Ambiguous,
+    Busy,
+    CloudError,
+    CloudObject,
+    NoReply,
+    NotFound,
+    Spec,
+)
 from hotseat.clouds.kinds import CONSTRAINT_KINDS, Kind
 from hotseat.diagnostics import did_you_mean
 from hotseat.inventory.model import Flavor, Inventory, assumed_flavor
@@ -14,6 +22,7 @@ from hotseat.template.values import Unknown, Value
 
 _ANSWERS = NotFound, Ambiguous
 """Any other error is the cloud's trouble, and says nothing about the template."""
+_OUTAGES = NoReply, Busy
 
 
 class Catalog:
@@ -27,7 +36,7 @@ class Catalog:
         rights: Rights,
         search: Callable[[Kind, Spec], list[CloudObject]] | None = None,
     ) -> None:
-        self.search = search or (lambda kind, filters: [])
+        self._search = search
         self.inventory, self.lacks, self.rights = inventory, lacks, rights
         self._resolve = resolve
         self._answers: dict[tuple[Kind, str], CloudObject | CloudError] = {}
@@ -49,9 +58,20 @@ class Catalog:
         """The object of this name, if one is known to exist."""
         try:
             found = self._resolve(kind, name)
-        except _ANSWERS:
+        except _OUTAGES:
+            raise
+        except CloudError:
             return None
         return None if found.get("assumed") else found
+
+    def search(self, kind: Kind, filters: Spec) -> list[CloudObject]:
+        """As far as the cloud has such objects, and this user may list them."""
+        try:
+            return self._search(kind, filters) if self._search and not self.lacks(kind) else []
+        except _OUTAGES:
+            raise
+        except CloudError:
+            return []
 
 
 class StackLookups:
@@ -67,7 +87,9 @@ class StackLookups:
         planned = node.planned
         if isinstance(planned.physical_id, str):
             self._by_id[planned.physical_id] = node
-        if node.type.kind and isinstance(name := planned.properties.get("name"), str):
+        # A region has an id that the user gives, and no name.
+        name = planned.properties.get("name") or planned.properties.get("id")
+        if node.type.kind and isinstance(name, str):
             self._by_name[node.type.kind, name] = node
 
     def over(self, copies: Mapping[Node, Node]) -> "StackLookups":

@@ -108,8 +108,8 @@ class View:
             return {one for output in names for one in _in_output(record, str(output), value)}
         if isinstance(resource_type, Group):
             return set(filter(is_distinct, found_in(value, given_secrets(record))))
-        if isinstance(resource_type, Container):
-            return _in_output(record, name, value)
+        if isinstance(resource_type, NestedStack):
+            return _in_output(record, resource_type.output_behind(name), value)
         if name not in record.hidden and value == record.properties.get(name):
             return set()  # It was given in clear, so it holds a secret's text only by chance.
         found = (

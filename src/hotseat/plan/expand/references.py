@@ -7,7 +7,7 @@ from hotseat.diagnostics import Problems, did_you_mean
 from hotseat.plan.evaluate.scope import TemplateScope
 from hotseat.plan.graph import Node
 from hotseat.resources.container import Group, ScalingGroup
-from hotseat.resources.groups.nested import RemoteStack
+from hotseat.resources.groups.nested import NestedStack, RemoteStack
 from hotseat.template.evaluation import Reference
 from hotseat.template.model import ResourceDefinition
 from hotseat.template.values import Path, Value
@@ -76,10 +76,10 @@ def _missing_attribute(node: Node, path: Path) -> tuple[str, str, list[str]] | N
         member = node.sample
         return _missing_attribute(member, asked) if member and not member.template else None
     known = list(resource_type.attributes)
-    if node.template and not isinstance(resource_type, RemoteStack):
-        if name.startswith("resource."):
+    if isinstance(resource_type, NestedStack) and not isinstance(resource_type, RemoteStack):
+        if name.startswith("resource.") or node.template is None:
             return None
-        known = list(node.template.outputs)
+        known = resource_type.attribute_names(node.template.outputs)
     elif resource_type.takes_anything or resource_type.has_open_attributes:
         return None
     return None if name in known else (name, node.planned.written_type, known)

@@ -13,7 +13,7 @@ from hotseat.plan.graph import Action, Node
 from hotseat.resources.base import Effect, Properties, ResourceType
 from hotseat.resources.cloud_resource import CloudResource
 from hotseat.resources.container import Container
-from hotseat.resources.groups.nested import RemoteStack
+from hotseat.resources.groups.nested import Enclosure
 from hotseat.resources.record import id_from
 from hotseat.resources.registry import find_type, type_names
 from hotseat.template.constraints import Custom
@@ -91,8 +91,8 @@ def describe(stack: Expansion, node: Node, definition: Definition, lineage: Line
         definition.checked.clear()
     elif isinstance(resource_type, Container):
         planned.physical_id = id_from(planned.token)
-        if isinstance(resource_type, RemoteStack):
-            _describe_remote(stack, node, resource_type, lineage)
+        if isinstance(resource_type, Enclosure):
+            _describe_enclosure(stack, node, resource_type, lineage)
     else:
         planned.attributes = resource_type.predict(properties)
 
@@ -108,7 +108,8 @@ def _left_empty(resource_type: ResourceType, properties: Properties) -> Iterator
 
 
 def _describe_external(stack: Expansion, node: Node, definition: Definition) -> None:
-    planned, kind, location = node.planned, node.type.kind, node.source.location
+    planned, location = node.planned, node.source.location
+    kind = node.type.external_kind or node.type.kind
     if not isinstance(definition.external_id, str | int) or isinstance(node.type, Container):
         message = "external_id must be text that is known in advance, and no group or stack's"
         stack.problems.error(location, message)
@@ -124,20 +125,22 @@ def _describe_external(stack: Expansion, node: Node, definition: Definition) -> 
             stack.problems.error(location, f"external_id: {found}")
 
 
-def _describe_remote(
-    stack: Expansion, node: Node, resource_type: RemoteStack, lineage: Lineage
+def _describe_enclosure(
+    stack: Expansion, node: Node, resource_type: Enclosure, lineage: Lineage
 ) -> None:
-    text, region = (
-        node.planned.properties["template"],
-        resource_type.region(node.planned.properties),
-    )
+    given, library = node.planned.properties, stack.context.library
+    text, region = resource_type.template(given), resource_type.region(given)
     if not is_known([text, region]):
         node.deferred = "its template"
         return
     node.planned.region = region or lineage.region
     with stack.problems.included_from(node.source.location):
         name = f"{lineage.files[-1]}#{node.address.name}"
-        node.template = stack.context.library.inline(text, name, stack.problems)
+        node.template = (
+            library.template(text, stack.problems, node.source.locate([resource_type.source]))
+            if resource_type.is_at_url
+            else library.inline(text, name, stack.problems)
+        )
     if node.template is None:
         node.deferred = "its template"
 
@@ -169,12 +172,23 @@ def check_change(stack: Expansion, node: Node) -> None:
 
 
 def check_creation(stack: Expansion, node: Node) -> None:
-    """Refuse what would fail to be made, or to be rebuilt with other user data."""
+    """Refuse what would fail to be made or changed, or to be rebuilt with other user data."""
     is_new = node.action in (Action.CREATE, Action.REPLACE) and not node.revives
     is_rebuilt = any(c.property == "user_data" and c.effect for c in node.causes)
-    if (is_new or is_rebuilt) and not (node.planned.external or stack.request.adopts):
-        findings = list(node.type.check_creation(node.planned, stack.lookups))
-        report(findings, node.source, stack.problems)
+    if node.planned.external or stack.request.adopts:
+        return
+    findings = list(_beyond_the_cloud(stack, node)) if is_new or node.effect else []
+    if (is_new or is_rebuilt) and not findings:
+        findings += node.type.check_creation(node.planned, stack.lookups)
+    report(findings, node.source, stack.problems)
+
+
+def _beyond_the_cloud(stack: Expansion, node: Node) -> Iterator[Finding]:
+    kind, lacks, what = node.type.acts_on, stack.lookups.lacks, node.planned.written_type
+    if kind and (why := lacks(kind)):
+        yield Finding([], f"{what} cannot be built here: {why}")
+    elif kind and kind.spec.for_admins and (why := lacks("admin")):
+        yield Finding([], f"{what} takes an admin, and {why}")
 
 
 def any_error(findings: list[Finding]) -> bool:

@@ -10,8 +10,6 @@ from hotseat.plan.rules.seats import NamedGroup
 from hotseat.resources.record import Record
 from hotseat.resources.seating import Policy, SeatRequest
 
-_OF_THE_WHOLE_CLOUD = (Kind.FLAVOR, Kind.AGGREGATE)
-
 
 class NotPermitted(InvalidInput):
     """It takes an admin. It is raised alone, so that no other message can confirm a guess."""
@@ -26,18 +24,19 @@ def refuse_naming_hosts(node: Node, request: SeatRequest) -> None:
 
 
 def refuse_changing_the_cloud(node: Node) -> None:
-    kind = node.type.kind
-    is_read = kind is Kind.FLAVOR and node.planned.external
-    if kind in _OF_THE_WHOLE_CLOUD and node.action is not Action.KEEP and not is_read:
-        message = f"only an admin may make or change the {kind} {node.address}"
+    kind = node.type.acts_on
+    is_read = kind is not Kind.AGGREGATE and node.planned.external
+    if kind and kind.spec.for_admins and node.action is not Action.KEEP and not is_read:
+        message = f"only an admin may make or change the {kind.noun} {node.address}"
         raise NotPermitted.because(message, node.source.location)
 
 
 def refuse_deleting_from_the_cloud(records: Iterable[Record]) -> None:
     for record in records:
-        kind, stays = type_of(record).kind, record.external or record.deletion_policy == "Retain"
-        if kind in _OF_THE_WHOLE_CLOUD and not stays:
-            raise NotPermitted.because(f"only an admin may delete the {kind} {record.address}")
+        kind, stays = type_of(record).acts_on, record.external or record.deletion_policy == "Retain"
+        if kind and kind.spec.for_admins and not stays:
+            message = f"only an admin may delete the {kind.noun} {record.address}"
+            raise NotPermitted.because(message)
 
 
 def refuse_ungranted(group: NamedGroup, project_id: str, node: Node | None = None) -> None:

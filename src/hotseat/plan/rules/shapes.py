@@ -1,8 +1,9 @@
 """Works out what a server asks of a host, from its flavor, image, volumes and ports."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from ipaddress import ip_address, ip_network
 
 from hotseat.clouds.kinds import Kind
@@ -14,6 +15,7 @@ from hotseat.inventory.profile import Image, Profile, Profiler, asked_of_cells, 
 from hotseat.placement.model import Amounts
 from hotseat.placement.numa.model import Guest
 from hotseat.plan.evaluate.lookups import StackLookups
+from hotseat.plan.graph import Action
 from hotseat.resources.cloud_resource import entries, is_set
 from hotseat.resources.seating import SeatRequest
 from hotseat.template.values import Value, is_known, select
@@ -24,6 +26,8 @@ _VNIC_TYPE = "binding:vnic_type"
 _NEARNESS = "numa_affinity_policy"
 _BY_VF = ("direct", "macvtap")
 _PLAIN_VNICS = ("normal", "baremetal")
+_POLICY = ("qos_policy_id", "qos_policy")
+_MINIMA = (Kind.MINIMUM_BANDWIDTH_RULE, Kind.MINIMUM_PACKET_RATE_RULE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,14 +108,21 @@ class Shapes:
         """A volume remembers the properties of the image that it was made from."""
         find, volume = self._lookups.find, root.get("volume_id")
         if not request.boots_from_volume or is_set(root.get("image")):
-            return find(Kind.IMAGE, root.get("image") or request.image) or {}
+            return self._image_named(root.get("image") or request.image)
         if snapshot := find(Kind.VOLUME_SNAPSHOT, root.get("snapshot_id")):
             volume = snapshot.get("volume_id")
         if remembered := self._field(Kind.VOLUME, volume, "volume_image_metadata"):
             return dict(remembered)
         planned = self._lookups.owner(volume, Kind.VOLUME)
-        found = find(Kind.IMAGE, planned.planned.properties.get("image")) if planned else None
-        return {key: value for key, value in (found or {}).items() if key != "status"}
+        found = self._image_named(planned.planned.properties.get("image")) if planned else {}
+        return {key: value for key, value in found.items() if key != "status"}
+
+    def _image_named(self, reference: Value) -> Image:
+        node = self._lookups.owner(reference, Kind.IMAGE)
+        if node is None or node.planned.external or node.deferred:
+            return self._lookups.find(Kind.IMAGE, reference) or {}
+        standing = node.planned.shown if node.action is Action.KEEP else {}
+        return standing or node.type.as_image(node.planned.properties)
 
     def _volume_zones(self, request: SeatRequest) -> tuple[str, ...]:
         volumes = (device.get("volume_id") for device in request.devices)
@@ -131,16 +142,38 @@ class Shapes:
                 ports.append((network, policy if isinstance(policy, str) else None))
             elif vnic and isinstance(vnic, str) and vnic not in _PLAIN_VNICS:
                 needs.append(f"a network device ({_VNIC_TYPE}={vnic})")
-            if self._field(Kind.PORT, port, "resource_request"):
+            if self._field(Kind.PORT, port, "resource_request") or self._is_guaranteed(entry):
                 needs.append("guaranteed bandwidth")
         return ports, needs
 
-    def _physical_network(self, entry: Mapping[str, Value]) -> str | None:
-        network = (
+    def _is_guaranteed(self, entry: Mapping[str, Value]) -> bool:
+        """Whether the QoS policy of a port that is yet to be made sets a minimum."""
+        policy = select(entry, ("port_extra_properties", "qos_policy")) or self._field(
+            Kind.PORT, entry.get("port"), *_POLICY
+        )
+        policy = policy or self._field(Kind.NETWORK, self._network_of(entry), *_POLICY)
+        if not is_set(policy):
+            return False
+        rules = entries((self._lookups.find(Kind.QOS_POLICY, policy) or {}).get("rules"))
+        is_set_outside = any(str(rule.get("type")).startswith("minimum") for rule in rules)
+        return is_set_outside or self._lookups.identity(Kind.QOS_POLICY, policy) in self._guarantors
+
+    @cached_property
+    def _guarantors(self) -> set[Hashable]:
+        """The policies to which the stack itself adds a minimum."""
+        rules = (node for node in self._lookups.nodes.values() if node.type.kind in _MINIMA)
+        policies = (rule.planned.properties.get("policy") for rule in rules)
+        return {self._lookups.identity(Kind.QOS_POLICY, policy) for policy in policies}
+
+    def _network_of(self, entry: Mapping[str, Value]) -> Value:
+        return (
             entry.get("network")
             or self._field(Kind.PORT, entry.get("port"), "network_id", "network")
             or self._field(Kind.SUBNET, entry.get("subnet"), "network_id", "network")
         )
+
+    def _physical_network(self, entry: Mapping[str, Value]) -> str | None:
+        network = self._network_of(entry)
         physical = self._field(Kind.NETWORK, network, PHYSICAL_NETWORK, "physical_network")
         return physical if isinstance(physical, str) else None
 
@@ -157,6 +190,7 @@ class Shapes:
             subnet, address = fixed.get("subnet_id") or fixed.get("subnet"), fixed.get("ip_address")
         if is_set(subnet):
             segment = self._field(Kind.SUBNET, subnet, "segment_id", "segment")
+            segment = segment and self._lookups.identity(Kind.SEGMENT, segment)
             return (segment,) if segment and isinstance(segment, str) else ()
         if not (known := self._lookups.find(Kind.NETWORK, network)):
             return ()

@@ -101,6 +101,19 @@ def check_pauses(
             problems.error(group.source.location, message, hint)
 
 
+def check_delays(nodes: Sequence[Node], timeout_minutes: float, problems: Problems) -> None:
+    """Refuse a resource that is sure to run out of time by itself."""
+    for node in nodes:
+        if node.action in (Action.CREATE, Action.REPLACE) and not node.deferred:
+            seconds = (
+                0 if node.planned.external else node.type.least_seconds(node.planned.properties)
+            )
+            if seconds / 60 >= timeout_minutes:
+                message = f"{node.address} takes {seconds / 60:g} minutes"
+                message += f", and the timeout is {timeout_minutes:g}"
+                problems.error(node.source.location, message, "raise --timeout")
+
+
 def _in_batches(members: Sequence[Node], pace: Pace | None) -> Iterator[Batch]:
     if pace is None:
         yield Batch(members)

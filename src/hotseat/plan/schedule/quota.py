@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Problems
 from hotseat.placement.model import Infeasible, Origin, Server
 from hotseat.plan.evaluate.records import type_of
@@ -23,7 +24,7 @@ def fit_quotas(
     plan: Plan, rolls: Sequence[Roll], limits: Mapping[str, int], used: Mapping[str, int]
 ) -> QuotaFit:
     """Take ever more care until the peak fits: smaller batches, then deleting before making."""
-    limits = {name: limit for name, limit in limits.items() if limit >= 0}
+    limits = {name: limit for name, limit in {**limits, **_own_limits(plan)}.items() if limit >= 0}
     if not limits:
         return QuotaFit()
     ledger = _Ledger(plan, rolls)
@@ -35,6 +36,18 @@ def fit_quotas(
         if ledger.peak(name) > room:
             return QuotaFit(ledger.refusal(name, limit, used.get(name, 0)))
     return QuotaFit(removes_first=ledger.removes_first)
+
+
+def _own_limits(plan: Plan) -> dict[str, int]:
+    """Those that the stack sets for its own project. One that is not known yet holds nothing up."""
+    return {
+        name: limit if isinstance(limit, int) else -1
+        for node in plan.nodes
+        if node.action is not Action.KEEP and not node.deferred
+        for name, limit in node.type.limits(node.planned.properties).items()
+        if plan.lookups.identity(Kind.PROJECT, node.planned.properties["project"])
+        == plan.request.project_id
+    }
 
 
 def warn_of_quotas(

@@ -2,6 +2,8 @@
 
 TYPES = {
     "OS::Aodh::Alarm": "thresholds:MeterAlarm",
+    "OS::Aodh::CompositeAlarm": "composite:CompositeAlarm",
+    "OS::Aodh::EventAlarm": "event:EventAlarm",
     "OS::Aodh::GnocchiAggregationByMetricsAlarm": "thresholds:MetricsAlarm",
     "OS::Aodh::GnocchiAggregationByResourcesAlarm": "thresholds:ResourcesAlarm",
     "OS::Aodh::GnocchiResourcesAlarm": "thresholds:ResourceAlarm",

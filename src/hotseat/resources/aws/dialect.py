@@ -1,10 +1,11 @@
 """A base for a type that is another spelling of a native one."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar, cast
 
 from hotseat.clouds.interface import CloudObject
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.holdings import Holding
 from hotseat.resources.record import Record
@@ -29,7 +30,7 @@ class _Overlay:
         setattr(self._original, name, value)
 
 
-def _overlaid(original: T, **fields: object) -> T:
+def overlaid(original: T, **fields: object) -> T:
     return cast(T, _Overlay(original, fields))
 
 
@@ -39,6 +40,10 @@ class Dialect(ResourceType):
     native: ClassVar[ResourceType]
     becomes: ClassVar[Mapping[str, str]]
     """The native property to which each of these contributes."""
+
+    @property
+    def acts_on(self) -> Kind | None:
+        return self.native.acts_on
 
     def in_native_terms(self, properties: Properties) -> dict[str, Any]:
         raise NotImplementedError
@@ -86,6 +91,11 @@ class Dialect(ResourceType):
                 changed[name] = real if isinstance(real, str) else "something else"
         return changed
 
+    def remarks(
+        self, record: Record, found: CloudObject, is_own: Callable[[str], bool]
+    ) -> Iterable[str]:
+        return self.native.remarks(self._record(record), found, is_own)
+
     def fault(self, record: Record, found: CloudObject) -> str | None:
         return self.native.fault(self._record(record), found)
 
@@ -124,8 +134,8 @@ class Dialect(ResourceType):
 
     def _record(self, record: Record) -> Record:
         attempted = record.attempted and self._native(record.attempted)
-        return _overlaid(record, properties=self._native(record.properties), attempted=attempted)
+        return overlaid(record, properties=self._native(record.properties), attempted=attempted)
 
     def _step(self, step: Step) -> Step:
         properties = self._native(step.properties)
-        return _overlaid(step, properties=properties, record=self._record(step.record))
+        return overlaid(step, properties=properties, record=self._record(step.record))

@@ -35,7 +35,8 @@ from hotseat.template.constraints import AllowedValues, Range
 from hotseat.template.schema import INTEGER, LIST, MAP, STRING, Attribute, Finding, Property
 from hotseat.template.values import UNKNOWN, Path, Value, is_known, select
 
-_BALANCER = "OS::Neutron::LoadBalancer"
+_ELASTIC = "AWS::ElasticLoadBalancing::LoadBalancer"
+_BALANCERS = (_ELASTIC, "OS::Neutron::LoadBalancer")
 _DURATION = re.compile(r"PT(?:(\d{1,6})H)?(?:(\d{1,6})M)?(?:(\d{1,6})S)?")
 _ROLLING = Property(
     MAP,
@@ -48,7 +49,7 @@ _ROLLING = Property(
 )
 _COMMON = {
     "AvailabilityZones": Property(LIST, "Members are dealt to these in turn.", required=True),
-    "LoadBalancerNames": Property(LIST, f"The ids of {_BALANCER} resources."),
+    "LoadBalancerNames": Property(LIST, f"Resources of the type {' or '.join(_BALANCERS)}."),
     "Tags": replace(PAIRS, description="Each member's metadata."),
 }
 _PERCENT = "PercentChangeInCapacity"
@@ -71,14 +72,17 @@ class InstanceGroup(Group):
         for name in self.shape:
             if isinstance(size := properties.get(name), int) and size < 0:
                 yield Finding([name], f"{name} cannot be negative")
-        named: list[tuple[Path, str]] = [(["LaunchConfigurationName"], LaunchConfiguration.name)]
+        named: list[tuple[Path, tuple[str, ...]]] = [
+            (["LaunchConfigurationName"], (LaunchConfiguration.name,))
+        ]
         if isinstance(balancers := properties.get("LoadBalancerNames"), list):
-            named += [(["LoadBalancerNames", at], _BALANCER) for at in range(len(balancers))]
+            named += [(["LoadBalancerNames", at], _BALANCERS) for at in range(len(balancers))]
         for path, wanted in named:
             reference = select(properties, path)
             found = lookups.lookup(reference)
-            if reference not in (None, UNKNOWN) and (found is None or found.type != wanted):
-                message = f"{path[0]} must name a resource of this stack of the type {wanted}"
+            if reference not in (None, UNKNOWN) and (found is None or found.type not in wanted):
+                types = " or ".join(wanted)
+                message = f"{path[0]} must name a resource of this stack of the type {types}"
                 yield Finding(path, message, "refer to it with get_resource or Ref")
         if isinstance(zones := properties["AvailabilityZones"], list) and "nova" in zones:
             message = "the zone 'nova' is Nova's name for no zone, so members may stand anywhere"
@@ -105,6 +109,8 @@ class InstanceGroup(Group):
     ) -> Properties:
         def pool(reference: Value) -> Value:
             given = found.properties if (found := lookup(reference)) else UNKNOWN
+            if found and found.type == _ELASTIC:
+                return {"pool": reference}
             return {"pool": select(given, ["pool_id"]), "port": select(given, ["protocol_port"])}
 
         launch = lookup(properties.get("LaunchConfigurationName"))

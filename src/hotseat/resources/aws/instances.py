@@ -1,6 +1,6 @@
 """`AWS::EC2::Instance`, and the launch configuration from which groups make such instances."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,7 +27,7 @@ from hotseat.template.schema import (
 from hotseat.template.values import Unknown, Value, select
 
 
-def _ec2_only(nature: ValueType = STRING) -> Property:
+def ec2_only(nature: ValueType = STRING) -> Property:
     return Property(nature, ignored="Nova has nothing like it")
 
 
@@ -39,7 +39,7 @@ _IMAGE = Property(STRING, constraints=(Custom("glance.image"),))
 _FLAVOR = Property(STRING, "A flavor.", constraints=(Custom("nova.flavor"),))
 _EBS = {
     "DeleteOnTermination": Property(BOOLEAN, default=True),
-    "Iops": _ec2_only(NUMBER),
+    "Iops": ec2_only(NUMBER),
     "SnapshotId": Property(STRING, constraints=(Custom("cinder.snapshot"),)),
     "VolumeSize": Property(STRING, "In GB."),
     "VolumeType": Property(STRING),
@@ -47,8 +47,8 @@ _EBS = {
 _DEVICE = {
     "DeviceName": Property(STRING, required=True),
     "Ebs": Property(MAP, keys=_EBS),
-    "NoDevice": _ec2_only(MAP),
-    "VirtualName": _ec2_only(),
+    "NoDevice": ec2_only(MAP),
+    "VirtualName": ec2_only(),
 }
 _VOLUME = {
     "Device": Property(STRING, required=True),
@@ -58,8 +58,8 @@ _LAUNCH = {
     "KeyName": Property(STRING, constraints=(Custom("nova.keypair"),)),
     "UserData": Property(STRING),
     "SecurityGroups": Property(LIST, "Names or ids."),
-    "KernelId": _ec2_only(),
-    "RamDiskId": _ec2_only(),
+    "KernelId": ec2_only(),
+    "RamDiskId": ec2_only(),
     "BlockDeviceMappings": Property(LIST, items=Property(MAP, keys=_DEVICE)),
     "NovaSchedulerHints": PAIRS,
 }
@@ -110,11 +110,11 @@ class Instance(Dialect):
         "PrivateIpAddress": Property(STRING, "Its address in that subnet."),
         "Tags": replace(PAIRS, description="Its metadata.", updatable=True),
         "Volumes": Property(LIST, default=[], items=Property(MAP, keys=_VOLUME)),
-        "DisableApiTermination": _ec2_only(),
-        "Monitoring": _ec2_only(BOOLEAN),
+        "DisableApiTermination": ec2_only(),
+        "Monitoring": ec2_only(BOOLEAN),
         "PlacementGroupName": Property(STRING, ignored="use a `group` in NovaSchedulerHints"),
-        "SourceDestCheck": _ec2_only(BOOLEAN),
-        "Tenancy": replace(_ec2_only(), constraints=(AllowedValues(("dedicated", "default")),)),
+        "SourceDestCheck": ec2_only(BOOLEAN),
+        "Tenancy": replace(ec2_only(), constraints=(AllowedValues(("dedicated", "default")),)),
     }
     attributes = {"AvailabilityZone": Attribute()} | dict.fromkeys(
         _ADDRESSES, Attribute("Its first address.", changes_with=("NetworkInterfaces", "SubnetId"))
@@ -216,5 +216,11 @@ class ScaledInstance(Balanced, Instance):
     }
 
     async def pools(self, step: Step) -> Sequence[tuple[str, int]]:
-        listed: Collection[Properties] = step.properties.get("Pools", ())
-        return [(await resolve(step, Kind.POOL, one["pool"]), one["port"]) for one in listed]
+        """An entry with no port names a balancer that has a pool for each of its listeners."""
+        pools: list[tuple[str, int]] = []
+        for one in step.properties.get("Pools", ()):
+            if one.get("port"):
+                pools.append((await resolve(step, Kind.POOL, one["pool"]), one["port"]))
+            elif balancer := step.lookup(one["pool"]):
+                pools += map(tuple, balancer.data["pools"])
+        return pools

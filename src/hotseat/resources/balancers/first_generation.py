@@ -22,7 +22,6 @@ from hotseat.resources.balancers.piece import (
     converge,
     endpoints,
     in_effect,
-    one_of,
     warning,
     watch,
     wholly_in_effect,
@@ -33,6 +32,7 @@ from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.cloud_resource import id_of, is_set, resolve, same, ties
 from hotseat.resources.holdings import ALL, Holding, Slot
 from hotseat.resources.record import MAIN, Record
+from hotseat.resources.shorthand import one_of
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.constraints import Custom
 from hotseat.template.schema import INTEGER, LIST, MAP, STRING, Attribute, Finding, Property

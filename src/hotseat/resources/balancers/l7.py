@@ -7,11 +7,12 @@ from hotseat.clouds.balancer_model import HTTP_PROTOCOLS, regex_objection
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.resources.balancers.octavia import COMMON_FIELDS
-from hotseat.resources.balancers.piece import ADMIN_STATE_UP, NAME, Piece, one_of
+from hotseat.resources.balancers.piece import ADMIN_STATE_UP, NAME, Piece
 from hotseat.resources.balancers.providers import Provider
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import is_set, same
 from hotseat.resources.record import Record
+from hotseat.resources.shorthand import one_of
 from hotseat.resources.step import Step
 from hotseat.template.constraints import Custom, Range
 from hotseat.template.schema import BOOLEAN, NUMBER, STRING, Attribute, Finding, Property

@@ -21,6 +21,7 @@ class LoadBalancer(octavia.LoadBalancer):
 
     name = "OS::Neutron::LBaaS::LoadBalancer"
     properties = dict(without(octavia.LoadBalancer.properties, "flavor", "availability_zone"))
+    references = {"vip_subnet": Kind.SUBNET}
 
 
 class Listener(octavia.Listener):

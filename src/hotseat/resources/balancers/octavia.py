@@ -21,7 +21,6 @@ from hotseat.resources.balancers.piece import (
     Piece,
     check_traffic,
     endpoints,
-    one_of,
 )
 from hotseat.resources.balancers.providers import Provider
 from hotseat.resources.base import Lookups, Properties
@@ -29,6 +28,7 @@ from hotseat.resources.cloud_resource import is_set, same
 from hotseat.resources.holdings import Holding, Slot
 from hotseat.resources.neutron.addressing import address_holdings, subnet_facts
 from hotseat.resources.record import Record
+from hotseat.resources.shorthand import naming, one_of
 from hotseat.resources.step import Step
 from hotseat.template.constraints import Custom, Range
 from hotseat.template.schema import INTEGER, LIST, STRING, Attribute, Finding, Property
@@ -56,8 +56,8 @@ class LoadBalancer(Front):
         ),
         "vip_address": Property(STRING, "Its address.", constraints=(ADDRESS,)),
         "provider": Property(STRING, "Octavia's driver for it."),
-        "flavor": Property(STRING, "Octavia's flavor for it."),
-        "availability_zone": Property(STRING, "Octavia's zone for it."),
+        "flavor": naming(Kind.BALANCER_FLAVOR, "Octavia's flavor for it."),
+        "availability_zone": naming(Kind.BALANCER_ZONE, "Octavia's zone for it."),
     }
     attributes = {
         "vip_address": Attribute("Its address."),
@@ -73,7 +73,11 @@ class LoadBalancer(Front):
         "flavor": "flavor_id",
         "tenant_id": "project_id",
     }
-    references = {"vip_subnet": Kind.SUBNET}
+    references = {
+        "vip_subnet": Kind.SUBNET,
+        "flavor": Kind.BALANCER_FLAVOR,
+        "availability_zone": Kind.BALANCER_ZONE,
+    }
 
     def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from super().check(properties, lookups)

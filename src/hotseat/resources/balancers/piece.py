@@ -12,7 +12,7 @@ from hotseat.resources.base import Effect, Lookups, Properties
 from hotseat.resources.cloud_resource import CloudResource, id_of
 from hotseat.resources.record import MAIN, Part, Record, Verb
 from hotseat.resources.step import ResourceFailed, Step
-from hotseat.template.constraints import AllowedValues, Constraint, Custom, Range
+from hotseat.template.constraints import Custom, Range
 from hotseat.template.properties import label
 from hotseat.template.schema import BOOLEAN, STRING, Finding, Property
 from hotseat.template.values import Path, Value
@@ -33,10 +33,6 @@ TENANT_ID = Property(STRING, "The project that owns it, which only an admin can 
 # What is only true of the moment, or is no field of Octavia's.
 _LIVE = {"trouble", "trouble_below", "endpoints", "drained", "patience"}
 _UNSHOWN = _LIVE | {"draining", "run", "server_name", "balancer_id"}
-
-
-def one_of(*values: str) -> tuple[Constraint, ...]:
-    return (AllowedValues(values),)
 
 
 class Piece(CloudResource):

@@ -17,7 +17,6 @@ from hotseat.resources.balancers.piece import (
     TENANT_ID,
     Piece,
     check_text,
-    one_of,
     warning,
 )
 from hotseat.resources.balancers.providers import Provider
@@ -26,6 +25,7 @@ from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import id_of, is_set, same
 from hotseat.resources.holdings import Holding, Slot
 from hotseat.resources.record import Record, Verb
+from hotseat.resources.shorthand import one_of
 from hotseat.resources.step import Step
 from hotseat.template.constraints import Custom, Range
 from hotseat.template.schema import (

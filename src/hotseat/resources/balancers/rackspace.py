@@ -9,6 +9,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Severity
 from hotseat.resources import slots
 from hotseat.resources.balancers import rackspace_checks, rackspace_model
+from hotseat.resources.balancers.certificate import deposit
 from hotseat.resources.balancers.health import await_health
 from hotseat.resources.balancers.piece import STATE, Front, converge, settled, wholly_in_effect
 from hotseat.resources.balancers.rackspace_schema import PROPERTIES
@@ -24,7 +25,7 @@ from hotseat.template.values import select
 WEIGHTED = "weighted"
 """The tag of a pool whose nodes' weights count."""
 
-_IN_ORDER_OF_DELETION = (Kind.LISTENER, Kind.HEALTH_MONITOR, Kind.POOL)
+_IN_ORDER_OF_DELETION = (Kind.LISTENER, Kind.HEALTH_MONITOR, Kind.POOL, Kind.CERTIFICATE)
 
 
 class LoadBalancer(Front):
@@ -159,6 +160,9 @@ class LoadBalancer(Front):
             if former := is_former and await step.read(Kind.POOL, str(part.id)):
                 await Roster(step, pool["id"], "nodes").copy(former)
         for fixed_fields, settings in rackspace_model.listeners(properties, pool["id"]):
+            if settings["tls"] and step.lacks("balancer:tls"):
+                secret, settings["default_tls_container_ref"] = await deposit(step, settings["tls"])
+                kept.append(secret)
             if not (settings["redirect_to_https"] and step.lacks("balancer:redirect_to_https")):
                 kept.append(f"listener {fixed_fields['protocol_port']}")
                 await converge(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from ipaddress import ip_network
 
 from hotseat.clouds.balancer_model import codes_matching, matches_anything
+from hotseat.clouds.kinds import Kind
 from hotseat.resources.balancers.piece import Lacks, check_text, check_traffic, warning
 from hotseat.resources.balancers.providers import Provider
 from hotseat.resources.balancers.rackspace_model import (
@@ -156,7 +157,10 @@ def _against_cloud(properties: Properties, lacks: Lacks) -> Iterator[Finding]:
             verdict = "cannot be built" if vital else "has no effect"
             yield (Finding if vital else warning)(path, f"{label(path)} {verdict}: {why}")
 
-    yield from lacking("tls", "sslTermination", vital=True)
+    if properties.get("sslTermination") and lacks(Kind.CERTIFICATE):
+        yield from lacking("tls", "sslTermination", vital=True)
+    elif is_known(properties["protocol"]) and properties["protocol"] != "HTTP":
+        yield from lacking("tls_over_tcp", "sslTermination", vital=True)
     yield from lacking("virtual_ips", "virtualIps", 1, vital=True)
     if select(properties, ["virtualIps", 0, "ipVersion"]) == "IPV6":
         yield from lacking("virtual_ips", "virtualIps", 0, "ipVersion", vital=True)

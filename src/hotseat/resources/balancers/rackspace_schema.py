@@ -1,6 +1,7 @@
 """The properties of `Rackspace::Cloud::LoadBalancer`."""
 
-from hotseat.resources.balancers.piece import PORT, one_of
+from hotseat.resources.balancers.piece import PORT
+from hotseat.resources.shorthand import one_of
 from hotseat.template.constraints import Length, Modulo, Range
 from hotseat.template.schema import (
     BOOLEAN,

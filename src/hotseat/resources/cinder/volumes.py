@@ -16,6 +16,7 @@ from hotseat.resources.cloud_resource import (
     is_set,
     resolve,
     same,
+    ties,
 )
 from hotseat.resources.holdings import ALL, Holding, Slot, itself
 from hotseat.resources.record import MAIN, Record
@@ -23,6 +24,9 @@ from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.constraints import Custom, Range
 from hotseat.template.schema import BOOLEAN, INTEGER, MAP, STRING, Attribute, Finding, Property
 from hotseat.template.values import Value
+
+TYPE_SETTINGS = "settings of volume types"
+"""What a volume waits for, since it gets only the encryption and QoS that its type has by then."""
 
 _VOLUME = (Custom("cinder.volume"),)
 _SOURCES = {
@@ -87,7 +91,7 @@ class Volume(CloudResource):
         "volume_type": "volume_type",
         "image": "imageRef",
     }
-    references = _SOURCES | {"image": Kind.IMAGE}
+    references = _SOURCES | {"image": Kind.IMAGE, "volume_type": Kind.VOLUME_TYPE}
 
     def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         yield from either(properties, *_SOURCES, "image")
@@ -117,9 +121,14 @@ class Volume(CloudResource):
 
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         given = record.properties
+        had = record.shown.get("volume_type_id") if given.get("volume_type") else None
+        yield from ties("volume_type", Kind.VOLUME_TYPE, had or given.get("volume_type"), lookups)
         read_only, backup = slots.volume_modes(record.physical_id)
         yield Holding(("read_only",), read_only._replace(value=given.get("read_only") or False))
         yield Holding(("backup_id",), backup._replace(value=given.get("backup_id") or ALL))
+
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        return [*super().awaits(properties, lookups), TYPE_SETTINGS]
 
     def quota(self, properties: Properties, lookups: Lookups) -> Mapping[str, int]:
         size = properties.get("size")

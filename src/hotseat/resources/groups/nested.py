@@ -1,6 +1,7 @@
 """A template used as a resource, and `OS::Heat::Stack`."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from hotseat.resources.base import BadAttribute, Effect, Lookups, Properties
 from hotseat.resources.container import Container, Inside, read_child
@@ -22,11 +23,18 @@ class NestedStack(Container):
         """Minutes in which all inside must be built."""
         return None
 
+    def attribute_names(self, outputs: Iterable[str]) -> list[str]:
+        return list(outputs)
+
+    def output_behind(self, attribute: str) -> str:
+        return attribute
+
     def reference(self, record: Record) -> Value:
         own_choice = record.attributes.get("OS::stack_id")
         return record.physical_id if own_choice is None else own_choice
 
     def read(self, record: Record, name: str, path: Path, inside: Inside) -> Value:
+        name = self.output_behind(name)
         if error := record.data.get("output_errors", {}).get(name):
             raise BadAttribute(f"output {name!r} of {record.address!r}: {error}")
         if name in record.attributes:
@@ -41,11 +49,34 @@ class NestedStack(Container):
         return UNKNOWN
 
 
-class RemoteStack(NestedStack):
+class Enclosure(NestedStack):
+    """A type with properties of its own, from which a template and its parameters follow."""
+
+    takes_anything = False
+    source: ClassVar[str] = ""
+    """The property that gives the template."""
+    is_at_url: ClassVar[bool] = False
+    parameters_in: ClassVar[str] = ""
+
+    def template(self, properties: Properties) -> Value:
+        """Its text, or its URL."""
+        return properties[self.source]
+
+    def parameters(self, properties: Properties) -> Value:
+        return properties.get(self.parameters_in) or {}
+
+    def region(self, properties: Properties) -> Value:
+        return None
+
+    def reference(self, record: Record) -> Value:
+        return record.physical_id
+
+
+class RemoteStack(Enclosure):
     """A stack within this one, from a template's text."""
 
     name = "OS::Heat::Stack"
-    takes_anything = False
+    source, parameters_in = "template", "parameters"
     _OWN_RIGHTS = "the nested stack is built with this stack's own connection to the cloud"
     properties = {
         "template": Property(STRING, "The template's text.", required=True, updatable=True),
@@ -85,9 +116,6 @@ class RemoteStack(NestedStack):
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:
         moves = name == "context" and self.region(old) != self.region(new)
         return Effect.REPLACE if moves else Effect.UPDATE
-
-    def reference(self, record: Record) -> Value:
-        return record.physical_id
 
     def read(self, record: Record, name: str, path: Path, inside: Inside) -> Value:
         failed = dict.fromkeys(record.data.get("output_errors", ()))

@@ -1,6 +1,7 @@
 """Pieces of configuration for servers. Each is kept in its record, and needs no cloud object."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +10,7 @@ import yaml
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.cloud_resource import entries
-from hotseat.template.constraints import AllowedValues
+from hotseat.template.constraints import AllowedValues, Length
 from hotseat.template.conversions import EMPTY, FOR_PROPERTY
 from hotseat.template.schema import (
     ANY,
@@ -97,6 +98,36 @@ class StructuredConfig(SoftwareConfig):
     name = "OS::Heat::StructuredConfig"
     properties = {"config": Property(MAP, "The configuration."), **_DEPLOYABLE}
     attributes = {"config": Attribute("The configuration.")}
+
+
+class SoftwareComponent(SoftwareConfig):
+    """A config for each action. A deployment of it runs at those, whatever its own `actions`."""
+
+    name = "OS::Heat::SoftwareComponent"
+    _CONFIG = {
+        "tool": Property(STRING, "The tool on the server that applies it.", required=True),
+        "config": Property(STRING, "The text."),
+        "actions": Property(
+            LIST, default=["CREATE", "UPDATE"], constraints=(Length(min=1),), items=Property(STRING)
+        ),
+    }
+    properties = {
+        "configs": Property(
+            LIST, required=True, constraints=(Length(min=1),), items=Property(MAP, keys=_CONFIG)
+        ),
+        **{name: one for name, one in _DEPLOYABLE.items() if name != "group"},
+    }
+    attributes = {"config": Attribute("A map that holds `configs`.")}
+
+    def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
+        yield from super().check(properties, lookups)
+        listed = (one["actions"] for one in entries(properties["configs"]))
+        actions = Counter(action for some in listed if is_known(some) for action in some)
+        for action in (action for action, count in actions.items() if count > 1):
+            yield Finding(["configs"], f"only one of the configs can be for {action}")
+
+    def predict(self, properties: Properties) -> dict[str, Any]:
+        return {"config": {"configs": properties["configs"]}}
 
 
 class _Dumper(yaml.SafeDumper):

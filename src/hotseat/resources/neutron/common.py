@@ -8,6 +8,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import CloudResource, agrees, is_set
 from hotseat.resources.record import Record
+from hotseat.resources.shorthand import naming
 from hotseat.resources.step import Step
 from hotseat.template.constraints import Custom
 from hotseat.template.schema import BOOLEAN, LIST, MAP, STRING, Finding, Property
@@ -26,12 +27,14 @@ TAGS = Property(LIST, updatable=True, items=Property(STRING))
 TENANT_ID = Property(STRING, "The project that owns it. Only an admin may set this.")
 VALUE_SPECS = Property(MAP, "Further fields for Neutron.", default={}, updatable=True)
 DNS_DOMAIN = Property(STRING, updatable=True, constraints=(Custom("dns_domain"),))
-QOS_POLICY = Property(
-    STRING, "A QoS policy's id.", updatable=True, constraints=(Custom("neutron.qos_policy"),)
-)
+QOS_POLICY = naming(Kind.QOS_POLICY, updatable=True)
 
 ANY_ROUTE = "any interface"
 """What every router interface provides."""
+QOS_RULES = "QoS rules"
+"""What a port waits for, since Nova asks only once what its policy guarantees."""
+OPENED_BY = "rbac policies"
+"""In a record's `data`: the stack's policies that open it to others, by their tokens."""
 
 
 class NeutronResource(CloudResource):
@@ -51,6 +54,8 @@ class NeutronResource(CloudResource):
         changed, tags = super().drift(record, found), record.properties.get("tags")
         if tags is not None and not agrees(tags, found.get("tags")):
             changed["tags"] = found.get("tags")
+        for name in ("shared", "router_external") if record.data.get(OPENED_BY) else ():
+            changed.pop(name, None)  # Putting it back would delete the policy.
         return changed
 
     async def ready(self, step: Step, found: CloudObject) -> CloudObject:

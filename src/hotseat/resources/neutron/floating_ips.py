@@ -23,8 +23,8 @@ from hotseat.resources.neutron.common import (
     routes_from,
 )
 from hotseat.resources.neutron.routers import check_external
-from hotseat.resources.neutron.setting import Setting
 from hotseat.resources.record import MAIN, Record
+from hotseat.resources.setting import Setting
 from hotseat.resources.step import Step
 from hotseat.template.constraints import Custom
 from hotseat.template.schema import MAP, STRING, Attribute, Finding, Property

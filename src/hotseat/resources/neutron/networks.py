@@ -25,8 +25,9 @@ from hotseat.resources.neutron.common import (
     about,
 )
 from hotseat.resources.record import Record
+from hotseat.resources.shorthand import naming
 from hotseat.resources.step import Step
-from hotseat.template.constraints import AllowedValues, Custom, Range
+from hotseat.template.constraints import AllowedValues, Range
 from hotseat.template.schema import (
     BOOLEAN,
     INTEGER,
@@ -48,7 +49,8 @@ _NETWORK_FIELDS = same(
     "dns_domain",
     "availability_zone_hints",
 )
-_SEGMENT = ("network_type", "physical_network", "segmentation_id")
+NETWORK_TYPES = ("local", "vlan", "vxlan", "gre", "geneve", "flat")
+SEGMENT = ("network_type", "physical_network", "segmentation_id")
 _IPV6_MODE = Property(
     STRING, constraints=(AllowedValues(("dhcpv6-stateful", "dhcpv6-stateless", "slaac")),)
 )
@@ -84,11 +86,15 @@ class Net(NeutronResource):
         "segments": Attribute(),
     }
     fields = _NETWORK_FIELDS | {"qos_policy": "qos_policy_id"}
+    references = {"qos_policy": Kind.QOS_POLICY}
     resets = {"port_security_enabled": True, "qos_policy_id": None}
 
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        yield from super().holdings(record, lookups)
         extra = record.properties.get("value_specs")
-        return _segment(("value_specs",), [select(extra, [f"provider:{n}"]) for n in _SEGMENT])
+        yield from segment_holdings(
+            ("value_specs",), [select(extra, [f"provider:{n}"]) for n in SEGMENT]
+        )
 
 
 class ProviderNet(NeutronResource):
@@ -103,7 +109,7 @@ class ProviderNet(NeutronResource):
             STRING,
             required=True,
             updatable=True,
-            constraints=(AllowedValues(("local", "vlan", "vxlan", "gre", "geneve", "flat")),),
+            constraints=(AllowedValues(NETWORK_TYPES),),
         ),
         "physical_network": Property(STRING, updatable=True),
         "segmentation_id": Property(STRING, updatable=True),
@@ -138,7 +144,7 @@ class ProviderNet(NeutronResource):
         return f"Neutron cannot change a network's {name}" if is_fixed else None
 
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
-        return _segment(_SEGMENT, [record.properties.get(name) for name in _SEGMENT])
+        return segment_holdings(SEGMENT, [record.properties.get(name) for name in SEGMENT])
 
 
 class Subnet(NeutronResource):
@@ -149,9 +155,7 @@ class Subnet(NeutronResource):
     counts_as = "subnet"
     properties = {
         "network": Property(STRING, required=True, constraints=NETWORK, formerly=("network_id",)),
-        "subnetpool": Property(
-            STRING, "A subnet pool's id.", constraints=(Custom("neutron.subnetpool"),)
-        ),
+        "subnetpool": naming(Kind.SUBNET_POOL),
         "prefixlen": Property(INTEGER, constraints=(Range(min=0),)),
         "cidr": Property(STRING, constraints=CIDR),
         "value_specs": VALUE_SPECS,
@@ -188,9 +192,7 @@ class Subnet(NeutronResource):
         ),
         "ipv6_ra_mode": _IPV6_MODE,
         "ipv6_address_mode": _IPV6_MODE,
-        "segment": Property(
-            STRING, "A segment's id.", updatable=True, constraints=(Custom("neutron.segment"),)
-        ),
+        "segment": naming(Kind.SEGMENT, updatable=True),
         "tags": TAGS,
     }
     _shown = (
@@ -210,7 +212,7 @@ class Subnet(NeutronResource):
         "subnetpool": "subnetpool_id",
         "segment": "segment_id",
     }
-    references = {"network": Kind.NETWORK}
+    references = {"network": Kind.NETWORK, "subnetpool": Kind.SUBNET_POOL, "segment": Kind.SEGMENT}
     resets = {"gateway_ip": None, "segment_id": None}
 
     def translate(self, properties: dict[str, Any]) -> dict[str, Any]:
@@ -297,7 +299,7 @@ def _pools_around(gateway: Value, block: Any) -> list[dict[str, str]]:
     return [{"start": str(start), "end": str(end)} for start, end in spans if start <= end]
 
 
-def _segment(properties: tuple[str, ...], values: Sequence[Value]) -> Iterator[Holding]:
+def segment_holdings(properties: tuple[str, ...], values: Sequence[Value]) -> Iterator[Holding]:
     nature, physical, number = map(slots.known, values)
     if nature == "flat":
         yield Holding(properties, Slot("the flat physical network", physical))

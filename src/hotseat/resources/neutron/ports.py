@@ -32,6 +32,7 @@ from hotseat.resources.neutron.common import (
     NETWORK,
     PORT,
     QOS_POLICY,
+    QOS_RULES,
     SUBNET,
     TAGS,
     VALUE_SPECS,
@@ -157,7 +158,11 @@ class Port(NeutronResource):
         "dns_assignment": Attribute(changes_with=("dns_name", "fixed_ips")),
     }
     fields = _FIELDS | same("fixed_ips", "security_groups") | {"network": "network_id"}
-    references = {"network": Kind.NETWORK, "security_groups": Kind.SECURITY_GROUP}
+    references = {
+        "network": Kind.NETWORK,
+        "security_groups": Kind.SECURITY_GROUP,
+        "qos_policy": Kind.QOS_POLICY,
+    }
     resets = {"port_security_enabled": True, "qos_policy_id": None}
 
     def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
@@ -193,6 +198,7 @@ class Port(NeutronResource):
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield from super().awaits(properties, lookups)
+        yield QOS_RULES
         yield from about("subnets", lookups, Kind.NETWORK, properties["network"])
         for fixed in entries(properties.get("fixed_ips")):
             yield from by_name(Kind.SUBNET, fixed.get("subnet"))
@@ -262,6 +268,8 @@ async def port_spec(step: Step, properties: Properties) -> dict[str, Any]:
         for name, field in _FIELDS.items()
         if properties.get(name) not in (None, "")
     }
+    if policy := spec.get("qos_policy_id"):
+        spec["qos_policy_id"] = await resolve(step, Kind.QOS_POLICY, policy)
     if pairs := spec.get("allowed_address_pairs"):
         spec["allowed_address_pairs"] = list(map(_compact, pairs))
     fixed_ips = []

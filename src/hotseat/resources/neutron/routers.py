@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from ipaddress import ip_address, ip_network
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject, NotFound
@@ -13,17 +14,20 @@ from hotseat.resources.cloud_resource import (
     agrees,
     by_name,
     either,
+    entries,
     id_of,
     is_set,
     resolve,
     same,
 )
 from hotseat.resources.holdings import ALL, Holding, Provision, Slot, itself
+from hotseat.resources.lists import SharedList
 from hotseat.resources.neutron.addressing import address_holdings, requests_in, subnet_facts
 from hotseat.resources.neutron.common import (
     ADDRESS,
     ADMIN_STATE_UP,
     ANY_ROUTE,
+    CIDR,
     NAME,
     NETWORK,
     PORT,
@@ -38,8 +42,8 @@ from hotseat.resources.neutron.common import (
 )
 from hotseat.resources.neutron.networks import gateway_of
 from hotseat.resources.neutron.ports import port_spec
-from hotseat.resources.neutron.setting import Setting
 from hotseat.resources.record import Record
+from hotseat.resources.setting import ListSetting, Setting
 from hotseat.resources.step import Step
 from hotseat.template.schema import BOOLEAN, LIST, MAP, STRING, Attribute, Finding, Property
 from hotseat.template.values import UNKNOWN, select
@@ -306,13 +310,7 @@ class ExtraRoute(Setting):
     def setting_holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         given = record.properties
         router = lookups.identity(Kind.ROUTER, given["router_id"])
-        route = slots.known(given["destination"]), slots.known(given["nexthop"])
-        needs = [itself(router)]
-        # The next hop may lie beyond the gateway, so only what stands tells that it needs a link.
-        if isinstance(router, str):
-            needs.append(Slot(slots.INTERFACE, router, slots.block(given["nexthop"])))
-        slot = Slot("the same route of {of}", router, route)
-        yield Holding(("nexthop",), slot, tuple(needs), can_release=True, is_shared=True)
+        yield _route_holding("nexthop", router, given)
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         yield from by_name(Kind.ROUTER, properties["router_id"])
@@ -331,3 +329,47 @@ class ExtraRoute(Setting):
 
     async def undo(self, step: Step, object_id: str, setting: Any) -> None:
         await step.act(Kind.ROUTER, object_id, "remove_extraroutes", routes=[setting])
+
+
+class ExtraRouteSet(ListSetting):
+    """Static routes of a router. Those that others have set stay."""
+
+    name = "OS::Neutron::ExtraRouteSet"
+    subject, holder = Kind.ROUTER, "router"
+    shared_list = SharedList(subject, "routes", "extraroutes")
+    _ROUTE = {
+        "destination": Property(STRING, required=True, constraints=CIDR),
+        "nexthop": Property(STRING, required=True, constraints=ADDRESS),
+    }
+    properties = {
+        "router": Property(STRING, required=True, constraints=ROUTER),
+        "routes": Property(LIST, default=[], updatable=True, items=Property(MAP, keys=_ROUTE)),
+    }
+
+    def setting_holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        router = lookups.identity(Kind.ROUTER, record.properties["router"])
+        return (_route_holding("routes", router, r) for r in entries(record.properties["routes"]))
+
+    def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
+        yield from super().awaits(properties, lookups)
+        yield from about("links", lookups, Kind.ROUTER, properties["router"])
+
+    async def items(self, step: Step) -> list[Any]:
+        """As Neutron spells them."""
+        return [
+            {
+                "destination": str(ip_network(route["destination"], strict=False)),
+                "nexthop": str(ip_address(route["nexthop"])),
+            }
+            for route in await super().items(step)
+        ]
+
+
+def _route_holding(name: str, router: Hashable, route: Properties) -> Holding:
+    needs = [itself(router)]
+    # The next hop may lie beyond the gateway, so only what stands tells that it needs a link.
+    if isinstance(router, str):
+        needs.append(Slot(slots.INTERFACE, router, slots.block(route["nexthop"])))
+    ends = slots.known(route["destination"]), slots.known(route["nexthop"])
+    slot = Slot("the same route of {of}", router, ends)
+    return Holding((name,), slot, tuple(needs), can_release=True, is_shared=True)

@@ -1,6 +1,7 @@
 """Servers, and what Nova keeps beside them."""
 
 TYPES = {
+    "OS::Heat::DeployedServer": "deployed_server:DeployedServer",
     "OS::Nova::Flavor": "catalog:Flavor",
     "OS::Nova::FloatingIP": "floating_ips:FloatingIP",
     "OS::Nova::FloatingIPAssociation": "floating_ips:FloatingIPAssociation",

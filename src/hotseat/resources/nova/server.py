@@ -9,6 +9,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.clouds.statuses import SOFT_DELETED, guest_lives
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import BadAttribute, Effect, Lookups, Properties
+from hotseat.resources.cinder.volumes import TYPE_SETTINGS
 from hotseat.resources.cloud_resource import (
     CloudResource,
     agrees,
@@ -19,6 +20,7 @@ from hotseat.resources.cloud_resource import (
     resolve,
 )
 from hotseat.resources.holdings import Holding
+from hotseat.resources.neutron.common import QOS_RULES
 from hotseat.resources.nova import devices, interfaces, networks
 from hotseat.resources.nova.addresses import (
     address_attributes,
@@ -132,10 +134,11 @@ class Server(CloudResource):
             yield holding._replace(can_release=False) if is_dead else holding
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
-        yield "aggregates"
+        yield from ("aggregates", QOS_RULES, TYPE_SETTINGS)
         yield from networks.awaited(properties, lookups)
         for kind, named in (
             (Kind.FLAVOR, properties["flavor"]),
+            (Kind.IMAGE, properties.get("image")),
             (Kind.KEYPAIR, properties.get("key_name")),
             (Kind.SECURITY_GROUP, properties.get("security_groups")),
             (Kind.SERVER_GROUP, select(properties, ("scheduler_hints", "group"))),

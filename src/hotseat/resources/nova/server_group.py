@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hotseat.clouds.kinds import Kind
+from hotseat.clouds.kinds import NAMESAKES, Kind
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import CloudResource, same
 from hotseat.resources.seating import NOVA_POLICIES, GroupSpec
@@ -71,7 +71,7 @@ class ServerGroup(CloudResource):
             spec["rules"] = {"max_server_per_host": int(limit)}
         if name := step.properties.get("name"):
             # Nova's groups have no field for a token, so ours is told from these by being new.
-            spec["namesakes"] = [other["id"] for other in await step.search(self.kind, name=name)]
+            spec[NAMESAKES] = [other["id"] for other in await step.search(self.kind, name=name)]
         return spec
 
 

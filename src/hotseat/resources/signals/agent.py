@@ -12,6 +12,7 @@ AGENT = "agent"
 """Where a server's record keeps the settings that its agent was given at boot."""
 SETTINGS = "os-collect-config"
 """Where the agent finds them in the server's metadata."""
+DEPLOYED = "OS::Heat::DeployedServer"
 GIVE_AGENT = "give the server `user_data_format: SOFTWARE_CONFIG`"
 _SOURCES = ("collectors", "request", "cfn", "heat", "zaqar")
 
@@ -25,6 +26,7 @@ def has_no_agent(server: Mapping[str, Any]) -> bool:
 def has_lost_agent(server: Record) -> bool:
     """It was adopted, and its agent goes on polling wherever it was told to at its boot."""
     is_polling = server.properties.get("user_data_format") == "SOFTWARE_CONFIG"
+    is_polling |= server.type == DEPLOYED
     return is_polling and AGENT not in server.data and not server.never_created
 
 

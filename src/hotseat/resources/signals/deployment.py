@@ -13,7 +13,7 @@ from hotseat.resources.cloud_resource import entries
 from hotseat.resources.heat.configs import typed_default
 from hotseat.resources.record import Record, Verb
 from hotseat.resources.registry import find_type
-from hotseat.resources.signals.agent import GIVE_AGENT, has_lost_agent, has_no_agent
+from hotseat.resources.signals.agent import DEPLOYED, GIVE_AGENT, has_lost_agent, has_no_agent
 from hotseat.resources.signals.offers import FETCHED
 from hotseat.resources.signals.waits import REHEARSE, TRANSPORTS, check_transport
 from hotseat.resources.step import Polling, ResourceFailed, Step
@@ -28,6 +28,7 @@ DELETE_SECONDS = 300
 """How long a DELETE action is waited for."""
 RESULTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 _ACTIONS = ("CREATE", "UPDATE", "DELETE", "SUSPEND", "RESUME")
+_COMPONENT = "component"
 _MAX_QUOTED = 300
 
 
@@ -120,7 +121,7 @@ class SoftwareDeployment(ResourceType):
 
     async def _act(self, step: Step, action: Verb, properties: Properties | None = None) -> None:
         record, properties = step.record, properties or step.properties
-        if action not in properties["actions"]:
+        if action not in _actions(properties, record.data["config"]):
             return
         await self._offer(step, action, properties)
         report = await _outcome(step, action, properties)
@@ -166,12 +167,18 @@ def _read_config(step: Step) -> dict[str, Any]:
     given = found.properties if found else {}
     return {
         "name": step.name_of(found) if found else None,
-        "group": given.get("group", "Heat::Ungrouped"),
+        "group": _COMPONENT if "configs" in given else given.get("group", "Heat::Ungrouped"),
         "config": (found.attributes["config"] if found else None) or "",
         "options": given.get("options") or {},
         "inputs": entries(given.get("inputs")),
         "outputs": entries(given.get("outputs")),
     }
+
+
+def _actions(properties: Properties, config: Mapping[str, Any]) -> Collection[str]:
+    if config["group"] == _COMPONENT and (parts := entries(select(config, ["config", "configs"]))):
+        return [action for part in parts for action in part.get("actions", ())]
+    return list(properties["actions"])
 
 
 def _inputs(config: Mapping[str, Any], properties: Properties) -> dict[str, dict[str, Any]]:
@@ -264,12 +271,12 @@ async def _await_agent(step: Step, deed: str) -> dict[str, Any]:
 async def _await_farewell(step: Step, deed: str) -> dict[str, Any]:
     """The report on a DELETE action. A server that cannot give one does not hold a deletion up."""
     data = step.record.data
-    server = await step.read(Kind.SERVER, data["server_id"])
+    server, own = await step.read(Kind.SERVER, data["server_id"]), step.lookup(data["server_id"])
     if data.get("failed_action") == Verb.DELETE:
         why = "it failed before"
-    elif server is None or server.get("status") != "ACTIVE":
+    elif select(server, ["status"]) != "ACTIVE" and not (own and own.type == DEPLOYED):
         why = "the server is not running"
-    elif (own := step.lookup(data["server_id"])) and has_lost_agent(own):
+    elif own and has_lost_agent(own):
         why = "the server's agent polls elsewhere"
     elif data.get("unanswered"):
         why = "the server never answered the action before"

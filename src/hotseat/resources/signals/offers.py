@@ -5,6 +5,7 @@ from typing import Any
 
 from hotseat.clouds.kinds import Kind
 from hotseat.resources.record import MAIN, Record
+from hotseat.resources.signals.agent import DEPLOYED
 
 FETCHED = "fetched_offer"
 """In a signal: the id of an offer that wants no report, and that its agent has fetched."""
@@ -14,6 +15,8 @@ def server_of(record: Record) -> str | None:
     """The id of the server that this is, or that it has made an offer to."""
     if "offer" in record.data:
         return str(record.data["server_id"])
+    if record.type == DEPLOYED:
+        return record.physical_id if isinstance(record.physical_id, str) else None
     main = record.parts.get(MAIN)
     return main.id if main and main.kind == Kind.SERVER else None
 

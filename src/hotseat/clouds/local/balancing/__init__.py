@@ -21,5 +21,5 @@ def lacks(feature: str) -> str | None:
     if feature == "balancer:udp-traffic" and not find_nginx():
         return "nginx is missing; install nginx and its stream module (libnginx-mod-stream)"
     if feature == "balancer:secret-store":
-        return "the embedded cloud has no Barbican, so a self-signed certificate is served"
+        return "the embedded cloud serves a self-signed certificate"
     return None

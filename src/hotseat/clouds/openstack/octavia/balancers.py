@@ -34,9 +34,6 @@ class Balancers(Piece):
                 return self.view(self.get(f"{virtual['id']}{SHARES}{token}"))
             fields["vip_subnet_id"] = self._subnet_near(spec.get("near", ()))
             fields["tags"].append(_VIRTUAL_IP + virtual["type"])
-        if flavor := fields.get("flavor_id"):
-            flavors = self.service.pages("/lbaas/flavors", "flavors")
-            fields["flavor_id"] = next((f["id"] for f in flavors if f["name"] == flavor), flavor)
         return self.view(self.post(fields))
 
     def settle(self, spec: Spec, made: CloudObject) -> CloudObject:

@@ -51,7 +51,7 @@ class Members(Nested):
         (changes,) = self._with_drains(object_id.partition(":")[0], [changes])
         return super().update(object_id, changes)
 
-    def put(self, pool_id: str, members: Sequence[Spec]) -> None:
+    def put_all(self, pool_id: str, members: Sequence[Spec]) -> None:
         """Add or change these, and leave the others alone."""
         members = self._with_drains(pool_id, members)
         body = {"members": [without(self.fields(member), self.parent) for member in members]}
@@ -109,7 +109,7 @@ class Members(Nested):
                 fresh.setdefault(place_of(member), index)
         if not fresh:
             return {}
-        self.put(pool_id, [members[index] for index in fresh.values()])
+        self.put_all(pool_id, [members[index] for index in fresh.values()])
         try:
             listed = self.children(pool_id)
         except CloudError as fault:

@@ -28,7 +28,7 @@ class Pools(OfBalancer):
 
     def act(self, object_id: str, action: str, arguments: Spec) -> None:
         if action == "put_members":
-            self._members.put(object_id, arguments["members"])
+            self._members.put_all(object_id, arguments["members"])
         else:
             super().act(object_id, action, arguments)
 

@@ -29,7 +29,8 @@ _LACKS = {
     "random": "Octavia has no random algorithm",
     "redirect_to_https": "Octavia redirects only to a fixed host, by an L7 policy",
     "status_regex": "Octavia takes only one range of statuses, or a list of up to 16",
-    "tls": "Octavia takes certificates only from Barbican; use OS::Octavia::Listener",
+    "tls": "Octavia takes certificates only from Barbican, which this cloud lacks",
+    "tls_over_tcp": "Octavia ends TLS only for HTTP",
     "virtual_ips": "on Octavia this type gets one virtual IP, which is IPv4",
 }
 _OVN_TAKES = {

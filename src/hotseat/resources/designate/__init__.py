@@ -1,0 +1,3 @@
+"""DNS zones and their records."""
+
+TYPES = {"OS::Designate::RecordSet": "zones:RecordSet", "OS::Designate::Zone": "zones:Zone"}

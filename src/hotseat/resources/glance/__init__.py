@@ -1,0 +1,3 @@
+"""Images."""
+
+TYPES = {"OS::Glance::WebImage": "images:WebImage"}

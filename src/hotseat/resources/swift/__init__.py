@@ -1,0 +1,3 @@
+"""Containers of objects."""
+
+TYPES = {"OS::Swift::Container": "containers:Container"}
