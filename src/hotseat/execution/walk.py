@@ -232,7 +232,8 @@ class Walk:
         describe(record, node, definition, properties)
         run.add(record)
         step = EngineStep(run, record)
-        minutes = node.type.timeout(properties) if isinstance(node.type, NestedStack) else None
+        own = node.type.timeout(properties) if isinstance(node.type, NestedStack) else None
+        minutes = own or definition.timeout or None
         try:
             await step.pass_hook(f"pre-{verb.lower()}")
             run.mark(record, verb, State.IN_PROGRESS)

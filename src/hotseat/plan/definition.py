@@ -17,6 +17,8 @@ class Definition:
     update_policy: Value = None
     deletion_policy: str = "Delete"
     external_id: Value = None
+    timeout: Value = None
+    """Minutes in which all inside must be built, where its group says so."""
     secrets: Mapping[str, set[str]] = field(default_factory=dict)
     """For each property that holds secrets, and each other part by its name in `marks`."""
     lenders: Sequence[Record] = ()

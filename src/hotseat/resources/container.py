@@ -44,6 +44,8 @@ class Member:
     metadata: Value = None
     update_policy: Value = None
     deletion_policy: str = "Delete"
+    timeout: Value = None
+    """Minutes in which a member that is a template's file must be built."""
 
 
 @dataclass(frozen=True, slots=True)

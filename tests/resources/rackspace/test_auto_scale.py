@@ -1,3 +1,4 @@
+import asyncio
 import json
 import shutil
 import time
@@ -12,7 +13,7 @@ from support.balancers import rackspace
 from support.cloud_stacks import found, seen, settles
 from support.guests import call, user_data
 from support.service import eventually, serving
-from support.stacks import attr, bring_up, ref, resource, server, stack
+from support.stacks import attr, bring_up, probe, ref, resource, server, stack
 
 pytestmark = pytest.mark.system
 
@@ -108,12 +109,22 @@ def test_members_can_be_stacks(hotseat, form):
     member = stack(vm=server("m1.tiny", name={"get_param": "name"}))
     member |= {"heat_template_version": "2021-04-16", "parameters": {"name": {"type": "string"}}}
     given = json.dumps(member) if form == "template" else hotseat.write("member.yaml", member)
-    launched = {form: given, "parameters": {"name": "shop"}}
+    launched = {form: given, "parameters": {"name": "shop"}, "timeout_mins": 5}
     template = stack(web=group(stack=launched), grow=policy(change=1))
     hotseat.up(template)
     hotseat.json("signal", "main", "grow")
     assert [one["name"] for one in hotseat.objects("server")] == ["shop"] * 3
     assert settles(hotseat, template)
+
+
+@pytest.mark.parametrize("form", ["template", "template_url"])
+def test_a_member_stack_fails_when_its_timeout_runs_out(hotseat, monkeypatch, form):
+    real = asyncio.timeout
+    monkeypatch.setattr(asyncio, "timeout", lambda wait: real(0.05 if wait == 7 * 60 else wait))
+    member = stack(slow=probe(wait_secs=2)) | {"heat_template_version": "2021-04-16"}
+    given = json.dumps(member) if form == "template" else hotseat.write("member.yaml", member)
+    failed = hotseat.up(stack(web=group(least=1, stack={form: given, "timeout_mins": 7})), status=1)
+    assert "web/0: it was not done within its timeout of 7 minutes" in failed["status_reason"]
 
 
 def test_a_server_stands_on_a_network_of_its_own(hotseat):

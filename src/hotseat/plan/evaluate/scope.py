@@ -253,7 +253,11 @@ class GroupScope:
         if not isinstance(properties, dict | Unknown):
             raise EvaluationError("a member's properties must be a map", self._location, None)
         definition = Definition(
-            properties, member.metadata, member.update_policy, member.deletion_policy
+            properties,
+            member.metadata,
+            member.update_policy,
+            member.deletion_policy,
+            timeout=member.timeout,
         )
         parts = properties if isinstance(properties, dict) else {}
         others = {METADATA: member.metadata, UPDATE_POLICY: member.update_policy}

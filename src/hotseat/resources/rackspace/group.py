@@ -37,7 +37,7 @@ _STACK = {
     "template": Property(STRING, "A template's text."),
     "template_url": Property(STRING, "A template's file or URL."),
     "parameters": Property(MAP),
-    "timeout_mins": Property(INTEGER, "With `template`."),
+    "timeout_mins": Property(INTEGER, "Minutes in which each member must be built."),
     "disable_rollback": Property(
         BOOLEAN, default=True, ignored="the whole stack rolls back or not"
     ),
@@ -115,10 +115,11 @@ class Group(ScalingGroup):
 
 
 def _stack_member(stack: dict[str, Any]) -> Member:
+    minutes = stack.get("timeout_mins")
     if "template" not in stack:
-        return Member(stack["template_url"], stack.get("parameters"))
+        return Member(stack["template_url"], stack.get("parameters"), timeout=minutes)
     given = {name: stack.get(name) for name in ("template", "parameters")}
-    return Member(RemoteStack.name, given | {"timeout": stack.get("timeout_mins")})
+    return Member(RemoteStack.name, given | {"timeout": minutes})
 
 
 def _check_launch(kind: str, args: dict[str, Any]) -> Iterable[Finding]:
@@ -132,8 +133,6 @@ def _check_launch(kind: str, args: dict[str, Any]) -> Iterable[Finding]:
     if args["loadBalancers"]:
         hint = "put a Rackspace::Cloud::LBNode in the member's template"
         yield Finding(["loadBalancers"], "only servers can join loadBalancers", hint)
-    if "timeout_mins" in stack and "template_url" in stack:
-        yield Finding(["stack", "timeout_mins"], "timeout_mins goes only with 'template'")
     for name in ("environment", "files"):
         if stack.get(name):
             hint = "use template_url, and give the environment to the whole stack"
