@@ -23,6 +23,7 @@ class Code(StrEnum):
     STRAY_PROPERTY = "stray property"
     """One that is given to a nested template, which has no such parameter."""
     SELF_INCLUSION = "self-inclusion"
+    UNREADABLE_FILE = "unreadable file"
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,12 +146,12 @@ class Problems:
     ) -> None:
         self.add(Severity.ERROR, location, message, hint, code, subject)
 
-    def error_once(self, location: Location | None, message: str) -> None:
+    def error_once(self, location: Location | None, message: str, code: Code | None = None) -> None:
         """For a fault that is met along several ways, and is best shown at the first."""
         if any(found.message == message and found.severity is Severity.ERROR for found in self):
             self.error_count += 1
         else:
-            self.error(location, message)
+            self.error(location, message, code=code)
 
     def warn(self, location: Location | None, message: str, hint: str | None = None) -> None:
         self.add(Severity.WARNING, location, message, hint)

@@ -36,6 +36,17 @@ def workspace(tmp_path_factory):
         yield opened
 
 
+def reader(files):
+    """The cases went through Heat's client, which reads each file as it comes to it."""
+
+    def read(name):
+        if name not in files:
+            raise OSError("no such file")
+        return files[name].encode()
+
+    return read
+
+
 def replay(workspace, case):
     """For each step: its outcome in the form of `expect`, and the warnings."""
     name, ids = re.sub(r"\W", "-", case["id"]), {}
@@ -46,9 +57,11 @@ def replay(workspace, case):
                 stack = send_signal(workspace, stack, step["resource"]).stack
             else:
                 given = step.get("environments", []), step.get("parameters", {})
-                goal = Goal("main.yaml", step["files"], *given)
+                goal = Goal("main.yaml", {}, *given)
                 options = Options(rollback=step.get("rollback", False))
-                proposal = propose(workspace, stack, goal, options=options)
+                proposal = propose(
+                    workspace, stack, goal, fetch=reader(step["files"]), options=options
+                )
                 values, failing = proposal.plan.outputs.values, proposal.plan.outputs.errors
         except InvalidInput:
             yield {"result": "invalid"}, []

@@ -15,6 +15,7 @@ from hotseat.plan.evaluate.records import View
 from hotseat.plan.evaluate.scope import EvalContext, Outputs
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.plan.expand.expansion import Expansion, Lineage, TooLarge
+from hotseat.plan.expand.registry_files import check_registry_files
 from hotseat.plan.expand.retired import RetiredNames
 from hotseat.plan.expand.templates import expand_template
 from hotseat.plan.goal import CurrentState, Request
@@ -165,6 +166,7 @@ def _expand(
     roots, _ = expand_template(expansion, root, Lineage((template.file,)))
     rollback = expansion.rollback
     roots = rollback.complete(roots) if rollback else roots
+    check_registry_files(context, roots, problems, warn=not request.sizes)
     outputs = root.outputs()
     for name, error in outputs.errors.items():
         problems.warn(template.outputs[name].location, f"the output {name!r} fails: {error}")

@@ -60,6 +60,8 @@ class Environment:
     resources: ResourceRules = field(default_factory=ResourceRules)
     locations: dict[tuple[str, str], Location] = field(default_factory=dict)
     """By section and name."""
+    files: dict[str, Location] = field(default_factory=dict)
+    """The templates that the registry names, and where."""
     is_type: Callable[[str], object] | None = None
     _resolved: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 

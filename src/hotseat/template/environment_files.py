@@ -32,7 +32,7 @@ _STRATEGIES = ("overwrite", "merge", "deep_merge")
 
 class EnvironmentReader:
     def __init__(self, root: Template, problems: Problems) -> None:
-        self.templates: list[tuple[str, Location]] = []
+        self.templates: dict[str, Location] = {}
         """The files that the registry names, and where."""
         self._declared = root.parameters
         self._problems = problems
@@ -179,7 +179,7 @@ class EnvironmentReader:
             return
         if is_template_name(target):
             target = join(base, target)
-            self.templates.append((target, value_location(node, key)))
+            self.templates[target] = value_location(node, key)
         types[key] = target
 
     def _merge_rules(self, node: MapNode, rules: ResourceRules, base: str, name: str) -> None:
@@ -219,7 +219,7 @@ class EnvironmentReader:
             for name in _VALUE_SECTIONS:
                 self._merge_values(name, section(document, name, self._problems), strategies)
         environment = self._merged
-        environment.is_type = is_type
+        environment.is_type, environment.files = is_type, self.templates
         wildcards = [key for key in environment.types if key.endswith("*")]
         for name, target in environment.types.items():
             wildcard = next((key for key in wildcards if covers(key, name)), None)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from hotseat.diagnostics import Code, InvalidInput, Location, Problems, Severity
+from hotseat.diagnostics import Code, Diagnostic, InvalidInput, Location, Problems, Severity
 from hotseat.template import limits
 from hotseat.template.document import decode
 from hotseat.template.environment import Environment
@@ -39,12 +39,14 @@ class Library:
         self.files: dict[str, str] = dict(files or {})
         """All text read so far. A library made from it needs no `fetch`."""
         self._fetch = fetch
+        self._given = frozenset(self.files)
         self._not_text: dict[str, InvalidInput] = {}
         self._unreadable: dict[str, str] = {}
         self._parsed: dict[tuple[str, str], tuple[Template | None, Problems]] = {}
         self._told: dict[tuple[str, str], Problems] = {}
         self._gathered: set[str] = set()
         self._gathered_for: Problems | None = None
+        self._faults: dict[tuple[str, Location], list[Diagnostic]] = {}
 
     def text(self, name: str) -> str:
         """Raises OSError. A file that is no text comes in Base64, as from Heat's client."""
@@ -70,13 +72,17 @@ class Library:
         self.files[name] = text
         return text
 
+    def seal(self) -> None:
+        """Fetch nothing more, so that `files` stays all that is needed."""
+        self._fetch = None
+
     def _read(self, name: str, problems: Problems, at: Location | None) -> str | None:
         try:
             text = self.text(name)
         except OSError as error:
             reason = _reason(error)
             message = reason if name in reason else f"cannot read {name}: {reason}"
-            problems.error_once(at or Location(name), message)
+            problems.error_once(at or Location(name), message, Code.UNREADABLE_FILE)
             return None
         if name not in self._not_text:
             return text
@@ -134,6 +140,13 @@ class Library:
             self._gathered, self._gathered_for = set(), problems
         self._gather(name, problems, at, ())
 
+    def faults(self, name: str, at: Location) -> list[Diagnostic]:
+        """Gather a file that may prove to be unused, and give the errors without reporting them."""
+        if (name, at) not in self._faults:
+            self.gather(name, found := Problems(), at)
+            self._faults[name, at] = [one for one in found if one.severity is Severity.ERROR]
+        return self._faults[name, at]
+
     def _gather(
         self, name: str, problems: Problems, at: Location | None, enclosing: tuple[str, ...]
     ) -> None:
@@ -182,13 +195,19 @@ class Library:
         *,
         is_type: Callable[[str], object] | None = None,
     ) -> Environment:
-        """The files merged in order. `is_type` tells whether a type is built in."""
+        """The files merged in order. `is_type` tells whether a type is built in.
+
+        The registry's templates are read too, and most of their `faults` are left to the caller.
+        """
         reader = EnvironmentReader(root, problems)
         for name in names:
             if (text := self._read(name, problems, None)) is not None:
                 reader.read(text, name)
-        for file, location in reader.templates:
-            self.gather(file, problems, location)
+        for file, location in reader.templates.items():
+            faults = self.faults(file, location)
+            # Heat's client must find all that an environment leads to. Its API need not.
+            if location.file not in self._given:
+                problems.extend(one for one in faults if one.code is Code.UNREADABLE_FILE)
         return reader.finish([found for found, _ in self._parsed.values() if found], is_type)
 
 

@@ -53,7 +53,7 @@ class Adoption:
 
     def plan_for(self, goal: Goal, state: CurrentState | None = None) -> Plan:
         state = state or CurrentState(self.records)
-        return _plan(self.workspace, self.stack, goal, self.capacity, state)
+        return _plan(self.workspace, self.stack, goal, Library(goal.files), self.capacity, state)
 
     def masking(self, seen: Mapping[str, Sequence[str]]) -> "Adoption":
         """What was seen in the place of a stand-in is secret, and attributes hold it."""
@@ -100,13 +100,13 @@ def adopt_stack(
     workspace: Workspace, stack: Stack, goal: Goal, source: Source, fetch: Fetch | None = None
 ) -> Adoption:
     """Raises InvalidInput."""
-    if fetch:
-        goal = _with_files(goal, fetch)
-    return asyncio.run(_adopt_in_rounds(workspace, stack, goal, source))
+    library = _gathered(goal, fetch) if fetch else Library(goal.files)
+    goal = replace(goal, files=library.files)
+    return asyncio.run(_adopt_in_rounds(workspace, stack, goal, library, source))
 
 
 async def _adopt_in_rounds(
-    workspace: Workspace, stack: Stack, goal: Goal, source: Source
+    workspace: Workspace, stack: Stack, goal: Goal, library: Library, source: Source
 ) -> Adoption:
     """Each round adopts what has all that it reads, and a new plan then evaluates further."""
     capacity = survey_capacity(workspace, workspace.cloud_of(stack), stack.id)
@@ -124,7 +124,7 @@ async def _adopt_in_rounds(
     async with drafting(workspace, stack) as run:
         while True:
             records = list(run.records.values())
-            plan = _plan(workspace, stack, goal, capacity, CurrentState(records))
+            plan = _plan(workspace, stack, goal, library, capacity, CurrentState(records))
             _note_outputs(plan)
             if not (ready := _next_round(plan, unmade)):
                 break
@@ -134,24 +134,30 @@ async def _adopt_in_rounds(
         if node.deferred and node.address not in unmade and source.standing(node):
             problems.error(node.source.location, f"{node.address}: {node.deferred} is not known")
     problems.raise_errors()
-    plan = _plan(workspace, stack, goal, capacity, CurrentState(records))
+    plan = _plan(workspace, stack, goal, library, capacity, CurrentState(records))
     return Adoption(workspace, stack, goal, capacity, records, plan)
 
 
-def _with_files(goal: Goal, fetch: Fetch) -> Goal:
+def _gathered(goal: Goal, fetch: Fetch) -> Library:
     library, problems = Library(goal.files, fetch), Problems()
     if template := library.template(goal.template, problems):
         library.gather(goal.template, problems)
         library.environment(goal.environments, template, problems)
     problems.raise_errors()
-    return replace(goal, files=library.files)
+    library.seal()
+    return library
 
 
 def _plan(
-    workspace: Workspace, stack: Stack, goal: Goal, capacity: Capacity, state: CurrentState
+    workspace: Workspace,
+    stack: Stack,
+    goal: Goal,
+    library: Library,
+    capacity: Capacity,
+    state: CurrentState,
 ) -> Plan:
     cloud, ids = workspace.cloud_of(stack), (stack.name, stack.id, stack.project_id)
-    request = Request(goal, Library(goal.files), *ids, seed=stack.operation.id, adopts=True)
+    request = Request(goal, library, *ids, seed=stack.operation.id, adopts=True)
     catalog = Catalog(capacity.inventory, cloud.resolve, cloud.lacks, workspace.rights)
     return make_plan(request, state, catalog, OtherStacks(capacity.groups), Problems())
 

@@ -42,8 +42,9 @@ def give_type(stack: Expansion, node: Node, written: str, lineage: Lineage) -> N
         if not any(found.code is Code.SELF_INCLUSION for found in problems):
             problems.error(at, f"the template {written} includes itself", code=Code.SELF_INCLUSION)
         return
+    named_at = stack.context.environment.files.get(name, at)
     with problems.included_from(node.source.location):
-        node.template = stack.context.library.template(name, problems, at)
+        node.template = stack.context.library.template(name, problems, named_at)
     if node.template:
         node.type = NESTED
         facade = None if is_template_name(written) else find_type(written)
