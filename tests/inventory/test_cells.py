@@ -36,7 +36,7 @@ def test_what_a_cell_has_in_use_counts_for_its_host_and_is_written_back():
         ("{dedicated: 8}", "", 6, "ram_mb"),
         ("{dedicated: -1, ram_mb: 1}", "", 6, "dedicated"),
         ("{dedicated: 99999, ram_mb: 1}", "", 6, "at most 4,096"),
-        ("{ram_mb: 1024, huge_pages: {1GB: 1}}", "", 6, "no size of huge pages"),
+        ("{ram_mb: 1024, huge_pages: {large: 1}}", "", 6, "no size of huge pages"),
         ("{ram_mb: 1024, huge_pages: {1048576: 2}}", "", 6, "more than its 1024 MB"),
         ("{ram_mb: 1024, dedicated: 2, used: {dedicated: 3}}", "", 6, "only 2 dedicated"),
         ("{ram_mb: 1024, vfs: [left]}", "", 6, "vfs"),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hotseat.inventory.fields import Fields
+from hotseat.inventory.units import PAGE, in_size, is_size, split_unit
 from hotseat.placement.model import Amounts
 from hotseat.placement.numa.model import SMALL_PAGE, Cell, Claim, Device, Share, Topology
 
@@ -105,13 +106,24 @@ def _used(number: int, fields: Fields, cell: Cell) -> Claim:
 def _pages(fields: Fields) -> dict[int, int]:
     section, pages = fields.section("huge_pages", "{1048576: 16}"), {}
     for size in section.values:
-        if str(size).isdecimal() and len(str(size)) < 13 and int(size) > SMALL_PAGE:
-            pages[int(size)] = section.whole(size) or 0
+        if (kib := _page_kib(str(size))) in pages:
+            section.error(size, f"pages of {kib} KiB are listed twice")
+        elif kib > SMALL_PAGE:
+            pages[kib] = section.whole(size) or 0
         else:
             section.error(
                 size, f"{size!r} is no size of huge pages", "give it in KiB, as 2048 or 1048576"
             )
     return pages
+
+
+def _page_kib(size: str) -> int:
+    """0 if it is no size."""
+    digits, unit = split_unit(size)
+    if not (digits.isdecimal() and len(digits) < 13 and is_size(unit or PAGE.unit)):
+        return 0
+    kib = int(digits) * in_size(unit or PAGE.unit, PAGE)
+    return int(kib) if kib.denominator == 1 else 0
 
 
 def _devices(fields: Fields) -> dict[Device, int]:

@@ -8,6 +8,8 @@ from functools import lru_cache
 from typing import Any
 
 from hotseat.diagnostics import Location, Problems, did_you_mean
+from hotseat.inventory.invisibles import CONTROL, as_seen
+from hotseat.inventory.units import BadUnit, is_size, size_of, split_unit, worth
 from hotseat.template.positions import spelling
 
 LARGEST = 10**12
@@ -16,6 +18,10 @@ LARGEST = 10**12
 REMARKS = frozenset({"description", "comment", "notes"})
 """Keys that any map may carry for its human readers."""
 
+TWO_READINGS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+"""Thousands in one country, and a fraction in another."""
+
+_SPACED = re.compile(r"[1-9]\d{0,2}( \d{3})+")
 _DECIMAL = re.compile(r"([-+]?(?:\d{1,20}\.?\d{0,20}|\.\d{1,20})(?:[eE][-+]?\d{1,2})?) ?(%?)")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "on", "1", "enabled"), True) | dict.fromkeys(
     ("false", "no", "n", "off", "0", "disabled"), False
@@ -56,11 +62,22 @@ class Fields:
         for key in self.values:
             if key not in known and key not in REMARKS:
                 hints.append(did_you_mean(key, known))
-                self.error(key, f"unknown key {key!r}", hints[-1] or f"known: {', '.join(known)}")
+                hint = self.spelling_hint(key, known) or hints[-1] or f"known: {', '.join(known)}"
+                self.error(key, f"unknown key {key!r}", hint)
         for key in required:
             # A misspelt key is one mistake, not two.
             if key not in self and did_you_mean(key, [key]) not in hints:
                 self.error(key, f"{key} is missing")
+
+    def spelling_hint(self, key: Any, known: Collection[str]) -> str | None:
+        """Where "did you mean" would mislead: `ram_gb: 64` must not become `ram_mb: 64`."""
+        if as_seen(str(key)) != str(key):
+            return "it holds a no-break space or an invisible character"
+        stem, _, unit = str(key).rpartition("_")
+        meant = next((one for one in known if one.startswith(f"{stem}_") and size_of(one)), None)
+        if meant and is_size(unit) and _decimal(self.get(key)) is not None:
+            return f"the unit goes with the value, as in {meant}: {self.get(key)} {unit.upper()}"
+        return None
 
     def get(self, key: Any) -> Any:
         return _as_written(self.values, key) if key in self.values else None
@@ -70,12 +87,14 @@ class Fields:
         if value is not None and not is_text(value):
             self.expect(key, "text", "put it in quotes" if isinstance(value, bool) else None)
             return None
+        if isinstance(value, str) and (found := CONTROL.search(value)):
+            self.error(key, f"{key} holds the invisible character U+{ord(found[0]):04X}")
         return None if value is None else str(value).strip() or None
 
     def flag(self, key: str, default: bool) -> bool:
         if key not in self:
             return default
-        flag = _FLAGS.get(str(self.values[key]).lower())
+        flag = _FLAGS.get(as_seen(str(self.values[key])).strip().lower())
         if flag is None:
             self.expect(key, "true or false")
         return bool(flag)
@@ -84,7 +103,11 @@ class Fields:
         value = self.get(key)
         if value is None or (type(value) is int and least <= value <= LARGEST):
             return value
-        number = _decimal(value)
+        try:
+            number = _amount(value, key)
+        except BadUnit as bad:
+            self.error(key, f"{key} cannot be {describe(value)}: {bad.cause}", bad.hint)
+            return None
         if number is None or number.denominator != 1 or number < least or "%" in str(value):
             self.expect(key, "a whole number" + (f", {least} or more" if least >= 0 else ""))
         elif number > LARGEST:
@@ -117,7 +140,7 @@ class Fields:
         for name in section.values:
             value = section.get(name)
             text = str(value).lower() if isinstance(value, bool) else section.text(name)
-            labels[str(name)] = text or ""
+            labels[as_seen(str(name)).strip()] = text or ""
         return labels
 
     def names(self, key: str) -> list[str]:
@@ -137,11 +160,16 @@ class Fields:
         """Named things: a map by name, a list of maps with a name, or a list of names."""
         things = self.values.get(key)
         if isinstance(things, Mapping):
-            listing = self.section(key)
+            listing, names = self.section(key), set()
             for name in things:
                 if things[name] is None or isinstance(things[name], Mapping):
-                    subject = f"{noun} {str(name)!r}"
-                    yield str(name), self._entry(things, name, subject)
+                    seen = as_seen(str(name)).strip()
+                    if seen in names:
+                        listing.error(
+                            name, f"{seen!r} is listed twice, but for invisible characters"
+                        )
+                    names.add(seen)
+                    yield seen, self._entry(things, name, f"{noun} {seen!r}")
                 else:
                     listing.expect(name, "a map")
         elif isinstance(things, list):
@@ -154,7 +182,7 @@ class Fields:
         for index in range(len(things)):
             thing = _as_written(things, index)
             entry = self._entry(things, index, f"{noun} number {index + 1}")
-            name = str(thing) if is_text(thing) else entry.text("name")
+            name = str(thing).strip() if is_text(thing) else entry.text("name")
             if not is_text(thing) and not isinstance(thing, Mapping):
                 entry.error(None, f"it must be a map, not {describe(thing)}")
             elif not name:
@@ -188,7 +216,26 @@ def describe(value: object) -> str:
 
 def _as_written(container: Any, key: Any) -> Any:
     """YAML would make 8 of rack `010`, and false of zone `NO`."""
-    return spelling(container, key) or container[key]
+    value = spelling(container, key) or container[key]
+    return as_seen(value) if isinstance(value, str) else value  # An escape may hide one.
+
+
+def _amount(value: object, key: object) -> Fraction | None:
+    """In the key's own unit. Raises BadUnit."""
+    written, unit = split_unit(value) if isinstance(value, str) else (value, None)
+    if isinstance(written, str) and _SPACED.fullmatch(written.strip()):
+        written = written.replace(" ", "")
+    if unit is None:
+        return _decimal(written)
+    factor = worth(unit, key)
+    if TWO_READINGS.fullmatch(str(written)):
+        digits = re.sub(r"\D", "", str(written))
+        raise BadUnit(f"it could be {digits} or a decimal number", "write it in digits alone")
+    if (number := _decimal(written)) is None:
+        return None
+    if (number * factor).denominator != 1 and (size := size_of(key)):
+        raise BadUnit(f"that is {float(number * factor):,.10g} {size.unit}, and no whole number")
+    return number * factor
 
 
 def _decimal(value: object) -> Fraction | None:

@@ -188,7 +188,8 @@ def _classes(section: Fields, total: Amounts | None) -> list[str]:
         if name in (total or SIZES) or (total is None and is_further):
             known.append(name)
         else:
-            hint = did_you_mean(STANDARD_CLASSES.get(name, name), total or SIZES)
+            close = did_you_mean(STANDARD_CLASSES.get(name, name), total or SIZES)
+            hint = section.spelling_hint(name, SIZES) or close
             message = f"unknown resource class {name!r}"
             section.error(name, message, hint or f"known: {', '.join(total or SIZES)}")
     return known

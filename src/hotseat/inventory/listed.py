@@ -47,7 +47,8 @@ _SUBNET_KEYS = (
 
 
 def read_listed(cloud: Fields) -> dict[str, list[Mapping[str, Any]]]:
-    readers = {"network": _network, "server_group": _server_group}
+    readers = {"network": _network, "server_group": _server_group, "image": _image}
+    readers |= dict.fromkeys(("volume", "volume_snapshot", "volume_backup"), _volume)
     return {
         kind: [
             readers.get(kind, _thing)(name, fields)
@@ -64,6 +65,15 @@ def _thing(name: str, fields: Fields) -> dict[str, Any]:
     if "id" in fields:
         thing["id"] = fields.text("id")
     return thing | {"name": name}
+
+
+def _image(name: str, fields: Fields) -> dict[str, Any]:
+    sizes = {key: fields.whole(key) for key in ("min_ram", "min_disk") if key in fields}
+    return _thing(name, fields) | sizes
+
+
+def _volume(name: str, fields: Fields) -> dict[str, Any]:
+    return _thing(name, fields) | ({"size": fields.whole("size")} if "size" in fields else {})
 
 
 def _network(name: str, fields: Fields) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from hotseat.inventory.builtin import DEFAULT_FLAVORS
 from hotseat.inventory.cells import TOPOLOGY_KEYS, read_topology
 from hotseat.inventory.fields import Fields, describe
 from hotseat.inventory.hosts import SIZES, Policy, read_host, read_pattern
+from hotseat.inventory.invisibles import as_seen
 from hotseat.inventory.listed import KINDS, read_listed
 from hotseat.inventory.model import RESOURCES_SPEC, Aggregate, Flavor, Inventory
 from hotseat.inventory.nova_settings import EMBEDDED, READERS, NovaSettings
@@ -68,13 +69,13 @@ _UNLIMITED = -1
 
 def read_inventory(data: bytes, file: str, problems: Problems) -> Inventory:
     """Raises InvalidInput with every mistake in the file. Warnings are left in `problems`."""
-    text = decode(data, file)
+    text = as_seen(decode(data, file))
     return _read_faultless_json(text, file) or _inventory(_load(text, file, problems))
 
 
 def read_hardware(data: bytes, file: str) -> dict[str, Topology]:
     """The cells of a real cloud's hosts, by name. Raises InvalidInput with every mistake."""
-    cloud = _load(decode(data, file), file, Problems()).about("the hardware file")
+    cloud = _load(as_seen(decode(data, file)), file, Problems()).about("the hardware file")
     cloud.check_keys(["hosts"], required=["hosts"])
     found = {}
     for name, fields in cloud.entries("hosts", "host"):

@@ -6,23 +6,19 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
-from hotseat.diagnostics import InvalidInput, Location, Problems, did_you_mean
-from hotseat.inventory.fields import REMARKS
+from hotseat.diagnostics import InvalidInput, Location, Problems
+from hotseat.inventory.columns import Column, column_of, read_columns, units_in, with_units
+from hotseat.inventory.fields import TWO_READINGS
 from hotseat.inventory.hosts import HOST_KEYS, PER_CLASS, SIZES
-
-_Column: TypeAlias = tuple[str, str | None]
-"""A host's key, and the resource class within it: `used.vcpus`."""
+from hotseat.inventory.units import BadUnit, is_size, size_of, split_unit, worth
 
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
-_RATIOS = ("overcommit", "standby")
-_NESTED = re.compile(rf"({'|'.join(PER_CLASS)})[._:/]+(\w+)")
 _SUMS = re.compile(r"((grand |sub-?)?totals?|sum)( .*|:)?|.* total", re.IGNORECASE)
-_HEADINGS = [*HOST_KEYS, *(f"{key}.{size}" for key in PER_CLASS[1:] for size in SIZES)]
-_SYNONYMS = {"host": "name", "hostname": "name", "availability_zone": "zone"}
 
 
 class Row(dict[str, Any]):
@@ -57,16 +53,24 @@ def read_table(text: str, file: str, problems: Problems) -> Row:
             f"begin with one such as name,rack,{','.join(SIZES)}",
         )
     table = Row(Location(file, header.line, source=text))
-    columns = _columns(header, table.location, problems)
+    columns = read_columns(header.cells, table.location, problems)
     problems.raise_errors()
 
     table["hosts"] = []
     try:
         for line, cells in _rows(text, header.delimiter):
-            if line <= header.line or cells == header.cells:
-                continue
             where = Location(file, line, source=text)
-            if _SUMS.fullmatch(next(filter(None, cells))):
+            is_remark = line < header.line or cells[0].startswith("#")
+            if cells == header.cells:
+                continue
+            if units := units_in(columns, cells, is_remark=is_remark):
+                earlier, columns = columns, with_units(columns, units, where, problems)
+                if table["hosts"] and columns != earlier:
+                    hint = "put them right under the header"
+                    problems.error(where, "these units come after the first host", hint)
+            elif is_remark:
+                continue
+            elif _SUMS.fullmatch(next(filter(None, cells))):
                 problems.notice(where, "this row holds sums, and is not read as a host")
             elif len(cells) > len(columns):
                 message = f"this row has {len(cells)} cells, and the header has {len(columns)}"
@@ -96,7 +100,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             cells = [cell.strip() for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith("#"):
+            if cells:
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -107,44 +111,17 @@ def _find_header(text: str) -> _Header | None:
     """The first row that names two of a host's keys. It also shows which delimiter is in use."""
     for delimiter in _DELIMITERS:
         try:
-            for line, cells in islice(_rows(text[:65536], delimiter), _ROWS_ABOVE_HEADER):
-                if len({_column(cell)[0] for cell in cells} & set(HOST_KEYS)) >= 2:
+            rows = (row for row in _rows(text[:65536], delimiter) if not row[1][0].startswith("#"))
+            for line, cells in islice(rows, _ROWS_ABOVE_HEADER):
+                if len({column_of(cell).key for cell in cells} & set(HOST_KEYS)) >= 2:
                     return _Header(delimiter, line, cells)
         except _BrokenRow:
             continue
     return None
 
 
-def _column(heading: str) -> _Column:
-    words = re.sub(r"[\s()-]+", "_", heading.lower()).strip("_")
-    if nested := _NESTED.fullmatch(words):
-        return nested[1], nested[2] if nested[2] in SIZES else nested[2].upper()
-    return _SYNONYMS.get(words, words), None
-
-
-def _columns(header: _Header, where: Location, problems: Problems) -> list[_Column | None]:
-    """None for a column that is passed over: spreadsheets hold more than an inventory needs."""
-    columns: list[_Column | None] = []
-    errors_before = problems.error_count
-    for heading in header.cells:
-        column = _column(heading)
-        if column in columns:
-            problems.error(where, f"there are two columns {heading!r}")
-        elif column[0] not in HOST_KEYS and heading and column[0] not in REMARKS:
-            if hint := did_you_mean(column[0], _HEADINGS):
-                problems.error(where, f"unknown column {heading!r}", hint)
-            else:
-                problems.warn(where, f"the column {heading!r} is not read")
-        columns.append(column if column[0] in HOST_KEYS else None)
-    if problems.error_count == errors_before:
-        for key in ("name", *SIZES):
-            if (key, None) not in columns:
-                problems.error(where, f"there is no column {key!r}")
-    return columns
-
-
 def _host(
-    columns: list[_Column | None],
+    columns: list[Column | None],
     cells: list[str],
     where: Location,
     delimiter: str,
@@ -154,14 +131,17 @@ def _host(
     for column, cell in zip(columns, cells, strict=False):
         if not column or not cell:
             continue
-        key, resource_class = column
+        key, resource_class = column.place
         value: Any = cell
         if key in PER_CLASS and cell.startswith("{"):
             value = _embedded_map(cell, where)
-        elif key in _RATIOS:
+            if column.unit:
+                problems.error(where, f"a map cannot take its column's unit {column.unit!r}")
+        elif column.is_ratio:
             value = cell.replace(",", ".")
-        elif key in SIZES or key in PER_CLASS:
-            value = _count(cell, delimiter, where, problems)
+            value += "%" if column.is_percent and not value.endswith("%") else ""
+        elif column.is_number:
+            value = _amount(cell, column, delimiter, where, problems)
 
         if resource_class is None:
             host[key] = value
@@ -182,14 +162,44 @@ def _embedded_map(cell: str, where: Location) -> Row | str:
     return section
 
 
-def _count(cell: str, delimiter: str, where: Location, problems: Problems) -> int | str:
+def _amount(
+    cell: str, column: Column, delimiter: str, where: Location, problems: Problems
+) -> int | str:
+    """The number as JSON would have it, with the cell's own unit, or else its column's."""
+    written, unit = (cell, None) if cell.isdecimal() else split_unit(cell)
+    unit = unit or column.unit
+    if unit is None:
+        if column.needs_unit and (size := size_of(column.measures)):
+            message = f"{cell!r} has no unit, and its column {column.heading!r} states none"
+            problems.error(
+                where, message, f"head it as '{column.heading} ({size.unit})' or the like"
+            )
+        return _count(written, delimiter, where, problems)
+    # With no delimiter to go by, a single separator has two readings.
+    may_be_decimal = _is_whole_as_decimal(written, unit, column)
+    number = _count(written, None if may_be_decimal else delimiter, where, problems)
+    return f"{number} {unit}" if is_size(unit) or written != cell else number
+
+
+def _is_whole_as_decimal(written: str, unit: str, column: Column) -> bool:
+    """`1.750 TiB` is a sound size in either reading, and `1.024 GB` only in one."""
+    try:
+        factor = worth(unit, column.measures) if TWO_READINGS.fullmatch(written) else 1
+    except BadUnit:
+        return False
+    return factor > 1 and (Fraction(written.replace(",", ".")) * factor).denominator == 1
+
+
+def _count(cell: str, delimiter: str | None, where: Location, problems: Problems) -> int | str:
     """A whole number as a locale spells it. Where commas are decimal, semicolons delimit."""
     if cell.isdecimal() and len(cell) < 20:
         return int(cell)
     grouping = "." if delimiter == ";" else ","
-    if re.fullmatch(rf"[1-9]\d{{0,2}}([\s'_\u2019{grouping}]\d{{3}})+([.,]0\d?)?", cell):
+    if delimiter and re.fullmatch(
+        rf"[1-9]\d{{0,2}}([\s'_\u2019{grouping}]\d{{3}})+([.,]0\d?)?", cell
+    ):
         return re.sub(r"[.,]0\d?$|\D", "", cell)
-    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+    if TWO_READINGS.fullmatch(cell):
         digits = re.sub(r"\D", "", cell)
         message = f"{cell!r} could be {digits} or a decimal number"
         problems.error(where, message, "write it in digits alone")

@@ -59,9 +59,10 @@ def decode(data: bytes, file: str) -> str:
         return data.decode(encoding)
     except UnicodeDecodeError as error:
         line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
+        byte = error.object[error.start]
+        known = ", a no-break space in older encodings" if byte == 0xA0 else ""
         raise InvalidInput.because(
-            f"the file is not {error.encoding.upper()} text: "
-            f"it has the byte 0x{error.object[error.start]:02x}",
+            f"the file is not {error.encoding.upper()} text: it has the byte 0x{byte:02x}{known}",
             Location(file, line),
             "save it as UTF-8",
         ) from None
