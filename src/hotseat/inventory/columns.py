@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 from hotseat.diagnostics import Location, Problems, did_you_mean
 from hotseat.inventory.fields import REMARKS
@@ -58,7 +59,11 @@ class Column:
 def column_of(heading: str) -> Column:
     whole = _named(heading, heading)
     for pattern in (_BRACKETED, _TRAILING):
-        match = pattern.fullmatch(" ".join(heading.split())) if len(heading) < 100 else None
+        match = (
+            pattern.fullmatch(" ".join(normalize("NFKC", heading).split()))
+            if len(heading) < 100
+            else None
+        )
         if not match or not (column := _named(heading, match[1])).is_number:
             continue
         if whole.measures in SIZES and not whole.needs_unit:
