@@ -31,6 +31,11 @@ class Container(ResourceType):
         raise NotImplementedError
 
 
+def asked_of_one(name: str, path: Path) -> Path:
+    """The member's attribute, with its path, that `resource.NAME...` reads. Empty for its id."""
+    return [*filter(None, name.split(".", 2)[2:]), *path]
+
+
 def read_child(address: Address, attribute: str, path: Path, inside: Inside) -> Value:
     """What follows `resource.NAME` in an attribute's name and path."""
     full = [attribute, *path] if attribute else path
@@ -141,7 +146,7 @@ class Group(Container):
     def collect(self, record: Record, name: str, path: Path, inside: Inside) -> dict[str, Value]:
         """One attribute of every member, by member."""
         asked = self.asked_of_members(name, path)
-        if not asked:
+        if not asked or not isinstance(asked[0], str):
             raise BadAttribute(
                 f"{name!r} of {record.address!r} needs a member's attribute after it"
             )

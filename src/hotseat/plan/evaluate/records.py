@@ -140,8 +140,9 @@ class View:
             return UNKNOWN
         found = {}
         for name in record.attributes if resource_type is NESTED else resource_type.attributes:
-            with suppress(BadAttribute):
-                found[name] = self.attribute(record.address, [name])
+            if name != "show":  # Heat leaves it out, even where it is an output.
+                with suppress(BadAttribute):
+                    found[name] = self.attribute(record.address, [name])
         return found
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from hotseat.diagnostics import Problems, did_you_mean
+from hotseat.diagnostics import Problems, Severity, did_you_mean
 from hotseat.plan.evaluate.scope import TemplateScope
 from hotseat.plan.graph import Node
-from hotseat.resources.container import Group, ScalingGroup
+from hotseat.resources.container import Group, ScalingGroup, asked_of_one
 from hotseat.resources.groups.nested import RemoteStack
 from hotseat.template.evaluation import Reference
 from hotseat.template.model import ResourceDefinition
@@ -54,12 +54,18 @@ def in_order(
 
 def check_attribute(node: Node, reference: Reference, problems: Problems) -> None:
     if missing := _missing_attribute(node, reference.path or ()):
-        name, owner, known = missing
+        name, owner, known, is_read = missing
         hint = did_you_mean(name, known) or f"it has {', '.join(known) or 'none'}"
-        problems.error(reference.location, f"{owner} has no attribute {name!r}", hint)
+        preface = "" if is_read else "once the group has members: "
+        severity = Severity.ERROR if is_read else Severity.WARNING
+        message = f"{preface}{owner} has no attribute {name!r}"
+        problems.add(severity, reference.location, message, hint)
 
 
-def _missing_attribute(node: Node, path: Path) -> tuple[str, str, list[str]] | None:
+def _missing_attribute(
+    node: Node, path: Path, is_read: bool = True
+) -> tuple[str, str, list[str], bool] | None:
+    """Its name, whose it should be, what that has, and whether there is a member to ask for it."""
     if not path or not isinstance(name := path[0], str) or name == "show":
         return None
     resource_type = node.type
@@ -71,10 +77,13 @@ def _missing_attribute(node: Node, path: Path) -> tuple[str, str, list[str]] | N
             and name.startswith("resource.")
             and not isinstance(resource_type, ScalingGroup)
         ):
-            asked = name.split(".")[2:3]
+            asked = asked_of_one(name, path[1:])
         # So it does with the outputs of a member that is a template.
         member = node.sample
-        return _missing_attribute(member, asked) if member and not member.template else None
+        is_read = is_read and bool(node.members_or_sample)
+        return (
+            _missing_attribute(member, asked, is_read) if member and not member.template else None
+        )
     known = list(resource_type.attributes)
     if node.template and not isinstance(resource_type, RemoteStack):
         if name.startswith("resource."):
@@ -82,4 +91,4 @@ def _missing_attribute(node: Node, path: Path) -> tuple[str, str, list[str]] | N
         known = list(node.template.outputs)
     elif resource_type.takes_anything or resource_type.has_open_attributes:
         return None
-    return None if name in known else (name, node.planned.written_type, known)
+    return None if name in known else (name, node.planned.written_type, known, is_read)

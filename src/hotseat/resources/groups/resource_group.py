@@ -5,7 +5,16 @@ from itertools import count, islice
 
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import BadAttribute, Properties
-from hotseat.resources.container import Census, Group, Inside, Member, Pace, Roster, read_child
+from hotseat.resources.container import (
+    Census,
+    Group,
+    Inside,
+    Member,
+    Pace,
+    Roster,
+    asked_of_one,
+    read_child,
+)
 from hotseat.resources.record import Record
 from hotseat.template.constraints import AllowedValues, Length, Range
 from hotseat.template.schema import (
@@ -42,29 +51,19 @@ class NumberedGroup(Group):
     def asked_of_members(self, name: str, path: Path) -> Path:
         if name == "attributes":
             return path
-        own = name in self.attributes or name == "show" or name.startswith("resource.")
+        own = name in self.attributes or name.startswith("resource.")
         return () if own else [name, *path]
 
     def read(self, record: Record, name: str, path: Path, inside: Inside) -> Value:
         if name.startswith("resource."):
             member, _, attribute = name.removeprefix("resource.").partition(".")
-            if not record.data["members"] and (attribute or path):
-                return None  # A count of 0 switches a part off, with what reads it.
             if member not in record.data["members"]:
                 raise BadAttribute(f"the group {record.address!r} has no member {member!r}")
             return read_child(record.address.child(member), attribute, path, inside)
-        match name:
-            case "refs":
-                return select(list(self.references(record, inside).values()), path)
-            case "refs_map":
-                return select(self.references(record, inside), path)
-            case "removed_rsrc_list":
-                return select(record.data.get("removed", []), path)
-            case "attributes":
-                return self.collect(record, name, path, inside)
-            case "show":
-                return None
-        return list(self.collect(record, name, path, inside).values())
+        if name == "refs":
+            return select(list(self.references(record, inside).values()), path)
+        collected = self.collect(record, name, path, inside)
+        return collected if name == "attributes" else list(collected.values())
 
 
 class ResourceGroup(NumberedGroup):
@@ -122,6 +121,15 @@ class ResourceGroup(NumberedGroup):
         "rolling_update": Property(MAP, "Change the members in batches.", keys=ROLLING),
         "batch_create": Property(MAP, "Create the members in batches.", keys=BATCHES),
     }
+
+    def read(self, record: Record, name: str, path: Path, inside: Inside) -> Value:
+        if name == "refs_map":
+            return select(self.references(record, inside), path)
+        if name == "removed_rsrc_list":
+            return select(record.data.get("removed", []), path)
+        if name.startswith("resource.") and not record.data["members"] and asked_of_one(name, path):
+            return None  # A count of 0 switches a part off, with what reads it.
+        return super().read(record, name, path, inside)
 
     def roster(self, properties: Properties, policy: Properties, census: Census) -> Roster:
         findings: list[Finding] = []

@@ -167,12 +167,12 @@ class AutoScalingGroup(ScalingGroup):
                 return self.collect(record, name, path, inside)
             case "outputs_list":
                 return list(self.collect(record, name, path, inside).values())
-            case "show":
-                return None
         if not name.startswith("resource."):
             raise BadAttribute(f"the group {record.address!r} has no attribute {name!r}")
         position, _, attribute = name.removeprefix("resource.").partition(".")
         members = list(self.serving(record, inside).values())
-        if not position.isdecimal() or int(position) >= len(members):
+        # As in Heat, -1 is the newest.
+        is_number = position.removeprefix("-").isdecimal() and len(position) < 10
+        if not is_number or not -len(members) <= int(position) < len(members):
             raise BadAttribute(f"the group {record.address!r} has no member {position!r}")
         return read_child(members[int(position)], attribute, path, inside)

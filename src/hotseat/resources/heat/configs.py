@@ -9,6 +9,7 @@ import yaml
 from hotseat.diagnostics import Severity
 from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.cloud_resource import entries
+from hotseat.resources.record import Record
 from hotseat.template.constraints import AllowedValues
 from hotseat.template.conversions import EMPTY, FOR_PROPERTY
 from hotseat.template.schema import (
@@ -22,7 +23,7 @@ from hotseat.template.schema import (
     Finding,
     Property,
 )
-from hotseat.template.values import UNKNOWN, Value, is_known
+from hotseat.template.values import UNKNOWN, Path, Value, is_known, select
 
 GROUP = Property(STRING, "The tool on the server that applies it.", default="Heat::Ungrouped")
 
@@ -89,6 +90,15 @@ class SoftwareConfig(ResourceType):
 
     def predict(self, properties: Properties) -> dict[str, Any]:
         return {"config": properties.get("config")}
+
+    def attribute(self, record: Record, name: str, path: Path) -> Value:
+        if name != "show":
+            return super().attribute(record, name, path)
+        given = {
+            key: record.properties.get(key, EMPTY[declared.type])
+            for key, declared in self.properties.items()
+        }
+        return select({"id": record.physical_id, **given}, path)
 
 
 class StructuredConfig(SoftwareConfig):

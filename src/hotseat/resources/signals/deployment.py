@@ -84,7 +84,7 @@ class SoftwareDeployment(ResourceType):
         if "config" not in record.data or isinstance(record.attributes.get(RESULTS[0]), Unknown):
             return UNKNOWN
         outputs = [output["name"] for output in record.data["config"]["outputs"]]
-        if name not in (*RESULTS, *outputs, "show"):
+        if name not in (*RESULTS, *outputs):
             raise BadAttribute(f"the config of {record.address!r} has no output {name!r}")
         return select(record.attributes.get(name), path)
 

@@ -58,7 +58,7 @@ class SoftwareDeploymentGroup(Group):
         return [name.removesuffix("s") if name in self.attributes else name]
 
     def read(self, record: Record, name: str, path: Path, inside: Inside) -> Value:
-        return None if name == "show" else select(self.collect(record, name, (), inside), path)
+        return select(self.collect(record, name, (), inside), path)
 
 
 class StructuredDeploymentGroup(SoftwareDeploymentGroup):
