@@ -78,7 +78,10 @@ def bodies_that_name(template, text):
     return [
         {"template": VERSION | {"outputs": {"o": {"value": {"get_file": text}}}}},
         {"template": VERSION | {"resources": {"r": {"type": template}}}},
-        {"template": VERSION, "environment": {"resource_registry": {"My::Type": template}}},
+        {
+            "template": VERSION | {"resources": {"r": {"type": "My::Type"}}},
+            "environment": {"resource_registry": {"My::Type": template}},
+        },
         {"template": VERSION, "environment_files": [text]},
         {"template_url": template},
     ]
@@ -90,6 +93,10 @@ def test_a_template_reaches_no_file_of_the_server_and_no_url(hotseat, heat, site
             for path in ("/stacks", "/stacks/preview", "/validate"):
                 refusal = heat.ask("POST", path, body | {"stack_name": "main"}, 400)
                 assert "private words" not in str(refusal)
+        unused = {"resource_registry": {"My::Type": f"{base}/t.yaml"}}
+        made = heat.create({}, environment=unused)
+        assert heat.get(f"{made}/files") == {}
+        heat.delete(made)
     assert site.asked == []
 
 
