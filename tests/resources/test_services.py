@@ -1,18 +1,16 @@
 """Each service's types on the embedded cloud. `clouds/openstack/` runs the same on the real ones."""
 
 import itertools
-import json
 from collections import Counter
 from contextlib import suppress
 
 import pytest
 
+from hotseat.engine.files import load
 from hotseat.engine.stacks.actions import perform
 from hotseat.engine.stacks.plan import plan_stack
 from hotseat.engine.stacks.submit import apply
-from hotseat.engine.files import load
 from hotseat.resources.record import Verb
-from hotseat.resources.registry import find_type
 from support import services
 from support.faulty_cloud import Crash, Fuse, watched_workspace
 
@@ -34,13 +32,17 @@ def test_a_stack_is_made_updated_mended_and_deleted(hotseat, service, url):
     assert hotseat.objects() == []
 
 
-@pytest.mark.parametrize("service", sorted(services.TEMPLATES.keys() - {"balancer", "octavia", "aodh", "heat"}))
+@pytest.mark.parametrize(
+    "service", sorted(services.TEMPLATES.keys() - {"balancer", "octavia", "aodh", "heat"})
+)
 def test_a_kill_at_any_call_neither_leaks_nor_duplicates(hotseat, service, url):
     """Each run gets a little further than the one before."""
     workspace, cloud = watched_workspace(hotseat.home)
 
     def up(later):
-        goal = load(services.TEMPLATES[service], parameters=services.parameters(service, url, later=later))
+        goal = load(
+            services.TEMPLATES[service], parameters=services.parameters(service, url, later=later)
+        )
         assert apply(workspace, plan_stack(workspace, "main", goal)).status.endswith("COMPLETE")
 
     def down():

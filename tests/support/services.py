@@ -24,7 +24,9 @@ TEMPLATES = {
 INNER = {
     "heat_template_version": "2021-04-16",
     "parameters": {"word": {"type": "string"}},
-    "resources": {"it": {"type": "OS::Heat::Value", "properties": {"value": {"get_param": "word"}}}},
+    "resources": {
+        "it": {"type": "OS::Heat::Value", "properties": {"value": {"get_param": "word"}}}
+    },
     "outputs": {"word": {"value": {"get_attr": ["it", "value"]}}},
 }
 _FILES = {"/inner.yaml": json.dumps(INNER).encode(), "/disk.raw": bytes(4096)}

@@ -1,7 +1,7 @@
 """What a stack is meant to be, and what stands of it."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -57,6 +57,8 @@ class Request:
     """New resources' tokens follow from it, so the same request gives the same plan."""
     adopts: bool = False
     """The objects stand already, and the plan is only to say what each resource is."""
+    template_at: Callable[[Address], str | None] = lambda address: None
+    """The text from which a nested stack that stands was made, whatever its URL gives now."""
     lenient: bool = False
     """Parameters without a value are taken as unknown."""
     sizes: Mapping[Address, int] = field(default_factory=dict)

@@ -1,5 +1,6 @@
 """A stack as a document: exporting it, abandoning its resources, and adopting them."""
 
+import json
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -108,6 +109,10 @@ class _AbandonedStack:
 
     def members(self, group: Address) -> list[str]:
         return list(self.entries[group].get("resources") or ())
+
+    def template(self, address: Address) -> str | None:
+        template = self.entries.get(address, {}).get("template")
+        return json.dumps(template) if template else None
 
     def attributes(self, address: Address) -> dict[str, Any]:
         return dict(_object(self.entries[address].get("resource_data") or {}))

@@ -1,5 +1,6 @@
 """Finds a cloud's Heat, and reads its stacks. Every call is a GET."""
 
+import json
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -193,6 +194,10 @@ class HeatStack:
             if encoded := found.get("OS-EXT-SRV-ATTR:user_data"):
                 found["user_data"] = b64decode(encoded).decode(errors="replace")
         return self._attributes[address]
+
+    def nested_template(self, address: Address) -> str | None:
+        nested = self.resources[address].nested if address in self.resources else None
+        return json.dumps(self._heat.service.get(f"{nested.path}/template")) if nested else None
 
     @cached_property
     def unmasked_environment(self) -> dict[str, Any]:

@@ -67,6 +67,9 @@ class _HeatSource:
     def members(self, group: Address) -> list[str]:
         return self._members.get(group, [])
 
+    def template(self, address: Address) -> str | None:
+        return self.heat.nested_template(address)
+
     def attributes(self, address: Address) -> dict[str, Any]:
         return self.heat.attributes(address)
 

@@ -186,6 +186,9 @@ class _Labels:
             self._members.get(group, ()), key=lambda n: (order.get(n, len(order)), natural_order(n))
         )
 
+    def template(self, address: Address) -> None:
+        return None
+
     def attributes(self, address: Address) -> dict[str, Any]:
         node, earlier = self._nodes[address], self._stored.get(address)
         if isinstance(node.type, Container):

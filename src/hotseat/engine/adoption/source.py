@@ -50,5 +50,8 @@ class Source(Protocol):
     def members(self, group: Address) -> list[str]:
         """Oldest first."""
 
+    def template(self, address: Address) -> str | None:
+        """That of a nested stack, if it is known."""
+
     def attributes(self, address: Address) -> dict[str, Any]:
         """They are asked for what neither the cloud nor the template tells."""

@@ -42,8 +42,9 @@ def give_type(stack: Expansion, node: Node, written: str, lineage: Lineage) -> N
         if not any(found.code is Code.SELF_INCLUSION for found in problems):
             problems.error(at, f"the template {written} includes itself", code=Code.SELF_INCLUSION)
         return
+    named_at = stack.context.environment.files.get(name, at)
     with problems.included_from(node.source.location):
-        node.template = stack.context.library.template(name, problems, at)
+        node.template = stack.context.library.template(name, problems, named_at)
     if node.template:
         node.type = NESTED
         facade = None if is_template_name(written) else find_type(written)
@@ -134,6 +135,9 @@ def _describe_enclosure(
         node.deferred = "its template"
         return
     node.planned.region = region or lineage.region
+    is_unread = resource_type.is_at_url and text not in library.files
+    if is_unread and (standing := stack.request.template_at(node.address)):
+        library.files[text] = standing
     with stack.problems.included_from(node.source.location):
         name = f"{lineage.files[-1]}#{node.address.name}"
         node.template = (
