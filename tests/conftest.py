@@ -10,6 +10,8 @@ from support.harness import Hotseat
 from support.service import serving
 from support.shortcuts import ShortSleeps, quick_engine
 
+pytest.register_assert_rewrite("support.services")
+
 _SETTINGS = ("HOTSEAT_DATABASE_URL", "HOTSEAT_KEY", "HOTSEAT_SERVER", "HOTSEAT_TOKEN")
 
 

@@ -1,4 +1,4 @@
-"""Each service's types on the embedded cloud. `clouds/openstack/` runs the same on the real ones."""
+"""Each service's types on the embedded cloud."""
 
 import itertools
 from collections import Counter

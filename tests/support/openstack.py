@@ -15,6 +15,7 @@ from hotseat.clouds.kinds import Kind
 from support.shared import SHARED
 
 SCRIPT = SHARED / "reference" / "openstack-cloud"
+BESIDE = Path(__file__).parents[1] / "services" / "beside"
 _LEAKABLE = (
     Kind.SERVER,
     Kind.SERVER_GROUP,
@@ -40,6 +41,16 @@ def reference_environment():
     return {name: variables[name] for name in ("OS_CLIENT_CONFIG_FILE", "OPENSTACK_CLOUD_LOGS")}
 
 
+@cache
+def beside(*names):
+    """The variables that lead to both regions. The test is skipped unless these services run."""
+    reference_environment()
+    status = subprocess.run([BESIDE, "status", *names], capture_output=True, text=True)
+    if status.returncode:
+        pytest.skip("the further services are not running; see .ci/checks/services")
+    return {"OS_CLIENT_CONFIG_FILE": status.stdout.rpartition(": ")[2].strip()}
+
+
 def reference_cloud(name="ref-operator"):
     """By default as an admin in the project `demo`; `ref-demo` is a plain member of it."""
     from hotseat.clouds.openstack.cloud import connect
@@ -51,8 +62,9 @@ def reference_cloud(name="ref-operator"):
 class Project:
     """One project of the reference cloud, driven through the command line in a home of its own."""
 
-    def __init__(self, name, home):
+    def __init__(self, name, home, environment=None):
         self.name, self.home = name, home
+        self.environment = reference_environment() | (environment or {})
         self.cloud = reference_cloud(name)
         self.admin = reference_cloud("ref-admin")
         self._before = self._holdings()
@@ -61,7 +73,7 @@ class Project:
         cloud = ["--cloud", self.name] if words[0] in ("up", "plan", "import", "inventory") else []
         return subprocess.Popen(
             [Path(sys.executable).with_name("hotseat"), *map(str, words), *cloud, "--json"],
-            env=os.environ | reference_environment() | {"HOTSEAT_HOME": str(self.home)},
+            env=os.environ | self.environment | {"HOTSEAT_HOME": str(self.home)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -24,6 +24,8 @@ Candidates: TypeAlias = Callable[[Amounts, Profile, str | None], frozenset[str] 
 
 UNSEEN = "unseen"
 """The only other field of an object that may exist but is not shown to this user. It says why."""
+IN_USE = "in_use"
+"""A field of an object that cannot change in every way while others rest on it."""
 UNLABELLED = "unlabelled"
 """A field of what `create` gives, if the label that it was given has yet to be put on."""
 

@@ -1,7 +1,7 @@
 """A base for types that stand for one cloud object, so that each is mostly a declaration."""
 
 import json
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from hashlib import sha256
 from typing import Any, ClassVar
@@ -112,13 +112,6 @@ class CloudResource(ResourceType):
             for name in self.lists
             if SharedList(self.kind, name).is_incomplete(record, found)
         }
-
-    def remarks(
-        self, record: Record, found: CloudObject, is_own: Callable[[str], bool]
-    ) -> Iterable[str]:
-        for name in (name for name in self.lists if record.properties.get(name)):
-            if more := SharedList(self.kind, name).strangers(record, found):
-                yield f"it has {len(more)} more {name.replace('_', ' ')} than it lists"
 
     def attributes_of(self, found: CloudObject) -> dict[str, Any]:
         if self.kind.spec.is_nested:

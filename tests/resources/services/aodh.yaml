@@ -24,5 +24,4 @@ resources:
             aggregation_method: mean
             comparison_operator: gt
             threshold: 80
-          - operator: and
-            rules: [*busy, {<<: *busy, metrics: [memory]}]
+          - and: [*busy, {<<: *busy, metrics: [memory]}]

@@ -44,12 +44,19 @@ resources:
     metadata: {change: {port_id: null}}
     depends_on: [routing, way_out]
     properties:
-      AllocationId: {get_attr: [address, AllocationId]}
-      NetworkInterfaceId: {get_resource: interface}
+      EIP: {get_resource: address}
+      InstanceId: {get_resource: second}
+  second:
+    type: AWS::EC2::Instance
+    properties:
+      {ImageId: cirros, InstanceType: m1.tiny, NetworkInterfaces: [{get_resource: interface}]}
   volume:
     type: AWS::EC2::Volume
-    metadata: {change: {metadata: {}}}
     properties: {AvailabilityZone: az1, Size: 1, Tags: [{Key: team, Value: shop}]}
+  spare:
+    type: AWS::EC2::Volume
+    metadata: {delete: true}
+    properties: {AvailabilityZone: az1, Size: 1}
   attachment:
     type: AWS::EC2::VolumeAttachment
     metadata: {delete: true}

@@ -11,7 +11,7 @@ resources:
     properties:
       name: {get_param: OS::stack_name}
       description: {if: [later, second]}
-      metadata: {if: [later, {multiattach: <is> True}, {multiattach: <is> True, "vendor:tier": "1"}]}
+      metadata: {if: [later, {"vendor:tier": "2"}, {"vendor:tier": "1", "vendor:thin": "yes"}]}
   private:
     type: OS::Cinder::VolumeType
     metadata: {take_out: projects}
@@ -38,10 +38,12 @@ resources:
     properties:
       qos_specs: {get_resource: speed}
       volume_types: {if: [later, [{get_resource: fast}, {get_resource: private}], [{get_resource: fast}]]}
+  used:
+    type: OS::Cinder::VolumeType
+    properties: {name: {list_join: [-, [{get_param: OS::stack_name}, used]]}}
   volume:
     type: OS::Cinder::Volume
-    depends_on: applied
-    properties: {size: 1, volume_type: {get_resource: fast}}
+    properties: {size: 1, volume_type: {get_resource: used}}
 outputs:
   encrypted: {value: {get_resource: encryption}}
-  multiattach: {value: {get_attr: [volume, multiattach]}}
+  type: {value: {get_attr: [volume, volume_type]}}

@@ -79,10 +79,6 @@ resources:
     type: OS::Cinder::Quota
     metadata: {change: {volumes: 1}}
     properties: {project: {get_resource: project}, volumes: {if: [later, 8, 4]}}
-  octavia:
-    type: OS::Octavia::Quota
-    metadata: {change: {loadbalancer: 1}}
-    properties: {project: {get_resource: project}, loadbalancer: {if: [later, 8, 4]}, healthmonitor: 2}
 outputs:
   project: {value: {get_attr: [project]}}
   user: {value: {get_attr: [user]}}

@@ -7,7 +7,7 @@ conditions:
 resources:
   scope:
     type: OS::Neutron::AddressScope
-    metadata: {change: {shared: true}}
+    metadata: {change: {name: other}}
     properties: {name: {get_param: OS::stack_name}}
   pool:
     type: OS::Neutron::SubnetPool

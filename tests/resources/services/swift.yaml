@@ -19,7 +19,7 @@ resources:
     metadata: {change: {headers: {x-container-read: ""}}}
     properties:
       AccessControl: PublicRead
-      WebsiteConfiguration: {IndexDocument: {if: [later, second.html, first.html]}}
+      WebsiteConfiguration: {IndexDocument: {if: [later, second.html, first.html]}, ErrorDocument: lost.html}
       Tags: [{Key: team, Value: shop}]
 outputs:
   name: {value: {get_resource: files}}

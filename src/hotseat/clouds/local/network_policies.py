@@ -1,13 +1,28 @@
-"""RBAC policies and port forwardings, which reach into other objects."""
+"""Neutron's policies and port forwardings, which reach into other objects."""
 
 from hotseat.clouds.balancer_model import is_address
-from hotseat.clouds.interface import CloudError, Conflict, Spec
-from hotseat.clouds.kinds import RBAC_KINDS, Kind
+from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Spec
+from hotseat.clouds.kinds import RBAC_KINDS, Kind, own_id, users_of
 from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.plain import Plain
 from hotseat.clouds.local.sharing import policies_on
 
 _EXTERNAL = "access_as_external"
+_ADDRESS = "internal_ip_address"
+
+
+class QosPolicies(Plain):
+    kind = Kind.QOS_POLICY
+
+    def view(self, body: Body) -> CloudObject:
+        rules = [
+            self.ledger.handler(kind).view(rule)
+            | {"id": own_id(kind, rule["id"]), "type": kind.removesuffix("_rule")}
+            for kind in users_of(self.kind)
+            if kind.spec.parent
+            for rule in self.ledger.users(kind, body)
+        ]
+        return super().view(body) | {"rules": rules}
 
 
 class RbacPolicies(Plain):
@@ -62,5 +77,4 @@ class PortForwardings(Plain):
             raise CloudError(f"{address} is not an address of port {label(port)}")
 
 
-_ADDRESS = "internal_ip_address"
-HANDLERS = {handler.kind: handler for handler in (RbacPolicies, PortForwardings)}
+HANDLERS = {handler.kind: handler for handler in (QosPolicies, RbacPolicies, PortForwardings)}

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from hotseat.clouds.interface import CloudObject, NotFound, Spec
+from hotseat.clouds.interface import IN_USE, CloudObject, NotFound, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.collection import without
 from hotseat.clouds.openstack.faults import Forbidden
@@ -25,11 +25,12 @@ class StorageTypes(Plain):
 
     def put(self, object_id: str, changes: Spec) -> CloudObject:
         if (specs := changes.get("extra_specs")) is not None:
-            for key in self.get(object_id)["extra_specs"].keys() - specs.keys():
+            had = self.get(object_id)["extra_specs"]
+            for key in had.keys() - specs.keys():
                 with suppress(NotFound):
                     where = self.at(object_id, "extra_specs", key)
                     self.service.call("DELETE", where, any_404=True)
-            if specs:
+            if specs.items() - had.items():
                 where = self.at(object_id, "extra_specs")
                 self.service.call("POST", where, {"extra_specs": specs}, repeatable=True)
         if fields := without(changes, "extra_specs"):
@@ -48,11 +49,12 @@ class VolumeTypes(StorageTypes):
     publicity, private_too = "os-volume-type-access:is_public", "None"
 
     def further(self, found: CloudObject) -> dict[str, Any]:
+        further: dict[str, Any] = {IN_USE: _has_volumes(self, found["id"])}
         if found["is_public"] is False:
             with suppress(Forbidden):
                 reply = self.service.get(self.at(found["id"], "os-volume-type-access"))
-                return {"projects": [one["project_id"] for one in reply["volume_type_access"]]}
-        return {}
+                further["projects"] = [one["project_id"] for one in reply["volume_type_access"]]
+        return further
 
     def list_item(self, object_id: str, name: str, item: Any, *, is_listed: bool) -> None:
         action = "addProjectAccess" if is_listed else "removeProjectAccess"
@@ -76,12 +78,23 @@ class Encryptions(Plain):
         super().put(object_id, changes)
         return self.get(object_id)
 
+    def further(self, found: CloudObject) -> dict[str, Any]:
+        return {IN_USE: _has_volumes(self, found["volume_type_id"])}
+
     def listing(self, query: Query) -> list[CloudObject]:
         type_id = query.get("volume_type_id", "")
         with suppress(NotFound):
             if raw := self.service.get(path("types", type_id, "encryption")):
                 return [raw | {"id": f"{type_id}/{raw['encryption_id']}"}]
         return []
+
+
+def _has_volumes(collection: Plain, type_id: str) -> bool:
+    """Only an admin's listing can be narrowed so."""
+    query = {"all_tenants": 1, "volume_type_id": type_id, "limit": 1}
+    return collection.account.is_admin and bool(
+        collection.service.get("/volumes", query)["volumes"]
+    )
 
 
 class QosSpecs(Plain):

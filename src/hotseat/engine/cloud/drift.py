@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from hotseat.clouds.interface import UNSEEN, Cloud, CloudObject, NoReply, OutOfReach
+from hotseat.clouds.interface import IN_USE, UNSEEN, Cloud, CloudObject, NoReply, OutOfReach
 from hotseat.clouds.kinds import Kind
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.graph import Drift
@@ -56,7 +56,7 @@ def read_surely(cloud: Cloud, records: Sequence[Record]) -> dict[str, CloudObjec
 def unsettled_in(
     objects: Mapping[str, CloudObject | None], records: Sequence[Record], drifts: Collection[str]
 ) -> dict[str, CloudObject]:
-    """The objects that may not be as their records last saw them."""
+    """The objects that may not be as their records last saw them, or may not take every change."""
     return {
         r.token: found
         for r in records
@@ -65,6 +65,7 @@ def unsettled_in(
         or r.attempted is not None
         or r.never_created
         or r.token in drifts
+        or found.get(IN_USE)
         or (found.get("status") != r.shown.get("status") and type_of(r).kind is Kind.SERVER)
     }
 

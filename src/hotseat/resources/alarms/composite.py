@@ -12,14 +12,15 @@ from hotseat.resources.shorthand import one_of
 from hotseat.template.constraints import Length
 from hotseat.template.properties import check_properties
 from hotseat.template.schema import LIST, MAP, STRING, Finding, Property
-from hotseat.template.values import Path, Value, is_known
+from hotseat.template.values import Value, is_known
 
 _RULE = "composite_rule"
+_RULES = (_RULE, "rules")
 _JOINT = {
     "operator": Property(STRING, required=True, updatable=True, constraints=one_of("or", "and")),
     "rules": Property(
         LIST,
-        "Each is another such map, or a threshold with its `type`.",
+        "Each is a threshold with its `type`, or a list of rules under `and` or `or`.",
         required=True,
         updatable=True,
         constraints=(Length(min=2),),
@@ -45,26 +46,23 @@ class CompositeAlarm(Alarm):
         return _for_aodh(properties[_RULE])
 
     def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
-        for path, rule in _leaves(properties[_RULE], [_RULE]):
-            if is_known(rule) and not (isinstance(rule, dict) and "type" in rule):
-                yield Finding(path, "a rule needs a type, or an operator and a list of rules")
-                return
-        yield from super().check(properties, lookups)
+        known = filter(is_known, _leaves(properties[_RULE]))
+        if all(isinstance(rule, dict) and "type" in rule for rule in known):
+            return super().check(properties, lookups)
+        return [Finding(_RULES, "a rule needs a type, or a list of rules under `and` or `or`")]
 
     def check_own(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
-        for path, rule in filter(
-            lambda leaf: is_known(leaf[1]), _leaves(properties[_RULE], [_RULE])
-        ):
+        for rule in filter(is_known, _leaves(properties[_RULE])):
             if str(rule["type"]) not in _LEAVES:
-                yield Finding(path, f"without Aodh, a rule's type is one of {', '.join(_LEAVES)}")
+                yield Finding(_RULES, f"without Aodh, a rule's type is one of {', '.join(_LEAVES)}")
                 continue
             findings: list[Finding] = []
             alarm, given = _as_alarm(rule, findings)
-            yield from (replace(one, path=path) for one in findings or alarm.check(given, lookups))
+            yield from (replace(f, path=_RULES) for f in findings or alarm.check(given, lookups))
 
     def metrics(self, properties: Properties) -> Mapping[str, float]:
         spans: dict[str, float] = {}
-        for _, rule in _leaves(properties[_RULE], []):
+        for rule in _leaves(properties[_RULE]):
             alarm, given = _as_alarm(rule, [])
             spans |= {name: max(n, spans.get(name, 0)) for name, n in alarm.metrics(given).items()}
         return spans
@@ -73,23 +71,28 @@ class CompositeAlarm(Alarm):
         return _judge(properties[_RULE], readings)
 
 
-def _is_joint(rule: Value) -> bool:
-    has_operator = isinstance(rule, dict) and rule.get("operator") in ("or", "and")
-    return has_operator and isinstance(rule.get("rules"), list)
+def _joint(rule: Value) -> tuple[str, list[Any]] | None:
+    """Its operator and its rules. The outermost has Heat's form, and those within have Aodh's."""
+    if not isinstance(rule, dict):
+        return None
+    for operator in ("or", "and"):
+        rules = rule.get("rules") if rule.get("operator") == operator else rule.get(operator)
+        if isinstance(rules, list) and rules:
+            return operator, rules
+    return None
 
 
-def _leaves(rule: Value, path: Path) -> Iterator[tuple[Path, Any]]:
-    if not _is_joint(rule):
-        yield path, rule
-        return
-    for at, inner in enumerate(rule["rules"]):
-        yield from _leaves(inner, [*path, "rules", at])
+def _leaves(rule: Value) -> Iterator[Any]:
+    if joint := _joint(rule):
+        for inner in joint[1]:
+            yield from _leaves(inner)
+    else:
+        yield rule
 
 
 def _for_aodh(rule: Properties) -> dict[str, Any]:
-    return (
-        {rule["operator"]: list(map(_for_aodh, rule["rules"]))} if _is_joint(rule) else dict(rule)
-    )
+    joint = _joint(rule)
+    return {joint[0]: list(map(_for_aodh, joint[1]))} if joint else dict(rule)
 
 
 def _as_alarm(rule: Properties, findings: list[Finding]) -> tuple[Alarm, Properties]:
@@ -100,11 +103,11 @@ def _as_alarm(rule: Properties, findings: list[Finding]) -> tuple[Alarm, Propert
 
 def _judge(rule: Properties, readings: Readings) -> Verdict:
     """A threshold with too few samples decides nothing."""
-    if not _is_joint(rule):
+    if not (joint := _joint(rule)):
         alarm, given = _as_alarm(rule, [])
         return alarm.judge(given, readings, AlarmState.UNKNOWN)
-    verdicts = [_judge(inner, readings) for inner in rule["rules"]]
+    verdicts = [_judge(inner, readings) for inner in joint[1]]
     strongest_first = [AlarmState.ALARM, AlarmState.UNKNOWN, AlarmState.OK]
-    choose = min if rule["operator"] == "or" else max
+    choose = min if joint[0] == "or" else max
     state = choose((one.state for one in verdicts), key=strongest_first.index)
     return Verdict(state, "; ".join(one.reason for one in verdicts if one.state is state))

@@ -113,6 +113,10 @@ class ElasticIPAssociation(Association):
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return routes_from(lookups, None)
 
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        given = (name for name in _TARGETS if is_set(record.properties.get(name)))
+        return dict.fromkeys(given, found["port_id"]) if super().drift(record, found) else {}
+
     async def pair(self, step: Step) -> tuple[str, dict[str, Any]]:
         given = step.properties
         floating_id = await floating_ip_id(step, given.get("AllocationId") or given["EIP"])

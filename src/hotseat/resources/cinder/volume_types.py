@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from hotseat.clouds.interface import IN_USE, CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.inventory.matching import as_specs
 from hotseat.resources.base import Lookups, Properties
@@ -16,6 +17,12 @@ from hotseat.resources.shorthand import CHANGEABLE_TEXT, TEXT, naming, one_of
 from hotseat.resources.step import Step
 from hotseat.template.schema import BOOLEAN, INTEGER, LIST, MAP, STRING, Finding, Property
 from hotseat.template.values import Value
+
+
+def _while_in_use(name: str, found: CloudObject) -> str | None:
+    return (
+        f"Cinder does not change {name} while the type has volumes" if found.get(IN_USE) else None
+    )
 
 
 class VolumeType(CloudResource):
@@ -42,6 +49,9 @@ class VolumeType(CloudResource):
     def check(self, properties: Properties, lookups: Lookups) -> Iterable[Finding]:
         if properties["is_public"] is True and properties["projects"]:
             yield Finding(["projects"], "a public type has no projects", "set is_public: false")
+
+    def obstacle(self, name: str, found: CloudObject) -> str | None:
+        return _while_in_use(name, found) if name == "metadata" else None
 
     async def spec(self, step: Step) -> dict[str, Any]:
         spec = await super().spec(step)
@@ -70,6 +80,9 @@ class EncryptedVolumeType(CloudResource):
 
     def provides(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         return [TYPE_SETTINGS]
+
+    def obstacle(self, name: str, found: CloudObject) -> str | None:
+        return _while_in_use(name, found)
 
     def reference(self, record: Record) -> Value:
         return record.shown.get("volume_type_id") or record.properties.get("volume_type")

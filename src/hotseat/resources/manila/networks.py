@@ -1,8 +1,10 @@
 """Where shares are reached, and who vouches for their users."""
 
+import time
 from collections.abc import Collection, Hashable, Iterable
 from typing import Any
 
+from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import CloudResource, by_name, is_set, recall, same
@@ -12,6 +14,8 @@ from hotseat.template.schema import LIST, STRING, Attribute, Finding, Property
 
 _NEUTRON = {"neutron_network": "neutron_net_id", "neutron_subnet": "neutron_subnet_id"}
 _SERVICES = "security_services"
+_OWNER = "manila:share"
+_SERVER_MINUTES = 10
 
 
 class SecurityService(CloudResource):
@@ -77,3 +81,20 @@ class ShareNetwork(CloudResource):
     async def items(self, step: Step, name: str) -> list[Any]:
         given = await super().items(step, name)
         return [await step.resolve(Kind.SECURITY_SERVICE, one) for one in given]
+
+    async def delete(self, step: Step) -> None:
+        """Manila forgets it before its servers have given up their ports, which hold the subnet."""
+        await super().delete(step)
+        subnet = step.lookup(step.record.shown.get("neutron_subnet_id") or "")
+        deadline = time.monotonic() + step.patience(_SERVER_MINUTES)
+        with step.waiting("for Manila's servers to leave the subnet"):
+            while subnet and time.monotonic() < deadline and await _is_leaving(step, subnet.shown):
+                await step.sleep(1)
+
+
+async def _is_leaving(step: Step, subnet: CloudObject) -> bool:
+    ports = await step.search(Kind.PORT, network_id=subnet["network_id"], device_owner=_OWNER)
+    held = (fixed["subnet_id"] for port in ports for fixed in port["fixed_ips"])
+    if subnet["id"] not in held:
+        return False
+    return not await step.search(Kind.SHARE_NETWORK, neutron_subnet_id=subnet["id"])

@@ -1,12 +1,14 @@
 """Shares and their types."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.inventory.matching import as_specs
 from hotseat.resources.cloud_resource import CloudResource, same
+from hotseat.resources.lists import SharedList
+from hotseat.resources.record import Record
 from hotseat.resources.shorthand import CHANGEABLE_TEXT, naming, one_of
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.schema import BOOLEAN, INTEGER, LIST, MAP, STRING, Attribute, Property
@@ -60,6 +62,12 @@ class Share(CloudResource):
     }
     loose_references = ("snapshot",)
     lists = ("access_rules",)
+
+    def remarks(
+        self, record: Record, found: CloudObject, is_own: Callable[[str], bool]
+    ) -> Iterable[str]:
+        for rule in SharedList(self.kind, "access_rules").strangers(record, found):
+            yield f"it lets {rule['access_to']} in, by a rule from outside this stack"
 
     def is_ready(self, found: CloudObject) -> bool:
         return bool(found["status"] == "available")

@@ -1,6 +1,6 @@
 """Where subnets come from: address scopes, subnet pools and segments."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from ipaddress import collapse_addresses, ip_network
 from itertools import pairwise
 from typing import Any
@@ -10,7 +10,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import is_set, same
 from hotseat.resources.holdings import Holding
-from hotseat.resources.neutron.common import CIDR, NAME, TAGS, TENANT_ID, NeutronResource
+from hotseat.resources.neutron.common import CIDR, NAME, OPENED_BY, TAGS, TENANT_ID, NeutronResource
 from hotseat.resources.neutron.networks import NETWORK_TYPES, SEGMENT, segment_holdings
 from hotseat.resources.record import Record
 from hotseat.resources.shorthand import CHANGEABLE_TEXT, TEXT, naming, one_of
@@ -41,6 +41,19 @@ class AddressScope(NeutronResource):
         ),
     }
     fields = same("name", "ip_version", "shared", "tenant_id")
+
+    def refusal(self, name: str, old: Properties, new: Properties) -> str | None:
+        is_withdrawn = name == "shared" and new[name] is False
+        return "Neutron lets a shared address scope stay so for good" if is_withdrawn else None
+
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        return {name: one for name, one in super().drift(record, found).items() if name != "shared"}
+
+    def remarks(
+        self, record: Record, found: CloudObject, is_own: Callable[[str], bool]
+    ) -> Iterable[str]:
+        if found["shared"] and not (record.properties["shared"] or record.data.get(OPENED_BY)):
+            yield "it has been shared with every project"
 
 
 class SubnetPool(NeutronResource):
