@@ -94,7 +94,7 @@ def test_no_write_needs_the_returning_clause_that_older_sqlites_lack(store):
 def test_a_seat_comes_back_as_it_was(store):
     begun(store, reservation=Reservation(0, [seat("id-one")], []))
     (found,) = store.reservations("local").seats
-    assert astuple(found) == astuple(seat("id-one"))
+    assert astuple(found) == astuple(replace(seat("id-one"), site="local"))
 
 
 def test_a_runner_that_lost_its_turn_writes_nothing(store):

@@ -51,11 +51,11 @@ def beside(*names):
     return {"OS_CLIENT_CONFIG_FILE": status.stdout.rpartition(": ")[2].strip()}
 
 
-def reference_cloud(name="ref-operator"):
+def reference_cloud(name="ref-operator", environment=None):
     """By default as an admin in the project `demo`; `ref-demo` is a plain member of it."""
     from hotseat.clouds.openstack.cloud import connect
 
-    with mock.patch.dict(os.environ, reference_environment()):
+    with mock.patch.dict(os.environ, reference_environment() | (environment or {})):
         return connect(name)
 
 
@@ -65,7 +65,7 @@ class Project:
     def __init__(self, name, home, environment=None):
         self.name, self.home = name, home
         self.environment = reference_environment() | (environment or {})
-        self.cloud = reference_cloud(name)
+        self.cloud = reference_cloud(name, environment)
         self.admin = reference_cloud("ref-admin")
         self._before = self._holdings()
 

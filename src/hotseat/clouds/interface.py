@@ -197,6 +197,13 @@ class Cloud(Protocol):
     project_id: str
     calls_at_once: int
     poll_seconds: float
+    region: str | None
+    """None if it has no name, and stands for any that is not among the `other_regions`."""
+
+    def other_regions(self) -> Collection[str]: ...
+
+    def in_region(self, name: str | None) -> "Cloud":
+        """The same project in another region, or for None in this one."""
 
     def borrows_a_field(self, kind: Kind) -> bool:
         """Whether `settle` must follow `create`."""

@@ -50,7 +50,9 @@ class Workspace(ABC):
     def expose_to_guests(self, host: str, port: int) -> None:
         from hotseat.clouds.local.sandbox.control import expose
 
-        expose(self.local_cloud().folder, host, port)
+        cloud = self.local_cloud()
+        for region in (None, *cloud.other_regions()):
+            expose(cloud.in_region(region).folder, host, port)
 
     def rights_for(self, goal: Goal) -> Rights:
         """A member's goal gains nothing by an admin's carrying it on."""

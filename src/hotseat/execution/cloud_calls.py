@@ -26,6 +26,15 @@ class CloudCalls:
         self._answers: dict[tuple[Kind, Hashable], asyncio.Future[Any]] = {}
         self._port_askers: set[str] = set()
         self._port_lookups: list[asyncio.Task[dict[str, list[CloudObject]]]] = []
+        self._elsewhere: dict[str, CloudCalls] = {}
+
+    def in_region(self, region: str | None) -> "CloudCalls":
+        """Raises CloudError if the cloud no longer has it."""
+        if region is None:
+            return self
+        if region not in self._elsewhere:
+            self._elsewhere[region] = CloudCalls(self.cloud.in_region(region))
+        return self._elsewhere[region]
 
     async def call(
         self,
@@ -127,4 +136,5 @@ class CloudCalls:
         self._port_askers = set()
         threads = self._threads
         self._threads = ThreadPoolExecutor(self.cloud.calls_at_once, "cloud")
-        await asyncio.to_thread(threads.shutdown, cancel_futures=True)
+        others = (calls.drain() for calls in self._elsewhere.values())
+        await asyncio.gather(asyncio.to_thread(threads.shutdown, cancel_futures=True), *others)

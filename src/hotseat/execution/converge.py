@@ -21,7 +21,7 @@ from hotseat.plan.losses import consent_to
 from hotseat.plan.planner import Plan
 from hotseat.plan.schedule.eligibility import Setback, Setbacks
 from hotseat.plan.schedule.scheduler import Schedule
-from hotseat.store.model import Prior, Stack
+from hotseat.store.model import REGIONS, Prior, Stack
 
 NOT_UNDOABLE = (
     "hotseat 0.1.0 began this operation and did not record what stood, so it cannot be rolled back"
@@ -52,6 +52,8 @@ class Planner(Protocol):
 def describe(stack: Stack, plan: Plan) -> None:
     stack.description = plan.template.description or ""
     stack.parameters, stack.hidden_parameters = plan.parameters, plan.hidden_parameters
+    if regions := {*stack.notes.get(REGIONS, ()), *filter(None, plan.parts)}:
+        stack.notes = stack.notes | {REGIONS: sorted(regions)}
 
 
 class Convergence:
@@ -131,6 +133,7 @@ class Convergence:
             run.give_up(str(error), error.admin_reason)
             return None
         describe(self._stack, schedule.plan)
+        run.journal.note_stack()
         return schedule
 
     def _open_gate(self, plan: Plan) -> None:

@@ -32,7 +32,7 @@ class NotAllowed(ResourceFailed):
 
 class Gate:
     def __init__(self, calls: CloudCalls, waits: Waits) -> None:
-        self._calls, self._cloud, self._waits = calls, calls.cloud, waits
+        self._calls, self._waits = calls, waits
         self.operation_id = ""
         self.consent = Consent()
 
@@ -59,11 +59,12 @@ class Gate:
         if name == MAIN or is_irreplaceable(part.kind) or part.kind == Kind.SERVER:
             self._admit_deletion(record, part.kind, part.id)
         kind, object_id = Kind(part.kind), str(part.id)
+        cloud = self._calls.in_region(record.region).cloud
         if kind is Kind.LOAD_BALANCER and (own := record.data.get(FROZEN_PARTS)):
             action = "delete_with_parts"
-            await self._call(record, self._cloud.act, kind, object_id, action, {"own": own})
+            await self._call(record, cloud.act, kind, object_id, action, {"own": own})
         else:
-            await self._call(record, self._cloud.delete, kind, object_id)
+            await self._call(record, cloud.delete, kind, object_id)
         return True
 
     def _admit_deletion(self, record: Record, kind: str, object_id: str | None) -> None:
@@ -72,28 +73,30 @@ class Gate:
         if not self.may_delete(record):
             raise NotAllowed(f"the plan did not show that the {named(kind, object_id)} would go")
 
-    async def delete_setting(self, kind: Kind, object_id: str) -> bool:
+    async def delete_setting(self, region: str | None, kind: Kind, object_id: str) -> bool:
         if kind not in _ONLY_SETTINGS:
             raise NotAllowed(f"the {kind.replace('_', ' ')} {object_id} is no part of it")
-        await self._calls.call(self._cloud.delete, kind, object_id)
+        await self._delete(region, kind, object_id)
         return True
 
-    async def delete_duplicate(self, part: Part, found: CloudObject) -> bool:
+    async def delete_duplicate(self, region: str | None, part: Part, found: CloudObject) -> bool:
         """False where it only looks alike, or is a volume that someone has put to use."""
         kind = Kind(part.kind)
         if not bears_token(kind, part.spec or {}) or found.get("attachments"):
             return False
-        await self._calls.call(self._cloud.delete, kind, found["id"])
+        await self._delete(region, kind, found["id"])
         return True
 
-    async def delete_unrecorded(self, kind: Kind, object_id: str) -> None:
+    async def delete_unrecorded(self, region: str | None, kind: Kind, object_id: str) -> None:
         """For an object that this runner has just made, and could not write down."""
-        await self._calls.call(self._cloud.delete, kind, object_id)
+        await self._delete(region, kind, object_id)
 
-    async def delete_rule_group(self, group: CloudObject, stack_id: str | None) -> None:
+    async def delete_rule_group(
+        self, region: str | None, group: CloudObject, stack_id: str | None
+    ) -> None:
         """A server group that was made for a rule of this stack, or a shared one, once empty."""
         if group["name"].startswith(group_prefix(stack_id)) and not group["members"]:
-            await self._calls.call(self._cloud.delete, Kind.SERVER_GROUP, group["id"])
+            await self._delete(region, Kind.SERVER_GROUP, group["id"])
 
     async def act(
         self, record: Record, kind: Kind, object_id: str, action: str, arguments: Spec
@@ -107,10 +110,16 @@ class Gate:
             is_shown = record.token in self.consent.interrupt or self.may_delete(record)
             if not (is_own and is_shown):
                 raise NotAllowed(f"the plan did not show a {action}, which overwrites a disk")
-        await self._call(record, self._cloud.act, kind, object_id, action, arguments)
+        cloud = self._calls.in_region(record.region).cloud
+        await self._call(record, cloud.act, kind, object_id, action, arguments)
+
+    async def _delete(self, region: str | None, kind: Kind, object_id: str) -> None:
+        calls = self._calls.in_region(region)
+        await calls.call(calls.cloud.delete, kind, object_id)
 
     async def _call(self, record: Record, function: Callable[..., None], *arguments: Any) -> None:
-        await self._calls.call(function, *arguments, waiting=partial(self._waits.naming, record))
+        calls = self._calls.in_region(record.region)
+        await calls.call(function, *arguments, waiting=partial(self._waits.naming, record))
 
 
 def _is_spoilt(record: Record) -> bool:

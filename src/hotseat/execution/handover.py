@@ -30,11 +30,12 @@ class Handover:
         plan, planned = self._schedule.plan, self._schedule.releases.get(node.address, ())
         if not await self.carry_out([r for r in planned if replaces or not r.is_for_successor]):
             return False
-        if not plan.handovers.is_undecided(node):
+        handovers = plan.parts[node.planned.region].handovers
+        if not handovers.is_undecided(node):
             return True
         try:
             nodes = plan.lookups.nodes
-            late = await asyncio.to_thread(plan.handovers.late_releases, node, properties, nodes)
+            late = await asyncio.to_thread(handovers.late_releases, node, properties, nodes)
         except CloudError as error:
             self._run.give_up(f"{node.address}: {error}")
             return False

@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from hotseat.clouds.interface import Administration, Cloud, CloudError, CloudUsage
+from hotseat.execution.cloud_calls import CloudCalls
 from hotseat.execution.run import Run
 from hotseat.plan.rules.exclusive_hosts import exclusive_hosts, tenancies_of
 from hotseat.plan.rules.seats import Role, Seat
@@ -24,10 +25,13 @@ _FREEING_SECONDS = 5.0
 
 
 def may_hold(store: Store, cloud: Cloud, stack: Stack, seats: Iterable[Seat] = ()) -> bool:
-    if cloud.lacks("holds"):
-        return False
     is_exclusive = any(True for seat in seats for _ in tenancies_of(seat))
-    return is_exclusive or bool(store.entries(_HELD, stack.id))
+    has_any = is_exclusive or bool(store.entries(_HELD, _key(cloud, stack)))
+    return has_any and not cloud.lacks("holds")
+
+
+def _key(cloud: Cloud, stack: Stack) -> str:
+    return stack.id if cloud.site == stack.site else f"{stack.id} {cloud.region}"
 
 
 def keep_holds(
@@ -37,18 +41,19 @@ def keep_holds(
 
     With `tokens`, the stack's other seats count as given up.
     """
-    before: list[str] = store.entries(_HELD, stack.id).get(stack.id, [])
+    key = _key(cloud, stack)
+    before: list[str] = store.entries(_HELD, key).get(key, [])
     survey = _settled_survey(cloud, before)
     actual = {occupant.token: occupant.host for occupant in survey.occupants if occupant.host}
     seats = [
         replace(seat, host=actual.get(seat.token, seat.host))
-        for seat in store.reservations(stack.site).seats
+        for seat in store.reservations(cloud.site).seats
         if seat.role is Role.SERVER
         if seat.stack_id != stack.id or tokens is None or seat.token in tokens
     ]
     hosts, administration = survey.inventory.hosts, cloud.administration()
     own = exclusive_hosts(hosts, (seat for seat in seats if seat.stack_id == stack.id))
-    store.put_entry(_HELD, stack.id, sorted({*before, *own}) or None, stack.id)
+    store.put_entry(_HELD, key, sorted({*before, *own}) or None, stack.id)
     were_open = [host for host, tenant in own.items() if administration.hold(host, tenant)]
     everyones = exclusive_hosts(hosts, seats)
     for host in (host for host in before if host not in own):
@@ -56,7 +61,7 @@ def keep_holds(
             administration.hold(host, everyones[host])
         elif host in survey.holds:
             administration.release(host)
-    store.put_entry(_HELD, stack.id, sorted(own) or None, stack.id)
+    store.put_entry(_HELD, key, sorted(own) or None, stack.id)
     return own, were_open
 
 
@@ -78,40 +83,56 @@ class HostHolds:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._tenants: dict[str, str] = {}
+        self._regions: dict[str | None, _Holds] = {}
+
+    async def keep(self, seats: Collection[Seat] = (), *, is_final: bool = False) -> None:
+        run = self._run
+        for region in run.regions:
+            if region and region not in run.cloud.other_regions():
+                continue
+            try:
+                holds = self._regions.setdefault(region, _Holds(run, run.calls.in_region(region)))
+                await holds.keep(seats, is_final=is_final)
+            except CloudError as error:
+                why = f"Placement: {error}"
+                run.give_up("its exclusive hosts could not be held or released", why)
+
+    @asynccontextmanager
+    async def room_for(self, seat: Seat | None, region: str | None) -> AsyncIterator[None]:
+        holds = self._regions.get(region)
+        if seat is None or holds is None or seat.host not in holds.tenants:
+            yield
+            return
+        try:
+            await holds.leave_spare(str(seat.host), seat.demand.get("ram_mb", 0))
+            yield
+        finally:
+            await holds.leave_spare(str(seat.host), -seat.demand.get("ram_mb", 0))
+
+
+class _Holds:
+    """In one region."""
+
+    def __init__(self, run: Run, calls: CloudCalls) -> None:
+        self._run, self._calls, self._cloud = run, calls, calls.cloud
+        self.tenants: dict[str, str] = {}
         self._arriving = Counter[str]()
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def keep(self, seats: Iterable[Seat] = (), *, is_final: bool = False) -> None:
-        run = self._run
-        if not await asyncio.to_thread(may_hold, run.store, run.cloud, run.stack, seats):
-            return
-        await run.journal.commit()
-        tokens = set(run.records) if is_final else None
-        try:
-            self._tenants, _ = await asyncio.to_thread(
-                keep_holds, run.store, run.cloud, run.stack, tokens
-            )
-        except CloudError as error:
-            run.give_up("its exclusive hosts could not be held or released", f"Placement: {error}")
+    async def keep(self, seats: Iterable[Seat], *, is_final: bool) -> None:
+        run, cloud = self._run, self._cloud
+        here = (seat for seat in seats if seat.site == cloud.site)
+        if await asyncio.to_thread(may_hold, run.store, cloud, run.stack, here):
+            await run.journal.commit()
+            kept = set(run.records) if is_final else None
+            self.tenants, _ = await asyncio.to_thread(keep_holds, run.store, cloud, run.stack, kept)
 
-    @asynccontextmanager
-    async def room_for(self, seat: Seat | None) -> AsyncIterator[None]:
-        if seat is None or (host := seat.host) not in self._tenants:
-            yield
-            return
-        try:
-            await self._leave_spare(str(host), seat.demand.get("ram_mb", 0))
-            yield
-        finally:
-            await self._leave_spare(str(host), -seat.demand.get("ram_mb", 0))
-
-    async def _leave_spare(self, host: str, more: int) -> None:
+    async def leave_spare(self, host: str, more: int) -> None:
         self._arriving[host] += more
         async with self._turns[host]:
-            hold, tenant = self._administration.hold, self._tenants[host]
-            await self._run.calls.call(hold, host, tenant, self._arriving[host])
+            hold, tenant = self._administration.hold, self.tenants[host]
+            await self._calls.call(hold, host, tenant, self._arriving[host])
 
     @cached_property
     def _administration(self) -> Administration:
-        return self._run.cloud.administration()
+        return self._cloud.administration()

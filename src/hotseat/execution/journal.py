@@ -32,8 +32,8 @@ class Journal:
         self._stack_noted = False
         self._waiting: list[asyncio.Future[None]] = []
         self._wanted = asyncio.Event()
-        self.unconfirmed: dict[str, tuple[Kind, str]] = {}
-        """By their part's token, objects that were made but whose ids are not yet durable."""
+        self.unconfirmed: dict[str, tuple[str | None, Kind, str]] = {}
+        """By their part's token, the region, kind and id of each object not yet recorded."""
         self.cancel: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         """Resolves when someone asks to cancel the operation."""
 

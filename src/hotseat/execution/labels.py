@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from hotseat.clouds.interface import CloudError, Label, NoReply, NotFound, Unsupported
+from hotseat.clouds.interface import Cloud, CloudError, Label, NoReply, NotFound, Unsupported
 from hotseat.clouds.kinds import Kind, named
 from hotseat.execution.run import Halted, Run
 from hotseat.plan.evaluate.records import type_of
@@ -31,24 +31,25 @@ def outdated(stack: Stack, records: Iterable[Record]) -> Iterator[tuple[Record, 
 
 async def relabel(run: Run) -> None:
     """What cannot be labelled now is tried again by the next operation."""
-    refused: set[Kind] = set()
+    refused: set[tuple[Cloud, Kind]] = set()
     told: set[str] = set()
 
-    def put_on(kind: Kind, object_id: str, label: Label) -> bool:
-        if kind in refused:
+    def put_on(cloud: Cloud, kind: Kind, object_id: str, label: Label) -> bool:
+        if (cloud, kind) in refused:
             return False
         try:
-            run.cloud.label(kind, object_id, label)
+            cloud.label(kind, object_id, label)
         except (Unsupported, NoReply):  # The others of its kind would fare no better.
-            refused.add(kind)
+            refused.add((cloud, kind))
             raise
         return True
 
     async def update(record: Record, part: Part, label: Label) -> None:
         waiting = partial(run.waits.naming, record)
-        arguments = Kind(part.kind), part.id, label
         try:
-            if await run.calls.call(put_on, *arguments, waiting=waiting, patience=BUSY_SECONDS):
+            calls = run.calls.in_region(record.region)
+            arguments = calls.cloud, Kind(part.kind), part.id, label
+            if await calls.call(put_on, *arguments, waiting=waiting, patience=BUSY_SECONDS):
                 part.label = label
                 run.journal.note(record)
         except CloudError as error:
@@ -77,15 +78,16 @@ async def unlabel_part(run: Run, record: Record, name: str, only: str | None = N
     """Its object and any duplicate, or `only` the one with this id. False during an outage."""
     part, label = record.parts[name], label_for(run.stack, record, name)
     kind, ids = Kind(part.kind), {only or part.id}
-    call = partial(run.calls.call, waiting=partial(run.waits.naming, record), patience=BUSY_SECONDS)
     try:
+        calls = run.calls.in_region(record.region)
+        call = partial(calls.call, waiting=partial(run.waits.naming, record), patience=BUSY_SECONDS)
         if part.spec is not None and not only:
             ids |= {
-                found["id"] for found in await call(run.cloud.find, kind, part.spec, part.token)
+                found["id"] for found in await call(calls.cloud.find, kind, part.spec, part.token)
             }
         for object_id in filter(None, ids):
             with suppress(NotFound):
-                await call(run.cloud.unlabel, kind, object_id, label)
+                await call(calls.cloud.unlabel, kind, object_id, label)
     except CloudError as error:
         _tell(run, record, f"the {named(kind, only or part.id)} keeps this stack's label: {error}")
         return not isinstance(error, NoReply)

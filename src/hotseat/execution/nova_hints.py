@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary, proxy
 
 from hotseat.clouds.interface import CloudError, CloudObject, HostRefused, NoReply
 from hotseat.clouds.kinds import Kind
+from hotseat.execution.cloud_calls import CloudCalls
 from hotseat.execution.run import Run
 from hotseat.execution.step import EngineStep
 from hotseat.plan.graph import Node
@@ -55,7 +56,7 @@ class _HintTracker:
         async with AsyncExitStack() as turns:
             # Always in the same order, so that no two servers wait for each other.
             for rule in sorted(nova_hints.rules, key=lambda rule: rule.group_rule.key):
-                await self._prepare(rule)
+                await self._prepare(rule, node.planned.region)
                 if rule in self._groups:
                     hints["group"] = self._groups[rule]["id"]
                 if rule in self._hinted:
@@ -87,7 +88,7 @@ class _HintTracker:
                     "so it was deleted; this cloud's scheduler lacks the filter for that rule"
                 )
 
-    async def _prepare(self, rule: HostRule) -> None:
+    async def _prepare(self, rule: HostRule, region: str | None) -> None:
         """Find or make the rule's group, before any of this pass's servers joins it."""
         async with self._preparing:
             if rule in self._groups or rule in self._hinted:
@@ -95,15 +96,15 @@ class _HintTracker:
             if rule.group is None:
                 self._hinted.add(rule)
                 return
-            group = self._groups[rule] = await self._group(rule)
+            group = self._groups[rule] = await self._group(rule, self._run.calls.in_region(region))
             # Nobody can join a group later, so hints must name those that stood before it.
             outside = {self._id_of(peer) for peer in rule.peers} - {None, *group["members"]}
             if outside and rule.is_hard:
                 self._hinted.add(rule)
 
-    async def _group(self, rule: HostRule) -> CloudObject:
+    async def _group(self, rule: HostRule, calls: CloudCalls) -> CloudObject:
         """Its name is its token. A duplicate stays empty, and `tidy` takes it."""
-        calls, cloud = self._run.calls, self._run.cloud
+        cloud = calls.cloud
         assert rule.group_rule.policy and rule.group
         spec: dict[str, Any] = {"name": rule.group, "policy": rule.group_rule.policy.nova_name}
         spec |= {"rules": {"max_server_per_host": rule.limit}} if rule.limit > 1 else {}
@@ -126,7 +127,8 @@ class _HintTracker:
         ids = {peer: self._id_of(peer) or "" for peer in rule.peers if peer.address != own.address}
 
         async def learn(server_id: str) -> None:
-            while server := await self._run.calls.poll(Kind.SERVER, server_id):
+            calls = self._run.calls.in_region(own.planned.region)
+            while server := await calls.poll(Kind.SERVER, server_id):
                 if server["status"] not in ("BUILD", "ERROR") and server.get("hostId"):
                     self._host_ids[server_id] = server["hostId"]
                 if not patient or server["status"] != "BUILD" or time.monotonic() > deadline:
@@ -144,15 +146,20 @@ _TRACKERS: WeakKeyDictionary[Run, _HintTracker] = WeakKeyDictionary()
 
 async def tidy(run: Run) -> None:
     """Delete the server groups that were made for rules, once their last member has gone."""
-    calls, cloud = run.calls, run.cloud
-    with suppress(CloudError):  # The next operation tries again.
-        if not await calls.call(cloud.lacks, "hosts"):
-            return
-        owners: list[str | None] = [run.stack.id]
-        stacks = await asyncio.to_thread(run.store.stacks)
-        # Another stack may be about to boot the first member of a group that it shares.
-        if not any(is_running(other) for other in stacks if other.id != run.stack.id):
-            owners.append(None)
-        for group in await calls.call(cloud.search, Kind.SERVER_GROUP, {}):
-            for owner in owners:
-                await run.gate.delete_rule_group(group, owner)
+    for region in run.regions:
+        with suppress(CloudError):  # The next operation tries again.
+            await _tidy(run, region)
+
+
+async def _tidy(run: Run, region: str | None) -> None:
+    calls = run.calls.in_region(region)
+    if not await calls.call(calls.cloud.lacks, "hosts"):
+        return
+    owners: list[str | None] = [run.stack.id]
+    stacks = await asyncio.to_thread(run.store.stacks)
+    # Another stack may be about to boot the first member of a group that it shares.
+    if not any(is_running(other) for other in stacks if other.id != run.stack.id):
+        owners.append(None)
+    for group in await calls.call(calls.cloud.search, Kind.SERVER_GROUP, {}):
+        for owner in owners:
+            await run.gate.delete_rule_group(region, group, owner)

@@ -69,7 +69,7 @@ class Lifecycle:
     def __init__(self, run: Run, schedule: Schedule, removal: Removal, holds: HostHolds) -> None:
         self._run, self._schedule, self._removal, self._holds = run, schedule, removal, holds
         self._plan, self.handover = schedule.plan, Handover(run, schedule, removal)
-        self._chooser = schedule.choices and NovaChooser(run, schedule.choices)
+        self._choosers = {r: NovaChooser(run, choices) for r, choices in schedule.choices.items()}
 
     async def converge(
         self, node: Node, definition: Definition, properties: dict[str, Any]
@@ -197,13 +197,13 @@ class Lifecycle:
         if not node.is_server:
             await work()
             return
-        seat = self._plan.seats.get(node)
-        if self._chooser and seat and seat.token == step.record.token and not seat.is_pinned:
-            seating = self._chooser.seating(seat, step)
+        seat, chooser = self._plan.seats.get(node), self._choosers.get(node.planned.region)
+        if chooser and seat and seat.token == step.record.token and not seat.is_pinned:
+            seating = chooser.seating(seat, step)
         else:
             seating = nova_hints.seating(self._run, self._schedule, node, step)
         try:
-            async with seating, self._holds.room_for(seat):
+            async with seating, self._holds.room_for(seat, node.planned.region):
                 await work()
         except HostRefused as refusal:
             self._run.setbacks[step.record.address] = _setback(refusal, step, seat)
@@ -283,7 +283,8 @@ class Lifecycle:
         earlier.needs, earlier.deletion_policy = node.planned.needs, node.planned.deletion_policy
         earlier.hidden, earlier.secrets = node.planned.hidden, node.planned.secrets
         # What it reads may not have come back the same.
-        causes = compare(node.type, earlier, properties, self._plan.lookups)
+        lookups = self._plan.lookups.in_region(earlier.region)
+        causes = compare(node.type, earlier, properties, lookups)
         if any(cause.effect > Effect.UPDATE for cause in causes):
             self._run.leave_behind(earlier)
             causes, properties = [], earlier.properties

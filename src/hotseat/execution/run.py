@@ -14,13 +14,14 @@ from hotseat.execution.context import Context
 from hotseat.execution.gate import Gate
 from hotseat.execution.journal import Journal
 from hotseat.execution.waits import Waits
-from hotseat.plan.evaluate.records import View
+from hotseat.plan.evaluate.records import View, type_of
+from hotseat.plan.evaluate.regions import RegionalIndex
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.plan.handover.holders import Held
 from hotseat.plan.handover.index import SlotIndex
 from hotseat.plan.schedule.eligibility import Setback
 from hotseat.resources.record import Record, State, Verb
-from hotseat.store.model import LOCAL, EventCode, Stack, Watch
+from hotseat.store.model import LOCAL, REGIONS, EventCode, Stack, Watch
 from hotseat.template.environment import Environment
 from hotseat.template.library import Library
 
@@ -62,11 +63,11 @@ class Run:
         """What a rollback leaves, since something that stood before would be deleted with it."""
         self.listening: dict[str, Callable[[], None] | None] = {}
         """For each address at which signals are taken meanwhile, what stops that."""
-        self.successors: dict[tuple[Kind, str], Address] = {}
+        self.successors: dict[tuple[str | None, Kind, str], Address] = {}
         """Where an object that goes has the name of one that stays, the resource that is meant."""
-        self.final_holders = SlotIndex[Held]()
-        """Who holds what once this pass is done."""
-        self._by_id: dict[str, Record] = {}
+        self.final_holders: dict[str | None, SlotIndex[Held]] = {}
+        """In each region, who holds what once this pass is done."""
+        self._by_id = RegionalIndex[Record]()
         self._loaded: dict[str, Record] = {}
         self._set_aside: set[str] = set()
         self._signals: tuple[float, asyncio.Future[list[tuple[int, str, Any]]]] | None = None
@@ -77,7 +78,9 @@ class Run:
         self._loaded = dict(self.records)
         self.view.records = {r.address: r for r in self.records.values() if not r.retired}
         self.view.secrets = secrets_of(self.records.values(), self.stack.hidden_values)
-        self._by_id = {str(r.physical_id): r for r in self.records.values() if r.physical_id}
+        self._by_id = RegionalIndex()
+        for record in self.records.values():
+            self._index(record)
         self.failures, self.setbacks, self.surprising = [], {}, set()
         self.failed.clear()
 
@@ -127,8 +130,18 @@ class Run:
         for token in self._set_aside & self.records.keys():
             self.forget(self.records[token])
 
-    def lookup(self, physical_id: str) -> Record | None:
-        return self._by_id.get(physical_id)
+    @property
+    def regions(self) -> list[str | None]:
+        """Those in which the stack may have anything, even if no record says so any more."""
+        return [None, *self.stack.notes.get(REGIONS, ())]
+
+    def lookup(self, physical_id: str, region: str | None = None) -> Record | None:
+        return self._by_id.get(region, physical_id)
+
+    def _index(self, record: Record) -> None:
+        if isinstance(record.physical_id, str):
+            kind = type_of(record).kind if len(self.regions) > 1 else None
+            self._by_id.add(record.region, kind, record.physical_id, record)
 
     def mark(
         self,
@@ -142,8 +155,7 @@ class Run:
         record.reason = self.view.secrets.redact(reason) if reason else ""
         if verb is not Verb.CREATE:
             record.updated_at = time.time()
-        if isinstance(record.physical_id, str):
-            self._by_id[record.physical_id] = record
+        self._index(record)
         self.journal.note(record)
         self.journal.tell(record, record.status, record.reason, code=code)
 

@@ -61,7 +61,7 @@ def listen_for(run: Run, record: Record) -> None:
 
 
 async def answer_agent(run: Run, server_id: str, deployment: Record) -> Polling:
-    server = run.lookup(server_id)
+    server = run.lookup(server_id, deployment.region)
     if server is None or server.external:
         server = await asyncio.to_thread(run.store.server, server_id, run.stack)
     if server is None or AGENT not in server.data:

@@ -11,6 +11,7 @@ from typing import Any
 from hotseat.clouds.interface import (
     UNLABELLED,
     UNSEEN,
+    Cloud,
     CloudError,
     CloudObject,
     Conflict,
@@ -19,10 +20,12 @@ from hotseat.clouds.interface import (
 )
 from hotseat.clouds.kinds import NAMESAKES, Kind, bears_token, may_repeat, named, own_id
 from hotseat.clouds.statuses import condition, has_stopped_deleting
+from hotseat.execution.cloud_calls import CloudCalls
 from hotseat.execution.labels import label_for, unlabel_part
 from hotseat.execution.run import Run
 from hotseat.execution.signal_urls import answer_agent, listen_for, signal_url
 from hotseat.plan.evaluate.containers import physical_name
+from hotseat.plan.evaluate.regions import is_seen_from
 from hotseat.resources.holdings import Slot
 from hotseat.resources.record import MAIN, Part, Record
 from hotseat.resources.step import Polling, ResourceFailed
@@ -45,7 +48,7 @@ class EngineStep:
         properties: Mapping[str, Any] | None = None,
         host: str | None = None,
     ) -> None:
-        self._run, self._calls, self._cloud = run, run.calls, run.cloud
+        self._run = run
         self.record, self.host = record, host
         self.hints: Mapping[str, Any] = {}
         self.properties = record.properties if properties is None else properties
@@ -55,6 +58,14 @@ class EngineStep:
         self.operation_id = run.gate.operation_id
         self.assume_signals = stack.options.assume_signals
         self.run_servers = stack.options.run_servers
+
+    @property
+    def _calls(self) -> CloudCalls:
+        return self._run.calls.in_region(self.record.region)
+
+    @property
+    def _cloud(self) -> Cloud:
+        return self._calls.cloud
 
     def lacks(self, feature: str) -> str | None:
         return self._cloud.lacks(feature)
@@ -123,7 +134,7 @@ class EngineStep:
 
         def create() -> CloudObject:
             made = self._cloud.create(kind, spec, token, label)
-            self._run.journal.unconfirmed[token] = kind, made["id"]
+            self._run.journal.unconfirmed[token] = self.record.region, kind, made["id"]
             return made
 
         for attempt in range(_LOST_REPLIES):
@@ -155,7 +166,9 @@ class EngineStep:
                 self.record.physical_id = self.record.physical_id or own_id(kind, part.id)
             for duplicate in (other for other in found if other["id"] != part.id):
                 await self.save()
-                delete = partial(self._run.gate.delete_duplicate, part, duplicate)
+                delete = partial(
+                    self._run.gate.delete_duplicate, self.record.region, part, duplicate
+                )
                 if await self._see_deleted(kind, duplicate["id"], delete):
                     self.note(f"deleted {duplicate['id']}, which an interrupted run had made twice")
                 elif kind.spec.bears_label:
@@ -192,7 +205,7 @@ class EngineStep:
             and (main.kind, main.id) == (kind, name_or_id)
         ):
             return name_or_id
-        successor = self._run.successors.get((kind, name_or_id))
+        successor = self._run.successors.get((self.record.region, kind, name_or_id))
         if successor and (record := self._run.view.records.get(successor)) and record.physical_id:
             return str(record.physical_id)
         return await self._calls.resolve(kind, name_or_id)
@@ -213,7 +226,9 @@ class EngineStep:
     async def delete(self, kind: Kind, object_id: str) -> None:
         await self.save()
         await self._see_deleted(
-            kind, object_id, partial(self._run.gate.delete_setting, kind, object_id)
+            kind,
+            object_id,
+            partial(self._run.gate.delete_setting, self.record.region, kind, object_id),
         )
 
     async def _see_deleted(
@@ -290,14 +305,18 @@ class EngineStep:
         self._run.journal.tell(record, record.status, redact(message), redact(admin_message))
 
     def is_spoken_for(self, slot: Slot) -> bool:
-        holders = self._run.final_holders.matching(slot)
+        index = self._run.final_holders.get(self.record.region)
+        holders = index.matching(slot) if index else ()
         return any(held.record.address != self.record.address for held in holders)
 
     def lookup(self, physical_id: str) -> Record | None:
-        return self._run.lookup(physical_id)
+        return self._run.lookup(physical_id, self.record.region)
 
     def records(self) -> Collection[Record]:
-        return self._run.records.values()
+        records = self._run.records.values()
+        if len(self._run.regions) == 1:
+            return records
+        return [record for record in records if is_seen_from(self.record.region, record)]
 
     def name_of(self, other: Record) -> str:
         return physical_name(self._run.stack.name, other)

@@ -91,11 +91,11 @@ async def _delete_unrecorded(run: Run) -> None:
     """A runner that lost its turn deletes what it made that its successor will never look for."""
     records = run.store.records(run.stack.id)
     parts = {part.token: part for record in records for part in record.parts.values()}
-    for token, (kind, object_id) in run.journal.unconfirmed.items():
+    for token, (region, kind, object_id) in run.journal.unconfirmed.items():
         part = parts.get(token)
         if part is None or part.id not in (None, object_id):
             with suppress(CloudError):
-                await run.gate.delete_unrecorded(kind, object_id)
+                await run.gate.delete_unrecorded(region, kind, object_id)
 
 
 async def supervise(

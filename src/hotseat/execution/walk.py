@@ -48,7 +48,8 @@ class Walk:
         run.environment, run.view.secrets = plan.context.environment, plan.context.view.secrets
         run.view.lent = plan.context.view.lent
         self._context = replace(plan.context, view=run.view)
-        run.successors, run.final_holders = successors_by_name(plan), plan.handovers.holders.after
+        run.successors = successors_by_name(plan)
+        run.final_holders = {r: part.handovers.holders.after for r, part in plan.parts.items()}
         self.removal = Removal(run)
         self.lifecycle = Lifecycle(run, schedule, self.removal, holds)
         self.root = self._opened(
@@ -410,11 +411,12 @@ class _Roll:
         return True
 
 
-def successors_by_name(plan: Plan) -> dict[tuple[Kind, str], Address]:
-    going = plan.handovers.holders.going.values()
-    named = ((type_of(record).kind, record.properties.get("name")) for record in going)
+def successors_by_name(plan: Plan) -> dict[tuple[str | None, Kind, str], Address]:
+    going = (r for part in plan.parts.values() for r in part.handovers.holders.going.values())
+    named = ((r.region, type_of(r).kind, r.properties.get("name")) for r in going)
     return {
-        (kind, name): node.address
-        for kind, name in named
-        if kind and isinstance(name, str) and (node := plan.lookups.owner(name, kind))
+        (region, kind, name): node.address
+        for region, kind, name in named
+        if kind and isinstance(name, str)
+        if (node := plan.lookups.in_region(region).owner(name, kind))
     }

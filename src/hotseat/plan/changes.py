@@ -53,6 +53,7 @@ class Change:
     """Whether it is out of service for a while."""
     is_taken_up: bool = False
     """Whether an earlier run began to create it."""
+    region: str | None = None
 
 
 def list_changes(schedule: Schedule) -> list[Change]:
@@ -63,18 +64,22 @@ def list_changes(schedule: Schedule) -> list[Change]:
     for node in plan.nodes:
         if node.action is not Action.KEEP:
             change = _change(schedule, node, foresight)
+            change = replace(change, region=node.planned.region) if node.planned.region else change
             release = releases.get(node.record.token) if node.record else None
             changes.append(_interrupted(plan, change, release))
     for record in sorted(undecided(plan), key=lambda record: natural_order(record.address)):
         if (own := plan.lookups.nodes.get(record.address)) is None or own.record is not record:
             note = "it is in a part that is planned later, and may then be replaced or deleted"
             uncertain = Change(record.address, Action.REPLACE, record.type, False, record.host)
-            change = replace(uncertain, notes=[note], destroys=True)
+            change = replace(uncertain, notes=[note], destroys=True, region=record.region)
             changes.append(_interrupted(plan, change, releases.get(record.token)))
     spares = [node.spare for node in plan.nodes if node.spare]
     for node in (inner for spare in spares for inner in spare.walk()):
         note = "it only stands in during the roll"
-        change = Change(node.address, Action.DELETE, node.planned.type, notes=[note])
+        planned = node.planned
+        change = Change(
+            node.address, Action.DELETE, planned.type, notes=[note], region=planned.region
+        )
         changes.append(replace(change, destroys=_is_worth_asking(plan, node.record)))
     removed = sorted(plan.removed, key=lambda record: natural_order(record.address))
     renames = likely_renames(plan)
@@ -100,7 +105,7 @@ def _interrupted(plan: Plan, change: Change, release: Release | None) -> Change:
     if release.deletes:
         note = f"deleted first, since {release.why}"
     else:
-        holders = plan.handovers.holders
+        holders = plan.parts[release.record.region].handovers.holders
         held = dict.fromkeys(holders.words(Held(release.record, one)) for one in release.holdings)
         when = "interrupted: it" if change.action is Action.UPDATE else "first it"
         when = "first the old one" if change.action is Action.REPLACE else when
@@ -227,7 +232,7 @@ def _removal(plan: Plan, record: Record, renamed_to: Address | None) -> Change:
     group = plan.lookups.nodes.get(record.address.parent)
     if group and group.roster and (why := group.roster.leaving.get(record.address.name)):
         notes.append(why)
-    if record.external or record.token in plan.handovers.holders.retained:
+    if record.external or _is_retained(plan, record):
         notes.append("it is only forgotten, and stays in the cloud")
     notes += _lost_data(plan, record)
     if renamed_to:
@@ -236,12 +241,22 @@ def _removal(plan: Plan, record: Record, renamed_to: Address | None) -> Change:
         )
         notes.append(f"if {renamed_to} is its new name, `{command}` keeps it")
     return Change(
-        record.address, Action.DELETE, record.type, host=record.host, notes=notes, destroys=True
+        record.address,
+        Action.DELETE,
+        record.type,
+        host=record.host,
+        notes=notes,
+        destroys=True,
+        region=record.region,
     )
 
 
+def _is_retained(plan: Plan, record: Record) -> bool:
+    return record.token in plan.parts[record.region].handovers.holders.retained
+
+
 def _lost_data(plan: Plan, record: Record) -> Iterator[str]:
-    is_kept = record.deletion_policy != "Delete" or record.token in plan.handovers.holders.retained
+    is_kept = record.deletion_policy != "Delete" or _is_retained(plan, record)
     kinds = (Kind(part.kind) for part in record.parts.values())
     holder = next((kind for kind in kinds if kind.spec.holds_data), None)
     if holder and not is_kept and _is_worth_asking(plan, record):

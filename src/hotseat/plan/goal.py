@@ -1,7 +1,7 @@
 """What a stack is meant to be, and what stands of it."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -65,6 +65,10 @@ class Request:
     """Scaling groups to resize. If there are any, all else only follows, and only in place."""
     prior: Sequence[Record] | None = None
     """For a rollback, the records that stood when its operation began."""
+    own_region: str | None = None
+    """None where it has no name, and stands for any that is not among `regions`."""
+    regions: Collection[str] = ()
+    """The others that the stack may reach."""
 
 
 @dataclass(frozen=True, slots=True)

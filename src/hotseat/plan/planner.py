@@ -1,22 +1,22 @@
 """Makes a plan: the graph, its seats and what is deleted. `schedule/` then finds it room."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 from hotseat.address import Address
 from hotseat.copying import shallow_copy
 from hotseat.diagnostics import Diagnostic, InvalidInput, Location, Problems, Severity
-from hotseat.inventory.matching import DEFAULT_ZONE
 from hotseat.inventory.model import Inventory
 from hotseat.plan.evaluate.containers import open_root
 from hotseat.plan.evaluate.lookups import Catalog, StackLookups
-from hotseat.plan.evaluate.records import View
+from hotseat.plan.evaluate.records import View, type_of
+from hotseat.plan.evaluate.regions import regions_of
 from hotseat.plan.evaluate.scope import EvalContext, Outputs
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.plan.expand.expansion import Expansion, Lineage, TooLarge
 from hotseat.plan.expand.registry_files import check_registry_files
-from hotseat.plan.expand.retired import RetiredNames
 from hotseat.plan.expand.templates import expand_template
 from hotseat.plan.goal import CurrentState, Request
 from hotseat.plan.graph import Node
@@ -28,15 +28,34 @@ from hotseat.plan.handover.releases import Releases
 from hotseat.plan.order import Order, infer_dependencies
 from hotseat.plan.rollback import Rollback
 from hotseat.plan.rules.aggregates import with_aggregates
+from hotseat.plan.rules.crossings import refuse_crossings
 from hotseat.plan.rules.seating import OtherStacks, Seating
 from hotseat.plan.rules.seats import NamedGroup, Seat
 from hotseat.plan.withheld import refuse_needing_withheld
+from hotseat.resources.container import Container
 from hotseat.resources.record import Record
 from hotseat.resources.registry import find_type
 from hotseat.template.model import Template
 from hotseat.template.parameters import bind_parameters
 from hotseat.template.values import is_known
 from hotseat.template.withheld import is_withheld
+
+
+class Surroundings(NamedTuple):
+    """What a plan is told of one region."""
+
+    catalog: Catalog
+    other_stacks: OtherStacks = OtherStacks()
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """What is planned for one region alone."""
+
+    inventory: Inventory
+    """The cloud's, with the aggregates that the stack itself declares."""
+    groups: Sequence[NamedGroup]
+    handovers: Handovers
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,13 +75,25 @@ class Plan:
     removed: Sequence[Record]
     """Deleted besides those that are replaced."""
     outputs: Outputs
-    inventory: Inventory
-    """The cloud's, with the aggregates that the stack itself declares."""
     seats: Mapping[Node, Seat]
     sample_seats: Mapping[Node, Seat]
-    groups: Sequence[NamedGroup]
-    handovers: Handovers
+    parts: Mapping[str | None, Part]
+    """By region, the stack's own first."""
     rollback: Rollback | None = None
+
+    def in_region(self, region: str | None) -> "Plan":
+        """A view, with the same nodes and seats. Its `roots` are still those of the whole."""
+        if len(self.parts) == 1:
+            return self
+        return replace(
+            self,
+            lookups=self.lookups.in_region(region),
+            nodes=_nodes_in(region, self.nodes),
+            removed=[record for record in self.removed if record.region == region],
+            seats={n: seat for n, seat in self.seats.items() if n.planned.region == region},
+            sample_seats={n: s for n, s in self.sample_seats.items() if n.planned.region == region},
+            parts={region: self.parts[region]},
+        )
 
     def copy(self) -> "Plan":
         """With nodes and seats of its own."""
@@ -98,11 +129,14 @@ class Plan:
 def make_plan(
     request: Request,
     state: CurrentState,
-    catalog: Catalog,
-    other_stacks: OtherStacks,
+    look_at: Callable[[str | None], Surroundings],
     problems: Problems,
 ) -> Plan:
-    """Raises InvalidInput with all that is wrong, in which no secret appears."""
+    """Raises InvalidInput with all that is wrong, in which no secret appears.
+
+    `look_at` is asked once for each region that the stack has, or is to have, anything in.
+    """
+    look_at = cache(look_at)
     written, displacement = set[str](), Displacement()
     while True:
         view, found = View(), Problems()
@@ -112,7 +146,7 @@ def make_plan(
         displacement.has_grown = False
         state = replace(state, displaced=dict(displacement.causes))
         try:
-            plan = _expand(request, state, catalog, other_stacks, view, displacement, found)
+            plan = _expand(request, state, look_at, view, displacement, found)
         except TooLarge:
             plan = None
         # A value may prove to be secret only after others have read it.
@@ -133,19 +167,21 @@ def make_plan(
 def _expand(
     request: Request,
     state: CurrentState,
-    catalog: Catalog,
-    other_stacks: OtherStacks,
+    look_at: Callable[[str | None], Surroundings],
     view: View,
     displacement: Displacement,
     problems: Problems,
 ) -> Plan | None:
-    goal, library, lookups = request.goal, request.library, StackLookups(catalog)
+    goal, library = request.goal, request.library
     template = library.template(goal.template, problems)
     if template is None:
         return None
     library.gather(goal.template, problems)
     environment = library.environment(goal.environments, template, problems, is_type=find_type)
-    names = RetiredNames(lookups, state, request)
+    lookups = StackLookups(lambda region: look_at(region).catalog)
+    names = request.stack_name, request.project_id
+    context = EvalContext(library, environment, view, *names, lambda r: look_at(r).catalog.zones)
+    expansion = Expansion(request, state, context, lookups, problems)
     dropped = set(goal.inherited).difference(template.parameters)
     given = {name: value for name, value in goal.parameters.items() if name not in dropped}
     parameters = bind_parameters(
@@ -153,16 +189,12 @@ def _expand(
         {**environment.parameters, **given},
         environment.parameter_defaults,
         problems,
-        directory=names if request.prior is None else None,
+        directory=expansion.directory,
         where=lambda name: None if name in goal.parameters else environment.where(name),
         lenient=request.lenient,
     )
     _refuse_changed_immutables(template, state, parameters, problems)
-    zones = sorted({host.zone or DEFAULT_ZONE for host in catalog.inventory.hosts})
-    zones = zones or [zone["name"] for zone in catalog.inventory.listed.get("zone", ())]
-    context = EvalContext(library, environment, view, request.stack_name, request.project_id, zones)
     root = open_root(context, template, parameters, request.stack_id, problems)
-    expansion = Expansion(request, state, context, lookups, names, problems)
     roots, _ = expand_template(expansion, root, Lineage((template.file,)))
     rollback = expansion.rollback
     roots = rollback.complete(roots) if rollback else roots
@@ -170,34 +202,43 @@ def _expand(
     outputs = root.outputs()
     for name, error in outputs.errors.items():
         problems.warn(template.outputs[name].location, f"the output {name!r} fails: {error}")
-    inventory = with_aggregates(catalog.inventory, lookups.nodes.values())
-    ids = request.stack_id, request.project_id
     nodes = [node for top in roots for node in top.walk()]
-    names.refuse_new_uses([] if request.adopts else nodes, problems)
-    seating = Seating(
-        roots, lookups, inventory, *ids, other_stacks, problems, adopts=request.adopts
-    )
+    planned = (node.planned for node in lookups.nodes.values())
+    regions = [lookups.in_region(one) for one in regions_of([*state.records, *planned])]
+    if len(regions) > 1:
+        refuse_crossings(nodes, regions, problems)
+    for region, retired in expansion.names.items():
+        retired.refuse_new_uses([] if request.adopts else _nodes_in(region, nodes), problems)
+    seatings = [_seat(request, roots, one, look_at(one.region), problems) for one in regions]
     if not (rollback or request.lenient or request.sizes):
         _warn_of_trouble(nodes, state, problems)
     order = Order(lookups.nodes)
-    infer_dependencies(nodes, lookups, order)
-    if catalog.assumed:
-        things = ", ".join(f"{kind} {name!r}" for kind, name in catalog.assumed)
+    for one in regions:
+        infer_dependencies(_nodes_in(one.region, nodes), one, order)
+    if assumed := dict.fromkeys(thing for one in regions for thing in one.catalog.assumed):
+        things = ", ".join(f"{kind} {name!r}" for kind, name in assumed)
         problems.notice(None, f"not in the inventory, and assumed to exist: {things}")
     redact = view.secrets.redact
-    for seat in seating.seats.values() if view.secrets.known else ():
+    samples = {node: seat for seating in seatings for node, seat in seating.seats.items()}
+    for seat in samples.values() if view.secrets.known else ():
         seat.restrictions = tuple(replace(r, reason=redact(r.reason)) for r in seat.restrictions)
         if seat.profile and seat.profile.extra_specs:
             seat.profile = replace(seat.profile, flavor_label=redact(seat.profile.flavor_label))
-    seats = {node: seating.seats.pop(node) for node in nodes if node in seating.seats}
+    seats = {node: samples.pop(node) for node in nodes if node in samples}
     removed = list(rollback.removed(nodes) if rollback else _removed(request, state, nodes))
     built = [] if request.lenient or request.adopts else nodes
     if any(map(is_withheld, view.secrets.known)):
         refuse_needing_withheld(built, lookups, problems)
-    holders = Holders(built, removed, state, lookups, displacement.released)
-    handovers, releases = _hand_over(holders, lookups, order, displacement)
-    if not (rollback or request.sizes or displacement.has_grown):
-        Refusals(handovers, state, lookups, problems).report(releases)
+    parts = {}
+    for one, seating in zip(regions, seatings, strict=True):
+        own = replace(state, records=_records_in(one.region, state.records))
+        going, released = _records_in(one.region, removed), displacement.released
+        holders = Holders(_nodes_in(one.region, built), going, own, one, released)
+        handovers, releases = _hand_over(holders, one, order, displacement)
+        if not (rollback or request.sizes or displacement.has_grown):
+            Refusals(handovers, own, one, problems).report(releases)
+        groups = [replace(g, description=redact(g.description)) for g in seating.declared]
+        parts[one.region] = Part(seating.inventory, groups, handovers)
     return Plan(
         request,
         state,
@@ -209,12 +250,34 @@ def _expand(
         nodes,
         removed,
         outputs,
-        inventory,
         seats,
-        seating.seats,
-        [replace(group, description=redact(group.description)) for group in seating.declared],
-        handovers,
+        samples,
+        parts,
         rollback,
+    )
+
+
+def _nodes_in(region: str | None, nodes: Sequence[Node]) -> list[Node]:
+    """With every container, since what one holds may be anywhere."""
+    return [n for n in nodes if n.planned.region == region or isinstance(n.type, Container)]
+
+
+def _records_in(region: str | None, records: Sequence[Record]) -> list[Record]:
+    return [r for r in records if r.region == region or isinstance(type_of(r), Container)]
+
+
+def _seat(
+    request: Request,
+    roots: Sequence[Node],
+    lookups: StackLookups,
+    around: Surroundings,
+    problems: Problems,
+) -> Seating:
+    own = (node for node in lookups.nodes.values() if node.planned.region == lookups.region)
+    inventory = with_aggregates(around.catalog.inventory, own)
+    ids = request.stack_id, request.project_id
+    return Seating(
+        roots, lookups, inventory, *ids, around.other_stacks, problems, adopts=request.adopts
     )
 
 
@@ -253,6 +316,8 @@ def _removed(request: Request, state: CurrentState, nodes: Sequence[Node]) -> It
     by_address = {node.address: node for node in nodes}
     for record in state.records:
         node = by_address.get(record.address)
+        if node and node.record is None and node.planned.region != record.region:
+            node = None  # It is made anew in another region.
         if node and node.revives is not record and not record.retired:
             continue
         lineage = (by_address[at] for at in record.address.lineage() if at in by_address)

@@ -47,10 +47,13 @@ def _candidates(
 ) -> Iterator[tuple[tuple[int, float], str, Address]]:
     """Each pair whose differences an update could make, with how far apart the two are."""
     for record in records if len(records) * len(nodes) <= _MOST_PAIRS else ():
+        lookups = plan.lookups.in_region(record.region)
         for node in nodes if not (record.never_created or record.external) else ():
+            if node.planned.region != record.region:
+                continue
             causes = [
                 cause
-                for cause in compare(node.type, record, node.planned.properties, plan.lookups)
+                for cause in compare(node.type, record, node.planned.properties, lookups)
                 if not _may_agree(cause.old, cause.new, old_ids)
             ]
             if all(cause.effect < Effect.REPLACE for cause in causes):

@@ -16,6 +16,7 @@ from hotseat.plan import diff
 from hotseat.plan.definition import Definition
 from hotseat.plan.evaluate.lookups import StackLookups
 from hotseat.plan.evaluate.records import View, type_of
+from hotseat.plan.evaluate.regions import regions_of
 from hotseat.plan.evaluate.secrets import EXTERNAL_ID, METADATA, given_secrets
 from hotseat.plan.goal import CurrentState
 from hotseat.plan.graph import Action, Cause, Node, Source
@@ -61,8 +62,12 @@ class Rollback:
 
     def _inseparable(self) -> Iterator[Record]:
         made = [record for record in self._now.values() if record.token not in self.kept]
-        standing = RecordLookups(self._now.values(), self._lookups)
+        lookups = {
+            region: RecordLookups(self._now.values(), self._lookups.in_region(region))
+            for region in regions_of(made)
+        }
         for record in (r for r in made if type_of(r).is_stateless and r.physical_id):
+            standing = lookups[record.region]
             along = (holding.takes_along for holding in type_of(record).holdings(record, standing))
             owners = (standing.lookup(slot.scope) for slot in along if slot)
             if any(not one or one is record or one.token in self.kept for one in owners):
@@ -132,7 +137,7 @@ class Rollback:
         elif alive is None:
             if prior.verb is Verb.DELETE:
                 return False
-            diff.decide(node, (), self._state, self._lookups)
+            diff.decide(node, (), self._state, self._lookups.in_region(prior.region))
             node.follows_change = True
             # An id that the template chooses, as a key pair's is, comes back the same.
             if prior.physical_id not in scalars(prior.properties):
@@ -171,11 +176,12 @@ class Rollback:
             cause.property: node.type.effect(str(cause.property), prior.properties, reached)
             for cause in diff.compare(node.type, record, prior.properties)
         }
+        lookups = self._lookups.in_region(record.region)
         causes = [
             replace(cause, effect=by_operation[cause.property])
             if by_operation.get(cause.property, Effect.REPLACE) < Effect.REPLACE
             else cause
-            for cause in diff.compare(node.type, record, wanted.properties, self._lookups)
+            for cause in diff.compare(node.type, record, wanted.properties, lookups)
         ]
         if record.external or wanted.external:
             causes = [Cause(Effect.NONE, "external_id")] * (record.external != wanted.external)
@@ -219,7 +225,9 @@ class Rollback:
         address = prior.address
         token = token_for(self._seed, address)
         planned = Record(token, address, "", {}, Unknown(address), state=State.COMPLETE)
-        node = Node(address, type_of(prior), _NOWHERE, planned, self._current.get(address))
+        planned.region, record = prior.region, self._current.get(address)
+        record = record if record and record.region == prior.region else None
+        node = Node(address, type_of(prior), _NOWHERE, planned, record)
         self.pin(node, prior, None)
         return node if self.decide(node, prior) else None
 

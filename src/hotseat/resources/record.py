@@ -89,6 +89,7 @@ class Record:
     deletion_policy: str = "Delete"
     external: bool = False
     region: str | None = None
+    """If that is not its stack's own."""
     host: str | None = None
     hook: str | None = None
     """The hook at which it waits."""

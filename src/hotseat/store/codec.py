@@ -136,7 +136,7 @@ def record_row(record: Record, cipher: Cipher) -> dict[str, str | None]:
         "needs": record.needs,
         "hidden": record.hidden,
         "external": record.external,
-        "region": record.region,
+        "other_region": record.region,
         "host": record.host,
         "hook": record.hook,
         "retired": record.retired,
@@ -160,6 +160,7 @@ def record_row(record: Record, cipher: Cipher) -> dict[str, str | None]:
 def record_from(text: str, cipher: Cipher) -> Record:
     form, body = _body_of(text, cipher)
     take = body.pop
+    take("region", None)  # Earlier releases noted the name, though it always meant the stack's own.
     record = Record(
         token=take("token"),
         address=Address(take("address")),
@@ -180,7 +181,7 @@ def record_from(text: str, cipher: Cipher) -> Record:
         needs=list(map(Address, take("needs", ()))),
         hidden=take("hidden", []),
         external=take("external", False),
-        region=take("region", None),
+        region=take("other_region", None),
         host=take("host", None),
         hook=take("hook", None),
         retired=take("retired", False),

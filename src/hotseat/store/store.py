@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,6 +58,8 @@ class Reservation:
     """That of the claims which it was made around; None if it claims nothing new."""
     seats: Sequence[Seat]
     groups: Sequence[NamedGroup]
+    elsewhere: Mapping[str, int] = field(default_factory=dict)
+    """By site, the generations of the other regions in which it claims something new."""
 
 
 @dataclass(slots=True)
@@ -184,17 +186,29 @@ class Store:
         with self.database.reading() as connection:
             return connection.scalar(query) or 0
 
+    def seats_of(self, stack_id: str) -> list[Seat]:
+        """In every region."""
+        with self.database.reading() as connection:
+            rows = connection.execute(seats.select().filter_by(stack_id=stack_id)).all()
+        return [self._seat_from(row) for row in rows]
+
+    def _seat_from(self, row: Any) -> Seat:
+        seat = codec.seat_from(row.stack_id, row.token, row.body, self.cipher)
+        seat.site = row.site
+        return seat
+
     def reservations(self, site: str) -> Reservations:
         with self.database.reading() as connection:
             generation = connection.scalar(sql.select(sites.c.generation).filter_by(site=site))
-            held = sql.select(seats.c.stack_id, seats.c.token, seats.c.body).filter_by(site=site)
+            held = seats.select().filter_by(site=site)
             named = sql.select(groups.c.body).filter_by(site=site).order_by(groups.c.name)
             names = sql.select(stacks.c.id, stacks.c.live_name, stacks.c.project_id)
-            names = names.filter_by(site=site)
+            visitors = sql.select(seats.c.stack_id).filter_by(site=site)
+            names = names.where((stacks.c.site == site) | stacks.c.id.in_(visitors))
             rows = [connection.execute(query).all() for query in (held, named, names)]
         return Reservations(
             generation or 0,
-            [codec.seat_from(row.stack_id, row.token, row.body, self.cipher) for row in rows[0]],
+            [self._seat_from(row) for row in rows[0]],
             [codec.group_from(row.body) for row in rows[1]],
             {row.id: row.live_name for row in rows[2] if row.live_name},
             {row.id: row.project_id for row in rows[2] if row.live_name},
@@ -425,12 +439,15 @@ class Store:
         self.database.upsert(connection, goals, [row])
 
     def _reserve(self, connection: Connection, stack: Stack, reservation: Reservation) -> None:
-        if reservation.generation:
-            change = sites.update().filter_by(site=stack.site, generation=reservation.generation)
-            if not connection.execute(change.values(generation=sites.c.generation + 1)).rowcount:
-                raise Stale
-        elif reservation.generation == 0:
-            connection.execute(sites.insert().values(site=stack.site, generation=1))
+        # Always in one order, or two transactions could wait for each other.
+        generations = {stack.site: reservation.generation, **reservation.elsewhere}
+        for site, generation in sorted(generations.items()):
+            if generation:
+                change = sites.update().filter_by(site=site, generation=generation)
+                if not connection.execute(change.values(generation=generation + 1)).rowcount:
+                    raise Stale
+            elif generation == 0:
+                connection.execute(sites.insert().values(site=site, generation=1))
         for table, rows in (
             (seats, _seat_rows(stack, reservation.seats, self.cipher)),
             (groups, [codec.group_row(stack.site, group) for group in reservation.groups]),
@@ -474,8 +491,11 @@ def _turn(connection: Connection, stack_id: str) -> Any:
 
 
 def _seat_rows(stack: Stack, held: Sequence[Seat], cipher: Cipher) -> list[dict[str, Any]]:
-    ours = {"stack_id": stack.id, "site": stack.site}
-    return [ours | {"token": seat.token, "body": codec.seat_text(seat, cipher)} for seat in held]
+    return [
+        {"stack_id": stack.id, "site": seat.site or stack.site, "token": seat.token}
+        | {"body": codec.seat_text(seat, cipher)}
+        for seat in held
+    ]
 
 
 def _delete_tokens(

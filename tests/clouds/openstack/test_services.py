@@ -1,5 +1,6 @@
 """Each service's types against the real service, built by hotseat and built by the real Heat."""
 
+import json
 import secrets
 
 import pytest
@@ -13,12 +14,18 @@ from hotseat.resources.registry import type_names
 from support import services
 from support.openstack import Project, beside
 from support.service import eventually
+from support.stacks import resource, server, stack
 
 pytestmark = pytest.mark.system
 REAL = [name for name in services.TEMPLATES if name != "chains"]
 NEED_AN_ADMIN = ("qos", "neutron", "cinder", "keystone", "octavia", "octavia_quota", "manila")
+NO_NETWORK = [{"allocate_network": "none"}]
 NOT_AS_IN_HEAT = {"balancer", "octavia_quota"}
 """Heat boots a Fedora guest for the one, and fails on the other with a TypeError."""
+HALF_DONE_BY_HEAT = {"glance": ["image"]}
+"""It does not give a new image its `extra_properties`."""
+EMPTY_IN_HEAT = {"component", "rules"}
+"""It has no `config` for a component, and remembers a policy's rules from before it had any."""
 
 
 @pytest.fixture(scope="module")
@@ -32,8 +39,8 @@ def project(tmp_path, service):
     beside("barbican", "designate", "swift", "neutron", "glance", "manila", "aodh")
     project = Project("ref-operator" if service in NEED_AN_ADMIN else "ref-demo", tmp_path)
     yield project
-    for stack in project.run("list")["stacks"]:
-        project.run("down", stack["name"], "--yes")
+    for left in project.run("list")["stacks"]:
+        project.run("down", left["name"], "--yes")
 
 
 @pytest.fixture
@@ -65,9 +72,9 @@ def built_by_heat(heat, service, name, url):
     template = services.TEMPLATES[service].read_text()
     body = {"stack_name": name, "template": template}
     body["parameters"] = services.parameters(service, url)
-    stack = StackName(name, heat.service.call("POST", "/stacks", body)["stack"]["id"])
-    eventually(lambda: "PROGRESS" not in heat.state_of(stack)["stack_status"], 300)
-    shown = heat.service.get(stack.path)["stack"]
+    made = StackName(name, heat.service.call("POST", "/stacks", body)["stack"]["id"])
+    eventually(lambda: "PROGRESS" not in heat.state_of(made)["stack_status"], 300)
+    shown = heat.service.get(made.path)["stack"]
     assert shown["stack_status"] == "CREATE_COMPLETE", shown["stack_status_reason"]
     return {one["output_key"]: one["output_value"] for one in shown["outputs"]}
 
@@ -76,8 +83,12 @@ def built_by_heat(heat, service, name, url):
 def test_a_stack_of_heats_is_imported_with_heats_outputs_and_lives_on(project, service, name, url):
     outputs = built_by_heat(heat_of(project.cloud), service, name, url)
     imported = project.run("import", name, "--yes")
-    assert (imported["verdict"], imported["changes"]) == ("imported", [])
-    assert project.run("show", name)["outputs"] == outputs
+    assert imported["verdict"] == "imported"
+    assert [one["address"] for one in imported["changes"]] == HALF_DONE_BY_HEAT.get(service, [])
+    for key, value in project.run("show", name)["outputs"].items():
+        assert value == outputs[key] or (key in EMPTY_IN_HEAT and not outputs[key]), key
+    if imported["changes"]:
+        project.run("up", *services.arguments(service, name, url))
     records = services.live_a_life(project.run, project.cloud, project.home, service, name, url)
     assert_gone(project.cloud, records)
 
@@ -87,3 +98,38 @@ def test_no_type_that_heat_lists_is_missing(project):
     listed = heat_of(project.admin).service.get("/resource_types")["resource_types"]
     assert len(listed) > 130
     assert sorted(set(listed) - set(type_names())) == []
+
+
+def test_two_regions_carry_one_stack_through_a_kill_and_are_left_as_they_were(tmp_path):
+    environment = beside("region-two")
+    project = Project("ref-operator", tmp_path, environment)
+    far = project.cloud.in_region("RegionTwo")
+    before = {kind: far.search(kind, {}) for kind in (Kind.SERVER, Kind.SERVER_GROUP)}
+
+    def site(count):
+        members = {f"s{n}": server("m1.tiny", "spread", networks=NO_NETWORK) for n in range(count)}
+        spread = resource("OS::Nova::ServerGroup", policies=["anti-affinity"])
+        return {"heat_template_version": "2021-04-16"} | stack(spread=spread, **members)
+
+    def written(count):
+        template, context = site(2), {"region_name": "RegionTwo"}
+        part = resource("OS::Heat::Stack", template=json.dumps(site(count)), context=context)
+        template["resources"]["far"] = part
+        (file := tmp_path / "regions.yaml").write_text(json.dumps(template))
+        return file
+
+    # The stack's own region has hosts enough for five.
+    assert project.run("plan", written(5), status=3)["reason"].startswith("in the region RegionTwo")
+    with project.start("up", written(4)) as process:
+        eventually(lambda: len(far.search(Kind.SERVER, {})) > len(before[Kind.SERVER]))
+        process.kill()
+    built = project.run("up", written(4))
+    there = {one["physical_id"] for one in built["resources"] if one["address"].startswith("far/s")}
+    hosts = [one.host for one in far.survey().occupants if one.id in there]
+    assert sorted(hosts) == ["r1h1", "r1h2", "r2h1", "r9h1"]
+    assert len(far.search(Kind.SERVER, {})) == len(before[Kind.SERVER]) + 4
+    assert project.run("plan", written(4))["changes"] == []
+    project.run("check", "regions")
+    project.run("down", "regions", "--yes")
+    assert {kind: far.search(kind, {}) for kind in before} == before
+    assert project.additions() == []

@@ -19,6 +19,7 @@ resources:
   internet: {type: AWS::EC2::InternetGateway}
   way_out:
     type: AWS::EC2::VPCGatewayAttachment
+    depends_on: table  # Heat fails without this, if the table is slower.
     properties: {VpcId: {get_resource: vpc}, InternetGatewayId: {get_resource: internet}}
   group:
     type: AWS::EC2::SecurityGroup

@@ -35,19 +35,23 @@ def cloud() -> None:
     metavar="SECONDS",
     help="How long each object takes to become ready.",
 )
-def init(screen: Screen, workspace: Workspace, file: Path | None, latency: float) -> None:
+@click.option("--region", metavar="NAME", help="Set up a further region, with hosts of its own.")
+def init(
+    screen: Screen, workspace: Workspace, file: Path | None, latency: float, region: str | None
+) -> None:
     """Give the embedded cloud its hosts. What stacks have made stays.
 
     \b
       hotseat cloud init --inventory hosts.yaml
       hotseat cloud init --latency 2
+      hotseat cloud init --region RegionTwo --inventory more-hosts.yaml
     """
     from hotseat.inventory.builtin import built_in
 
     problems = Problems()
     inventory = read_inventory_file(contents_of(file), problems) if file else built_in()
     try:
-        workspace.local_cloud().initialise(inventory, latency)
+        workspace.local_cloud().in_region(region).initialise(inventory, latency)
     except Conflict as conflict:
         raise InvalidInput.because(str(conflict), Location(str(file)) if file else None) from None
     screen.diagnostics(problems)
@@ -56,19 +60,22 @@ def init(screen: Screen, workspace: Workspace, file: Path | None, latency: float
     has = ", ".join(count(size, noun) for noun, size in sizes.items())
     counts = {f"{noun}_count": size for noun, size in sizes.items()}
     document = {**counts, "latency": latency, **diagnostics_json(problems)}
-    screen.answer(document, lambda: screen.write(f"The embedded cloud has {has}."))
+    which = f"region {region}" if region else "cloud"
+    screen.answer(document, lambda: screen.write(f"The embedded {which} has {has}."))
 
 
 @home_command()
 def objects(screen: Screen, workspace: Workspace) -> None:
     """List all that stacks have made, as the cloud itself has it."""
-    found = workspace.local_cloud().objects()
-    rows = (
-        [plain(thing.get(key) or "") for key in ("kind", "name", "host", "id")] for thing in found
-    )
+    embedded = workspace.local_cloud()
+    found, regions = embedded.objects(), embedded.other_regions()
+    for region in regions:
+        found += [thing | {"region": region} for thing in embedded.in_region(region).objects()]
+    keys = ["kind", "name", "host", "id", *(["region"] if regions else [])]
+    rows = ([plain(thing.get(key) or "") for key in keys] for thing in found)
     if not found:
         screen.say("The embedded cloud holds nothing.")
-    screen.answer({"objects": found}, lambda: screen.table(["KIND", "NAME", "HOST", "ID"], rows))
+    screen.answer({"objects": found}, lambda: screen.table([key.upper() for key in keys], rows))
 
 
 @command("map")

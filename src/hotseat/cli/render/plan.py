@@ -9,6 +9,7 @@ from hotseat.cli.render.screen import (
     Status,
     count,
     diagnostics_json,
+    place_of,
     plain,
     shortened,
     styled,
@@ -83,7 +84,7 @@ def _show_changes(screen: Screen, offer: Offer, everything: bool) -> None:
     widths = max(len(row[1]) for row in listed), max(len(row[2]) for row in listed)
     for change, address, kind in listed:
         mark, colour = _MARKS[change["action"]]
-        where = _where(change.get("host") or "", offer.places)
+        where = _where(change, offer.places)
         line = f"  {styled(mark, colour, bold=True)} {styled(address.ljust(widths[0]), colour)}"
         screen.write(f"{line}  {kind.ljust(widths[1]) + '  ' + where if where else kind}")
         for detail in _details(change):
@@ -96,9 +97,10 @@ def _show_changes(screen: Screen, offer: Offer, everything: bool) -> None:
             screen.write(styled(more, dim=True))
 
 
-def _where(host: str, places: Mapping[str, Whereabouts]) -> str:
+def _where(change: ChangeView, places: Mapping[str, Whereabouts]) -> str:
+    host = place_of(change)
     if host not in places:
-        return ""
+        return plain(change.get("region", ""))
     domains = ", ".join(filter(None, (places[host]["rack"], places[host]["zone"])))
     return plain(host) + (styled(f" ({domains})", dim=True) if domains else "")
 
@@ -115,7 +117,7 @@ def _details(change: ChangeView) -> Iterator[str]:
 
 def _placement_summary(offer: Offer) -> str:
     plan, used = offer.plan, set(offer.arrivals.values())
-    racks = {offer.places[host]["rack"] for host in used} - {None}
+    racks = {(h.rpartition("/")[0], rack) for h in used if (rack := offer.places[h]["rack"])}
     text = f"Placed {count(len(offer.arrivals), 'server')} on {count(len(used), 'host')}"
     text += f" in {count(len(racks), 'rack')}" if racks else ""
     text += f", in {plan['solve_seconds']:.2f} s."

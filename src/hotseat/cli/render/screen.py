@@ -196,3 +196,8 @@ def _rendered(found: Diagnostic) -> list[str]:
     if found.hint:
         lines.append(f"      = {plain(shortened(found.hint))}")
     return lines
+
+
+def place_of(resource: Mapping[str, Any]) -> str:
+    """Its host, after its region if that is not the stack's own."""
+    return "/".join(filter(None, (resource.get("region"), resource.get("host"))))

@@ -4,7 +4,15 @@ import json
 import shlex
 from collections.abc import Mapping
 
-from hotseat.cli.render.screen import Screen, Status, plain, shortened, status_text, styled
+from hotseat.cli.render.screen import (
+    Screen,
+    Status,
+    place_of,
+    plain,
+    shortened,
+    status_text,
+    styled,
+)
 from hotseat.engine.client.protocol import Outcome
 from hotseat.engine.results.stacks import OutputsView, StackView
 from hotseat.template.secrecy import HIDDEN
@@ -35,7 +43,7 @@ def show_resources(screen: Screen, stack: StackView) -> None:
             plain(entry["address"]),
             plain(shortened(entry["type"])),
             status_text(entry["status"]),
-            plain(entry.get("host") or ""),
+            plain(place_of(entry)),
             styled(entry["physical_id"], dim=True) if entry["physical_id"] else "",
             plain(f"at the hook {entry['hook']}" if entry["hook"] else entry["status_reason"]),
         ]

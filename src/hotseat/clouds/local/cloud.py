@@ -1,5 +1,6 @@
 """The embedded cloud's front door. Each call is one transaction."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -35,12 +36,16 @@ from hotseat.clouds.local.listing import stock
 from hotseat.clouds.local.scheduler import claim_of
 from hotseat.inventory.model import Inventory
 
+_REGIONS = "regions"
+_REGION_NAME = re.compile(r"\w[\w.-]{0,99}")
+
 
 class LocalCloud:
     """As one project sees it."""
 
     name = "local"
     site = "local"
+    region: str | None = None
     calls_at_once = 1
     """Calls take turns at one file, so more threads would only wait."""
     poll_seconds = 0.05
@@ -49,6 +54,23 @@ class LocalCloud:
         self.folder = folder
         self.project_id = project_id
         self._ledger = Ledger(folder, project_id, made_by, handler_type)
+        self._regions: dict[str, LocalCloud] = {}
+
+    def other_regions(self) -> Collection[str]:
+        folder = self.folder / _REGIONS
+        return sorted(one.name for one in folder.iterdir()) if folder.is_dir() else ()
+
+    def in_region(self, name: str | None) -> "LocalCloud":
+        """Each is a cloud in a folder of its own, from its first change on."""
+        if name is None:
+            return self
+        if not _REGION_NAME.fullmatch(name):
+            raise CloudError(f"{name!r} cannot be a region's name: use letters, digits, _ . and -")
+        if name not in self._regions:
+            cloud = LocalCloud(self.folder / _REGIONS / name, self.project_id)
+            cloud.site, cloud.region = f"{self.site} {name}", name
+            self._regions.setdefault(name, cloud)
+        return self._regions[name]
 
     def borrows_a_field(self, kind: Kind) -> bool:
         return False
@@ -226,6 +248,8 @@ class LocalCloud:
             return self._ledger.handler(kind).log(self._ledger.need(kind, object_id))
 
     def close(self) -> None:
+        for region in self._regions.values():
+            region.close()
         self._ledger.close()
 
     def _views(self, kind: Kind, bodies: list[Body]) -> list[CloudObject]:

@@ -31,6 +31,11 @@ class Account:
         with signing_in():
             return any(role.lower() in names for role in self.access.role_names)
 
+    def regions(self) -> set[str]:
+        with signing_in():
+            listed = self.access.service_catalog.get_endpoints_data(service_type=NOVA.type)
+        return {str(nova.region_name or "") for nova in listed.get(NOVA.type, ())}
+
     def with_settings(self, **changes: Any) -> "Account":
         return Account(self.session, replace(self.settings, **changes))
 

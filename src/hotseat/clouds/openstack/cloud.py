@@ -60,12 +60,13 @@ class OpenStackCloud:
         session: Session,
         privileged: Session | None = None,
         settings: Settings | None = None,
+        settings_in: abc.Callable[[str], Settings | None] = lambda region: None,
     ) -> None:
         self.name = name
         self.settings = settings or Settings()
         self.calls_at_once = self.settings.calls_at_once
         self.poll_seconds = self.settings.poll_seconds
-        self._session = session
+        self._session, self._privileged, self._settings_in = session, privileged, settings_in
         self.account = Account(session, self.settings)
         self.project_id = self.account.project_id
         self._operator = Account(privileged, self.settings) if privileged else self.account
@@ -74,6 +75,20 @@ class OpenStackCloud:
         self._security_groups = network.SecurityGroups(self.account, self._operator)
         self._providers = Providers(self.account)
         self.site = self.account.site
+        self.region: str | None = self.account.region
+        self._regions: dict[str, OpenStackCloud] = {}
+
+    def other_regions(self) -> abc.Collection[str]:
+        return self.account.regions() - {self.region}
+
+    def in_region(self, name: str | None) -> "OpenStackCloud":
+        if name is None:
+            return self
+        if name not in self._regions:
+            settings = self.settings.for_region(name, self._settings_in(name))
+            cloud = OpenStackCloud(self.name, self._session, self._privileged, settings)
+            self._regions.setdefault(name, cloud)
+        return self._regions[name]
 
     def borrows_a_field(self, kind: Kind) -> bool:
         return self._of(kind).settles
@@ -119,9 +134,9 @@ class OpenStackCloud:
             case Kind.VOLUME_BACKUP:
                 return self._why_no_backups
             case _ if feature.startswith("region:"):
-                if feature.removeprefix("region:") == self.account.region:
-                    return None
-                return f"a stack stays in one region, and this one is in {self.account.region}"
+                name, known = feature.removeprefix("region:"), sorted(self.account.regions())
+                why = f"the cloud has no region {name!r} with a Nova; it has {', '.join(known)}"
+                return None if name in known else why
             case _ if feature.startswith("open-egress:"):
                 if feature.removeprefix("open-egress:") in self._security_groups.open_egress:
                     return None
@@ -277,7 +292,13 @@ def connect(name: str, region: str | None = None) -> OpenStackCloud:
         for scheme in ("http://", "https://"):
             session.mount(scheme, TCPKeepAliveAdapter(pool_maxsize=settings.calls_at_once + 2))
         session.timeout = settings.timeout
-        return OpenStackCloud(name, session, settings=settings)
+
+        def settings_in(other: str) -> Settings | None:
+            with suppress(SDKException):  # The entry does not list that region.
+                return _settings(known.get_one(entry, region_name=other))
+            return None
+
+        return OpenStackCloud(name, session, None, settings, settings_in)
     except (CloudError, SDKException, ClientException, YAMLError, OSError, ValueError) as error:
         raise CloudError(f"cannot use the cloud {name!r}: {error}") from None
 

@@ -40,6 +40,15 @@ class Settings:
     max_instances_per_host: int | None = None
     unified_limits: bool | None = None
 
+    def for_region(self, name: str, stated: "Settings | None") -> "Settings":
+        """Addresses and hardware are this region's alone, unless they are `stated` otherwise."""
+        other = stated or self
+        endpoints = {
+            api: url for api, url in other.endpoints.items() if url != self.endpoints.get(api)
+        }
+        hardware = {} if other.hardware == self.hardware else other.hardware
+        return replace(other, region=name, endpoints=endpoints, hardware=hardware)
+
     def with_options(self, options: Mapping[str, Any]) -> "Settings":
         """These settings, changed by what a user wrote."""
         own: dict[str, Any] = {}

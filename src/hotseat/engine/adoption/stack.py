@@ -20,7 +20,7 @@ from hotseat.plan.changes import Change, list_changes
 from hotseat.plan.evaluate.lookups import Catalog
 from hotseat.plan.goal import CurrentState, Goal, Request
 from hotseat.plan.graph import Node
-from hotseat.plan.planner import Plan, make_plan
+from hotseat.plan.planner import Plan, Surroundings, make_plan
 from hotseat.plan.rules.seating import OtherStacks
 from hotseat.plan.schedule.capacity import Capacity
 from hotseat.plan.schedule.scheduler import Schedule
@@ -89,7 +89,11 @@ class Adoption:
         try:
             # These seats are facts, so it does not matter what others have reserved meanwhile.
             store.adopt(
-                stack, self.goal, self.records, Reservation(None, seats, plan.groups), event
+                stack,
+                self.goal,
+                self.records,
+                Reservation(None, seats, plan.parts[None].groups),
+                event,
             )
         except Stale:
             message = f"the stack {stack.name} has been made or changed meanwhile"
@@ -159,7 +163,15 @@ def _plan(
 ) -> Plan:
     cloud = workspace.cloud_of(stack)
     catalog = Catalog(capacity.inventory, cloud.resolve, cloud.lacks, workspace.rights)
-    return make_plan(request, state, catalog, OtherStacks(capacity.groups), Problems())
+
+    def look_at(region: str | None) -> Surroundings:
+        if region:
+            message = f"{stack.name} has a part in the region {region}, which cannot be taken over"
+            raise InvalidInput.because(message)
+        return Surroundings(catalog, OtherStacks(capacity.groups))
+
+    request = replace(request, own_region=cloud.region, regions=cloud.other_regions())
+    return make_plan(request, state, look_at, Problems())
 
 
 def _note_outputs(plan: Plan) -> None:

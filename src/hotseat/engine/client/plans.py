@@ -19,6 +19,7 @@ from hotseat.engine.stacks.plan import Proposal, Refused, propose, stack_named
 from hotseat.engine.views.stack import stack_view
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import Infeasible, Placed
+from hotseat.plan.evaluate.regions import qualified
 from hotseat.plan.goal import Goal
 from hotseat.plan.schedule.transition import Preferences
 from hotseat.store.lease import describe, is_running
@@ -103,9 +104,16 @@ class LocalPlans:
 def offer_of(proposal: Proposal, offer_id: str = "") -> Offer:
     stack, answer, changes = proposal.stack, proposal.answer, proposal.changes
     sees_all = proposal.rights.sees_all
-    arrivals = dict(answer.hosts) if isinstance(answer, Placed) and sees_all else {}
-    named = {*arrivals.values(), *(change.host for change in changes if sees_all)}
-    hosts = (host for host in proposal.capacity.inventory.hosts if host.name in named)
+    placed = answer.hosts if isinstance(answer, Placed) and sees_all else {}
+    regions = {seat.key: node.planned.region for node, seat in proposal.plan.seats.items()}
+    arrivals = {key: qualified(regions.get(key), host) for key, host in placed.items()}
+    named = {*arrivals.values(), *(qualified(c.region, c.host) for c in changes if c.host)}
+    places = {
+        name: whereabouts_of(host)
+        for region, capacity in (proposal.capacities.items() if sees_all else ())
+        for host in capacity.inventory.hosts
+        if (name := qualified(region, host.name)) in named
+    }
     return Offer(
         offer_id,
         proposal.to_json(),
@@ -115,7 +123,7 @@ def offer_of(proposal: Proposal, offer_id: str = "") -> Offer:
         destroys=sum(change.destroys for change in changes),
         takes_up=sum(change.is_taken_up for change in changes),
         arrivals=arrivals,
-        places={host.name: whereabouts_of(host) for host in hosts},
+        places=places,
         conflict=_conflict(answer) if isinstance(answer, Infeasible) else (),
         supersedes=f"the {stack.verb.lower()} by {describe(stack)}" if is_running(stack) else None,
     )

@@ -10,6 +10,7 @@ from hotseat.engine.cloud.unmanaged import unmanaged_seats
 from hotseat.engine.workspace import Workspace
 from hotseat.inventory.model import Inventory
 from hotseat.placement.model import FOREIGN, Origin
+from hotseat.plan.evaluate.regions import regions_of
 from hotseat.plan.rules.exclusive_hosts import tenancies_of
 from hotseat.plan.rules.seats import Membership, Role, Seat
 from hotseat.plan.schedule.capacity import Capacity
@@ -95,7 +96,25 @@ def survey_capacity(
         {one.id: one.particulars for one in survey.occupants if one.particulars},
         survey.has_everyone,
         holds,
+        cloud.site,
     )
+
+
+def survey_regions(
+    workspace: Workspace,
+    cloud: Cloud,
+    stack_id: str,
+    records: Sequence[Record],
+    *,
+    of_everyone: bool = False,
+) -> dict[str | None, Capacity]:
+    """The stack's own, and each other one in which it has records."""
+    return {
+        region: survey_capacity(
+            workspace, cloud.in_region(region), stack_id, records, of_everyone=of_everyone
+        )
+        for region in regions_of(records)
+    }
 
 
 def _with_use(inventory: Inventory, holds: Mapping[str, Hold], seats: Sequence[Seat]) -> Inventory:

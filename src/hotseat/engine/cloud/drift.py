@@ -15,13 +15,13 @@ _UNREACHABLE = "Nova cannot reach the cell that holds it"
 
 def read_objects(cloud: Cloud, records: Iterable[Record]) -> dict[str, CloudObject | None]:
     """By token, the main part of each record that has one; None if it is gone."""
-    ids: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    ids: defaultdict[tuple[str | None, str], dict[str, str]] = defaultdict(dict)
     for record in records:
         if (part := record.parts.get(MAIN)) and part.id:
-            ids[part.kind][record.token] = part.id
+            ids[record.region, part.kind][record.token] = part.id
     found: dict[str, CloudObject | None] = {}
-    for kind, by_token in ids.items():
-        objects = _read_reachable(cloud, Kind(kind), list(by_token.values()))
+    for (region, kind), by_token in ids.items():
+        objects = _read_reachable(cloud.in_region(region), Kind(kind), list(by_token.values()))
         found |= {token: objects.get(object_id) for token, object_id in by_token.items()}
     return found
 

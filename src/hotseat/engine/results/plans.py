@@ -37,6 +37,7 @@ class ChangeView(TypedDict):
     certain: bool
     interrupts: bool
     host: NotRequired[str | None]
+    region: NotRequired[str]
     differences: list[DifferenceView]
     notes: list[str]
 
@@ -112,4 +113,6 @@ def change_view(change: "Change", *, with_host: bool = True) -> ChangeView:
     }
     if not with_host:
         del view["host"]
+    if change.region:
+        view["region"] = change.region
     return view

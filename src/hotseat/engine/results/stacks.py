@@ -39,6 +39,7 @@ class ResourceView(TypedDict):
     status_reason: str
     physical_id: str | None
     host: NotRequired[str | None]
+    region: NotRequired[str]
     hook: str | None
     needs: list[str]
     retained: bool

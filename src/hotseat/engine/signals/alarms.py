@@ -165,6 +165,8 @@ class _Round:
         self._workspace, self._store, self._stack = workspace, workspace.store, stack
         self._spans, self.now, self._watch = spans, now, watch
         self._samples: dict[str, list[Sample]] = {}
+        self._region: str | None = None
+        """Of the alarm that is being judged."""
 
     def samples(self, metric: str) -> Sequence[Sample]:
         if metric not in self._samples:
@@ -184,7 +186,7 @@ class _Round:
         return ask_prometheus(prometheus_url() or "", query)
 
     def pool(self, name_or_id: str) -> CloudObject | None:
-        cloud = self._workspace.cloud_of(self._stack)
+        cloud = self._workspace.cloud_of(self._stack).in_region(self._region)
         pool_id = cloud.resolve(Kind.POOL, name_or_id)["id"]
         return cloud.read(Kind.POOL, [pool_id]).get(pool_id)
 
@@ -206,7 +208,7 @@ class _Round:
             return None
         if not resource_type.is_in_season(given, self.now):
             return None
-        before = AlarmState(last.get("state", AlarmState.UNKNOWN))
+        before, self._region = AlarmState(last.get("state", AlarmState.UNKNOWN)), record.region
         try:
             verdict = resource_type.judge(given, self, before)
         except (*_FAULTS, ValueError) as error:

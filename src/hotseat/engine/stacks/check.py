@@ -16,11 +16,12 @@ from hotseat.execution.supervision import announce, conclude
 from hotseat.placement.verify import violations
 from hotseat.placement.wording import listed
 from hotseat.plan.evaluate.records import type_of
+from hotseat.plan.evaluate.regions import regions_of
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.plan.graph import Drift
 from hotseat.plan.rules.seats import problem_of
 from hotseat.plan.schedule.capacity import Capacity
-from hotseat.resources.record import State, Verb
+from hotseat.resources.record import Record, State, Verb
 from hotseat.store.lease import StackBusy, is_running
 from hotseat.store.model import Stack
 from hotseat.template.secrecy import scalars
@@ -69,23 +70,34 @@ def check(workspace: Workspace, stack: Stack) -> Checkup:
         if (seen := objects.get(record.token)) and not (drift.unseen or record.never_created):
             remarks = type_of(record).remarks(record, seen, known.__contains__)
             found += [Deviation(record.address, "changed", remark) for remark in remarks]
+    repairs: list[dict[str, str]] = []
+    for region in regions_of(records):
+        placement = _check_placement(workspace, stack, region, records)
+        found += placement.deviations
+        repairs += placement.repairs
+    redact = secrets_of(records, stack.hidden_values).redact
+    return Checkup([replace(d, message=redact(d.message)) for d in found], repairs)
+
+
+def _check_placement(
+    workspace: Workspace, stack: Stack, region: str | None, records: Sequence[Record]
+) -> Checkup:
+    cloud, found = workspace.cloud_of(stack).in_region(region), []
     capacity = survey_capacity(workspace, cloud, stack.id, records)
     broken = _broken_rules(capacity, stack)
     if broken and workspace.rights.sees_all:
         # To name and move intruders, and to keep their own rules.
         capacity = survey_capacity(workspace, cloud, stack.id, records, of_everyone=True)
         broken = _broken_rules(capacity, stack)
-    own = {seat.key: seat for seat in capacity.seats if seat.stack_id == stack.id}
-    if not is_running(stack) and may_hold(workspace.store, cloud, stack, own.values()):
+    own = [seat for seat in capacity.seats if seat.stack_id == stack.id]
+    if not is_running(stack) and may_hold(workspace.store, cloud, stack, own):
         found += _mend_holds(workspace, cloud, stack)
     found += [
         Deviation(seat.address, "moved", f"it is on {seat.host}, not on {seat.reserved_host}")
-        for seat in own.values()
+        for seat in own
         if seat.reserved_host
     ]
-    repairs = _repairs(capacity) if broken else []
-    redact = secrets_of(records, stack.hidden_values).redact
-    return Checkup([replace(d, message=redact(d.message)) for d in (*found, *broken)], repairs)
+    return Checkup([*found, *broken], _repairs(capacity) if broken else [])
 
 
 def _mend_holds(workspace: Workspace, cloud: Cloud, stack: Stack) -> list[Deviation]:

@@ -31,16 +31,18 @@ class OwnershipCheck:
             self._refuse_namesake(self._namesakes.findings(needed=()).objects)
 
     def after_planning(self, plan: Plan, problems: Problems) -> None:
-        making = [node for node in plan.nodes if _may_make(node)]
-        needed = [kind for kind in LABELLED if any(node.type.kind is kind for node in making)]
-        if self._namesakes:
-            findings = self._namesakes.findings(needed)
-            self._refuse_namesake(findings.objects)
-        else:
-            kinds = LABELLED if any(node.deferred for node in making) else needed
-            findings = LabelSearch(self._cloud, self._stack.name, kinds).findings(needed)
-            self._refuse_unknown(findings.objects, making, plan)
-        _note_unsearched(findings, self._stack.name, problems)
+        for region in plan.parts:
+            making = [n for n in plan.nodes if n.planned.region == region and _may_make(n)]
+            needed = [kind for kind in LABELLED if any(node.type.kind is kind for node in making)]
+            if not (search := None if region else self._namesakes):
+                kinds = LABELLED if any(node.deferred for node in making) else needed
+                search = LabelSearch(self._cloud.in_region(region), self._stack.name, kinds)
+            findings = search.findings(needed)
+            if self._namesakes:
+                self._refuse_namesake(findings.objects)
+            else:
+                self._refuse_unknown(findings.objects, making, plan)
+            _note_unsearched(findings, self._stack.name, problems)
 
     def _refuse_namesake(self, objects: Iterable[Labelled]) -> None:
         workspace, name = self._workspace, self._stack.name

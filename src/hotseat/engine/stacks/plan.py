@@ -12,7 +12,7 @@ from hotseat.address import Address
 from hotseat.clouds.interface import Cloud, CloudObject, NotFound
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Diagnostic, InvalidInput, Problems
-from hotseat.engine.cloud.capacity import survey_capacity
+from hotseat.engine.cloud.capacity import survey_capacity, survey_regions
 from hotseat.engine.cloud.drift import (
     drifts_in,
     read_surely,
@@ -37,13 +37,13 @@ from hotseat.plan.evaluate.secrets import mark_older
 from hotseat.plan.foresight import Foresight
 from hotseat.plan.goal import CurrentState, Goal, Request
 from hotseat.plan.graph import Drift
-from hotseat.plan.planner import Plan, make_plan
+from hotseat.plan.planner import Plan, Surroundings, make_plan
 from hotseat.plan.rights import Rights
 from hotseat.plan.rules.permissions import refuse_deleting_from_the_cloud
 from hotseat.plan.rules.seating import OtherStacks
-from hotseat.plan.rules.seats import spread_domains
+from hotseat.plan.rules.seats import Seat, spread_domains
 from hotseat.plan.schedule.batches import check_delays, check_pauses
-from hotseat.plan.schedule.capacity import Capacity
+from hotseat.plan.schedule.capacity import Capacities, Capacity
 from hotseat.plan.schedule.headroom import GroupHeadroom, headroom_warnings, measure_headroom
 from hotseat.plan.schedule.scheduler import Schedule, make_schedule
 from hotseat.plan.schedule.transition import Preferences
@@ -65,7 +65,7 @@ class Proposal:
     """As it is stored; with revision 0 if it is new."""
     options: Options
     schedule: Schedule
-    capacity: Capacity
+    capacities: Capacities
     preferences: Preferences
     problems: Problems
     fetch: Fetch | None
@@ -75,6 +75,11 @@ class Proposal:
     @property
     def plan(self) -> Plan:
         return self.schedule.plan
+
+    @property
+    def capacity(self) -> Capacity:
+        """Of the stack's own region."""
+        return self.capacities[None]
 
     @property
     def answer(self) -> Answer:
@@ -104,7 +109,7 @@ class Proposal:
     @cached_property
     def headroom(self) -> list[GroupHeadroom]:
         """It may take seconds, so it is measured only for a plan that is shown."""
-        return measure_headroom(self.plan, self.capacity) if self.is_placed else []
+        return measure_headroom(self.plan, self.capacities) if self.is_placed else []
 
     def diagnostics(self) -> list[Diagnostic]:
         return [*self.problems, *headroom_warnings(self.plan, self.headroom)]
@@ -133,7 +138,7 @@ class Proposal:
             "headroom": [cast(HeadroomView, asdict(group)) for group in self.headroom],
             "outputs": Foresight(plan).shown(outputs.values)
             | dict.fromkeys(outputs.hidden, HIDDEN),
-            "capacity_known": bool(self.capacity.inventory.hosts),
+            "capacity_known": all(one.inventory.hosts for one in self.capacities.values()),
         }
         if sees_all:
             view["placements"] = self.placements
@@ -200,18 +205,18 @@ def propose(
     if ownership:
         ownership.before_planning()
     records: Sequence[Record] = workspace.store.records(stack.id) if stack.revision else []
-    if inventory is None or records:
-        capacity = survey_capacity(workspace, cloud, stack.id, records)
-        capacity = replace(capacity, inventory=inventory or capacity.inventory)
-        if inventory and inventory.servers:
-            capacity = _beside_listed(capacity)
+    if inventory is None:
+        capacities = survey_regions(workspace, cloud, stack.id, records)
+    elif records:
+        capacities = survey_regions(workspace, cloud, stack.id, records)
+        tried = replace(capacities[None], inventory=inventory)
+        capacities[None] = _beside_listed(tried) if inventory.servers else tried
     else:
-        capacity = listed_capacity(inventory)
+        capacities = {None: listed_capacity(inventory)}
     library = Library(goal.files, fetch)
     if WITHHELD in stack.notes:
         stack = with_supplied(stack, goal, library, problems)
         goal = fill_in(stack, goal, [*records, *(prior or ())])
-    resolve = _resolver(inventory) if inventory else cloud.resolve
     mark_older(prior or (), stack.hidden_values)
     request = Request(
         goal,
@@ -222,26 +227,34 @@ def propose(
         seed or uuid.uuid4().hex,
         sizes=sizes or {},
         prior=prior,
+        own_region=None if inventory else cloud.region,
+        regions={*(() if inventory else cloud.other_regions()), *filter(None, capacities)},
     )
-    hosts = {seat.server_id: seat.host for seat in capacity.seats if seat.server_id}
     earlier = workspace.store.goal(stack.id) if stack.revision else None
     rights = workspace.rights_for(goal)
-    lacks = lacks_with_metrics(workspace, stack, cloud, rights)
-    plan = make_plan(
-        request,
-        replace(_current_state(stack, cloud, records, capacity), goal=earlier),
-        Catalog(capacity.inventory, resolve, lacks, rights, None if inventory else cloud.search),
-        OtherStacks(capacity.groups, hosts),
-        problems,
-    )
+
+    def look_at(region: str | None) -> Surroundings:
+        there = cloud.in_region(region)
+        if region not in capacities:
+            capacities[region] = survey_capacity(workspace, there, stack.id)
+        found, lacks = capacities[region], lacks_with_metrics(workspace, stack, there, rights)
+        if inventory and not region:
+            catalog = Catalog(found.inventory, _resolver(inventory), lacks, rights)
+        else:
+            catalog = Catalog(found.inventory, there.resolve, lacks, rights, there.search)
+        hosts = {seat.server_id: seat.host for seat in found.seats if seat.server_id}
+        return Surroundings(catalog, OtherStacks(found.groups, hosts, there.site))
+
+    state = replace(_current_state(stack, cloud, records, capacities), goal=earlier)
+    plan = make_plan(request, state, look_at, problems)
     if ownership:
         ownership.after_planning(plan, problems)
     refuse_touching_unreachable(plan)
     if not rights.is_admin and prior is None:
         refuse_deleting_from_the_cloud(plan.removed)
     check_guests(workspace, stack, plan, options, problems, may_refuse=is_users_own)
-    if any(group.stack_id == stack.id for group in capacity.groups):
-        refuse_dropping_used(workspace, stack.site, stack.id, plan.groups)
+    if any(group.stack_id == stack.id for group in capacities[None].groups):
+        refuse_dropping_used(workspace, stack.site, stack.id, plan.parts[None].groups)
     preferences = replace(
         preferences or Preferences(),
         objective=Objective(options.objective),
@@ -249,13 +262,13 @@ def propose(
     )
     if options.run_servers and (why := cloud.lacks("run-servers")):
         problems.notice(None, f"user_data is not run, and stand-ins answer for the servers: {why}")
-    capacity = replace(capacity, inventory=plan.inventory)
-    schedule = make_schedule(plan, capacity, preferences, problems)
+    capacities = {r: replace(capacities[r], inventory=p.inventory) for r, p in plan.parts.items()}
+    schedule = make_schedule(plan, capacities, preferences, problems)
     check_pauses(schedule.batches, options.minutes_allowed, problems)
     check_delays(plan.nodes, options.minutes_allowed, problems)
     problems.raise_errors()
     return Proposal(
-        stack, options, schedule, capacity, preferences, problems, fetch, bool(inventory_file)
+        stack, options, schedule, capacities, preferences, problems, fetch, bool(inventory_file)
     )
 
 
@@ -269,16 +282,20 @@ def plan_stack(
 
 
 def _current_state(
-    stack: Stack, cloud: Cloud, records: Sequence[Record], capacity: Capacity
+    stack: Stack, cloud: Cloud, records: Sequence[Record], capacities: Capacities
 ) -> CurrentState:
     mark_older(records, stack.hidden_values)
     current = {record.token for record in records if not record.retired}
-    spread = spread_domains(capacity.inventory, capacity.seats)
+    spread: dict[Seat, list[Hashable]] = {}
+    for region, capacity in capacities.items():
+        for seat, domains in spread_domains(capacity.inventory, capacity.seats).items():
+            spread[seat] = [(region, domain) for domain in domains]
     own = {seat.address: domains for seat, domains in spread.items() if seat.token in current}
     crowd = Counter[Hashable](domain for domains in spread.values() for domain in domains)
     objects = read_surely(cloud, records)
     drifts = drifts_in(objects, records)
-    hosts = {seat.token: seat.host for seat in capacity.seats if seat.server_id}
+    seats = (seat for capacity in capacities.values() for seat in capacity.seats)
+    hosts = {seat.token: seat.host for seat in seats if seat.server_id}
     for record in records:
         if record.host and hosts.get(record.token, record.host) != record.host:
             drifts[record.token] = replace(

@@ -91,7 +91,8 @@ class _Replanner:
                 prior=prior.records if prior else None,
             )
             if not proposal.is_placed:
-                if not proposal.capacity.has_duplicates or time.monotonic() > patience:
+                refusing = proposal.capacities[proposal.schedule.refused_in]
+                if not refusing.has_duplicates or time.monotonic() > patience:
                     raise Refused(proposal)
                 time.sleep(0.5)
                 continue

@@ -4,28 +4,38 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from hotseat.engine.stacks.plan import Proposal
+from hotseat.plan.planner import Plan
 from hotseat.plan.rules.seats import Seat
+from hotseat.plan.schedule.capacity import Capacity
 from hotseat.store.store import Reservation
 
 
 def reservation_of(proposal: Proposal) -> Reservation | None:
     """None where the stack neither has nor wants seats or named groups."""
-    plan, capacity, stack_id = proposal.plan, proposal.capacity, proposal.stack.id
+    seats, raised, stack_id = list[Seat](), dict[str, int](), proposal.stack.id
+    for region, capacity in proposal.capacities.items():
+        there, is_new = _seats_in(proposal.plan.in_region(region), capacity, stack_id)
+        seats += there
+        # A worker's first plan repeats the request's, and need not outdate everyone else's.
+        raised |= {capacity.site: capacity.generation} if is_new else {}
+    own, groups = proposal.capacity, proposal.plan.parts[None].groups
+    known = {group.name for group in own.groups if group.stack_id == stack_id}
+    if not (seats or groups or known):
+        return None
+    is_new = raised.pop(own.site, None) is not None or any(g.name not in known for g in groups)
+    return Reservation(own.generation if is_new else None, seats, groups, raised)
+
+
+def _seats_in(plan: Plan, capacity: Capacity, stack_id: str) -> tuple[list[Seat], bool]:
+    """Of one region, and whether they claim anything new."""
     own = [seat for seat in capacity.seats if seat.stack_id == stack_id]
     seats = {seat.token: seat for seat in own}
-    had_groups = any(group.stack_id == stack_id for group in capacity.groups)
     for node, seat in plan.seats.items():
         physical_id = node.planned.physical_id
         server_id = physical_id if isinstance(physical_id, str) else None
         seats[seat.token] = replace(seat, server_id=server_id)
-    if not (seats or plan.groups or had_groups):
-        return None
     held = {_claim(seat) for seat in (*capacity.promised, *own) if not seat.reserved_host}
-    known = {group.name for group in capacity.groups if group.stack_id == stack_id}
-    is_new = any(_claim(seat) not in held for seat in plan.seats.values())
-    is_new = is_new or any(group.name not in known for group in plan.groups)
-    # A worker's first plan repeats the request's, and need not outdate everyone else's.
-    return Reservation(capacity.generation if is_new else None, list(seats.values()), plan.groups)
+    return list(seats.values()), any(_claim(seat) not in held for seat in plan.seats.values())
 
 
 def _claim(seat: Seat) -> Hashable:

@@ -72,8 +72,9 @@ def explain_host(
     """
     records = workspace.store.records(stack.id)
     at = record_at(stack, records, address).address
-    inside = {r.token for r in records if not r.retired and r.address.within(at)}
-    occupancy = occupancy_of(workspace, outside or workspace.cloud_of(stack))
+    inside = {r.token: r for r in records if not r.retired and r.address.within(at)}
+    region = next((record.region for record in inside.values() if record.host), None)
+    occupancy = occupancy_of(workspace, (outside or workspace.cloud_of(stack)).in_region(region))
     seats = [seat for seat in occupancy.capacity.seats if seat.token in inside]
     if len(seats) != 1:
         some = sorted((seat.address for seat in seats), key=natural_order)[:3]

@@ -18,7 +18,7 @@ def read_logs(workspace: Workspace, stack: Stack, address: str) -> dict[str, str
     records = workspace.store.records(stack.id)
     target = record_at(stack, records, address)
     loggers = {
-        str(record.address): (Kind(part.kind), part.id)
+        str(record.address): (record.region, Kind(part.kind), part.id)
         for record in records
         if not record.retired and record.address.within(address)
         if (part := record.parts.get(MAIN)) and part.id and part.kind in _KINDS
@@ -29,8 +29,9 @@ def read_logs(workspace: Workspace, stack: Stack, address: str) -> dict[str, str
         )
     cloud, logs, refusals = workspace.cloud_of(stack), {}, []
     for at in sorted(loggers, key=natural_order):
+        region, kind, object_id = loggers[at]
         try:
-            logs[at] = cloud.log(*loggers[at])
+            logs[at] = cloud.in_region(region).log(kind, object_id)
         except CloudError as refusal:
             refusals.append(refusal)
     if not logs:

@@ -1,11 +1,13 @@
 """Hosts, servers and rules as one document, from which a map is drawn."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
+from typing import Any
 
 from hotseat.address import natural_order
 from hotseat.clouds.interface import Cloud
-from hotseat.engine.cloud.capacity import survey_capacity
+from hotseat.engine.cloud.capacity import survey_capacity, survey_regions
 from hotseat.engine.results.hosts import (
     Map,
     MapHost,
@@ -22,10 +24,13 @@ from hotseat.placement.analysis.explain import demand_of
 from hotseat.placement.analysis.usage import usage
 from hotseat.placement.model import Allowed, Infeasible, Level, Problem, Rule
 from hotseat.placement.verify import violations
+from hotseat.plan.evaluate.regions import qualified
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.plan.graph import Action
 from hotseat.plan.rights import Rights
 from hotseat.plan.rules.seats import Role, Seat, problem_of
+from hotseat.plan.schedule.capacity import Capacity
+from hotseat.resources.record import Record
 from hotseat.store.model import Stack
 from hotseat.template.secrecy import Secrets
 
@@ -51,10 +56,15 @@ def stack_map(workspace: Workspace, stack: Stack, outside: Cloud | None = None) 
     `outside` is the stack's cloud as an admin of another project reaches it.
     """
     records = {record.token: record for record in workspace.store.records(stack.id)}
-    cloud = outside or workspace.cloud_of(stack)
-    capacity = survey_capacity(
-        workspace, cloud, stack.id, list(records.values()), of_everyone=outside is not None
-    )
+    cloud, standing = outside or workspace.cloud_of(stack), list(records.values())
+    found = survey_regions(workspace, cloud, stack.id, standing, of_everyone=outside is not None)
+    maps = {r: _standing_map(stack, records, one, workspace.rights) for r, one in found.items()}
+    return redacted_map(_joined(maps), secrets_of(standing, stack.hidden_values))
+
+
+def _standing_map(
+    stack: Stack, records: Mapping[str, Record], capacity: Capacity, rights: Rights
+) -> Map:
     seats = _without_holds(capacity.seats)
     own = [seat for seat in seats if seat.stack_id == stack.id]
     leaving = {seat for seat in own if records[seat.token].retired}
@@ -67,8 +77,21 @@ def stack_map(workspace: Workspace, stack: Stack, outside: Cloud | None = None) 
     ]
     rules = _rules(problem, {seat.key for seat in own}, {v.rule for v in found if v.rule})
     whole = problem_of(capacity.inventory, seats) if leaving else problem
-    drawn = _map(whole, servers, rules, workspace.rights)
-    return redacted_map(drawn, secrets_of(records.values(), stack.hidden_values))
+    return _map(whole, servers, rules, rights)
+
+
+def _joined(maps: Mapping[str | None, Map]) -> Map:
+    """The places of other regions are `qualified`."""
+    joined: Map = {"hosts": [], "servers": [], "rules": []}
+    for region, drawn in maps.items():
+        places: list[Any] = [*drawn["hosts"], *drawn["servers"]] if region else []
+        for place, key in product(places, ("name", "host", "rack", "cluster", "zone")):
+            if place.get(key):
+                place[key] = qualified(region, place[key])
+        joined["hosts"] += drawn["hosts"]
+        joined["servers"] += drawn["servers"]
+        joined["rules"] += drawn["rules"]
+    return joined
 
 
 def redacted_map(drawn: Map, secrets: Secrets) -> Map:
@@ -78,7 +101,12 @@ def redacted_map(drawn: Map, secrets: Secrets) -> Map:
 
 
 def placed_map(proposal: Proposal) -> Map:
-    plan, (before, others) = proposal.plan, _own_and_others(proposal)
+    return _joined({region: _placed_map(proposal, region) for region in proposal.capacities})
+
+
+def _placed_map(proposal: Proposal, region: str | None) -> Map:
+    plan, inventory = proposal.plan.in_region(region), proposal.capacities[region].inventory
+    before, others = _own_and_others(proposal, region)
     spares = {inner for node in plan.nodes if node.spare for inner in node.spare.walk()}
     staying = {node: seat for node, seat in plan.seats.items() if node not in spares}
     homes = {(seat.address, seat.host) for seat in staying.values()}
@@ -94,17 +122,18 @@ def placed_map(proposal: Proposal) -> Map:
         if (seat.address, seat.host) not in homes
         and (seat.address in addresses or seat.token in removed)
     ]
-    problem = problem_of(proposal.capacity.inventory, [*others, *untouched, *staying.values()])
+    problem = problem_of(inventory, [*others, *untouched, *staying.values()])
     rules = _rules(problem, {seat.key for seat in staying.values()}, ())
     return _map(problem, servers, rules, proposal.rights)
 
 
 def refused_map(proposal: Proposal) -> Map:
     """The cloud as it stands, and on it one attempt to seat the servers that are in conflict."""
-    answer, inventory = proposal.answer, proposal.capacity.inventory
-    before, others = _own_and_others(proposal)
+    answer, region = proposal.answer, proposal.schedule.refused_in
+    plan, inventory = proposal.plan.in_region(region), proposal.capacities[region].inventory
+    before, others = _own_and_others(proposal, region)
     homes = {seat.token: seat.host for seat in before}
-    seats = [replace(seat, host=homes.get(seat.token)) for seat in proposal.plan.seats.values()]
+    seats = [replace(seat, host=homes.get(seat.token)) for seat in plan.seats.values()]
     problem = problem_of(inventory, [*others, *seats])
     blamed = {r.origin.address for r in answer.rules} if isinstance(answer, Infeasible) else set()
     named = {server.key for server in answer.servers} if isinstance(answer, Infeasible) else set()
@@ -119,7 +148,7 @@ def refused_map(proposal: Proposal) -> Map:
     drawn = _map(attempt, servers, rules, proposal.rights)
     for host in drawn["hosts"]:
         host["obstacle"] = obstacles.get(host["name"])
-    return drawn
+    return _joined({region: drawn})
 
 
 def _attempt(problem: Problem, wanting: Sequence[Seat]) -> dict[str, str]:
@@ -142,8 +171,8 @@ def _attempt(problem: Problem, wanting: Sequence[Seat]) -> dict[str, str]:
     return {host: obstacle.reason for host, obstacle in found.items() if obstacle}
 
 
-def _own_and_others(proposal: Proposal) -> tuple[list[Seat], list[Seat]]:
-    seats, own = _without_holds(proposal.capacity.seats), proposal.stack.id
+def _own_and_others(proposal: Proposal, region: str | None) -> tuple[list[Seat], list[Seat]]:
+    seats, own = _without_holds(proposal.capacities[region].seats), proposal.stack.id
     return [s for s in seats if s.stack_id == own], [s for s in seats if s.stack_id != own]
 
 

@@ -109,7 +109,7 @@ def _stack_view(workspace: Workspace, tree: StackTree) -> StackView:
 
 
 def _resource_view(record: Record) -> ResourceView:
-    return {
+    view: ResourceView = {
         "address": record.address,
         "type": record.type,
         "status": record.status,
@@ -120,6 +120,9 @@ def _resource_view(record: Record) -> ResourceView:
         "needs": list(record.needs),
         "retained": record.external or record.deletion_policy == "Retain",
     }
+    if record.region:
+        view["region"] = record.region
+    return view
 
 
 def _reports(workspace: Workspace, stack: Stack, records: Sequence[Record]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Answers what types and constraints ask about the rest of the stack and about the cloud."""
 
 from collections.abc import Callable, Hashable, Mapping
+from copy import copy
 
 from hotseat.address import Address
 from hotseat.clouds.interface import (
@@ -14,7 +15,9 @@ from hotseat.clouds.interface import (
 )
 from hotseat.clouds.kinds import CONSTRAINT_KINDS, Kind
 from hotseat.diagnostics import did_you_mean
+from hotseat.inventory.matching import DEFAULT_ZONE
 from hotseat.inventory.model import Flavor, Inventory, assumed_flavor
+from hotseat.plan.evaluate.regions import RegionalIndex
 from hotseat.plan.graph import Node
 from hotseat.plan.rights import Rights
 from hotseat.resources.record import Record
@@ -42,6 +45,11 @@ class Catalog:
         self._answers: dict[tuple[Kind, str], CloudObject | CloudError] = {}
         self.assumed: dict[tuple[str, str], None] = {}
         """The kinds and names of things that nothing is known of, and that are taken to exist."""
+
+    @property
+    def zones(self) -> list[str]:
+        zones = sorted({host.zone or DEFAULT_ZONE for host in self.inventory.hosts})
+        return zones or [zone["name"] for zone in self.inventory.listed.get("zone", ())]
 
     def resolve(self, kind: Kind, name: str) -> CloudObject | CloudError:
         if (kind, name) not in self._answers:
@@ -75,29 +83,40 @@ class Catalog:
 
 
 class StackLookups:
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
-        self.lacks = catalog.lacks
+    """As seen from one region."""
+
+    def __init__(self, catalog_of: Callable[[str | None], Catalog]) -> None:
+        self._catalog_of, self.catalog = catalog_of, catalog_of(None)
+        self.region: str | None = None
         self.nodes: dict[Address, Node] = {}
-        self._by_id: dict[str, Node] = {}
-        self._by_name: dict[tuple[Kind, str], Node] = {}
+        """Those of every region."""
+        self._index = RegionalIndex[Node]()
+
+    def in_region(self, region: str | None) -> "StackLookups":
+        if region == self.region:
+            return self
+        other = copy(self)
+        other.region, other.catalog = region, self._catalog_of(region)
+        return other
+
+    def lacks(self, feature: str) -> str | None:
+        return self.catalog.lacks(feature)
 
     def add(self, node: Node) -> None:
         self.nodes[node.address] = node
-        planned = node.planned
+        planned, kind = node.planned, node.type.kind
         if isinstance(planned.physical_id, str):
-            self._by_id[planned.physical_id] = node
+            self._index.add(planned.region, kind, planned.physical_id, node)
         # A region has an id that the user gives, and no name.
         name = planned.properties.get("name") or planned.properties.get("id")
-        if node.type.kind and isinstance(name, str):
-            self._by_name[node.type.kind, name] = node
+        if kind and isinstance(name, str):
+            self._index.add(planned.region, kind, (kind, name), node)
 
     def over(self, copies: Mapping[Node, Node]) -> "StackLookups":
         """The same, for a copy of the graph."""
-        other = StackLookups(self.catalog)
+        other = StackLookups(self._catalog_of)
         other.nodes = {address: copies.get(node, node) for address, node in self.nodes.items()}
-        other._by_id = {key: copies.get(node, node) for key, node in self._by_id.items()}
-        other._by_name = {key: copies.get(node, node) for key, node in self._by_name.items()}
+        other._index.items = {key: copies.get(n, n) for key, n in self._index.items.items()}
         return other
 
     def owner(self, reference: Value, kind: Kind | None = None) -> Node | None:
@@ -106,8 +125,8 @@ class StackLookups:
             return self.nodes.get(reference.id_of) if reference.id_of else None
         if not isinstance(reference, str):
             return None
-        return self._by_id.get(reference) or (
-            self._by_name.get((kind, reference)) if kind else None
+        return self._index.get(self.region, reference) or (
+            self._index.get(self.region, (kind, reference)) if kind else None
         )
 
     def lookup(self, reference: Value) -> Record | None:

@@ -1,6 +1,6 @@
 """Evaluates the resources of one nested stack or group, when planning and again when building."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,7 +33,7 @@ class EvalContext:
     view: View
     stack_name: str
     project_id: str
-    zones: Sequence[str] = ()
+    zones_in: Callable[[str | None], Sequence[str]] = lambda region: ()
 
     @cached_property
     def hidden_defaults(self) -> dict[str, Value]:
@@ -201,7 +201,8 @@ class TemplateScope:
         return getattr(self._facade, key) or {}
 
     def zones(self) -> list[str]:
-        return list(self.context.zones)
+        around = self._view.records.get(self.address)
+        return list(self.context.zones_in(around.region if around else None))
 
 
 class GroupScope:

@@ -9,12 +9,14 @@ from hotseat.address import Address
 from hotseat.diagnostics import Location, Problems, Severity
 from hotseat.plan import diff
 from hotseat.plan.evaluate.lookups import StackLookups
+from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.evaluate.scope import EvalContext
 from hotseat.plan.expand.retired import RetiredNames
 from hotseat.plan.goal import CurrentState, Request
 from hotseat.plan.graph import Node
 from hotseat.plan.rollback import Rollback
 from hotseat.resources.base import ResourceType
+from hotseat.resources.groups.nested import Enclosure
 from hotseat.resources.record import Record
 from hotseat.template.evaluation import EvaluationError
 
@@ -60,11 +62,12 @@ class Expansion:
         state: CurrentState,
         context: EvalContext,
         lookups: StackLookups,
-        names: RetiredNames,
         problems: Problems,
     ) -> None:
         self.request, self.state, self.context, self.lookups = request, state, context, lookups
-        self.names, self.problems = names, problems
+        self.problems = problems
+        self.names = {lookups.region: RetiredNames(lookups, state, request)}
+        """For each region that has been entered."""
         self._count = 0
         self.validated: set[str] = set()
         """The templates whose expressions have been checked: once, however often they are used."""
@@ -80,12 +83,38 @@ class Expansion:
                 self.ailing.update(record.address.lineage())
         prior = request.prior
         self.rollback = None if prior is None else Rollback(prior, state, lookups, request.seed)
-        self.directory = None if self.rollback else names
-        """Against which parameters are checked. What was once accepted is not asked again."""
         self.domains: defaultdict[Address, list[object]] = defaultdict(list)
         for address, domains in state.domains.items():
             for enclosing in address.lineage():
                 self.domains[enclosing].extend(domains)
+
+    @property
+    def directory(self) -> RetiredNames | None:
+        """Against which values are checked. What was once accepted is not asked again."""
+        return None if self.rollback else self.names[self.lookups.region]
+
+    def region_meant(self, name: str) -> str | None:
+        if name in self.request.regions:
+            return name
+        if self.request.own_region is None:
+            self.lookups.catalog.assumed["region", name] = None
+        return None
+
+    @contextmanager
+    def in_region(self, region: str | None) -> Iterator[None]:
+        outer, self.lookups = self.lookups, self.lookups.in_region(region)
+        if region not in self.names:
+            self.names[region] = RetiredNames(self.lookups, self.state, self.request)
+        try:
+            yield
+        finally:
+            self.lookups = outer
+
+    def standing_at(self, address: Address, region: str | None) -> Record | None:
+        """Nothing moves between regions: one is made in the new, and the old one is deleted."""
+        record = self.current.get(address)
+        is_elsewhere = record and record.region != region
+        return None if record and is_elsewhere and not _leads_to_region(record) else record
 
     def leaves_out(self, node: Node) -> bool:
         return self.rollback is not None and node.address in self.rollback.left_out
@@ -122,3 +151,7 @@ class Expansion:
                 if found.severity is Severity.ERROR:
                     problems.warn(found.location, f"{preface}: {found.message}")
             self.problems, self.validated = problems, validated
+
+
+def _leads_to_region(record: Record) -> bool:
+    return isinstance(type_of(record), Enclosure)

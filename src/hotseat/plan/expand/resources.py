@@ -68,7 +68,7 @@ def describe(stack: Expansion, node: Node, definition: Definition, lineage: Line
         return
     shared = resource_type.name in definition.checked
     planned.properties = properties = checked_properties(
-        resource_type, definition, findings, stack.names
+        resource_type, definition, findings, stack.names[stack.lookups.region]
     )
     mark(planned, resource_type, definition, properties)
     if node.record and given_secrets(node.record):
@@ -134,7 +134,7 @@ def _describe_enclosure(
     if not is_known([text, region]):
         node.deferred = "its template"
         return
-    node.planned.region = region or lineage.region
+    node.planned.region = stack.region_meant(region) if region else lineage.region
     is_unread = resource_type.is_at_url and text not in library.files
     if is_unread and (standing := stack.request.template_at(node.address)):
         library.files[text] = standing

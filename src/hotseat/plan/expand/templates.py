@@ -155,7 +155,8 @@ def expand_node(
     token = token_for(stack.request.seed, address)
     planned = Record(token, address, "", {}, Unknown(address), state=State.COMPLETE)
     planned.needs, planned.region = [*after, *lineage.needs], lineage.region
-    node = Node(address, PLACEHOLDER, source, planned, stack.current.get(address), after=after)
+    standing = stack.standing_at(address, lineage.region)
+    node = Node(address, PLACEHOLDER, source, planned, standing, after=after)
     node.follows_change = lineage.follows_change
     if isinstance(written, str):
         give_type(stack, node, written, lineage)
@@ -172,7 +173,7 @@ def expand_node(
     if node.deferred or definition is None:
         _defer(stack, node, lineage)
         return node
-    retired = stack.retired.get(address, ())
+    retired = [one for one in stack.retired.get(address, ()) if one.region == planned.region]
     forced = lineage.replaced or _used_up(stack, node)
     diff.decide(node, retired, stack.state, stack.lookups, forced=forced)
     check_change(stack, node)
@@ -266,6 +267,11 @@ def _hold(stack: Expansion, node: Node) -> None:
 
 
 def _inside(stack: Expansion, node: Node, definition: Definition, outer: Lineage) -> None:
+    with stack.in_region(node.planned.region):
+        _expand_container(stack, node, definition, outer)
+
+
+def _expand_container(stack: Expansion, node: Node, definition: Definition, outer: Lineage) -> None:
     planned, problems = node.planned, stack.problems
     lineage = replace(
         outer,

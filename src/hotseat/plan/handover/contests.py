@@ -39,7 +39,7 @@ class Handovers:
             releases.before[address] += releases.let_go(held, why, address)
         for node in nodes.values():
             old = node.record
-            if old is None or node.action is Action.KEEP:
+            if old is None or node.action is Action.KEEP or old.region != holders.region:
                 continue
             if node.replaces and node.succession is Succession.DELETE_FIRST:
                 why = node.why_deleted_first

@@ -42,7 +42,7 @@ class Holders:
         released: Mapping[str, Collection[Holding]],
     ) -> None:
         """`released` has, by token, what an earlier round found that must be let go of."""
-        self._released = released
+        self._released, self.region = released, lookups.region
         replaced = [n.record for n in nodes if n.record and n.replaces and n.certain]
         self.going = {record.token: record for record in (*removed, *replaced)}
         """By token, the records that the plan is sure to give up."""

@@ -8,6 +8,7 @@ from hotseat.clouds.kinds import Kind
 from hotseat.inventory.model import Flavor
 from hotseat.plan.evaluate.lookups import StackLookups
 from hotseat.plan.evaluate.records import type_of
+from hotseat.plan.evaluate.regions import is_seen_from
 from hotseat.resources.record import Record
 from hotseat.template.values import Unknown, Value
 
@@ -19,7 +20,7 @@ class RecordLookups:
         self._stack, self.lacks = stack, stack.lacks
         self._by_id: dict[Hashable, Record] = {}
         self._by_name: dict[tuple[Kind | None, str], Record] = {}
-        for record in records:
+        for record in (one for one in records if is_seen_from(stack.region, one)):
             # An interface may go by its port's id, and a watcher by that of what it watches.
             if record.physical_id not in self._by_id or not _borrows_id(record):
                 self._by_id[record.physical_id] = record

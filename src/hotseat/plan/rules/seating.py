@@ -40,10 +40,12 @@ class OtherStacks:
     """None where they cannot be looked up, so that any name is taken on trust."""
     hosts: Mapping[str, str | None] | None = None
     """The hosts of servers, by id."""
+    site: str | None = None
+    """Where they stand."""
 
 
 class Seating:
-    """`seats` has one for each server, samples included; `declared`, the named groups."""
+    """Of one region: `seats` for its servers and samples, and the `declared` named groups."""
 
     def __init__(
         self,
@@ -58,7 +60,7 @@ class Seating:
         adopts: bool = False,
     ) -> None:
         self._adopts = adopts
-        self._lookups, self._inventory, self._problems = (
+        self._lookups, self.inventory, self._problems = (
             lookups,
             inventory,
             problems,
@@ -101,7 +103,12 @@ class Seating:
                 if not node.children or node in self._samples:
                     self._samples.add(child)
                 self._gather(child, outermost)
-        elif node.deferred or node.planned.external or (node.held and node.record is None):
+        elif (
+            node.deferred
+            or node.planned.external
+            or (node.held and node.record is None)
+            or node.planned.region != self._lookups.region
+        ):
             return
         elif request := node.type.seat(node.planned.properties):
             owner = group or node
@@ -129,6 +136,7 @@ class Seating:
             origin,
             restrictions=restrictions,
             key=node.address,
+            site=self._other_stacks.site,
             profile=shape.profile,
             guest=shape.guest,
             unmodelled=tuple(need for _, need in (*shape.unmodelled, *shape.unchecked)),
@@ -162,7 +170,7 @@ class Seating:
             return None
         shape = self._shapes.of(request, flavor) if flavor else Shape({}, Profile())
         if flavor and not (
-            self._inventory.flavor(flavor.name) or self._lookups.owner(request.flavor)
+            self.inventory.flavor(flavor.name) or self._lookups.owner(request.flavor)
         ):
             self._checks.warn_of_assumed(node, flavor)
         if flavor and not shape.is_bare_metal:
@@ -195,7 +203,7 @@ class Seating:
     def _by_zone(self, node: Node, request: SeatRequest) -> Iterator[Restriction]:
         if not request.availability_zone:
             return
-        at, hosts = node.source.locate(["availability_zone"]), self._inventory.hosts
+        at, hosts = node.source.locate(["availability_zone"]), self.inventory.hosts
         zone, _, host = str(request.availability_zone).partition(":")
         reason = f"availability_zone {request.availability_zone}"
         # After the host may come its node, which stands for it where it is left out.
@@ -208,12 +216,12 @@ class Seating:
                 return
             unknown = f"host {host!r}"
             choices = [known.name for known in hosts if self._rights.sees_all]
-        elif not hosts or not zone or hosts_in_zone(self._inventory, zone):
+        elif not hosts or not zone or hosts_in_zone(self.inventory, zone):
             yield from [Restriction(reason, zone=zone)] if zone else []
             return
         else:
             unknown, choices = f"zone {zone!r}", sorted({h.zone for h in hosts if h.zone})
-        if self._inventory.assumes_unknown:
+        if self.inventory.assumes_unknown:
             self._problems.warn(at, f"the {unknown} is unknown, so any host will do")
         else:
             self._problems.error(at, f"there is no {unknown}", did_you_mean(host or zone, choices))
@@ -268,13 +276,13 @@ class Seating:
         return named_rule(group, Origin(node.address, node.source.location))
 
     def _require_level(self, level: Level, subject: str, at: Location) -> None:
-        if self._inventory.hosts and level not in self._levels:
+        if self.inventory.hosts and level not in self._levels:
             message = f"{subject} is at {level} level, but the inventory has no {level}s"
             self._problems.error(at, message)
 
     @cached_property
     def _levels(self) -> set[Level]:
-        hosts = self._inventory.hosts
+        hosts = self.inventory.hosts
         return {level for level in Level if any(host.domain(level) for host in hosts)}
 
     def _others(self) -> list[NamedGroup]:
@@ -368,7 +376,7 @@ class Seating:
                 inside.append(other)
             elif host := self._host_of(str(reference)):
                 hosts.append(host)
-            elif self._inventory.hosts and self._other_stacks.hosts is not None:
+            elif self.inventory.hosts and self._other_stacks.hosts is not None:
                 message = f"{hint}: no server {reference!r} is known, so the hint has no effect"
                 self._problems.warn(node.source.locate(["scheduler_hints", hint]), message)
         return inside, tuple(hosts)

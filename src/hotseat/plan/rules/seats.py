@@ -118,6 +118,8 @@ class Seat:
     """None where it is not known, or may not be told of."""
     guest: Guest | None = None
     claim: Claim | None = None
+    site: str | None = None
+    """If it is not given, that of its stack."""
 
     # These hold for one plan, and are not stored.
 

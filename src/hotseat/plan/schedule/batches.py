@@ -56,8 +56,14 @@ def find_rolls(nodes: Sequence[Node]) -> list[Roll]:
         members = [m for m in group.children if m.action is not Action.KEEP and m.in_service]
         floor = min(pace.min_in_service, len(group.roster.members))
         if members:
-            rolls.append(Roll(group, pace, members, len(group.children) - floor, pace.batch_size))
+            # Each region finds room for itself, and only batches of one are sure to suit them all.
+            size = 1 if len(_regions_with_objects(members)) > 1 else pace.batch_size
+            rolls.append(Roll(group, pace, members, len(group.children) - floor, size))
     return rolls
+
+
+def _regions_with_objects(members: Sequence[Node]) -> set[str | None]:
+    return {node.planned.region for member in members for node in member.walk() if node.type.kind}
 
 
 def outermost(rolls: Sequence[Roll]) -> dict[Node, tuple[Roll, Node]]:

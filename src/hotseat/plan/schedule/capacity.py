@@ -30,3 +30,8 @@ class Capacity:
     has_everyone: bool = True
     holds: Mapping[str, Hold] = field(default_factory=dict)
     """By host, those for the exclusivity groups of this store's stacks."""
+    site: str = ""
+
+
+Capacities = Mapping[str | None, Capacity]
+"""By region."""

@@ -11,7 +11,7 @@ from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.graph import Action, Node
 from hotseat.plan.planner import Plan
 from hotseat.plan.rules.seats import Membership, Seat, problem_of
-from hotseat.plan.schedule.capacity import Capacity
+from hotseat.plan.schedule.capacity import Capacities, Capacity
 from hotseat.resources.container import ScalingGroup
 
 MOST_TRIED = 2000
@@ -32,7 +32,17 @@ class GroupHeadroom:
     limited_by: str | None
 
 
-def measure_headroom(plan: Plan, capacity: Capacity) -> list[GroupHeadroom]:
+def measure_headroom(plan: Plan, capacities: Capacities) -> list[GroupHeadroom]:
+    """A group whose members have servers in several regions grows as far as all allow."""
+    least: dict[Address, GroupHeadroom] = {}
+    for region in plan.parts:
+        for found in _measure(plan.in_region(region), capacities[region]):
+            if found.address not in least or found.reachable < least[found.address].reachable:
+                least[found.address] = found
+    return list(least.values())
+
+
+def _measure(plan: Plan, capacity: Capacity) -> list[GroupHeadroom]:
     groups = [n for n in plan.nodes if isinstance(n.type, ScalingGroup) and n.roster and n.sample]
     if not groups or not capacity.inventory.hosts:
         return []
@@ -101,7 +111,7 @@ def _quota_allows(plan: Plan, capacity: Capacity, member: Node) -> tuple[int, st
     if not capacity.inventory.quotas:
         return unlimited
     each, used = Counter[str](), Counter(capacity.quota_used)
-    for node in member.walk():
+    for node in (one for one in member.walk() if one.planned.region == plan.lookups.region):
         each.update({} if node.deferred else node.type.quota(node.planned.properties, plan.lookups))
     changing = [node for node in plan.nodes if node.action is not Action.KEEP and not node.deferred]
     for node in changing:

@@ -1,6 +1,7 @@
 """Finds where and in which order a plan can be carried out, or proves that it cannot."""
 
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -8,12 +9,13 @@ from hotseat.address import ROOT, Address
 from hotseat.diagnostics import Problems
 from hotseat.placement.model import Answer, Infeasible, Placed, Undecided
 from hotseat.placement.wording import counted
+from hotseat.plan.evaluate.regions import qualified
 from hotseat.plan.graph import Node
 from hotseat.plan.handover.refusals import report_blocked
 from hotseat.plan.handover.releases import Release
 from hotseat.plan.planner import Plan
-from hotseat.plan.schedule.batches import Batch, batches_of, find_rolls
-from hotseat.plan.schedule.capacity import Capacity
+from hotseat.plan.schedule.batches import Batch, Roll, batches_of, find_rolls
+from hotseat.plan.schedule.capacity import Capacities, Capacity
 from hotseat.plan.schedule.fixes import with_parameters
 from hotseat.plan.schedule.nova_choices import NovaChoices
 from hotseat.plan.schedule.nova_hints import NovaHints
@@ -39,22 +41,40 @@ class Schedule:
     """What is removed goes before anything is made, since the quota has no room for both."""
     hints: Mapping[Node, NovaHints] = field(default_factory=dict)
     """Where hosts cannot be named: what to tell the cloud's own scheduler about each server."""
-    choices: NovaChoices | None = None
-    """Where hosts can be named, and some servers are still left to that scheduler."""
+    choices: Mapping[str | None, NovaChoices] = field(default_factory=dict)
+    """For each region whose hosts can be named, if some servers are left to that scheduler."""
     has_wishes: bool = False
     boot_order: Mapping[str, Sequence[Address]] = field(default_factory=dict)
-    """For each host with new servers that are bound to its cells, all its new servers."""
+    """For each host with new servers that are bound to its cells, all its new servers.
+
+    The hosts of other regions are `qualified`.
+    """
+    refused_in: str | None = None
+    """The region of which the answer speaks, unless the plan is placed."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Placement:
+    """Of one region's servers."""
+
+    answer: Answer
+    removes_first: bool = False
+    in_the_way: Mapping[Node, Sequence[Record]] = field(default_factory=dict)
+    hints: Mapping[Node, NovaHints] = field(default_factory=dict)
+    choices: NovaChoices | None = None
+    has_wishes: bool = False
+    boot_order: Mapping[str, Sequence[Address]] = field(default_factory=dict)
 
 
 def make_schedule(
-    plan: Plan, capacity: Capacity, preferences: Preferences, problems: Problems
+    plan: Plan, capacities: Capacities, preferences: Preferences, problems: Problems
 ) -> Schedule:
     """What is only presumed about the cloud is never the reason for a refusal."""
     found = Problems()
-    schedule = _schedule(plan, capacity, preferences, found, with_wishes=True)
+    schedule = _schedule(plan, capacities, preferences, found, with_wishes=True)
     if schedule.has_wishes and not isinstance(schedule.answer, Placed):
         found = Problems()
-        schedule = _schedule(plan, capacity, preferences, found, with_wishes=False)
+        schedule = _schedule(plan, capacities, preferences, found, with_wishes=False)
     found.rewrite(plan.context.view.secrets.redact)
     problems.merge(found)
     return schedule
@@ -62,7 +82,7 @@ def make_schedule(
 
 def _schedule(
     plan: Plan,
-    capacity: Capacity,
+    capacities: Capacities,
     preferences: Preferences,
     problems: Problems,
     *,
@@ -70,49 +90,89 @@ def _schedule(
 ) -> Schedule:
     began, plan = time.perf_counter(), plan.copy()
     rolls = find_rolls(plan.nodes)
+    preferences = replace(preferences, time_limit=preferences.time_limit / len(plan.parts))
+    placed: dict[str | None, _Placement] = {}
+    for region in plan.parts:
+        part, capacity = plan.in_region(region), capacities[region]
+        found = placed[region] = _place(part, capacity, rolls, preferences, problems, with_wishes)
+        if not isinstance(found.answer, Placed):
+            refusal, seconds = _refusal(found.answer, plan, region), time.perf_counter() - began
+            return Schedule(plan, refusal, seconds, has_wishes=found.has_wishes, refused_in=region)
+        warn_of_quotas(part, rolls, capacity, problems)
+    removes_first = any(one.removes_first for one in placed.values())
+    # These come first, since a member that is deleted early is out of service in its batch.
+    releases = defaultdict[Address, list[Release]](list)
+    for region, one in placed.items():
+        before = _releases(plan.in_region(region), one.in_the_way, removes_first, problems)
+        for address, own in before.items():
+            releases[address] += own
+    batches, seconds = batches_of(plan.nodes, rolls), time.perf_counter() - began
+    return Schedule(
+        plan,
+        _together([one.answer for one in placed.values() if isinstance(one.answer, Placed)]),
+        seconds,
+        batches,
+        dict(releases),
+        removes_first,
+        {node: hints for one in placed.values() for node, hints in one.hints.items()},
+        {region: one.choices for region, one in placed.items() if one.choices},
+        any(one.has_wishes for one in placed.values()),
+        {
+            qualified(region, host): order
+            for region, one in placed.items()
+            for host, order in one.boot_order.items()
+        },
+    )
+
+
+def _place(
+    plan: Plan,
+    capacity: Capacity,
+    rolls: Sequence[Roll],
+    preferences: Preferences,
+    problems: Problems,
+    with_wishes: bool,
+) -> _Placement:
     refusal, removes_first = fit_quotas(plan, rolls, capacity.inventory.quotas, capacity.quota_used)
-    hints: Mapping[Node, NovaHints] = {}
-    in_the_way: Mapping[Node, Sequence[Record]] = {}
-    choices, has_wishes, boot_order = None, False, {}
-    answer: Answer
     if refusal:
-        answer = refusal
-    elif not capacity.inventory.hosts:
+        return _Placement(refusal)
+    if not capacity.inventory.hosts:
         from hotseat.plan.schedule.without_hosts import place_without_hosts
 
         answer, hints = place_without_hosts(plan, capacity, problems, preferences.time_limit)
-    elif plan.seats:
-        transition = Transition(plan, capacity, rolls, preferences, problems)
-        answer, in_the_way = transition.find(with_wishes=with_wishes), transition.in_the_way
-        choices, has_wishes = transition.choices_for_nova(), transition.has_wishes
-        boot_order = transition.keep_boot_order() if isinstance(answer, Placed) else {}
-        if isinstance(answer, Infeasible) and (more := capacity.inventory.unidentified):
-            answer = Undecided(
-                f"{answer.reason}; but Nova does not tell of {counted(more, 'host')}"
-            )
-    else:
-        answer = Placed({})
+        return _Placement(answer, removes_first, hints=hints)
+    if not plan.seats:
+        return _Placement(Placed({}), removes_first)
+    transition = Transition(plan, capacity, rolls, preferences, problems)
+    answer = transition.find(with_wishes=with_wishes)
+    if isinstance(answer, Infeasible) and (more := capacity.inventory.unidentified):
+        answer = Undecided(f"{answer.reason}; but Nova does not tell of {counted(more, 'host')}")
+    return _Placement(
+        answer,
+        removes_first,
+        transition.in_the_way,
+        choices=transition.choices_for_nova(),
+        has_wishes=transition.has_wishes,
+        boot_order=transition.keep_boot_order() if isinstance(answer, Placed) else {},
+    )
+
+
+def _refusal(answer: Infeasible | Undecided, plan: Plan, region: str | None) -> Answer:
     if isinstance(answer, Infeasible):
         redact = plan.context.view.secrets.redact
         fixes = [redact(fix) for fix in with_parameters(answer, plan)]
         answer = replace(answer, reason=redact(answer.reason), fixes=fixes, fewer={})
-    if not isinstance(answer, Placed):
-        return Schedule(plan, answer, time.perf_counter() - began, has_wishes=has_wishes)
-    warn_of_quotas(plan, rolls, capacity, problems)
-    # These come first, since a member that is deleted early is out of service in its batch.
-    releases = _releases(plan, in_the_way, removes_first, problems)
-    batches, seconds = batches_of(plan.nodes, rolls), time.perf_counter() - began
-    return Schedule(
-        plan,
-        answer,
-        seconds,
-        batches,
-        releases,
-        removes_first,
-        hints,
-        choices,
-        has_wishes,
-        boot_order,
+    return replace(answer, reason=f"in the region {region}, {answer.reason}") if region else answer
+
+
+def _together(answers: Sequence[Placed]) -> Placed:
+    if len(answers) == 1:
+        return answers[0]
+    return Placed(
+        {key: host for one in answers for key, host in one.hosts.items()},
+        sum(one.hosts_opened for one in answers),
+        sum(one.lower_bound for one in answers),
+        {key: claim for one in answers for key, claim in one.claims.items()},
     )
 
 
@@ -123,8 +183,8 @@ def _releases(
     problems: Problems,
 ) -> Mapping[Address, Sequence[Release]]:
     """Those of the plan, and those that want of room or of quota adds."""
-    nodes, holders = plan.lookups.nodes, plan.handovers.holders
-    releases = plan.handovers.releases(nodes)
+    nodes, handovers = plan.lookups.nodes, plan.parts[plan.lookups.region].handovers
+    releases, holders = handovers.releases(nodes), handovers.holders
     for node, records in in_the_way.items():
         why = "there is no room for old and new together"
         releases.before[node.address] += [releases.delete(r, why, node.address) for r in records]

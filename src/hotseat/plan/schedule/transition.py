@@ -123,9 +123,13 @@ class Transition:
         self._give_turns()
         staying = {(seat.token, seat.host) for seat in self._standing}
         vacated = {s.host for s in self._before.values() if (s.token, s.host) not in staying}
-        eligibility = Eligibility(
-            self._capacity, self._arriving, vacated, self._preferences.setbacks
-        )
+        nodes, region = self._plan.lookups.nodes, self._plan.lookups.region
+        setbacks = {
+            address: past
+            for address, past in self._preferences.setbacks.items()
+            if address not in nodes or nodes[address].planned.region == region
+        }
+        eligibility = Eligibility(self._capacity, self._arriving, vacated, setbacks)
         self._inventory = eligibility.inventory()
         self.has_wishes = eligibility.narrow(self._standing, self._fits if with_wishes else None)
         answer = self._at_once(self._standing, self._arriving, self._leaving)
@@ -147,7 +151,7 @@ class Transition:
     def _give_turns(self) -> None:
         guests = [self._nodes[seat] for seat in self._arriving if seat.guest]
         if len(guests) > 1:
-            nodes = self._plan.nodes
+            nodes = [node for root in self._plan.roots for node in root.walk()]
             for node, turn in turns_of(nodes, guests, batches_of(nodes, self._rolls)).items():
                 self._plan.seats[node].turn = turn
 

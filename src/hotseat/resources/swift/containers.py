@@ -63,12 +63,12 @@ class Container(CloudResource):
         return Effect.REPLACE if name == "name" else Effect.UPDATE
 
     def attributes_of(self, found: CloudObject) -> dict[str, Any]:
-        url, headers = urlsplit(found["url"]), found["headers"]
+        account, headers = found["url"].rpartition("/")[0], found["headers"]
         return {
             "show": found,
-            "DomainName": url.hostname,
-            "WebsiteURL": found["url"],
-            "RootURL": f"{url.scheme}://{url.netloc}",
+            "DomainName": urlsplit(account).hostname,
+            "WebsiteURL": f"{account}/{found['id']}",
+            "RootURL": account,
             "ObjectCount": headers.get("x-container-object-count"),
             "BytesUsed": headers.get("x-container-bytes-used"),
             "HeadContainer": headers,
