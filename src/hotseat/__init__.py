@@ -16,8 +16,10 @@ _HOMES = {
     "engine.trial": ("place",),
     "engine.home": ("Workspace",),
     "clouds.interface": ("CloudError",),
+    "clouds.kind_spec": ("KindSpec",),
     "clouds.kinds": ("Kind",),
     "resources.base": ("Effect", "ResourceType"),
+    "resources.cloud_resource": ("CloudResource",),
     "resources.step": ("ResourceFailed", "Step"),
     "template.constraints": ("AllowedPattern", "AllowedValues", "Length", "Range"),
     "template.schema": (

@@ -1,14 +1,12 @@
 """What the embedded cloud makes of a kind's row."""
 
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 
 from hotseat.clouds.interface import Conflict, NotFound
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.cloud import LocalCloud
-from hotseat.clouds.local.handlers import handler_type
 from support.stacks import resource, stack
 
 
@@ -24,17 +22,13 @@ def test_an_address_scope_is_made_changed_and_deleted(hotseat):
     assert hotseat.objects() == []
 
 
-def test_what_a_plain_object_refers_to_must_exist_and_stay(tmp_path, monkeypatch):
-    kind = Kind.ADDRESS_SCOPE
-    monkeypatch.setattr(kind, "spec", replace(kind.spec, references={"router_id": "router"}))
-    # The cache may hold a handler for the real row, and must not keep one for this.
-    monkeypatch.setattr("hotseat.clouds.local.cloud.handler_type", handler_type.__wrapped__)
+def test_what_a_plain_object_refers_to_must_exist_and_stay(tmp_path):
     with closing(LocalCloud(tmp_path)) as cloud:
-        router = cloud.create(Kind.ROUTER, {}, "router")["id"]
-        made = cloud.create(kind, {"router_id": router}, "first")["id"]
-        with pytest.raises(Conflict, match="in use by address scope"):
-            cloud.delete(Kind.ROUTER, router)
-        cloud.delete(kind, made)
-        cloud.delete(Kind.ROUTER, router)
+        service = cloud.create(Kind.SERVICE, {}, "service")["id"]
+        made = cloud.create(Kind.ENDPOINT, {"service_id": service}, "first")["id"]
+        with pytest.raises(Conflict, match="in use by endpoint"):
+            cloud.delete(Kind.SERVICE, service)
+        cloud.delete(Kind.ENDPOINT, made)
+        cloud.delete(Kind.SERVICE, service)
         with pytest.raises(NotFound):
-            cloud.create(kind, {"router_id": router}, "second")
+            cloud.create(Kind.ENDPOINT, {"service_id": service}, "second")

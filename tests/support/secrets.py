@@ -207,7 +207,115 @@ SAMPLES = {
     | {"accessList": [{"address": Address(15), "type": "DENY"}]}
     | _without("sslTermination healthMonitor connectionThrottle"),
 }
+PROJECT, VPC = ref("OS-Keystone-Project"), ref("AWS-EC2-VPC")
+SECRET, INSTANCE = ref("OS-Barbican-Secret"), ref("AWS-EC2-Instance")
+VOLUME_TYPE, ROLE = ref("OS-Cinder-VolumeType"), ref("OS-Keystone-Role")
+SAMPLES |= {
+    "AWS::CloudFormation::Stack": {"TemplateURL": Public({"get_param": "url"})}
+    | {"Parameters": {"word": ANY_VALUE}},
+    "AWS::CloudWatch::Alarm": _without("OKActions InsufficientDataActions")
+    | {"AlarmActions": [ref("AWS-AutoScaling-ScalingPolicy")], "Period": 17040}
+    | {"EvaluationPeriods": 17041, "Threshold": 17042}
+    | {"Dimensions": [{"Name": "AutoScalingGroupName", "Value": GROUP}]},
+    "AWS::EC2::EIP": _without("InstanceId"),
+    "AWS::EC2::EIPAssociation": _without("AllocationId NetworkInterfaceId")
+    | {"EIP": ref("AWS-EC2-EIP"), "InstanceId": INSTANCE},
+    "AWS::EC2::NetworkInterface": {"SubnetId": SUBNET, "PrivateIpAddress": Address(16)}
+    | _without("GroupSet"),
+    "AWS::EC2::(RouteTable|Subnet|VPC|VPCGatewayAttachment)": _without("VpnGatewayId")
+    | {"VpcId": VPC, "CidrBlock": "10.213.98.0/24"}
+    | {"InternetGatewayId": ref("AWS-EC2-InternetGateway")},
+    "AWS::EC2::Subnet": {"CidrBlock": "10.213.98.128/25"},  # The cloud gives its gateway.
+    ".*::SubnetRouteTableAssociation": {"RouteTableId": ref("AWS-EC2-RouteTable")}
+    | {"SubnetId": ref("AWS-EC2-Subnet")},
+    "AWS::EC2::Volume": {"AvailabilityZone": "az1", "Size": 1, "SnapshotId": LEFT_OUT},
+    "AWS::EC2::VolumeAttachment": {"InstanceId": ref("steady"), "VolumeId": ref("AWS-EC2-Volume")}
+    | {"Device": "/dev/vdc"},
+    "AWS::ElasticLoadBalancing::LoadBalancer": _without("SecurityGroups")
+    | {"Listeners": [{"LoadBalancerPort": 17997, "InstancePort": 17996, "Protocol": "HTTP"}]}
+    | {"Instances": [INSTANCE], "Subnets": [SUBNET], "AvailabilityZones": ["az1"]}
+    | {
+        "HealthCheck": {"Target": f"HTTP:17996/{WORD}", "Interval": 5, "Timeout": 2}
+        | {"HealthyThreshold": 2, "UnhealthyThreshold": 2}
+    },
+    "AWS::IAM::AccessKey": {"UserName": ref("AWS-IAM-User")},
+    "AWS::IAM::User": {"Policies": [Public("OS-Heat-AccessPolicy")]},
+    "AWS::RDS::DBInstance": {"DBName": f"{WORD}db", "MasterUsername": f"{WORD}user"}
+    | {
+        "MasterUserPassword": f"{WORD}word",
+        "AllocatedStorage": 5,
+        "Port": "17994",
+        "KeyName": LEFT_OUT,
+    },
+    "OS::Aodh::CompositeAlarm": {
+        "composite_rule": {
+            "operator": "or",
+            "rules": [
+                {"type": "gnocchi_resources_threshold", "metric": ANY_VALUE, "threshold": 17995}
+                | {"resource_id": SERVER, "resource_type": ANY_VALUE, "aggregation_method": "mean"}
+            ]
+            * 2,
+        }
+    },
+    "OS::Barbican::.*": {
+        "expiration": "2999-01-01T00:00:00",
+        "secrets": [{"name": ANY_VALUE, "ref": SECRET}],
+    }
+    | {"private_key_ref": SECRET, "certificate_ref": ref("other"), "public_key_ref": ref("other")}
+    | _without("private_key_passphrase_ref intermediates_ref")
+    | _without("request_type source_container_ref subject_dn ca_id profile request_data")
+    | _without("payload_content_encoding pass_phrase"),
+    "OS::Barbican::Order": {"type": "key", "algorithm": "aes", "bit_length": 256},
+    ".*::(EncryptedVolumeType|QoSAssociation)": {"volume_type": VOLUME_TYPE}
+    | {"volume_types": [VOLUME_TYPE], "qos_specs": ref("OS-Cinder-QoSSpecs")},
+    ".*::Quota": {"project": PROJECT},
+    ".*::VolumeType": {"is_public": False, "projects": [PROJECT]},
+    "OS::Designate::Zone": {"name": f"{WORD}.test.", "email": f"{WORD}@example.test"}
+    | _without("primaries"),
+    "OS::Designate::RecordSet": {"zone": ref("OS-Designate-Zone"), "type": "TXT"},
+    "OS::Glance::WebImage": {"location": f"http://127.0.0.1:9/{WORD}", "visibility": "shared"}
+    | {"active": True, "protected": False}
+    | _without("id kernel_id ramdisk_id owner"),
+    "OS::Heat::AccessPolicy": {"AllowedResources": [Public("OS-Nova-Server")]},
+    "OS::Heat::Delay": {"min_wait": 0, "max_jitter": 0, "actions": ["CREATE"]},
+    "OS::Heat::DeployedServer": _without("deployment_swift_data"),
+    "OS::Keystone::.*": {"domain": ref("OS-Keystone-Domain"), "default_project": PROJECT}
+    | {"roles": [{"role": ROLE, "project": PROJECT}], "groups": [ref("OS-Keystone-Group")]}
+    | {"region": ref("OS-Keystone-Region"), "service": ref("OS-Keystone-Service")}
+    | {"user": ref("OS-Keystone-User"), "group": ref("OS-Keystone-Group")}
+    | _without("parent parent_region"),
+    ".*RoleAssignment": {"roles": [{"role": ROLE, "domain": ref("OS-Keystone-Domain")}]},
+    "OS::Manila::Share": {"share_network": ref("OS-Manila-ShareNetwork"), "snapshot": LEFT_OUT}
+    | {"share_type": ref("OS-Manila-ShareType")},
+    "OS::Manila::ShareNetwork": {"neutron_network": NET, "neutron_subnet": SUBNET}
+    | {"security_services": [ref("OS-Manila-SecurityService")], "nova_network": LEFT_OUT},
+    ".*::ExtraRouteSet": {"router": ROUTER}
+    | {"routes": [{"destination": "10.213.97.0/24", "nexthop": Address(9)}]},
+    ".*::FloatingIPPortForward": {"floating_ip": ref("forwarding"), "protocol": "tcp"}
+    | {"internal_port": ref("OS-Neutron-Port"), "internal_ip_address": Address(10)},
+    ".*::(FlowClassifier|PortPair)": dict.fromkeys(
+        ("logical_source_port", "logical_destination_port", "ingress", "egress"), ref("spare")
+    ),
+    ".*::MeteringRule": {"metering_label_id": ref("OS-Neutron-MeteringLabel")}
+    | {"remote_ip_prefix": Address("0/24")},
+    ".*::NetworkGateway": {"connections": [{"network": NET}]},
+    ".*::QoS.*Rule": {"policy": ref("OS-Neutron-QoSPolicy")},
+    ".*::RBACPolicy": {"object_type": "network", "object_id": NET, "action": "access_as_shared"},
+    ".*::Segment": {"network": ref("stable"), "network_type": "vlan", "segmentation_id": 7},
+    ".*::SubnetPool": {
+        "prefixes": ["10.213.96.0/24"],
+        "address_scope": ref("OS-Neutron-AddressScope"),
+    }
+    | {"min_prefixlen": 24, "default_prefixlen": 26, "max_prefixlen": 28},
+    "OS::Octavia::(Flavor|AvailabilityZone).*": {"flavor_profile": ref("OS-Octavia-FlavorProfile")}
+    | {"availability_zone_profile": ref("OS-Octavia-AvailabilityZoneProfile")},
+}
 _SUPPORT = {
+    "steady": resource("OS::Nova::Server", flavor="m1.tiny", image="cirros"),
+    "other": resource("OS::Barbican::Secret"),
+    "forwarding": resource(
+        "OS::Neutron::FloatingIP", floating_network=ref("OS-Neutron-ProviderNet")
+    ),
     "stable": resource("OS::Neutron::Net"),
     "spare": resource("OS::Neutron::Port", network=ref("stable")),
     "outside": resource(
@@ -226,7 +334,8 @@ class EveryType:
     Each version has other secrets: everywhere, or only where they can be changed `in_place`.
     """
 
-    def __init__(self, version=1, *, in_place=False, hidden=True):
+    def __init__(self, url, version=1, *, in_place=False, hidden=True):
+        """`url` is that of `serving_files`."""
         self._newest, self._in_place, self._hidden = version, in_place, hidden
         self._version, self._values, self._count = version, {}, 0
         resources = {name.replace("::", "-"): self._resource(name) for name in type_names()}
@@ -239,7 +348,8 @@ class EveryType:
             "parameters": {
                 name: {"type": kinds.get(type(value), "json"), "hidden": True}
                 for name, value in self._values.items()
-            },
+            }
+            | {"url": {"type": "string", "default": f"{url}inner.yaml"}},
             "resources": resources | _SUPPORT,
             "outputs": outputs,
         }
@@ -252,7 +362,8 @@ class EveryType:
         properties = {}
         for key, spec in schema.items():
             if sample.get(key) is not LEFT_OUT:
-                self._version = 1 if self._in_place and not spec.updatable else self._newest
+                stays = spec.immutable or (self._in_place and not spec.updatable)
+                self._version = 1 if stays else self._newest
                 value = sample[key] if key in sample else self._made_up(spec)
                 properties[key] = self._hide(value, f"{name}.{key}")
         self._version = self._newest
@@ -310,13 +421,14 @@ _FORMATS = {
     "rel_dns_name": f"{WORD}-host",
     "cron_expression": "0 0 * * *",
     "timezone": "UTC",
+    "json_string": json.dumps({"k": f"{WORD}-json"}),
 }
 
 
-def each_property_wrong():
+def each_property_wrong(url):
     """For each property, resources that give it alone a secret: as text, in a list and in a map."""
     secret, resources = {"get_param": "secret"}, {}
-    valid = EveryType(hidden=False)
+    valid = EveryType(url, hidden=False)
     for name, one in valid.template["resources"].items():
         resources[name] = one
         for key, spec in find_type(one["type"]).properties.items():
@@ -330,6 +442,7 @@ def each_property_wrong():
                 properties = one["properties"] | {key: shape}
                 resources[f"{name}.{key}.{number}"] = resource(one["type"], **properties)
     declared = {"secret": {"type": "string", "hidden": True, "default": f"{WORD} / wrong"}}
+    declared |= valid.template["parameters"]
     lines = [f"  {name}: {json.dumps(one)}" for name, one in resources.items()]
     return "\n".join([HEADER + f"parameters: {json.dumps(declared)}", "resources:", *lines])
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from hotseat.clouds.interface import CloudError, Conflict, HostRefused, NotFound, OverQuota
-from hotseat.clouds.kinds import Kind
+from hotseat.clouds.kinds import QUOTAS, Kind
 from hotseat.clouds.local.cloud import LocalCloud
 from hotseat.clouds.local.handlers import SERVED
 from hotseat.inventory.builtin import DEFAULT_FLAVORS
@@ -16,6 +16,8 @@ SIZE = {"vcpus": 2, "ram_mb": 16384, "disk_gb": 200}
 ONE_HOST = Inventory([Host("h1", SIZE, SIZE)], DEFAULT_FLAVORS)
 SECRET = "payroll"
 OF_BALANCERS = {kind for kind in SERVED if kind.startswith(("load", "li", "pool", "health", "l7"))}
+OPEN_TO_ALL = {Kind.BALANCER_FLAVOR, Kind.BALANCER_ZONE}
+NEVER_MADE = {*QUOTAS, Kind.SECRET_PAYLOAD}
 
 
 @pytest.fixture
@@ -53,14 +55,36 @@ def one_of_each(cloud):
     add(Kind.KEYPAIR, public_key=SECRET)
     add(Kind.SERVER_GROUP, policy="affinity")
     add(Kind.FLAVOR, vcpus=1, ram=1, **{"os-flavor-access:is_public": False})
-    for kind in (Kind.AGGREGATE, Kind.IMAGE, Kind.VOLUME_TYPE):
-        add(kind)
+    add(Kind.VOLUME_TYPE, is_public=False)
     volume = add(Kind.VOLUME, size=1)
     for kind in (Kind.VOLUME_SNAPSHOT, Kind.VOLUME_BACKUP):
         add(kind, volume_id=volume)
     made[Kind.SERVER] = boot(cloud)
     add(Kind.VOLUME_ATTACHMENT, volumeId=volume, serverId=made[Kind.SERVER])
-    assert made.keys() == SERVED - OF_BALANCERS
+    order = {"algorithm": "aes", "bit_length": 128, "name": SECRET}
+    more = {
+        Kind.RBAC_POLICY: {
+            "object_type": "network",
+            "object_id": network,
+            "target_tenant": "c",
+            "action": "access_as_shared",
+        },
+        Kind.PORT_FORWARDING: {"internal_port_id": made[Kind.PORT]}
+        | {
+            "internal_ip_address": cloud.resolve(Kind.PORT, made[Kind.PORT])["fixed_ips"][0][
+                "ip_address"
+            ]
+        },
+        Kind.KEY_ORDER: {"type": "key", "meta": order},
+    }
+    for kind in Kind:
+        if kind in SERVED - OF_BALANCERS - OPEN_TO_ALL - NEVER_MADE and kind not in made:
+            parent = kind.spec.parent
+            add(
+                kind,
+                **({parent: made[kind.referent(parent)]} if parent else {}),
+                **more.get(kind, {}),
+            )
     return made
 
 
@@ -69,11 +93,11 @@ def test_no_verb_reaches_another_projects_object(clouds):
     made = one_of_each(a)
     before = {kind: a.read(kind, [one])[one] for kind, one in made.items()}
     for kind, one in made.items():
-        assert b.read(kind, [one]) == {}
+        assert b.read(kind, [one]) == {}, kind
         assert b.search(kind, {}) == b.search(kind, {"name": SECRET}) == []
         assert b.find(kind, {}, "token") == []
         b.delete(kind, one)
-        if kind is Kind.KEYPAIR:
+        if one == SECRET:  # Its name is its id, and each project may assume one of that name.
             assert b.resolve(kind, one)["assumed"]
             continue
         for verb, *rest in ([b.resolve], [b.update, {}], [b.act, "any", {}], [b.log]):

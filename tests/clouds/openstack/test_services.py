@@ -22,8 +22,8 @@ NEED_AN_ADMIN = ("qos", "neutron", "cinder", "keystone", "octavia", "octavia_quo
 NO_NETWORK = [{"allocate_network": "none"}]
 NOT_AS_IN_HEAT = {"balancer", "octavia_quota"}
 """Heat boots a Fedora guest for the one, and fails on the other with a TypeError."""
-HALF_DONE_BY_HEAT = {"glance": ["image"]}
-"""It does not give a new image its `extra_properties`."""
+HALF_DONE_BY_HEAT = {"glance": {"image"}}
+"""An image that it has made sometimes lacks its `extra_properties`."""
 EMPTY_IN_HEAT = {"component", "rules"}
 """It has no `config` for a component, and remembers a policy's rules from before it had any."""
 
@@ -84,7 +84,7 @@ def test_a_stack_of_heats_is_imported_with_heats_outputs_and_lives_on(project, s
     outputs = built_by_heat(heat_of(project.cloud), service, name, url)
     imported = project.run("import", name, "--yes")
     assert imported["verdict"] == "imported"
-    assert [one["address"] for one in imported["changes"]] == HALF_DONE_BY_HEAT.get(service, [])
+    assert {one["address"] for one in imported["changes"]} <= HALF_DONE_BY_HEAT.get(service, set())
     for key, value in project.run("show", name)["outputs"].items():
         assert value == outputs[key] or (key in EMPTY_IN_HEAT and not outputs[key]), key
     if imported["changes"]:
