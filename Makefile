@@ -12,8 +12,8 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.dev
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
+	$(BIN)/ruff check . tests/services/beside
+	$(BIN)/ruff format --check . tests/services/beside
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

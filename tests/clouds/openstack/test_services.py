@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from copy import deepcopy
 
 import pytest
 
@@ -22,8 +23,6 @@ NEED_AN_ADMIN = ("qos", "neutron", "cinder", "keystone", "octavia", "octavia_quo
 NO_NETWORK = [{"allocate_network": "none"}]
 NOT_AS_IN_HEAT = {"balancer", "octavia_quota"}
 """Heat boots a Fedora guest for the one, and fails on the other with a TypeError."""
-HALF_DONE_BY_HEAT = {"glance": {"image"}}
-"""An image that it has made sometimes lacks its `extra_properties`."""
 EMPTY_IN_HEAT = {"component", "rules"}
 """It has no `config` for a component, and remembers a policy's rules from before it had any."""
 
@@ -68,27 +67,48 @@ def heat_of(cloud):
     return Heat(cloud.account, url)
 
 
-def built_by_heat(heat, service, name, url):
-    template = services.TEMPLATES[service].read_text()
-    body = {"stack_name": name, "template": template}
-    body["parameters"] = services.parameters(service, url)
-    made = StackName(name, heat.service.call("POST", "/stacks", body)["stack"]["id"])
-    eventually(lambda: "PROGRESS" not in heat.state_of(made)["stack_status"], 300)
-    shown = heat.service.get(made.path)["stack"]
-    assert shown["stack_status"] == "CREATE_COMPLETE", shown["stack_status_reason"]
+def in_steps(service, cloud, name):
+    """The template, after what Heat needs first to get round two faults of its own."""
+    whole = services.document(service)
+    draft = deepcopy(whole) | {"outputs": {}}
+    if service == "glance":  # It sets these while Glance imports, and one of the two is lost.
+        del draft["resources"]["image"]["properties"]["extra_properties"]
+        yield draft
+    if service == "aws":  # It cannot attach a gateway beside a route table.
+        table = draft["resources"].pop("table")
+        for later in ("routing", "own_address", "pointing"):
+            del draft["resources"][later]
+        yield draft
+        yield draft | {"resources": draft["resources"] | {"table": table}}
+        [router] = (r for r in cloud.search(Kind.ROUTER, {}) if f"{name}-table" in r["name"])
+        public = {"network_id": cloud.resolve(Kind.NETWORK, "public")["id"]}
+        cloud.update(Kind.ROUTER, router["id"], {"external_gateway_info": public})
+    yield whole
+
+
+def built_by_heat(cloud, service, name, url):
+    heat, made = heat_of(cloud), None
+    for template in in_steps(service, cloud, name):
+        body = {"template": json.dumps(template, default=str)}
+        body["parameters"] = services.parameters(service, url)
+        if made:
+            heat.service.call("PUT", made.path, body)
+        else:
+            reply = heat.service.call("POST", "/stacks", body | {"stack_name": name})
+            made = StackName(name, reply["stack"]["id"])
+        eventually(lambda made=made: "PROGRESS" not in heat.state_of(made)["stack_status"], 300)
+        shown = heat.service.get(made.path)["stack"]
+        assert shown["stack_status"].endswith("COMPLETE"), shown["stack_status_reason"]
     return {one["output_key"]: one["output_value"] for one in shown["outputs"]}
 
 
 @pytest.mark.parametrize("service", [name for name in REAL if name not in NOT_AS_IN_HEAT])
 def test_a_stack_of_heats_is_imported_with_heats_outputs_and_lives_on(project, service, name, url):
-    outputs = built_by_heat(heat_of(project.cloud), service, name, url)
+    outputs = built_by_heat(project.cloud, service, name, url)
     imported = project.run("import", name, "--yes")
-    assert imported["verdict"] == "imported"
-    assert {one["address"] for one in imported["changes"]} <= HALF_DONE_BY_HEAT.get(service, set())
+    assert (imported["verdict"], imported["changes"]) == ("imported", [])
     for key, value in project.run("show", name)["outputs"].items():
         assert value == outputs[key] or (key in EMPTY_IN_HEAT and not outputs[key]), key
-    if imported["changes"]:
-        project.run("up", *services.arguments(service, name, url))
     records = services.live_a_life(project.run, project.cloud, project.home, service, name, url)
     assert_gone(project.cloud, records)
 

@@ -19,10 +19,7 @@ resources:
   internet: {type: AWS::EC2::InternetGateway}
   way_out:
     type: AWS::EC2::VPCGatewayAttachment
-    properties:
-      # Heat fails here unless the table is read.
-      VpcId: {str_replace: {template: A, params: {A: {get_resource: vpc}, X: {get_resource: table}}}}
-      InternetGatewayId: {get_resource: internet}
+    properties: {VpcId: {get_resource: vpc}, InternetGatewayId: {get_resource: internet}}
   group:
     type: AWS::EC2::SecurityGroup
     properties: {GroupDescription: none may enter}
