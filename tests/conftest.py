@@ -84,7 +84,7 @@ def quick_polls(monkeypatch, request):
     if request.node.get_closest_marker("system"):
         return  # Real guests are met at the real pace.
     monkeypatch.setattr("hotseat.clouds.local.cloud.LocalCloud.poll_seconds", 0.005)
-    monkeypatch.setattr("hotseat.execution.run._SIGNAL_POLL_SECONDS", 0.02)
+    monkeypatch.setattr("hotseat.store.pulse.POLL_SECONDS", 0.02)
     monkeypatch.setattr("hotseat.engine.signals.listener._POLL_SECONDS", 0.005)
 
 

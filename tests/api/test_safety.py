@@ -120,7 +120,7 @@ def test_bodies_and_stacks_have_limits(hotseat):
         heat.refusal({"description": "x" * 2000}, 413)
         assert client.post("/v1/demo/stacks", data=iter([b" " * 1500] * 2)).status_code == 413
         too_many = {"resources": {"g": {"type": "OS::Heat::ResourceGroup", "properties": group}}}
-        assert "at most 3 resources" in heat.refusal(too_many, 413)["error"]["message"]
+        assert "more than 3 resources" in heat.refusal(too_many, 413)["error"]["message"]
         heat.create({})
         assert "at most 1 stacks" in heat.refusal({}, 413, "second")["error"]["message"]
 

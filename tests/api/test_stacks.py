@@ -295,7 +295,7 @@ def test_a_new_server_finishes_what_a_stopped_one_began(hotseat, monkeypatch, ho
             getattr(process, how.split()[0])()
             process.communicate()
     if "container" in how:
-        monkeypatch.setattr("hotseat.worker.thread_queue.STALL_SECONDS", 1)
+        monkeypatch.setattr("hotseat.api.service.STALL_SECONDS", 1)
         with hotseat.workspace() as workspace:
             workspace.store.take(path.rpartition("/")[2], "1 1 1 elsewhere")
     with serving(hotseat.home) as client:

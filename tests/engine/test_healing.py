@@ -2,8 +2,8 @@ import pytest
 
 from hotseat.clouds.kinds import Kind
 from hotseat.engine.access.tenants import Tenants
-from hotseat.worker.periodic import run_periodic_work
-from hotseat.worker.thread_queue import ThreadQueue
+from hotseat.worker.periodic import look_after
+from hotseat.worker.queue import StoreQueue
 from support.harness import hosts
 from support.stacks import attr, eventually, rule, scaling_group, server, stack
 
@@ -15,10 +15,12 @@ def chores(hotseat, watched):
     """Does one round of a service's chores, and waits for what they began."""
     hotseat.cloud(hosts())
     tenants = Tenants(watched[0])
-    threads = ThreadQueue(tenants, 1)
+    threads = StoreQueue(tenants, 1)
+    threads.start()
 
     def one_round():
-        run_periodic_work(tenants, threads)
+        for one in tenants.store.stacks_not_idle():
+            look_after(tenants, threads, one)
         eventually(lambda: hotseat.json("show", "main")["status"].endswith("COMPLETE"))
 
     yield one_round

@@ -226,3 +226,36 @@ def test_a_kill_at_any_moment_leaves_nothing_in_either_region(hotseat):
                     break
             assert census(hotseat)[None, "server"] == census(hotseat)["Two", "server"] == servers
     assert hotseat.objects() == []
+
+
+def test_one_keystone_serves_every_region(hotseat):
+    user = resource("OS::Keystone::User", name="ana")
+    [error] = hotseat.plan(stack(it=user, far=remote(stack(it=user))), status=2)["errors"]
+    assert "asks for too" in error["message"]
+
+    late = resource("OS::Keystone::Project", name="shop") | {"depends_on": "first"}
+    quota = resource("OS::Nova::Quota", project="shop", cores=3)
+    hotseat.up(stack(first=probe(wait_secs=0.1), project=late, far=remote(stack(it=quota))))
+    with hotseat.workspace() as workspace:
+        project = hotseat.ids()["project"]
+        limits = workspace.local_cloud().in_region("Two").read(Kind.NOVA_QUOTA, [project])
+    assert limits[project]["cores"] == 3
+
+
+def test_a_hidden_name_of_a_region_is_refused_and_not_shown(hotseat):
+    hidden = {"parameters": {"where": {"type": "string", "hidden": True, "default": "Two"}}}
+    template = stack(far=remote(stack(it=server()), {"get_param": "where"})) | hidden
+    assert hotseat.errors(template) == [
+        "a region's name cannot be a secret, since plans and maps show it"
+    ]
+
+
+def test_nothing_is_renamed_into_another_region_or_forgotten_with_one(hotseat):
+    hotseat.up(stack(near=server(), far=remote(stack(it=server()))))
+    hotseat.json("rename", "main", "near", "far/near", status=2)
+    folder = hotseat.home / "cloud" / "regions" / "Two"
+    away = folder.rename(hotseat.folder / "away")
+    hotseat.json("down", "main", "--yes", status=1)
+    away.rename(folder)
+    hotseat.json("down", "main", "--yes")
+    assert hotseat.objects() == []

@@ -181,3 +181,127 @@ def test_a_databases_password_reaches_sql_as_it_is(hotseat, tmp_path):
     stand_ins = "mysql() { cat; }; report() { :; }\n"
     sql = subprocess.run(["sh", "-c", stand_ins + last_part], capture_output=True, text=True).stdout
     assert f"UNHEX('{password.encode().hex()}')" in sql
+
+
+ZONE = HOLDERS_OF_DATA["dns zone"]
+RETAINED = {"deletion_policy": "Retain"}
+
+
+def record_set(zone, nature="A", records=("192.0.2.1",)):
+    given = {"zone": zone, "name": "www", "type": nature, "records": list(records)}
+    return resource("OS::Designate::RecordSet", **given)
+
+
+@pytest.mark.parametrize(
+    ("own", "theirs"),
+    [
+        (ZONE, record_set("shop.example.")),
+        (resource("OS::Keystone::Group", name="it"), resource("OS::Keystone::User", groups=["it"])),
+        (
+            resource("OS::Keystone::Role", name="it"),
+            resource("OS::Keystone::User", roles=[{"role": "it", "domain": "default"}]),
+        ),
+        (resource("OS::Keystone::Domain", name="it"), resource("OS::Keystone::User", domain="it")),
+    ],
+)
+def test_what_the_cloud_would_take_along_keeps_its_holder_from_going(hotseat, own, theirs):
+    hotseat.up(stack(it=own))
+    hotseat.up(stack(it=theirs), stack="other")
+    before = hotseat.objects()
+    assert "from outside this stack" in hotseat.run("check", "main").stdout
+    assert "it cannot go while" in hotseat.plan(stack(), status=2)["errors"][0]["message"]
+    hotseat.json("down", "main", "--yes", status=1)
+    assert hotseat.objects() == before
+    for name in ("other", "main"):
+        hotseat.json("down", name, "--yes")
+    assert hotseat.objects() == []
+
+
+@pytest.mark.parametrize(
+    ("holder", "kept"),
+    [
+        (ZONE, record_set(ref("it"))),
+        (
+            resource("OS::Neutron::Net"),
+            resource("OS::Neutron::Subnet", network=ref("it"), cidr="10.1.0.0/24"),
+        ),
+        (
+            HOLDERS_OF_DATA["key order"],
+            resource(
+                "OS::Barbican::GenericContainer",
+                secrets=[{"name": "key", "ref": attr("it", "secret_ref")}],
+            ),
+        ),
+    ],
+)
+def test_down_is_refused_if_what_is_retained_would_go_with_the_rest(hotseat, holder, kept):
+    hotseat.up(stack(it=holder, kept=kept | RETAINED))
+    before = hotseat.objects()
+    [error] = hotseat.json("down", "main", "--yes", status=2)["errors"]
+    assert error["message"] == "it cannot go while it is used by the retained kept"
+    hotseat.up(stack(it=holder | RETAINED, kept=kept | RETAINED))
+    hotseat.json("down", "main", "--yes")
+    assert hotseat.objects() == before
+
+
+@pytest.mark.parametrize("last", ["kept", "other"])
+def test_a_retained_grant_outlasts_another_of_the_same(hotseat, last):
+    hotseat.up(stack(it=resource("OS::Keystone::User", name="ana")), stack="people")
+    held = [{"role": "member", "domain": "default"}]
+    grant = resource("OS::Keystone::UserRoleAssignment", user="ana", roles=held)
+    both = {"kept": grant | RETAINED, "other": dict(grant)}
+    both[last] |= {"depends_on": list(both.keys() - {last})}
+    hotseat.up(stack(**both))
+    hotseat.json("down", "main", "--yes")
+    assert len(seen(hotseat, Kind.USER, "ana")["roles"]) == 1
+
+
+def test_a_limit_that_another_has_set_since_is_left(hotseat):
+    def quota(cores):
+        return stack(it=resource("OS::Nova::Quota", project="shop", cores=cores))
+
+    hotseat.up(quota(3))
+    hotseat.up(quota(7), stack="other")
+    hotseat.json("down", "main", "--yes")
+    assert hotseat.changes(quota(7), stack="other") == {}
+
+
+@pytest.mark.parametrize("header", ["x-container-read", "x-container-write"])
+@pytest.mark.parametrize("type_name", ["OS::Swift::Container", "AWS::S3::Bucket"])
+def test_a_container_that_someone_has_opened_is_closed_again(hotseat, type_name, header):
+    template = stack(it=resource(type_name))
+    hotseat.up(template)
+    name = hotseat.ids()["it"]
+    with hotseat.workspace() as workspace:
+        workspace.cloud().update(Kind.SWIFT_CONTAINER, name, {"headers": {header: "*:*"}})
+    assert hotseat.changes(template) == {"it": "update"}
+    hotseat.up(template)
+    assert header not in seen(hotseat, Kind.SWIFT_CONTAINER, name)["headers"]
+
+
+def test_a_key_that_signs_urls_is_a_secret(hotseat):
+    def version(key):
+        meta = {"X-Container-Meta": {"Temp-URL-Key": key}}
+        return stack(it=resource("OS::Swift::Container", **meta))
+
+    hotseat.up(version("open sesame"))
+    told = json.dumps(hotseat.plan(version("open barley")))
+    assert "X-Container-Meta" in told and "sesame" not in told and "barley" not in told
+
+
+def test_an_address_record_goes_before_the_cname_that_takes_its_name(hotseat):
+    hotseat.up(stack(zone=ZONE, www=record_set(ref("zone"))))
+    alias = record_set(ref("zone"), "CNAME", ["shop.example."])
+    [change] = hotseat.plan(stack(zone=ZONE, www=alias))["changes"]
+    assert any(note.startswith("deleted first") for note in change["notes"])
+
+
+def test_a_shares_rule_that_someone_has_widened_is_put_back(hotseat):
+    rule = {"access_type": "ip", "access_to": "192.0.2.5", "access_level": "ro"}
+    share = resource("OS::Manila::Share", share_protocol="NFS", size=1, access_rules=[rule])
+    hotseat.up(stack(it=share))
+    with hotseat.workspace() as workspace:
+        widened = {"access_rules": [rule | {"access_level": "rw"}]}
+        workspace.cloud().update(Kind.SHARE, hotseat.ids()["it"], widened)
+    hotseat.up(stack(it=share))
+    assert seen(hotseat, Kind.SHARE, hotseat.ids()["it"])["access_rules"] == [rule]

@@ -78,7 +78,7 @@ def test_a_reason_that_no_text_column_holds_is_stored_without_the_odd_characters
     owner.operation = owner.operation.fail("nul\0 half\ud800 ☃")
     told = Event(0, "", "CREATE_FAILED", owner.reason)
     store.commit(owner, JournalBatch(events=[told], stack=codec.stack_row(owner, store.cipher)))
-    assert store.stack(owner.id).reason == store.events(owner.id)[0].reason == "nul half? ☃"
+    assert store.stack(owner.id).reason == store.events.of(owner.id)[0].reason == "nul half? ☃"
 
 
 def test_no_write_needs_the_returning_clause_that_older_sqlites_lack(store):

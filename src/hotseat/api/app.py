@@ -11,26 +11,17 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute
 
 from hotseat import web
-from hotseat.api import client, heat, metrics, native, signals, valet
+from hotseat.api import client, health, heat, metrics, native, signals, valet
 from hotseat.api.errors import NotAllowed, NotFound
+from hotseat.api.http.lanes import Lanes
 from hotseat.api.http.middleware import RequestMiddleware
-from hotseat.api.http.request import PublicRequest
-from hotseat.api.http.routing import Access, Routes, reply_with
+from hotseat.api.http.routing import reply_with
 from hotseat.api.service import Service
-
-_own = Routes()
-
-
-@_own.on("GET", "/healthz", access=Access.PUBLIC)
-def health(call: PublicRequest) -> dict[str, str]:
-    """503 while the store cannot be read."""
-    call.tenants.check_store()
-    return {"status": "ok"}
 
 
 def all_routes() -> list[BaseRoute]:
     return [
-        *_own,
+        *health.routes,
         *metrics.routes,
         *web.routes,
         *signals.routes,
@@ -55,7 +46,8 @@ def make_app(service: Service) -> Starlette:
         lifespan=lifespan,
     )
     app.router.redirect_slashes = False
-    app.state.service = service
+    app.state.service, limits = service, service.settings.limits
+    app.state.reads, app.state.changes = Lanes(limits.reads_at_once), Lanes(limits.changes_at_once)
     service.observers.append(metrics.observe_request)
     return app
 

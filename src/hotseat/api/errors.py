@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
+from hotseat.budget import OverBudget
 from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.stacks.ownership import StackStands
@@ -11,6 +12,7 @@ from hotseat.engine.stacks.plan import Refused
 from hotseat.plan.rules.permissions import NotPermitted
 from hotseat.store.lease import StackBusy
 from hotseat.store.model import StoreError
+from hotseat.store.signals import TooManySignals
 
 
 class Refusal(Exception):
@@ -90,6 +92,8 @@ def refusal_for(error: Exception) -> Refusal | None:
     match error:
         case Refusal():
             return error
+        case OverBudget() | TooManySignals():
+            return TooLarge(str(error))
         case NotPermitted():
             return Forbidden(str(error), errors=[found.to_json() for found in error.errors])
         case StackStands():

@@ -9,7 +9,9 @@ from hotseat.api.settings import Settings
 from hotseat.engine.access.tenants import Tenants
 from hotseat.engine.dispatch import Queue
 from hotseat.engine.home import TOKEN_FILE, HomeWorkspace
-from hotseat.worker.thread_queue import ThreadQueue
+from hotseat.worker.queue import StoreQueue
+from hotseat.worker.shares import Shares
+from hotseat.worker.takeover import STALL_SECONDS
 
 Observer = Callable[[str, str, int, float], None]
 """Told each request's method, route, status and seconds."""
@@ -22,6 +24,7 @@ class Service:
     dispatcher: Queue
     authority: Authority
     rate_limiter: RateLimiter
+    shares: Shares
     observers: list[Observer] = field(default_factory=list)
 
 
@@ -29,7 +32,9 @@ def open_service(shared: HomeWorkspace, settings: Settings) -> Service:
     tenants = Tenants(shared)
     authority = _authority(tenants, settings)
     rate_limiter = RateLimiter(settings.limits.changes_per_second)
-    return Service(settings, tenants, _dispatcher(tenants, settings), authority, rate_limiter)
+    shares = Shares()
+    queue = StoreQueue(tenants, settings.limits.operations_at_once, STALL_SECONDS, shares)
+    return Service(settings, tenants, queue, authority, rate_limiter, shares)
 
 
 def _authority(tenants: Tenants, settings: Settings) -> Authority:
@@ -39,11 +44,3 @@ def _authority(tenants: Tenants, settings: Settings) -> Authority:
         return Keystone(settings.keystone_url, tenants)
     token = None if settings.no_auth else own_token(tenants.shared.home / TOKEN_FILE)
     return OwnToken(token, tenants.shared.cloud)
-
-
-def _dispatcher(tenants: Tenants, settings: Settings) -> Queue:
-    if tenants.shared.database_url:
-        from hotseat.worker.postgres_queue import PostgresQueue
-
-        return PostgresQueue(tenants, settings.limits.operations_at_once)
-    return ThreadQueue(tenants, settings.limits.operations_at_once)

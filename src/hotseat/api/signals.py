@@ -14,6 +14,7 @@ from hotseat.api.service import Service
 from hotseat.engine.signals.listener import serving
 from hotseat.engine.signals.polls import consult
 from hotseat.engine.signals.receive import addressee, deliver
+from hotseat.engine.stacks.budgets import budget_of
 
 routes = Routes("/signal")
 _PATH = "/{stack_id}/{token}/{key}"
@@ -38,7 +39,8 @@ def signal(call: PublicRequest) -> Response:
         raise NotFound("no resource has this URL")
     stack = found[0]
     workspace = service.tenants.workspace_of(stack, service.dispatcher)
-    answer = deliver(workspace, path, call.data)
+    with service.shares.working(stack.owner, budget_of(stack)):
+        answer = deliver(workspace, path, call.data)
     return reply(answer.document, answer.status)
 
 

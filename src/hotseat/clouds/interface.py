@@ -26,6 +26,9 @@ UNSEEN = "unseen"
 """The only other field of an object that may exist but is not shown to this user. It says why."""
 IN_USE = "in_use"
 """A field of an object that cannot change in every way while others rest on it."""
+DEPENDENTS = "dependents"
+"""A field that `read` gives for some kinds: the kind and id of each object that the cloud would
+delete or strand along with this one, without objecting."""
 UNLABELLED = "unlabelled"
 """A field of what `create` gives, if the label that it was given has yet to be put on."""
 

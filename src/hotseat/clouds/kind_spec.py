@@ -42,6 +42,8 @@ class KindSpec:
     """It has something that a new one would not: data, a public address, an identity."""
     holds_data: bool = False
     """A plan that deletes it says what is lost. That makes it irreplaceable too."""
+    has_dependents: bool = False
+    """Its service deletes it whatever it holds, so hotseat deletes it only once it is empty."""
     for_admins: bool = False
     """By default, only an admin may make, change or delete one."""
 

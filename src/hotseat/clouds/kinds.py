@@ -250,18 +250,23 @@ class Kind(StrEnum):
     )
     OCTAVIA_QUOTA = "octavia_quota", _quota("octavia", "/lbaas/quotas", "quota")
     ALARM = "alarm", KindSpec("aodh", "/alarms")
-    DOMAIN = "domain", _identity("domain", unique=("name",), is_irreplaceable=True)
+    DOMAIN = "domain", _identity(
+        "domain", unique=("name",), is_irreplaceable=True, has_dependents=True,
+    )
     PROJECT = "project", _identity(
         "project", unique=("domain_id", "name"), defaults={"is_domain": False},
         references={"domain_id": "domain", "parent_id": "project"}, is_irreplaceable=True,
+        has_dependents=True,
     )
     USER = "user", _identity("user", **_IN_A_DOMAIN, is_irreplaceable=True)
-    USER_GROUP = "user_group", _identity("group", **_IN_A_DOMAIN, is_irreplaceable=True)
-    ROLE = "role", _identity("role", **_IN_A_DOMAIN, is_irreplaceable=True)
-    REGION = "region", _identity(
-        "region", unique=("id",), references={"parent_region_id": "region"},
+    USER_GROUP = "user_group", _identity(
+        "group", **_IN_A_DOMAIN, is_irreplaceable=True, has_dependents=True,
     )
-    SERVICE = "service", _identity("service")
+    ROLE = "role", _identity("role", **_IN_A_DOMAIN, is_irreplaceable=True, has_dependents=True)
+    REGION = "region", _identity(
+        "region", unique=("id",), references={"parent_region_id": "region"}, has_dependents=True,
+    )
+    SERVICE = "service", _identity("service", has_dependents=True)
     ENDPOINT = "endpoint", _identity(
         "endpoint", token_in="name", references={"service_id": "service", "region_id": "region"},
     )
@@ -285,6 +290,7 @@ class Kind(StrEnum):
     DNS_ZONE = "dns_zone", KindSpec(
         "designate", "/zones", plural="zones", constraints=("designate.zone",), unique=("name",),
         defaults={"status": "ACTIVE", "serial": 1, "ttl": 3600}, holds_data=True,
+        has_dependents=True,
     )
     RECORD_SET = "record_set", KindSpec(
         "designate", "/zones/{parent}/recordsets", plural="recordsets",

@@ -6,7 +6,7 @@ from hotseat.diagnostics import InvalidInput
 
 _MODULES = {
     "openstack": ("openstack",),
-    "server": ("procrastinate", "prometheus_client", "psycopg", "starlette", "uvicorn"),
+    "server": ("prometheus_client", "psycopg", "starlette", "uvicorn"),
 }
 
 

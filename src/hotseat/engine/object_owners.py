@@ -12,7 +12,7 @@ def makers(store: "Store", site: str) -> dict[str, str]:
     events = [
         (event.id, event.physical_id, stack.project_id)
         for stack in stacks
-        for event in store.events(stack.id)
+        for event in store.events.of(stack.id)
         if event.physical_id
     ]
     # The first to mention an id made it. Later ones may only have looked it up.

@@ -1,7 +1,7 @@
 """Software configs and deployments that a project has made by itself, outside any stack."""
 
 from collections.abc import Mapping
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from hotseat.engine.workspace import Workspace
 from hotseat.store.codec import digest
@@ -21,6 +21,9 @@ class ProjectSoftware:
         kept = self._store.entries(self._topic).values()
         return sorted(kept, key=lambda one: one["creation_time"])
 
+    def count(self) -> int:
+        return self._store.count_entries(self._topic)
+
     def has(self, software_id: str) -> bool:
         return bool(self._store.entries(self._topic, software_id))
 
@@ -29,6 +32,12 @@ class ProjectSoftware:
 
     def delete(self, software_id: str) -> None:
         self._store.put_entry(self._topic, software_id, None)
+
+
+def stored_size(workspace: Workspace) -> int:
+    """Of all this owner's software, with the copy of a config that each deployment offers."""
+    prefixes = *(_prefix(kind).rstrip() for kind in get_args(SoftwareKind)), "offers"
+    return sum(workspace.store.size_of_entries(one, f" {workspace.owner}") for one in prefixes)
 
 
 def owners_of_software(workspace: Workspace, kind: SoftwareKind) -> set[str]:

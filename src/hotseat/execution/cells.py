@@ -21,6 +21,7 @@ async def check_cells(run: Run, schedule: Schedule, seat: Seat, step: EngineStep
     step.note(f"its host gave it the cell {given}, and not {planned} as planned")
     if order[-1] != seat.address:
         run.surprising.add(host)
+        run.inbox.rouse()
 
 
 def is_out_of_order(run: Run, schedule: Schedule, node: Node) -> bool:

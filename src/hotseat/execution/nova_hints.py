@@ -156,7 +156,7 @@ async def _tidy(run: Run, region: str | None) -> None:
     if not await calls.call(calls.cloud.lacks, "hosts"):
         return
     owners: list[str | None] = [run.stack.id]
-    stacks = await asyncio.to_thread(run.store.stacks)
+    stacks = await asyncio.to_thread(run.store.stacks_not_idle)
     # Another stack may be about to boot the first member of a group that it shares.
     if not any(is_running(other) for other in stacks if other.id != run.stack.id):
         owners.append(None)

@@ -79,6 +79,7 @@ class Removal:
         if record.is_empty and type_of(record).kind:
             reason = "nothing had been made"
         if keep:
+            type_of(record).stay(step)
             await unlabel_or_halt(run, record)
         if keep and not record.external and run.may_roll_back:
             run.journal.tell(record, "DELETE_IN_PROGRESS", reason)

@@ -207,6 +207,7 @@ class Lifecycle:
                 await work()
         except HostRefused as refusal:
             self._run.setbacks[step.record.address] = _setback(refusal, step, seat)
+            self._run.inbox.rouse()
             raise Halted from None
         if seat and seat.token == step.record.token:
             await check_cells(self._run, self._schedule, seat, step)

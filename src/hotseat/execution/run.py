@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
 
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud
@@ -12,6 +11,7 @@ from hotseat.diagnostics import Problems
 from hotseat.execution.cloud_calls import CloudCalls
 from hotseat.execution.context import Context
 from hotseat.execution.gate import Gate
+from hotseat.execution.inbox import Inbox
 from hotseat.execution.journal import Journal
 from hotseat.execution.waits import Waits
 from hotseat.plan.evaluate.records import View, type_of
@@ -24,8 +24,6 @@ from hotseat.resources.record import Record, State, Verb
 from hotseat.store.model import LOCAL, REGIONS, EventCode, Stack, Watch
 from hotseat.template.environment import Environment
 from hotseat.template.library import Library
-
-_SIGNAL_POLL_SECONDS = 0.2
 
 
 class Halted(Exception):
@@ -42,6 +40,7 @@ class Run:
         self.store = context.store
         self.journal = Journal(self.store, stack, watch)
         self.calls = CloudCalls(cloud)
+        self.inbox = Inbox(self.store.signals, stack.id)
         self.view = View()
         self.waits = Waits(stack, self.journal, self.view)
         self.gate = Gate(self.calls, self.waits)
@@ -70,7 +69,6 @@ class Run:
         self._by_id = RegionalIndex[Record]()
         self._loaded: dict[str, Record] = {}
         self._set_aside: set[str] = set()
-        self._signals: tuple[float, asyncio.Future[list[tuple[int, str, Any]]]] | None = None
 
     def load(self, records: Iterable[Record]) -> None:
         """Begin a pass."""
@@ -177,22 +175,19 @@ class Run:
             self.journal.tell(None, self.stack.status, redact(reason), redact(admin_reason))
         self.failures.append(self.view.secrets.redact(reason))
         self.failed.set()
+        self.inbox.rouse()
 
-    async def signals_for(self, record: Record) -> list[tuple[int, Any]]:
-        """What it has been sent, by number. All who ask at about one time share one query."""
-        now = time.monotonic()
-        if self._signals is None or now - self._signals[0] > _SIGNAL_POLL_SECONDS / 2:
-            query = asyncio.to_thread(self.store.signals, self.stack.id)
-            self._signals = now, asyncio.ensure_future(query)
-        found = await asyncio.shield(self._signals[1])
-        return [(number, details) for number, token, details in found if token == record.token]
+    def use_up(self, record: Record, numbers: Collection[int]) -> None:
+        """These signals of its go with the next commit."""
+        self.inbox.forget(record.token, numbers)
+        self.journal.note_used_signals(numbers)
 
     @property
     def must_plan_again(self) -> bool:
         return bool(self.setbacks or self.surprising)
 
-    async def await_outside(self) -> None:
-        """Pause between two looks for a signal. It might never come from a stack that is stuck."""
+    async def await_signal(self, record: Record, seconds: float | None = None) -> None:
+        """It may also return without one. None might ever come from a stack that is stuck."""
         if self.failures or self.must_plan_again:
             raise Halted
-        await asyncio.sleep(_SIGNAL_POLL_SECONDS)
+        await self.inbox.wait(record.token, seconds)

@@ -30,6 +30,7 @@ from hotseat.resources.holdings import Slot
 from hotseat.resources.record import MAIN, Part, Record
 from hotseat.resources.step import Polling, ResourceFailed
 from hotseat.store.model import EventCode
+from hotseat.store.signals import Signal
 
 _LOST_REPLIES = 3
 _SEARCHES_AFTER_LOSS = 3
@@ -336,12 +337,18 @@ class EngineStep:
         deadline = time.monotonic() + seconds
         listen_for(self._run, target)
         await self.save()
+        await self._run.inbox.refresh()
         while True:
-            sent = [details for _, details in await self._run.signals_for(target)]
-            sent = [details for details in sent if _hook_in(details) is None]
-            if len(sent) > seen or time.monotonic() >= deadline:
+            sent = [one.details for one in self._sent(target, hook=None)]
+            if len(sent) > seen or (left := deadline - time.monotonic()) <= 0:
                 return sent
-            await self._run.await_outside()
+            await self._run.await_signal(target, left)
+
+    def use_up_signals(self) -> None:
+        self._run.use_up(self.record, {one.number for one in self._sent(self.record, hook=None)})
+
+    def _sent(self, target: Record, hook: str | None) -> list[Signal]:
+        return [one for one in self._run.inbox.of(target.token) if _hook_in(one.details) == hook]
 
     async def pass_hook(self, hook: str) -> None:
         """Wait here until the hook is cleared, if the environment sets it."""
@@ -356,16 +363,13 @@ class EngineStep:
         run.journal.tell(record, record.status, said, code=EventCode.PAUSED, hook=hook)
         await self.save()
         try:
-            while not (
-                cleared := [
-                    n for n, sent in await run.signals_for(record) if _hook_in(sent) == hook
-                ]
-            ):
-                await run.await_outside()
+            await run.inbox.refresh()
+            while not (cleared := self._sent(record, hook)):
+                await run.await_signal(record)
         finally:
             record.hook = None
             run.journal.note(record)
-        await asyncio.to_thread(run.store.drop_signals, cleared)
+        run.use_up(record, {one.number for one in cleared})
         run.cleared.add((record.address, hook))
         said = f"the hook {hook} is cleared"
         run.journal.tell(record, record.status, said, code=EventCode.CLEARED, hook=hook)

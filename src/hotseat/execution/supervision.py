@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from hotseat.clouds.interface import CloudError
@@ -48,10 +49,22 @@ async def _operate(
     watch: Watch | None,
 ) -> None:
     run = Run(context, stack, context.cloud_of(stack), watch)
+    news = asyncio.Event()
+    tell = partial(asyncio.get_running_loop().call_soon_threadsafe, news.set)
+    with context.store.pulse.keeping(stack, tell):
+        await _run_to_end(run, work, news)
+
+
+async def _run_to_end(
+    run: Run, work: Callable[[Run], Awaitable[None]], news: asyncio.Event
+) -> None:
     writer = asyncio.create_task(run.journal.write())
+    listener = asyncio.create_task(_listen(run, news))
     worker = asyncio.create_task(_work_and_let_go(run, work))
     try:
-        done, _ = await asyncio.wait([writer, worker], return_when=asyncio.FIRST_COMPLETED)
+        done, _ = await asyncio.wait(
+            [writer, listener, worker], return_when=asyncio.FIRST_COMPLETED
+        )
         for task in sorted(done, key=lambda task: task is worker):
             task.result()
     except ExceptionGroup as errors:
@@ -64,9 +77,17 @@ async def _operate(
     finally:
         await _stop(worker)
         await run.calls.drain()
+        await _stop(listener)
         await _stop(writer)
         for stop_listening in filter(None, run.listening.values()):
             await asyncio.to_thread(stop_listening)
+
+
+async def _listen(run: Run, news: asyncio.Event) -> None:
+    while await news.wait():
+        news.clear()
+        run.journal.hurry()
+        await run.inbox.hear_news()
 
 
 async def _work_and_let_go(run: Run, work: Callable[[Run], Awaitable[None]]) -> None:

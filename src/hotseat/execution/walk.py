@@ -35,6 +35,7 @@ from hotseat.resources.record import Record, State, Verb
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.evaluation import EvaluationError
 from hotseat.template.schema import Finding
+from hotseat.template.tally import Tally, count_held
 from hotseat.template.values import Unknown, is_known
 
 
@@ -50,6 +51,8 @@ class Walk:
         self._context = replace(plan.context, view=run.view)
         run.successors = successors_by_name(plan)
         run.final_holders = {r: part.handovers.holders.after for r, part in plan.parts.items()}
+        self._tally = Tally()
+        self._tally.admit(len(plan.nodes))
         self.removal = Removal(run)
         self.lifecycle = Lifecycle(run, schedule, self.removal, holds)
         self.root = self._opened(
@@ -105,7 +108,8 @@ class Walk:
                 self.run.journal.note(record)
 
     def note_stack_outputs(self) -> None:
-        outputs, stack = self.root.outputs(), self.run.stack
+        with self._tally.counting((ROOT, "outputs")):
+            outputs, stack = self.root.outputs(), self.run.stack
         stack.outputs = {name: v if is_known(v) else None for name, v in outputs.values.items()}
         stack.output_errors, stack.hidden_outputs = outputs.errors, outputs.hidden
         self.run.journal.note_stack()
@@ -186,9 +190,13 @@ class Walk:
     def evaluate(self, node: Node, scope: Scope) -> tuple[Definition, dict[str, Any]]:
         try:
             pinned = node.pinned and with_new_ids(node.pinned, self.run.view)
-            definition = pinned or scope.define(node.address.name, inert=node.type.inert)
+            with self._tally.counting(node.address):
+                definition = pinned or scope.define(node.address.name, inert=node.type.inert)
+                excess = count_held(definition.properties) or count_held(definition.metadata)
         except EvaluationError as error:
             raise Unbuildable(f"{error.message} ({error.location})") from None
+        if excess:
+            raise Unbuildable(excess)
         if node.planned.external:
             return definition, {}
         findings: list[Finding] = []
@@ -271,7 +279,8 @@ class Walk:
 
     def note_outputs(self, record: Record, scope: TemplateScope) -> None:
         earlier = record.attributes
-        note_outputs(record, scope)
+        with self._tally.counting((record.address, "outputs")):
+            note_outputs(record, scope)
         for name, value in record.attributes.items():
             if not is_known(value):
                 record.attributes[name] = earlier.get(name)

@@ -30,7 +30,7 @@ def infer_dependencies(nodes: Sequence[Node], lookups: StackLookups, order: "Ord
             providers[_LIMITS].append(node)
     if not providers:
         return
-    for node in usable:
+    for node in (one for one in usable if one.planned.region == lookups.region):
         labels = node.type.awaits(node.planned.properties, lookups)
         if _LIMITS in providers and node.type.quota(node.planned.properties, lookups):
             labels = [*labels, _LIMITS]

@@ -11,8 +11,8 @@ from hotseat.diagnostics import Diagnostic, InvalidInput, Location, Problems, Se
 from hotseat.inventory.model import Inventory
 from hotseat.plan.evaluate.containers import open_root
 from hotseat.plan.evaluate.lookups import Catalog, StackLookups
-from hotseat.plan.evaluate.records import View, type_of
-from hotseat.plan.evaluate.regions import regions_of
+from hotseat.plan.evaluate.records import View
+from hotseat.plan.evaluate.regions import is_keystones, records_in, regions_of
 from hotseat.plan.evaluate.scope import EvalContext, Outputs
 from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.plan.expand.expansion import Expansion, Lineage, TooLarge
@@ -37,6 +37,7 @@ from hotseat.resources.record import Record
 from hotseat.resources.registry import find_type
 from hotseat.template.model import Template
 from hotseat.template.parameters import bind_parameters
+from hotseat.template.tally import Tally
 from hotseat.template.values import is_known
 from hotseat.template.withheld import is_withheld
 
@@ -146,7 +147,8 @@ def make_plan(
         displacement.has_grown = False
         state = replace(state, displaced=dict(displacement.causes))
         try:
-            plan = _expand(request, state, look_at, view, displacement, found)
+            with Tally().counting():
+                plan = _expand(request, state, look_at, view, displacement, found)
         except TooLarge:
             plan = None
         # A value may prove to be secret only after others have read it.
@@ -214,7 +216,8 @@ def _expand(
         _warn_of_trouble(nodes, state, problems)
     order = Order(lookups.nodes)
     for one in regions:
-        infer_dependencies(_nodes_in(one.region, nodes), one, order)
+        near = [n for n in nodes if n.planned.region == one.region or is_keystones(n.type.kind)]
+        infer_dependencies(near, one, order)
     if assumed := dict.fromkeys(thing for one in regions for thing in one.catalog.assumed):
         things = ", ".join(f"{kind} {name!r}" for kind, name in assumed)
         problems.notice(None, f"not in the inventory, and assumed to exist: {things}")
@@ -231,8 +234,8 @@ def _expand(
         refuse_needing_withheld(built, lookups, problems)
     parts = {}
     for one, seating in zip(regions, seatings, strict=True):
-        own = replace(state, records=_records_in(one.region, state.records))
-        going, released = _records_in(one.region, removed), displacement.released
+        own = replace(state, records=records_in(one.region, state.records))
+        going, released = records_in(one.region, removed), displacement.released
         holders = Holders(_nodes_in(one.region, built), going, own, one, released)
         handovers, releases = _hand_over(holders, one, order, displacement)
         if not (rollback or request.sizes or displacement.has_grown):
@@ -260,10 +263,6 @@ def _expand(
 def _nodes_in(region: str | None, nodes: Sequence[Node]) -> list[Node]:
     """With every container, since what one holds may be anywhere."""
     return [n for n in nodes if n.planned.region == region or isinstance(n.type, Container)]
-
-
-def _records_in(region: str | None, records: Sequence[Record]) -> list[Record]:
-    return [r for r in records if r.region == region or isinstance(type_of(r), Container)]
 
 
 def _seat(

@@ -87,6 +87,10 @@ class ResourceType:
 
     # Planning. These are pure, and see unknown values.
 
+    def secrets_in(self, properties: Properties) -> Mapping[str, list[Value]]:
+        """By property, the values that are secret though the schema cannot say so."""
+        return {}
+
     def translate(self, properties: dict[str, Any]) -> dict[str, Any]:
         """Rewrite old forms that are more than another name. Must not change its argument."""
         return properties
@@ -182,6 +186,10 @@ class ResourceType:
         """The real values of the properties that someone changed from outside."""
         return {}
 
+    def is_anothers(self, record: Record, found: CloudObject) -> bool:
+        """Where a name is the id: whether its object is gone, and this one has taken the name."""
+        return False
+
     def remarks(
         self, record: Record, found: CloudObject, is_own: Callable[[str], bool]
     ) -> Iterable[str]:
@@ -228,6 +236,9 @@ class ResourceType:
     async def refresh(self, step: Step) -> dict[str, Any]:
         """The attributes that other resources may have changed since, for the stack's outputs."""
         return {}
+
+    def stay(self, step: Step) -> None:
+        """In the place of `delete`, for a resource that is retained."""
 
     async def suspend(self, step: Step) -> None: ...
 

@@ -1,13 +1,13 @@
 """A base for types that stand for one cloud object, so that each is mostly a declaration."""
 
 import json
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from hashlib import sha256
 from typing import Any, ClassVar
 
-from hotseat.clouds.interface import CloudObject
-from hotseat.clouds.kinds import Kind, own_id
+from hotseat.clouds.interface import DEPENDENTS, CloudObject, Conflict
+from hotseat.clouds.kinds import Kind, named, own_id
 from hotseat.resources import slots
 from hotseat.resources.base import Lookups, Properties, ResourceType
 from hotseat.resources.holdings import Holding, itself
@@ -38,6 +38,8 @@ class CloudResource(ResourceType):
     """What a field becomes when its property is removed, where that is not just empty."""
     lists: ClassVar[Collection[str]] = ()
     """The properties whose items are added one by one, to the object's list of that name."""
+    unique_in_lists: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    """For any of those, the keys in which no two of its items are alike."""
     counts_as: ClassVar[str | None] = None
     """The quota that each one counts against."""
     is_shared: ClassVar[bool] = False
@@ -114,9 +116,19 @@ class CloudResource(ResourceType):
         }
 
     def attributes_of(self, found: CloudObject) -> dict[str, Any]:
+        if DEPENDENTS in found:
+            found = {name: value for name, value in found.items() if name != DEPENDENTS}
         if self.kind.spec.is_nested:
             found = found | {"id": own_id(self.kind, found["id"])}
         return super().attributes_of(found)
+
+    def remarks(
+        self, record: Record, found: CloudObject, is_own: Callable[[str], bool]
+    ) -> Iterable[str]:
+        held = (named(*one) for one in found.get(DEPENDENTS, ()) if not is_own(own_id(*one)))
+        if others := [] if record.external else list(dict.fromkeys(held)):
+            more = f" and {len(others) - 1} more" * (len(others) > 1)
+            yield f"the {others[0]}{more}, from outside this stack, keeps it from being deleted"
 
     def fault(self, record: Record, found: CloudObject) -> str | None:
         """One that has once worked may still serve, or hold data, whatever its status says."""
@@ -166,7 +178,8 @@ class CloudResource(ResourceType):
     async def keep_lists(self, step: Step, changed: Collection[str]) -> None:
         for name in (name for name in self.lists if name in changed):
             wanted = await self.items(step, name)
-            await SharedList(self.kind, name).keep(step, self.object_id(step), wanted)
+            shared = SharedList(self.kind, name, unique=self.unique_in_lists.get(name, ()))
+            await shared.keep(step, self.object_id(step), wanted)
 
     async def empty_lists(self, step: Step) -> None:
         for name in self.lists:
@@ -210,7 +223,15 @@ class CloudResource(ResourceType):
                 )
 
     async def delete(self, step: Step) -> None:
+        main = step.record.parts.get(MAIN)
+        if self.kind.spec.has_dependents and main and main.id:
+            for held in (await step.read(self.kind, main.id) or {}).get(DEPENDENTS, ())[:1]:
+                raise Conflict(f"the {named(self.kind, main.id)} still has the {named(*held)}")
         await step.unmake()
+
+    def stay(self, step: Step) -> None:
+        for name in self.lists:
+            SharedList(self.kind, name).leave_in_place(step)
 
     async def refresh(self, step: Step) -> dict[str, Any]:
         if not self.is_shared:

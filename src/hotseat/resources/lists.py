@@ -23,6 +23,8 @@ class SharedList:
     field: str
     noun: str = ""
     """What follows `add_` and `remove_` in its actions, if not the field's name."""
+    unique: tuple[str, ...] = ()
+    """The keys in which no two items are alike."""
 
     def is_incomplete(self, record: Record, found: CloudObject) -> bool:
         there = self._in(found)
@@ -47,6 +49,8 @@ class SharedList:
             if item in there and item not in self._added_by_others(step, object_id):
                 await self._remove(step, object_id, item)
             added.remove(item)
+        for item in [one for one in there if self._stands_in_for(one, added)]:
+            await self._remove(step, object_id, item)
         missing = [item for at, item in enumerate(wanted) if item not in (*there, *wanted[:at])]
         ours = wanted if step.is_adopting else [*missing, *self._added_by_others(step, object_id)]
         added += (item for item in wanted if item in ours and item not in added)
@@ -54,6 +58,19 @@ class SharedList:
             await self._act(step, object_id, "add", missing)
             if self.is_incomplete(step.record, await step.read(self.kind, object_id) or {}):
                 raise ResourceFailed(f"the cloud accepted its {self.field}, but does not show them")
+
+    def leave_in_place(self, step: Step) -> None:
+        """For a resource that is retained: no other takes out what this one wants."""
+        own = self._notes(step.record)
+        for other in (one for one in step.records() if own and one.token != step.record.token):
+            if (notes := self._notes(other)).get("of") == own["of"]:
+                notes["added"][:] = [item for item in notes["added"] if item not in own["wanted"]]
+                step.amend(other)
+
+    def _stands_in_for(self, item: Any, added: Sequence[Any]) -> bool:
+        """Whether it is one of those, which someone has changed."""
+        is_alike = (all(item.get(key) == own.get(key) for key in self.unique) for own in added)
+        return bool(self.unique) and item not in added and any(is_alike)
 
     async def _remove(self, step: Step, object_id: str, item: Any) -> None:
         await self._act(step, object_id, "remove", [item])

@@ -88,3 +88,6 @@ class ListSetting(Setting):
 
     async def undo(self, step: Step, object_id: str, setting: Any) -> None:
         await self.shared_list.keep(step, object_id, [])
+
+    def stay(self, step: Step) -> None:
+        self.shared_list.leave_in_place(step)

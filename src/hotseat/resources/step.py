@@ -134,3 +134,6 @@ class Step(Protocol):
 
     async def signals(self, target: Record, seen: int, seconds: float) -> list[Any]:
         """All that `target` was sent, as soon as that is more than `seen` or the time is up."""
+
+    def use_up_signals(self) -> None:
+        """Those that this resource has been given are dropped, when its record is next saved."""

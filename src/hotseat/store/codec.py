@@ -246,6 +246,7 @@ def stack_row(stack: Stack, cipher: Cipher) -> dict[str, Any]:
         "state": stack.state,
         "reason": storable(stack.reason),
         "live_name": None if stack.deleted_at else stack.name,
+        "is_idle": bool(stack.deleted_at),
         "details": cipher.encrypt(dumps(details)),
     }
 

@@ -4,6 +4,8 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -62,17 +64,11 @@ class Database:
             raise StoreError(f"the store, {self.label}, failed: {_explained(error.orig)}") from None
 
     def upsert(self, connection: Connection, table: Table, rows: Sequence[dict[str, Any]]) -> None:
-        if self.is_sqlite:
-            from sqlalchemy.dialects.sqlite import insert
-        else:
-            from sqlalchemy.dialects.postgresql import insert  # type: ignore[assignment]
         if rows:
-            statement = insert(table)
-            keys = [column.name for column in table.primary_key]
-            rest = {name: statement.excluded[name] for name in rows[0] if name not in keys}
-            connection.execute(
-                statement.on_conflict_do_update(index_elements=keys, set_=rest), rows
-            )
+            connection.execute(_upserting(table, tuple(rows[0]), self.is_sqlite), rows)
+
+    def insert_if_absent(self, connection: Connection, table: Table, row: dict[str, Any]) -> None:
+        connection.execute(_inserting(table, self.is_sqlite).on_conflict_do_nothing(), row)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -111,6 +107,18 @@ class Database:
 _versions = Table(
     "alembic_version", sql.MetaData(), sql.Column("version_num", sql.String(32), primary_key=True)
 )
+
+
+def _inserting(table: Table, is_sqlite: bool) -> Any:
+    dialect = import_module(f"sqlalchemy.dialects.{'sqlite' if is_sqlite else 'postgresql'}")
+    return dialect.insert(table)
+
+
+@cache
+def _upserting(table: Table, columns: tuple[str, ...], is_sqlite: bool) -> Any:
+    statement, keys = _inserting(table, is_sqlite), [column.name for column in table.primary_key]
+    rest = {name: statement.excluded[name] for name in columns if name not in keys}
+    return statement.on_conflict_do_update(index_elements=keys, set_=rest)
 
 
 def migrate(connection: Connection, revision: str = "head") -> None:

@@ -48,7 +48,11 @@ def is_alive(runner: str | None, heartbeat: float) -> bool:
 
 def has_died(stack: Stack) -> bool:
     """Whether its runner is known to be gone, with no need to wait for its heartbeat to age."""
-    return stack.runner != QUEUED and _process_lives(stack.runner) is False
+    return stack.runner != QUEUED and is_dead(stack.runner)
+
+
+def is_dead(runner: str | None) -> bool:
+    return _process_lives(runner) is False
 
 
 def was_interrupted(stack: Stack) -> bool:

@@ -10,6 +10,7 @@ import sqlalchemy as sql
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
+from hotseat.budget import giving_way
 from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
 from hotseat.plan.rules.seats import NamedGroup, Seat
@@ -18,7 +19,10 @@ from hotseat.resources.signals.offers import server_of
 from hotseat.store import codec
 from hotseat.store.database import Database
 from hotseat.store.encryption import Cipher
-from hotseat.store.model import OF_BOOKINGS, Event, EventCode, Fenced, Prior, Stack, Stale
+from hotseat.store.events import EventLog
+from hotseat.store.model import OF_BOOKINGS, Event, Fenced, Prior, Stack, Stale
+from hotseat.store.pulse import Pulse
+from hotseat.store.signals import Signals
 from hotseat.store.tables import (
     entries,
     events,
@@ -34,8 +38,8 @@ from hotseat.store.tables import (
 )
 
 KEEP_DELETED_SECONDS = 30 * 24 * 3600
-KEEP_EVENTS = 100_000
-"""For each stack."""
+KEEP_DELETED = 100
+"""For each owner."""
 _RUNNER_COLUMNS = ("epoch", "revision", "heartbeat", "cancel")
 
 
@@ -48,6 +52,7 @@ class Reservations:
     groups: Sequence[NamedGroup] = ()
     stack_names: dict[str, str] = field(default_factory=dict)
     stack_projects: dict[str, str] = field(default_factory=dict)
+    stack_owners: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,11 +76,14 @@ class JournalBatch:
     seats: Sequence[Seat] = ()
     events: Sequence[Event] = ()
     stack: dict[str, Any] | None = None
+    used_signals: Sequence[int] = ()
 
 
 class Store:
     def __init__(self, database: Database, cipher: Cipher) -> None:
         self.database, self.cipher = database, cipher
+        self.events, self.pulse = EventLog(database), Pulse(database)
+        self.signals = Signals(database, cipher, self.events)
 
     def check_key(self) -> None:
         """With a lost or wrong key, a new stack would be encrypted with a second one."""
@@ -93,10 +101,28 @@ class Store:
         owners = stacks.c.owner
         query = query.where(~owners.endswith(OF_BOOKINGS) if owner is None else owners == owner)
         query = query if name is None else query.where(stacks.c.name == name)
+        return self._stacks(query)
+
+    def stacks_not_idle(self) -> list[Stack]:
+        """With all that are being worked on."""
+        query = stacks.select().filter_by(is_idle=False).where(stacks.c.live_name.is_not(None))
+        return self._stacks(query.where(~stacks.c.owner.endswith(OF_BOOKINGS)))
+
+    def _stacks(self, query: sql.Select[Any]) -> list[Stack]:
         with self.database.reading() as connection:
-            return [
-                codec.stack_from(row, self.cipher) for row in connection.execute(query).mappings()
-            ]
+            rows = connection.execute(query).mappings().all()
+        return [codec.stack_from(row, self.cipher) for row in giving_way(rows)]
+
+    def count_stacks(self, owner: str) -> int:
+        query = sql.select(sql.func.count(stacks.c.live_name)).filter_by(owner=owner)
+        with self.database.reading() as connection:
+            return connection.scalar(query) or 0
+
+    def mark_idle(self, stack: Stack) -> None:
+        """Unless it has changed since it was read. Any change takes the mark off."""
+        change = stacks.update().filter_by(id=stack.id, revision=stack.revision, runner=None)
+        with self.database.writing() as connection:
+            connection.execute(change.values(is_idle=True))
 
     def stack(self, stack_id: str) -> Stack | None:
         with self.database.reading() as connection:
@@ -136,14 +162,15 @@ class Store:
     def _records_in(self, table: sql.Table, stack_id: str) -> list[Record]:
         with self.database.reading() as connection:
             texts = connection.scalars(sql.select(table.c.body).filter_by(stack_id=stack_id)).all()
-        return [codec.record_from(text, self.cipher) for text in texts]
+        return [codec.record_from(text, self.cipher) for text in giving_way(texts)]
 
     def records_at(self, stack_id: str, address: str) -> list[Record]:
         """The one that stands there, and those that it has replaced. No other is decrypted."""
         query = sql.select(records.c.body).filter_by(stack_id=stack_id)
-        query = query.where((records.c.address == address) | records.c.address.is_(None))
+        # As one condition, SQLite would not use the index.
+        either = query.filter_by(address=address).union_all(query.filter_by(address=None))
         with self.database.reading() as connection:
-            texts = connection.scalars(query).all() if "\0" not in address else []
+            texts = connection.scalars(either).all() if "\0" not in address else []
         found = (codec.record_from(text, self.cipher) for text in texts)
         return [record for record in found if record.address == address]
 
@@ -202,9 +229,9 @@ class Store:
             generation = connection.scalar(sql.select(sites.c.generation).filter_by(site=site))
             held = seats.select().filter_by(site=site)
             named = sql.select(groups.c.body).filter_by(site=site).order_by(groups.c.name)
-            names = sql.select(stacks.c.id, stacks.c.live_name, stacks.c.project_id)
-            visitors = sql.select(seats.c.stack_id).filter_by(site=site)
-            names = names.where((stacks.c.site == site) | stacks.c.id.in_(visitors))
+            names = sql.select(stacks.c.id, stacks.c.live_name, stacks.c.project_id, stacks.c.owner)
+            holders = (sql.select(one.c.stack_id).filter_by(site=site) for one in (seats, groups))
+            names = names.where(stacks.c.id.in_(sql.union(*holders)))
             rows = [connection.execute(query).all() for query in (held, named, names)]
         return Reservations(
             generation or 0,
@@ -212,20 +239,8 @@ class Store:
             [codec.group_from(row.body) for row in rows[1]],
             {row.id: row.live_name for row in rows[2] if row.live_name},
             {row.id: row.project_id for row in rows[2] if row.live_name},
+            {row.id: row.owner for row in rows[2] if row.live_name},
         )
-
-    def events(self, stack_id: str, *, after: int = 0, last: int | None = None) -> list[Event]:
-        """Oldest first."""
-        query = events.select().where(events.c.stack_id == stack_id, events.c.id > after)
-        with self.database.reading() as connection:
-            rows = connection.execute(query.order_by(events.c.id.desc()).limit(last)).all()
-        return [
-            Event(
-                *(row.time, row.address, row.status, row.reason, row.type, row.physical_id),
-                *(row.id, row.admin_reason or "", row.code and EventCode(row.code), row.hook),
-            )
-            for row in reversed(rows)
-        ]
 
     def begin(
         self,
@@ -282,7 +297,7 @@ class Store:
             _drop_operation(connection, stack_id)
             connection.execute(records.delete().filter_by(stack_id=stack_id))
             self.database.upsert(connection, records, rows)
-            _add_events(connection, stack_id, [event])
+            self.events.add(connection, stack_id, [event])
 
         self.begin(stack, goal=goal, reservation=reservation, also=replace_records)
 
@@ -330,14 +345,15 @@ class Store:
             _delete_tokens(connection, records, stack.id, batch.forgotten)
             _delete_tokens(connection, signals, stack.id, batch.forgotten)
             _delete_tokens(connection, seats, stack.id, batch.forgotten)
-            _add_events(connection, stack.id, batch.events)
+            self.signals.drop(connection, stack.id, batch.used_signals)
+            self.events.add(connection, stack.id, batch.events)
             if batch.stack:
                 row = {k: v for k, v in batch.stack.items() if k not in _RUNNER_COLUMNS}
                 connection.execute(stacks.update().filter_by(id=stack.id).values(row))
                 if row["runner"] is None and row["state"] != State.IN_PROGRESS:
                     _drop_operation(connection, stack.id)
                 if row["runner"] is None:
-                    self._tidy(connection, stack.id, deleted=row["deleted_at"] is not None)
+                    self._tidy(connection, stack, deleted=row["deleted_at"] is not None)
         return cancel
 
     def ask_to_cancel(self, stack: Stack, how: str) -> None:
@@ -348,25 +364,7 @@ class Store:
 
     def add_event(self, stack_id: str, event: Event) -> None:
         with self.database.writing() as connection:
-            _add_events(connection, stack_id, [event])
-
-    def add_signal(self, stack_id: str, token: str, details: Any, event: Event) -> None:
-        """Leave a signal for a resource, whether or not an operation is running."""
-        body = self.cipher.encrypt(codec.dumps(details))
-        with self.database.writing() as connection:
-            connection.execute(signals.insert().values(stack_id=stack_id, token=token, body=body))
-            _add_events(connection, stack_id, [event])
-
-    def signals(self, stack_id: str) -> list[tuple[int, str, Any]]:
-        """Each signal's number, the token of the record that it is for, and its details."""
-        query = signals.select().filter_by(stack_id=stack_id).order_by(signals.c.id)
-        with self.database.reading() as connection:
-            rows = connection.execute(query).all()
-        return [(row.id, row.token, json.loads(self.cipher.decrypt(row.body))) for row in rows]
-
-    def drop_signals(self, numbers: Collection[int]) -> None:
-        with self.database.writing() as connection:
-            connection.execute(signals.delete().where(signals.c.id.in_(numbers)))
+            self.events.add(connection, stack_id, [event])
 
     def save_group(self, site: str, group: NamedGroup) -> None:
         """Raises Stale if the project has another group of that name."""
@@ -385,6 +383,19 @@ class Store:
         with self.database.reading() as connection:
             rows = connection.execute(query if key is None else query.filter_by(key=key)).all()
         return {row.key: json.loads(self.cipher.decrypt(row.body)) for row in rows}
+
+    def count_entries(self, topic: str) -> int:
+        with self.database.reading() as connection:
+            query = sql.select(sql.func.count()).select_from(entries).filter_by(topic=topic)
+            return connection.scalar(query) or 0
+
+    def size_of_entries(self, prefix: str, suffix: str = "") -> int:
+        """As they are stored, in the topics that begin and end so."""
+        query = sql.select(sql.func.sum(sql.func.length(entries.c.body)))
+        query = query.where(entries.c.topic.startswith(prefix, autoescape=True))
+        query = query.where(entries.c.topic.endswith(suffix, autoescape=True))
+        with self.database.reading() as connection:
+            return connection.scalar(query) or 0
 
     def topics(self, prefix: str) -> list[str]:
         query = sql.select(entries.c.topic).where(entries.c.topic.startswith(prefix)).distinct()
@@ -456,26 +467,25 @@ class Store:
             if rows:
                 connection.execute(table.insert(), rows)
 
-    def _tidy(self, connection: Connection, stack_id: str, *, deleted: bool) -> None:
+    def _tidy(self, connection: Connection, stack: Stack, *, deleted: bool) -> None:
         """When an operation ends: free unused seats, and drop what nobody will ask for."""
-        recorded = sql.select(records.c.token).filter_by(stack_id=stack_id)
-        unused = seats.delete().filter_by(stack_id=stack_id).where(seats.c.token.not_in(recorded))
-        connection.execute(unused)
-        newest = sql.select(events.c.id).filter_by(stack_id=stack_id).order_by(events.c.id.desc())
-        oldest_kept = newest.offset(KEEP_EVENTS).limit(1).scalar_subquery()
-        connection.execute(
-            events.delete().filter_by(stack_id=stack_id).where(events.c.id <= oldest_kept)
-        )
+        ours = {"stack_id": stack.id}
+        recorded = sql.select(records.c.token).filter_by(**ours)
+        connection.execute(seats.delete().filter_by(**ours).where(seats.c.token.not_in(recorded)))
+        self.events.trim(connection, stack.id)
         if deleted:
             for table in (goals, groups, signals, entries):
-                connection.execute(table.delete().filter_by(stack_id=stack_id))
+                connection.execute(table.delete().filter_by(**ours))
+            gone = sql.select(stacks.c.id).filter_by(owner=stack.owner, live_name=None)
+            oldest = gone.order_by(stacks.c.deleted_at.desc()).offset(KEEP_DELETED)
+            _purge(connection, stacks.c.id.in_(oldest))
             _purge(connection, stacks.c.deleted_at < time.time() - KEEP_DELETED_SECONDS)
 
 
 def _purge(connection: Connection, which: sql.ColumnElement[bool]) -> None:
-    gone = sql.select(stacks.c.id).where(which)
-    connection.execute(events.delete().where(events.c.stack_id.in_(gone)))
-    connection.execute(stacks.delete().where(which))
+    if gone := connection.scalars(sql.select(stacks.c.id).where(which).limit(1000)).all():
+        connection.execute(events.delete().where(events.c.stack_id.in_(gone)))
+        connection.execute(stacks.delete().where(stacks.c.id.in_(gone)))
 
 
 def _drop_operation(connection: Connection, stack_id: str) -> None:
@@ -505,23 +515,3 @@ def _delete_tokens(
     for start in range(0, len(ordered), 5000):
         some = table.c.token.in_(ordered[start : start + 5000])
         connection.execute(table.delete().filter_by(stack_id=stack_id).where(some))
-
-
-def _add_events(connection: Connection, stack_id: str, happened: Sequence[Event]) -> None:
-    rows = [
-        {
-            "stack_id": stack_id,
-            "time": event.time,
-            "address": event.address,
-            "status": event.status,
-            "reason": codec.storable(event.reason),
-            "admin_reason": codec.storable(event.admin_reason) or None,
-            "type": event.type,
-            "physical_id": event.physical_id,
-            "code": event.code,
-            "hook": event.hook,
-        }
-        for event in happened
-    ]
-    if rows:
-        connection.execute(events.insert(), rows)

@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     Index,
@@ -10,9 +11,10 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData()
 _Serial = BigInteger().with_variant(Integer, "sqlite")
@@ -40,7 +42,14 @@ stacks = Table(
     Column("heartbeat", Double, nullable=False),
     Column("cancel", Text),
     Column("details", Text, nullable=False),
+    # How many signals it has been sent.
+    Column("signalled", BigInteger, nullable=False, server_default="0"),
+    # It needs no periodic work, until it next changes.
+    Column("is_idle", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("owner", "live_name", name="stacks_one_per_name"),
+    Index("stacks_by_name", "name"),
+    Index("stacks_by_deletion", "deleted_at"),
+    Index("stacks_by_idleness", "is_idle"),
 )
 
 goals = Table(
@@ -62,6 +71,7 @@ records = Table(
     # A digest of the id of the server that the record is, or deploys to.
     Column("server", Text),
     Index("records_by_server", "server"),
+    Index("records_by_address", "stack_id", "address"),
 )
 
 operations = Table(
@@ -123,7 +133,10 @@ events = Table(
     Column("admin_reason", Text),
     Column("code", Text),
     Column("hook", Text),
+    Column("parent", Text),  # Of the address.
     Index("events_by_stack", "stack_id", "id"),
+    Index("events_by_address", "stack_id", "address", "id"),
+    Index("events_by_parent", "stack_id", "parent", "id"),
 )
 
 signals = Table(
@@ -133,7 +146,30 @@ signals = Table(
     Column("stack_id", Text, nullable=False),
     Column("token", Text, nullable=False),
     Column("body", Text, nullable=False),
+    # It rises within a stack, where SQLite gives the id of a deleted row out again.
+    Column("number", BigInteger),
+    Column("size", BigInteger),
     Index("signals_by_stack", "stack_id", "id"),
+    Index("signals_by_token", "stack_id", "token", "size"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("stack_id", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("added_at", Double, nullable=False),
+    Column("worker", Text),
+    Column("heartbeat", Double, nullable=False),
+)
+
+# Work that only one process at a time may do.
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("worker", Text),
+    Column("until", Double, nullable=False),
 )
 
 # Small things that are written outside a stack's operations, by topic and key.
@@ -144,4 +180,5 @@ entries = Table(
     Column("key", Text, primary_key=True),
     Column("stack_id", Text),
     Column("body", Text, nullable=False),
+    Index("entries_by_stack", "stack_id"),
 )

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from hotseat import budget
 from hotseat.diagnostics import Code, Location, Problems, did_you_mean
-from hotseat.template import limits
+from hotseat.template import limits, tally
 from hotseat.template.expressions import CHOICES, Call, Expression
 from hotseat.template.functions import FACADE_KEYS, FUNCTIONS
 from hotseat.template.functions.base import Misuse, expect
@@ -260,6 +261,7 @@ class Evaluator:
         if call.fault:
             raise EvaluationError(call.fault[0], call.location, call.fault[1])
         function = FUNCTIONS[call.name]
+        budget.check()
         try:
             if function.apply is None:
                 return _READERS[call.name](self, call)
@@ -275,7 +277,7 @@ class Evaluator:
             if call.name in _TAKE_TEXT_APART and (lacking := withheld_in(arguments)):
                 result = _in_place_of(call.name, arguments, min(lacking))
             else:
-                result = function.apply(arguments, self)
+                result = _within_tally(function.apply, arguments, self)
             if len(self._secrets.reads) > start:
                 self._secrets.derive(start, arguments, result)
             return result
@@ -453,6 +455,16 @@ def _follow(value: Value, keys: list[Value]) -> Value:
         except (LookupError, TypeError, ValueError):
             return ""
     return value
+
+
+def _within_tally(apply: Callable[[Value, Any], Value], arguments: Value, caller: Any) -> Value:
+    if (counted := tally.current()) is None:
+        return apply(arguments, caller)
+    if excess := counted.excess:
+        raise Misuse(excess)
+    result = apply(arguments, caller)
+    counted.made += tally.own_size(result)
+    return result
 
 
 def _refusal(call: Call, misuse: Misuse) -> EvaluationError:

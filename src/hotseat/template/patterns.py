@@ -5,6 +5,7 @@ import warnings
 from functools import lru_cache
 from typing import Any
 
+from hotseat import budget
 from hotseat.template import limits
 
 _TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{(\d+)(?:,\d*)?\}|.", re.DOTALL)
@@ -17,19 +18,24 @@ class Pattern:
         self._compiled = compiled
 
     def fullmatch(self, text: str) -> Any:
-        return self._compiled.fullmatch(text, timeout=limits.PATTERN_SECONDS)
+        return self._compiled.fullmatch(text, timeout=_timeout())
 
     def search(self, text: str) -> Any:
-        return self._compiled.search(text, timeout=limits.PATTERN_SECONDS)
+        return self._compiled.search(text, timeout=_timeout())
 
     def finditer(self, text: str) -> Any:
-        return list(self._compiled.finditer(text, timeout=limits.PATTERN_SECONDS))
+        return list(self._compiled.finditer(text, timeout=_timeout()))
 
     def split(self, text: str, most: int = 0) -> Any:
-        return self._compiled.split(text, most, timeout=limits.PATTERN_SECONDS)
+        return self._compiled.split(text, most, timeout=_timeout())
 
     def sub(self, replacement: Any, text: str, most: int = 0) -> Any:
-        return self._compiled.sub(replacement, text, most, timeout=limits.PATTERN_SECONDS)
+        return self._compiled.sub(replacement, text, most, timeout=_timeout())
+
+
+def _timeout() -> float:
+    budget.check()
+    return limits.PATTERN_SECONDS
 
 
 @lru_cache(maxsize=256)
@@ -37,6 +43,7 @@ def compile_pattern(pattern: str, flags: int = 0) -> Pattern:
     """Raises ValueError. The syntax is Python's, as in Heat."""
     import regex
 
+    budget.check()
     if _unrolled_length(pattern) > limits.PATTERN_LENGTH:
         raise ValueError(f"it repeats more than the limit of {limits.PATTERN_LENGTH:,} items")
     try:

@@ -6,11 +6,12 @@ import time
 from contextlib import suppress
 
 from hotseat.engine.access.tenants import Tenants
+from hotseat.engine.stacks.budgets import budget_of
 from hotseat.resources.record import State
 from hotseat.store.lease import QUEUED, has_died, this_runner
-from hotseat.store.model import LOCAL, Stack, StoreError
-from hotseat.store.store import Store
+from hotseat.store.model import Stack, StoreError
 from hotseat.worker.logs import log, note
+from hotseat.worker.shares import Shares, Work
 
 STALL_SECONDS = 30.0
 MOST_TAKEOVERS = 10
@@ -19,19 +20,10 @@ _TAKEOVERS = "takeovers"
 _LOOK_SECONDS = 0.25
 
 
-def unfinished(store: Store) -> list[Stack]:
-    """What an earlier service left, but not what a person has interrupted."""
-    return [
-        stack
-        for stack in store.stacks()
-        if stack.state is State.IN_PROGRESS and (stack.owner != LOCAL or stack.runner == QUEUED)
-    ]
-
-
 class Supervisor:
-    def __init__(self, tenants: Tenants, stall_seconds: float) -> None:
+    def __init__(self, tenants: Tenants, stall_seconds: float, shares: Shares) -> None:
         self._tenants, self._store, self._stall_seconds = tenants, tenants.store, stall_seconds
-        self._over = threading.Event()
+        self._over, self._shares = threading.Event(), shares
 
     @property
     def is_over(self) -> bool:
@@ -44,12 +36,12 @@ class Supervisor:
         """Fence this process's runners, which then end within a heartbeat."""
         while worker.is_alive():
             with suppress(StoreError):
-                for stack in self._store.stacks():
+                for stack in self._store.stacks_not_idle():
                     if stack.runner == this_runner() and stack.state is State.IN_PROGRESS:
                         self._store.take(stack.id, QUEUED)
             worker.join(2 * _LOOK_SECONDS)
 
-    def see_through(self, stack_id: str) -> bool:
+    def see_through(self, stack_id: str, work: Work) -> bool:
         """False if this process is stopping. A runner that is alive is left to finish."""
         while not self.is_over:
             try:
@@ -58,7 +50,8 @@ class Supervisor:
                     return True
                 silent = time.time() - stack.heartbeat > self._stall_seconds
                 if stack.runner == QUEUED or silent or has_died(stack):
-                    self._run(stack)
+                    with self._shares.working(stack.owner, budget_of(stack), work):
+                        self._run(stack)
                     continue
             except StoreError as error:
                 note("the store is away", logging.WARNING, stack=stack_id, cause=str(error))

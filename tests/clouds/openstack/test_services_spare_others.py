@@ -26,7 +26,7 @@ class Rehearsal(Project):
 
 
 def rehearsal(user, home):
-    beside("barbican", "swift", "neutron")
+    beside("barbican", "swift", "neutron", "designate")
     project = Rehearsal(user, home)
     project.stack = f"spare{secrets.token_hex(3)}"
     return project
@@ -59,6 +59,7 @@ def test_someone_elses_container_is_neither_taken_nor_purged(member):
     member.up(it=container)
     cloud.delete(Kind.SWIFT_CONTAINER, name)
     cloud.account.service(SWIFT).call("PUT", f"/{name}")
+    assert "outside this stack" in json.dumps(member.up(status=2, it=container))
     member.down()
     assert cloud.read(Kind.SWIFT_CONTAINER, [name])
     assert "outside this stack" in json.dumps(member.up(status=2, it=container))
@@ -72,6 +73,27 @@ def test_a_domain_stays_while_it_holds_what_others_made(operator):
     operator.down(status=1)
     assert operator.cloud.read(Kind.DOMAIN, [made["physical_id"]])[made["physical_id"]]["enabled"]
     operator.cloud.delete(Kind.PROJECT, theirs)
+    operator.down()
+
+
+def test_a_zone_a_role_and_a_project_stay_while_others_have_things_in_them(operator):
+    cloud, name = operator.cloud, operator.stack
+    resources = {
+        "zone": resource("OS::Designate::Zone", name=f"{name}.test.", email="a@example.org"),
+        "role": resource("OS::Keystone::Role"),
+        "project": resource("OS::Keystone::Project"),
+    }
+    ids = {one["address"]: one["physical_id"] for one in operator.up(**resources)["resources"]}
+    text = {"zone_id": ids["zone"], "name": f"{name}.test.", "type": "TXT", "records": ["theirs"]}
+    specs = {Kind.RECORD_SET: text, Kind.USER: {"name": name}}
+    specs[Kind.NETWORK] = {"project_id": ids["project"]}
+    theirs = {kind: cloud.create(kind, spec, name)["id"] for kind, spec in specs.items()}
+    grant = {"role": ids["role"], "domain": "default"}
+    cloud.act(Kind.USER, theirs[Kind.USER], "add_roles", {"roles": [grant]})
+    assert len(operator.up(status=2)["errors"]) == 3
+    assert {one["status"] for one in operator.down(status=1)["resources"]} == {"DELETE_FAILED"}
+    for kind, object_id in theirs.items():
+        cloud.delete(kind, object_id)
     operator.down()
 
 

@@ -20,7 +20,7 @@ resources:
       tags: {if: [later, [two], [one]]}
       extra_properties: {if: [later, {purpose: test}, {purpose: trial, size_class: small}]}
       visibility: shared
-      members: {if: [later, [bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb], [aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa]]}
+      members: {if: [later, [bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb]]}
   server:
     type: OS::Nova::Server
     properties: {image: {get_resource: image}, flavor: m1.tiny, networks: [{network: private}]}

@@ -7,6 +7,7 @@ from typing import Any
 
 from hotseat.api.errors import BadRequest
 from hotseat.api.heat.goals import TEMPLATE
+from hotseat.budget import OverBudget
 from hotseat.diagnostics import Code, Diagnostic, InvalidInput, Location, Problems
 from hotseat.engine.stacks.ownership import StackStands
 from hotseat.plan.goal import Goal
@@ -49,7 +50,7 @@ def in_heats_words(goal: Goal) -> Iterator[None]:
     """Clients rewrite a template before they send it, so a mistake is named by path, not line."""
     try:
         yield
-    except (NotPermitted, StackStands):
+    except (NotPermitted, StackStands, OverBudget):
         raise
     except InvalidInput as refusal:
         errors = refusal.errors[:_MOST_ERRORS]

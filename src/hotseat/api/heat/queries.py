@@ -48,27 +48,44 @@ def across_projects(call: Call) -> bool:
 
 
 def filtered(call: Call, rows: Iterable[T], fields: Fields[T]) -> list[T]:
+    return list(filter(wanted_by(call, fields), rows))
+
+
+def wanted_by(call: Call, fields: Fields[T]) -> Callable[[T], bool]:
     """A filter that is given several times allows each of its values."""
     wanted = [(read, values) for n, read in fields.items() if (values := call.query.getlist(n))]
-    return [row for row in rows if all(read(row) in values for read, values in wanted)]
+    return lambda row: all(read(row) in values for read, values in wanted)
 
 
 def ordered(call: Call, rows: Sequence[T], fields: Fields[T]) -> list[T]:
-    """`rows` come oldest first. As in Heat, the newest goes first unless a key is named."""
-    keys = [fields[name] for name in call.query.getlist("sort_keys") if name in fields]
+    """`rows` come oldest first."""
+    keys = sort_keys(call, fields)
+    rising = sorted(rows, key=lambda row: [fields[k](row) for k in keys]) if keys else list(rows)
+    return rising[::-1] if is_descending(call, keys) else rising
+
+
+def sort_keys(call: Call, fields: Fields[T]) -> list[str]:
+    return [name for name in call.query.getlist("sort_keys") if name in fields]
+
+
+def is_descending(call: Call, keys: Sequence[str]) -> bool:
+    """As in Heat, the newest goes first unless a key is named."""
     direction = call.query.get("sort_dir") or ("asc" if keys else "desc")
     if direction not in ("asc", "desc"):
         raise BadRequest("sort_dir must be asc or desc")
-    rising = sorted(rows, key=lambda row: [read(row) for read in keys]) if keys else list(rows)
-    return rising if direction == "asc" else rising[::-1]
+    return direction == "desc"
+
+
+def limit_of(call: Call) -> int | None:
+    limit = call.query.get("limit")
+    return None if limit is None else whole_number("limit", limit)
 
 
 def page(call: Call, rows: list[T], id_of: Callable[[T], str]) -> list[T]:
     """A marker that names no row is ignored, as in Heat."""
     if marker := call.query.get("marker"):
         rows = rows[next((at + 1 for at, row in enumerate(rows) if id_of(row) == marker), 0) :]
-    limit = call.query.get("limit")
-    return rows if limit is None else rows[: whole_number("limit", limit)]
+    return rows[: limit_of(call)]
 
 
 def next_link(call: Call, shown: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

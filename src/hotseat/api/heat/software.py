@@ -22,6 +22,7 @@ from hotseat.engine.software import (
     offer,
     offered_by,
     owners_of_software,
+    stored_size,
 )
 from hotseat.engine.views.scopes import StackTree, holdings, resource_type_named
 from hotseat.engine.views.stack import timestamp
@@ -56,9 +57,16 @@ def _own(call: Call, what: SoftwareKind) -> ProjectSoftware:
     return ProjectSoftware(call.workspace, what)
 
 
+def _admit(call: Call) -> None:
+    most = call.service.settings.limits.config_bytes_per_project
+    if stored_size(call.workspace) + len(call.data) > most:
+        raise TooLarge(f"a project's configs and deployments may hold at most {most:,} bytes")
+
+
 def _keep(call: Call, what: SoftwareKind, fields: dict[str, Any]) -> dict[str, Any]:
-    if len(_own(call, what).all()) >= (most := call.service.settings.limits.configs_per_project):
+    if _own(call, what).count() >= (most := call.service.settings.limits.configs_per_project):
         raise TooLarge(f"a project may have at most {most:,} {what.lower()}s")
+    _admit(call)
     made: dict[str, Any] = {
         "id": str(uuid.uuid4()),
         "creation_time": timestamp(time.time()),
@@ -259,6 +267,7 @@ def show_deployment(call: Call) -> dict[str, Any]:
 @full_paths.on("PUT", "/software_deployments/{deployment}")
 def update_deployment(call: Call) -> dict[str, Any]:
     found, given = _changeable(call, _DEPLOYMENT, call.path["deployment"]), _given(call)
+    _admit(call)
     changed = {**found, **given, "updated_time": timestamp(time.time())}
     if "config_id" in given:
         offer(call.workspace, changed, _for_agent(call, given["config_id"]))

@@ -32,6 +32,7 @@ def new_stack(call: Call) -> Stack:
     cloud = call.service.settings.cloud
     if call.find(name) or (stack := stack_named(call.workspace, name, cloud)).revision:
         raise StackExists(name)
+    call.admit_another_stack()
     return stack
 
 

@@ -8,6 +8,7 @@ from typing import Any, NoReturn, TypeVar
 
 from starlette.requests import Request
 
+from hotseat import budget
 from hotseat.api.auth.caller import Caller
 from hotseat.api.errors import BadRequest, NotFound, StackExists, TooLarge
 from hotseat.api.http.masking import without_signal_keys
@@ -17,6 +18,7 @@ from hotseat.clouds.interface import Cloud
 from hotseat.engine.access.tenants import ProjectWorkspace
 from hotseat.engine.dispatch import Dispatcher
 from hotseat.engine.stacks.actions import perform
+from hotseat.engine.stacks.budgets import keep_budget
 from hotseat.engine.stacks.plan import Fetch, Proposal, Refused
 from hotseat.engine.stacks.submit import NameTaken, submit
 from hotseat.plan.rights import ADMIN, MEMBER
@@ -154,12 +156,17 @@ class Call(PublicRequest):
         self.admit(proposal)
         if gives_goal:
             stack.notes.setdefault(MADE_BY, self.caller.user)
+            keep_budget(stack, budget.current())
         with self.delegating(stack, gives_goal=gives_goal):
             yield
 
     def admit(self, proposal: Proposal) -> None:
         """Refuse a plan that is past a limit, or does not fit."""
         self.admit_stack(proposal.stack, len(proposal.plan.nodes))
+        goal, most = proposal.goal, self.service.settings.limits.stack_bytes
+        # An update may keep the earlier files and parameters, and add to them.
+        if sum(map(len, goal.files.values())) + len(str(goal.parameters)) > most:
+            raise TooLarge(f"a stack's files and parameters may hold at most {most:,} bytes")
         if not proposal.is_placed:
             raise Refused(proposal)
 
@@ -171,7 +178,8 @@ class Call(PublicRequest):
             self.admit_another_stack()
 
     def admit_another_stack(self) -> None:
-        if len(self.stacks()) >= (most := self.service.settings.limits.stacks_per_project):
+        most = self.service.settings.limits.stacks_per_project
+        if self.tenants.store.count_stacks(self.caller.project) >= most:
             raise TooLarge(f"a project may have at most {most:,} stacks")
 
     def begin(self, stack: Stack, verb: Verb, *, abandons: bool = False) -> Stack:

@@ -20,9 +20,11 @@ from hotseat.api.errors import (
     Unauthorized,
     refusal_for,
 )
+from hotseat.api.http.lanes import Lanes
 from hotseat.api.http.request import Call, PublicRequest
 from hotseat.api.rate_limit import READ_COST
 from hotseat.api.service import Service
+from hotseat.budget import give_way
 from hotseat.engine.client.declarations import Access as Access
 from hotseat.worker.logs import log, note
 
@@ -58,19 +60,22 @@ class Endpoint(Route):
         limits = service.settings.limits
         request.state.route = self.path
         try:
-            if self.method == "GET":
-                return await run_in_threadpool(
-                    lambda: self._handle(service, request, b"", self._admit(service, request))
-                )
             caller = await run_in_threadpool(self._admit, service, request)
-            data = await _read(request, limits.body_bytes if caller else limits.signal_bytes)
-            return await run_in_threadpool(self._handle, service, request, data, caller)
+            state = request.app.state
+            lanes: Lanes = state.reads if self._cost == READ_COST else state.changes
+            # Guests send slowly, and many may have one address. So they take no turn meanwhile.
+            data = b"" if caller else await _read(request, limits.signal_bytes)
+            signalled = None if caller else request.path_params.get("stack_id")
+            async with lanes.entering((_sender(request, caller), signalled)):
+                if caller and self.method != "GET":
+                    data = await _read(request, limits.body_bytes)
+                return await lanes.run(lambda: self._handle(service, request, data, caller))
         except Exception as error:  # noqa: BLE001 - the edge of a request
             return reply_with(explained(error))
 
     def _admit(self, service: Service, request: Request) -> Caller | None:
         cost = self._cost
-        client = f"client {request.client.host if request.client else ''}"
+        client = _sender(request, None)
         if "\0" in request.scope["path"]:
             raise BadRequest("a path cannot hold NUL")
         if self.access is Access.PUBLIC:
@@ -94,8 +99,11 @@ class Endpoint(Route):
         self, service: Service, request: Request, data: bytes, caller: Caller | None
     ) -> Response:
         call = Call(service, request, data, caller) if caller else None
+        budget = service.settings.limits.budget(is_admin=bool(caller and caller.is_admin))
         try:
-            result = self.handler(call or PublicRequest(service, request, data))
+            with service.shares.working(caller.project if caller else _sender(request), budget):
+                give_way()
+                result = self.handler(call or PublicRequest(service, request, data))
         except Exception as error:  # noqa: BLE001 - the edge of a request
             refusal = explained(error)
             return reply_with(refusal, call and call.discreet(refusal.to_json()))
@@ -122,6 +130,12 @@ class Routes(list[Endpoint]):
             return handler
 
         return declare
+
+
+def _sender(request: Request, caller: Caller | None = None) -> str:
+    if caller:
+        return f"project {caller.project}"
+    return f"client {request.client.host if request.client else ''}"
 
 
 def token_of(request: Request) -> str | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from hotseat.api.errors import BadRequest, NotFound
+from hotseat.api.errors import BadRequest, NotFound, TooLarge
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access, Routes, reply
 from hotseat.engine.stacks.bookings import Bookings
@@ -36,6 +36,8 @@ def create_plan(call: Call) -> Response:
     names = {key: str(given[key].get("name", key)) for key in given}
     key, name = call.required("stack_id", str), call.required("plan_name", str)
     bookings = Bookings(call.workspace)
+    if bookings.count() >= (most := call.service.settings.limits.stacks_per_project):
+        raise TooLarge(f"a project may have at most {most:,} plans")
     booking = bookings.make(call.service.settings.cloud, key, name, resources, names)
     return reply({"plan": _plan(bookings, booking)}, 201)
 

@@ -51,7 +51,8 @@ def init(
     problems = Problems()
     inventory = read_inventory_file(contents_of(file), problems) if file else built_in()
     try:
-        workspace.local_cloud().in_region(region).initialise(inventory, latency)
+        embedded = workspace.local_cloud()
+        (embedded.add_region(region) if region else embedded).initialise(inventory, latency)
     except Conflict as conflict:
         raise InvalidInput.because(str(conflict), Location(str(file)) if file else None) from None
     screen.diagnostics(problems)

@@ -83,7 +83,7 @@ def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
     type=click.IntRange(0),
     default=Limits().operations_at_once,
     show_default=True,
-    help="How many it runs at once. 0, with PostgreSQL, leaves all to workers.",
+    help="How many may be busy at once. 0, with PostgreSQL, leaves all to workers.",
 )
 @cloud_option
 def serve(

@@ -20,7 +20,7 @@ from hotseat.engine.home import HomeWorkspace
     default=16,
     metavar="N",
     show_default=True,
-    help="How many stacks it works on at once.",
+    help="How many stacks it works on at once. Those that only wait do not count.",
 )
 @click.option(
     "--stall-seconds",
@@ -44,10 +44,10 @@ def worker(screen: Screen, workspace: HomeWorkspace, operations: int, stall_seco
     require_extra("server", "a worker")
     from hotseat.engine.access.tenants import Tenants
     from hotseat.worker.logs import log_to_standard_error
-    from hotseat.worker.postgres_queue import PostgresQueue
+    from hotseat.worker.queue import StoreQueue
 
     tenants = Tenants(workspace)
-    queue, told_to_stop = PostgresQueue(tenants, operations, stall_seconds), threading.Event()
+    queue, told_to_stop = StoreQueue(tenants, operations, stall_seconds), threading.Event()
     log_to_standard_error()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: told_to_stop.set())

@@ -34,6 +34,7 @@ from hotseat.clouds.local.labels import LABEL, label_of, labelled
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.clouds.local.listing import stock
 from hotseat.clouds.local.scheduler import claim_of
+from hotseat.diagnostics import InvalidInput
 from hotseat.inventory.model import Inventory
 
 _REGIONS = "regions"
@@ -55,22 +56,31 @@ class LocalCloud:
         self.project_id = project_id
         self._ledger = Ledger(folder, project_id, made_by, handler_type)
         self._regions: dict[str, LocalCloud] = {}
+        self._keystone = self
 
     def other_regions(self) -> Collection[str]:
         folder = self.folder / _REGIONS
         return sorted(one.name for one in folder.iterdir()) if folder.is_dir() else ()
 
     def in_region(self, name: str | None) -> "LocalCloud":
-        """Each is a cloud in a folder of its own, from its first change on."""
         if name is None:
             return self
-        if not _REGION_NAME.fullmatch(name):
-            raise CloudError(f"{name!r} cannot be a region's name: use letters, digits, _ . and -")
         if name not in self._regions:
+            if name not in self.other_regions():
+                raise CloudError(f"the embedded cloud has no region {name!r}")
             cloud = LocalCloud(self.folder / _REGIONS / name, self.project_id)
-            cloud.site, cloud.region = f"{self.site} {name}", name
+            cloud.site, cloud.region, cloud._keystone = f"{self.site} {name}", name, self
             self._regions.setdefault(name, cloud)
         return self._regions[name]
+
+    def add_region(self, name: str) -> "LocalCloud":
+        """Each is a cloud in a folder of its own."""
+        if not _REGION_NAME.fullmatch(name):
+            message = f"{name!r} cannot be a region's name"
+            raise InvalidInput.because(message, hint="use letters, digits, '_', '.' and '-'")
+        for folder in (self.folder.parent, self.folder, self.folder / _REGIONS / name):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        return self.in_region(name)
 
     def borrows_a_field(self, kind: Kind) -> bool:
         return False
@@ -207,7 +217,7 @@ class LocalCloud:
         return [port for one in server_ids for port in self.search(Kind.PORT, {"device_id": one})]
 
     def resolve(self, kind: Kind, name_or_id: str) -> CloudObject:
-        ledger = self._ledger
+        ledger = (self._keystone if kind.spec.service == "keystone" else self)._ledger
         with ledger.reading():
             handler = ledger.handler(kind)
             by_id = ledger.stored(kind, name_or_id)

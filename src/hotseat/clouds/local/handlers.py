@@ -21,7 +21,7 @@ _MODULES = {
     ),
     "volume_types": (Kind.VOLUME_TYPE, Kind.VOLUME_ENCRYPTION),
     "quotas": QUOTAS,
-    "identity": (Kind.PROJECT, Kind.USER, Kind.REGION),
+    "identity": (Kind.PROJECT, Kind.USER, Kind.USER_GROUP, Kind.ROLE, Kind.REGION),
     "secrets": (Kind.SECRET, Kind.SECRET_PAYLOAD, Kind.SECRET_CONTAINER, Kind.KEY_ORDER),
     "storage": (Kind.SHARE, Kind.SECURITY_SERVICE, Kind.SWIFT_CONTAINER),
     "network_policies": (Kind.QOS_POLICY, Kind.RBAC_POLICY, Kind.PORT_FORWARDING),

@@ -23,6 +23,26 @@ class Users(Plain):
         super().change(body, _without_password(changes))
 
 
+class Groups(Plain):
+    kind = Kind.USER_GROUP
+
+    def dependents(self, body: Body) -> list[tuple[Kind, str]]:
+        users = self.ledger.all(Kind.USER)
+        return [(Kind.USER, one["id"]) for one in users if body["id"] in one.get("groups", ())]
+
+
+class Roles(Plain):
+    kind = Kind.ROLE
+
+    def dependents(self, body: Body) -> list[tuple[Kind, str]]:
+        return [
+            (kind, one["id"])
+            for kind in (Kind.USER, Kind.USER_GROUP)
+            for one in self.ledger.all(kind)
+            if any(grant["role"] == body["id"] for grant in one.get("roles", ()))
+        ]
+
+
 class Regions(Plain):
     kind = Kind.REGION
     names_its_id = True
@@ -32,4 +52,4 @@ def _without_password(fields: Spec) -> Spec:
     return {name: value for name, value in fields.items() if name != "password"}
 
 
-HANDLERS = {handler.kind: handler for handler in (Projects, Users, Regions)}
+HANDLERS = {handler.kind: handler for handler in (Projects, Users, Groups, Roles, Regions)}

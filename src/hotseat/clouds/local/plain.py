@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from hotseat.clouds.interface import Conflict, Spec
+from hotseat.clouds.interface import DEPENDENTS, CloudObject, Conflict, Spec
+from hotseat.clouds.kinds import Kind, users_of
 from hotseat.clouds.local.bodies import Body, label
 from hotseat.clouds.local.ledger import Handler
 from hotseat.clouds.local.sharing import is_granted
@@ -26,6 +27,16 @@ class Plain(Handler):
 
     def adopt(self, entry: Body) -> Body:
         return {**self.kind.spec.defaults, **super().adopt(entry)}
+
+    def view(self, body: Body) -> CloudObject:
+        shown = super().view(body)
+        return (
+            shown | {DEPENDENTS: self.dependents(body)} if self.kind.spec.has_dependents else shown
+        )
+
+    def dependents(self, body: Body) -> list[tuple[Kind, str]]:
+        kinds = users_of(self.kind)
+        return [(kind, one["id"]) for kind in kinds for one in self.ledger.users(kind, body)]
 
     def is_shared(self, body: Body, project: str) -> bool:
         is_public = body.get("shared") or body.get("is_public")

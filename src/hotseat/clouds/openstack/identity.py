@@ -1,16 +1,18 @@
 """Keystone's kinds."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from hotseat.clouds.interface import CloudObject, Conflict, NotFound
-from hotseat.clouds.kinds import Kind, named
+from hotseat.clouds.interface import DEPENDENTS, CloudObject, NotFound
+from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.collection import looks_like_an_id
 from hotseat.clouds.openstack.faults import Forbidden
 from hotseat.clouds.openstack.plain import Plain
-from hotseat.clouds.openstack.service import path
+from hotseat.clouds.openstack.service import api_of, path
 
+_FEW = 50
 _IN_A_DOMAIN = re.compile(r"(.+)\{(.+)\}")
 """Heat's way to tell namesakes apart: `name{domain}`."""
 
@@ -49,18 +51,43 @@ class Identities(Plain):
             return self.search({"name": qualified[1], "domain_id": domain["id"]})
         return super().named(name)
 
-    def delete(self, object_id: str) -> None:
-        self.refuse_taking_along(object_id)
-        super().delete(object_id)
+    def further(self, found: CloudObject) -> dict[str, Any]:
+        with suppress(Forbidden):  # Whoever may not see them may not delete it either.
+            if self.kind.spec.has_dependents:
+                return {DEPENDENTS: list(self.dependents(found["id"]))}
+        return {}
 
-    def refuse_taking_along(self, object_id: str) -> None:
+    def dependents(self, object_id: str) -> Iterator[tuple[Kind, str]]:
         for kind, field in self.contents:
-            listed = self.service.pages(
-                kind.spec.path, f"{kind.spec.envelope}s", {field: object_id}
+            where, many = kind.spec.path, f"{kind.spec.envelope}s"
+            listed = self.service.pages(where, many, {field: object_id})
+            yield from ((kind, one["id"]) for one in listed if one.get(field) == object_id)
+
+
+class Projects(Identities):
+    kind = Kind.PROJECT
+
+    def dependents(self, object_id: str) -> Iterator[tuple[Kind, str]]:
+        """A few of the chief things that would be left without an owner."""
+        query = {"project_id": object_id, "limit": _FEW}
+        for kind in (Kind.SERVER, Kind.VOLUME, Kind.NETWORK):
+            service = self.account.service(api_of(kind.spec.service))
+            everyones = {} if kind is Kind.NETWORK else {"all_tenants": 1}
+            listed = service.get(kind.spec.path, query | everyones) if service.endpoint else {}
+            yield from ((kind, one["id"]) for one in listed.get(f"{kind}s", ()))
+
+
+class Roles(Identities):
+    kind = Kind.ROLE
+
+    def dependents(self, object_id: str) -> Iterator[tuple[Kind, str]]:
+        query = {"role.id": object_id}
+        for one in self.service.pages("/role_assignments", "role_assignments", query):
+            is_user = "user" in one
+            yield (
+                Kind.USER if is_user else Kind.USER_GROUP,
+                one["user" if is_user else "group"]["id"],
             )
-            for inner in (one for one in listed if one.get(field) == object_id):
-                held = named(kind, inner.get("name") or inner["id"])
-                raise Conflict(f"the {named(self.kind, object_id)} still has the {held}")
 
 
 class Domains(Identities):
@@ -69,10 +96,10 @@ class Domains(Identities):
         (kind, "domain_id") for kind in (Kind.PROJECT, Kind.USER, Kind.USER_GROUP, Kind.ROLE)
     )
 
-    def refuse_taking_along(self, object_id: str) -> None:
-        super().refuse_taking_along(object_id)
+    def delete(self, object_id: str) -> None:
         with suppress(NotFound):
             self.put(object_id, {"enabled": False})  # Keystone deletes no other.
+        super().delete(object_id)
 
 
 class Regions(Identities):
@@ -101,7 +128,7 @@ class Actors(Identities):
             for target in ("project", "domain")
             if one["scope"].keys() == {target}  # The others are inherited.
         ]
-        return {"roles": roles}
+        return super().further(found) | {"roles": roles}
 
     def list_item(self, object_id: str, name: str, item: Any, *, is_listed: bool) -> None:
         if name == "groups":
@@ -114,6 +141,10 @@ class Actors(Identities):
 
 class Groups(Actors):
     kind = Kind.USER_GROUP
+
+    def dependents(self, object_id: str) -> Iterator[tuple[Kind, str]]:
+        members = self.service.pages(self.at(object_id, "users"), "users")
+        return ((Kind.USER, one["id"]) for one in members)
 
 
 class Users(Actors):

@@ -153,8 +153,8 @@ async def _pretend_to_create(step: "_AdoptingStep", node: Node, source: Source) 
         # The former URLs would signal the former orchestrator.
         if known.get(name) is not None and not (URL in record.data and record.attributes.get(name)):
             record.attributes[name] = known[name]
-    if resource_type.kind is Kind.SERVER:  # Or another flavor than its template's is never drift.
-        asked = await step.resolve(Kind.FLAVOR, step.properties["flavor"])
+    if seat := resource_type.seat(step.properties):  # Or a wrong flavor would never be drift.
+        asked = await step.resolve(Kind.FLAVOR, seat.flavor)
         if flavor := await step.read_once(Kind.FLAVOR, asked):
             record.data["flavor"] = flavor["name"]
     record.shown.update(step.failures.get(str(record.shown.get("id")), {}))

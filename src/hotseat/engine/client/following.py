@@ -42,7 +42,7 @@ class Recorder(Dispatcher):
         self._queue.dispatch(stack_id, run_here)
 
     def note_cancelled(self, stack: Stack) -> None:
-        last = self._store.events(stack.id, last=1)
+        last = self._store.events.of(stack.id, last=1)
         self.begun.append(replace(_begun(stack, last[0].id if last else 0), is_cancelled=True))
 
 
@@ -56,7 +56,7 @@ def operation_page(workspace: Workspace, queue: Queue, begun: Begun, after: int)
     """Raises Superseded. An operation whose runner has died is given to another."""
     if (stack := workspace.stack_by_id(begun.stack_id)) is None:
         raise InvalidInput.because(f"there is no stack {begun.stack_name!r}")
-    events = _for_caller(workspace, workspace.store.events(stack.id, after=after))
+    events = _for_caller(workspace, workspace.store.events.of(stack.id, after=after))
     if stack.operation.id == begun.operation_id and stack.operation.is_unfinished:
         if was_interrupted(stack):
             with workspace.store.database.writing() as connection:
@@ -74,7 +74,7 @@ def _has_failed(workspace: Workspace, stack: Stack, begun: Begun) -> bool:
         is_failed_rollback = own.rolls_back and own.state is State.FAILED
         return is_failed_rollback if begun.is_cancelled else not own.has_succeeded
     if begun.returns_to in known:
-        for event in workspace.store.events(stack.id, after=begun.after):
+        for event in workspace.store.events.of(stack.id, after=begun.after):
             if not event.address and event.status in ("UPDATE_COMPLETE", "UPDATE_FAILED"):
                 return event.status == "UPDATE_FAILED" and not begun.is_cancelled
     raise Superseded(stack)

@@ -44,7 +44,7 @@ class Job:
         _forget_old_jobs(self._workspace)
         self._store.put_entry(_CLIENTS, self.id, {"heard": time.time(), "reports": {}})
         journal = stored_moves(self._workspace, self._cloud)
-        last = self._store.events(journal.id, last=1) if journal else []
+        last = self._store.events.of(journal.id, last=1) if journal else []
         self._save(journal=journal and journal.id, after=last[0].id if last else 0)
         _in_background(lambda: self._attend(work, renew))
 
@@ -120,7 +120,7 @@ class JobClient:
     def page(self, after: int, reports: Mapping[str, CommandState], token: str | None) -> JobPage:
         state = self._state
         after = max(after, state["after"])
-        events = self._store.events(state["journal"], after=after) if state["journal"] else []
+        events = self._store.events.of(state["journal"], after=after) if state["journal"] else []
         if "reply" in state:
             return JobPage(events, (), msgspec.convert(state["reply"], Reply))
         is_silent = time.time() - state["heartbeat"] > SILENT_SECONDS

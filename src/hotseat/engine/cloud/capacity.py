@@ -15,6 +15,7 @@ from hotseat.plan.rules.exclusive_hosts import tenancies_of
 from hotseat.plan.rules.seats import Membership, Role, Seat
 from hotseat.plan.schedule.capacity import Capacity
 from hotseat.resources.record import Record
+from hotseat.store.model import LOCAL
 
 
 def survey_capacity(
@@ -75,7 +76,8 @@ def survey_capacity(
         unmanaged = [one for one in unmanaged if one.token not in newer]
     seats += unmanaged_seats(unmanaged, survey.inventory, keys)
     if not workspace.rights.sees_all:
-        visible = {stack.id for stack in workspace.stacks()}
+        owners = reservations.stack_owners if reservations else {}
+        visible = {one for one, owner in owners.items() if workspace.owner in (LOCAL, owner)}
         for number, seat in enumerate(seat for seat in seats if seat.stack_id not in visible):
             _anonymise(seat, f"another server ({number + 1})")
     has_duplicates = any(one.token in tokens for one in unmanaged)

@@ -3,7 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from hotseat.clouds.interface import IN_USE, UNSEEN, Cloud, CloudObject, NoReply, OutOfReach
+from hotseat.clouds.interface import (
+    DEPENDENTS,
+    IN_USE,
+    UNSEEN,
+    Cloud,
+    CloudObject,
+    NoReply,
+    OutOfReach,
+)
 from hotseat.clouds.kinds import Kind
 from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.graph import Drift
@@ -66,6 +74,7 @@ def unsettled_in(
         or r.never_created
         or r.token in drifts
         or found.get(IN_USE)
+        or found.get(DEPENDENTS)
         or (found.get("status") != r.shown.get("status") and type_of(r).kind is Kind.SERVER)
     }
 
@@ -78,7 +87,8 @@ def drifts_in(
         # One that could not hand over what it held was deleted instead.
         if record.token not in objects and not (record.released and type_of(record).owns_object):
             continue
-        if (found := objects.get(record.token)) is None:
+        found = objects.get(record.token)
+        if found is None or type_of(record).is_anothers(record, found):
             drifts[record.token] = Drift(missing=True)
         elif UNSEEN in found:
             drifts[record.token] = Drift(unseen=found[UNSEEN])

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from hotseat.address import natural_order
+from hotseat.budget import OverBudget
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import InvalidInput, did_you_mean
 from hotseat.engine.results.hosts import NamedGroupView
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.model import Level
 from hotseat.plan.rules.permissions import NotPermitted, refuse_sharing
-from hotseat.plan.rules.seats import NamedGroup
+from hotseat.plan.rules.seats import DESCRIPTION_CHARACTERS, GROUPS_PER_PROJECT, NamedGroup
 from hotseat.resources.seating import Policy
 from hotseat.resources.valet.groups import POLICIES
 from hotseat.store.model import Stale
@@ -57,6 +58,9 @@ class Groups:
             if value not in choices:
                 hint = f"it is one of {', '.join(choices)}"
                 raise InvalidInput.because(f"{value!r} is no {field} of group", hint=hint)
+        own = [g for g in self._reservations().groups if g.project_id == self._project_id]
+        if len(own) >= GROUPS_PER_PROJECT:
+            raise OverBudget.because(f"a project may have at most {GROUPS_PER_PROJECT:,} groups")
         rule = Policy(policy), Level(level)
         group = NamedGroup(str(uuid.uuid4()), self._project_id, name, *rule, description)
         if self._workspace.rights.is_admin or members:
@@ -140,6 +144,10 @@ class Groups:
     def _save(self, group: NamedGroup) -> NamedGroupView:
         if group.projects and group.policy is not Policy.EXCLUSIVITY:
             raise InvalidInput.because("only an exclusivity group is shared with other projects")
+        if len(group.description) > DESCRIPTION_CHARACTERS:
+            raise OverBudget.because(
+                f"a description has at most {DESCRIPTION_CHARACTERS:,} characters"
+            )
         try:
             self._workspace.store.save_group(self._site, group)
         except Stale:

@@ -119,6 +119,10 @@ def push(
     return evaluate(workspace, stack, metric=metric, now=now, watch=watch)
 
 
+def has_any(workspace: Workspace, stack: Stack) -> bool:
+    return stack.verb not in (Verb.SUSPEND, Verb.DELETE) and bool(_watched(workspace, stack))
+
+
 def _watched(workspace: Workspace, stack: Stack) -> list[Record]:
     """A stack's records are searched once for each of its revisions, not at every tick."""
     store = workspace.store

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from http import HTTPStatus
 
 from hotseat.clouds.kinds import Kind
@@ -14,6 +15,7 @@ from hotseat.resources.signals.agent import AGENT, DEPLOYED, SETTINGS, agent_set
 from hotseat.resources.signals.offers import FETCHED, awaits_fetch, in_order, offers_to
 from hotseat.resources.signals.urls import URL
 from hotseat.store.model import Event, Stack
+from hotseat.store.signals import TooManySignals
 from hotseat.template.values import Value
 
 
@@ -63,7 +65,8 @@ def _metadata(
 
 def _note_fetch(workspace: Workspace, stack_id: str, deployment: Record) -> None:
     store, note = workspace.store, {FETCHED: deployment.data["offer"]["id"]}
-    if all(details != note for _, _, details in store.signals(stack_id)):
+    if all(one.details != note for one in store.signals.of(stack_id, deployment.token)):
         said = "the agent has fetched it"
         event = Event(time.time(), deployment.address, "SIGNAL_COMPLETE", said, deployment.type)
-        store.add_signal(stack_id, deployment.token, note, event)
+        with suppress(TooManySignals):  # The agent must get its deployments all the same.
+            store.signals.add(stack_id, deployment.token, note, event)

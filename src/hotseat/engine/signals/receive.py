@@ -21,6 +21,7 @@ from hotseat.resources.record import Record
 from hotseat.resources.signals.urls import URL, SignalPath
 from hotseat.resources.signals.waits import Handle
 from hotseat.store.model import Event, Stack, Watch
+from hotseat.store.signals import TooManySignals
 from hotseat.template.values import Value, extent
 
 MAX_BODY_BYTES = 1024 * 1024
@@ -74,8 +75,20 @@ def deliver(workspace: Workspace, path: str, body: bytes, watch: Watch | None = 
     except (Refused, CannotProceed, CloudError) as error:
         return Reply(HTTPStatus.CONFLICT, {"error": str(error)})
     event = Event(time.time(), record.address, "SIGNAL_COMPLETE", "it was signalled", record.type)
-    workspace.store.add_signal(stack.id, record.token, details, event)
+    try:
+        _leave(workspace, stack, record, details, event)
+    except TooManySignals as error:
+        return Reply(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, {"error": str(error)})
     return Reply(HTTPStatus.OK, {"message": f"{record.address} was signalled", "ignored": False})
+
+
+def _leave(workspace: Workspace, stack: Stack, record: Record, details: Any, event: Event) -> None:
+    signals, kind = workspace.store.signals, type_of(record)
+    if isinstance(kind, Handle) and kind.counts_once(details):
+        latest = signals.latest(stack.id, record.token)
+        if latest and latest.details == details:
+            return
+    signals.add(stack.id, record.token, details, event)
 
 
 def _details(body: bytes) -> Any:
@@ -121,7 +134,5 @@ def send_signal(
         raise InvalidInput.because(f"{address} ({record.written_type}) takes no signals")
     elif isinstance(resource_type, Handle) and (fault := resource_type.objection(details)):
         raise InvalidInput.because(f"{address} would ignore it: {fault}")
-    workspace.store.add_signal(
-        stack.id, record.token, details, signal_event(record, "it was signalled")
-    )
+    _leave(workspace, stack, record, details, signal_event(record, "it was signalled"))
     return Signalled(stack, f"{address} was signalled")

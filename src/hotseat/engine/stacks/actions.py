@@ -6,6 +6,7 @@ from dataclasses import replace
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine.cloud.named_groups import refuse_dropping_used
 from hotseat.engine.stacks.replan import converge
+from hotseat.engine.stacks.retention import refuse_undermining_retained
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.converge import NOT_UNDOABLE
 from hotseat.execution.run import Run
@@ -33,10 +34,12 @@ def perform(
 
     A deletion that `abandons` leaves everything in the cloud.
     """
-    workspace.cloud_of(stack)
+    cloud = workspace.cloud_of(stack)
     if verb is Verb.DELETE:
-        if not (workspace.rights.is_admin or abandons):
-            refuse_deleting_from_the_cloud(workspace.store.records(stack.id))
+        records = [] if abandons else workspace.store.records(stack.id)
+        if not workspace.rights.is_admin:
+            refuse_deleting_from_the_cloud(records)
+        refuse_undermining_retained(cloud, records, workspace.rights)
         refuse_dropping_used(workspace, stack.site, stack.id)
     else:
         _refuse_out_of_turn(stack, verb)

@@ -36,6 +36,9 @@ class Bookings:
     def all(self) -> list[Stack]:
         return self._store.stacks(owner=self._owner)
 
+    def count(self) -> int:
+        return self._store.count_stacks(self._owner)
+
     def seats(self, booking: Stack) -> dict[str, Seat]:
         held = self._store.reservations(booking.site).seats
         return {str(seat.address): seat for seat in held if seat.stack_id == booking.id}

@@ -49,6 +49,7 @@ def check(workspace: Workspace, stack: Stack) -> Checkup:
     objects = read_surely(cloud, records)
     drifts, found = drifts_in(objects, records), []
     known = {value for r in records for value in (r.physical_id, *scalars(r.properties))}
+    known |= {part.id for record in records for part in record.parts.values()}
     for record in sorted(records, key=lambda record: natural_order(record.address)):
         drift = drifts.get(record.token, Drift())
         marked = record.failed and record.verb is Verb.CHECK and not record.failed_check
@@ -67,7 +68,9 @@ def check(workspace: Workspace, stack: Stack) -> Checkup:
             is_property = name in type_of(record).properties
             message = f"{name} {values}" if is_property else str(value)
             found.append(Deviation(record.address, "changed", message))
-        if (seen := objects.get(record.token)) and not (drift.unseen or record.never_created):
+        if (seen := objects.get(record.token)) and not (
+            drift.unseen or drift.missing or record.never_created
+        ):
             remarks = type_of(record).remarks(record, seen, known.__contains__)
             found += [Deviation(record.address, "changed", remark) for remark in remarks]
     repairs: list[dict[str, str]] = []

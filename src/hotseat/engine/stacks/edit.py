@@ -62,6 +62,14 @@ def rename(workspace: Workspace, stack: Stack, old: str, new: str) -> int:
     if any(record.address.within(target) for record in records):
         raise InvalidInput.because(f"the stack {stack.name} already has a resource {new!r}")
 
+    regions = {record.address: record.region for record in records if not record.retired}
+
+    def region_around(address: Address) -> str | None:
+        return next((regions[at] for at in address.parent.lineage() if at in regions), None)
+
+    if region_around(source) != region_around(target):
+        raise InvalidInput.because(f"{new} is in another region, and nothing moves between two")
+
     def moved(address: Address) -> Address:
         return Address(target + address.removeprefix(source)) if address.within(source) else address
 

@@ -63,6 +63,7 @@ class StackTree:
 
     def __init__(self, workspace: Workspace, stack: Stack) -> None:
         self._store, self.stack = workspace.store, stack
+        self._nested_names: dict[str, str] = {}
 
     @property
     def root(self) -> "ScopeView":
@@ -111,8 +112,19 @@ class StackTree:
                     found[needed].append(address.name)
         return dict(found)
 
-    def events(self) -> list[Event]:
-        return self._store.events(self.stack.id)
+    def events(self, **which: Any) -> Iterator[Event]:
+        """It takes what `EventLog.scan` does."""
+        return self._store.events.scan(self.stack.id, **which)
+
+    def name_of_nested(self, event: Event) -> str:
+        """That of the nested stack or group which the event is of, even if it is gone."""
+        own_id = str(event.physical_id)
+        if own_id not in self._nested_names:
+            there = self._store.records_at(self.stack.id, event.address)
+            gone = Record(own_id, Address(event.address), event.type, {})
+            record = next((r for r in there if r.physical_id == own_id and not r.retired), gone)
+            self._nested_names[own_id] = self.nested_name(record)
+        return self._nested_names[own_id]
 
     def nested_name(self, record: Record) -> str:
         return nested_name(self.stack.name, record)

@@ -72,7 +72,7 @@ def event_page(
             "physical_id": event.physical_id,
             "id": event.id,
         }
-        for event in workspace.store.events(stack.id, after=after, last=last)
+        for event in workspace.store.events.of(stack.id, after=after, last=last)
     ]
     return {"stack": heading(stack), "running": running, "events": events}
 
@@ -143,7 +143,7 @@ def group_sizes(workspace: Workspace, stack: Stack) -> list[GroupSize]:
     """Each group, with its bounds if it scales, and the sizes that the stack's events tell of."""
     records = [record for record in workspace.store.records(stack.id) if not record.retired]
     groups = {r.address: r for r in records if isinstance(type_of(r), Group)}
-    histories = _histories(workspace.store.events(stack.id), groups) if groups else {}
+    histories = _histories(workspace.store.events.of(stack.id), groups) if groups else {}
     found: list[GroupSize] = []
     for address, record in sorted(groups.items()):
         resource_type = type_of(record)

@@ -53,7 +53,7 @@ def declared_secrets(resource_type: ResourceType, properties: Properties) -> dic
         name: list(_secret_values(resource_type.properties[name], properties[name]))
         for name in _declared(resource_type)[0]
         if name in properties
-    }
+    } | dict(resource_type.secrets_in(properties))
 
 
 def _secret_values(schema: Property, value: Value) -> Iterator[Value]:
@@ -106,7 +106,7 @@ def mark(
 ) -> None:
     """Add the secrets of this definition. Those of the one before stay until `settle`."""
     given = definition.secrets or definition.lenders or record.hidden or record.secrets
-    if not (given or any(_declared(resource_type))):
+    if not (given or any(_declared(resource_type)) or resource_type.secrets_in(properties)):
         record.secrets = []
         return
     found = secrets_by_name(resource_type, definition, properties)

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 from hotseat.clouds.kinds import Kind
 from hotseat.plan.evaluate.records import type_of
+from hotseat.resources.container import Container
 from hotseat.resources.record import Record
 
 T = TypeVar("T")
@@ -19,13 +20,23 @@ def qualified(region: str | None, name: str) -> str:
     return f"{region}/{name}" if region else name
 
 
+def is_keystones(kind: Kind | None) -> bool:
+    """One Keystone serves every region, so its objects count as in the stack's own."""
+    return kind is not None and kind.spec.service == "keystone"
+
+
 def is_regional(kind: Kind | None) -> bool:
     """Not so what Keystone keeps, and what is no cloud object."""
-    return kind is not None and kind.spec.service != "keystone"
+    return kind is not None and not is_keystones(kind)
 
 
 def is_seen_from(region: str | None, record: Record) -> bool:
     return record.region == region or not is_regional(type_of(record).kind)
+
+
+def records_in(region: str | None, records: Iterable[Record]) -> list[Record]:
+    """With every container, since what one holds may be anywhere."""
+    return [r for r in records if r.region == region or isinstance(type_of(r), Container)]
 
 
 def regions_of(records: Iterable[Record]) -> list[str | None]:

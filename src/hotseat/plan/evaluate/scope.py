@@ -14,6 +14,7 @@ from hotseat.resources.base import BadAttribute, Properties
 from hotseat.resources.container import Group, Member
 from hotseat.resources.groups.resource_group import ResourceGroup
 from hotseat.resources.record import Record
+from hotseat.template import tally
 from hotseat.template.environment import Environment
 from hotseat.template.evaluation import EvaluationError, Evaluator
 from hotseat.template.library import Library
@@ -151,7 +152,10 @@ class TemplateScope:
             try:
                 holds = self.evaluator.holds(output.condition)
                 if holds is True:
-                    found.values[name] = self.evaluator.evaluate(output.value)
+                    value = self.evaluator.evaluate(output.value)
+                    if excess := tally.count_held(value):
+                        raise EvaluationError(excess, output.location)
+                    found.values[name] = value
                 else:
                     found.values[name] = None if holds is False else UNKNOWN
             except EvaluationError as error:

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from hotseat import budget
 from hotseat.address import Address
+from hotseat.budget import OverBudget
 from hotseat.diagnostics import Location, Problems, Severity
 from hotseat.plan import diff
 from hotseat.plan.evaluate.lookups import StackLookups
@@ -18,9 +20,10 @@ from hotseat.plan.rollback import Rollback
 from hotseat.resources.base import ResourceType
 from hotseat.resources.groups.nested import Enclosure
 from hotseat.resources.record import Record
+from hotseat.template import tally
 from hotseat.template.evaluation import EvaluationError
+from hotseat.template.tally import Tally
 
-MAX_RESOURCES = 500_000
 MAX_NESTING = 32
 
 
@@ -68,7 +71,7 @@ class Expansion:
         self.problems = problems
         self.names = {lookups.region: RetiredNames(lookups, state, request)}
         """For each region that has been entered."""
-        self._count = 0
+        self._count, self._tally = 0, tally.current() or Tally()
         self.validated: set[str] = set()
         """The templates whose expressions have been checked: once, however often they are used."""
         self.current = {r.address: r for r in state.records if not r.retired}
@@ -132,12 +135,19 @@ class Expansion:
 
     def admit(self, count: int, lineage: Lineage, location: Location) -> None:
         self._count += count
-        if max(self._count, count * lineage.copies) > MAX_RESOURCES:
-            self.problems.error(location, f"the stack has more than {MAX_RESOURCES:,} resources")
-            raise TooLarge
+        self._tally.admit(count)
+        if max(self._count, count * lineage.copies) > (most := budget.current().resources):
+            raise OverBudget.because(f"the stack has more than {most:,} resources", location)
         if lineage.depth > MAX_NESTING:
             self.problems.error(location, f"resources are nested more than {MAX_NESTING} deep")
             raise TooLarge
+
+    def account_for(self, node: Node) -> None:
+        budget.check()
+        self._tally.hold(node.planned.properties)
+        self._tally.hold(node.planned.metadata)
+        if excess := self._tally.excess:
+            raise OverBudget.because(excess, node.source.location)
 
     @contextmanager
     def only_warning(self, preface: str) -> Iterator[None]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from hotseat import budget
 from hotseat.address import Address
 from hotseat.plan.definition import Definition
 from hotseat.plan.evaluate.containers import (
@@ -10,7 +11,7 @@ from hotseat.plan.evaluate.containers import (
 )
 from hotseat.plan.evaluate.records import NESTED
 from hotseat.plan.evaluate.scope import GroupScope, Scope
-from hotseat.plan.expand.expansion import MAX_RESOURCES, Expansion, Lineage
+from hotseat.plan.expand.expansion import Expansion, Lineage
 from hotseat.plan.expand.resources import any_error
 from hotseat.plan.graph import Node, Source
 from hotseat.resources.container import Census, Group, Roster, ScalingGroup
@@ -89,7 +90,7 @@ def expand_group(
 
 
 def _census(stack: Expansion, node: Node) -> Census:
-    record, most = node.record, MAX_RESOURCES + 1
+    record, most = node.record, budget.current().resources + 1
     size = stack.request.sizes.get(node.address)
     if record is None or node.replaces or "members" not in record.data:
         return Census(most, size=size)

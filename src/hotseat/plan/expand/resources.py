@@ -135,6 +135,9 @@ def _describe_enclosure(
         node.deferred = "its template"
         return
     node.planned.region = stack.region_meant(region) if region else lineage.region
+    if node.planned.region and region in given_secrets(node.planned):
+        message = "a region's name cannot be a secret, since plans and maps show it"
+        stack.problems.error(node.source.locate(["context", "region_name"]), message)
     is_unread = resource_type.is_at_url and text not in library.files
     if is_unread and (standing := stack.request.template_at(node.address)):
         library.files[text] = standing

@@ -13,6 +13,7 @@ from hotseat.plan.evaluate.containers import (
     open_scope,
 )
 from hotseat.plan.evaluate.records import NESTED
+from hotseat.plan.evaluate.regions import is_keystones
 from hotseat.plan.evaluate.scope import GroupScope, Scope, TemplateScope
 from hotseat.plan.expand import references
 from hotseat.plan.expand.expansion import PLACEHOLDER, Expansion, Lineage
@@ -155,18 +156,21 @@ def expand_node(
     token = token_for(stack.request.seed, address)
     planned = Record(token, address, "", {}, Unknown(address), state=State.COMPLETE)
     planned.needs, planned.region = [*after, *lineage.needs], lineage.region
-    standing = stack.standing_at(address, lineage.region)
-    node = Node(address, PLACEHOLDER, source, planned, standing, after=after)
+    node = Node(address, PLACEHOLDER, source, planned, None, after=after)
     node.follows_change = lineage.follows_change
     if isinstance(written, str):
         give_type(stack, node, written, lineage)
     elif not isinstance(written, Unknown):
         stack.problems.error(source.type_location, "a member needs a type")
+    if is_keystones(node.type.acts_on):
+        planned.region = None
+    node.record = stack.standing_at(address, planned.region)
     if stack.rollback and not lineage.joining:
         _roll_back(stack, stack.rollback, node, definition, lineage)
         return node
     if definition and node.type is not PLACEHOLDER:
         describe(stack, node, definition, lineage)
+    stack.account_for(node)
     unusable = stack.problems.error_count > before or node.type is PLACEHOLDER
     if unusable or definition is None or isinstance(definition.properties, Unknown):
         node.deferred = "its definition"

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 
 from hotseat.address import Address
+from hotseat.clouds.interface import DEPENDENTS
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Problems
 from hotseat.plan.evaluate.lookups import StackLookups
@@ -37,9 +38,7 @@ class Refusals:
                 taken = Held(self._nodes[address].planned, holding)
                 self._check_sole_holder(taken)
                 self._check_needs(taken)
-        for token, record in holders.going.items():
-            if token not in holders.retained:
-                self._check_unused(record, holders.slots_of(record))
+        self.report_deletions()
         for record in self._state.records:
             if dropped := holders.given_up.get(record.token):
                 self._check_unused(record, filter(None, (one.slot for one in dropped)))
@@ -58,6 +57,11 @@ class Refusals:
                     message,
                     "drop the `depends_on` that leads from the second to the first",
                 )
+
+    def report_deletions(self, *, of_outsiders: bool = True) -> None:
+        for token, record in self._holders.going.items():
+            if token not in self._holders.retained:
+                self._check_unused(record, self._holders.slots_of(record), of_outsiders)
 
     def _check_sole_holder(self, taken: Held) -> None:
         record, holding = taken
@@ -150,7 +154,9 @@ class Refusals:
             else f"{self._holders.words(taken, as_needed(need))} on {owner}"
         )
 
-    def _check_unused(self, holder: Record, slots: Iterable[Slot]) -> None:
+    def _check_unused(
+        self, holder: Record, slots: Iterable[Slot], of_outsiders: bool = True
+    ) -> None:
         """What is outside the stack, or retained, cannot be made to let go."""
         holders = self._holders
         for slot in slots:
@@ -159,7 +165,12 @@ class Refusals:
                 for user in (holders.users_of([slot]) if holders.retained else ())
                 if user.record.token in holders.retained and _pins(user.holding, slot)
             ]
-            users += map(str, filter(self._is_foreign, self._outsiders.needing(slot)))
+            if of_outsiders:
+                users += map(str, filter(self._is_foreign, self._outsiders.needing(slot)))
+            if of_outsiders and slot == itself(holder.physical_id):
+                held = self._state.unsettled.get(holder.token, {}).get(DEPENDENTS, ())
+                outsiders = dict.fromkeys(Outsider(kind, (one,)) for kind, one in held)
+                users += map(str, filter(self._is_foreign, outsiders))
             if users:
                 node = self._nodes.get(holder.address)
                 fate = "go" if holder.token in holders.going else "change"
@@ -195,7 +206,9 @@ class Refusals:
 
     @cached_property
     def _own_ids(self) -> set[str]:
-        parts = (part for record in self._state.records for part in record.parts.values())
+        missing = {token for token, drift in self._state.drifts.items() if drift.missing}
+        standing = (r for r in self._state.records if r.token not in missing or len(r.parts) > 1)
+        parts = (part for record in standing for part in record.parts.values())
         return {part.id for part in parts if part.id}
 
     @cached_property

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from hotseat.address import Address
+from hotseat.budget import OverBudget
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Location, Problems, did_you_mean
 from hotseat.inventory.matching import DEFAULT_ZONE, hosts_in_zone
@@ -21,7 +22,15 @@ from hotseat.plan.rules.permissions import (
     refuse_sharing,
     refuse_ungranted,
 )
-from hotseat.plan.rules.seats import GroupRule, Membership, NamedGroup, Restriction, Seat
+from hotseat.plan.rules.seats import (
+    DESCRIPTION_CHARACTERS,
+    GROUPS_PER_PROJECT,
+    GroupRule,
+    Membership,
+    NamedGroup,
+    Restriction,
+    Seat,
+)
 from hotseat.plan.rules.shapes import Shape, Shapes
 from hotseat.resources.container import Container, Group
 from hotseat.resources.record import id_from
@@ -248,6 +257,7 @@ class Seating:
         )
         if grouping.declared:
             group = group if self._rights.is_admin else self._as_it_stands(group, node)
+            self._refuse_past_limits(group, node)
             for other in (*self._others(), *self.declared):
                 if (other.project_id, other.name) == (group.project_id, group.name):
                     message = f"there is already a group named {group.name!r}"
@@ -258,6 +268,17 @@ class Seating:
             granted = (g for g in self._usable() if g.is_granted)
             group = next((g for g in granted if (g.name, g.policy, g.level) == rule), group)
         return self._joining(group, node)
+
+    def _refuse_past_limits(self, group: NamedGroup, node: Node) -> None:
+        if node.action is Action.KEEP:
+            return
+        if len(str(group.description)) > DESCRIPTION_CHARACTERS:
+            message = f"a description has at most {DESCRIPTION_CHARACTERS:,} characters"
+            self._problems.error(node.source.locate(["description"]), message)
+        own = sum(other.project_id == group.project_id for other in self._others())
+        if own + len(self.declared) >= GROUPS_PER_PROJECT:
+            message = f"a project may have at most {GROUPS_PER_PROJECT:,} groups"
+            raise OverBudget.because(message, node.source.location)
 
     def _as_it_stands(self, group: NamedGroup, node: Node) -> NamedGroup:
         """A member may keep a declaration that the stack has, and with it an admin's grant."""

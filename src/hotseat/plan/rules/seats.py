@@ -31,6 +31,10 @@ from hotseat.placement.model import (
 from hotseat.placement.numa.model import ANY_TIME, Claim, Guest, Turn
 from hotseat.resources.seating import Policy
 
+GROUPS_PER_PROJECT = 1000
+DESCRIPTION_CHARACTERS = 1000
+"""Of named groups, which every plan on their cloud reads."""
+
 
 @dataclass(frozen=True, slots=True)
 class GroupRule:

@@ -91,6 +91,9 @@ class Dialect(ResourceType):
                 changed[name] = real if isinstance(real, str) else "something else"
         return changed
 
+    def is_anothers(self, record: Record, found: CloudObject) -> bool:
+        return self.native.is_anothers(record, found)
+
     def remarks(
         self, record: Record, found: CloudObject, is_own: Callable[[str], bool]
     ) -> Iterable[str]:

@@ -109,5 +109,11 @@ class Bucket(Dialect):
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:
         return Effect.UPDATE
 
+    def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
+        writers = found["headers"].get("x-container-write")
+        return super().drift(record, found) | (
+            {"AccessControl": "open to writers"} if writers else {}
+        )
+
     def attributes_of(self, found: CloudObject) -> dict[str, Any]:
         return self.native.attributes_of(found)

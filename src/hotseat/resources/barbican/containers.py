@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
 from hotseat.resources.base import Lookups, Properties
-from hotseat.resources.cloud_resource import CloudResource, by_name, entries, is_set, same
+from hotseat.resources.cloud_resource import CloudResource, by_name, entries, is_set, same, ties
+from hotseat.resources.holdings import Holding
 from hotseat.resources.lists import references_in
+from hotseat.resources.record import Record
 from hotseat.resources.shorthand import TEXT, naming
 from hotseat.resources.step import Step
 from hotseat.template.schema import LIST, MAP, STRING, Attribute, Finding, Property
@@ -38,6 +40,11 @@ class Container(CloudResource):
             known = list(filter(is_known, column))
             if len(set(known)) < len(known):
                 yield Finding([], f"no two of a container's secrets may have the same {what}")
+
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        for name, value in record.properties.items():
+            held = [one for _, one in references_in(self.properties[name], value)]
+            yield from ties(name, Kind.SECRET, held, lookups)
 
     def awaits(self, properties: Properties, lookups: Lookups) -> Iterable[Hashable]:
         for name, value in properties.items():

@@ -9,6 +9,8 @@ from hotseat.clouds.kinds import Kind
 from hotseat.clouds.payloads import as_text
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import CloudResource, is_set, same
+from hotseat.resources.holdings import Holding, Provision, itself
+from hotseat.resources.record import Record
 from hotseat.resources.shorthand import TEXT, naming, one_of
 from hotseat.resources.step import Step
 from hotseat.template.constraints import Custom, Range
@@ -118,6 +120,10 @@ class Order(CloudResource):
             yield Finding([], "an order needs an algorithm and a bit_length")
         elif properties["type"] == "key" and is_set(properties.get("pass_phrase")):
             yield Finding(["pass_phrase"], "only an asymmetric order has a pass_phrase")
+
+    def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
+        if isinstance(key := record.attributes.get("secret_ref"), str):
+            yield Holding(("type",), provisions=(Provision(itself(key)),))
 
     def failure(self, found: CloudObject) -> str | None:
         why = found.get("error_reason")

@@ -1,14 +1,16 @@
 """Zones and record sets. Each is complete once the name servers have it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from hotseat.clouds.interface import CloudObject
 from hotseat.clouds.kinds import Kind
+from hotseat.resources import slots
 from hotseat.resources.base import Lookups, Properties
 from hotseat.resources.cloud_resource import CloudResource, is_set, recall, same
-from hotseat.resources.holdings import Holding
+from hotseat.resources.holdings import ALL, Holding, Slot
 from hotseat.resources.record import Record
 from hotseat.resources.shorthand import CHANGEABLE_TEXT, naming, one_of
 from hotseat.resources.step import Step
@@ -22,6 +24,7 @@ _COMMON = {
     "description": Property(STRING, updatable=True, constraints=(Length(max=160),)),
 }
 _TYPES = "A AAAA CNAME MX SRV TXT SPF NS PTR SSHFP SOA CAA CERT NAPTR"
+_BARE_SPACE = re.compile(r"(?<!\\) ")
 _NEEDED = {"PRIMARY": "email", "SECONDARY": "primaries"}
 
 
@@ -55,6 +58,8 @@ class Zone(Served):
             yield Finding(["name"], "a zone's name ends with a dot")
         if needed and not properties.get(needed):
             yield Finding([], f"a {properties['type']} zone needs the property {needed!r}")
+        if needed == "email" and properties.get("primaries"):
+            yield Finding(["primaries"], "only a SECONDARY zone has primaries")
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
         """Designate adds the port to a primary's address."""
@@ -92,11 +97,19 @@ class RecordSet(Served):
             yield Finding(["type"], f"Designate takes no {nature} record for the zone itself")
         elif is_known([name, zone]) and not f".{name}".lower().endswith(f".{zone}".lower()):
             yield Finding(["name"], "the name is not within the zone")
+        texts = properties["records"] if nature in ("TXT", "SPF") else ()
+        for at, text in enumerate(texts if isinstance(texts, list) else ()):
+            if isinstance(text, str) and text[:1] != '"' and _BARE_SPACE.search(text):
+                yield Finding(["records", at], "a text with a space must be in double quotes")
 
     def holdings(self, record: Record, lookups: Lookups) -> Iterable[Holding]:
         given = record.properties
         name = _whole(given.get("name"), _zone_name(given["zone"], lookups))
-        return super().holdings(replace(record, properties=given | {"name": name}), lookups)
+        yield from super().holdings(replace(record, properties=given | {"name": name}), lookups)
+        # A CNAME shares its name with no other type.
+        scope = lookups.identity(Kind.DNS_ZONE, given["zone"]), slots.known(name)
+        nature = ALL if given["type"] == "CNAME" else slots.known(given["type"])
+        yield Holding(("type", "name"), Slot("a name in {of}", scope, nature))
 
     async def spec(self, step: Step) -> dict[str, Any]:
         spec = await super().spec(step)

@@ -110,7 +110,7 @@ class RemoteStack(Enclosure):
             message = f"credential_secret_id is not supported: {self._OWN_RIGHTS}"
             yield Finding(["context", "credential_secret_id"], message)
         region = self.region(properties)
-        if isinstance(region, str) and (why := lookups.lacks(f"region:{region}")):
+        if region and isinstance(region, str) and (why := lookups.lacks(f"region:{region}")):
             yield Finding(["context", "region_name"], why)
 
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:

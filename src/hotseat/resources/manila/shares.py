@@ -62,6 +62,7 @@ class Share(CloudResource):
     }
     loose_references = ("snapshot",)
     lists = ("access_rules",)
+    unique_in_lists = {"access_rules": ("access_type", "access_to")}
 
     def remarks(
         self, record: Record, found: CloudObject, is_own: Callable[[str], bool]

@@ -54,14 +54,23 @@ class Quota(Setting):
         former = {name: before.get(name) for name in wanted}
         former |= record.data["setting"] if MAIN in record.parts else {}
         await self.intend(step, project_id, former)
-        found = await step.update(self.subject, project_id, {**former, **wanted})
+        restored = _still_its_own(step, former, before)
+        found = await step.update(self.subject, project_id, {**restored, **wanted})
         record.data["setting"] = {name: former[name] for name in wanted}
         record.attributes = {"show": None}
         if not step.is_adopting and (ignored := _differing(wanted, found)):
             raise ResourceFailed(f"the cloud accepted {min(ignored)}, but does not show it")
 
     async def undo(self, step: Step, object_id: str, setting: Any) -> None:
-        await step.update(self.subject, object_id, setting)
+        found = await step.read(self.subject, object_id) or {}
+        if restored := _still_its_own(step, setting, found):
+            await step.update(self.subject, object_id, restored)
+
+
+def _still_its_own(step: Step, former: Mapping[str, Value], now: CloudObject) -> dict[str, Value]:
+    """A limit that someone has set since is theirs."""
+    own = step.record.properties, step.record.attempted or {}
+    return {n: was for n, was in former.items() if any(now.get(n) == one.get(n) for one in own)}
 
 
 def _differing(wanted: Mapping[str, Value], found: CloudObject) -> dict[str, Any]:

@@ -126,6 +126,7 @@ class SoftwareDeployment(ResourceType):
         await self._offer(step, action, properties)
         report = await _outcome(step, action, properties)
         del record.data["reports_before"]
+        step.use_up_signals()
         outputs = record.data["config"]["outputs"]
         names = (*RESULTS, *(output["name"] for output in outputs))
         record.attributes = {name: report.get(name) for name in names}

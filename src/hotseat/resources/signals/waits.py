@@ -86,6 +86,11 @@ class Handle(ResourceType):
             return f"a signal's status must be {_SUCCESS} or {_FAILURE}"
         return None
 
+    def counts_once(self, details: Any) -> bool:
+        """Whether sending it again changes nothing."""
+        has_id = _field(details, "id", _field(details, "UniqueId", None)) is not None
+        return has_id and _field(details, "status", _SUCCESS) == _SUCCESS
+
     def reports(self, sent: Sequence[Any]) -> dict[str, Report]:
         """By id. A signal without one gets the next number, and a repeated id counts once."""
         reports: dict[str, Report] = {}

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,13 +14,15 @@ from hotseat.resources.record import MAIN, Record
 from hotseat.resources.shorthand import TEXT
 from hotseat.resources.step import ResourceFailed, Step
 from hotseat.template.schema import BOOLEAN, MAP, STRING, Attribute, Finding, Property
-from hotseat.template.values import is_known
+from hotseat.template.values import Value, is_known
 
 PURGE_MINUTES = 50
-_OWN = ("X-Container-Read", "X-Container-Write", "X-Container-Meta")
+_ACLS = ("X-Container-Read", "X-Container-Write")
+_OWN = (*_ACLS, "X-Container-Meta")
 _ACCOUNT = "X-Account-Meta"
 _KEY = re.compile(r"[\w!#$%&'*+.^`|~-]{1,128}", re.ASCII)
 _VALUE = re.compile(r"[^\x00-\x1f\x7f]*")
+_SIGNS = re.compile(r"temp[-_]url[-_]key([-_]2)?", re.IGNORECASE)
 _MARK = "hotseat_token"
 _TAKEN = "another container has taken its name"
 
@@ -57,6 +59,17 @@ class Container(CloudResource):
             for key, value in _headers(properties, setting).items():
                 if not (_KEY.fullmatch(key) and _VALUE.fullmatch(value)):
                     yield Finding([setting], f"{setting} holds what cannot be in a header")
+                elif key == "x-container-meta-hotseat-token":
+                    yield Finding([setting], "hotseat-token is the mark by which hotseat knows it")
+
+    def secrets_in(self, properties: Properties) -> Mapping[str, list[Value]]:
+        """The keys that sign temporary URLs."""
+        found = {
+            name: [value for key, value in given.items() if _SIGNS.fullmatch(str(key))]
+            for name in ("X-Container-Meta", _ACCOUNT)
+            if isinstance(given := properties.get(name), dict)
+        }
+        return {name: keys for name, keys in found.items() if keys}
 
     def effect(self, name: str, old: Properties, new: Properties) -> Effect:
         """Heat replaces it with itself, and then deletes it."""
@@ -80,25 +93,28 @@ class Container(CloudResource):
         changed = {}
         for setting in _OWN:
             wanted = _headers(record.properties, setting)
-            if setting != "X-Container-Meta" and wanted:
-                wanted = {key: before.get(key) or value for key, value in wanted.items()}
+            if setting in _ACLS:
+                key = setting.lower()
+                wanted = {key: (before.get(key) or wanted[key]) if wanted else ""}
             if any(now.get(key, "") != value for key, value in wanted.items()):
                 changed[setting] = {key: now.get(key) for key in wanted}
         return changed
 
-    def remarks(
-        self, record: Record, found: CloudObject, is_own: Callable[[str], bool]
-    ) -> Iterable[str]:
-        return [_TAKEN] * _is_anothers(record, found)
+    def is_anothers(self, record: Record, found: CloudObject) -> bool:
+        return bool(record.shown) and record.shown.get(_MARK) != found.get(_MARK)
+
+    async def current(self, step: Step) -> CloudObject:
+        if self.is_anothers(step.record, found := await super().current(step)):
+            raise ResourceFailed(_TAKEN)
+        return found
 
     async def spec(self, step: Step) -> dict[str, Any]:
         return await super().spec(step) | {"headers": _headers(step.properties, *_OWN)}
 
     async def changes(self, step: Step, changed: Collection[str]) -> dict[str, Any]:
-        if _is_anothers(step.record, await self.current(step)):
-            raise ResourceFailed(_TAKEN)
-        wanted = _headers(step.properties, *_OWN)
-        return {"headers": dict.fromkeys(step.record.data.get("headers", ()), "") | wanted}
+        await self.current(step)
+        earlier = (*step.record.data.get("headers", ()), *map(str.lower, _ACLS))
+        return {"headers": dict.fromkeys(earlier, "") | _headers(step.properties, *_OWN)}
 
     async def complete(
         self, step: Step, found: CloudObject, changed: Collection[str]
@@ -112,7 +128,7 @@ class Container(CloudResource):
         record = step.record
         main = record.parts.get(MAIN)
         found = await step.read(self.kind, main.id) if main and main.id else None
-        if found and _is_anothers(record, found):
+        if found and self.is_anothers(record, found):
             step.note(f"{_TAKEN}, and stays")
             del record.parts[MAIN]
         elif found and record.properties["PurgeOnDelete"]:
@@ -131,10 +147,6 @@ class Container(CloudResource):
                     if time.monotonic() > deadline:
                         raise
                 await step.sleep(0.2)
-
-
-def _is_anothers(record: Record, found: CloudObject) -> bool:
-    return bool(record.shown) and record.shown.get(_MARK) != found.get(_MARK)
 
 
 def _headers(properties: Properties, *settings: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Hashable, Iterable, Sequence
 
-from hotseat.template import limits
+from hotseat.template import limits, tally
 from hotseat.template.functions.base import (
     Caller,
     Misuse,
@@ -150,7 +150,8 @@ def repeat(arguments: Value, caller: Caller) -> Value:
         if len({len(items) for items in for_each.values() if items is not None}) > 1:
             raise Misuse("without permutations, the lists must be equally long")
         count, rounds = min(map(len, lists)), zip(*lists, strict=False)
-    limit_values(count * extent(template, limits.RESULT_VALUES)[0])
+    limit_values(values := count * extent(template, limits.RESULT_VALUES)[0])
+    tally.count_made(values * 100)
     filler = _Filler()
     return [filler.fill(template, list(zip(for_each, items, strict=True))) for items in rounds]
 

@@ -13,13 +13,16 @@ import yaql
 from yaql.language import contexts, conventions, exceptions
 from yaql.standard_library import regex
 
-from hotseat.template import limits
+from hotseat import budget
+from hotseat.template import limits, tally
 from hotseat.template.functions.base import Misuse
 from hotseat.template.patterns import compile_pattern
 from hotseat.template.values import Value
 
 _parser_lock = threading.Lock()
 _running = threading.local()
+_BYTES_PER_CHARACTER = 4
+"""What JSON takes once it is read."""
 _DIGIT = 100
 """What a bit of a number counts for, in bytes: arithmetic slows long before memory runs out."""
 
@@ -28,6 +31,7 @@ class _TimedContext(contexts.Context):  # type: ignore[misc]
     """Every step of an expression looks up a function, so that is where time is checked."""
 
     def collect_functions(self, *arguments: Any, **options: Any) -> Any:
+        budget.check()
         if time.thread_time() > _running.deadline:
             raise Misuse(f"the expression runs longer than the limit of {limits.YAQL_SECONDS} s")
         return super().collect_functions(*arguments, **options)
@@ -145,8 +149,10 @@ def run(expression: str, data: Value) -> Value:
     context = _library().create_child_context()
     _running.deadline = time.thread_time() + limits.YAQL_SECONDS
     try:
-        return json.loads(json.dumps(statement.evaluate({"data": data}, context), default=_as_json))
-    except Misuse:
+        text = json.dumps(statement.evaluate({"data": data}, context), default=_as_json)
+        tally.count_made(len(text) * _BYTES_PER_CHARACTER)
+        return json.loads(text)
+    except (Misuse, budget.OverBudget):
         raise
     except Exception as error:  # noqa: BLE001  (an expression can raise whatever Python can)
         raise Misuse(_explain(error, expression)) from None

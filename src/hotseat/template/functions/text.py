@@ -13,6 +13,7 @@ from hotseat.template.functions.base import (
     expect_written,
     is_call,
     limit_characters,
+    limit_values,
     takes,
 )
 from hotseat.template.values import UNKNOWN, Unknown, Value, is_known, kind_of
@@ -131,6 +132,7 @@ def split(arguments: Value, caller: Caller) -> Value:
         raise Misuse("the delimiter is empty")
     if not is_known(arguments):
         return UNKNOWN
+    limit_values(text.count(delimiter or " "))
     parts = text.split(delimiter)
     if len(arguments) == 2:
         return parts
