@@ -3,8 +3,8 @@
 For each kind of load there is a new service, with the default limits. One project lists its stacks,
 and creates one of three resources and waits until it is complete. It does so first on the quiet
 service, and then while eight connections of another project keep sending that load. The medians of
-the elapsed times are compared. The senders are a process of their own, at the lowest priority, since
-on a real service they would not take its CPUs.
+the elapsed times are compared. The senders are a process of their own, at the lowest priority,
+since on a real service they would not take its CPUs.
 """
 
 import argparse
