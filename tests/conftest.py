@@ -8,7 +8,7 @@ from serve_cluster import Postgres
 from support.faulty_cloud import InterceptedCloud, watched_workspace
 from support.harness import Hotseat
 from support.service import serving
-from support.shortcuts import ShortSleeps, quick_engine
+from support.shortcuts import ShortSleeps
 
 pytest.register_assert_rewrite("support.services")
 
@@ -27,7 +27,8 @@ def pytest_collection_finish():
 @pytest.fixture(scope="session", autouse=True)
 def shortcuts():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("hotseat.store.database._sqlite", quick_engine)
+        # Only a power cut could tell: what a killed process wrote is kept all the same.
+        patch.setattr("hotseat.store.sqlite.SYNCHRONOUS", "OFF")
         patch.setattr("uvicorn.server.asyncio", ShortSleeps())
         yield
 

@@ -93,7 +93,7 @@ def crash_everywhere(hotseat, operation, recovery=None):
         if workspace.database_url:  # Otherwise the backup has come with the home, as its store.
             with workspace.store.database.writing() as connection:
                 for table in metadata.sorted_tables:
-                    connection.execute(table.delete())
+                    connection.run(f"DELETE FROM {table.name}")
             copy_store(backup, workspace.store.database)
         return workspace, cloud
 

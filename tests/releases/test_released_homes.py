@@ -14,7 +14,7 @@ import sqlalchemy as sql
 from hotseat.clouds.kinds import Kind
 from hotseat.engine.access.tenants import Tenants
 from hotseat.execution.step import EngineStep
-from hotseat.store.database import migrate
+from hotseat.store.schema import migrate
 from support.cloud_stacks import behind
 from support.service import serving
 

@@ -46,6 +46,5 @@ def test_the_next_host_is_tried_and_an_idle_transaction_is_limited(database_url)
     database = Database(database_url.replace("@", f"@127.0.0.1:{free_port()},"))
     for transaction in (database.reading, database.writing):
         with transaction() as connection:
-            limit = connection.exec_driver_sql("SHOW idle_in_transaction_session_timeout")
-            assert limit.scalar() == "10s"
+            assert connection.value("SHOW idle_in_transaction_session_timeout") == "10s"
     database.close()

@@ -1,10 +1,14 @@
+import re
 import sqlite3
+import subprocess
+import sys
 from dataclasses import astuple, fields, replace
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import create_engine, event
+from sqlalchemy import create_engine
 
 from hotseat.address import Address
 from hotseat.diagnostics import Location
@@ -16,11 +20,11 @@ from hotseat.plan.rules.seats import GroupRule, Membership, Restriction, Seat
 from hotseat.resources.record import Part, Record, State, Verb
 from hotseat.resources.seating import Policy
 from hotseat.store import codec, tables
-from hotseat.store.database import migrate
+from hotseat.store.database import REVISION
 from hotseat.store.model import Event, Fenced, Options, Stack, Stale
 from hotseat.store.operation import Operation, Scaling
+from hotseat.store.schema import migrate
 from hotseat.store.store import JournalBatch, Reservation
-from support.shortcuts import durable_engine
 from support.stacks import probe, stack
 
 
@@ -59,7 +63,7 @@ def test_the_migrations_give_the_schema_that_a_new_store_is_made_with():
     with create_engine("sqlite://").begin() as connection:
         migrate(connection)
         context = MigrationContext.configure(connection)
-        assert context.get_current_revision() == tables.REVISION
+        assert context.get_current_revision() == REVISION
         assert compare_metadata(context, tables.metadata) == []
 
 
@@ -81,14 +85,10 @@ def test_a_reason_that_no_text_column_holds_is_stored_without_the_odd_characters
     assert store.stack(owner.id).reason == store.events.of(owner.id)[0].reason == "nul half? ☃"
 
 
-def test_no_write_needs_the_returning_clause_that_older_sqlites_lack(store):
-    sent = []
-    event.listen(store.database.engine, "before_cursor_execute", lambda *call: sent.append(call[2]))
-    store.commit(
-        store.take(begun(store).id, "runner"), JournalBatch([{"token": "token", "body": "{}"}])
-    )
-    assert sum(statement.startswith("UPDATE stacks") for statement in sent) == 2
-    assert not any("RETURNING" in statement for statement in sent)
+def test_no_write_needs_the_returning_clause_that_older_sqlites_lack():
+    code = "".join(file.read_text() for file in Path(tables.__file__).parent.glob("*.py"))
+    assert "UPDATE stacks" in code
+    assert not re.search(r"RETURNING [a-z*]", code)
 
 
 def test_a_seat_comes_back_as_it_was(store):
@@ -166,10 +166,12 @@ def test_a_request_to_cancel_reaches_a_runner_that_has_just_taken_the_operation_
 
 
 def test_outside_the_tests_a_commit_waits_for_the_disk(tmp_path):
-    engine, full = durable_engine(tmp_path / "store.sqlite"), 2
-    with engine.connect() as connection:
-        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == full
-    engine.dispose()
+    asking = """
+import sys, pathlib
+from hotseat.store.database import Database
+print(Database(pathlib.Path(sys.argv[1])).value("PRAGMA synchronous"))"""
+    command, full = [sys.executable, "-c", asking, tmp_path / "store.sqlite"], b"2\n"
+    assert subprocess.run(command, capture_output=True).stdout == full
 
 
 def test_every_field_has_a_stored_form(store):

@@ -3,8 +3,9 @@
 import pytest
 import sqlalchemy as sql
 
-from hotseat.store.database import Database, migrate
+from hotseat.store.database import Database
 from hotseat.store.jobs import Jobs
+from hotseat.store.schema import migrate
 
 pytestmark = pytest.mark.system
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hotseat.store.lease import QUEUED, this_runner
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
+    from hotseat.store.connection import Connection
 
 
 class Dispatcher:

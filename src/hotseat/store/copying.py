@@ -1,6 +1,6 @@
 """Copies a whole store into another, such as from SQLite to PostgreSQL."""
 
-import sqlalchemy as sql
+from sqlalchemy import Boolean
 
 from hotseat.store import tables
 from hotseat.store.database import Database
@@ -14,13 +14,14 @@ def copy_store(source: Database, target: Database) -> int:
     copied = 0
     with source.reading() as reader, target.writing() as writer:
         for table in tables.metadata.sorted_tables:
-            if writer.execute(table.select().limit(1)).first():
+            if writer.rows(f"SELECT 1 FROM {table.name} LIMIT 1"):
                 raise StoreError(f"the store {target.label} is not empty, so nothing was copied")
-            for rows in reader.execute(table.select()).mappings().partitions(_ROWS_AT_ONCE):
-                writer.execute(table.insert(), [dict(row) for row in rows])
+            flags = [column.name for column in table.columns if isinstance(column.type, Boolean)]
+            for rows in reader.batches(f"SELECT * FROM {table.name}", _ROWS_AT_ONCE):
+                writer.insert(table.name, [row | {f: bool(row[f]) for f in flags} for row in rows])
                 copied += len(rows)
-        for table in () if target.is_sqlite else (tables.events, tables.signals):
-            sequence = sql.func.pg_get_serial_sequence(table.name, "id")
-            last = sql.select(sql.func.max(table.c.id)).scalar_subquery()
-            writer.execute(sql.select(sql.func.setval(sequence, last)))
+        for name in () if target.is_sqlite else ("events", "signals"):
+            writer.rows(
+                f"SELECT setval(pg_get_serial_sequence(?, 'id'), max(id)) FROM {name}", name
+            )
     return copied

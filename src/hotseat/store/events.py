@@ -4,19 +4,17 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import sqlalchemy as sql
-from sqlalchemy import Connection
-
 from hotseat.budget import give_way
 from hotseat.store import codec
+from hotseat.store.connection import Connection
 from hotseat.store.database import Database
 from hotseat.store.model import Event, EventCode
-from hotseat.store.tables import events
 
 KEEP_EVENTS = 100_000
 """For each stack."""
 REASON_CHARACTERS = 4000
 _TRIM_EVERY = 1000
+_ANY_NUMBER = 2**62
 _FIRST_READ, _LONGEST_READ = 128, 8192
 
 
@@ -29,7 +27,7 @@ class EventLog:
     def add(self, connection: Connection, stack_id: str, happened: Sequence[Event]) -> None:
         if not happened:
             return
-        connection.execute(_INSERT, [_row(stack_id, event) for event in happened])
+        connection.insert("events", [_row(stack_id, event) for event in happened])
         with self._lock:
             added = self._untrimmed[stack_id] = self._untrimmed.get(stack_id, 0) + len(happened)
         if added >= _TRIM_EVERY:
@@ -38,12 +36,14 @@ class EventLog:
     def trim(self, connection: Connection, stack_id: str) -> None:
         with self._lock:
             self._untrimmed.pop(stack_id, None)
-        connection.execute(_TRIM, {"stack": stack_id, "kept": KEEP_EVENTS})
+        newest = "SELECT id FROM events WHERE stack_id = ? ORDER BY id DESC LIMIT 1 OFFSET ?"
+        if last := connection.value(newest, stack_id, KEEP_EVENTS):
+            connection.run("DELETE FROM events WHERE stack_id = ? AND id <= ?", stack_id, last)
 
     def of(self, stack_id: str, *, after: int = 0, last: int | None = None) -> list[Event]:
         """Oldest first."""
-        query = events.select().where(events.c.stack_id == stack_id, events.c.id > after)
-        return self._read(query.order_by(events.c.id.desc()).limit(last))[::-1]
+        which = "stack_id = ? AND id > ? ORDER BY id DESC LIMIT ?"
+        return self._read(which, stack_id, after, _ANY_NUMBER if last is None else last)[::-1]
 
     def scan(
         self,
@@ -58,29 +58,25 @@ class EventLog:
         if "\0" in (address or ""):
             return
         given = {"stack_id": stack_id, "address": address, "parent": parent}
-        query = events.select().filter_by(**{k: v for k, v in given.items() if v is not None})
-        query, size = (
-            query.order_by(events.c.id.desc() if newest_first else events.c.id),
-            _FIRST_READ,
-        )
+        given = {column: value for column, value in given.items() if value is not None}
+        order = "id <= ? ORDER BY id DESC" if newest_first else "id >= ? ORDER BY id"
+        which = " AND ".join([*(f"{column} = ?" for column in given), f"{order} LIMIT ?"])
+        start, size = start or (_ANY_NUMBER if newest_first else 0), _FIRST_READ
         while True:
-            beyond = events.c.id <= start if newest_first and start else events.c.id >= (start or 0)
-            yield from (some := self._read(query.where(beyond).limit(size)))
-            start = some[-1].id + (-1 if newest_first else 1) if some else 0
-            if len(some) < size or not start:
+            yield from (some := self._read(which, *given.values(), start, size))
+            if len(some) < size:
                 return
-            size = min(size * 4, _LONGEST_READ)
+            start, size = some[-1].id + (-1 if newest_first else 1), min(size * 4, _LONGEST_READ)
 
-    def _read(self, query: sql.Select[Any]) -> list[Event]:
+    def _read(self, which: str, *parameters: object) -> list[Event]:
         give_way()
-        with self._database.reading() as connection:
-            rows = connection.execute(query).all()
+        columns = "time, address, status, reason, type, physical_id, id, admin_reason, code, hook"
+        rows = self._database.rows(f"SELECT {columns} FROM events WHERE {which}", *parameters)
         return [
             Event(
-                *(row.time, row.address, row.status, row.reason, row.type, row.physical_id),
-                *(row.id, row.admin_reason or "", row.code and EventCode(row.code), row.hook),
+                time, at, status, why, kind, own_id, n, more or "", code and EventCode(code), hook
             )
-            for row in rows
+            for time, at, status, why, kind, own_id, n, more, code, hook in rows
         ]
 
 
@@ -98,10 +94,3 @@ def _row(stack_id: str, event: Event) -> dict[str, Any]:
         "code": event.code,
         "hook": event.hook,
     }
-
-
-_INSERT = events.insert()
-_OF_THE_STACK = events.c.stack_id == sql.bindparam("stack")
-_NEWEST = sql.select(events.c.id).where(_OF_THE_STACK).order_by(events.c.id.desc())
-_NEWEST_DROPPED = _NEWEST.offset(sql.bindparam("kept")).limit(1).scalar_subquery()
-_TRIM = events.delete().where(_OF_THE_STACK, events.c.id <= _NEWEST_DROPPED)

@@ -8,24 +8,28 @@ import re
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote
 
-import sqlalchemy as sql
-
 from hotseat.store.model import StoreError
 
-CONNECTION_OPTIONS: dict[str, Any] = {"prepare_threshold": None}
-IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '10s'"
+_IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '10s'"
 """A process that is paused in a transaction must not hold its locks for ever."""
 _URL = re.compile(r"postgres[\w+]*://(?:([^:/@]*)(?::([^@]*))?@)?([^?]*)(?:\?(.*))?", re.DOTALL)
 _NO_URL = "a database's URL must look like postgresql://user@host/database"
 
 
 class Server:
+    dialect = "postgresql+psycopg"
+    begin_reading = f"BEGIN ISOLATION LEVEL REPEATABLE READ; {_IDLE_LIMIT}"
+    begin_writing = f"BEGIN; {_IDLE_LIMIT}"
+    has_table = "SELECT to_regclass(?)"
+
     def __init__(self, url: str) -> None:
         try:
-            from psycopg import ProgrammingError
+            from psycopg import Error, IntegrityError, ProgrammingError
             from psycopg.conninfo import conninfo_to_dict, make_conninfo
         except ImportError:
             raise StoreError("PostgreSQL needs hotseat's `server` extra to be installed") from None
+        self.error: type[Exception] = Error
+        self.clash: type[Exception] = IntegrityError
         if not (parts := _URL.fullmatch(url)):
             raise StoreError(_NO_URL)
         user, password, place, query = parts.groups()
@@ -38,16 +42,10 @@ class Server:
         shown = f"{quote(unquote(user))}{':***' * bool(password)}@" if user else ""
         self.label = f"postgresql://{shown}{place or given.get('host', '')}"
 
-    def engine(self, pool_seconds: float) -> sql.Engine:
+    def connect(self) -> Any:
         import psycopg
 
-        return sql.create_engine(
-            "postgresql+psycopg://",
-            creator=lambda: psycopg.connect(self.conninfo, **CONNECTION_OPTIONS),
-            pool_pre_ping=True,
-            pool_size=10,
-            pool_timeout=pool_seconds,
-        )
+        return psycopg.connect(self.conninfo, autocommit=True, prepare_threshold=None)
 
 
 def _parameters(query: str | None) -> dict[str, str]:

@@ -9,11 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import sqlalchemy as sql
-
+from hotseat.store.connection import marks
 from hotseat.store.database import Database
 from hotseat.store.model import Stack, StoreError
-from hotseat.store.tables import stacks
 
 POLL_SECONDS = 0.2
 HEARTBEAT_SECONDS = 1.0
@@ -73,16 +71,16 @@ class Pulse:
                         listener.tell()
 
     def _look(self, listeners: Sequence[_Listener]) -> dict[str, object]:
-        query = sql.select(stacks.c.id, stacks.c.epoch, stacks.c.cancel, stacks.c.signalled)
-        query = query.where(stacks.c.id.in_([one.stack_id for one in listeners]))
-        with self._database.reading() as connection:
-            return {row.id: tuple(row) for row in connection.execute(query)}
+        ids = [one.stack_id for one in listeners]
+        query = f"SELECT id, epoch, cancel, signalled FROM stacks WHERE id IN ({marks(ids)})"
+        return {row[0]: row for row in self._database.rows(query, *ids)}
 
     def _beat(self, listeners: Sequence[_Listener]) -> None:
         """A row that is locked is being written by its runner, and must hold up no other."""
-        turns = [(one.stack_id, one.epoch) for one in listeners]
-        own = sql.select(stacks.c.id).where(stacks.c.id.in_([stack_id for stack_id, _ in turns]))
-        own = own.where(sql.tuple_(stacks.c.id, stacks.c.epoch).in_(turns))
-        change = stacks.update().where(stacks.c.id.in_(own.with_for_update(skip_locked=True)))
         with self._database.writing() as connection:
-            connection.execute(change.values(heartbeat=time.time()))
+            unless_locked = connection.for_update and f"{connection.for_update} SKIP LOCKED"
+            own = f"SELECT id FROM stacks WHERE id = ? AND epoch = ? {unless_locked}"
+            connection.run_for_each(
+                f"UPDATE stacks SET heartbeat = ? WHERE id IN ({own})",
+                ((time.time(), one.stack_id, one.epoch) for one in listeners),
+            )

@@ -1,4 +1,4 @@
-"""The schema as it is today. Each change to it needs a migration, and a new REVISION."""
+"""Today's schema. Each change to it needs a migration, and a new `database.REVISION`."""
 
 from sqlalchemy import (
     BigInteger,
@@ -13,8 +13,6 @@ from sqlalchemy import (
     UniqueConstraint,
     false,
 )
-
-REVISION = "0003"
 
 metadata = MetaData()
 _Serial = BigInteger().with_variant(Integer, "sqlite")
@@ -149,7 +147,7 @@ signals = Table(
     # It rises within a stack, where SQLite gives the id of a deleted row out again.
     Column("number", BigInteger),
     Column("size", BigInteger),
-    Index("signals_by_stack", "stack_id", "id"),
+    Index("signals_by_number", "stack_id", "number"),
     Index("signals_by_token", "stack_id", "token", "size"),
 )
 

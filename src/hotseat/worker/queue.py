@@ -13,10 +13,9 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sqlalchemy import Connection
-
 from hotseat.engine.access.tenants import Tenants
 from hotseat.engine.dispatch import Queue
+from hotseat.store.connection import Connection
 from hotseat.store.jobs import Job, Jobs
 from hotseat.store.lease import is_dead, this_runner
 from hotseat.store.model import StoreError

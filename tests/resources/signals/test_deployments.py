@@ -3,7 +3,7 @@ import os
 import pytest
 
 from hotseat.engine.signals.polls import consult
-from hotseat.store import codec, tables
+from hotseat.store import codec
 from support.guests import Agent, boot_metadata, building, call, told
 from support.service import serving
 from support.stacks import attr, ref, resource, scaling_group, server, stack
@@ -386,7 +386,7 @@ class TestOnAnotherStacksServer:
         web = hotseat.ids()["web"]
         with hotseat.workspace() as workspace:
             with workspace.store.database.writing() as connection:
-                connection.execute(tables.records.update().values(address=None, server=None))
+                connection.run("UPDATE records SET address = NULL, server = NULL")
             hotseat.up(self.on(web), "--assume-signals", stack="other")
             assert len(consult(workspace, Agent(hotseat).url).document["deployments"]) == 2
         assert "agent" not in str(hotseat.plan(self.on(web), stack="third")["warnings"])

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-import sqlalchemy as sql
-
+from hotseat.store.connection import Connection
 from hotseat.store.model import DELEGATIONS
 from hotseat.store.store import Store
 
@@ -98,7 +97,7 @@ def keyring_of(store: Store, stack_id: str) -> Keyring | None:
 
 def change_keyring(
     store: Store,
-    connection: sql.Connection,
+    connection: Connection,
     stack_id: str,
     change: Callable[[Keyring | None], Keyring | None],
 ) -> None:

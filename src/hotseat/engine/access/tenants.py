@@ -7,8 +7,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection
-
 from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.access.keyring import UNATTENDED, Grant, Keyring, change_keyring, keyring_of
@@ -21,6 +19,7 @@ from hotseat.plan.goal import Goal
 from hotseat.plan.rights import Rights
 from hotseat.resources.record import State
 from hotseat.store import codec
+from hotseat.store.connection import Connection
 from hotseat.store.lease import this_runner
 from hotseat.store.model import DELEGATIONS, LOCAL, Event, Fenced, Stack, StoreError, Watch
 from hotseat.store.store import JournalBatch, Store

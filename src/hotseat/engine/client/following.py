@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from sqlalchemy import Connection
-
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine.client.protocol import Outcome
 from hotseat.engine.client.wire import Begun, OperationPage
@@ -13,6 +11,7 @@ from hotseat.engine.views.stack import stack_view
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.supervision import Superseded
 from hotseat.resources.record import State
+from hotseat.store.connection import Connection
 from hotseat.store.lease import was_interrupted
 from hotseat.store.model import Event, Stack
 from hotseat.store.store import Store

@@ -65,7 +65,7 @@ def _metadata(
 
 def _note_fetch(workspace: Workspace, stack_id: str, deployment: Record) -> None:
     store, note = workspace.store, {FETCHED: deployment.data["offer"]["id"]}
-    if all(one.details != note for one in store.signals.of(stack_id, deployment.token)):
+    if all(one.details != note for one in store.signals.sent_to(stack_id, deployment.token)):
         said = "the agent has fetched it"
         event = Event(time.time(), deployment.address, "SIGNAL_COMPLETE", said, deployment.type)
         with suppress(TooManySignals):  # The agent must get its deployments all the same.

@@ -85,8 +85,8 @@ def deliver(workspace: Workspace, path: str, body: bytes, watch: Watch | None = 
 def _leave(workspace: Workspace, stack: Stack, record: Record, details: Any, event: Event) -> None:
     signals, kind = workspace.store.signals, type_of(record)
     if isinstance(kind, Handle) and kind.counts_once(details):
-        latest = signals.latest(stack.id, record.token)
-        if latest and latest.details == details:
+        latest = signals.sent_to(stack.id, record.token, last=1)
+        if latest and latest[0].details == details:
             return
     signals.add(stack.id, record.token, details, event)
 

@@ -14,6 +14,7 @@ _INDEXES = {
     "records_by_address": ["stack_id", "address"],
     "events_by_address": ["stack_id", "address", "id"],
     "events_by_parent": ["stack_id", "parent", "id"],
+    "signals_by_number": ["stack_id", "number"],
     "signals_by_token": ["stack_id", "token", "size"],
     "entries_by_stack": ["stack_id"],
 }
@@ -37,6 +38,7 @@ def upgrade() -> None:
     op.add_column("stacks", Column("is_idle", Boolean, nullable=False, server_default=sql.false()))
     _give_events_parents()
     _number_signals()
+    op.drop_index("signals_by_stack")
     for name, columns in _INDEXES.items():
         op.create_index(name, name.partition("_")[0], columns)
     op.create_table(
