@@ -24,10 +24,9 @@ from hotseat.execution.cloud_calls import CloudCalls
 from hotseat.execution.labels import label_for, unlabel_part
 from hotseat.execution.run import Run
 from hotseat.execution.signal_urls import answer_agent, listen_for, signal_url
-from hotseat.plan.evaluate.containers import physical_name
 from hotseat.plan.evaluate.regions import is_seen_from
 from hotseat.resources.holdings import Slot
-from hotseat.resources.record import MAIN, Part, Record
+from hotseat.resources.record import MAIN, Part, Record, physical_name
 from hotseat.resources.step import Polling, ResourceFailed
 from hotseat.store.model import EventCode
 from hotseat.store.signals import Signal

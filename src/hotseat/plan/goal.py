@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hotseat.address import Address
 from hotseat.clouds.interface import CloudObject
-from hotseat.plan.graph import Cause, Drift
 from hotseat.resources.record import Record
-from hotseat.template.library import Library
+
+if TYPE_CHECKING:
+    from hotseat.plan.graph import Cause, Drift
+    from hotseat.template.library import Library
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,7 @@ NOTHING = Goal("nothing.yaml", {"nothing.yaml": "heat_template_version: 2021-04-
 @dataclass(frozen=True, slots=True)
 class Request:
     goal: Goal
-    library: Library
+    library: "Library"
     stack_name: str
     stack_id: str
     project_id: str
@@ -74,7 +76,7 @@ class Request:
 @dataclass(frozen=True, slots=True)
 class CurrentState:
     records: Sequence[Record] = ()
-    drifts: Mapping[str, Drift] = field(default_factory=dict)
+    drifts: Mapping[str, "Drift"] = field(default_factory=dict)
     """By token, for the records that the cloud no longer agrees with."""
     parameters: Mapping[str, Any] = field(default_factory=dict)
     domains: Mapping[Address, Sequence[Hashable]] = field(default_factory=dict)
@@ -84,5 +86,5 @@ class CurrentState:
     """The one that the stack was last given."""
     unsettled: Mapping[str, CloudObject] = field(default_factory=dict)
     """By token, the objects that may not be as their records show them."""
-    displaced: Mapping[str, Sequence[Cause]] = field(default_factory=dict)
+    displaced: Mapping[str, Sequence["Cause"]] = field(default_factory=dict)
     """By token, why a resource must change although its definition does not."""

@@ -138,3 +138,8 @@ class Record:
     @property
     def is_irreplaceable(self) -> bool:
         return any(is_irreplaceable(part.kind) for part in self.parts.values())
+
+
+def physical_name(stack_name: str, record: Record) -> str:
+    suffix = f"-{record.token[:8]}"
+    return f"{stack_name}-{record.address.replace('/', '-')}"[: 255 - len(suffix)] + suffix

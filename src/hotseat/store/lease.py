@@ -1,7 +1,6 @@
 """Who is working on a stack, and whether they still are."""
 
 import os
-import socket
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -25,7 +24,7 @@ class StackBusy(CannotProceed):
 
 
 def this_runner() -> str:
-    return f"{os.getpid()} {_started(os.getpid())} {_namespace()} {socket.gethostname()}"
+    return f"{os.getpid()} {_started(os.getpid())} {_namespace()} {os.uname().nodename}"
 
 
 def describe(stack: Stack) -> str:
@@ -73,7 +72,7 @@ def _process_lives(runner: str | None) -> bool | None:
     if runner is None:
         return False
     pid, started, *where = runner.split(" ", 3)
-    if where != [_namespace(), socket.gethostname()] or started == "-":
+    if where != [_namespace(), os.uname().nodename] or started == "-":
         return None
     return _started(int(pid)) == started
 

@@ -22,7 +22,7 @@ from hotseat.engine.client.declarations import Effect
 from hotseat.engine.client.plans import offer_of
 from hotseat.engine.client.protocol import NotPlaced
 from hotseat.engine.client.wire import Failure, Greeting, Method, Reply, SignIn
-from hotseat.engine.moves.host_command import HostCommands
+from hotseat.engine.moves.planned import HostCommands
 from hotseat.engine.stacks.plan import Refused
 from hotseat.store.model import StoreError, Watch
 

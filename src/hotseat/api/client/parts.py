@@ -22,7 +22,7 @@ from hotseat.engine.client.recoveries import LocalRecoveries
 from hotseat.engine.client.sources import Fetch, Sources
 from hotseat.engine.client.stacks import LocalStacks
 from hotseat.engine.extras import require_extra
-from hotseat.engine.moves.host_command import CommandState
+from hotseat.engine.moves.planned import CommandState
 from hotseat.engine.results.hosts import HostExplanation
 from hotseat.engine.results.stacks import CheckView, OutputsView, StackView
 from hotseat.engine.stacks.actions import ask_to_cancel

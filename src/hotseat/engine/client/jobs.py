@@ -18,8 +18,8 @@ import msgspec
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.client.wire import Failure, JobPage, Reply, encode
-from hotseat.engine.moves.host_command import CommandState, HostCommands
 from hotseat.engine.moves.journal import Stopped, stored_moves
+from hotseat.engine.moves.planned import CommandState, HostCommands
 from hotseat.engine.workspace import Workspace
 from hotseat.store.lease import SILENT_SECONDS, is_alive, this_runner
 from hotseat.store.model import Event, Stack, StoreError, Watch

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from hotseat.clouds.interface import Cloud
 from hotseat.engine.cloud.occupancy import occupancy_of
 from hotseat.engine.moves import relocation
-from hotseat.engine.moves.host_command import HostCommands
 from hotseat.engine.moves.journal import Stopped, cancel_moves
 from hotseat.engine.moves.maintenance import Maintainer, plan_maintenance
-from hotseat.engine.moves.planned import PlannedMaintenance, PlannedMoves
+from hotseat.engine.moves.planned import HostCommands, PlannedMaintenance, PlannedMoves
 from hotseat.engine.results.hosts import MaintenanceOrders, MaintenanceView
 from hotseat.engine.workspace import Workspace
 from hotseat.store.model import Watch

@@ -13,8 +13,7 @@ from hotseat.diagnostics import Diagnostic
 from hotseat.engine.client.declarations import Access, Effect, served
 from hotseat.engine.client.sources import Sources
 from hotseat.engine.files import FileContents
-from hotseat.engine.moves.host_command import HostCommands
-from hotseat.engine.moves.planned import PlannedMaintenance, PlannedMoves
+from hotseat.engine.moves.planned import HostCommands, PlannedMaintenance, PlannedMoves
 from hotseat.engine.results.hosts import (
     CapacityView,
     HostExplanation,

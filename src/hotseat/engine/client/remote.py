@@ -16,7 +16,7 @@ from hotseat.engine.client.declarations import Effect
 from hotseat.engine.client.protocol import Detached, Outcome, SignalOutcome
 from hotseat.engine.client.sources import Sources
 from hotseat.engine.client.wire import CALLBACKS, METHODS, Begun, Following, Method, Reply, encode
-from hotseat.engine.moves.host_command import CommandState, HostCommands
+from hotseat.engine.moves.planned import CommandState, HostCommands
 from hotseat.store.model import Watch
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.5

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from hotseat.diagnostics import Problems
 from hotseat.engine.files import load, read_file, read_file_or_url
 from hotseat.plan.goal import NOTHING, Goal
-from hotseat.template.library import Library
 
 Fetch = Callable[[str], bytes]
 
@@ -49,6 +48,8 @@ class Sources:
 
     def gathered(self) -> "Sources":
         """With every file that they lead to. What is wrong with any is left for the plan to say."""
+        from hotseat.template.library import Library
+
         files, unreadable, ignored = dict[str, bytes](), dict[str, str](), Problems()
 
         def read(name: str) -> bytes:

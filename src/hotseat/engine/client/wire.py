@@ -16,7 +16,7 @@ from hotseat.diagnostics import CannotProceed, Diagnostic, InvalidInput, Locatio
 from hotseat.engine.client import protocol
 from hotseat.engine.client.declarations import DECLARED, Access, Effect, served
 from hotseat.engine.client.protocol import NotPlaced, Offer, Outcome
-from hotseat.engine.moves.host_command import CommandState
+from hotseat.engine.moves.planned import CommandState
 from hotseat.store.model import Event
 from hotseat.store.operation import Scaling
 from hotseat.template.values import Value

@@ -7,31 +7,13 @@ to a file, so that a later run can wait for it and read what became of it.
 import fcntl
 import os
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from hotseat.engine.moves.planned import PlannedMaintenance
+from hotseat.engine.moves.planned import CommandState, HostCommands, PlannedMaintenance
 
 _SHELL = 'sh -c "$1" </dev/null; echo $? >"$2"'
 _LINES_QUOTED = 3
-
-
-@dataclass(frozen=True, slots=True)
-class CommandState:
-    log: str
-    status: int | None = None
-    """None while it runs."""
-    last_words: str = ""
-    is_inherited: bool = False
-
-
-HostCommands = Callable[[Sequence[str]], Mapping[str, CommandState]]
-"""Told again and again which hosts await their command, it says how far each that has begun is.
-
-It raises Stopped, also when it is told of no host, if nobody is there to run a command.
-"""
 
 
 def shell_commands(home: Path, planned: PlannedMaintenance, command: str | None) -> HostCommands:

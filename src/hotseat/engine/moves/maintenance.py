@@ -13,9 +13,8 @@ from typing import Any
 from hotseat.address import natural_order
 from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.engine.cloud.occupancy import Occupancy, occupancy_of
-from hotseat.engine.moves.host_command import CommandState, HostCommands
 from hotseat.engine.moves.journal import MoveJournal, Stopped, journal_of, stored_moves
-from hotseat.engine.moves.planned import PlannedMaintenance, Round
+from hotseat.engine.moves.planned import CommandState, HostCommands, PlannedMaintenance, Round
 from hotseat.engine.moves.relocation import (
     Progress,
     Shift,

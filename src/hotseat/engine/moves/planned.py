@@ -5,7 +5,7 @@ Each move is verified again before it is made.
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hotseat.engine.results.hosts import MaintenanceOrders, MaintenanceView, RelocationView
@@ -50,3 +50,19 @@ class PlannedMaintenance:
     round: Round
     site: str
     """A short digest, which tells this cloud's hosts from another's."""
+
+
+@dataclass(frozen=True, slots=True)
+class CommandState:
+    log: str
+    status: int | None = None
+    """None while it runs."""
+    last_words: str = ""
+    is_inherited: bool = False
+
+
+HostCommands = Callable[[Sequence[str]], Mapping[str, CommandState]]
+"""Told again and again which hosts await their command, it says how far each that has begun is.
+
+It raises Stopped, also when it is told of no host, if nobody is there to run a command.
+"""

@@ -5,29 +5,28 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hotseat.address import ROOT, Address, natural_order
 from hotseat.diagnostics import Problems
 from hotseat.engine.workspace import Workspace
-from hotseat.plan.evaluate.containers import physical_name
 from hotseat.plan.evaluate.records import NESTED, View
 from hotseat.plan.evaluate.secrets import OLDER, given_secrets, mark_older, output_mark, secrets_of
 from hotseat.plan.goal import NOTHING, Goal
 from hotseat.resources.base import ResourceType
 from hotseat.resources.container import Container
 from hotseat.resources.groups.nested import RemoteStack
-from hotseat.resources.record import Record
+from hotseat.resources.record import Record, physical_name
 from hotseat.resources.registry import find_type
 from hotseat.store.model import Event, Stack
 from hotseat.store.store import Store
-from hotseat.template.environment import Environment
-from hotseat.template.library import Library
-from hotseat.template.model import Template
-from hotseat.template.parser import parse_template
 from hotseat.template.paths import is_template_name
 from hotseat.template.secrecy import found_in
 from hotseat.template.values import Value
+
+if TYPE_CHECKING:
+    from hotseat.template.environment import Environment
+    from hotseat.template.model import Template
 
 
 def resource_type_named(type_name: str) -> ResourceType | None:
@@ -39,12 +38,17 @@ def is_container(type_name: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def parsed(name: str, text: str) -> Template | None:
+def parsed(name: str, text: str) -> "Template | None":
+    from hotseat.template.parser import parse_template
+
     return parse_template(text, name, Problems())
 
 
-def environment_of(goal: Goal) -> Environment:
+def environment_of(goal: Goal) -> "Environment":
     """Its environment files, merged."""
+    from hotseat.template.environment import Environment
+    from hotseat.template.library import Library
+
     template = parsed(goal.template, goal.files[goal.template])
     if template is None or not goal.environments:
         return Environment()
@@ -74,7 +78,7 @@ class StackTree:
         return self._store.goal(self.stack.id) or NOTHING
 
     @cached_property
-    def environment(self) -> Environment:
+    def environment(self) -> "Environment":
         return environment_of(self.goal)
 
     @cached_property
@@ -171,7 +175,7 @@ class ScopeView:
             pending += [(ScopeView(self.tree, r.address), left - 1) for r in reversed(inner)]
 
     @cached_property
-    def template(self) -> Template | None:
+    def template(self) -> "Template | None":
         """A group has none."""
         record, goal = self.record, self.tree.goal
         name = record.type if record else goal.template

@@ -8,7 +8,7 @@ from typing import Any
 
 from hotseat.address import Address
 from hotseat.clouds.interface import CloudError
-from hotseat.engine.cloud.drift import read_objects
+from hotseat.clouds.kinds import Kind
 from hotseat.engine.results.stacks import (
     EventPage,
     EventView,
@@ -25,7 +25,7 @@ from hotseat.plan.evaluate.records import type_of
 from hotseat.plan.evaluate.secrets import shown_id
 from hotseat.resources.base import ResourceType
 from hotseat.resources.container import Group, ScalingGroup
-from hotseat.resources.record import Record
+from hotseat.resources.record import MAIN, Record
 from hotseat.store.lease import as_it_is, is_running
 from hotseat.store.model import Event, Stack
 from hotseat.template.secrecy import HIDDEN, masked
@@ -126,14 +126,25 @@ def _resource_view(record: Record) -> ResourceView:
 
 
 def _reports(workspace: Workspace, stack: Stack, records: Sequence[Record]) -> dict[str, Any]:
-    """Live facts. The cloud is asked only if some type has any, and may be out of reach."""
-    live = [r for r in records if type(type_of(r)).report is not ResourceType.report]
+    """Live facts of balancers. The cloud may be out of reach."""
+    of_balancers = (r for r in records if MAIN in r.parts and _is_octavias(r.parts[MAIN].kind))
+    if not (
+        live := [r for r in of_balancers if type(type_of(r)).report is not ResourceType.report]
+    ):
+        return {}
+    from hotseat.engine.cloud.drift import read_objects
+
     with suppress(CloudError):
-        objects = read_objects(workspace.cloud_of(stack), live) if live else {}
+        objects = read_objects(workspace.cloud_of(stack), live)
         return {
             r.token: type_of(r).report(r, found) for r in live if (found := objects.get(r.token))
         }
     return {}
+
+
+def _is_octavias(kind: str) -> bool:
+    """Asked first, since to ask a record's type is to import it."""
+    return Kind(kind).spec.service == "octavia"
 
 
 _MOST_POINTS = 500

@@ -16,7 +16,7 @@ from hotseat.plan.graph import Node, Source
 from hotseat.resources.base import Properties, ResourceType
 from hotseat.resources.container import Group
 from hotseat.resources.groups.nested import Enclosure
-from hotseat.resources.record import Record
+from hotseat.resources.record import Record, physical_name
 from hotseat.template.constraints import Directory
 from hotseat.template.model import Template
 from hotseat.template.parameters import bind_parameters, facade_values, pseudo_parameters
@@ -24,11 +24,6 @@ from hotseat.template.properties import check_properties
 from hotseat.template.schema import Finding
 from hotseat.template.secrecy import derived, found_in, is_distinct
 from hotseat.template.values import UNKNOWN, Unknown, Value
-
-
-def physical_name(stack_name: str, record: Record) -> str:
-    suffix = f"-{record.token[:8]}"
-    return f"{stack_name}-{record.address.replace('/', '-')}"[: 255 - len(suffix)] + suffix
 
 
 def checked_properties(
