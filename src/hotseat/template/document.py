@@ -2,6 +2,7 @@
 
 The YAML library gives events, and the tree is built here without recursion. Its own loader
 is several times slower, and has no defence against deep nesting or alias bombs.
+Most YAML files are read faster still by `outline`, which must give the same tree.
 """
 
 import json
@@ -20,6 +21,7 @@ from yaml import (
 
 from hotseat.diagnostics import InvalidInput, Location, Problems
 from hotseat.template import limits
+from hotseat.template.outline import Irregular, read_outline
 from hotseat.template.positions import (
     COLUMN_BITS,
     ListNode,
@@ -98,7 +100,10 @@ def read_source(source: Source) -> Value:
     text = source.text.lstrip("\ufeff")
     source.text = text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not re.match(r"\s*([{\[]|//.*\s*\{)", text):
-        return _read_yaml(source)
+        try:
+            return read_outline(source, _read_fragment)
+        except Irregular:
+            return _read_yaml(source)
     # JSON comes first, as in Heat, so 1e3 is a number in JSON and text in YAML.
     try:
         json.loads(text)
@@ -128,6 +133,7 @@ class _Builder:
         self.key: Any = _NO_KEY
         self.key_mark = 0
         self.merged: list[MapNode] = []
+        self.anchors: dict[str, Value] = {}
         self.outer: list[tuple[MapNode | ListNode, Any, Mark, list[MapNode]]] = []
 
     def refuse(self, mark: Mark, message: str, hint: str | None = None) -> InvalidInput:
@@ -232,10 +238,21 @@ def _read_yaml(source: Source) -> Value:
     return documents[filled[0]] if filled else None
 
 
+def _read_fragment(source: Source) -> Value:
+    builder = _Builder(source)
+    try:
+        _follow_events(_Parser(source.text), builder)
+    except (yaml.YAMLError, UnicodeError, InvalidInput):
+        raise Irregular from None
+    if builder.anchors:
+        raise Irregular
+    return builder.documents[0]
+
+
 def _follow_events(parser: Any, builder: _Builder) -> None:
     words: dict[str, Value] = {"<<": _MERGE}
     misleading: set[str] = set()
-    anchors: dict[str, Value] = {}
+    anchors = builder.anchors
     open_anchors: list[str | None] = []
     sizes: dict[tuple[Mark, type], tuple[int, int]] = {}
     aliased = 0
