@@ -164,7 +164,7 @@ ARGUMENTS = st.recursive(
 def test_no_arguments_make_a_function_raise_anything_but_its_error(name, arguments, version):
     evaluator, parsed, problems = expression(json.dumps({name: arguments}), version, later=UNKNOWN)
     evaluator.references(parsed)
-    evaluator.validate(parsed, problems)
+    evaluator.references(parsed, problems)
     with suppress(EvaluationError):
         json.dumps(evaluator.evaluate(parsed), default=lambda unknown: unknown.id_of)
     assert all(line.startswith("main.yaml:4:") for line in errors(problems))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from hotseat.address import Address
 from hotseat.clouds.kinds import Kind
@@ -47,8 +48,7 @@ class Cause:
     note: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(NamedTuple):
     """Where a resource is written. A group's members are written in the group."""
 
     location: Location

@@ -1,8 +1,7 @@
 """Evaluates a template's expressions, as far as what they read is known."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from hotseat.diagnostics import Code, Location, Problems, did_you_mean
 from hotseat.template import limits
@@ -58,12 +57,15 @@ class Surroundings(Protocol):
     def zones(self) -> list[str]: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Reference:
+class Reference(NamedTuple):
     resource: str
     path: Path | None
     """The attribute and its keys, any of which may be Unknown. None where the id is read."""
-    location: Location
+    call: Call
+
+    @property
+    def location(self) -> Location:
+        return self.call.location
 
 
 class Evaluator:
@@ -139,25 +141,19 @@ class Evaluator:
         where = locate(definition.deletion_policy, (), definition.location)
         raise EvaluationError(f"unknown deletion policy {shown(policy)}", where, POLICY_HINT)
 
-    def references(self, expression: Expression) -> list[Reference]:
-        """The resources that it reads. What cannot be evaluated is left for `validate`."""
+    def references(
+        self, expression: Expression, problems: Problems | None = None
+    ) -> list[Reference]:
+        """The resources that it reads. `problems` gets what Heat refuses up front."""
         found = []
-        for call in self._calls(expression, None):
-            try:
-                reference = self._reference(call)
-            except EvaluationError:
-                continue
-            if reference:
-                found.append(reference)
-        return found
-
-    def validate(self, expression: Expression, problems: Problems) -> None:
-        """Report what Heat refuses up front, even in an output."""
         for call in self._calls(expression, problems):
             try:
-                self._reference(call)
+                if reference := self._reference(call):
+                    found.append(reference)
             except EvaluationError as error:
-                error.report_to(problems)
+                if problems is not None:
+                    error.report_to(problems)
+        return found
 
     def warn(self, message: str, hint: str | None = None) -> None:
         """For the function that is being applied."""
@@ -173,6 +169,8 @@ class Evaluator:
         while pending:
             part = pending.pop()
             kind = type(part)
+            if kind is str or kind is MapNode or kind is ListNode:
+                continue
             if kind is Call:
                 try:
                     if part.fault:
@@ -185,8 +183,10 @@ class Evaluator:
                 except EvaluationError as error:
                     if problems is not None:
                         error.report_to(problems)
-            elif kind is not MapNode and kind is not ListNode and isinstance(part, dict | list):
-                pending += reversed(part.values() if isinstance(part, dict) else part)
+            elif isinstance(part, dict):
+                pending += reversed(part.values())
+            elif isinstance(part, list):
+                pending += part[::-1]
         return calls
 
     def _branches(self, call: Call) -> list[Expression]:
@@ -213,11 +213,12 @@ class Evaluator:
             raise _refusal(
                 call, Misuse(f"an attribute's name must be text, not {kind_of(path[0])}")
             )
-        if any(isinstance(key, dict | list) for key in path or ()):
-            raise _refusal(call, Misuse("a key cannot be a map or a list"))
+        for key in path or ():
+            if isinstance(key, (dict, list)):
+                raise _refusal(call, Misuse("a key cannot be a map or a list"))
         if call.name == "Ref" and name not in self.template.resources:
             return None
-        return Reference(name, path if path is None else tuple(path), call.location)
+        return Reference(name, path if path is None else tuple(path), call)
 
     def _evaluate_early(self, expression: Expression) -> Value:
         if type(expression) is str:
@@ -239,10 +240,18 @@ class Evaluator:
         if kind is MapNode or kind is ListNode:
             return plain(expression)
         if isinstance(expression, dict):
-            return dict(self.entries(expression))
+            values = {}
+            for key, part in expression.items():
+                if (value := self._value(part)) is not _OMITTED:
+                    values[key] = UNKNOWN if value is _PERHAPS_OMITTED else value
+            return values
         if isinstance(expression, list):
-            items = [item for item in map(self._value, expression) if item is not _OMITTED]
-            return UNKNOWN if any(item is _PERHAPS_OMITTED for item in items) else items
+            items, is_certain = [], True
+            for part in expression:
+                if (item := self._value(part)) is not _OMITTED:
+                    items.append(item)
+                    is_certain &= item is not _PERHAPS_OMITTED
+            return items if is_certain else UNKNOWN
         return expression
 
     def _apply_or_tell(self, call: Call) -> Value:
@@ -329,8 +338,9 @@ class Evaluator:
             expect(path[0], str, "an attribute's name")
         if self._early or isinstance(name, Unknown) or not is_known(path):
             return UNKNOWN
-        if any(isinstance(key, dict | list) for key in path):
-            return None
+        for key in path:
+            if isinstance(key, (dict, list)):
+                return None
         return self.surroundings.attribute(name, tuple(path))
 
     def _get_file(self, call: Call) -> Value:

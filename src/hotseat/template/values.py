@@ -19,6 +19,7 @@ class Unknown:
 
 
 UNKNOWN = Unknown()
+_KINDS = {bool: "a boolean", str: "text", list: "a list", dict: "a map", Unknown: "unknown"}
 
 
 def is_known(value: Value) -> bool:
@@ -59,8 +60,7 @@ def select(value: Value, path: Path) -> Value:
 
 def kind_of(value: Value) -> str:
     """What to call a value in a message that must not show it."""
-    kinds = {bool: "a boolean", str: "text", list: "a list", dict: "a map", Unknown: "unknown"}
-    for kind, name in kinds.items():
+    for kind, name in _KINDS.items():
         if isinstance(value, kind):
             return name
     return "null" if value is None else "a number"
@@ -87,7 +87,7 @@ def extent(value: Value, most: int) -> tuple[int, int]:
         for item in level:
             if isinstance(item, str):
                 count += len(item) // 100
-            elif isinstance(item, dict | list):
+            elif isinstance(item, (dict, list)):
                 below += item.values() if isinstance(item, dict) else item
                 if count + len(below) > most:
                     return count + len(below), depth

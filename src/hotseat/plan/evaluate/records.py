@@ -71,8 +71,10 @@ class View:
 
     def lenders(self, value: Value) -> list[Record]:
         """The resources with secrets whose ids are in this value."""
+        if not self.lent:
+            return []
         ids = (one.strip() if isinstance(one, str) else one for one in scalars(value))
-        return [self.lent[one] for one in ids if one in self.lent] if self.lent else []
+        return [self.lent[one] for one in ids if one in self.lent]
 
     def attribute(self, address: Address, path: Path) -> Value:
         """`path` begins with the attribute's name; an empty one gives all attributes."""
@@ -97,7 +99,8 @@ class View:
             return UNKNOWN
         else:
             value = resource_type.attribute(record, name, keys)
-        self.secrets.read(self.secrets_in(record, path, value))
+        if held := self.secrets_in(record, path, value):
+            self.secrets.read(held)
         return value
 
     def secrets_in(self, record: Record, path: Path, value: Value) -> set[str]:

@@ -101,27 +101,27 @@ class TemplateScope:
         declaration, secrets = self.template.resources[name], self._view.secrets
         found: dict[str, set[str]] = {}
         self._inputs = [self._facade.inputs] if self._facade else []
-        secrets.take()
-
-        def evaluate(part: str, expression: Value) -> Value:
-            if expression is None:
-                return None
-            value = self.evaluator.evaluate(expression)
-            if held := self._secrets_in(value):
-                found[part] = held
-            return value
-
+        secrets.reads.clear()
         definition = Definition({}, secrets=found, inputs=self._inputs)
         if not inert:
             properties = self._evaluate_map(declaration.properties, found)
             definition.properties = UNKNOWN if properties.get("") is UNKNOWN else properties
             definition.lenders = self._view.lenders(properties)
-            definition.metadata = evaluate(METADATA, declaration.metadata)
-            definition.update_policy = evaluate(UPDATE_POLICY, declaration.update_policy)
-        definition.external_id = evaluate(EXTERNAL_ID, declaration.external_id)
+            definition.metadata = self._evaluate_part(METADATA, declaration.metadata, found)
+            policy = declaration.update_policy
+            definition.update_policy = self._evaluate_part(UPDATE_POLICY, policy, found)
+        definition.external_id = self._evaluate_part(EXTERNAL_ID, declaration.external_id, found)
         definition.deletion_policy = self.evaluator.deletion_policy(declaration)
         self._inputs = []
         return definition
+
+    def _evaluate_part(self, part: str, expression: Value, found: dict[str, set[str]]) -> Value:
+        if expression is None:
+            return None
+        value = self.evaluator.evaluate(expression)
+        if held := self._secrets_in(value):
+            found[part] = held
+        return value
 
     def _secrets_in(self, value: Value) -> set[str]:
         """In the value that has just been worked out."""

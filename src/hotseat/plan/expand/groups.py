@@ -58,7 +58,7 @@ def expand_group(
     node.follows_change = node.follows_change or node.address in stack.request.sizes
     lineage = replace(lineage, copies=lineage.copies * max(len(roster.members), 1))
     joining = replace(lineage, joining=True)
-    source = replace(node.source, prefix=(*node.source.prefix, *resource_type.definition))
+    source = node.source._replace(prefix=(*node.source.prefix, *resource_type.definition))
 
     def member(name: str, inherited: Lineage, after: Sequence[Address] = ()) -> Node:
         declaration = scope.member(name)

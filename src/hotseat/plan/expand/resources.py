@@ -57,7 +57,8 @@ def give_type(stack: Expansion, node: Node, written: str, lineage: Lineage) -> N
 
 def describe(stack: Expansion, node: Node, definition: Definition, lineage: Lineage) -> None:
     """Fill in the record that a new resource would have."""
-    resource_type, planned, findings = node.type, node.planned, list[Finding]()
+    resource_type, planned = node.type, node.planned
+    findings: list[Finding] = []
     planned.deletion_policy, planned.metadata = (
         definition.deletion_policy,
         definition.metadata or {},
@@ -73,8 +74,10 @@ def describe(stack: Expansion, node: Node, definition: Definition, lineage: Line
     mark(planned, resource_type, definition, properties)
     if node.record and given_secrets(node.record):
         keep_former(planned, node.record, stack.context.view.secrets)
-    take_as_secret(stack.context.view, definition, declared_secrets(resource_type, properties))
-    stack.context.view.secrets.learn(planned.secrets or ())
+    if declared := declared_secrets(resource_type, properties):
+        take_as_secret(stack.context.view, definition, declared)
+    if planned.secrets:
+        stack.context.view.secrets.learn(planned.secrets)
     if isinstance(definition.properties, Unknown):
         return
     if not (shared or stack.request.lenient):
@@ -87,7 +90,7 @@ def describe(stack: Expansion, node: Node, definition: Definition, lineage: Line
         findings.append(Finding([], f"{planned.written_type} takes no update_policy"))
     if findings:
         conceal_secrets(resource_type.properties, node.source.properties, node.source.prefix)
-    report(findings, node.source, stack.problems)
+        report(findings, node.source, stack.problems)
     if any_error(findings):
         definition.checked.clear()
     elif isinstance(resource_type, Container):
@@ -178,7 +181,7 @@ def check_change(stack: Expansion, node: Node) -> None:
 def check_creation(stack: Expansion, node: Node) -> None:
     """Refuse what would fail to be made or changed, or to be rebuilt with other user data."""
     is_new = node.action in (Action.CREATE, Action.REPLACE) and not node.revives
-    is_rebuilt = any(c.property == "user_data" and c.effect for c in node.causes)
+    is_rebuilt = node.causes and any(c.property == "user_data" and c.effect for c in node.causes)
     if node.planned.external or stack.request.adopts:
         return
     findings = list(_beyond_the_cloud(stack, node)) if is_new or node.effect else []
@@ -196,4 +199,4 @@ def _beyond_the_cloud(stack: Expansion, node: Node) -> Iterator[Finding]:
 
 
 def any_error(findings: list[Finding]) -> bool:
-    return any(found.severity is Severity.ERROR for found in findings)
+    return bool(findings) and any(found.severity is Severity.ERROR for found in findings)

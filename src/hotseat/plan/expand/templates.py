@@ -41,32 +41,34 @@ def expand_template(
     holds = {name: _holds(stack, scope, name) for name in template.resources}
     scope.enabled = {name: None for name, verdict in holds.items() if verdict is not False}
     stack.admit(len(scope.enabled), lineage, Location(template.file, 1))
-    found, needs = {}, {}
-    for name in scope.enabled:
-        validate = first_use and holds[name] is True and not _is_inert(stack, scope, name, lineage)
+    addresses = {name: scope.address.child(name) for name in scope.enabled}
+    found, needs, inert = {}, {}, {}
+    for name, address in addresses.items():
+        inert[name] = _is_inert(stack, template.resources[name].type, address, lineage)
+        validate = first_use and holds[name] is True and not inert[name]
         found[name], needs[name] = _needs(stack, scope, name, validate)
     alike = Counter(template.resources[name].type for name in scope.enabled)
     nodes: dict[str, Node] = {}
     for name in references.in_order(scope, needs, problems):
         declaration = template.resources[name]
         source = Source(declaration.location, declaration.type_location, declaration.properties)
-        reads = {ref.resource: None for ref in found[name]}
+        reads, inherited = {}, lineage
         for reference in found[name]:
-            if reference.path and reference.resource in nodes:
-                references.check_attribute(nodes[reference.resource], reference, problems)
-        inherited = lineage
-        if not lineage.follows_change and any(
-            n in nodes and nodes[n].follows_change for n in reads
-        ):
-            inherited = replace(lineage, follows_change=True)
+            reads[reference.resource] = None
+            if not (read := nodes.get(reference.resource)):
+                continue
+            if reference.path:
+                references.check_attribute(read, reference, problems)
+            if read.follows_change and not inherited.follows_change:
+                inherited = replace(lineage, follows_change=True)
         if alike[declaration.type] > 1 and is_template_name(declaration.type):
             inherited = replace(inherited, copies=lineage.copies * alike[declaration.type])
-        after = [scope.address.child(needed) for needed in needs[name]]
-        definition = _define(stack, scope, name, lineage) if holds[name] is True else None
+        after = [addresses[needed] for needed in needs[name]]
+        definition = _define(stack, scope, name, inert[name]) if holds[name] is True else None
         nodes[name] = expand_node(
             stack, scope, name, declaration.type, definition, source, after, inherited
         )
-        nodes[name].reads = [scope.address.child(read) for read in reads]
+        nodes[name].reads = [addresses.get(one) or scope.address.child(one) for one in reads]
     if first_use:
         _check_outputs(stack, scope, nodes)
     planned = [node for node in nodes.values() if not stack.leaves_out(node)]
@@ -87,18 +89,20 @@ def _needs(
     declaration, problems = scope.template.resources[name], stack.problems
     found = []
     for expression in references.expressions(declaration):
-        if validate:
-            scope.evaluator.validate(expression, problems)
-        found += scope.evaluator.references(expression)
+        found += scope.evaluator.references(expression, problems if validate else None)
+    needs: dict[str, None] = {}
     for reference in found:
-        if reference.resource not in scope.enabled:
+        if reference.resource in scope.enabled:
+            needs[reference.resource] = None
+        else:
             references.refuse_unknown(scope, reference, problems)
     for needed, location in declaration.depends_on:
-        if needed not in scope.template.resources:
+        if needed in scope.enabled:
+            needs[needed] = None
+        elif needed not in scope.template.resources:
             hint = did_you_mean(needed, scope.template.resources)
             problems.error(location, f"there is no resource {needed!r} to depend on", hint)
-    names = (*(ref.resource for ref in found), *(name for name, _ in declaration.depends_on))
-    return found, [name for name in dict.fromkeys(names) if name in scope.enabled]
+    return found, list(needs)
 
 
 def _check_outputs(stack: Expansion, scope: TemplateScope, nodes: dict[str, Node]) -> None:
@@ -109,8 +113,7 @@ def _check_outputs(stack: Expansion, scope: TemplateScope, nodes: dict[str, Node
         except EvaluationError as error:
             stack.refuse(error)
             continue
-        scope.evaluator.validate(output.value, stack.problems)
-        for reference in scope.evaluator.references(output.value):
+        for reference in scope.evaluator.references(output.value, stack.problems):
             if node := nodes.get(reference.resource):
                 # In Heat, an output that a nested template lacks only fails this output.
                 if node.type is not NESTED:
@@ -119,14 +122,12 @@ def _check_outputs(stack: Expansion, scope: TemplateScope, nodes: dict[str, Node
                 references.refuse_unknown(scope, reference, stack.problems)
 
 
-def _define(
-    stack: Expansion, scope: TemplateScope, name: str, lineage: Lineage
-) -> Definition | None:
+def _define(stack: Expansion, scope: TemplateScope, name: str, inert: bool) -> Definition | None:
     """A value that fails is reported and then counts as unknown, so the rest is checked too."""
     # A rollback reports nothing, and must not take such a value for one that is yet to come.
     scope.evaluator.on_error = None if stack.rollback else stack.refuse_once
     try:
-        return scope.define(name, inert=_is_inert(stack, scope, name, lineage))
+        return scope.define(name, inert=inert)
     except EvaluationError as error:
         stack.refuse_once(error)
         return None
@@ -134,8 +135,7 @@ def _define(
         scope.evaluator.on_error = None
 
 
-def _is_inert(stack: Expansion, scope: TemplateScope, name: str, lineage: Lineage) -> bool:
-    written, address = scope.template.resources[name].type, scope.address.child(name)
+def _is_inert(stack: Expansion, written: str, address: Address, lineage: Lineage) -> bool:
     mapped = stack.context.environment.resolve(written, address, skip=lineage.files)
     resource_type = None if is_template_name(mapped) else find_type(mapped)
     return resource_type is not None and resource_type.inert
@@ -173,7 +173,8 @@ def expand_node(
     if node.deferred or definition is None:
         _defer(stack, node, lineage)
         return node
-    retired = [one for one in stack.retired.get(address, ()) if one.region == planned.region]
+    if retired := stack.retired.get(address, []):
+        retired = [one for one in retired if one.region == planned.region]
     forced = lineage.replaced or _used_up(stack, node)
     diff.decide(node, retired, stack.state, stack.lookups, forced=forced)
     check_change(stack, node)

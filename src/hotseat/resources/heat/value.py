@@ -36,7 +36,7 @@ class NamedValue(ResourceType):
         except ValueError as fault:
             yield Finding(("value",), f"value: {kind_of(value)} {fault}")
             return
-        if kind_of(converted) != kind_of(value):
+        if converted is not value and kind_of(converted) != kind_of(value):
             message = f"value: it stays {kind_of(value)}, as in Heat, since 'type' does not convert"
             yield Finding(("value",), message, severity=Severity.WARNING)
 
