@@ -69,7 +69,7 @@ class ExpressionParser:
         self.parameter_reads: list[Call] = []
         self._condition_names = version.functions | version.condition_functions
 
-    def parse(self, node: Any, *, optional: bool = False, condition: bool = False) -> Expression:
+    def parse(self, node: Any, optional: bool = False, condition: bool = False) -> Expression:
         """A mistake in an `optional` part counts only once that part is chosen, as in Heat."""
         parts: Any
         if type(node) is MapNode:
@@ -77,7 +77,8 @@ class ExpressionParser:
                 [name] = node
                 if name in (self._condition_names if condition else self.version.functions):
                     return self._call(name, node, optional, condition)
-                self._warn(node, name, lookalike(name, node[name], self.version))
+                if warning := lookalike(name, node[name], self.version):
+                    self._warn(node, name, warning)
             elif not SUSPECTS.isdisjoint(node):
                 for name in node:
                     self._warn(node, name, sibling_of_function(name, self.version))
@@ -88,8 +89,8 @@ class ExpressionParser:
             return node
         result: Any = node
         for key, part in parts:
-            if isinstance(part, dict | list):
-                parsed = self.parse(part, optional=optional, condition=condition)
+            if type(part) is MapNode or type(part) is ListNode:
+                parsed = self.parse(part, optional, condition)
                 if parsed is not part:
                     if result is node:
                         result = _as_expression(node)
@@ -103,14 +104,15 @@ class ExpressionParser:
             arguments[0] = self.parse(written[0], optional=optional, condition=True)
             arguments[1:] = [self.parse(branch, optional=True) for branch in written[1:]]
         else:
-            arguments = self.parse(written, optional=optional, condition=condition)
+            arguments = self.parse(written, optional, condition)
         call = Call(name, arguments, node)
         if name in ("get_param", "Ref"):
             self.parameter_reads.append(call)
         call.fault = self._fault(call, condition)
-        late = not condition and (FUNCTIONS[name].checked_late or name in self.version.removed)
-        if call.fault and not optional and not late:
-            self.problems.error(call.location, *call.fault)
+        if call.fault and not optional:
+            late = FUNCTIONS[name].checked_late or name in self.version.removed
+            if condition or not late:
+                self.problems.error(call.location, *call.fault)
         return call
 
     def _fault(self, call: Call, condition: bool) -> tuple[str, str | None] | None:

@@ -223,17 +223,23 @@ def _inclusions(template: Template) -> Iterator[_Inclusion]:
     pending: list[Value] = [template.document]
     while pending:
         node = pending.pop()
-        if isinstance(node, MapNode):
-            for key in ("get_file", "type", "Type"):
-                value = node.get(key)
-                if not isinstance(value, str):
-                    continue
-                at = value_location(node, key) if key == "get_file" or "." in value else None
-                if at and key == "get_file":
-                    yield _Inclusion(join(template.file, value), at, False, True)
-                elif at and is_template_name(value):
-                    certain = key == "type" and value.endswith((".yaml", ".template"))
-                    if certain or not is_url(value):
-                        yield _Inclusion(join(template.file, value), at, True, certain)
-        parts = node.values() if isinstance(node, dict) else node
-        pending += [part for part in reversed(parts) if isinstance(part, dict | list)]
+        if type(node) is MapNode:
+            if "type" in node or "get_file" in node or "Type" in node:
+                yield from _named_by(node, template.file)
+            node = node.values()
+        for part in reversed(node):
+            if type(part) is not str and isinstance(part, (dict, list)):
+                pending.append(part)
+
+
+def _named_by(node: MapNode, file: str) -> Iterator[_Inclusion]:
+    for key in ("get_file", "type", "Type"):
+        value = node.get(key)
+        if not isinstance(value, str):
+            continue
+        if key == "get_file":
+            yield _Inclusion(join(file, value), value_location(node, key), False, True)
+        elif "." in value and is_template_name(value):
+            certain = key == "type" and value.endswith((".yaml", ".template"))
+            if certain or not is_url(value):
+                yield _Inclusion(join(file, value), value_location(node, key), True, certain)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from hotseat.diagnostics import Location
 from hotseat.template.constraints import Constraint
@@ -57,8 +58,7 @@ class ParameterGroup:
     parameters: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class ResourceDefinition:
+class ResourceDefinition(NamedTuple):
     name: str
     type: str
     """As written: a template's file is relative to the template that names it."""

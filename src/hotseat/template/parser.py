@@ -36,6 +36,10 @@ RESOURCE_KEYS = (
     *("type", "properties", "metadata", "depends_on", "deletion_policy", "update_policy"),
     *("description", "condition", "external_id"),
 )
+_PART_KINDS = {
+    **dict.fromkeys(("properties", "metadata", "update_policy"), dict),
+    **dict.fromkeys(("deletion_policy", "external_id"), str),
+}
 _STAND_IN = "OS::Heat::None"
 """The type of a resource that cannot be read, so that it causes no further error."""
 
@@ -126,6 +130,9 @@ class _TemplateParser:
         if not conditional:
             del self.keys["condition"], self.output_keys[-1]
         self.resource_keys = dict.fromkeys(self.keys.values())
+        self.resource_parts = [
+            (part, self.keys[part], kind) for part, kind in _PART_KINDS.items() if part in self.keys
+        ]
 
     def _key(self, name: str) -> str:
         """CloudFormation's keys are HOT's in another case."""
@@ -188,17 +195,10 @@ class _TemplateParser:
         if node.get(keys["type"]) in (None, ""):
             problems.error(location, f"resource {name!r} has no {keys['type']!r}")
         type_name = field(node, keys["type"], str, problems)
-        parts = {
-            part: self._part(node, keys[part], kind)
-            for part, kind in (
-                ("properties", dict),
-                ("metadata", dict),
-                ("update_policy", dict),
-                ("deletion_policy", str),
-                ("external_id", str),
-            )
-            if keys.get(part) in node
-        }
+        parts = {}
+        for part, key, kind in self.resource_parts:
+            if key in node:
+                parts[part] = self._part(node, key, kind)
         if keys.get("condition") in node:
             parts["condition"] = self._condition(node, keys["condition"])
         policy = parts.get("deletion_policy")
@@ -237,6 +237,8 @@ class _TemplateParser:
         return None if fault else condition
 
     def _dependencies(self, node: MapNode, key: str) -> list[tuple[str, Location]]:
+        if key not in node:
+            return []
         written = field(node, key, (list, str), self.problems)
         if not isinstance(written, ListNode):
             return [(written, value_location(node, key))] if written is not None else []

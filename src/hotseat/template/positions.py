@@ -25,7 +25,7 @@ class Source:
     secret_lines: set[int] = field(default_factory=set)
 
     def location(self, mark: Mark) -> Location:
-        line, column = divmod(mark, 1 << COLUMN_BITS)
+        line, column = mark >> COLUMN_BITS, mark & (1 << COLUMN_BITS) - 1
         text = "" if line in self.secret_lines else self.text
         return Location(self.file, line + 1, column + 1, text)
 
@@ -96,7 +96,7 @@ def spelling(node: Value, key: str | int) -> str | None:
 
 def plain(value: Value) -> Value:
     """A document's value as ordinary maps and lists. The copy is shared: never change it."""
-    if not isinstance(value, MapNode | ListNode):
+    if not isinstance(value, (MapNode, ListNode)):
         return value
     if not hasattr(value, "plain"):
         if isinstance(value, MapNode):
