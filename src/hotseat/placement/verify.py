@@ -1,12 +1,22 @@
 """The judge of every placement. It shares no code with the solver, and takes linear time."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import assert_never
 
-from hotseat.placement.model import Allowed, Apart, Exclusive, Level, Problem, Rule, Together
+from hotseat.placement.model import (
+    Allowed,
+    Amounts,
+    Apart,
+    Exclusive,
+    Host,
+    Level,
+    Problem,
+    Rule,
+    Together,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +47,8 @@ def violations(
 def _unusable_entries(problem: Problem, hosts: Mapping[str, str]) -> Iterator[Violation]:
     known = {host.name for host in problem.hosts}
     wanted = {server.key: server for server in problem.servers if server.host is None}
+    if hosts.keys() == wanted.keys() and known.issuperset(hosts.values()):
+        return
     for key in wanted:
         if key not in hosts:
             yield Violation(f"{key} has no host", None, [key])
@@ -70,24 +82,36 @@ class _Judge:
         residents = self._occupants(Level.HOST)
         for host in self.problem.hosts:
             keys = residents.get(host.name, ())
-            if not any(key in self.liable for key in keys):
+            if self.liable.keys().isdisjoint(keys):
                 continue
             if not host.enabled and (arrivals := [key for key in keys if key in self.new]):
                 yield Violation(f"{host.name} is disabled", None, arrivals)
             load = defaultdict(int, host.used)
-            askers = defaultdict(list)
             for key in keys:
                 for resource, amount in demand[key].items():
                     load[resource] += amount
-                    if amount and key in self.liable:
-                        askers[resource].append(key)
-                        if amount > (total := host.total.get(resource, 0)):
-                            message = f"{key} needs {amount} {resource}; {host.name} has {total}"
-                            yield Violation(message, None, [key])
-            for resource, culprits in askers.items():
-                if load[resource] > (capacity := host.capacity.get(resource, 0)):
-                    message = f"{host.name} holds {load[resource]} {resource} of {capacity}"
-                    yield Violation(message, None, culprits)
+            # No server is larger than the sum, so most hosts need no closer look.
+            if any(
+                amount > min(host.total.get(resource, 0), host.capacity.get(resource, 0))
+                for resource, amount in load.items()
+            ):
+                yield from self._excesses(host, {key: demand[key] for key in keys}, load)
+
+    def _excesses(
+        self, host: Host, demands: Mapping[str, Amounts], load: Amounts
+    ) -> Iterator[Violation]:
+        askers = defaultdict(list)
+        for key, demand in demands.items():
+            for resource, amount in demand.items():
+                if amount and key in self.liable:
+                    askers[resource].append(key)
+                    if amount > (total := host.total.get(resource, 0)):
+                        message = f"{key} needs {amount} {resource}; {host.name} has {total}"
+                        yield Violation(message, None, [key])
+        for resource, culprits in askers.items():
+            if load[resource] > (capacity := host.capacity.get(resource, 0)):
+                message = f"{host.name} holds {load[resource]} {resource} of {capacity}"
+                yield Violation(message, None, culprits)
 
     def overdrawn_pools(self) -> Iterator[Violation]:
         for pool in self.problem.pools:
@@ -125,7 +149,15 @@ class _Judge:
             yield Violation(message, rule, rule.servers)
 
     def _apart(self, rule: Apart) -> Iterator[Violation]:
-        yield from self._outside_any_domain(rule, chain.from_iterable(rule.members))
+        everyone = list(chain.from_iterable(rule.members))
+        yield from self._outside_any_domain(rule, everyone)
+        # A domain holds no more members than servers, which are much quicker to count.
+        places = list(map(self.where.get, everyone))
+        if rule.level is not Level.HOST:
+            places = [self.domains[rule.level].get(host or "") for host in places]
+        shared = len(places) - len(set(places))
+        if shared < rule.limit or max(Counter(places).values(), default=0) <= rule.limit:
+            return
         found: dict[str, list[list[str]]] = defaultdict(list)
         for member in rule.members:
             for domain, keys in self._by_domain(rule.level, member).items():
@@ -135,8 +167,8 @@ class _Judge:
                 all(key in self.liable for key in keys) for keys in members
             ):
                 message = f"{rule.level} {domain} holds {len(members)} members"
-                everyone = [key for keys in members for key in keys]
-                yield Violation(f"{message}; at most {rule.limit} may share it", rule, everyone)
+                crowd = [key for keys in members for key in keys]
+                yield Violation(f"{message}; at most {rule.limit} may share it", rule, crowd)
 
     def _exclusive(self, rule: Exclusive) -> Iterator[Violation]:
         yield from self._outside_any_domain(rule, rule.servers)
@@ -170,11 +202,11 @@ class _Judge:
 
     def _by_domain(self, level: Level, keys: Iterable[str]) -> dict[str, list[str]]:
         # A standing server may be on a host that has since left the inventory.
-        domains = self.domains[level]
+        domains, where, is_host = self.domains[level], self.where, level is Level.HOST
         found: dict[str, list[str]] = {}
         for key in keys:
-            host = self.where.get(key)
-            domain = host if level is Level.HOST or host is None else domains.get(host)
+            host = where.get(key)
+            domain = host if is_host or host is None else domains.get(host)
             if domain is not None:
                 found.setdefault(domain, []).append(key)
         return found

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,18 +20,17 @@ _BLOCK_SIZES = 48
 
 def slots(demand: Floats, room: Floats) -> Floats:
     """By host, how many such units its room takes."""
-    found = np.full(room.shape[1], _PLENTY)
-    for amount, row in zip(demand.tolist(), room, strict=True):
-        if amount:
-            np.minimum(found, row / amount, out=found)
+    if 0 in demand.tolist():
+        demand, room = demand[demand > 0], room[demand > 0]
+    found: Floats = np.minimum.reduce(room / demand[:, None], initial=_PLENTY)
     np.floor(np.maximum(found, 0, out=found), out=found)
     return found
 
 
 def volume(kinds: Sequence[UnitClass]) -> Floats:
     """By resource, what all the units need."""
-    counts = np.array([len(kind.units) for kind in kinds])
-    total: Floats = (np.array([kind.demand for kind in kinds]) * counts[:, None]).sum(axis=0)
+    counts = np.array([len(kind.units) for kind in kinds], float)
+    total: Floats = np.add.reduce(np.array([kind.demand for kind in kinds]) * counts[:, None])
     return total
 
 
@@ -87,8 +87,7 @@ def blocks(kinds: Sequence[UnitClass]) -> Iterator[tuple[Blocks, Floats]]:
         yield sizes, sizes.total(demands, counts)
 
 
-@dataclass(frozen=True, slots=True)
-class Seats:
+class Seats(NamedTuple):
     """Members of an `Apart` that have yet to enter a domain, and how many each domain takes."""
 
     members: int
@@ -99,15 +98,16 @@ def seats(fleet: Fleet, tie: Tie, kinds: Sequence[UnitClass], room: Floats, host
     """For those members that the kinds are part of. A soft tie is limited by room alone."""
     rooted = {member for member, _ in tie.footholds}
     envoys: dict[int, UnitClass] = {}
-    weights: Counter[UnitClass] = Counter()
+    weights: dict[UnitClass, int] = {}
     for kind in kinds:
         for other, member in kind.ties:
             if other is tie and member == ALONE:
-                weights[kind] += 1
+                weights[kind] = weights.get(kind, 0) + 1
             elif other is tie and member not in rooted:
                 envoys.setdefault(member, kind)
     members = len(envoys) + sum(len(kind.units) * weight for kind, weight in weights.items())
-    weights.update(envoys.values())
+    for kind in envoys.values():
+        weights[kind] = weights.get(kind, 0) + 1
     if not members:
         return Seats(0, np.zeros(tie.domains.outside + 1))
     smallest = np.minimum.reduce([kind.demand for kind in weights])
@@ -126,8 +126,7 @@ def vacancies(tie: Tie) -> Floats:
     return found
 
 
-@dataclass(frozen=True, slots=True)
-class Need:
+class Need(NamedTuple):
     """Something that a set of units needs, and how much of it each domain has."""
 
     amount: float
@@ -141,9 +140,10 @@ def needs(
 ) -> Iterator[Need]:
     """What a domain must have on `hosts`, if the kinds are all to go there."""
     usable = fleet.mask(reach(kinds)) & hosts
+    spare = np.maximum(room, 0) * usable
     for resource, amount in enumerate(volume(kinds).tolist()):
         if amount:
-            yield Need(amount, within.total(np.maximum(room[resource], 0) * usable), resource)
+            yield Need(amount, within.total(spare[resource]), resource)
     for tie in hard_ties(kinds):
         if not tie.together and (found := seats(fleet, tie, kinds, room, hosts)).members:
             yield Need(found.members, _overlapping(found.by_domain, tie.domains, within), tie)

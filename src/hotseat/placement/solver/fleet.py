@@ -141,13 +141,13 @@ class Fleet:
 
     def mask(self, hosts: HostSet) -> Mask:
         """Shared between callers: never write to it."""
-        if hosts not in self._masks:
+        if (mask := self._masks.get(hosts)) is None:
             if len(self._masks) > 1000:
                 self._masks.clear()
             packed = np.frombuffer(hosts.to_bytes(len(self.hosts) // 8 + 1, "little"), np.uint8)
             bits = np.unpackbits(packed, count=len(self.hosts), bitorder="little")
-            self._masks[hosts] = bits.view(bool)
-        return self._masks[hosts]
+            mask = self._masks[hosts] = bits.view(bool)
+        return mask
 
     def named(self, names: frozenset[str]) -> HostSet:
         if names not in self._named:

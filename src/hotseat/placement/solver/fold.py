@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -89,11 +90,14 @@ class _Folding:
         resources = self.fleet.resources
         kinds: dict[Hashable, UnitClass] = {}
         kind_of, has_cells = [], self.fleet.has_cells
+        shape_of: dict[int, _Shape] = {}  # By identity: servers of one flavor share their demand.
         for unit, (servers, marks) in enumerate(zip(self.servers_of, self.marks, strict=True)):
             shapes: tuple[_Shape, ...] = ()
             prefer = None
             for server in servers:
-                shapes += (tuple(map(server.demand.get, resources)),)
+                if (shape := shape_of.get(id(server.demand))) is None:
+                    shape = shape_of[id(server.demand)] = tuple(map(server.demand.get, resources))
+                shapes += (shape,)
                 prefer = prefer or server.prefer
             guests = [(s.guest, s.turn) for s in servers if s.guest] if has_cells else ()
             traits = (shapes, prefer, *guests, *marks)
@@ -139,7 +143,7 @@ class _Folding:
 
     def _tie_apart(self, rule: Apart) -> None:
         unit_of = self.unit_of
-        if not any(key in unit_of for member in rule.members for key in member):
+        if unit_of.keys().isdisjoint(chain.from_iterable(rule.members)):
             return
         domains = self.fleet.domains(rule.level)
         tie = Tie(rule.level, domains, False, rule.soft, len(rule.members), rule.limit)
@@ -147,8 +151,8 @@ class _Folding:
         self.ties.append(tie)
         alone = (tie, ALONE)
         for number, member in enumerate(rule.members):
-            if len(member) == 1 and member[0] in unit_of:
-                self.marks[unit_of[member[0]]].append(alone)
+            if len(member) == 1 and (unit := unit_of.get(member[0])) is not None:
+                self.marks[unit].append(alone)
                 continue
             units, held = self._units(member), self._standing_domains(rule.level, member)
             for domain in held:
@@ -167,9 +171,14 @@ class _Folding:
     def _kind(
         self, shapes: tuple[_Shape, ...], marks: list[_Mark], prefer: str | None
     ) -> UnitClass:
-        ties = [mark for mark in marks if not isinstance(mark, Restriction | ExclusiveOwner)]
-        tenancy = next((mark for mark in marks if isinstance(mark, ExclusiveOwner)), _PUBLIC)
-        restrictions = [mark for mark in marks if isinstance(mark, Restriction)]
+        ties, restrictions, tenancy = [], [], _PUBLIC
+        for mark in marks:
+            if isinstance(mark, Restriction):
+                restrictions.append(mark)
+            elif isinstance(mark, ExclusiveOwner):
+                tenancy = mark
+            else:
+                ties.append(mark)
         restrictions += self.claims.restrictions(tenancy)
         region = self.fleet.enabled
         for tie, _ in ties:
@@ -202,6 +211,8 @@ class _Folding:
         return bool(self._standing_domains(rule.level, rule.servers))
 
     def _standing_domains(self, level: Level, keys: Iterable[str]) -> list[int]:
+        if not self.fleet.home:
+            return []
         domains = self.fleet.domains(level)
         hosts = (host for host in map(self.fleet.home.get, keys) if host is not None)
         return sorted({domains.of[host] for host in hosts} - {domains.outside})

@@ -49,8 +49,7 @@ class Tie:
     kinds: list["UnitClass"] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True)
-class Restriction:
+class Restriction(NamedTuple):
     hosts: HostSet
     phrase: str
 

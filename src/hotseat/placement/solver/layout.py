@@ -103,9 +103,9 @@ class Layout:
 
     def hosts(self) -> dict[str, str]:
         """The placement, by the names of servers and hosts."""
-        hosts = self.instance.fleet.hosts
+        names = [host.name for host in self.instance.fleet.hosts]
         seats = zip(self.instance.servers_of, self.host_of, strict=True)
-        return {server.key: hosts[host].name for servers, host in seats for server in servers}
+        return {server.key: names[host] for servers, host in seats for server in servers}
 
     def _seat(self, unit: int, host: int) -> None:
         self._origins.setdefault(unit, NOWHERE)

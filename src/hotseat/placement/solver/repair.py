@@ -47,8 +47,10 @@ class Repair:
         self._scale = instance.scale.astype(np.float32)
         self._flat = _FLAT * self._scale[:, None, None]
         # The last column, of zeros, is that of nobody.
-        demands = [*(kind.demand for kind in instance.kind_of), np.zeros(len(instance.scale))]
-        self._demand = np.array(demands, np.float32).T.copy()
+        demands = [*(kind.demand for kind in instance.kinds), np.zeros(len(instance.scale))]
+        number = {kind: index for index, kind in enumerate(instance.kinds)}
+        columns = [*map(number.__getitem__, instance.kind_of), len(number)]
+        self._demand = np.array(demands, np.float32).T.take(columns, axis=1)
         self._seats = np.full((len(layout.residents), _SEATS[1] + 1), _NOBODY)
         """By host: nobody, then some of its units in a random order, then nobody again."""
         self._seated = np.zeros(len(layout.residents), int)
@@ -93,18 +95,19 @@ class Repair:
         return True
 
     def _relieve(self, host: int, depth: int, tolerance: Tolerance) -> bool:
-        mine = self._bundles(np.array([host]), depth)[:, 0]
+        mine = self._seats[host].take(_choices(min(self._seated.item(host), _SEATS[depth]), depth))
         partners = self._partners(host, max(_EXCHANGES[depth] // mine.shape[1] ** 2, 2))
         if not len(partners):
             return False
         theirs = self._bundles(partners, depth)
         gains = self._gains(host, mine, partners, theirs)
         for _ in range(_REFUSALS):
-            row, rest = divmod(int(gains.argmax()), gains[0].size)
-            which, column = divmod(rest, gains.shape[2])
-            if gains[row, which, column] <= 1e-6:
+            best = int(gains.argmax())
+            if gains.item(best) <= 1e-6:
                 break
-            partner, leaving = int(partners[which]), mine[:, row].tolist()
+            row, rest = divmod(best, gains.size // len(gains))
+            which, column = divmod(rest, gains.shape[2])
+            partner, leaving = partners.item(which), mine[:, row].tolist()
             moves = [(unit, partner) for unit in leaving if unit != _NOBODY]
             moves += [(unit, host) for unit in theirs[:, which, column].tolist() if unit != _NOBODY]
             refused = self._layout.exchange(moves, tolerance)
@@ -112,10 +115,12 @@ class Repair:
                 for changed in self._layout.take_changed():
                     self._reseat(changed)
                 return True
-            if refused in leaving:
-                gains[(mine == refused).any(axis=0), which] = 0
+            if depth == 1:  # A unit is then in just one bundle.
+                gains[(row, which) if refused in leaving else (..., which, column)] = 0
+            elif refused in leaving:
+                gains[(mine == refused).nonzero()[1], which] = 0
             else:
-                gains[:, which, (theirs[:, which] == refused).any(axis=0)] = 0
+                gains[:, which, (theirs[:, which] == refused).nonzero()[1]] = 0
         return False
 
     def _partners(self, host: int, count: int) -> Indexes:
@@ -145,8 +150,7 @@ class Repair:
         their_room = room.take(partners, axis=1).astype(np.float32).repeat(width, axis=1)[:, None]
         their_weight = self._weights.take(partners, axis=1) / self._scale[:, None]
         their_weight = their_weight.repeat(width, axis=1)[:, None]
-        leaving = np.add.reduce(self._demand.take(mine, axis=1), axis=1)
-        arriving = np.add.reduce(self._demand.take(theirs, axis=1), axis=1)
+        leaving, arriving = self._demand_of(mine), self._demand_of(theirs)
         sent = leaving[:, :, None] - arriving.reshape(len(room), 1, -1)
 
         def burden(room: _Scores, weight: _Scores) -> _Scores:
@@ -159,8 +163,14 @@ class Repair:
         after = burden(my_room + sent, my_weight)
         after += burden(their_room - sent, their_weight)
         gains: _Scores = np.add.reduce(after)
-        gains -= np.add.reduce(burden(my_room, my_weight) + burden(their_room, their_weight))
-        return gains.reshape(len(gains), len(partners), width)
+        gains = gains.reshape(len(gains), len(partners), width)
+        # To exchange nobody for nobody leaves the overload as it is now.
+        gains -= gains[0, :, :1].copy()
+        return gains
+
+    def _demand_of(self, bundles: Indexes) -> _Scores:
+        each = self._demand.take(bundles, axis=1)
+        return each[:, 0] if len(bundles) == 1 else each[:, 0] + each[:, 1]
 
     def _reseat(self, host: int) -> None:
         units = self._layout.residents[host]

@@ -89,7 +89,7 @@ class Rulebook:
                 continue
             if tie.soft:
                 self._charge(tie, tally.toll(domain))
-            members = _more(tally.members, domain)
+            members = tally.members[domain] = tally.members.get(domain, 0) + 1
             if not tie.soft and (len(tally.members) if tie.together else members) > tie.limit:
                 objection = tie.domains
         for fence in self._fences:
@@ -102,7 +102,8 @@ class Rulebook:
             tally, domain = self.tallies[tie], tie.domains.of[host]
             if member != ALONE and _fewer(tally.touches[member], domain):
                 continue
-            _fewer(tally.members, domain)
+            if others := tally.members.pop(domain) - 1:
+                tally.members[domain] = others
             if tie.soft:
                 self._charge(tie, -tally.toll(domain))
         for fence in self._fences:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,9 @@ class Scorer:
         packing = layout.objective is Objective.PACK
         whole = fleet.largest[:, None] if packing else np.maximum(fleet.capacity, 1)
         self._rate: Floats = np.ones_like(fleet.free) / whole
+        self._last_size = b""
+        self._last_rates: tuple[Floats, Floats]
+        """Kinds of one size mostly follow each other, and share these."""
         self._waiting: dict[Tie, dict[UnitClass, None]] = {}
         """By `Together`, its kinds that have yet to be dealt."""
         for kind in kinds:
@@ -51,9 +55,13 @@ class Scorer:
         for tie, _ in kind.ties:
             if tie.together:
                 del self._waiting[tie][kind]
-        # Each resource counts for as much as the kind needs of it.
-        weight = kind.demand / self.layout.instance.scale
-        return Sheet(self, kind, self._rate * (weight / (sum(weight.tolist()) or 1))[:, None])
+        if (size := kind.demand.tobytes()) != self._last_size:
+            # Each resource counts for as much as the kind needs of it.
+            weight = kind.demand / self.layout.instance.scale
+            rate = self._rate * (weight / (sum(weight.tolist()) or 1))[:, None]
+            self._last_size = size
+            self._last_rates = rate, np.add.reduce(rate * kind.demand[:, None])
+        return Sheet(self, kind, *self._last_rates)
 
     def open(self, host: int) -> None:
         self.opened[host], self._closed[host] = True, False
@@ -86,7 +94,8 @@ class Scorer:
 class Sheet:
     """The scores for one kind, kept up to date as its units are seated."""
 
-    def __init__(self, scorer: Scorer, kind: UnitClass, rate: Floats) -> None:
+    def __init__(self, scorer: Scorer, kind: UnitClass, rate: Floats, drop: Floats) -> None:
+        """`rate` scores a host's room, and `drop` is what one unit takes from that score."""
         layout = scorer.layout
         self._scorer, self._kind = scorer, kind
         self._tolls = [_Tolls(scorer, kind, tie, member) for tie, member in kind.ties if tie.soft]
@@ -102,8 +111,10 @@ class Sheet:
             self._scores[kind.prefer] += _PREFERRED
         self._heed_company()
         if len(kind.units) > 1:
-            self._slots = slots(kind.demand, layout.room)
-            self._drop = np.add.reduce(rate * kind.demand[:, None])
+            # A memory view reads and writes one item several times as fast as its array.
+            self._slots: Any = slots(kind.demand, layout.room).data
+            self._cells: Any = self._scores.data
+            self._drop: Any = drop.data
 
     def best(self) -> int | None:
         scores = self._scores
@@ -121,9 +132,8 @@ class Sheet:
 
     def seated(self, host: int, dealt: int) -> None:
         """The host has taken the last of so many units, and there are more to come."""
-        left = self._slots[host] = self._slots.item(host) - 1
-        loss = self._drop.item(host) + (self._overloaded if left == 0 else 0)
-        self._scores[host] = self._scores.item(host) - loss
+        left = self._slots[host] = self._slots[host] - 1
+        self._cells[host] -= self._drop[host] + (self._overloaded if left == 0 else 0)
         if dealt == 1:
             self._heed_company()
         for tolls in self._tolls:
