@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from hotseat.diagnostics import Location, Problems, did_you_mean
 from hotseat.template.functions import FUNCTIONS
 from hotseat.template.functions.base import Misuse, WrongForm
-from hotseat.template.lookalikes import SUSPECTS, lookalike, sibling_of_function
+from hotseat.template.lookalikes import SUSPECTS, is_plain_key, lookalike, sibling_of_function
 from hotseat.template.positions import ListNode, MapNode, Written
 from hotseat.template.versions import REMOVED, Version
 
@@ -67,6 +67,7 @@ class ExpressionParser:
         self.conditions = conditions
         self.problems = problems
         self.parameter_reads: list[Call] = []
+        self._plain_keys: set[str] = set()
         self._condition_names = version.functions | version.condition_functions
 
     def parse(self, node: Any, optional: bool = False, condition: bool = False) -> Expression:
@@ -77,8 +78,10 @@ class ExpressionParser:
                 [name] = node
                 if name in (self._condition_names if condition else self.version.functions):
                     return self._call(name, node, optional, condition)
-                if warning := lookalike(name, node[name], self.version):
-                    self._warn(node, name, warning)
+                if name not in self._plain_keys:
+                    self._warn(node, name, lookalike(name, node[name], self.version))
+                    if is_plain_key(name, self.version):
+                        self._plain_keys.add(name)
             elif not SUSPECTS.isdisjoint(node):
                 for name in node:
                     self._warn(node, name, sibling_of_function(name, self.version))

@@ -218,7 +218,9 @@ def _is_local(name: str) -> bool:
 def _inclusions(template: Template) -> Iterator[_Inclusion]:
     """Heat's client looks for these two keys everywhere, and not only where they take effect."""
     text = template.document.source.text
-    if not any(sign in text for sign in ("get_file", ".yaml", ".template", ".yml", ".json", "://")):
+    # A URL without such an ending is not followed, and matters only in a template from a URL.
+    has_signs = any(sign in text for sign in ("get_file", ".yaml", ".template", ".yml", ".json"))
+    if not (has_signs or (is_url(template.file) and "://" in text)):
         return
     pending: list[Value] = [template.document]
     while pending:

@@ -43,6 +43,11 @@ def lookalike(key: str, argument: Value, version: Version) -> tuple[str, str | N
     return None
 
 
+def is_plain_key(key: str, version: Version) -> bool:
+    """Whether it looks like no function, whatever its value."""
+    return not (key in FUNCTIONS or key.startswith("Fn::") or _misspelling_of(key, version))
+
+
 def sibling_of_function(key: str, version: Version) -> tuple[str, str] | None:
     if key in SUSPECTS and key in version.functions:
         hint = "a function must be the only key of its map; check the indentation"

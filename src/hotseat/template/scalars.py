@@ -25,7 +25,7 @@ _MISLEADING_NUMBER = re.compile(r"[-+]?0[0-9]+|.*:.*|[0-9]+\.[0-9]+0")
 
 
 def read_plain(text: str) -> Value:
-    if len(text) > _LONGEST_NUMBER:
+    if len(text) > _LONGEST_NUMBER or (len(text) > len("false") and text[0].isalpha()):
         return text
     for tag, pattern in Resolver.yaml_implicit_resolvers.get(text[:1], ()):
         if tag in _READERS and pattern.match(text):

@@ -72,9 +72,6 @@ class Version:
     condition_functions: frozenset[str] = frozenset()
     removed: frozenset[str] = frozenset()
 
-    def __hash__(self) -> int:
-        return hash(self.name)
-
     def __str__(self) -> str:
         return self.name
 

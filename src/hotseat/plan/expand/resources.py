@@ -184,7 +184,8 @@ def check_creation(stack: Expansion, node: Node) -> None:
     is_rebuilt = node.causes and any(c.property == "user_data" and c.effect for c in node.causes)
     if node.planned.external or stack.request.adopts:
         return
-    findings = list(_beyond_the_cloud(stack, node)) if is_new or node.effect else []
+    asks_cloud = node.type.acts_on and (is_new or node.effect)
+    findings = list(_beyond_the_cloud(stack, node)) if asks_cloud else []
     if (is_new or is_rebuilt) and not findings:
         findings += node.type.check_creation(node.planned, stack.lookups)
     report(findings, node.source, stack.problems)

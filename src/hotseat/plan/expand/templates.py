@@ -52,7 +52,8 @@ def expand_template(
     for name in references.in_order(scope, needs, problems):
         declaration = template.resources[name]
         source = Source(declaration.location, declaration.type_location, declaration.properties)
-        reads, inherited = {}, lineage
+        reads: dict[str, None] = {}
+        inherited = lineage
         for reference in found[name]:
             reads[reference.resource] = None
             if not (read := nodes.get(reference.resource)):
