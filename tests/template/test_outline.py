@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from hotseat.diagnostics import InvalidInput
-from hotseat.template.document import _read_fragment, _read_yaml
-from hotseat.template.outline import Irregular, read_outline
-from hotseat.template.positions import ListNode, MapNode, Source
+from hotseat.diagnostics import InvalidInput, Location
+from hotseat.template.document import _read_fragment, _read_yaml, read_source
+from hotseat.template.outline import Irregular, is_repetitive, read_outline
+from hotseat.template.positions import ListNode, MapNode, Source, locate
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "1"))
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").rglob("*.yaml"))
@@ -45,6 +45,7 @@ VALUES = [
     *("x", "x y", "x: y", "x:", "x #c", "x#c", " # c", "1", "010", "NO", "~", "-1", "é", "x\t"),
     *("|", ">-", "|+", "|2", "| # c", "'q'", "'q", "q'", '"q\\n"', '"', "<<", "%", "x :y", "x  "),
     *("[a, NO]", "{a: [b]}", "{a: 1, a: 2}", "[a,", "b]", "{", "}", "[]", "{<<: {a: b}}", "[a]: b"),
+    *("{a: b}", "{ a:  b }", "{a: no}", "{on: b}", "{a:b}", "{a: [ b,c ]}", "{a: b}: c", "{a: b}}"),
     *("&n", "&n x", "*n", "!!str", "!!str 1", "!!map", "!", "\x85", "#\x01", "\xa0", "\ud800"),
 ]
 
@@ -82,6 +83,17 @@ def random_line(chance):
 
 def test_ordinary_yaml_needs_no_second_reading():
     assert is_read_alike(ORDINARY)
+
+
+def test_a_large_template_s_mistake_is_found_at_its_exact_place():
+    many = "".join(f"  r{n}:\n    a: b\n    c: d\n    e: {{f: [g, h]}}\n" for n in range(100))
+    text = f"resources:\n{many}"
+    assert is_repetitive(text)
+    document = read_source(Source("f", text))
+    assert str(locate(document, ["resources", "r99", "e", "f", 1], Location(""))) == "f:401:16"
+    with pytest.raises(InvalidInput) as refusal:
+        read_source(Source("f", f"{text}    i: j: k\n"))
+    assert str(refusal.value.errors[0].location) == "f:402:9"
 
 
 def test_the_examples_are_read_alike():

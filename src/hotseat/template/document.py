@@ -2,11 +2,12 @@
 
 The YAML library gives events, and the tree is built here without recursion. Its own loader
 is several times slower, and has no defence against deep nesting or alias bombs.
-Most YAML files are read faster still by `outline`, which must give the same tree.
+Repetitive YAML is read faster still by `outline`, which must give the same tree.
 """
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -21,7 +22,7 @@ from yaml import (
 
 from hotseat.diagnostics import InvalidInput, Location, Problems
 from hotseat.template import limits
-from hotseat.template.outline import Irregular, read_outline
+from hotseat.template.outline import Irregular, is_repetitive, read_outline
 from hotseat.template.positions import (
     COLUMN_BITS,
     ListNode,
@@ -100,10 +101,10 @@ def read_source(source: Source) -> Value:
     text = source.text.lstrip("\ufeff")
     source.text = text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not re.match(r"\s*([{\[]|//.*\s*\{)", text):
-        try:
-            return read_outline(source, _read_fragment)
-        except Irregular:
-            return _read_yaml(source)
+        if is_repetitive(text):
+            with suppress(Irregular):
+                return read_outline(source, _read_fragment)
+        return _read_yaml(source)
     # JSON comes first, as in Heat, so 1e3 is a number in JSON and text in YAML.
     try:
         json.loads(text)

@@ -1,8 +1,8 @@
-"""Reads the outline of ordinary block YAML a line at a time, several times as fast as by events.
+"""Reads the outline of ordinary block YAML a line at a time, and equal lines only once.
 
-It knows only dashes, bare keys and bare values. Any other value goes to the YAML library, as a
-fragment that holds just its entry. It reports nothing: at a mistake, an anchor or an unusual key
-it raises `Irregular`, and the library must read the whole file.
+It knows only dashes, bare keys, bare values and `{function: name}`. Any other value goes to the
+YAML library, as a fragment that holds just its entry. It reports nothing: at a mistake, an anchor
+or an unusual key it raises `Irregular`, and the library must read the whole file.
 """
 
 import re
@@ -29,11 +29,17 @@ _LINE = re.compile(
     re.ASCII | re.VERBOSE,
 )
 """Indentation, dashes, a key, and then a bare value or the first character of another."""
+_WORD = r"[A-Za-z_][\w.-]{0,200}+"
+_CALL = re.compile(
+    rf"{{ *({_WORD}): +(?:({_WORD})|(\[ *{_WORD}(?:, *{_WORD})* *\])) *}} *", re.ASCII
+)
+"""`{get_param: size}` or `{get_attr: [server, name]}`."""
 _BLOCK_HEADER = re.compile(r"[|>][-+0-9]*\s*(#.*)?$")
 _EXPLICIT_KEY = re.compile(r"^[ :-]*\?(\s|$)", re.MULTILINE)
 """If it has no value, the library places the null at whatever follows the fragment."""
 _UNCOUNTED = "\x85\u2028\u2029\ufeff"
 """The library counts lines or columns differently after these."""
+_SAMPLE_LINES = 10_000
 _DEEPEST = limits.DEPTH // 2 - 1
 """For the outline and for a fragment, so that together they are within the limit."""
 
@@ -56,6 +62,12 @@ _Entry: TypeAlias = tuple[int, str | None, _Form, Value, Mark]
 
 Marks count from the entry's own line, so lines that are written alike are read once.
 """
+
+
+def is_repetitive(text: str) -> bool:
+    """As large templates are. Where most lines differ, the library alone is the quicker."""
+    lines = text.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    return len(set(lines)) < len(lines) / 3
 
 
 def read_outline(source: Source, read_fragment: Callable[[Source], Value]) -> Value:
@@ -159,6 +171,8 @@ class _Reader:
             value = read_plain(word)
             form = _Form.SPANNING if value is not word and misleads(word, value) else _Form.SCALAR
             entries.append((column, key, form, value, found.start(4)))
+        elif other == "{" and (call := _simple_call(text, found.start(5))):
+            entries.append((column, key, _Form.COLLECTION, call, call.mark))
         elif other:
             entries.append((column, key, *self._within_line(text, column)))
         else:
@@ -238,3 +252,21 @@ class _Reader:
             if type(part) is MapNode or type(part) is ListNode:
                 copy[key] = self._moved(part, line)
         return copy
+
+
+def _simple_call(text: str, start: int) -> MapNode | None:
+    """The map from there to the line's end, if it is a `_CALL` whose words are all text."""
+    if not (found := _CALL.fullmatch(text, start)):
+        return None
+    name, argument, listed = found.groups()
+    words = [name, argument]
+    if listed:
+        items = list(re.compile(_WORD).finditer(text, *found.span(3)))
+        argument = ListNode(item[0] for item in items)
+        argument.mark, argument.marks = found.start(3), [item.start() for item in items]
+        words = [name, *argument]
+    if any(read_plain(word) is not word for word in words):
+        return None
+    call = MapNode({name: argument})
+    call.mark, call.marks = start, {name: (found.start(1), found.start(3 if listed else 2))}
+    return call
