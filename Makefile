@@ -21,9 +21,7 @@ docs: $(VENV)/.plain
 	$(BIN)/hotseat types --markdown > docs/types.md
 
 bench: $(VENV)/.dev
-	@for benchmark in $$(grep -l '^if __name__' benchmarks/*.py); do \
-		echo "## $$benchmark"; PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python $$benchmark || exit; \
-	done
+	@PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python benchmarks/run_all.py $(BENCHMARKS)
 
 serve-cluster: $(VENV)/.dev
 	@PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python examples/serve_cluster.py

@@ -1,6 +1,6 @@
 """Requests a second for listing and showing stacks, beside the real Heat.
 
-Needs `../shared/reference/heat-standalone`, of which it starts a copy of its own.
+The comparison needs a Heat, as `standalone_heat.py` describes.
 
 Each service is one process on SQLite, without authentication, and holds the same stacks. The same
 client asks both, from a few threads with a connection each, and checks every reply. Heat's server
@@ -16,14 +16,15 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
 from itertools import cycle
 from pathlib import Path
 from statistics import median
 from urllib.parse import urlsplit
 
-from standalone_heat import cpu_seconds, standalone_heat
+from skipping import skipped
+from standalone_heat import NO_HEAT, cpu_seconds, has_heat, standalone_heat
 
 CLIENTS, ROUNDS = 4, 3
 TEMPLATE = {
@@ -77,6 +78,8 @@ def ask(port, path, body=None):
 
 def fill(port, count):
     """The paths of that many complete stacks."""
+    if ask(port, "/stacks")["stacks"]:
+        sys.exit(f"the service on port {port} has stacks already")
     for number in range(count):
         ask(port, "/stacks", {"stack_name": f"s{number}", "template": TEMPLATE})
     while True:
@@ -87,6 +90,14 @@ def fill(port, count):
         if "CREATE_FAILED" in statuses:
             sys.exit(f"a stack failed on port {port}")
         time.sleep(0.5)
+
+
+def delete(port, paths):
+    """A Heat that was running already is left as it was found."""
+    for path in paths:
+        with closing(HTTPConnection("127.0.0.1", port, timeout=300)) as connection:
+            connection.request("DELETE", f"/v1/admin{path}")
+            connection.getresponse()
 
 
 def measure(port, pid, paths, is_right, seconds):
@@ -113,9 +124,14 @@ def compare(count, seconds):
     def shows_outputs(reply):
         return [output["output_value"] for output in reply["stack"]["outputs"]] == ["hello"] * 3
 
-    with heat() as theirs, hotseat() as ours:
-        pids = dict([theirs, ours])
+    if not has_heat():
+        skipped("Heat's columns", NO_HEAT)
+    with ExitStack() as servers:
+        services = (heat, hotseat) if has_heat() else (hotseat,)
+        pids = dict(servers.enter_context(service()) for service in services)
         stacks = {port: fill(port, count) for port in pids}
+        for port, paths in stacks.items():
+            servers.callback(delete, port, paths)
         print("| | Heat, a second | hotseat | Ratio | Heat, ms of CPU | hotseat | Ratio |")
         print("|---|---|---|---|---|---|---|")
         for name, paths, is_right in (
@@ -126,11 +142,15 @@ def compare(count, seconds):
                 [measure(port, pid, paths[port], is_right, seconds) for port, pid in pids.items()]
                 for _ in range(ROUNDS)
             ]
-            (slow, dear), (fast, cheap) = (
+            *theirs, (fast, cheap) = (
                 map(median, zip(*of_one, strict=True)) for of_one in zip(*rounds, strict=True)
             )
-            rate_limiter = f"{slow:.1f} | {fast:.0f} | {fast / slow:.1f}"
-            print(f"| {name} | {rate_limiter} | {dear:.1f} | {cheap:.1f} | {dear / cheap:.1f} |")
+            if not theirs:
+                print(f"| {name} | - | {fast:.0f} | - | - | {cheap:.1f} | - |")
+                continue
+            [(slow, dear)] = theirs
+            rates = f"{slow:.1f} | {fast:.0f} | {fast / slow:.1f}"
+            print(f"| {name} | {rates} | {dear:.1f} | {cheap:.1f} | {dear / cheap:.1f} |")
 
 
 if __name__ == "__main__":

@@ -22,6 +22,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from skipping import skip_all
+
 from hotseat.clouds.local import sandbox
 from hotseat.clouds.local.sandbox.resident import find_program
 
@@ -142,7 +144,7 @@ def compare(ours: str, minimal: str) -> None:
 def main() -> None:
     missing = [f"install {name}" for name in ("haproxy", "wrk") if not find_program(name)]
     if why := "; ".join(missing) or sandbox.lacks():
-        raise SystemExit(why)
+        skip_all(why)
     with tempfile.TemporaryDirectory() as name, stack(folder := Path(name)) as built:
         (front,) = (entry for entry in built["resources"] if entry["address"] == "front")
         addresses = [member["address"] for member in front["members"]]

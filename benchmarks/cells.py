@@ -1,18 +1,16 @@
 """Pinned servers on hosts with two cells: hotseat beside first-fit and a model of Nova.
 
-The requests and hosts are from GitHub `mdl1104/Dataset-for-topology-aware-VM-placement` (CC0),
-which its authors derived from production at Huawei Cloud. They are read from
-`$SHARED/placement/huawei`. All three planners take the cell that Nova would, and keep the same
-rules. Time is CPU time for solving alone; hotseat's includes verifying.
+Each set is generated from a seed: servers of one or two cells, in groups of which some must share a
+rack, keep to separate hosts, or keep their partitions in separate racks. The bound counts vCPUs
+alone. All three planners take the cell that Nova would, and keep the same rules. Time is CPU time
+for solving alone; hotseat's includes verifying.
 """
 
 import argparse
-import csv
-import os
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path
+from itertools import accumulate
 from random import Random
 
 from hotseat.inventory.cells import totals_of
@@ -32,40 +30,46 @@ from hotseat.placement.model import (
 from hotseat.placement.numa.model import SMALL_PAGE, Cell, CpuPolicy, Guest, GuestCell, Topology
 from hotseat.placement.solve import place
 
-DATA = Path(os.environ.get("SHARED", Path(__file__).parents[2] / "shared")) / "placement/huawei"
+SEEDS, SERVERS, HOSTS, HOSTS_PER_RACK = (1, 2, 3), 5000, 1700, 20
+CELL_CPUS = (16, 32, 36, 40, 48)
+FLAVORS = {(2, 1): 6, (4, 1): 8, (8, 1): 6, (16, 1): 3, (32, 1): 1, (32, 2): 1, (64, 2): 0.5}
+"""By vCPUs and cells, how often each is asked for."""
+MB_PER_CPU = 2048
 
 
-def rows(path: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(path.read_text().splitlines()))
+def random_host(number: int, chance: Random) -> Host:
+    sizes = (chance.choice(CELL_CPUS) for _ in range(2))
+    topology = Topology(tuple(Cell(0, cpus, cpus * MB_PER_CPU) for cpus in sizes))
+    totals, rack = totals_of(topology), f"r{number // HOSTS_PER_RACK}"
+    return Host(f"h{number}", totals, totals, rack=rack, topology=topology)
 
 
-def read_host(number: int, row: dict[str, str]) -> Host:
-    cells = (Cell(0, int(row[f"cpus{n}"]), 1024 * int(row[f"gb{n}"])) for n in "01")
-    topology = Topology(tuple(cell for cell in cells if cell.dedicated and cell.ram_mb))
-    totals = totals_of(topology)
-    return Host(f"h{number}", totals, totals, rack=row["rack"], topology=topology)
-
-
-def read_problem(path: Path) -> Problem:
+def random_problem(seed: int) -> Problem:
+    chance = Random(seed)
     servers: list[Server] = []
-    groups: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for number, row in enumerate(rows(path)):
-        cpus, ram_mb, width = int(row["cpus"]), 1024 * int(row["gb"]), int(row["cells"])
-        cells = (GuestCell(0, cpus // width, ram_mb // width),) * width
-        guest, origin = Guest(cells, CpuPolicy.DEDICATED, pages=SMALL_PAGE), Origin(f"g{number}")
-        keys = [f"g{number}/{n}" for n in range(int(row["count"]))]
-        servers += (Server(k, {"PCPU": cpus, "ram_mb": ram_mb}, origin, guest=guest) for k in keys)
-        groups[row["strategy"], row["group"]][row["domain"]] += keys
     rules: list[Rule] = []
-    for (strategy, group), domains in groups.items():
-        members, origin = list(domains.values()), Origin(f"{strategy} {group}")
-        if strategy == "affinity":
-            rules.append(Together(Level.RACK, members[0], origin))
-        elif strategy == "anti-affinity":
-            rules.append(Apart(Level.HOST, [[key] for key in members[0]], origin))
-        elif strategy == "fault_domain":
-            rules.append(Apart(Level.RACK, members, origin, partitions=True))
-    return Problem([read_host(*one) for one in enumerate(rows(DATA / "hosts.csv"))], servers, rules)
+    while len(servers) < SERVERS:
+        [(cpus, width)] = chance.choices(list(FLAVORS), list(FLAVORS.values()))
+        ram_mb, origin = cpus * MB_PER_CPU, Origin(f"g{len(servers)}")
+        cells = (GuestCell(0, cpus // width, ram_mb // width),) * width
+        guest = Guest(cells, CpuPolicy.DEDICATED, pages=SMALL_PAGE)
+        count = min(chance.randint(2, 12), SERVERS - len(servers))
+        keys = [f"{origin.address}/{number}" for number in range(count)]
+        servers += (Server(k, {"PCPU": cpus, "ram_mb": ram_mb}, origin, guest=guest) for k in keys)
+        match chance.randrange(6):
+            case 0 if cpus <= 16:
+                rules.append(Together(Level.RACK, keys, origin))
+            case 1:
+                rules.append(Apart(Level.HOST, [[key] for key in keys], origin))
+            case 2 if count > 1:
+                rules.append(Apart(Level.RACK, [keys[::2], keys[1::2]], origin, partitions=True))
+    return Problem([random_host(number, chance) for number in range(HOSTS)], servers, rules)
+
+
+def fewest_hosts(problem: Problem) -> int:
+    wanted = sum(server.demand["PCPU"] for server in problem.servers)
+    sizes = sorted((host.total["PCPU"] for host in problem.hosts), reverse=True)
+    return sum(total < wanted for total in accumulate(sizes, initial=0))
 
 
 def seat(board: Board, key: str, hosts: Iterable[Host]) -> bool:
@@ -113,15 +117,17 @@ def by_hotseat(problem: Problem) -> dict[str, str]:
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     planners = {"hotseat": by_hotseat, "first-fit": first_fit, "model of Nova": like_nova}
-    print("| Set | Planner | Servers that land | Hosts | Seconds |\n|---|---|--:|--:|--:|")
-    for path in sorted(DATA.glob("requests-*.csv")):
-        problem = read_problem(path)
+    print("| Seed | Bound | Planner | Servers that land | Hosts | Seconds |")
+    print("|--:|--:|---|--:|--:|--:|")
+    for seed in SEEDS:
+        problem = random_problem(seed)
+        start = f"| {seed} | {fewest_hosts(problem):,}"
         for name, planner in planners.items():
             began = time.process_time()
             placed = planner(problem)
             seconds, hosts = time.process_time() - began, len(set(placed.values()))
             landed = f"{len(placed):,}/{len(problem.servers):,}"
-            print(f"| {path.stem} | {name} | {landed} | {hosts:,} | {seconds:.1f} |", flush=True)
+            print(f"{start} | {name} | {landed} | {hosts:,} | {seconds:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

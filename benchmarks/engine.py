@@ -1,6 +1,6 @@
 """What a large group costs: beside the real Heat, and as it grows tenfold.
 
-Needs `../shared/reference/heat-standalone`, of which it starts a copy of its own.
+The comparison needs a Heat, as `standalone_heat.py` describes.
 
 Both build the same ResourceGroup of OS::Heat::TestResource, update it with no change, and delete
 it. Heat's figure is the CPU time of its server process alone, which is running already. hotseat's
@@ -20,7 +20,8 @@ import time
 import urllib.request
 from pathlib import Path
 
-from standalone_heat import cpu_seconds, standalone_heat
+from skipping import skipped
+from standalone_heat import NO_HEAT, cpu_seconds, has_heat, standalone_heat
 
 LARGE = 5000
 OPERATIONS = ("create", "no-op update", "delete")
@@ -86,7 +87,7 @@ def on_heat(heat, template):
         before, deadline = cpu_seconds(heat.pid), time.monotonic() + 900
         call(*request)
         while (
-            status := call("GET", "/stacks?show_deleted=true")["stacks"][0]["stack_status"]
+            status := call("GET", "/stacks?show_deleted=true&name=big")["stacks"][0]["stack_status"]
         ) != wanted:
             if status.endswith("FAILED") or time.monotonic() > deadline:
                 sys.exit(f"Heat got no further than {status}")
@@ -95,15 +96,19 @@ def on_heat(heat, template):
 
     body = {"template": template}
     costs = [cost("CREATE_COMPLETE", "POST", "/stacks", body | {"stack_name": "big"})]
-    path = f"/stacks/big/{call('GET', '/stacks')['stacks'][0]['id']}"
+    path = f"/stacks/big/{call('GET', '/stacks?name=big')['stacks'][0]['id']}"
     costs.append(cost("UPDATE_COMPLETE", "PUT", path, body))
     return [*costs, cost("DELETE_COMPLETE", "DELETE", path)]
 
 
 def beside_heat(members):
     member = {"type": "OS::Heat::TestResource", "properties": {"value": "n%index%"}}
-    with standalone_heat() as server:
-        heat = [1000 * seconds / members for seconds in on_heat(server, group_of(members, member))]
+    heat = [0.0] * len(OPERATIONS)
+    if has_heat():
+        with standalone_heat() as server:
+            heat = [1000 * cpu / members for cpu in on_heat(server, group_of(members, member))]
+    else:
+        skipped("Heat's column", NO_HEAT)
     same, large = (
         [1000 * seconds / count for seconds, _ in on_hotseat(group_of(count, member))]
         for count in (members, LARGE)
@@ -113,8 +118,10 @@ def beside_heat(members):
     )
     print("|---|---|---|---|")
     for name, theirs, *ours in zip(OPERATIONS, heat, same, large, strict=True):
-        cells = " | ".join(f"{each:.2f} (1/{theirs / each:.0f})" for each in ours)
-        print(f"| {name} | {theirs:.0f} | {cells} |", flush=True)
+        cells = " | ".join(
+            f"{each:.2f}" + (f" (1/{theirs / each:.0f})" if theirs else "") for each in ours
+        )
+        print(f"| {name} | {round(theirs) or '-'} | {cells} |", flush=True)
 
 
 def tenfold():

@@ -1,27 +1,28 @@
 """Every host of a busy cloud through maintenance: hotseat beside three simpler planners.
 
-The clouds and the replay that judges each plan come from `$SHARED/placement/maintenance.py`: 60 and
-1,200 hosts, 60% to 92% full. hotseat is timed as the whole command, in CPU seconds; the others run
-in this process. The bound on waves ignores zones, groups and fragments.
+The clouds have 60 and 1,200 hosts, and are 60% to 92% full. A plan counts only if a replay passes
+it. hotseat is timed as the whole command, in CPU seconds; the others run in this process. The bound
+on waves ignores zones, groups and fragments.
 """
 
 import argparse
 import json
 import os
 import resource
-import runpy
 import statistics
 import subprocess
 import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
-from random import Random
 
 import numpy as np
+from maintenance_clouds import SIZES, busy_cloud, fewest_waves, is_sound
 
-SHARED = Path(os.environ.get("SHARED", Path(__file__).parents[2] / "shared"))
-SIZES = ("vcpus", "ram_mb")
+HOST_COUNTS = (60, 1200)
+FILLS = (0.6, 0.75, 0.85, 0.92)
+UNPLANNED = (3, 4)
+"""The exit statuses of a refusal and of an undecided search."""
 
 
 class Cloud:
@@ -106,13 +107,15 @@ def by_hotseat(inventory):
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "cloud.json")
         file.write_text(json.dumps(inventory))
-        words = ["maintain", "--inventory", file, "--dry-run", "--time-limit", "30", "--json"]
+        words = ["maintain", "--inventory", file, "--dry-run", "--time-limit", "120", "--json"]
         done = subprocess.run(
             [sys.executable, "-m", "hotseat", *words],
             env=os.environ | {"HOTSEAT_HOME": folder},
             capture_output=True,
             check=False,
         )
+    if done.returncode not in (0, *UNPLANNED):
+        sys.exit(f"hotseat maintain failed: {(done.stderr or done.stdout).decode()}")
     return None if done.returncode else json.loads(done.stdout)["waves"]
 
 
@@ -125,10 +128,7 @@ def cpu_seconds():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, action="append", help="by default, 101 and 202")
-    seeds, yardstick = (
-        parser.parse_args().seed or [101, 202],
-        runpy.run_path(SHARED / "placement/maintenance.py"),
-    )
+    seeds = parser.parse_args().seed or [101, 202]
     planners = {
         "hotseat": by_hotseat,
         "Greedy": greedy,
@@ -137,20 +137,18 @@ def main():
     }
     print("| Hosts | Planner | Planned | Waves / bound | Moves a server | Most seconds |")
     print("|--:|---|--:|--:|--:|--:|")
-    for size, count in yardstick["HOST_COUNTS"].items():
-        clouds = [
-            yardstick["generate"](count, fill, Random(f"{seed}-{size}-{fill:.0%}"))
-            for seed in seeds
-            for fill in yardstick["FILLS"]
-        ]
+    for count in HOST_COUNTS:
+        clouds = [busy_cloud(count, fill, seed) for seed in seeds for fill in FILLS]
         for name, planner in planners.items():
             ratios, seconds = [], 0.0
             for cloud in clouds:
                 began, waves = cpu_seconds(), planner(cloud)
                 seconds = max(seconds, cpu_seconds() - began)
-                if waves and not yardstick["first_fault"](cloud, waves):
+                if waves and is_sound(cloud, waves):
                     moves = sum(len(wave["moves"]) for wave in waves) / len(cloud["servers"])
-                    ratios.append((len(waves) / yardstick["fewest_waves"](cloud), moves))
+                    ratios.append((len(waves) / fewest_waves(cloud), moves))
+                elif waves:
+                    sys.exit(f"{name} gave a plan that breaks a rule")
             means = [f"{statistics.mean(column):.2f}" for column in zip(*ratios, strict=True)]
             cells = [f"{count:,}", name, f"{len(ratios)}/{len(clouds)}", *(means or ["", ""])]
             print(f"| {' | '.join(cells)} | {seconds:.1f} |", flush=True)

@@ -1,7 +1,9 @@
 """A scaling group of 50 servers, created three ways on the same OpenStack in one run.
 
-It starts the reference cloud and stops it again, which makes about 15 minutes in all. One that is
-running already is used: it needs Heat, and nothing else may be at work on it.
+It needs a cloud with Heat, on which nothing else is at work, and which has the flavor `m1.tiny`,
+the image `cirros` and the network `private`. `--cloud` names an admin's entry in `clouds.yaml`, and
+`--access-log` a file that gains a line for each request. Without them, the maintainers' cloud is
+started if its launcher is at hand. It takes about 15 minutes.
 
 The floor is 50 bare boots from 8 threads, each pinned to a host, and then the cheapest poll that
 Nova has, once a second. Heat is timed from its POST until the stack is complete. hotseat is timed
@@ -23,14 +25,16 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
+
+from skipping import skip_all
+from standalone_heat import SHARED
 
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.openstack.cloud import OpenStackCloud, connect
 from hotseat.clouds.openstack.service import HEAT, NOVA
 
-SHARED = Path(os.environ.get("SHARED") or Path(__file__).resolve().parents[2] / "shared")
 SCRIPT = SHARED / "reference" / "openstack-cloud"
 NAME = "benchmark"
 MEMBER = {"flavor": "m1.tiny", "image": "cirros", "networks": [{"network": "private"}]}
@@ -50,7 +54,7 @@ def template(count: int) -> dict[str, object]:
 @contextmanager
 def reference_cloud() -> Iterator[OpenStackCloud]:
     if not SCRIPT.exists():
-        sys.exit(f"this needs the reference cloud, and there is no {SCRIPT}")
+        skip_all("there is no OpenStack to build on: run it with --cloud and --access-log")
     with ExitStack() as cleanup:
         if subprocess.run([SCRIPT, "status"], capture_output=True).returncode:
             cleanup.callback(subprocess.run, [SCRIPT, "stop"])
@@ -138,8 +142,8 @@ def by_hotseat(cloud: OpenStackCloud, count: int) -> Iterator[None]:
             hotseat("down", NAME)
 
 
-def measure(way: Way, cloud: OpenStackCloud, count: int) -> tuple[float, int]:
-    with Path(os.environ["OPENSTACK_CLOUD_LOGS"], "access.log").open() as log:
+def measure(way: Way, cloud: OpenStackCloud, count: int, access_log: Path) -> tuple[float, int]:
+    with access_log.open() as log:
         log.seek(0, os.SEEK_END)
         began = time.monotonic()
         with way(cloud, count):
@@ -154,14 +158,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--servers", type=int, default=50)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--cloud")
+    parser.add_argument("--access-log", type=Path)
     options = parser.parse_args()
+    if bool(options.cloud) != bool(options.access_log):
+        parser.error("--cloud and --access-log go together")
     count = options.servers
     turns: list[tuple[str, Way]] = [("Bare boots", bare_boots), ("hotseat", by_hotseat)]
     results = defaultdict(list)
-    with reference_cloud() as cloud:
-        measure(bare_boots, cloud, 6)  # So that the first way does not pay for cold caches.
+    with nullcontext(connect(options.cloud)) if options.cloud else reference_cloud() as cloud:
+        log = options.access_log or Path(os.environ["OPENSTACK_CLOUD_LOGS"], "access.log")
+        measure(bare_boots, cloud, 6, log)  # So that the first way does not pay for cold caches.
         for name, way in [*turns * options.rounds, ("Heat", by_heat)]:
-            results[name].append(measure(way, cloud, count))
+            results[name].append(measure(way, cloud, count, log))
     medians = {
         name: [statistics.median(column) for column in zip(*rounds, strict=True)]
         for name, rounds in results.items()

@@ -1,19 +1,19 @@
 """hotseat's solver beside a one-at-a-time filter scheduler and a plain CP-SAT model.
 
-All three get the same problems in the same process, and pack. Time is wall time for solving
-alone, with libraries loaded; hotseat's includes verifying, and explaining a refusal. A placement
-counts only if the verifier passes it. "Hosts / best" compares the hosts opened with the planted
-placement, over the cases that the planner placed. Median times are over the cases that fit.
+All three get the same problems in the same process, and pack. Time is CPU time for solving alone,
+with libraries loaded; hotseat's includes verifying, and explaining a refusal. For large cases that
+fit, hotseat and the scheduler take three turns each, and the quickest counts. A placement counts
+only if the verifier passes it. "Hosts / best" compares the hosts opened with the planted placement,
+over the cases that the planner placed. Median times are over the cases that fit.
 
-The cases come from the yardstick's generator, `$SHARED/placement/cases.py`. By default each
-family gives its five small and five medium cases and one large one, and plain CP-SAT gets one
-small case of each family and a medium one of every other. `--full` runs them all, and the two
-huge cases; it takes about half an hour.
+The cases are those of `placement_planted.py`. By default each family gives five small and five
+medium cases and one large one, and plain CP-SAT gets one small case of each family and a medium
+one of every other. `--full` gives it all of those, and adds more large cases and two huge ones.
+Where the maintainers' yardstick is at hand, its cases get a table too.
 """
 
 import argparse
 import gc
-import os
 import statistics
 import subprocess
 import sys
@@ -22,16 +22,21 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from placement_cases import Case, planted_packing, read_case
 from placement_peers import one_at_a_time, plain_cp_sat
+from placement_planted import FITTING, REFUTABLE, planted_case
+from standalone_heat import SHARED
 
 from hotseat.placement.model import Answer, Infeasible, Objective, Placed, Problem
 from hotseat.placement.solve import place
 from hotseat.placement.verify import violations
 
-SHARED = Path(os.environ.get("SHARED", Path(__file__).parents[2] / "shared"))
+YARDSTICK = SHARED / "placement" / "cases.py"
+VARIANTS, LARGE_TURNS = 5, 3
+HUGE_FAMILIES = ("anti-affinity", "mixed")
 CP_SAT_SECONDS = 10
 PLANNERS: dict[str, Callable[[Problem], Answer]] = {
     "hotseat": lambda problem: place(problem, objective=Objective.PACK),
@@ -52,9 +57,9 @@ class Result:
 
 def run(planner: str, case: Case) -> Result:
     gc.collect()
-    started = time.perf_counter()
+    started = time.process_time()
     answer = PLANNERS[planner](case.problem)
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     opened = None
     if isinstance(answer, Placed) and not violations(case.problem, answer.hosts):
         empty = {host.name for host in case.problem.hosts if not any(host.used.values())}
@@ -64,19 +69,37 @@ def run(planner: str, case: Case) -> Result:
     return Result(case.best, opened, isinstance(answer, Infeasible), seconds)
 
 
-def yardstick(size: str, seed: int, full: bool) -> Iterator[tuple[Case, list[str]]]:
-    """Cases, each with the planners that get it."""
+def planners_for(size: str, number: int, full: bool) -> list[str]:
+    """Those that get the case with this number, where each family has `VARIANTS` in a row."""
+    family, variant = divmod(number, VARIANTS)
+    sampled = full or variant == family % VARIANTS
+    if size in ("small", "medium"):
+        slow_too = sampled and (full or size == "small" or family % 2 == 0)
+        return list(PLANNERS)[: 3 if slow_too else 2]
+    return list(PLANNERS)[:2] if sampled else []
+
+
+def planted(size: str, seed: int) -> Iterator[Callable[[], Case]]:
+    families = HUGE_FAMILIES if size == "huge" else (*FITTING, *REFUTABLE)
+    for family in families:
+        for variant in range(1 if size == "huge" else VARIANTS):
+            yield partial(planted_case, size, family, seed * VARIANTS + variant)
+
+
+def yardstick(size: str, seed: int) -> Iterator[Callable[[], Case]]:
     with tempfile.TemporaryDirectory() as folder:
-        generator = [sys.executable, str(SHARED / "placement" / "cases.py"), folder]
-        subprocess.run([*generator, f"--size={size}", f"--seed={seed}"], check=True, stdout=2)
-        for number, path in enumerate(sorted(Path(folder).iterdir())):
-            family, variant = divmod(number, 5)
-            sampled = full or variant == family % 5
-            if size == "small" or size == "medium":
-                slow_too = sampled and (full or size == "small" or family % 2 == 0)
-                yield read_case(path), list(PLANNERS)[: 3 if slow_too else 2]
-            elif sampled:
-                yield read_case(path), list(PLANNERS)[:2]
+        words = [sys.executable, YARDSTICK, folder, f"--size={size}", f"--seed={seed}"]
+        subprocess.run(words, check=True, stdout=2)
+        yield from (partial(read_case, path) for path in sorted(Path(folder).iterdir()))
+
+
+def in_turns(case: Case, planners: list[str], turns: int) -> dict[str, Result]:
+    rounds = [{planner: run(planner, case) for planner in planners} for _ in range(turns)]
+    return {p: min((one[p] for one in rounds), key=lambda r: r.seconds) for p in planners}
+
+
+def median_seconds(results: list[Result]) -> float:
+    return statistics.median(result.seconds for result in results if result.best)
 
 
 def row(size: str, planner: str, results: list[Result]) -> str:
@@ -89,9 +112,40 @@ def row(size: str, planner: str, results: list[Result]) -> str:
     return (
         f"| {size} | {planner} | {len(placed)}/{len(fitting)} "
         f"| {sum(r.refuted for r in results)}/{len(results) - len(fitting)} | {ratios} "
-        f"| {statistics.median(r.seconds for r in fitting):.3f} "
+        f"| {median_seconds(results):.3f} "
         f"| {max(r.seconds for r in results):.2f} |"
     )
+
+
+def compare(
+    cases: Callable[[str], Iterator[Callable[[], Case]]], sizes: list[str], full: bool
+) -> None:
+    print("| Cases | Planner | Placed | Refuted | Hosts / best | Worst | Median s | Longest s |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    speedups, ratio = [], None
+    for size in sizes:
+        results: dict[str, list[Result]] = defaultdict(list)
+        for number, make in enumerate(cases(size)):
+            if not (planners := planners_for(size, number, full)):
+                continue
+            case = make()
+            found = in_turns(case, planners, LARGE_TURNS if size == "large" and case.best else 1)
+            for planner, result in found.items():
+                results[planner].append(result)
+            if size == "medium" and (plain := found.get("plain CP-SAT")) and plain.opened:
+                speedups.append(plain.seconds / found["hotseat"].seconds)
+        for planner, own in results.items():
+            print(row(size, planner, own), flush=True)
+        if size == "large":
+            ratio = median_seconds(results["hotseat"]) / median_seconds(results["one at a time"])
+    if ratio:
+        print(f"\nLarge: hotseat's median time is {ratio:.2f} of the one-at-a-time scheduler's.")
+    if speedups:
+        print(
+            f"\nOn the {len(speedups)} medium cases that both placed, hotseat was "
+            f"{statistics.median(speedups):,.0f} times as fast as plain CP-SAT at the median. "
+            f"CP-SAT stops at a proven optimum, or after {CP_SAT_SECONDS} s."
+        )
 
 
 def main() -> None:
@@ -103,26 +157,10 @@ def main() -> None:
     sizes = options.size or ["small", "medium", "large", *(["huge"] if options.full else [])]
     gc.set_threshold(200_000)  # As the command does.
     run("hotseat", planted_packing(2, 2, seed=0))
-
-    print("| Cases | Planner | Placed | Refuted | Hosts / best | Worst | Median s | Longest s |")
-    print("|---|---|--:|--:|--:|--:|--:|--:|")
-    speedups = []
-    for size in sizes:
-        results: dict[str, list[Result]] = defaultdict(list)
-        for case, planners in yardstick(size, options.seed, options.full or bool(options.size)):
-            found = {planner: run(planner, case) for planner in planners}
-            for planner, result in found.items():
-                results[planner].append(result)
-            if size == "medium" and (plain := found.get("plain CP-SAT")) and plain.opened:
-                speedups.append(plain.seconds / found["hotseat"].seconds)
-        for planner, own in results.items():
-            print(row(size, planner, own), flush=True)
-    if speedups:
-        print(
-            f"\nOn the {len(speedups)} medium cases that both placed, hotseat was "
-            f"{statistics.median(speedups):,.0f} times as fast as plain CP-SAT at the median. "
-            f"CP-SAT stops at a proven optimum, or after {CP_SAT_SECONDS} s."
-        )
+    for title, cases in {"Planted cases": planted, "The yardstick's cases": yardstick}.items():
+        if cases is planted or YARDSTICK.exists():
+            print(f"\n{title}\n")
+            compare(partial(cases, seed=options.seed), sizes, options.full or bool(options.size))
     if options.size:
         return
 

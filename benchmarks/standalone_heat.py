@@ -1,4 +1,8 @@
-"""The real Heat, in one process of its own, for the benchmarks that stand beside it."""
+"""The real Heat, in one process of its own, for the benchmarks that stand beside it.
+
+HEAT_PORT and HEAT_PID name one that runs on loopback, with no authentication and no stacks in the
+project `admin`. Without them, one is started if the maintainers' launcher is at hand.
+"""
 
 import os
 import shlex
@@ -13,6 +17,7 @@ from pathlib import Path
 
 SHARED = Path(os.environ.get("SHARED", Path(__file__).resolve().parents[2] / "shared"))
 STANDALONE = SHARED / "reference" / "heat-standalone"
+NO_HEAT = "there is no Heat to compare with: set HEAT_PORT and HEAT_PID"
 
 
 @dataclass(frozen=True)
@@ -22,8 +27,17 @@ class Heat:
     client_settings: dict[str, str]
 
 
+def has_heat() -> bool:
+    return "HEAT_PORT" in os.environ or STANDALONE.exists()
+
+
 @contextmanager
 def standalone_heat() -> Iterator[Heat]:
+    if "HEAT_PORT" in os.environ:
+        port = int(os.environ["HEAT_PORT"])
+        client = {"OS_AUTH_TYPE": "none", "OS_ENDPOINT": f"http://127.0.0.1:{port}/v1/admin"}
+        yield Heat(port, int(os.environ["HEAT_PID"]), client)
+        return
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as state:

@@ -1,10 +1,11 @@
-"""`hotseat validate` against `openstack orchestration template validate`, in one run.
+"""`hotseat validate` beside the `openstack` client on a real Heat, and beside an earlier commit.
 
-Needs `../shared/reference/heat-standalone`, of which it starts a copy of its own.
+Each command is timed as a whole process, from start to exit. Those that are compared take turns,
+after one run each to warm the caches, and the median is shown.
 
-Each command is timed as a whole process, from start to exit. For the small template, the two take
-turns, after one run each to warm the caches, and the median is shown. The large one, 5 MB with
-28,000 resources, is past the default size limit of Heat, so only hotseat is timed on it, once.
+The small template goes to Heat too, which needs `openstack` with python-heatclient, and a Heat as
+`standalone_heat.py` describes. The large one, 5 MB with 28,000 resources, is past Heat's default
+size limit. It goes to the commit `BASELINE` too, which needs the git history.
 """
 
 import os
@@ -15,11 +16,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
-from standalone_heat import Heat, standalone_heat
+from old_commit import has_commit, sources_beside
+from skipping import skipped
+from standalone_heat import NO_HEAT, has_heat, standalone_heat
 
-ROUNDS = 9
+BASELINE = "c799350"
+SMALL_ROUNDS, LARGE_ROUNDS = 9, 5
+VALIDATE = [sys.executable, "-m", "hotseat", "validate"]
 LARGE_RESOURCES = 28_000
 SMALL = """\
 heat_template_version: 2021-04-16
@@ -46,40 +52,65 @@ LARGE_RESOURCE = """\
 """
 
 
-def run(command: list[str], home: Path) -> tuple[float, float]:
+def run(command: list[str], settings: dict[str, str]) -> tuple[float, float]:
     """Seconds by the clock, and seconds of CPU in the command's own process."""
-    environment = os.environ | {"HOTSEAT_HOME": str(home)}
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run(command, env=environment, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command, env=os.environ | settings, check=True, stdout=subprocess.DEVNULL)
     wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
     return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def main(heat: Heat) -> None:
-    os.environ |= heat.client_settings
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or Heat's client is compiled at every start.
-    client = shutil.which("openstack", path=Path(os.environ["HEAT_PYTHON"]).parent) or "openstack"
-    ours = [str(Path(sys.executable).with_name("hotseat")), "validate"]
-    theirs = [client, "orchestration", "template", "validate", "-t"]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+def in_turns(
+    template: Path, commands: dict[str, tuple[list[str], dict[str, str]]], rounds: int
+) -> list[float]:
+    """Prints a row for each command, and gives their seconds of CPU."""
+    turns = [
+        [run([*words, str(template)], settings) for words, settings in commands.values()]
+        for _ in range(rounds + 1)
+    ]
+    spent = []
+    for name, own in zip(commands, zip(*turns[1:], strict=True), strict=True):
+        wall, cpu = map(statistics.median, zip(*own, strict=True))
+        print(f"| {name} | {template.stem} | {wall:.2f} | {cpu:.2f} |", flush=True)
+        spent.append(cpu)
+    return spent
+
+
+def heat_client(parts: ExitStack) -> dict[str, tuple[list[str], dict[str, str]]]:
+    if not has_heat():
+        skipped("Heat's row", NO_HEAT)
+        return {}
+    settings = parts.enter_context(standalone_heat()).client_settings
+    folder = Path(settings["HEAT_PYTHON"]).parent if "HEAT_PYTHON" in settings else None
+    if not (client := shutil.which("openstack", path=folder)):
+        skipped("Heat's row", "there is no `openstack` command")
+        return {}
+    words = [client, "orchestration", "template", "validate", "-t"]
+    return {"`openstack ... template validate`": (words, settings)}
+
+
+def main() -> None:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or a command is compiled at every start.
+    with ExitStack() as parts:
+        folder = Path(parts.enter_context(tempfile.TemporaryDirectory()))
+        os.environ["HOTSEAT_HOME"] = str(folder)
         small, large = folder / "small.yaml", folder / "large.yaml"
         small.write_text(SMALL)
         many = "".join(LARGE_RESOURCE.format(number=number) for number in range(LARGE_RESOURCES))
         large.write_text(SMALL.replace("outputs:", f"{many}outputs:"))
-        rounds = [
-            (*run([*ours, str(small)], folder), *run([*theirs, str(small)], folder))
-            for _ in range(ROUNDS + 1)
-        ]
-        wall, cpu, heat_wall, heat_cpu = map(statistics.median, zip(*rounds[1:], strict=True))
-        large_wall, large_cpu = run([*ours, str(large)], folder)
-    print("| Command | Template | Seconds | CPU seconds | Share of Heat's time |")
-    print("| --- | --- | --- | --- | --- |")
-    print(f"| `hotseat validate` | small | {wall:.2f} | {cpu:.2f} | {wall / heat_wall:.0%} |")
-    print(f"| `openstack ... template validate` | small | {heat_wall:.2f} | {heat_cpu:.2f} | |")
-    print(f"| `hotseat validate` | 5 MB | {large_wall:.2f} | {large_cpu:.2f} | |")
+        ours, theirs, earlier = {"`hotseat validate`": (VALIDATE, {})}, heat_client(parts), {}
+        if has_commit(BASELINE):
+            old, new = parts.enter_context(sources_beside(BASELINE))
+            os.environ["PYTHONPATH"] = str(new)
+            earlier = {f"The same at {BASELINE}": (VALIDATE, {"PYTHONPATH": str(old)})}
+        else:
+            skipped(f"the ratio to commit {BASELINE}", "there is no git history that holds it")
+        print("| Command | Template | Seconds | CPU seconds |\n|---|---|--:|--:|")
+        in_turns(small, ours | theirs, SMALL_ROUNDS)
+        now, *before = in_turns(large, ours | earlier, LARGE_ROUNDS)
+    if before:
+        print(f"\nThe large template takes {now / before[0]:.2f} of the CPU it did at {BASELINE}.")
 
 
 if __name__ == "__main__":
-    with standalone_heat() as server:
-        main(server)
+    main()

@@ -16,9 +16,11 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from skipping import skip_all
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from support.browser import chromium, complaints_of
+from support.browser import chromium, complaints_of, find_chromium
 from support.harness import hosts
 
 HOTSEAT = (sys.executable, "-m", "hotseat")
@@ -101,6 +103,8 @@ def main():
     parser.add_argument("--servers", type=int, default=10_000)
     parser.add_argument("--screenshot", help="save the cloud's page in this file")
     size = parser.parse_args()
+    if not find_chromium():
+        skip_all("install Chromium")
     clicks = ("light up a group", ".entry"), ("show another load", ".segmented button")
     clicks += (("open a rack", ".tile"),)
     with tempfile.TemporaryDirectory() as name:

@@ -31,7 +31,7 @@ from hotseat.engine.home import HomeWorkspace
 from hotseat.store.model import StoreError
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples"))
-from serve_cluster import Postgres, free_port, running
+from serve_cluster import Postgres, find_initdb, free_port, running
 
 STALL_SECONDS = 5
 PER_HOST = 10
@@ -206,10 +206,14 @@ def endure(count, blows, log=subprocess.DEVNULL, *, pooled=False):
 
 
 if __name__ == "__main__":
+    from skipping import skip_all  # Not at the top: tests load this file from another folder.
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stacks", type=int, default=200)
     parser.add_argument("--pooled", action="store_true")
     given = parser.parse_args()
+    if not find_initdb():
+        skip_all("install PostgreSQL")
     count, blows = given.stacks, [signal.SIGKILL, signal.SIGSTOP, RESTART, signal.SIGKILL]
     seconds = endure(count, blows, pooled=given.pooled)
     print("| Stacks, all complete | Takeovers | Median s | Longest s |\n|---|---|---|---|")

@@ -21,13 +21,16 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def find_initdb():
+    packaged = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+    return shutil.which("initdb") or max(packaged, default=None)
+
+
 class Postgres:
     """A server of its own, on loopback, with a random password."""
 
     def __init__(self):
-        found = shutil.which("initdb") or max(
-            Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
-        )
+        found = find_initdb()
         if found is None:
             sys.exit("PostgreSQL's programs were not found: install the package postgresql")
         self._programs, self._port = Path(found).resolve().parent, free_port()
