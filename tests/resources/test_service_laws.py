@@ -266,14 +266,15 @@ def test_a_limit_that_another_has_set_since_is_left(hotseat):
     assert hotseat.changes(quota(7), stack="other") == {}
 
 
+@pytest.mark.parametrize("who", ["*:*", "another:user"])
 @pytest.mark.parametrize("header", ["x-container-read", "x-container-write"])
 @pytest.mark.parametrize("type_name", ["OS::Swift::Container", "AWS::S3::Bucket"])
-def test_a_container_that_someone_has_opened_is_closed_again(hotseat, type_name, header):
+def test_a_container_that_someone_has_opened_is_closed_again(hotseat, type_name, header, who):
     template = stack(it=resource(type_name))
     hotseat.up(template)
     name = hotseat.ids()["it"]
     with hotseat.workspace() as workspace:
-        workspace.cloud().update(Kind.SWIFT_CONTAINER, name, {"headers": {header: "*:*"}})
+        workspace.cloud().update(Kind.SWIFT_CONTAINER, name, {"headers": {header: who}})
     assert hotseat.changes(template) == {"it": "update"}
     hotseat.up(template)
     assert header not in seen(hotseat, Kind.SWIFT_CONTAINER, name)["headers"]

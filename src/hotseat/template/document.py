@@ -18,6 +18,7 @@ from yaml import (
     SequenceStartEvent,
 )
 
+from hotseat import budget
 from hotseat.diagnostics import InvalidInput, Location, Problems
 from hotseat.template import limits
 from hotseat.template.positions import (
@@ -37,6 +38,7 @@ __all__ = ["decode", "load_document", "locate", "read_source", "spelling", "warn
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _COLLECTION_TAGS = (None, "!", f"{TAG}map", f"{TAG}seq")
 _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\n{}\[\]]|[^\s,:{}\[\]"]+')
+_PARTS_IN_A_TURN = 256
 _NO_KEY: Any = object()
 _MERGE: Any = object()
 _SYNTAX_HINTS = {
@@ -126,7 +128,7 @@ class _Builder:
         self.documents.marks = []
         self.node: MapNode | ListNode = self.documents
         self.key: Any = _NO_KEY
-        self.key_mark = 0
+        self.key_mark = self.parts = 0
         self.merged: list[MapNode] = []
         self.outer: list[tuple[MapNode | ListNode, Any, Mark, list[MapNode]]] = []
 
@@ -161,6 +163,9 @@ class _Builder:
         return node
 
     def add(self, value: Value, mark: Mark) -> None:
+        self.parts += 1
+        if self.parts % _PARTS_IN_A_TURN == 0:
+            budget.give_way()
         node, key = self.node, self.key
         if isinstance(node, ListNode):
             node.append("<<" if value is _MERGE else value)

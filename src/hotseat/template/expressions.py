@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from hotseat.diagnostics import Location, Problems, did_you_mean
 from hotseat.template.functions import FUNCTIONS
 from hotseat.template.functions.base import Misuse, WrongForm
-from hotseat.template.lookalikes import SUSPECTS, lookalike, sibling_of_function
+from hotseat.template.lookalikes import SUSPECTS, is_plain_key, lookalike, sibling_of_function
 from hotseat.template.positions import ListNode, MapNode, Written
 from hotseat.template.versions import REMOVED, Version
 
@@ -67,9 +67,10 @@ class ExpressionParser:
         self.conditions = conditions
         self.problems = problems
         self.parameter_reads: list[Call] = []
+        self._plain_keys: set[str] = set()
         self._condition_names = version.functions | version.condition_functions
 
-    def parse(self, node: Any, *, optional: bool = False, condition: bool = False) -> Expression:
+    def parse(self, node: Any, optional: bool = False, condition: bool = False) -> Expression:
         """A mistake in an `optional` part counts only once that part is chosen, as in Heat."""
         parts: Any
         if type(node) is MapNode:
@@ -77,7 +78,10 @@ class ExpressionParser:
                 [name] = node
                 if name in (self._condition_names if condition else self.version.functions):
                     return self._call(name, node, optional, condition)
-                self._warn(node, name, lookalike(name, node[name], self.version))
+                if name not in self._plain_keys:
+                    self._warn(node, name, lookalike(name, node[name], self.version))
+                    if is_plain_key(name, self.version):
+                        self._plain_keys.add(name)
             elif not SUSPECTS.isdisjoint(node):
                 for name in node:
                     self._warn(node, name, sibling_of_function(name, self.version))
@@ -88,8 +92,8 @@ class ExpressionParser:
             return node
         result: Any = node
         for key, part in parts:
-            if isinstance(part, dict | list):
-                parsed = self.parse(part, optional=optional, condition=condition)
+            if type(part) is MapNode or type(part) is ListNode:
+                parsed = self.parse(part, optional, condition)
                 if parsed is not part:
                     if result is node:
                         result = _as_expression(node)
@@ -103,14 +107,15 @@ class ExpressionParser:
             arguments[0] = self.parse(written[0], optional=optional, condition=True)
             arguments[1:] = [self.parse(branch, optional=True) for branch in written[1:]]
         else:
-            arguments = self.parse(written, optional=optional, condition=condition)
+            arguments = self.parse(written, optional, condition)
         call = Call(name, arguments, node)
         if name in ("get_param", "Ref"):
             self.parameter_reads.append(call)
         call.fault = self._fault(call, condition)
-        late = not condition and (FUNCTIONS[name].checked_late or name in self.version.removed)
-        if call.fault and not optional and not late:
-            self.problems.error(call.location, *call.fault)
+        if call.fault and not optional:
+            late = FUNCTIONS[name].checked_late or name in self.version.removed
+            if condition or not late:
+                self.problems.error(call.location, *call.fault)
         return call
 
     def _fault(self, call: Call, condition: bool) -> tuple[str, str | None] | None:

@@ -1,5 +1,6 @@
 """Volumes, which are Cinder's, and buckets, which are Swift's containers."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -18,6 +19,7 @@ from hotseat.template.constraints import AllowedPattern, Range
 from hotseat.template.schema import INTEGER, MAP, STRING, Attribute, Finding, Property
 from hotseat.template.values import Value, select
 
+_ONE_USER = re.compile(r"[^.*,:][^*,:]*:[^*,:]+")
 _PAGES = {"IndexDocument": "Web-Index", "ErrorDocument": "Web-Error"}
 _ACCESS = (
     *("Private", "PublicRead", "PublicReadWrite", "AuthenticatedRead", "BucketOwnerRead"),
@@ -110,10 +112,13 @@ class Bucket(Dialect):
         return Effect.UPDATE
 
     def drift(self, record: Record, found: CloudObject) -> dict[str, Any]:
-        writers = found["headers"].get("x-container-write")
-        return super().drift(record, found) | (
-            {"AccessControl": "open to writers"} if writers else {}
-        )
+        """Heat grants a bucket to the user who made it, and an import takes that as given."""
+        headers, recorded = dict(found["headers"]), record.shown.get("headers", {})
+        for acl in ("x-container-read", "x-container-write"):
+            if headers.get(acl) == recorded.get(acl) and _ONE_USER.fullmatch(headers.get(acl, "")):
+                del headers[acl]
+        writers = {"AccessControl": "open to writers"} if headers.get("x-container-write") else {}
+        return super().drift(record, found | {"headers": headers}) | writers
 
     def attributes_of(self, found: CloudObject) -> dict[str, Any]:
         return self.native.attributes_of(found)
