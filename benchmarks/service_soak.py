@@ -21,7 +21,7 @@ from served import HANDLE, served
 from skipping import skip_all
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples"))
-from serve_cluster import Postgres
+from serve_cluster import Postgres, find_initdb
 
 PROJECTS, REST_SECONDS = 20, 3
 RESOURCES = {
@@ -68,12 +68,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=20)
     minutes, over = parser.parse_args().minutes, threading.Event()
-    try:
-        postgres = Postgres()
-    except SystemExit as lack:
-        skip_all(str(lack))
+    if not find_initdb():
+        skip_all("install PostgreSQL")
     with (
-        postgres,
+        Postgres() as postgres,
         served(database_url=postgres.url) as service,
         psycopg.connect(postgres.url, autocommit=True) as database,
         ThreadPoolExecutor(PROJECTS) as projects,
