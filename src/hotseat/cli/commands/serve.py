@@ -132,6 +132,9 @@ def serve(
         limits=replace(limits, operations_at_once=operations),
     )
     tls = (tls_cert, tls_key or tls_cert) if tls_cert else None
+    # At the default of 5 ms, busy threads pass the interpreter among themselves, and the event loop
+    # waits up to seconds for it.
+    sys.setswitchinterval(0.0002)
     server = Server(open_service(workspace, settings), host, port, tls)
     token_file = None if no_auth or keystone else str(workspace.home / TOKEN_FILE)
 
