@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -9,6 +10,8 @@ from support.shared import REPOSITORY
 from support.stacks import probe, ref, resource, rule, server, stack
 
 EXAMPLES = REPOSITORY / "examples"
+MOST_RESOURCES = 20_000 if os.environ.get("TEST_ON_SERVER") else 500_000
+TOO_MANY = f"the stack has more than {MOST_RESOURCES:,} resources"
 COMMANDS = [name for section in SECTIONS.values() for name in section]
 
 
@@ -84,7 +87,7 @@ def test_a_stack_past_the_limit_is_refused_before_it_is_expanded(hotseat, counts
     member = probe()
     for count in counts:
         member = resource("OS::Heat::ResourceGroup", count=count, resource_def=member)
-    assert hotseat.errors(stack(big=member)) == ["the stack has more than 500,000 resources"]
+    assert hotseat.errors(stack(big=member)) == [TOO_MANY]
 
 
 def test_templates_that_multiply_are_refused_before_they_are_expanded(hotseat):
@@ -93,9 +96,7 @@ def test_templates_that_multiply_are_refused_before_they_are_expanded(hotseat):
         hotseat.write(
             f"{level}.yaml", stack(**{f"r{n}": {"type": f"{level + 1}.yaml"} for n in range(10)})
         )
-    assert hotseat.errors(stack(top={"type": "0.yaml"})) == [
-        "the stack has more than 500,000 resources"
-    ]
+    assert hotseat.errors(stack(top={"type": "0.yaml"})) == [TOO_MANY]
 
 
 def test_a_refusal_names_the_rule_its_line_and_the_fixes_and_touches_nothing(hotseat):
