@@ -181,7 +181,9 @@ def test_routes_are_replaced_whole_only_without_the_extension(remote, cloud, lat
 def test_the_real_services_own_404s_are_believed():
     cloud, absent = reference_cloud(), str(uuid.uuid4())
     nested = (Kind.POOL_MEMBER, Kind.L7_RULE, Kind.VOLUME_ATTACHMENT)
-    for kind in (kind for kind in Kind if not cloud.lacks(kind)):
+    # These services give the defaults for any id, without asking whether there is such a project.
+    everyones = (Kind.NEUTRON_QUOTA, Kind.CINDER_QUOTA, Kind.OCTAVIA_QUOTA)
+    for kind in (kind for kind in Kind if kind not in everyones and not cloud.lacks(kind)):
         object_id = f"{absent}:{absent}" if kind in nested else absent
         object_id = "99999" if kind is Kind.AGGREGATE else object_id
         assert cloud.read(kind, [object_id]) == {}

@@ -66,7 +66,7 @@ _BY_WORDING: list[tuple[set[int], str, type[CloudError]]] = [
     ({400}, r"Migration pre-check error|Unable to migrate instance", HostRefused),
     ({409}, r"in task_state|in vm_state building|is not ready|immutable|PENDING_", Busy),
     ({400}, r"in use|already (has|attached|exists)|is not empty|overlaps with", Conflict),
-    ({400}, r"^marker .* not found", NotFound),
+    ({400}, r"^marker .* not found|^Project ID \S+ is not a valid project", NotFound),
     ({400}, r"^Unknown attribute for argument data: \w+_rule$", Unsupported),
 ]
 _MISSING_REFERENCE = re.compile(
