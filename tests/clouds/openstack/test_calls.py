@@ -209,6 +209,12 @@ def test_each_services_envelope_is_taken_off_its_message(body):
     assert str(fault("Nova", 400, body)) == "Nova: It is wrong"
 
 
+@pytest.mark.parametrize("service", ["Swift", "Barbican", "Designate", "Manila", "contrail"])
+@pytest.mark.parametrize("sought", [None, ["logs"]])
+def test_a_proxys_404_does_not_say_that_an_object_is_gone(service, sought):
+    assert type(fault(service, 404, "<h1>No route to logs</h1>", {}, sought)) is NoReply
+
+
 def test_a_service_that_the_catalogue_lacks_is_named(remote):
     cloud = remote.cloud(catalogue={"compute": "/nova/v2.1"})
     assert cloud.lacks("server") is None

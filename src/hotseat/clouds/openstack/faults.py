@@ -35,6 +35,8 @@ _OWN_404 = {
     "Keystone": r"Could not find|not found in group",
 }
 """What is in the body when the service itself has answered."""
+_NO_PAGE = r"^\s*[^<\s]"
+"""The same for a plug-in's service, of which no more is known."""
 _NAMING_NO_ID = {
     "Barbican": r"(Secret|Container|Order)s? (container )?not found|Sorry but your",
     "Designate": r'"(zone|recordset)_not_found"',
@@ -66,12 +68,11 @@ _BY_WORDING: list[tuple[set[int], str, type[CloudError]]] = [
     ({400}, r"Migration pre-check error|Unable to migrate instance", HostRefused),
     ({409}, r"in task_state|in vm_state building|is not ready|immutable|PENDING_", Busy),
     ({400}, r"in use|already (has|attached|exists)|is not empty|overlaps with", Conflict),
-    ({400}, r"^marker .* not found|^Project ID \S+ is not a valid project", NotFound),
+    ({400}, r"^marker .* not found|is not a valid project", NotFound),
     ({400}, r"^Unknown attribute for argument data: \w+_rule$", Unsupported),
 ]
 _MISSING_REFERENCE = re.compile(
-    r"not be found|not found|Can ?not find|Unable to find|Invalid key_name|failed to get"
-    r"|not a valid project",
+    r"not be found|not found|Can ?not find|Unable to find|Invalid key_name|failed to get",
     re.IGNORECASE,
 )
 _BY_STATUS: dict[int, type[CloudError]] = {
@@ -104,9 +105,7 @@ def fault(
         # The service, or a proxy before it, may have given up half way.
         return NoReply(f"{service} failed with status {status}: {message}")
     if status == 404:
-        # Swift's reply to a HEAD has no body, but it numbers each one that it gives.
-        is_swifts = service == "Swift" and "X-Trans-Id" in (headers or {})
-        if is_swifts or _is_about_an_object(service, body, sought):
+        if _is_about_an_object(service, body, headers or {}, sought):
             return NotFound(f"{service}: {message}")
         return NoReply(f"the way to {service} failed with status 404: {message}")
     for statuses, wording, kind in _BY_WORDING:
@@ -117,11 +116,15 @@ def fault(
     return _BY_STATUS.get(status, CloudError)(f"{service}: {message}")
 
 
-def _is_about_an_object(service: str, body: str, sought: Collection[str] | None) -> bool:
+def _is_about_an_object(
+    service: str, body: str, headers: Mapping[str, str], sought: Collection[str] | None
+) -> bool:
+    if service == "Swift":  # Its reply to a HEAD has no body, but it numbers each one.
+        return "X-Trans-Id" in headers
     if service in _NAMING_NO_ID:
         return bool(re.search(_NAMING_NO_ID[service], body, re.IGNORECASE))
     said = _ABOUT_THE_ROUTE.sub("", _message(body))
-    if not (said and re.search(_OWN_404.get(service, ""), body)):
+    if not (said and re.search(_OWN_404.get(service, _NO_PAGE), body)):
         return False
     # After a slash, the id is only part of a path that is quoted back.
     words = (re.escape(" ".join(one.split())) for one in sought or ())
