@@ -111,8 +111,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     # A large stack is millions of small objects without cycles; collecting often only costs time.
-    # `validate` ends soon, so its garbage has no time to pile up.
-    gc.set_threshold(10_000_000 if "validate" in sys.argv[1:3] else 1_000_000, 30, 100)
+    gc.set_threshold(1_000_000, 30, 100)
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -1,5 +1,6 @@
 """`hotseat validate`."""
 
+import gc
 from dataclasses import replace
 
 import click
@@ -34,8 +35,12 @@ def validate_template(
       hotseat validate shop.yaml
       hotseat validate shop.yaml -e production.yaml --strict
     """
-    sources = client.gather(Sources.named(template, environments, parameters, offline=offline))
-    checked = client.clouds.validate(sources, cloud_name)
+    gc.disable()  # It ends too soon for garbage to pile up.
+    try:
+        sources = client.gather(Sources.named(template, environments, parameters, offline=offline))
+        checked = client.clouds.validate(sources, cloud_name)
+    finally:
+        gc.enable()
     size, problems = checked.resource_count, checked.diagnostics
     warnings = [found for found in problems if found.severity is Severity.WARNING]
     if strict and warnings:
