@@ -19,3 +19,12 @@ def shallow_copy(instance: T) -> T:
 @cache
 def _field_reader(dataclass: Any) -> Callable[[object], tuple[Any, ...]]:
     return attrgetter(*(field.name for field in fields(dataclass)))
+
+
+def nested_copy(value: Any) -> Any:
+    """Of maps and lists at any depth, many times as fast as `copy.deepcopy`."""
+    if isinstance(value, dict):
+        return {key: nested_copy(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [item if type(item) is str else nested_copy(item) for item in value]
+    return value

@@ -96,7 +96,7 @@ class Belongings:
         topics = (f"{what} a" for what in ("software configs", "deployments"))
         return (
             store.stacks(),
-            repr(store.reservations(store.stacks()[0].site)),
+            repr(store.seats.on(store.stacks()[0].site)),
             [store.entries(topic) for topic in (*topics, f"snapshots {self.names['stack_id'][0]}")],
         )
 

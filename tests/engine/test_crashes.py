@@ -127,7 +127,7 @@ def assert_store_agrees(workspace, cloud, where):
     records = [r for found in workspace.stacks() for r in workspace.store.records(found.id)]
     servers = {t["id"]: t["host"] for t in cloud.objects() if t["kind"] == "server"}
     assert {r.physical_id: r.host for r in records if r.host} == servers, where
-    assert sorted(s.host for s in workspace.store.reservations("local").seats) == sorted(
+    assert sorted(s.host for s in workspace.store.seats.on("local").seats) == sorted(
         servers.values()
     )
     assert all(r.status.endswith("COMPLETE") and not r.retired for r in records), where

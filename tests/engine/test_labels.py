@@ -128,7 +128,7 @@ class TestAStandingStack:
         workspace, cloud = watched
         hotseat.up(stack({"vm": server()}))
         survey, later = cloud.survey, stack({"vm": server(), "disk": DISK})
-        monkeypatch.setattr(cloud, "survey", lambda: hotseat.up(later) and survey())
+        monkeypatch.setattr(cloud, "survey", lambda _: hotseat.up(later) and survey())
         proposal = proposal_for(workspace, hotseat.write("main.yaml", later))
         assert [change.address for change in proposal.changes] == ["disk"]
 

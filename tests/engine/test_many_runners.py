@@ -188,13 +188,25 @@ def test_a_server_made_while_another_runner_surveys_is_counted_once(hotseat, wat
     workspace, cloud = watched
     first, second = queue_two_that_fill_the_cloud(hotseat, workspace)
 
-    def late_survey():
+    def late_survey(singled_out):
         del cloud.survey
         assert take_up(workspace, second) == "CREATE_COMPLETE"
-        return cloud.survey()
+        return cloud.survey(singled_out)
 
     cloud.survey = late_survey
     assert take_up(workspace, first) == "CREATE_COMPLETE"
+
+
+def test_a_reservation_holds_while_another_stack_has_one_place_reserved_twice(hotseat, watched):
+    workspace, _ = watched
+    hotseat.cloud(hosts(1, 1, vcpus=2))
+    hotseat.up(stack(vm=server()), stack="old")
+    new = enqueue(workspace, proposal_for(workspace, hotseat.write("new.yaml", stack(vm=server()))))
+    renamed = hotseat.write("old.yaml", stack(successor=server()))
+    replacing = enqueue(workspace, proposal_for(workspace, renamed, "old"))
+    assert len(workspace.store.seats.on("local").seats) == 3
+    assert take_up(workspace, new) == "CREATE_COMPLETE"
+    assert take_up(workspace, replacing) == "UPDATE_COMPLETE"
 
 
 def test_a_runner_waits_for_the_room_that_a_duplicate_holds(hotseat, watched):
@@ -206,9 +218,9 @@ def test_a_runner_waits_for_the_room_that_a_duplicate_holds(hotseat, watched):
     [(kind, token)] = cloud.made
     duplicate = cloud.create(kind, specs[0], token)
 
-    def survey_and_sweep():
+    def survey_and_sweep(singled_out):
         del cloud.survey
-        with_duplicate = cloud.survey()
+        with_duplicate = cloud.survey(singled_out)
         cloud.delete(kind, duplicate["id"])
         return with_duplicate
 

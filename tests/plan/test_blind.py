@@ -14,7 +14,7 @@ class Curtain:
     def __init__(self, hotseat, intercepts):
         self._hotseat, self.heeds_hints, self.quotas = hotseat, True, {}
 
-        def hidden_survey(survey):
+        def hidden_survey(survey, *_):
             seen = survey()
             zones = sorted({host.zone for host in seen.inventory.hosts})
             listed = {"zone": [{"name": zone} for zone in zones]}

@@ -63,7 +63,7 @@ def fleet(count, member=None):
 def unstate(intercepts):
     """The cloud goes by its settings, and the plan is not told of them."""
 
-    def survey(real):
+    def survey(real, *_):
         usage = real()
         return replace(usage, inventory=replace(usage.inventory, nova=NovaSettings()))
 
@@ -393,7 +393,7 @@ class TestWhatIsNotModelled:
 
     @pytest.fixture(autouse=True)
     def real_hosts(self, intercepts):
-        intercepts["survey"] = lambda real: replace(real(), candidates=lambda *asked: None)
+        intercepts["survey"] = lambda real, *_: replace(real(), candidates=lambda *asked: None)
 
     def test_a_port_for_which_no_host_has_a_device_fails_after_one_boot(self, hotseat, intercepts):
         def refuse(spec):

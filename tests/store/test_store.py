@@ -24,7 +24,8 @@ from hotseat.store.database import REVISION
 from hotseat.store.model import Event, Fenced, Options, Stack, Stale
 from hotseat.store.operation import Operation, Scaling
 from hotseat.store.schema import migrate
-from hotseat.store.store import JournalBatch, Reservation
+from hotseat.store.seats import Reservation
+from hotseat.store.store import JournalBatch
 from support.stacks import probe, stack
 
 
@@ -93,7 +94,7 @@ def test_no_write_needs_the_returning_clause_that_older_sqlites_lack():
 
 def test_a_seat_comes_back_as_it_was(store):
     begun(store, reservation=Reservation(0, [seat("id-one")], []))
-    (found,) = store.reservations("local").seats
+    (found,) = store.seats.on("local").seats
     assert astuple(found) == astuple(replace(seat("id-one"), site="local"))
 
 
@@ -110,7 +111,7 @@ def test_of_two_reservations_from_one_reading_the_second_writes_nothing(store):
         begun(store, f"winner{generation}", reservation=Reservation(generation, [], []))
         with pytest.raises(Stale):
             begun(store, "loser", reservation=Reservation(generation, [seat("id-loser")], []))
-    assert (store.stack("id-loser"), store.reservations("local").seats) == (None, [])
+    assert (store.stack("id-loser"), store.seats.on("local").seats) == (None, [])
 
 
 def test_a_stack_that_changed_since_it_was_read_is_not_begun(store):

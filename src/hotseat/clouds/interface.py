@@ -214,7 +214,11 @@ class Cloud(Protocol):
     def inventory(self) -> Inventory:
         """The hosts and flavors, where it does not matter what is in use."""
 
-    def survey(self) -> CloudUsage: ...
+    def survey(self, singled_out: Collection[str] | None = None) -> CloudUsage:
+        """Given some servers' ids or tokens, others may count only as their hosts' `used`.
+
+        Those that are in a server group, or hold cells, are always among the occupants.
+        """
 
     def administration(self) -> Administration:
         """Of use only where the cloud does not lack `hosts`."""

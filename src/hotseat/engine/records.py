@@ -26,3 +26,13 @@ def load_record(workspace: Workspace, stack: Stack, address: str) -> Record:
     """The stack's other records are read only to say which one may have been meant."""
     there = [r for r in workspace.store.records_at(stack.id, address) if not r.retired]
     return record_at(stack, there or workspace.store.records(stack.id), address)
+
+
+def record_named_by(
+    workspace: Workspace, stack: Stack, reader: Record, physical_id: str
+) -> Record | None:
+    """As a rule it is one that the reader needs, and then no other is read."""
+    store = workspace.store
+    needed = (record for at in reader.needs for record in store.records_at(stack.id, at))
+    found = next((record for record in needed if record.physical_id == physical_id), None)
+    return found or next((r for r in store.records(stack.id) if r.physical_id == physical_id), None)

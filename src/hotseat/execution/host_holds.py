@@ -47,7 +47,7 @@ def keep_holds(
     actual = {occupant.token: occupant.host for occupant in survey.occupants if occupant.host}
     seats = [
         replace(seat, host=actual.get(seat.token, seat.host))
-        for seat in store.reservations(cloud.site).seats
+        for seat in store.seats.on(cloud.site).seats
         if seat.role is Role.SERVER
         if seat.stack_id != stack.id or tokens is None or seat.token in tokens
     ]
@@ -124,7 +124,7 @@ class _Holds:
         here = (seat for seat in seats if seat.site == cloud.site)
         if await asyncio.to_thread(may_hold, run.store, cloud, run.stack, here):
             await run.journal.commit()
-            kept = set(run.records) if is_final else None
+            kept = {record.token for record in run.every_record()} if is_final else None
             self.tenants, _ = await asyncio.to_thread(keep_holds, run.store, cloud, run.stack, kept)
 
     async def leave_spare(self, host: str, more: int) -> None:

@@ -20,6 +20,7 @@ from hotseat.plan.evaluate.secrets import secrets_of
 from hotseat.plan.handover.holders import Held
 from hotseat.plan.handover.index import SlotIndex
 from hotseat.plan.schedule.eligibility import Setback
+from hotseat.plan.unread import UnreadMembers
 from hotseat.resources.record import Record, State, Verb
 from hotseat.store.model import LOCAL, REGIONS, EventCode, Stack, Watch
 from hotseat.template.environment import Environment
@@ -69,9 +70,11 @@ class Run:
         self._by_id = RegionalIndex[Record]()
         self._loaded: dict[str, Record] = {}
         self._set_aside: set[str] = set()
+        self._unread: UnreadMembers | None = None
 
-    def load(self, records: Iterable[Record]) -> None:
+    def load(self, records: Iterable[Record], unread: UnreadMembers | None = None) -> None:
         """Begin a pass."""
+        self._unread = self.view.unread = unread
         self.records = {record.token: record for record in records}
         self._loaded = dict(self.records)
         self.view.records = {r.address: r for r in self.records.values() if not r.retired}
@@ -90,6 +93,11 @@ class Run:
             library, ignored = Library(goal.files), Problems()
             if template := library.template(goal.template, ignored):
                 self.environment = library.environment(goal.environments, template, ignored)
+
+    def every_record(self) -> Collection[Record]:
+        """With those of members that the plan left unread."""
+        known = self.records.values()
+        return [*known, *self._unread.records] if self._unread else known
 
     def own(self, record: Record) -> Record:
         """This pass's own copy of a record that a plan holds."""

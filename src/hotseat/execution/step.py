@@ -313,7 +313,7 @@ class EngineStep:
         return self._run.lookup(physical_id, self.record.region)
 
     def records(self) -> Collection[Record]:
-        records = self._run.records.values()
+        records = self._run.every_record()
         if len(self._run.regions) == 1:
             return records
         return [record for record in records if is_seen_from(self.record.region, record)]

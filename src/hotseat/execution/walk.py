@@ -45,7 +45,7 @@ class Walk:
     def __init__(self, run: Run, schedule: Schedule, holds: HostHolds) -> None:
         self.run, self.schedule = run, schedule
         self.plan = plan = schedule.plan
-        run.load(record.copy() for record in plan.state.records)
+        run.load((record.copy() for record in plan.state.records), plan.state.unread)
         run.environment, run.view.secrets = plan.context.environment, plan.context.view.secrets
         run.view.lent = plan.context.view.lent
         self._context = replace(plan.context, view=run.view)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from hotseat.address import Address
 from hotseat.clouds.interface import CloudObject
+from hotseat.plan.unread import UnreadMembers
 from hotseat.resources.record import Record
 
 if TYPE_CHECKING:
@@ -88,3 +89,7 @@ class CurrentState:
     """By token, the objects that may not be as their records show them."""
     displaced: Mapping[str, Sequence["Cause"]] = field(default_factory=dict)
     """By token, why a resource must change although its definition does not."""
+    promised: Mapping[Address, str] = field(default_factory=dict)
+    """The tokens of seats that the stack has reserved, and not begun to build."""
+    unread: UnreadMembers | None = None
+    """They are not among the `records`."""

@@ -7,6 +7,7 @@ from typing import TypeVar
 from hotseat.address import Address
 from hotseat.plan.evaluate.lookups import StackLookups
 from hotseat.plan.graph import Action, Node
+from hotseat.plan.unread import UnreadMembers
 from hotseat.resources.record import Record
 
 K = TypeVar("K", bound=Hashable)
@@ -43,6 +44,13 @@ def infer_dependencies(nodes: Sequence[Node], lookups: StackLookups, order: "Ord
                 if provider.action is not Action.KEEP:
                     node.after = [*node.after, provider.address]
                 order.added(node, [provider])
+
+
+def keep_needs_of(unread: UnreadMembers, nodes: Sequence[Node]) -> None:
+    """What an earlier plan inferred about them still holds."""
+    for node in nodes:
+        if node.record and not node.held:
+            node.planned.needs += filter(unread.hold, node.record.needs)
 
 
 class Order:

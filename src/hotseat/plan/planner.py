@@ -25,12 +25,13 @@ from hotseat.plan.handover.displacement import Displacement
 from hotseat.plan.handover.holders import Holders
 from hotseat.plan.handover.refusals import Refusals
 from hotseat.plan.handover.releases import Releases
-from hotseat.plan.order import Order, infer_dependencies
+from hotseat.plan.order import Order, infer_dependencies, keep_needs_of
 from hotseat.plan.rollback import Rollback
 from hotseat.plan.rules.aggregates import with_aggregates
 from hotseat.plan.rules.crossings import refuse_crossings
 from hotseat.plan.rules.seating import OtherStacks, Seating
 from hotseat.plan.rules.seats import NamedGroup, Seat
+from hotseat.plan.unread import MembersNeeded
 from hotseat.plan.withheld import refuse_needing_withheld
 from hotseat.resources.container import Container
 from hotseat.resources.record import Record
@@ -140,7 +141,7 @@ def make_plan(
     look_at = cache(look_at)
     written, displacement = set[str](), Displacement()
     while True:
-        view, found = View(), Problems()
+        view, found = View(unread=state.unread), Problems()
         view.secrets = secrets_of([*state.records, *(request.prior or ())])
         view.secrets.written |= written
         view.secrets.learn(written)
@@ -198,6 +199,8 @@ def _expand(
     _refuse_changed_immutables(template, state, parameters, problems)
     root = open_root(context, template, parameters, request.stack_id, problems)
     roots, _ = expand_template(expansion, root, Lineage((template.file,)))
+    if state.unread and not view.unread:
+        raise MembersNeeded  # What has their ids will ask what they are.
     rollback = expansion.rollback
     roots = rollback.complete(roots) if rollback else roots
     check_registry_files(context, roots, problems, warn=not request.sizes)
@@ -218,6 +221,8 @@ def _expand(
     for one in regions:
         near = [n for n in nodes if n.planned.region == one.region or is_keystones(n.type.kind)]
         infer_dependencies(near, one, order)
+    if state.unread:
+        keep_needs_of(state.unread, nodes)
     if assumed := dict.fromkeys(thing for one in regions for thing in one.catalog.assumed):
         things = ", ".join(f"{kind} {name!r}" for kind, name in assumed)
         problems.notice(None, f"not in the inventory, and assumed to exist: {things}")

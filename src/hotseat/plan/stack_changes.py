@@ -58,7 +58,7 @@ def _as_recorded(plan: Plan) -> Mapping[str, Value]:
     library = Library(goal.files) if goal else None
     if not (goal and library and (template := library.template(goal.template, ignored))):
         return {}
-    view = View(record for record in plan.state.records if not record.retired)
+    view = View((record for record in plan.state.records if not record.retired), plan.state.unread)
     context = replace(plan.context, library=library, view=view)
     return (
         open_root(context, template, plan.state.parameters, plan.request.stack_id).outputs().values

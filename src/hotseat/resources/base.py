@@ -71,6 +71,8 @@ class ResourceType:
     can_snapshot: ClassVar[bool] = False
     """Whether `delete` honours `deletion_policy: Snapshot`."""
     takes_signals: ClassVar[bool] = False
+    is_watched: ClassVar[bool] = False
+    """Whether a service may have to look at it as time passes."""
     has_open_attributes: ClassVar[bool] = False
     """It has attributes beyond those that it lists, so their names are not checked in a plan."""
     is_single_use: ClassVar[bool] = False

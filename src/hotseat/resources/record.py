@@ -1,7 +1,6 @@
 """What is remembered about one resource."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field
 from enum import StrEnum
 from hashlib import blake2b
@@ -10,7 +9,7 @@ from typing import Any
 from hotseat.address import Address
 from hotseat.clouds.interface import Label
 from hotseat.clouds.kinds import is_irreplaceable
-from hotseat.copying import shallow_copy
+from hotseat.copying import nested_copy, shallow_copy
 from hotseat.template.values import Unknown
 
 MAIN = ""
@@ -108,7 +107,7 @@ class Record:
         """One that can be worked on. Properties and metadata are only ever replaced whole."""
         own = shallow_copy(self)
         own.parts = {name: shallow_copy(part) for name, part in self.parts.items()}
-        own.attributes, own.data = dict(self.attributes), deepcopy(self.data) if self.data else {}
+        own.attributes, own.data = dict(self.attributes), nested_copy(self.data)
         return own
 
     @property

@@ -20,6 +20,7 @@ from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
 from hotseat.plan.rules.seats import GroupRule, Membership, NamedGroup, Restriction, Role, Seat
 from hotseat.resources.record import MAIN, Part, Record, State, Verb
+from hotseat.resources.registry import find_type
 from hotseat.resources.seating import Policy
 from hotseat.resources.signals.offers import server_of
 from hotseat.store.encryption import Cipher
@@ -112,7 +113,7 @@ def digest(text: str) -> str:
     return blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
 
 
-def record_row(record: Record, cipher: Cipher) -> dict[str, str | None]:
+def record_row(record: Record, cipher: Cipher) -> dict[str, object]:
     body = {
         "form": FORM,
         "token": record.token,
@@ -147,11 +148,12 @@ def record_row(record: Record, cipher: Cipher) -> dict[str, str | None]:
         "updated_at": record.updated_at,
     }
     body |= {name: value for name, value in unless_empty.items() if value}
-    server_id = server_of(record)
+    server_id, resource_type = server_of(record), find_type(record.type)
     return {
         "token": record.token,
         "address": record.address,
         "server": digest(server_id) if server_id else None,
+        "may_be_watched": resource_type is not None and resource_type.is_watched,
         "body": cipher.encrypt(dumps(body)),
     }
 
@@ -269,7 +271,7 @@ def _operation_body(operation: Operation) -> dict[str, Any]:
     return {
         **fields_of(operation, _OPERATION),
         **{name: storable(text) for name, text in reasons.items()},
-        "scaling": scaling and fields_of(scaling, ("address", "size", "cooldown")),
+        "scaling": scaling and fields_of(scaling, ("address", "size", "cooldown", "only_adds")),
         "before": before and _operation_body(before),
     }
 

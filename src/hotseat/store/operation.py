@@ -20,6 +20,8 @@ class Scaling:
     address: str
     size: int
     cooldown: float = 0
+    only_adds: bool = False
+    """Whether its plan left the standing members unread."""
 
     def describe(self, *, is_done: bool) -> str:
         return f"{self.address} {'has' if is_done else 'goes to'} {self.size} members"

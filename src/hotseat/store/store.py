@@ -3,13 +3,13 @@
 import json
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from hotseat.budget import giving_way
 from hotseat.plan.consent import Consent
 from hotseat.plan.goal import Goal
-from hotseat.plan.rules.seats import NamedGroup, Seat
+from hotseat.plan.rules.seats import Seat
 from hotseat.resources.record import Record, State
 from hotseat.resources.signals.offers import server_of
 from hotseat.store import codec
@@ -19,45 +19,21 @@ from hotseat.store.encryption import Cipher
 from hotseat.store.events import EventLog
 from hotseat.store.model import OF_BOOKINGS, Event, Fenced, Prior, Stack, Stale
 from hotseat.store.pulse import Pulse
+from hotseat.store.seats import OUTSIDE, Reservation, Seats
 from hotseat.store.signals import Signals
 
 KEEP_DELETED_SECONDS = 30 * 24 * 3600
 KEEP_DELETED = 100
 """For each owner."""
 _RUNNER_COLUMNS = ("epoch", "revision", "heartbeat", "cancel")
-_SEATS = "SELECT stack_id, token, body, site FROM seats"
 _BY_TOKEN, _BY_TOPIC = ("stack_id", "token"), ("topic", "key")
-
-
-@dataclass(frozen=True, slots=True)
-class Reservations:
-    """All reservations and named groups on one cloud."""
-
-    generation: int = 0
-    seats: Sequence[Seat] = ()
-    groups: Sequence[NamedGroup] = ()
-    stack_names: dict[str, str] = field(default_factory=dict)
-    stack_projects: dict[str, str] = field(default_factory=dict)
-    stack_owners: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class Reservation:
-    """All the seats and named groups of one stack, in place of those that it had."""
-
-    generation: int | None
-    """That of the claims which it was made around; None if it claims nothing new."""
-    seats: Sequence[Seat]
-    groups: Sequence[NamedGroup]
-    elsewhere: Mapping[str, int] = field(default_factory=dict)
-    """By site, the generations of the other regions in which it claims something new."""
 
 
 @dataclass(slots=True)
 class JournalBatch:
     """One group commit of a stack's journal, already in stored form."""
 
-    records: Sequence[dict[str, str | None]] = ()
+    records: Sequence[dict[str, object]] = ()
     forgotten: Collection[str] = ()
     seats: Sequence[Seat] = ()
     events: Sequence[Event] = ()
@@ -69,7 +45,7 @@ class Store:
     def __init__(self, database: Database, cipher: Cipher) -> None:
         self.database, self.cipher = database, cipher
         self.events, self.pulse = EventLog(database), Pulse(database)
-        self.signals = Signals(database, cipher, self.events)
+        self.signals, self.seats = Signals(database, cipher, self.events), Seats(database, cipher)
 
     def check_key(self) -> None:
         """With a lost or wrong key, a new stack would be encrypted with a second one."""
@@ -139,6 +115,20 @@ class Store:
     def records(self, stack_id: str) -> list[Record]:
         return self._records("SELECT body FROM records WHERE stack_id = ?", stack_id)
 
+    def records_outside(self, stack_id: str, container: str) -> list[Record]:
+        """No other is decrypted. The container itself is among them."""
+        query, prefix = (
+            f"SELECT body FROM records WHERE stack_id = ? AND {OUTSIDE}",
+            f"{container}/",
+        )
+        found = self._records(query, stack_id, len(prefix), prefix)
+        return [record for record in found if not record.address.startswith(prefix)]
+
+    def records_to_watch(self, stack_id: str) -> list[Record]:
+        """With all that are of a type that `is_watched`."""
+        query = "SELECT body FROM records WHERE stack_id = ? AND may_be_watched"
+        return self._records(query, stack_id)
+
     def records_at(self, stack_id: str, address: str) -> list[Record]:
         """The one that stands there, and those that it has replaced. No other is decrypted."""
         # As one condition, SQLite would not use the index.
@@ -184,37 +174,6 @@ class Store:
     def count_records(self, stack_id: str) -> int:
         return int(self.database.value("SELECT count(*) FROM records WHERE stack_id = ?", stack_id))
 
-    def seats_of(self, stack_id: str) -> list[Seat]:
-        """In every region."""
-        return self._seats(self.database.rows(f"{_SEATS} WHERE stack_id = ?", stack_id))
-
-    def _seats(self, rows: Sequence[tuple[str, str, str, str]]) -> list[Seat]:
-        seats = []
-        for stack_id, token, body, site in giving_way(rows):
-            seats.append(seat := codec.seat_from(stack_id, token, body, self.cipher))
-            seat.site = site
-        return seats
-
-    def reservations(self, site: str) -> Reservations:
-        holders = """SELECT id, live_name, project_id, owner FROM stacks
-            WHERE live_name IS NOT NULL AND id IN (
-                SELECT stack_id FROM seats WHERE site = ?
-                UNION SELECT stack_id FROM named_groups WHERE site = ?
-            )"""
-        with self.database.reading() as connection:
-            generation = connection.value("SELECT generation FROM sites WHERE site = ?", site)
-            held = connection.rows(f"{_SEATS} WHERE site = ?", site)
-            query = "SELECT body FROM named_groups WHERE site = ? ORDER BY name"
-            groups, stacks = connection.column(query, site), connection.rows(holders, site, site)
-        return Reservations(
-            generation or 0,
-            self._seats(held),
-            list(map(codec.group_from, groups)),
-            {stack_id: name for stack_id, name, _, _ in stacks},
-            {stack_id: project for stack_id, _, project, _ in stacks},
-            {stack_id: owner for stack_id, _, _, owner in stacks},
-        )
-
     def begin(
         self,
         stack: Stack,
@@ -243,7 +202,7 @@ class Store:
             if goal:
                 self._set_goal(connection, stack.id, goal)
             if reservation:
-                self._reserve(connection, stack, reservation)
+                self.seats.reserve(connection, stack, reservation)
             if also:
                 also(stack.id, connection)
         stack.epoch, stack.revision, stack.cancel = epoch, revision, None
@@ -263,6 +222,7 @@ class Store:
             _drop_operation(connection, stack_id)
             _clear(connection, stack_id, "records")
             connection.insert("records", rows, key=_BY_TOKEN)
+            self.seats.settle(connection, stack_id, are_built=stack.operation.has_succeeded)
             self.events.add(connection, stack_id, [event])
 
         self.begin(stack, goal=goal, reservation=reservation, also=replace_records)
@@ -292,7 +252,7 @@ class Store:
             if goal:
                 self._set_goal(connection, stack.id, goal)
             if reservation:
-                self._reserve(connection, stack, reservation)
+                self.seats.reserve(connection, stack, reservation)
 
     def commit(self, stack: Stack, batch: JournalBatch) -> str | None:
         """Write for the stack's runner, and give any request to cancel. Raises Fenced."""
@@ -301,7 +261,7 @@ class Store:
             changes = bool(batch.records or batch.forgotten or batch.stack)
             cancel = self._fence(connection, stack, changes=changes)
             connection.insert("records", [ours | row for row in batch.records], key=_BY_TOKEN)
-            connection.insert("seats", _seat_rows(stack, batch.seats, self.cipher), key=_BY_TOKEN)
+            self.seats.put(connection, stack, batch.seats)
             for table in ("records", "signals", "seats"):
                 _delete_tokens(connection, table, stack.id, batch.forgotten)
             self.signals.drop(connection, stack.id, batch.used_signals)
@@ -324,14 +284,6 @@ class Store:
     def add_event(self, stack_id: str, event: Event) -> None:
         with self.database.writing() as connection:
             self.events.add(connection, stack_id, [event])
-
-    def save_group(self, site: str, group: NamedGroup) -> None:
-        """Raises Stale if the project has another group of that name."""
-        with self.database.writing() as connection:
-            connection.insert("named_groups", [codec.group_row(site, group)], key=("id",))
-
-    def delete_group(self, group_id: str) -> None:
-        self.database.run("DELETE FROM named_groups WHERE id = ?", group_id)
 
     def entries(self, topic: str, key: str | None = None) -> dict[str, Any]:
         query, read = "SELECT key, body FROM entries WHERE topic = ?", self.database.rows
@@ -400,27 +352,9 @@ class Store:
         row = {"stack_id": stack_id, "current": codec.goal_text(goal, self.cipher)}
         connection.insert("goals", [row], key=("stack_id",))
 
-    def _reserve(self, connection: Connection, stack: Stack, reservation: Reservation) -> None:
-        generations = {stack.site: reservation.generation, **reservation.elsewhere}
-        change = "UPDATE sites SET generation = generation + 1 WHERE site = ? AND generation = ?"
-        # Always in one order, or two transactions could wait for each other.
-        for site, generation in sorted(generations.items()):
-            if generation == 0:
-                connection.insert("sites", [{"site": site, "generation": 1}])
-            elif generation and not connection.run(change, site, generation):
-                raise Stale
-        _clear(connection, stack.id, "seats", "named_groups")
-        connection.insert("seats", _seat_rows(stack, reservation.seats, self.cipher))
-        groups = [codec.group_row(stack.site, group) for group in reservation.groups]
-        connection.insert("named_groups", groups)
-
     def _tidy(self, connection: Connection, stack: Stack, *, deleted: bool) -> None:
         """When an operation ends: free unused seats, and drop what nobody will ask for."""
-        unused = """DELETE FROM seats WHERE stack_id = ? AND NOT EXISTS (
-            SELECT 1 FROM records WHERE records.stack_id = seats.stack_id
-            AND records.token = seats.token
-        )"""
-        connection.run(unused, stack.id)
+        self.seats.settle(connection, stack.id, are_built=stack.operation.has_succeeded)
         self.events.trim(connection, stack.id)
         if deleted:
             _clear(connection, stack.id, "goals", "named_groups", "signals", "entries")
@@ -461,14 +395,6 @@ def _turn(connection: Connection, stack_id: str) -> tuple[int, int, str | None]:
     query = "SELECT epoch, revision, cancel FROM stacks WHERE id = ?"
     [(epoch, revision, cancel)] = connection.rows(query, stack_id)
     return epoch, revision, cancel
-
-
-def _seat_rows(stack: Stack, held: Sequence[Seat], cipher: Cipher) -> list[dict[str, Any]]:
-    return [
-        {"stack_id": stack.id, "site": seat.site or stack.site, "token": seat.token}
-        | {"body": codec.seat_text(seat, cipher)}
-        for seat in held
-    ]
 
 
 def _delete_tokens(

@@ -12,10 +12,13 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     false,
+    text,
+    true,
 )
 
 metadata = MetaData()
 _Serial = BigInteger().with_variant(Integer, "sqlite")
+_WATCHED = text("may_be_watched")
 
 stacks = Table(
     "stacks",
@@ -68,7 +71,9 @@ records = Table(
     Column("address", Text),  # Null in a row that 0.1.0 wrote, until that is next written.
     # A digest of the id of the server that the record is, or deploys to.
     Column("server", Text),
+    Column("may_be_watched", Boolean, nullable=False, server_default=true()),
     Index("records_by_server", "server"),
+    Index("records_to_watch", "stack_id", sqlite_where=_WATCHED, postgresql_where=_WATCHED),
     Index("records_by_address", "stack_id", "address"),
 )
 
@@ -96,6 +101,11 @@ seats = Table(
     Column("token", Text, primary_key=True),
     Column("site", Text, nullable=False),
     Column("body", Text, nullable=False),
+    # Each is a `seats.Concerns`.
+    Column("concerns", Integer, nullable=False, server_default="2"),
+    Column("concerns_once_built", Integer, nullable=False, server_default="2"),
+    Index("seats_by_concern", "concerns", "site"),
+    Index("seats_by_stack", "stack_id", "concerns", "site"),
 )
 
 sites = Table(

@@ -81,7 +81,8 @@ def plan_stack(call: Call, body: PlanRequest) -> OfferedPlan | InvalidPlan:
 def plan_scaling(call: Call, body: ScalingRequest) -> OfferedPlan:
     """Plan another size for a scaling group."""
     stack = call.stack(call.path["stack"])
-    return _offer(call, scale.propose_size(call.workspace, stack, body.group, int(body.size)))
+    size = int(body.size)
+    return _offer(call, scale.propose_size(call.workspace, stack, body.group, size, reads_all=True))
 
 
 def _offer(call: Call, proposal: Proposal) -> OfferedPlan:

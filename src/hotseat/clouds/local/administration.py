@@ -8,7 +8,6 @@ from hotseat.clouds.interface import (
     Cloud,
     CloudObject,
     CloudUsage,
-    Occupant,
     Particulars,
     Spec,
     Switch,
@@ -17,18 +16,12 @@ from hotseat.clouds.interface import (
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import LOST_HOST, Body, quota_scope
 from hotseat.clouds.local.ledger import Ledger
-from hotseat.clouds.local.scheduler import claim_of, profile_of
+from hotseat.clouds.local.scheduler import profile_of
+from hotseat.clouds.local.survey import occupant_of
 from hotseat.inventory.model import Flavor
 from hotseat.placement.numa.plain import guest_from
 
 NO_HOLDS = "the embedded cloud has no Placement to hold room in"
-
-
-def occupant_of(body: Body, particulars: Particulars | None = None) -> Occupant:
-    claim, group = claim_of(body), body["_group"]
-    return Occupant(
-        body["id"], body["_token"], body["host"], body["_demand"], group, claim, particulars
-    )
 
 
 def change_hosts(ledger: Ledger, names: Collection[str], **changes: Any) -> None:

@@ -24,9 +24,8 @@ from hotseat.clouds.local.administration import (
     NO_HOLDS,
     LocalAdministration,
     change_hosts,
-    occupant_of,
 )
-from hotseat.clouds.local.bodies import OPERATOR, Body, is_listed, quota_scope
+from hotseat.clouds.local.bodies import OPERATOR, Body, is_listed
 from hotseat.clouds.local.database import MadeBy
 from hotseat.clouds.local.guest import sandbox
 from hotseat.clouds.local.handlers import UNSERVED, handler_type
@@ -34,6 +33,7 @@ from hotseat.clouds.local.labels import LABEL, label_of, labelled
 from hotseat.clouds.local.ledger import Ledger
 from hotseat.clouds.local.listing import stock
 from hotseat.clouds.local.scheduler import claim_of
+from hotseat.clouds.local.survey import take_survey
 from hotseat.diagnostics import InvalidInput
 from hotseat.inventory.model import Inventory
 
@@ -124,15 +124,9 @@ class LocalCloud:
                 for kind, body in self._ledger.everyones_made()
             ]
 
-    def survey(self) -> CloudUsage:
-        ledger = self._ledger
-        with ledger.reading():
-            occupants = list(map(occupant_of, ledger.everyones(Kind.SERVER)))
-            used = ledger.tally(quota_scope(self.project_id))
-            inventory = replace(
-                ledger.estate.inventory, quotas=ledger.estate.quotas(self.project_id)
-            )
-            return CloudUsage(inventory, occupants, used, has_everyone=True)
+    def survey(self, singled_out: Collection[str] | None = None) -> CloudUsage:
+        with self._ledger.reading():
+            return take_survey(self._ledger, singled_out)
 
     def administration(self) -> Administration:
         return LocalAdministration(self, self._ledger)

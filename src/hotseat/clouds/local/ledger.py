@@ -11,7 +11,8 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -230,6 +231,18 @@ class Ledger:
     def everyones_with(self, kind: Kind, object_id: str) -> list[Body]:
         return self._select("WHERE kind = ? AND id = ?", kind.value, object_id)
 
+    def everyones_among(
+        self, kind: Kind, ids_or_tokens: Collection[str], targets: Collection[str]
+    ) -> list[Body]:
+        """Those that have one of these ids or tokens, or that link to one of the targets."""
+        clause = """WHERE serial IN (
+            SELECT serial FROM json_each(?2) CROSS JOIN objects ON kind = ?1 AND objects.id = value
+            UNION SELECT serial FROM json_each(?2) CROSS JOIN objects INDEXED BY objects_by_token
+                ON kind = ?1 AND token = value
+            UNION SELECT serial FROM json_each(?3) CROSS JOIN links ON kind = ?1 AND target = value
+        ) ORDER BY serial"""
+        return self._select(clause, kind.value, _encode([*ids_or_tokens]), _encode([*targets]))
+
     def everyones_referrers(self, kind: Kind, target: str, limit: int = -1) -> list[Body]:
         return self._select(
             "WHERE serial IN (SELECT serial FROM links WHERE target = ? AND kind = ? LIMIT ?)",
@@ -342,6 +355,14 @@ class Ledger:
     def tally(self, scope: str) -> dict[str, int]:
         query = "SELECT name, amount FROM tallies WHERE scope = ? AND amount != 0"
         return dict(self._sql.execute(query, (scope,)))
+
+    def tallies(self, prefix: str) -> dict[str, dict[str, int]]:
+        """By scope, for those that begin so."""
+        found = defaultdict[str, dict[str, int]](dict)
+        query = "SELECT scope, name, amount FROM tallies WHERE scope GLOB ? AND amount != 0"
+        for scope, name, amount in self._sql.execute(query, (f"{prefix}*",)):
+            found[scope][name] = amount
+        return found
 
     def set_tally(self, scope: str, name: str, amount: int) -> None:
         self._sql.execute("REPLACE INTO tallies VALUES (?, ?, ?)", (scope, name, amount))

@@ -96,7 +96,7 @@ class OpenStackCloud:
     def inventory(self) -> Inventory:
         return self.survey().inventory
 
-    def survey(self) -> CloudUsage:
+    def survey(self, singled_out: abc.Collection[str] | None = None) -> CloudUsage:
         return take_survey(self._servers, sees_hosts=self._why_no_hosts is None)
 
     def administration(self) -> Administration:

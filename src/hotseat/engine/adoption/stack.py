@@ -28,7 +28,7 @@ from hotseat.resources.container import Container
 from hotseat.resources.record import Record
 from hotseat.resources.step import ResourceFailed
 from hotseat.store.model import Event, Stack, Stale
-from hotseat.store.store import Reservation
+from hotseat.store.seats import Reservation
 from hotseat.template.library import Library
 from hotseat.template.secrecy import is_distinct
 from hotseat.template.values import is_known

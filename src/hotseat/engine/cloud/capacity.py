@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hotseat.address import Address
-from hotseat.clouds.interface import Cloud, Hold, Occupant
+from hotseat.clouds.interface import Cloud, CloudUsage, Hold, Occupant
 from hotseat.engine.cloud.unmanaged import unmanaged_seats
 from hotseat.engine.workspace import Workspace
 from hotseat.inventory.model import Inventory
@@ -14,8 +14,10 @@ from hotseat.plan.evaluate.regions import regions_of
 from hotseat.plan.rules.exclusive_hosts import tenancies_of
 from hotseat.plan.rules.seats import Membership, Role, Seat
 from hotseat.plan.schedule.capacity import Capacity
+from hotseat.plan.unread import UnreadMembers
 from hotseat.resources.record import Record
 from hotseat.store.model import LOCAL
+from hotseat.store.seats import Reservations
 
 
 def survey_capacity(
@@ -33,28 +35,70 @@ def survey_capacity(
     Unless `of_everyone`, other projects' servers may count only as their hosts' `used`.
     """
     # Claims come first, so that no server made meanwhile is taken for gone.
-    reservations = workspace.store.reservations(cloud.site) if workspace.has_store else None
+    reserved = workspace.store.seats.on(cloud.site) if workspace.has_store else Reservations()
+    promised = _take_up(reserved.seats, stack_id, records, None)
     survey = cloud.administration().survey() if of_everyone else cloud.survey()
+    return _reconcile(workspace, cloud, stack_id, reserved, promised, survey)
+
+
+def survey_for_plan(
+    workspace: Workspace,
+    cloud: Cloud,
+    stack_id: str,
+    records: Sequence[Record],
+    unread: UnreadMembers | None,
+) -> Capacity:
+    """The same, but a server that only takes room may count only as its host's `used`."""
+    reserved = (
+        workspace.store.seats.concerning(
+            stack_id, cloud.site, unread=unread.group if unread else None
+        )
+        if workspace.has_store
+        else Reservations()
+    )
+    promised = _take_up(reserved.seats, stack_id, records, unread)
+    survey = cloud.survey({one for s in reserved.seats for one in (s.token, s.server_id) if one})
+    capacity = _reconcile(workspace, cloud, stack_id, reserved, promised, survey)
+    for seat in capacity.seats if unread else ():
+        if seat.stack_id == stack_id and unread and unread.hold(seat.address):
+            seat.stack_id = None  # Like another's, it binds the plan and is no part of it.
+    return capacity
+
+
+def _take_up(
+    seats: Sequence[Seat],
+    stack_id: str | None,
+    records: Sequence[Record],
+    unread: UnreadMembers | None,
+) -> list[Seat]:
+    """Tell the stack's seats of their servers. Gives those that have no record yet."""
+    ids, promised = {record.token: record.physical_id for record in records}, []
+    for seat in (seat for seat in seats if seat.stack_id == stack_id):
+        if seat.token in ids:
+            seat.server_id = found if isinstance(found := ids[seat.token], str) else None
+        elif not (unread and unread.hold(seat.address)):
+            promised.append(seat)
+    return promised
+
+
+def _reconcile(
+    workspace: Workspace,
+    cloud: Cloud,
+    stack_id: str | None,
+    reserved: Reservations,
+    promised: Sequence[Seat],
+    survey: CloudUsage,
+) -> Capacity:
     unclaimed = {occupant.id: occupant for occupant in survey.occupants}
     by_token = {occupant.token: occupant.id for occupant in survey.occupants}
-    unreachable = survey.inventory.unreachable
-    own = {record.token: record for record in records}
-    names = reservations.stack_names if reservations else {}
-    projects = reservations.stack_projects if reservations and not survey.has_everyone else {}
-    seats, promised, unlisted, keys = [], [], [], set[str]()
-    for seat in sorted(
-        reservations.seats if reservations else (), key=lambda s: (s.stack_id, s.address)
-    ):
-        if seat.stack_id == stack_id:
-            if seat.token not in own:
-                promised.append(seat)
-                continue
-            physical_id = own[seat.token].physical_id
-            seat.server_id = physical_id if isinstance(physical_id, str) else None
-        occupant = unclaimed.pop(seat.server_id or by_token.get(seat.token, ""), None)
-        if occupant:
+    unreachable, holders = survey.inventory.unreachable, reserved.holders
+    seats, unlisted, keys = [], [], set[str]()
+    for seat in sorted({*reserved.seats} - {*promised}, key=_in_order):
+        holder = holders.get(seat.stack_id or "")
+        is_unlisted = not survey.has_everyone and holder and holder.project_id != cloud.project_id
+        if occupant := unclaimed.pop(seat.server_id or by_token.get(seat.token, ""), None):
             _correct(seat, occupant, own=seat.stack_id == stack_id)
-        elif seat.server_id and projects.get(seat.stack_id or "") not in (None, cloud.project_id):
+        elif seat.server_id and is_unlisted:
             unlisted.append(seat)
         elif seat.server_id and not (seat.role is Role.BOOKING or seat.host in unreachable):
             continue
@@ -62,26 +106,18 @@ def survey_capacity(
             continue
         seat.key = seat.address
         if seat.stack_id != stack_id:
-            _qualify(seat, names.get(seat.stack_id or "", "?"))
+            _qualify(seat, reserved.name_of(seat.stack_id) or "?")
         if seat.key in keys:
             seat.key += f" ({seat.token[:6]})"
         keys.add(seat.key)
         seats.append(seat)
     unmanaged = [occupant for occupant in unclaimed.values() if occupant.host]
-    tokens = {seat.token for seat in reservations.seats} if reservations else set()
-    if reservations and any(one.token and one.token not in tokens for one in unmanaged):
-        # A runner that planned again meanwhile has new tokens for the same room, which is counted
-        # already; or for other room, and then it has raised the generation.
-        newer = {seat.token for seat in workspace.store.reservations(cloud.site).seats} - tokens
-        unmanaged = [one for one in unmanaged if one.token not in newer]
     seats += unmanaged_seats(unmanaged, survey.inventory, keys)
     if not workspace.rights.sees_all:
-        owners = reservations.stack_owners if reservations else {}
-        visible = {one for one, owner in owners.items() if workspace.owner in (LOCAL, owner)}
+        visible = {one for one, its in holders.items() if workspace.owner in (LOCAL, its.owner)}
         for number, seat in enumerate(seat for seat in seats if seat.stack_id not in visible):
             _anonymise(seat, f"another server ({number + 1})")
-    has_duplicates = any(one.token in tokens for one in unmanaged)
-    groups, generation = (reservations.groups, reservations.generation) if reservations else ((), 0)
+    tokens = {seat.token for seat in reserved.seats}
     tenants = {tenant for seat in seats for _, tenant in tenancies_of(seat)} if survey.holds else ()
     holds = {host: hold for host, hold in survey.holds.items() if hold.tenant in tenants}
     foreign = {host: hold for host, hold in survey.holds.items() if host not in holds}
@@ -89,10 +125,10 @@ def survey_capacity(
         _with_use(survey.inventory, foreign, unlisted),
         seats,
         survey.quota_used,
-        groups,
-        generation,
+        reserved.groups,
+        reserved.generation,
         promised,
-        has_duplicates,
+        any(one.token in tokens for one in unmanaged),
         survey.presumed_quotas,
         survey.candidates,
         {one.id: one.particulars for one in survey.occupants if one.particulars},
@@ -100,6 +136,10 @@ def survey_capacity(
         holds,
         cloud.site,
     )
+
+
+def _in_order(seat: Seat) -> tuple[str, str, str]:
+    return seat.stack_id or "", seat.address, seat.token
 
 
 def survey_regions(

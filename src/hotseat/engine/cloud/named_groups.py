@@ -18,7 +18,7 @@ from hotseat.plan.rules.seats import DESCRIPTION_CHARACTERS, GROUPS_PER_PROJECT,
 from hotseat.resources.seating import Policy
 from hotseat.resources.valet.groups import POLICIES
 from hotseat.store.model import Stale
-from hotseat.store.store import Reservations
+from hotseat.store.seats import Reservations
 
 # Valet's rule: what can stand in a URL as it is.
 _NAME = re.compile(r"[A-Za-z0-9._~-]{1,255}")
@@ -85,7 +85,7 @@ class Groups:
         reservations = self._reservations()
         group = self._own(reservations, name_or_id)
         _refuse_in_use(self._workspace, reservations, [group])
-        self._workspace.store.delete_group(group.id)
+        self._workspace.store.seats.delete_group(group.id)
         return self._described(reservations, [group])[0]
 
     def _granted(self, group: NamedGroup, members: Sequence[str]) -> NamedGroup:
@@ -106,7 +106,7 @@ class Groups:
                 "level": group.level.value,
                 "description": group.description,
                 "members": [p for p in group.projects if sees_all or p == self._project_id],
-                "stack": reservations.stack_names.get(group.stack_id or "") if sees_all else None,
+                "stack": reservations.name_of(group.stack_id) if sees_all else None,
                 "servers": hosts.get(group.key, {}),
             }
             for group in groups
@@ -114,7 +114,7 @@ class Groups:
 
     def _reservations(self) -> Reservations:
         return (
-            self._workspace.store.reservations(self._site)
+            self._workspace.store.seats.on(self._site)
             if self._workspace.has_store
             else Reservations()
         )
@@ -136,7 +136,7 @@ class Groups:
         if group.project_id != self._project_id:
             raise GroupConflict.because(f"the group {group.name!r} is another project's")
         if group.stack_id:
-            stack = reservations.stack_names.get(group.stack_id)
+            stack = reservations.name_of(group.stack_id)
             message = f"the group {group.name!r} belongs to the stack {stack}"
             raise GroupConflict.because(message, hint="change its template instead")
         return group
@@ -149,7 +149,7 @@ class Groups:
                 f"a description has at most {DESCRIPTION_CHARACTERS:,} characters"
             )
         try:
-            self._workspace.store.save_group(self._site, group)
+            self._workspace.store.seats.save_group(self._site, group)
         except Stale:
             raise GroupConflict.because(f"there is already a group named {group.name!r}") from None
         return self.show(group.id)
@@ -159,7 +159,7 @@ def refuse_dropping_used(
     workspace: Workspace, site: str, stack_id: str, kept: Iterable[NamedGroup] = ()
 ) -> None:
     """A stack may not delete a group of its own, or change its rule, while others are in it."""
-    reservations = workspace.store.reservations(site)
+    reservations = workspace.store.seats.shared_on(site)
     keys = {group.key for group in kept}
     dropped = [g for g in reservations.groups if g.stack_id == stack_id and g.key not in keys]
     others = [seat for seat in reservations.seats if seat.stack_id != stack_id]
@@ -189,7 +189,7 @@ def _servers(reservations: Reservations) -> dict[str, dict[str, str | None]]:
     """By a group's key, the host of each server in it."""
     hosts: dict[str, dict[str, str | None]] = defaultdict(dict)
     for seat in sorted(reservations.seats, key=lambda seat: natural_order(seat.address)):
-        server = f"{reservations.stack_names.get(seat.stack_id or '')}:{seat.address}"
+        server = f"{reservations.name_of(seat.stack_id)}:{seat.address}"
         for membership in seat.memberships:
             hosts[membership.group_rule.key][server] = seat.host
     return hosts

@@ -19,7 +19,8 @@ from hotseat.store import codec
 from hotseat.store.lease import describe, is_running, this_runner
 from hotseat.store.model import OF_BOOKINGS, Event, EventCode, Fenced, Stack, Stale, Watch
 from hotseat.store.operation import Operation
-from hotseat.store.store import JournalBatch, Reservation
+from hotseat.store.seats import Reservation
+from hotseat.store.store import JournalBatch
 
 _OWNER = f"/moves{OF_BOOKINGS}"
 _BEAT_SECONDS = 1.0
@@ -52,7 +53,7 @@ class MoveJournal:
         self.is_cancelled = False
 
     def holds(self) -> list[Seat]:
-        seats = self._store.reservations(self._stack.site).seats
+        seats = self._store.seats.on(self._stack.site).seats
         own = (s for s in seats if s.stack_id == self._stack.id and s.role is Role.HOLD)
         return sorted(own, key=lambda seat: seat.token)
 

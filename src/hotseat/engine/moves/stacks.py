@@ -48,7 +48,7 @@ class MovingStacks:
         if not (stack := self._taken.get(seat.stack_id or "")):
             return
         self._changed[stack.id] = stack
-        stored = [s for s in self._store.seats_of(stack.id) if s.token == seat.token]
+        stored = [s for s in self._store.seats.of(stack.id) if s.token == seat.token]
         batch = JournalBatch(seats=[replace(one, host=target, claim=None) for one in stored])
         for record in self._store.records_at(stack.id, seat.address):
             if record.token == seat.token:

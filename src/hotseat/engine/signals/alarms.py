@@ -124,16 +124,8 @@ def has_any(workspace: Workspace, stack: Stack) -> bool:
 
 
 def _watched(workspace: Workspace, stack: Stack) -> list[Record]:
-    """A stack's records are searched once for each of its revisions, not at every tick."""
-    store = workspace.store
-    index = store.entries(_WATCHED, stack.id).get(stack.id)
-    if index and index["revision"] == stack.revision:
-        found = filter(None, (store.record(stack.id, token) for token in index["tokens"]))
-        return list(filter(_is_watched, found))
-    watched = sorted(filter(_is_watched, store.records(stack.id)), key=lambda r: r.address)
-    index = {"revision": stack.revision, "tokens": [record.token for record in watched]}
-    store.put_entry(_WATCHED, stack.id, index, stack.id)
-    return watched
+    found = filter(_is_watched, workspace.store.records_to_watch(stack.id))
+    return sorted(found, key=lambda record: record.address)
 
 
 def _is_watched(record: Record) -> bool:

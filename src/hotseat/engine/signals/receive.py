@@ -10,7 +10,7 @@ from typing import Any
 
 from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import CannotProceed, InvalidInput
-from hotseat.engine.records import record_at, record_at_hook
+from hotseat.engine.records import record_at, record_at_hook, record_named_by
 from hotseat.engine.stacks.plan import Refused
 from hotseat.engine.stacks.scale import Signalled, apply_policy, signal_event
 from hotseat.engine.workspace import Workspace
@@ -116,7 +116,8 @@ def send_signal(
     watch: Watch | None = None,
 ) -> Signalled:
     """Returns when the signal's effect is complete. It never waits for another operation."""
-    records = workspace.store.records(stack.id)
+    there = workspace.store.records_at(stack.id, address)
+    records = there if any(not one.retired for one in there) else workspace.store.records(stack.id)
     unsets_hook = isinstance(details, dict) and UNSET_HOOK in details
     record = (record_at_hook if unsets_hook else record_at)(stack, records, address)
     resource_type = type_of(record)
@@ -126,10 +127,10 @@ def send_signal(
             raise InvalidInput.because(f"{address} {at}")
     elif isinstance(resource_type, Scaler):
         if (policy_id := resource_type.stands_for(record)) and (
-            policy := next((r for r in records if r.physical_id == policy_id), None)
+            policy := record_named_by(workspace, stack, record, policy_id)
         ):
             return send_signal(workspace, stack, policy.address, details, watch)
-        return apply_policy(workspace, stack, records, record, resource_type, details, watch)
+        return apply_policy(workspace, stack, record, resource_type, details, watch)
     elif not resource_type.takes_signals:
         raise InvalidInput.because(f"{address} ({record.written_type}) takes no signals")
     elif isinstance(resource_type, Handle) and (fault := resource_type.objection(details)):

@@ -23,7 +23,8 @@ from hotseat.plan.rules.seats import Restriction, Role, Seat, problem_of
 from hotseat.resources.record import Verb
 from hotseat.store import codec
 from hotseat.store.model import OF_BOOKINGS, Stack, Stale
-from hotseat.store.store import JournalBatch, Reservation
+from hotseat.store.seats import Reservation
+from hotseat.store.store import JournalBatch
 
 _NAMES = "placement names"
 
@@ -40,7 +41,7 @@ class Bookings:
         return self._store.count_stacks(self._owner)
 
     def seats(self, booking: Stack) -> dict[str, Seat]:
-        held = self._store.reservations(booking.site).seats
+        held = self._store.seats.on(booking.site).seats
         return {str(seat.address): seat for seat in held if seat.stack_id == booking.id}
 
     def name_of(self, booking: Stack, placement: str) -> str:
@@ -116,7 +117,7 @@ class Bookings:
 
     def drop(self, booking: Stack, placement: str) -> None:
         while True:
-            generation = self._store.reservations(booking.site).generation
+            generation = self._store.seats.on(booking.site).generation
             kept = [seat for name, seat in self.seats(booking).items() if name != placement]
             with suppress(Stale):
                 self._keep(booking, kept, generation)

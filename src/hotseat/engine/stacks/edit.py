@@ -75,7 +75,7 @@ def rename(workspace: Workspace, stack: Stack, old: str, new: str) -> int:
 
     inside = [record for record in records if record.address.within(source)]
     tokens = {record.token for record in inside}
-    seats = [seat for seat in workspace.store.seats_of(stack.id) if seat.token in tokens]
+    seats = [seat for seat in workspace.store.seats.of(stack.id) if seat.token in tokens]
 
     def change(run: Run) -> None:
         for record in records:

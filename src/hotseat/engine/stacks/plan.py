@@ -2,22 +2,19 @@
 
 import re
 import uuid
-from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, cast
 
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud, CloudObject, NotFound
 from hotseat.clouds.kinds import Kind
 from hotseat.diagnostics import Diagnostic, InvalidInput, Problems
-from hotseat.engine.cloud.capacity import survey_capacity, survey_regions
+from hotseat.engine.cloud.capacity import survey_for_plan, survey_regions
 from hotseat.engine.cloud.drift import (
-    drifts_in,
-    read_surely,
     refuse_touching_unreachable,
-    unsettled_in,
 )
 from hotseat.engine.cloud.named_groups import refuse_dropping_used
 from hotseat.engine.cloud.unmanaged import listed_capacity
@@ -27,27 +24,28 @@ from hotseat.engine.results.plans import HeadroomView, PlanView, change_view, di
 from hotseat.engine.samples import lacks_with_metrics
 from hotseat.engine.stacks.guests import check_guests
 from hotseat.engine.stacks.ownership import OwnershipCheck
+from hotseat.engine.stacks.standing import current_state, members_to_leave, records_for_plan
 from hotseat.engine.stacks.withheld import WITHHELD, fill_in, with_supplied
 from hotseat.engine.workspace import Workspace
 from hotseat.inventory.model import Inventory
 from hotseat.placement.model import FOREIGN, Answer, Infeasible, Objective, Placed
 from hotseat.plan.changes import Change, list_changes
 from hotseat.plan.evaluate.lookups import Catalog
+from hotseat.plan.evaluate.regions import regions_of
 from hotseat.plan.evaluate.secrets import mark_older
 from hotseat.plan.foresight import Foresight
-from hotseat.plan.goal import CurrentState, Goal, Request
-from hotseat.plan.graph import Drift
+from hotseat.plan.goal import Goal, Request
 from hotseat.plan.planner import Plan, Surroundings, make_plan
 from hotseat.plan.rights import Rights
 from hotseat.plan.rules.permissions import refuse_deleting_from_the_cloud
 from hotseat.plan.rules.seating import OtherStacks
-from hotseat.plan.rules.seats import Seat, spread_domains
 from hotseat.plan.schedule.batches import check_delays, check_pauses
 from hotseat.plan.schedule.capacity import Capacities, Capacity
 from hotseat.plan.schedule.headroom import GroupHeadroom, headroom_warnings, measure_headroom
 from hotseat.plan.schedule.scheduler import Schedule, make_schedule
 from hotseat.plan.schedule.transition import Preferences
 from hotseat.plan.stack_changes import output_changes, parameter_changes
+from hotseat.plan.unread import MembersNeeded, UnreadMembers
 from hotseat.resources.record import Record
 from hotseat.store.model import LOCAL, Options, Stack
 from hotseat.template.library import Library
@@ -192,11 +190,33 @@ def propose(
     inventory_file: FileContents | None = None,
     seed: str | None = None,
     prior: Sequence[Record] | None = None,
+    reads_all: bool = False,
 ) -> Proposal:
     """Plan and place. Raises InvalidInput; a stack that does not fit is an answer.
 
     With an `inventory_file`, a new stack is tried on those hosts alone, whatever else is stored.
+    Unless it `reads_all`, a plan that only adds to a group leaves out the members that stand.
     """
+    given = workspace, stack, goal, fetch, options, preferences, sizes, inventory_file, seed, prior
+    if sizes and not reads_all and (unread := members_to_leave(workspace.store, stack, sizes)):
+        with suppress(MembersNeeded):
+            return _propose(*given, unread)
+    return _propose(*given, None)
+
+
+def _propose(
+    workspace: Workspace,
+    stack: Stack,
+    goal: Goal,
+    fetch: Fetch | None,
+    options: Options | None,
+    preferences: Preferences | None,
+    sizes: Mapping[Address, int] | None,
+    inventory_file: FileContents | None,
+    seed: str | None,
+    prior: Sequence[Record] | None,
+    unread: UnreadMembers | None,
+) -> Proposal:
     is_users_own = options is not None and not sizes  # Not a scaling, a repair or a later pass.
     options, problems = options or stack.options, Problems()
     inventory = read_inventory_file(inventory_file, problems) if inventory_file else None
@@ -204,9 +224,13 @@ def propose(
     ownership = OwnershipCheck(workspace, stack, cloud) if is_users_own and not inventory else None
     if ownership:
         ownership.before_planning()
-    records: Sequence[Record] = workspace.store.records(stack.id) if stack.revision else []
+    records = records_for_plan(workspace.store, stack, unread) if stack.revision else []
+
+    def survey(region: str | None) -> Capacity:
+        return survey_for_plan(workspace, cloud.in_region(region), stack.id, records, unread)
+
     if inventory is None:
-        capacities = survey_regions(workspace, cloud, stack.id, records)
+        capacities = {region: survey(region) for region in regions_of(records)}
     elif records:
         capacities = survey_regions(workspace, cloud, stack.id, records)
         tried = replace(capacities[None], inventory=inventory)
@@ -236,16 +260,16 @@ def propose(
     def look_at(region: str | None) -> Surroundings:
         there = cloud.in_region(region)
         if region not in capacities:
-            capacities[region] = survey_capacity(workspace, there, stack.id)
+            capacities[region] = survey(region)
         found, lacks = capacities[region], lacks_with_metrics(workspace, stack, there, rights)
         if inventory and not region:
             catalog = Catalog(found.inventory, _resolver(inventory), lacks, rights)
         else:
             catalog = Catalog(found.inventory, there.resolve, lacks, rights, there.search)
-        hosts = {seat.server_id: seat.host for seat in found.seats if seat.server_id}
-        return Surroundings(catalog, OtherStacks(found.groups, hosts, there.site))
+        host_of = _host_finder(found, None if inventory else there)
+        return Surroundings(catalog, OtherStacks(found.groups, host_of, there.site))
 
-    state = replace(_current_state(stack, cloud, records, capacities), goal=earlier)
+    state = replace(current_state(stack, cloud, records, capacities), goal=earlier, unread=unread)
     plan = make_plan(request, state, look_at, problems)
     if ownership:
         ownership.after_planning(plan, problems)
@@ -253,7 +277,9 @@ def propose(
     if not rights.is_admin and prior is None:
         refuse_deleting_from_the_cloud(plan.removed)
     check_guests(workspace, stack, plan, options, problems, may_refuse=is_users_own)
-    if any(group.stack_id == stack.id for group in capacities[None].groups):
+    if declared := {group.id for group in capacities[None].groups if group.stack_id == stack.id}:
+        if unread and declared != {group.id for group in plan.parts[None].groups}:
+            raise MembersNeeded
         refuse_dropping_used(workspace, stack.site, stack.id, plan.parts[None].groups)
     preferences = replace(
         preferences or Preferences(),
@@ -281,28 +307,19 @@ def plan_stack(
     return propose(workspace, stack, goal, fetch=read_file_or_url, options=chosen)
 
 
-def _current_state(
-    stack: Stack, cloud: Cloud, records: Sequence[Record], capacities: Capacities
-) -> CurrentState:
-    mark_older(records, stack.hidden_values)
-    current = {record.token for record in records if not record.retired}
-    spread: dict[Seat, list[Hashable]] = {}
-    for region, capacity in capacities.items():
-        for seat, domains in spread_domains(capacity.inventory, capacity.seats).items():
-            spread[seat] = [(region, domain) for domain in domains]
-    own = {seat.address: domains for seat, domains in spread.items() if seat.token in current}
-    crowd = Counter[Hashable](domain for domains in spread.values() for domain in domains)
-    objects = read_surely(cloud, records)
-    drifts = drifts_in(objects, records)
-    seats = (seat for capacity in capacities.values() for seat in capacity.seats)
-    hosts = {seat.token: seat.host for seat in seats if seat.server_id}
-    for record in records:
-        if record.host and hosts.get(record.token, record.host) != record.host:
-            drifts[record.token] = replace(
-                drifts.get(record.token, Drift()), host=hosts[record.token]
-            )
-    unsettled = unsettled_in(objects, records, drifts)
-    return CurrentState(records, drifts, stack.parameters, own, crowd, unsettled=unsettled)
+def _host_finder(capacity: Capacity, cloud: Cloud | None) -> Callable[[str], str | None]:
+    """By a server's id. The capacity may know it only as load."""
+    seated = {seat.server_id: seat.host for seat in capacity.seats if seat.server_id}
+
+    @cache
+    def host_of(server_id: str) -> str | None:
+        if server_id in seated or cloud is None:
+            return seated.get(server_id)
+        return next(
+            (o.host for o in cloud.survey([server_id]).occupants if o.id == server_id), None
+        )
+
+    return host_of
 
 
 def _resolver(inventory: Inventory) -> Callable[[Kind, str], CloudObject]:

@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from hotseat.address import Address
 from hotseat.clouds.interface import CloudError
@@ -20,6 +21,7 @@ from hotseat.plan.planner import Plan
 from hotseat.plan.schedule.eligibility import Setbacks
 from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.plan.schedule.transition import Preferences
+from hotseat.store.lease import is_running
 from hotseat.store.model import Prior, Stack, Stale, Watch
 
 _DUPLICATE_SECONDS = 30
@@ -77,22 +79,27 @@ class _Replanner:
         preferences = replace(
             earlier.preferences if earlier else Preferences(),
             prefer=earlier.placements if earlier else {},
+            keeps_promise=False,
             setbacks=setbacks,
         )
         scaling, patience = stack.scaling, time.monotonic() + _DUPLICATE_SECONDS
+        plan = partial(
+            propose,
+            self._workspace,
+            stack,
+            goal or NOTHING,
+            fetch=earlier.fetch if earlier else None,
+            sizes={Address(scaling.address): scaling.size} if scaling else None,
+            prior=prior.records if prior else None,
+        )
         while True:
-            proposal = propose(
-                self._workspace,
-                stack,
-                goal or NOTHING,
-                fetch=earlier.fetch if earlier else None,
-                preferences=preferences,
-                sizes={Address(scaling.address): scaling.size} if scaling else None,
-                prior=prior.records if prior else None,
-            )
+            proposal = plan(preferences=preferences)
+            if not proposal.is_placed and any(one.promised for one in proposal.capacities.values()):
+                # Another stack may have reserved one place for a server and for its successor.
+                kept = plan(preferences=replace(preferences, keeps_promise=True))
+                proposal = kept if _is_as_reserved(kept) else proposal
             if not proposal.is_placed:
-                refusing = proposal.capacities[proposal.schedule.refused_in]
-                if not refusing.has_duplicates or time.monotonic() > patience:
+                if not self._may_pass(proposal) or time.monotonic() > patience:
                     raise Refused(proposal)
                 time.sleep(0.5)
                 continue
@@ -102,3 +109,15 @@ class _Replanner:
                 # A creation that is rolled back keeps its goal, to be tried again.
                 store.redirect(stack, goal and proposal.goal, reservation_of(proposal))
                 return proposal
+
+    def _may_pass(self, refused: Proposal) -> bool:
+        """Whether the room may be held by a server that another runner has made in vain."""
+        capacity = refused.capacities[refused.schedule.refused_in]
+        others = self._workspace.store.stacks_not_idle() if capacity.promised else ()
+        is_building = (one.id != self._stack.id and is_running(one) for one in others)
+        return capacity.has_duplicates or any(is_building)
+
+
+def _is_as_reserved(proposal: Proposal) -> bool:
+    reservation = reservation_of(proposal) if proposal.is_placed else None
+    return reservation is not None and not reservation.claims_more

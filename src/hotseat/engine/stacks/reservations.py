@@ -7,7 +7,7 @@ from hotseat.engine.stacks.plan import Proposal
 from hotseat.plan.planner import Plan
 from hotseat.plan.rules.seats import Seat
 from hotseat.plan.schedule.capacity import Capacity
-from hotseat.store.store import Reservation
+from hotseat.store.seats import Reservation
 
 
 def reservation_of(proposal: Proposal) -> Reservation | None:
@@ -23,7 +23,8 @@ def reservation_of(proposal: Proposal) -> Reservation | None:
     if not (seats or groups or known):
         return None
     is_new = raised.pop(own.site, None) is not None or any(g.name not in known for g in groups)
-    return Reservation(own.generation if is_new else None, seats, groups, raised)
+    is_partial = proposal.plan.state.unread is not None
+    return Reservation(own.generation if is_new else None, seats, groups, raised, is_partial)
 
 
 def _seats_in(plan: Plan, capacity: Capacity, stack_id: str) -> tuple[list[Seat], bool]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from hotseat.address import Address
 from hotseat.diagnostics import InvalidInput
-from hotseat.engine.records import load_record
+from hotseat.engine.records import load_record, record_named_by
 from hotseat.engine.stacks.actions import carry_on
 from hotseat.engine.stacks.plan import Proposal, Refused, propose
 from hotseat.engine.stacks.submit import submit
@@ -38,7 +38,6 @@ def signal_event(record: Record, reason: str) -> Event:
 def apply_policy(
     workspace: Workspace,
     stack: Stack,
-    records: list[Record],
     policy: Record,
     resource_type: Scaler,
     details: Any,
@@ -51,7 +50,7 @@ def apply_policy(
     adjustment = resource_type.adjustment(policy, details)
     if isinstance(adjustment, str):
         return ignore(adjustment)
-    group = next((r for r in records if r.physical_id == adjustment.group_id), None)
+    group = record_named_by(workspace, stack, policy, adjustment.group_id)
     group_type = type_of(group) if group else None
     if group is None or not isinstance(group_type, ScalingGroup):
         raise InvalidInput.because(f"{policy.address} names no scaling group of this stack")
@@ -107,7 +106,9 @@ def _finish_interrupted(
     return _scaled(taken, message, None)
 
 
-def propose_size(workspace: Workspace, stack: Stack, address: str, size: int) -> Proposal:
+def propose_size(
+    workspace: Workspace, stack: Stack, address: str, size: int, *, reads_all: bool = False
+) -> Proposal:
     if is_running(stack):
         raise StackBusy(stack)
     if was_interrupted(stack) and not stack.scaling:
@@ -124,14 +125,14 @@ def propose_size(workspace: Workspace, stack: Stack, address: str, size: int) ->
     if not least <= size <= most:
         raise InvalidInput.because(f"{address} may have from {least} to {most} members, not {size}")
     goal = workspace.goal_of(stack)
-    return propose(workspace, stack, goal, sizes={Address(address): size})
+    return propose(workspace, stack, goal, sizes={Address(address): size}, reads_all=reads_all)
 
 
 def resize(
     workspace: Workspace, proposal: Proposal, watch: Watch | None = None, *, cooldown: float = 0
 ) -> Signalled:
     ((address, size),) = proposal.plan.request.sizes.items()
-    scaling = Scaling(address, size, cooldown)
+    scaling = Scaling(address, size, cooldown, only_adds=proposal.plan.state.unread is not None)
     stack, proposal = submit(workspace, proposal, watch, scaling=scaling)
     return _scaled(stack, scaling.describe(is_done=not stack.scaling), proposal)
 

@@ -1,11 +1,18 @@
 """A stack's records, read as a template reads them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from hotseat.address import Address
 from hotseat.diagnostics import InvalidInput
-from hotseat.plan.evaluate.secrets import all_secrets, given_secrets, in_attribute, marked_outputs
+from hotseat.plan.evaluate.secrets import (
+    all_secrets,
+    given_secrets,
+    in_attribute,
+    marked_outputs,
+    secrets_of,
+)
+from hotseat.plan.unread import UnreadMembers
 from hotseat.resources.base import BadAttribute, ResourceType
 from hotseat.resources.container import Container, Group
 from hotseat.resources.groups.nested import NestedStack, RemoteStack
@@ -31,8 +38,10 @@ def type_of(record: Record) -> ResourceType:
 class View:
     """In a plan the records are predictions; while building, what is not there yet is unknown."""
 
-    def __init__(self, records: Iterable[Record] = ()) -> None:
+    def __init__(self, records: Iterable[Record] = (), unread: UnreadMembers | None = None) -> None:
         self.records = {record.address: record for record in records}
+        self.unread = unread
+        """They join the records once an attribute of their group is read."""
         self.secrets = Secrets()
         self.read: set[Address] | None = None
         """If it is a set, it gathers the resources whose attributes are read."""
@@ -83,6 +92,8 @@ class View:
             return UNKNOWN
         if self.read is not None:
             self.read.add(address)
+        if self.unread and address == self.unread.group:
+            self._take_in(self.unread.records)
         resource_type = type_of(record)
         if not path:
             return self._all_attributes(record, resource_type)
@@ -102,6 +113,11 @@ class View:
         if held := self.secrets_in(record, path, value):
             self.secrets.read(held)
         return value
+
+    def _take_in(self, members: Sequence[Record]) -> None:
+        self.records.update({record.address: record for record in members if not record.retired})
+        self.secrets.learn(secrets_of(members).known)
+        self.unread = None
 
     def secrets_in(self, record: Record, path: Path, value: Value) -> set[str]:
         """In the value of an attribute. A member's own are noted as the group reads them."""

@@ -142,6 +142,18 @@ class Expansion:
             self.problems.error(location, f"resources are nested more than {MAX_NESTING} deep")
             raise TooLarge
 
+    @contextmanager
+    def counting_for(self, members: int, expanded: int, group: Node) -> Iterator[None]:
+        """Toward the limits, each member that is not expanded counts like those that are."""
+        count, held = self._count, self._tally.held
+        yield
+        if 0 < expanded < members:
+            times = (members - expanded) / expanded
+            self._tally.held += round((self._tally.held - held) * times)
+            self.admit(round((self._count - count) * times), Lineage(()), group.source.location)
+            if excess := self._tally.excess:
+                raise OverBudget.because(excess, group.source.location)
+
     def account_for(self, node: Node) -> None:
         budget.check()
         self._tally.hold(node.planned.properties)

@@ -14,6 +14,7 @@ from hotseat.plan.evaluate.scope import GroupScope, Scope
 from hotseat.plan.expand.expansion import Expansion, Lineage
 from hotseat.plan.expand.resources import any_error
 from hotseat.plan.graph import Node, Source
+from hotseat.plan.unread import MembersNeeded
 from hotseat.resources.container import Census, Group, Roster, ScalingGroup
 from hotseat.template.evaluation import EvaluationError
 from hotseat.template.properties import check_properties
@@ -71,12 +72,14 @@ def expand_group(
         return expand_node(stack, scope, name, declaration.type, defined, source, after, inherited)
 
     children: list[Node] = []
-    for name in roster.members:
-        after = [children[-1].address] if roster.in_order and children else []
-        known = stack.current.get(node.address.child(name))
-        is_new = not (stack.rollback or (known and not known.never_created))
-        if not stack.leaves_out(child := member(name, joining if is_new else lineage, after)):
-            children.append(child)
+    unread = _unread(stack, node, roster)
+    with stack.counting_for(len(roster.members), len(roster.members) - unread, node):
+        for name in roster.members[unread:]:
+            after = [children[-1].address] if roster.in_order and children else []
+            known = stack.current.get(node.address.child(name))
+            is_new = not (stack.rollback or (known and not known.never_created))
+            if not stack.leaves_out(child := member(name, joining if is_new else lineage, after)):
+                children.append(child)
     if _needs_spare(roster, children):
         node.spare = member(roster.spare, joining)
         children.append(node.spare)
@@ -89,11 +92,24 @@ def expand_group(
             node.sample = member(roster.spare, joining)
 
 
+def _unread(stack: Expansion, node: Node, roster: Roster) -> int:
+    """How many of the first members are left as they are."""
+    unread = stack.state.unread
+    if unread is None or unread.group != node.address:
+        return 0
+    count = len(unread.names)
+    if len(roster.members) <= count or roster.members[:count] != unread.names:
+        raise MembersNeeded
+    return count
+
+
 def _census(stack: Expansion, node: Node) -> Census:
     record, most = node.record, budget.current().resources + 1
     size = stack.request.sizes.get(node.address)
     if record is None or node.replaces or "members" not in record.data:
         return Census(most, size=size)
+    if stack.state.unread and stack.state.unread.group == node.address:
+        return Census(most, record, size=size)
     members = {name: node.address.child(name) for name in record.data["members"]}
     standing = {name: stack.current[at] for name, at in members.items() if at in stack.current}
     redefined = any(cause.property and cause.effect for cause in node.causes)

@@ -154,7 +154,7 @@ def expand_node(
     lineage: Lineage,
 ) -> Node:
     address, before = scope.address.child(name), stack.problems.error_count
-    token = token_for(stack.request.seed, address)
+    token = stack.state.promised.get(address) or token_for(stack.request.seed, address)
     planned = Record(token, address, "", {}, Unknown(address), state=State.COMPLETE)
     planned.needs, planned.region = [*after, *lineage.needs], lineage.region
     node = Node(address, PLACEHOLDER, source, planned, None, after=after)

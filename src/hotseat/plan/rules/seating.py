@@ -1,7 +1,7 @@
 """Translates a graph's servers and groups into seats, through every nested stack and group."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -47,8 +47,8 @@ class OtherStacks:
 
     groups: Sequence[NamedGroup] | None = None
     """None where they cannot be looked up, so that any name is taken on trust."""
-    hosts: Mapping[str, str | None] | None = None
-    """The hosts of servers, by id."""
+    host_of: Callable[[str], str | None] | None = None
+    """Of a server, by its id."""
     site: str | None = None
     """Where they stand."""
 
@@ -397,14 +397,14 @@ class Seating:
                 inside.append(other)
             elif host := self._host_of(str(reference)):
                 hosts.append(host)
-            elif self.inventory.hosts and self._other_stacks.hosts is not None:
+            elif self.inventory.hosts and self._other_stacks.host_of:
                 message = f"{hint}: no server {reference!r} is known, so the hint has no effect"
                 self._problems.warn(node.source.locate(["scheduler_hints", hint]), message)
         return inside, tuple(hosts)
 
     def _host_of(self, server_id: str) -> str | None:
         """To a member, another project's server is as unknown as one that never was."""
-        host = (self._other_stacks.hosts or {}).get(server_id)
+        host = self._other_stacks.host_of(server_id) if self._other_stacks.host_of else None
         if host is None or self._rights.is_admin:
             return host
         found = self._lookups.find(Kind.SERVER, server_id)

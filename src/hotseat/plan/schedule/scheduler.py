@@ -143,6 +143,11 @@ def _place(
         return _Placement(answer, removes_first, hints=hints)
     if not plan.seats:
         return _Placement(Placed({}), removes_first)
+    if preferences.keeps_promise:
+        own = plan.request.stack_id
+        built = [seat for seat in capacity.seats if seat.server_id or seat.stack_id == own]
+        pins = {str(seat.address): seat.host for seat in capacity.promised if seat.host}
+        capacity, preferences = replace(capacity, seats=built), replace(preferences, pin=pins)
     transition = Transition(plan, capacity, rolls, preferences, problems)
     answer = transition.find(with_wishes=with_wishes)
     if isinstance(answer, Infeasible) and (more := capacity.inventory.unidentified):

@@ -43,6 +43,8 @@ class Preferences:
     """Hosts by address, from an earlier plan."""
     pin: Mapping[str, str] = field(default_factory=dict)
     """The same, where no other host will do."""
+    keeps_promise: bool = False
+    """The stack's reserved hosts, whatever others have reserved around them and not yet built."""
     setbacks: Setbacks = field(default_factory=dict)
     """What the operation that is planned again has been through."""
 

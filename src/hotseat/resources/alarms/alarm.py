@@ -73,6 +73,7 @@ class Alarm(ResourceType):
     """It has a main part if it is Aodh's, and none if hotseat judges it."""
 
     kind = Kind.ALARM
+    is_watched = True
     aodh_type: ClassVar[str]
     is_gone_from_aodh: ClassVar[bool] = False
     """Only some older releases have its type, and no API tells which this one is."""

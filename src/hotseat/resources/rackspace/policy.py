@@ -23,6 +23,7 @@ class ScalingPolicy(Scaler):
     """Resizes a group when a web hook, a schedule or `hotseat signal` runs it."""
 
     name = "Rackspace::AutoScale::ScalingPolicy"
+    is_watched = True
     properties = {
         "group": Property(STRING, "The group's id.", required=True),
         "name": _LABEL,

@@ -17,6 +17,8 @@ _INDEXES = {
     "signals_by_number": ["stack_id", "number"],
     "signals_by_token": ["stack_id", "token", "size"],
     "entries_by_stack": ["stack_id"],
+    "seats_by_concern": ["concerns", "site"],
+    "seats_by_stack": ["stack_id", "concerns", "site"],
 }
 _DROP_OLD_QUEUE = """
     SELECT format('DROP %s IF EXISTS %s CASCADE', kind, name) FROM (
@@ -36,6 +38,9 @@ _stacks = table("stacks", *map(column, ("id", "owner", "state", "runner", "signa
 def upgrade() -> None:
     op.add_column("stacks", Column("signalled", BigInteger, nullable=False, server_default="0"))
     op.add_column("stacks", Column("is_idle", Boolean, nullable=False, server_default=sql.false()))
+    for name in ("concerns", "concerns_once_built"):
+        op.add_column("seats", Column(name, sql.Integer, nullable=False, server_default="2"))
+    _index_watched_records()
     _give_events_parents()
     _number_signals()
     op.drop_index("signals_by_stack")
@@ -48,6 +53,15 @@ def upgrade() -> None:
         Column("until", Double, nullable=False),
     )
     _move_the_queue()
+
+
+def _index_watched_records() -> None:
+    flag = Column("may_be_watched", Boolean, nullable=False, server_default=sql.true())
+    op.add_column("records", flag)
+    only = sql.text(flag.name)
+    op.create_index(
+        "records_to_watch", "records", ["stack_id"], sqlite_where=only, postgresql_where=only
+    )
 
 
 def _give_events_parents() -> None:
