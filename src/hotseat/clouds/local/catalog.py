@@ -3,7 +3,7 @@
 from hotseat.clouds.interface import CloudError, CloudObject, Conflict, NotFound, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body, label
-from hotseat.clouds.local.handler import Handler
+from hotseat.clouds.local.ledger import Handler
 from hotseat.clouds.local.plain import Plain
 from hotseat.inventory.model import assumed_flavor
 

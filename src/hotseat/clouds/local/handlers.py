@@ -5,8 +5,8 @@ from importlib import import_module
 
 from hotseat.clouds.interface import CloudError
 from hotseat.clouds.kinds import QUOTAS, Kind
-from hotseat.clouds.local.handler import Handler
 from hotseat.clouds.local.labels import Labelling
+from hotseat.clouds.local.ledger import Handler
 from hotseat.clouds.local.plain import Plain
 
 _MODULES = {

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from hotseat.clouds.interface import Label, Labelled, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body
-from hotseat.clouds.local.handler import Handler
-from hotseat.clouds.local.ledger import Ledger
+from hotseat.clouds.local.ledger import Handler, Ledger
 
 LABEL = "_label"
 

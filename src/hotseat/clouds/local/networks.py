@@ -9,8 +9,7 @@ from hotseat.clouds.interface import CloudError, CloudObject, Conflict, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.addresses import parse_address, parse_block, pools_of
 from hotseat.clouds.local.bodies import OPERATOR, Body, is_listed, label
-from hotseat.clouds.local.handler import Handler
-from hotseat.clouds.local.ledger import Ledger
+from hotseat.clouds.local.ledger import Handler, Ledger
 from hotseat.clouds.local.sharing import is_granted
 
 _OWN_SUBNET = "-subnet"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from hotseat.clouds.interface import DEPENDENTS, CloudObject, Conflict, Spec
 from hotseat.clouds.kinds import Kind, users_of
 from hotseat.clouds.local.bodies import Body, label
-from hotseat.clouds.local.handler import Handler
+from hotseat.clouds.local.ledger import Handler
 from hotseat.clouds.local.sharing import is_granted
 
 

@@ -2,7 +2,7 @@
 
 from hotseat.clouds.kinds import QUOTAS
 from hotseat.clouds.local.bodies import Body
-from hotseat.clouds.local.handler import Handler
+from hotseat.clouds.local.ledger import Handler
 
 
 class Quotas(Handler):

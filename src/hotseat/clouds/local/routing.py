@@ -7,9 +7,8 @@ from hotseat.clouds.interface import CloudError, Conflict, NotFound, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.addresses import allocate, claim, holding, parse_address, parse_block
 from hotseat.clouds.local.bodies import Body, is_listed, label
-from hotseat.clouds.local.handler import Handler
 from hotseat.clouds.local.interfaces import unplug
-from hotseat.clouds.local.ledger import Ledger
+from hotseat.clouds.local.ledger import Handler, Ledger
 from hotseat.clouds.local.networks import NeutronHandler, subnet_for, subnet_on, subnets_of
 
 # What an assumed external network hands out: a block that is set aside for tests.

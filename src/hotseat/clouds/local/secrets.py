@@ -6,7 +6,7 @@ import os
 from hotseat.clouds.interface import CloudError, CloudObject, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body
-from hotseat.clouds.local.handler import Handler
+from hotseat.clouds.local.ledger import Handler
 from hotseat.clouds.local.plain import Plain
 from hotseat.clouds.payloads import as_text
 

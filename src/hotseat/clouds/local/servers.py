@@ -17,8 +17,8 @@ from hotseat.clouds.local.bodies import LOST_HOST, QUOTA, Body, label
 from hotseat.clouds.local.boot_sources import boot_image, direct_ports
 from hotseat.clouds.local.estate import flavor_of
 from hotseat.clouds.local.guest import mend_guest, sandbox, start_guest, stop_guest
-from hotseat.clouds.local.handler import Handler
 from hotseat.clouds.local.interfaces import addresses_of, plug_all, unplug
+from hotseat.clouds.local.ledger import Handler
 from hotseat.clouds.local.scheduler import Scheduler, claim_of, group_seat, host_cells, host_scope
 from hotseat.inventory.guest import Unbootable, guest_of
 from hotseat.inventory.matching import DEFAULT_ZONE

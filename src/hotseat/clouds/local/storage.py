@@ -5,7 +5,7 @@ from urllib.parse import quote
 from hotseat.clouds.interface import CloudObject, Conflict, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import Body, label
-from hotseat.clouds.local.handler import Handler
+from hotseat.clouds.local.ledger import Handler
 from hotseat.clouds.local.plain import Plain
 
 

@@ -8,7 +8,7 @@ from string import ascii_lowercase
 from hotseat.clouds.interface import Busy, CloudError, CloudObject, Conflict, Spec
 from hotseat.clouds.kinds import Kind
 from hotseat.clouds.local.bodies import QUOTA, Body, label
-from hotseat.clouds.local.handler import Handler
+from hotseat.clouds.local.ledger import Handler
 
 _SOURCES = {
     "snapshot_id": Kind.VOLUME_SNAPSHOT,

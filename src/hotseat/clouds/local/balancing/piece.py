@@ -7,7 +7,7 @@ from hotseat.clouds.balancer_model import objection
 from hotseat.clouds.interface import CloudError, CloudObject, Spec
 from hotseat.clouds.local.balancing.deployment import Deployment
 from hotseat.clouds.local.bodies import Body
-from hotseat.clouds.local.handler import Handler
+from hotseat.clouds.local.ledger import Handler
 
 COMMON: Spec = {"name": "", "admin_state_up": True, "tags": []}
 
