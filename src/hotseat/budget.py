@@ -37,17 +37,21 @@ class OverBudget(InvalidInput):
     pass
 
 
+@dataclass(slots=True)
 class _Meter:
-    def __init__(self, budget: Budget, report: Callable[[float], None]) -> None:
-        self.budget, self._report = budget, report
-        self.used, self._next_look = 0.0, 0.0
+    budget: Budget
+    report: Callable[[float], None]
+    rest: Callable[[], None]
+    used: float = 0.0
+    next_look: float = 0.0
 
     def look(self) -> None:
-        if time.monotonic() >= self._next_look:
+        if time.monotonic() >= self.next_look:
             spent = _spent_since_last_look()
             self.used += spent
-            self._report(spent)
-            self._next_look = time.monotonic() + _LOOK_SECONDS
+            self.report(spent)
+            self.rest()
+            self.next_look = time.monotonic() + _LOOK_SECONDS
 
 
 _meter: ContextVar[_Meter | None] = ContextVar("meter", default=None)
@@ -61,14 +65,19 @@ def _spent_since_last_look() -> float:
 
 
 @contextmanager
-def metering(budget: Budget, report: Callable[[float], None]) -> Iterator[None]:
-    """`report` is told the seconds of CPU as they are used, and may make the work wait."""
+def metering(
+    budget: Budget,
+    report: Callable[[float], None] = lambda seconds: None,
+    rest: Callable[[], None] = lambda: None,
+) -> Iterator[None]:
+    """`report` is told the seconds of CPU as they are used, and `rest` may make the work wait."""
     _spent_since_last_look()
-    reset = _meter.set(_Meter(budget, report))
+    reset = _meter.set(_Meter(budget, report, rest))
     try:
         yield
     finally:
         _meter.reset(reset)
+        report(_spent_since_last_look())
 
 
 def current() -> Budget:

@@ -99,7 +99,7 @@ def test_a_members_secret_stays_hidden_in_an_output(hotseat, watched):
 def test_growing_one_by_one_does_not_get_past_the_limit(hotseat, watched):
     workspace, _ = watched
     hotseat.up(stack(web=scaling_group(probe(value="x" * 1000), 6, 99), grow=policy(1)))
-    with metering(Budget(stack_bytes=10_500), lambda seconds: None):
+    with metering(Budget(stack_bytes=10_500)):
         grow(workspace)
         with pytest.raises(OverBudget, match="hold more than"):
             grow(workspace)

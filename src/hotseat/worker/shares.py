@@ -1,6 +1,7 @@
 """Shares one process's CPU among projects. Its threads run Python one at a time, in no fair order.
 
-So a project's work pauses while one that has used less lately has work going on.
+So a project that has lately used more than another rests between its steps. It also rests while
+the other is only about, since a step in C cannot be interrupted when that one's next request comes.
 """
 
 import threading
@@ -9,16 +10,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from hotseat.budget import Budget, metering
 
 _HALF_LIFE_SECONDS = 5.0
-_ACTIVE_SECONDS = 0.05
-"""Work that has not been heard of for longer is waiting for something else than the CPU."""
-_TURN_SECONDS, _LONGEST_PAUSE = 0.005, 0.045
-"""However busy the others are, a project gets a turn after each pause."""
-_MARGIN_SECONDS = 0.05
-"""Projects that have used about the same do not pause for one another."""
+_FORGET_SECONDS = 60.0
+_OVERHEAD_SECONDS = 0.001
+"""About what a request or a job costs outside its own thread."""
+_LONGEST_REST, _NAP_SECONDS = 1.0, 0.01
+
+
+class _Courtesy(NamedTuple):
+    """To a project that was heard of `within` so many seconds, and used `lead` seconds less."""
+
+    within: float
+    lead: float
+    rest: float
+    """For each second of work."""
+
+
+_COURTESIES = _Courtesy(within=0.02, lead=0.05, rest=9), _Courtesy(within=1.0, lead=0.5, rest=2)
 
 
 @dataclass(eq=False, slots=True)
@@ -29,58 +41,64 @@ class Work:
 
 @dataclass(eq=False, slots=True)
 class _Project:
-    running: set[Work] = field(default_factory=set)
-    latest: Work | None = None
+    heard: float = 0.0
     used: float = 0.0
-    used_at: float = 0.0
-    paused_at: float = 0.0
+    """Up to then. Older use counts for less."""
+    unrested: float = 0.0
 
     def recent_use(self, now: float) -> float:
-        return float(self.used * 0.5 ** ((now - self.used_at) / _HALF_LIFE_SECONDS))
+        return float(self.used * 0.5 ** ((now - self.heard) / _HALF_LIFE_SECONDS))
 
 
 class Shares:
     def __init__(self) -> None:
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
         self._projects: dict[str, _Project] = {}
-        self._active: set[_Project] = set()
+        """The one that was heard of longest ago comes first."""
 
     @contextmanager
     def working(self, project_id: str, budget: Budget, work: Work | None = None) -> Iterator[None]:
         work = work or Work()
-        with self._changed:
-            project = self._projects.setdefault(project_id, _Project())
-            project.running.add(work)
-            project.latest = work
-            self._active.add(project)
-        try:
-            with metering(budget, partial(self._charge, project, work)):
-                yield
-        finally:
-            with self._changed:
-                project.running.remove(work)
-                if project.latest is work:
-                    project.latest = max(project.running, key=lambda w: w.heard, default=None)
-                if not project.running and project.used < _MARGIN_SECONDS:
-                    del self._projects[project_id]
-                self._changed.notify_all()
+        self._charge(project_id, work, _OVERHEAD_SECONDS)
+        charge, rest = (
+            partial(self._charge, project_id, work),
+            partial(self._rest, project_id, work),
+        )
+        with metering(budget, charge, rest):
+            yield
 
-    def _charge(self, project: _Project, work: Work, seconds: float) -> None:
-        with self._changed:
-            now = work.heard = time.monotonic()
-            project.used, project.used_at = project.recent_use(now) + seconds, now
-            project.latest = work
-            self._active.add(project)
-            while self._owes_a_pause(project, now):
-                if now > project.paused_at + _LONGEST_PAUSE + _TURN_SECONDS:
-                    project.paused_at = now
-                if (left := project.paused_at + _LONGEST_PAUSE - now) <= 0:
-                    break
-                self._changed.wait(left)
-                now = work.heard = time.monotonic()
+    def _charge(self, project_id: str, work: Work, seconds: float) -> None:
+        with self._lock:
+            now, project = time.monotonic(), self._projects.pop(project_id, None) or _Project()
+            project.used, project.unrested = (
+                project.recent_use(now) + seconds,
+                project.unrested + seconds,
+            )
+            project.heard = work.heard = now
+            self._projects[project_id] = project
+            oldest = next(iter(self._projects))
+            if now - self._projects[oldest].heard > _FORGET_SECONDS:
+                del self._projects[oldest]
 
-    def _owes_a_pause(self, project: _Project, now: float) -> bool:
-        self._active = {
-            one for one in self._active if one.latest and now - one.latest.heard < _ACTIVE_SECONDS
-        }
-        return any(one.recent_use(now) + _MARGIN_SECONDS < project.used for one in self._active)
+    def _rest(self, project_id: str, work: Work) -> None:
+        deadline = time.monotonic() + _LONGEST_REST
+        while (left := min(self._rest_owed(project_id), deadline - time.monotonic())) > 0:
+            time.sleep(min(left, _NAP_SECONDS))
+            work.heard = time.monotonic()
+
+    def _rest_owed(self, project_id: str) -> float:
+        with self._lock:
+            now, project = time.monotonic(), self._projects[project_id]
+            rate = next((c.rest for c in _COURTESIES if self._is_due(c, project, now)), 0)
+            if (left := project.heard + rate * project.unrested - now) <= 0:
+                project.unrested = 0
+            return left
+
+    def _is_due(self, courtesy: _Courtesy, project: _Project, now: float) -> bool:
+        most = project.recent_use(now) - courtesy.lead
+        for other in reversed(self._projects.values()) if most > 0 else ():
+            if now - other.heard > courtesy.within:
+                break
+            if other.recent_use(now) < most:
+                return True
+        return False

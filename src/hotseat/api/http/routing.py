@@ -1,5 +1,6 @@
 """Declares routes, and does for each what none may forget: rights, limits and errors."""
 
+import asyncio
 import json
 import logging
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from hotseat.api.errors import (
     Forbidden,
     Refusal,
     TooLarge,
+    TooOften,
     Unauthorized,
     refusal_for,
 )
@@ -29,6 +31,8 @@ from hotseat.engine.client.declarations import Access as Access
 from hotseat.worker.logs import log, note
 
 Handler = TypeVar("Handler", bound=Callable[[Any], Any])
+_SLOW_DOWN_SECONDS = 0.1
+"""A client that asks again at once would otherwise keep the event loop busy with refusals."""
 
 
 def reply(document: Any, status: int = 200, **headers: str) -> Response:
@@ -70,6 +74,9 @@ class Endpoint(Route):
                 if caller and self.method != "GET":
                     data = await _read(request, limits.body_bytes)
                 return await lanes.run(lambda: self._handle(service, request, data, caller))
+        except TooOften as refusal:
+            await asyncio.sleep(_SLOW_DOWN_SECONDS)
+            return reply_with(refusal)
         except Exception as error:  # noqa: BLE001 - the edge of a request
             return reply_with(explained(error))
 
