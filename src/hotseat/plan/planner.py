@@ -29,7 +29,8 @@ from hotseat.plan.order import Order, infer_dependencies, keep_needs_of
 from hotseat.plan.rollback import Rollback
 from hotseat.plan.rules.aggregates import with_aggregates
 from hotseat.plan.rules.crossings import refuse_crossings
-from hotseat.plan.rules.seating import OtherStacks, Seating
+from hotseat.plan.rules.grouping import OtherStacks
+from hotseat.plan.rules.seating import Seating
 from hotseat.plan.rules.seats import NamedGroup, Seat
 from hotseat.plan.unread import MembersNeeded
 from hotseat.plan.withheld import refuse_needing_withheld

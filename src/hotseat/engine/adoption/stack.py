@@ -21,7 +21,7 @@ from hotseat.plan.evaluate.lookups import Catalog
 from hotseat.plan.goal import CurrentState, Goal, Request
 from hotseat.plan.graph import Node
 from hotseat.plan.planner import Plan, Surroundings, make_plan
-from hotseat.plan.rules.seating import OtherStacks
+from hotseat.plan.rules.grouping import OtherStacks
 from hotseat.plan.schedule.capacity import Capacity
 from hotseat.plan.schedule.scheduler import Schedule
 from hotseat.resources.container import Container

@@ -37,8 +37,8 @@ from hotseat.plan.foresight import Foresight
 from hotseat.plan.goal import Goal, Request
 from hotseat.plan.planner import Plan, Surroundings, make_plan
 from hotseat.plan.rights import Rights
+from hotseat.plan.rules.grouping import OtherStacks
 from hotseat.plan.rules.permissions import refuse_deleting_from_the_cloud
-from hotseat.plan.rules.seating import OtherStacks
 from hotseat.plan.schedule.batches import check_delays, check_pauses
 from hotseat.plan.schedule.capacity import Capacities, Capacity
 from hotseat.plan.schedule.headroom import GroupHeadroom, headroom_warnings, measure_headroom
