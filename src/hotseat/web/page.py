@@ -18,7 +18,9 @@ NOTHING_ELSE = (
     "require-trusted-types-for 'script'"
 )
 """The part of the content security policy that both kinds of page have."""
-STYLES = ("style.css", "controls.css", "parts.css", "map.css", "racks.css", "views.css")
+STYLES = tuple(
+    f"{name}.css" for name in ("style", "controls", "parts", "map", "racks", "views", "operations")
+)
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w.]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?(?:function|const|class) (\w+))", re.MULTILINE)
 

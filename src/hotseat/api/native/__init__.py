@@ -3,7 +3,14 @@
 from typing import Any, TypedDict
 
 from hotseat.api.http.request import Call
-from hotseat.api.native import cloud, plans, routing, stacks  # noqa: F401 - they declare routes
+from hotseat.api.native import (  # noqa: F401 - they declare routes
+    cloud,
+    cloud_work,
+    plans,
+    routing,
+    sign_in,
+    stacks,
+)
 from hotseat.api.native.openapi import description
 from hotseat.api.native.routing import route
 

@@ -5,6 +5,7 @@ import { cloudPage } from "./cloud.js";
 import { composerPage } from "./composer.js";
 import { fill, h } from "./dom.js";
 import { topBar } from "./frame.js";
+import { operationsTray } from "./operations.js";
 import { button, empty, failure, field, loading } from "./parts.js";
 import { stackPage } from "./stack.js";
 import { stacksPage } from "./stacks.js";
@@ -35,13 +36,13 @@ function route() {
   );
   document.title = "hotseat";
   const wasOnTab = document.activeElement.closest(".tabs");
-  fill(main, page(visit, section || "stacks", ...rest));
+  fill(main, operationsTray(visit), page(visit, section || "stacks", ...rest));
   if (!wasOnTab) main.focus({ preventScroll: true });
   scrollTo(0, 0);
 }
 
 function page(visit, section, stack, tab) {
-  if (section === "cloud") return cloudPage(visit);
+  if (section === "cloud") return cloudPage(visit, stack, tab);
   if (section === "new") return composerPage(visit);
   if (section !== "stacks")
     return empty("There is no such page", "", h("a", { href: "#/" }, "Stacks"));

@@ -1,8 +1,9 @@
-// An admin's questions: what if a place fails, how to empty it, and why a server is where it is.
+// An admin's questions: what if a place fails, and why a server is where it is.
 
-import { get, post } from "./api.js";
-import { actionButton, openDialog } from "./dialog.js";
-import { fill, h } from "./dom.js";
+import { get } from "./api.js";
+import { openDialog } from "./dialog.js";
+import { h } from "./dom.js";
+import { askToEvacuate, blindSpots } from "./evacuation.js";
 import { awaited, button, callout, card, empty, table } from "./parts.js";
 import { fixList } from "./plan.js";
 import { capitalised, count, some } from "./words.js";
@@ -51,11 +52,6 @@ function drawLoss(loss) {
   return [verdicts(loss), card(null, table(headings, servers, cells))];
 }
 
-function blindSpots(unseen) {
-  const spots = unseen.map((spot) => h("p", `${spot}.`));
-  return unseen.length > 0 && callout("warn", "Not everything there is known", spots);
-}
-
 function verdicts(loss) {
   const lost = count(Object.keys(loss.servers).length, "server");
   const harm = (group, what) =>
@@ -87,45 +83,6 @@ function verdicts(loss) {
         ),
     harms,
   ];
-}
-
-function askToEvacuate(place, title, afterMoves) {
-  openDialog(`Evacuate ${title}`, ({ offer }) =>
-    awaited(async () => {
-      const { status, moves, stuck, reason, unseen } = await get("/cloud/evacuation", { place });
-      if (!moves.length && status === "placed") return callout("good", "It holds no server");
-      const outcome = h(".column");
-      async function move() {
-        const body = { places: [place], moves, partial: status !== "placed" };
-        const { moved } = await post("/cloud/evacuation", body).finally(afterMoves);
-        fill(outcome, h("", { role: "status" }, callout("good", `Made ${count(moved, "move")}`)));
-        offer();
-      }
-      if (moves.length)
-        offer(actionButton(`Make ${count(moves.length, "move")}`, "primary", outcome, move));
-      const moveCells = (one) => [
-        String(one.step),
-        ...[one.server, one.from, one.to].map(name),
-        one.why,
-      ];
-      const stuckCells = (one) => [name(one.server), name(one.host), one.reason];
-      return [
-        outcome,
-        blindSpots(unseen),
-        moves.length > 0 && h("p", "Its hosts are disabled first, and stay so."),
-        stuck.length > 0 && [
-          callout(
-            "warn",
-            `${count(stuck.length, "server")} cannot move`,
-            reason && h("p", `${reason}.`),
-          ),
-          card(null, table(["Stays", "On", "Why"], stuck, stuckCells)),
-        ],
-        moves.length > 0 &&
-          card("Moves", table(["Step", "Server", "From", "To", "Why"], moves, moveCells)),
-      ];
-    }, "Planning the moves…"),
-  );
 }
 
 export function explanation(path, server) {

@@ -1,0 +1,3 @@
+// Operations on the cloud, which stay in view on every page.
+
+export function operationsTray(visit) {}
