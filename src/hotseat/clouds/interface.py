@@ -119,6 +119,7 @@ class Particulars:
     profile: Profile | None = None
     guest: Guest | None = None
     is_dead: bool = False
+    ips: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)

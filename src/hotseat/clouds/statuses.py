@@ -14,6 +14,11 @@ def guest_lives(server: CloudObject) -> bool:
     return server.get("OS-EXT-STS:power_state") in _GUEST_LIVES
 
 
+def ips_of(server: CloudObject) -> list[str]:
+    """Fixed and floating, on all of its networks."""
+    return [one["addr"] for listed in (server.get("addresses") or {}).values() for one in listed]
+
+
 def is_being_deleted(found: CloudObject) -> bool:
     status = found.get("provisioning_status") or found.get("status")
     is_going = status in (SOFT_DELETED, "DELETED", "PENDING_DELETE", "deleting")

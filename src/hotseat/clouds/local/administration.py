@@ -1,6 +1,7 @@
 """What the operator may do to the embedded cloud's hosts, and to everyone's servers."""
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -45,7 +46,10 @@ class LocalAdministration:
         ledger = self._ledger
         with ledger.reading():
             servers, inventory = ledger.everyones(Kind.SERVER), ledger.estate.inventory
-            occupants = [occupant_of(body, self._particulars(body)) for body in servers]
+            ips = _everyones_ips(ledger)
+            occupants = [
+                occupant_of(one, self._particulars(one, ips[one["id"]])) for one in servers
+            ]
             groups = [
                 {key: body[key] for key in ("id", "name", "policy", "rules") if body.get(key)}
                 for body in ledger.everyones(Kind.SERVER_GROUP)
@@ -78,7 +82,7 @@ class LocalAdministration:
     def release(self, host: str) -> None:
         raise Unsupported(NO_HOLDS)
 
-    def _particulars(self, body: Body) -> Particulars:
+    def _particulars(self, body: Body, ips: Sequence[str]) -> Particulars:
         ledger, name = self._ledger, body["flavor"]["original_name"]
         flavor = ledger.estate.inventory.flavors.get(name) or Flavor(name, 0, 0, 0)
         guest = body.get("_guest") and guest_from(body["_guest"])
@@ -92,4 +96,16 @@ class LocalAdministration:
             profile_of(ledger, body, flavor, guest),
             guest,
             is_dead=body.get("fault") == LOST_HOST,
+            ips=ips,
         )
+
+
+def _everyones_ips(ledger: Ledger) -> defaultdict[str, list[str]]:
+    """By server. To ask for each one's ports would take two queries a server."""
+    floating, found = defaultdict(list), defaultdict[str, list[str]](list)
+    for one in ledger.everyones(Kind.FLOATING_IP):
+        floating[one.get("port_id")].append(one["floating_ip_address"])
+    for port in ledger.everyones(Kind.PORT):
+        fixed = (one["ip_address"] for one in port.get("fixed_ips", ()))
+        found[port.get("device_id", "")] += [*fixed, *floating[port["id"]]]
+    return found

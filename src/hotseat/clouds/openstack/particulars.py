@@ -9,7 +9,7 @@ from hotseat.clouds.interface import CloudError, CloudObject, Occupant, Particul
 from hotseat.clouds.openstack.account import Account
 from hotseat.clouds.openstack.compute import as_flavor
 from hotseat.clouds.openstack.service import GLANCE, KEYSTONE, path
-from hotseat.clouds.statuses import guest_lives
+from hotseat.clouds.statuses import guest_lives, ips_of
 from hotseat.inventory.guest import Unbootable, guest_of
 from hotseat.inventory.model import Inventory
 from hotseat.inventory.profile import Profiler
@@ -54,6 +54,7 @@ def with_particulars(
             profile,
             guest,
             is_dead=server["host"] in failed or has_crashed,
+            ips=ips_of(server),
         )
 
     return [replace(one, particulars=particulars(by_id[one.id], one.claim)) for one in occupants]
