@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import signal
 import socket
 import ssl
 import threading
@@ -197,6 +198,13 @@ def processes_in(folder):
             if (process / "cwd").readlink().is_relative_to(folder):
                 found[int(process.name)] = (process / "cmdline").read_text().replace("\0", " ")
     return found
+
+
+def kill_processes_in(folder):
+    """As a reboot would."""
+    for pid in processes_in(folder):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
 
 
 def certificates():

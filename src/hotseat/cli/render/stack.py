@@ -54,6 +54,8 @@ def show_resources(screen: Screen, stack: StackView) -> None:
 
 def show_balancers(screen: Screen, stack: StackView) -> None:
     for entry in stack["resources"]:
+        if trouble := entry.get("trouble"):
+            screen.write("", styled(f"{entry['address']}: {trouble}", "red"))
         if entry.get("endpoints"):
             screen.write(
                 "", plain(f"{entry['address']} listens on {', '.join(entry['endpoints'])}")

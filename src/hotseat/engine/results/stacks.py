@@ -31,7 +31,10 @@ class BalancerMember(TypedDict):
 
 
 class ResourceView(TypedDict):
-    """Only an admin is told its `host`. A balancer and its parts add what is true of them now."""
+    """Only an admin is told its `host`. A balancer and its parts add what is true of them now.
+
+    A balancer's `trouble` says why it does not serve, and `unseen` why that is not known.
+    """
 
     address: str
     type: str
@@ -46,6 +49,8 @@ class ResourceView(TypedDict):
     endpoints: NotRequired[list[str]]
     members: NotRequired[list[BalancerMember]]
     health: NotRequired[str]
+    trouble: NotRequired[str]
+    unseen: NotRequired[str]
 
 
 class OutputsView(TypedDict):

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -132,14 +131,18 @@ def _reports(workspace: Workspace, stack: Stack, records: Sequence[Record]) -> d
         live := [r for r in of_balancers if type(type_of(r)).report is not ResourceType.report]
     ):
         return {}
-    from hotseat.engine.cloud.drift import read_objects
+    from hotseat.engine.cloud.drift import read_surely
+    from hotseat.resources.balancers.piece import Front
 
-    with suppress(CloudError):
-        objects = read_objects(workspace.cloud_of(stack), live)
-        return {
-            r.token: type_of(r).report(r, found) for r in live if (found := objects.get(r.token))
-        }
-    return {}
+    fronts = [r.token for r in live if isinstance(type_of(r), Front)]
+    try:
+        objects = read_surely(workspace.cloud_of(stack), live)
+    except CloudError as error:
+        return {token: {"unseen": str(error)} for token in fronts}
+    gone = [token for token in fronts if objects.get(token, {}) is None and not is_running(stack)]
+    return {token: {"trouble": "it is gone from the cloud"} for token in gone} | {
+        r.token: type_of(r).report(r, found) for r in live if (found := objects.get(r.token))
+    }
 
 
 def _is_octavias(kind: str) -> bool:

@@ -87,7 +87,9 @@ class Front(Piece):
             }
             for member in found.get("members", ())
         ]
-        return {"endpoints": endpoints(found, record.properties.get("port")), "members": members}
+        trouble = self.failure(found) or found.get("trouble") or found.get("trouble_below")
+        reached = {"endpoints": endpoints(found, record.properties.get("port")), "members": members}
+        return reached | ({"trouble": trouble} if trouble else {})
 
     async def wake(self, step: Step, changed: Collection[str]) -> None:
         """Any change starts a stopped balancer."""
