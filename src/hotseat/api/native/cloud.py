@@ -4,17 +4,24 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
+from hotseat.api.heat.inspection import visible_stacks
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access
 from hotseat.api.native.routing import route
-from hotseat.api.native.stacks import MapReply
+from hotseat.api.native.stacks import ServerQuery
 from hotseat.clouds.interface import Cloud
 from hotseat.engine.cloud.occupancy import occupancy_of
 from hotseat.engine.cloud.room import capacity_of
 from hotseat.engine.cloud.what_if import what_if as loss_of
 from hotseat.engine.cloud.what_if import worst_failures
-from hotseat.engine.results.hosts import CapacityView, LossView, WorstLosses
-from hotseat.engine.views.map import whole_cloud_map
+from hotseat.engine.results.hosts import (
+    CapacityView,
+    CloudMap,
+    HostExplanation,
+    LossView,
+    WorstLosses,
+)
+from hotseat.engine.views.whole_cloud import explain_server, whole_cloud_map
 
 
 class SearchQuery(Struct, kw_only=True):
@@ -34,9 +41,16 @@ def served_cloud(call: Call) -> Cloud:
 
 
 @route("GET", "/cloud/map", access=Access.ADMIN)
-def map_cloud(call: Call) -> MapReply:
+def map_cloud(call: Call) -> CloudMap:
     """Every host and every server. A server's group is its stack."""
-    return {"map": whole_cloud_map(call.workspace, served_cloud(call))}
+    may_open = {stack.id for stack in visible_stacks(call)}
+    return whole_cloud_map(call.tenants.shared, served_cloud(call), may_open)
+
+
+@route("GET", "/cloud/explanation", access=Access.ADMIN)
+def explain_any_server(call: Call, query: ServerQuery) -> HostExplanation:
+    """Why a server is on its host, whoever made it. It is named by its key on the cloud's map."""
+    return explain_server(occupancy_of(call.tenants.shared, served_cloud(call)), query.server)
 
 
 @route("GET", "/cloud/what-if", access=Access.ADMIN)

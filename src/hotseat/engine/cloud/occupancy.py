@@ -101,16 +101,22 @@ class Occupancy:
         return frozenset(hosts)
 
 
-def occupancy_of(workspace: Workspace, cloud: Cloud) -> Occupancy:
+def survey_occupancy(workspace: Workspace, cloud: Cloud) -> Occupancy:
     """Room that is reserved for moves does not count."""
     capacity = survey_capacity(workspace, cloud, of_everyone=True)
-    if not capacity.inventory.hosts:
+    seats = [seat for seat in capacity.seats if seat.role is not Role.HOLD]
+    return Occupancy(workspace, replace(capacity, seats=seats))
+
+
+def occupancy_of(workspace: Workspace, cloud: Cloud) -> Occupancy:
+    """For a question that has no answer without the hosts."""
+    occupancy = survey_occupancy(workspace, cloud)
+    if not occupancy.capacity.inventory.hosts:
         raise InvalidInput.because(
             f"the cloud {cloud.name!r} does not show its hosts to this user",
             hint="this command needs the right to see hypervisors",
         )
-    seats = [seat for seat in capacity.seats if seat.role is not Role.HOLD]
-    return Occupancy(workspace, replace(capacity, seats=seats))
+    return occupancy
 
 
 def occupancy_in(workspace: Workspace, file: FileContents) -> Occupancy:

@@ -39,6 +39,7 @@ def capacity_of(occupancy: Occupancy, names: Sequence[str], time_limit: float) -
     levels = [Level.HOST, *[Level.RACK] * any(host.rack for host in inventory.hosts)]
     return {
         "flavors": {f.name: _by_zone(room, zones) for f, room in zip(flavors, rooms, strict=True)},
+        "demands": {f.name: dict(n.demand) for f, n in zip(flavors, newcomers, strict=True)},
         "stranded": _stranded(occupancy, newcomers, {host for room in rooms for host in room}),
         "survival": [_survival(occupancy, level, time_limit / len(levels)) for level in levels],
         "unseen": occupancy.blind_spots(),

@@ -62,16 +62,48 @@ class Load(TypedDict):
     server_count: int
 
 
+class Portion(TypedDict):
+    used: int
+    capacity: int
+
+
+class CellView(TypedDict):
+    """What servers that are bound to a NUMA cell take of it. Page sizes are in KiB."""
+
+    pinned_cpus: Portion
+    shared_cpus: Portion
+    ram_mb: Portion
+    huge_pages: dict[str, Portion]
+    aliases: dict[str, Portion]
+    vfs: dict[str, Portion]
+
+
 class MapHost(Load, Whereabouts):
     """In a refusal, `obstacle` is what keeps the first unplaced server from this host."""
 
     enabled: bool
     failed: bool
+    disabled_reason: str | None
     obstacle: str | None
+    cells: list[CellView]
 
 
-class MapServer(TypedDict):
-    """Its `mark` is keep, create, update, replace, delete, leave, spare, tried or unplaced."""
+class ServerFacts(TypedDict, total=False):
+    """As the cloud has them. `cloud_status` is Nova's, such as ACTIVE."""
+
+    name: str
+    project: str
+    flavor: str
+    ips: list[str]
+    cloud_status: str
+    is_dead: bool
+
+
+class MapServer(ServerFacts):
+    """Its `mark` is keep, create, update, replace, delete, leave, spare, tried or unplaced.
+
+    `status` is that of its resource, and `cells` are the numbers of those that it is bound to.
+    """
 
     key: str
     group: str | None
@@ -79,9 +111,10 @@ class MapServer(TypedDict):
     demand: dict[str, int]
     mark: str
     address: NotRequired[str]
-    project: NotRequired[str]
-    is_dead: NotRequired[bool]
     status: NotRequired[str]
+    id: NotRequired[str]
+    stack_id: NotRequired[str]
+    cells: NotRequired[list[int]]
 
 
 class MapRule(RuleView):
@@ -99,6 +132,13 @@ class Map(TypedDict):
     hosts: list[MapHost]
     servers: list[MapServer]
     rules: list[MapRule]
+
+
+class CloudMap(TypedDict):
+    """`unseen` is what is left out."""
+
+    map: Map
+    unseen: list[str]
 
 
 class HostUsage(Load, Whereabouts):
@@ -136,7 +176,7 @@ class RuledOut(TypedDict):
 
 
 class HostExplanation(Whereabouts):
-    stack: str
+    stack: str | None
     address: str
     host: str | None
     demand: dict[str, int]
@@ -271,7 +311,10 @@ class Survival(TypedDict):
 
 
 class CapacityView(TypedDict):
+    """`demands` say what one server of each flavor takes of its host."""
+
     flavors: dict[str, FlavorRoom]
+    demands: dict[str, dict[str, int]]
     stranded: list[Stranded]
     survival: list[Survival]
     unseen: list[str]

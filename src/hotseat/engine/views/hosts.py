@@ -17,6 +17,7 @@ from hotseat.engine.workspace import Workspace
 from hotseat.placement.analysis.explain import demand_of, explain
 from hotseat.placement.analysis.usage import Usage, usage
 from hotseat.placement.model import Level
+from hotseat.plan.rules.seats import Seat
 from hotseat.store.model import Stack
 
 
@@ -81,12 +82,15 @@ def explain_host(
         hint = f"name one, such as {', '.join(some)}" if some else None
         what = f"holds {len(seats)} servers" if seats else "is no server that stands on a host"
         raise InvalidInput.because(f"{address} {what}", hint=hint)
-    [seat] = seats
+    return explain_seat(occupancy, seats[0], stack)
+
+
+def explain_seat(occupancy: Occupancy, seat: Seat, stack: Stack | None) -> HostExplanation:
     found = explain(occupancy.problem, seat.key)
     host = next((host for host in occupancy.problem.hosts if host.name == found.host), None)
     return {
-        "stack": stack.name,
-        "address": seat.address,
+        "stack": stack.name if stack else None,
+        "address": seat.address if stack else seat.key,
         **whereabouts_of(host),
         "host": found.host,
         "demand": dict(seat.demand),

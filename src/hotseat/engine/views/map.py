@@ -3,51 +3,43 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
-from hotseat.address import natural_order
+from hotseat.address import Address, natural_order
 from hotseat.clouds.interface import Cloud
-from hotseat.engine.cloud.capacity import survey_capacity, survey_regions
+from hotseat.engine.cloud.capacity import survey_regions
 from hotseat.engine.results.hosts import (
     Map,
     MapHost,
     MapRule,
     MapServer,
+    ServerFacts,
     origin_view,
     whereabouts_of,
 )
 from hotseat.engine.stacks.plan import Proposal
+from hotseat.engine.views.cells import cell_views
 from hotseat.engine.views.hosts import load_of
+from hotseat.engine.views.server_facts import GONE, read_facts, surveyed_facts
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.analysis.board import Board, members_of
 from hotseat.placement.analysis.explain import demand_of
 from hotseat.placement.analysis.usage import usage
-from hotseat.placement.model import Allowed, Infeasible, Level, Problem, Rule
+from hotseat.placement.model import Allowed, Infeasible, Level, Origin, Problem, Rule
 from hotseat.placement.verify import violations
 from hotseat.plan.evaluate.regions import qualified
 from hotseat.plan.evaluate.secrets import secrets_of
-from hotseat.plan.graph import Action
+from hotseat.plan.graph import Action, Node
 from hotseat.plan.rights import Rights
 from hotseat.plan.rules.seats import Role, Seat, problem_of
 from hotseat.plan.schedule.capacity import Capacity
 from hotseat.resources.record import Record
+from hotseat.store.lease import is_running
 from hotseat.store.model import Stack
 from hotseat.template.secrecy import Secrets
 
 _MOST_TRIALS = 200_000
 """Of a server on a host, to illustrate a refusal."""
-
-
-def whole_cloud_map(workspace: Workspace, cloud: Cloud) -> Map:
-    """Every server. That of a stack has the key `stack:address`, and its stack for a group."""
-    capacity = survey_capacity(workspace, cloud, of_everyone=workspace.rights.sees_all)
-    seats, servers = _without_holds(capacity.seats), []
-    for seat in seats:
-        server = _server(seat) | {"group": seat.key.partition(":")[0] if seat.stack_id else None}
-        if known := capacity.particulars.get(seat.server_id or ""):
-            server |= {"project": known.project or "", "is_dead": known.is_dead}
-        servers.append(server)
-    return _map(problem_of(capacity.inventory, seats), servers, [], workspace.rights)
 
 
 def stack_map(workspace: Workspace, stack: Stack, outside: Cloud | None = None) -> Map:
@@ -58,12 +50,29 @@ def stack_map(workspace: Workspace, stack: Stack, outside: Cloud | None = None) 
     records = {record.token: record for record in workspace.store.records(stack.id)}
     cloud, standing = outside or workspace.cloud_of(stack), list(records.values())
     found = survey_regions(workspace, cloud, stack.id, standing, of_everyone=outside is not None)
-    maps = {r: _standing_map(stack, records, one, workspace.rights) for r, one in found.items()}
-    return redacted_map(_joined(maps), secrets_of(standing, stack.hidden_values))
+    facts = surveyed_facts(*found.values()) if outside else read_facts(cloud, standing)
+    drawn = _joined(
+        {r: _standing_map(stack, records, facts, one, workspace.rights) for r, one in found.items()}
+    )
+    if not is_running(stack):
+        drawn["servers"] += [_gone(r) for r in standing if facts.get(r.token) is GONE]
+    return redacted_map(drawn, secrets_of(standing, stack.hidden_values))
+
+
+def _gone(record: Record) -> MapServer:
+    """One that was deleted behind the stack's back has no seat."""
+    at = record.address
+    server = server_of(Seat(record.token, None, at, {}, Origin(at), key=at), facts=GONE)
+    del server["host"]
+    return server
 
 
 def _standing_map(
-    stack: Stack, records: Mapping[str, Record], capacity: Capacity, rights: Rights
+    stack: Stack,
+    records: Mapping[str, Record],
+    facts: Mapping[str, ServerFacts],
+    capacity: Capacity,
+    rights: Rights,
 ) -> Map:
     seats = _without_holds(capacity.seats)
     own = [seat for seat in seats if seat.stack_id == stack.id]
@@ -71,13 +80,13 @@ def _standing_map(
     problem = problem_of(capacity.inventory, [seat for seat in seats if seat not in leaving])
     found = violations(problem, {}, strict=True) if capacity.inventory.hosts else []
     servers = [
-        _server(seat, Action.DELETE if seat in leaving else Action.KEEP)
+        server_of(seat, Action.DELETE if seat in leaving else Action.KEEP, facts.get(seat.token))
         | {"address": seat.address, "status": records[seat.token].status}
         for seat in own
     ]
     rules = _rules(problem, {seat.key for seat in own}, {v.rule for v in found if v.rule})
     whole = problem_of(capacity.inventory, seats) if leaving else problem
-    return _map(whole, servers, rules, rights)
+    return map_of(whole, servers, rules, rights)
 
 
 def _joined(maps: Mapping[str | None, Map]) -> Map:
@@ -97,7 +106,19 @@ def _joined(maps: Mapping[str | None, Map]) -> Map:
 def redacted_map(drawn: Map, secrets: Secrets) -> Map:
     for rule in drawn["rules"]:
         rule["asks"] = secrets.redact(rule["asks"])
+    for server in drawn["servers"]:
+        redact_server(server, secrets)
     return drawn
+
+
+def redact_server(server: MapServer, secrets: Secrets) -> None:
+    """A template may have made these of a secret."""
+    if "name" in server:
+        server["name"] = secrets.redact(server["name"])
+    if "flavor" in server:
+        server["flavor"] = secrets.redact(server["flavor"])
+    if "ips" in server:
+        server["ips"] = list(map(secrets.redact, server["ips"]))
 
 
 def placed_map(proposal: Proposal) -> Map:
@@ -110,13 +131,13 @@ def _placed_map(proposal: Proposal, region: str | None) -> Map:
     spares = {inner for node in plan.nodes if node.spare for inner in node.spare.walk()}
     staying = {node: seat for node, seat in plan.seats.items() if node not in spares}
     homes = {(seat.address, seat.host) for seat in staying.values()}
-    servers = [_server(seat, node.action) for node, seat in staying.items()]
-    servers += [_server(seat, "spare") for node, seat in plan.seats.items() if node in spares]
+    servers = [server_of(seat, node.action, _planned_facts(node)) for node, seat in staying.items()]
+    servers += [server_of(seat, "spare") for node, seat in plan.seats.items() if node in spares]
     addresses, removed = {address for address, _ in homes}, {r.token for r in plan.removed}
     untouched = [s for s in before if s.address not in addresses and s.token not in removed]
-    servers += map(_server, untouched)
+    servers += map(server_of, untouched)
     servers += [
-        _server(seat, "leave" if seat.address in addresses else Action.DELETE)
+        server_of(seat, "leave" if seat.address in addresses else Action.DELETE)
         | {"key": seat.address}
         for seat in before
         if (seat.address, seat.host) not in homes
@@ -124,7 +145,12 @@ def _placed_map(proposal: Proposal, region: str | None) -> Map:
     ]
     problem = problem_of(inventory, [*others, *untouched, *staying.values()])
     rules = _rules(problem, {seat.key for seat in staying.values()}, ())
-    return _map(problem, servers, rules, proposal.rights)
+    return map_of(problem, servers, rules, proposal.rights)
+
+
+def _planned_facts(node: Node) -> ServerFacts:
+    name = node.planned.properties.get("name")
+    return {"name": name} if isinstance(name, str) else {}
 
 
 def refused_map(proposal: Proposal) -> Map:
@@ -139,13 +165,13 @@ def refused_map(proposal: Proposal) -> Map:
     named = {server.key for server in answer.servers} if isinstance(answer, Infeasible) else set()
     wanting = [seat for seat in seats if seat.key in named and not seat.host]
     obstacles = _attempt(problem, wanting)
-    servers = [_server(seat) | {"key": seat.address} for seat in before]
-    servers += [_server(seat, "tried" if seat.host else "unplaced") for seat in wanting]
+    servers = [server_of(seat) | {"key": seat.address} for seat in before]
+    servers += [server_of(seat, "tried" if seat.host else "unplaced") for seat in wanting]
     at_fault = {rule for rule in problem.rules if rule.origin.address in blamed}
     rules = _rules(problem, {seat.key for seat in seats}, at_fault)
     tried = [seat for seat in wanting if seat.host]
     attempt = problem_of(inventory, [*others, *before, *tried])
-    drawn = _map(attempt, servers, rules, proposal.rights)
+    drawn = map_of(attempt, servers, rules, proposal.rights)
     for host in drawn["hosts"]:
         host["obstacle"] = obstacles.get(host["name"])
     return _joined({region: drawn})
@@ -180,19 +206,27 @@ def _without_holds(seats: Iterable[Seat]) -> list[Seat]:
     return [seat for seat in seats if seat.role is not Role.HOLD]
 
 
-def _map(problem: Problem, servers: list[MapServer], rules: list[MapRule], rights: Rights) -> Map:
+def map_of(problem: Problem, servers: list[MapServer], rules: list[MapRule], rights: Rights) -> Map:
     servers.sort(key=lambda server: natural_order(server["key"]))
+    failed = {host.name for host in problem.hosts if host.failed}
+    for server in servers:
+        if server["host"] in failed:
+            server["is_dead"] = True
     if not rights.sees_all:
         for server in servers:
             del server["host"]
+            server.pop("cells", None)
         return {"hosts": [], "servers": servers, "rules": rules}
+    cells = cell_views(problem)
     hosts: list[MapHost] = [
         {
             **load_of(found),
             **whereabouts_of(host),
             "enabled": host.enabled,
             "failed": host.failed,
+            "disabled_reason": host.disabled_reason,
             "obstacle": None,
+            "cells": cells.get(host.name, []),
         }
         for found in usage(problem, Level.HOST)
         for host in found.hosts
@@ -200,12 +234,25 @@ def _map(problem: Problem, servers: list[MapServer], rules: list[MapRule], right
     return {"hosts": hosts, "servers": servers, "rules": rules}
 
 
-def _server(seat: Seat, mark: str = Action.KEEP) -> MapServer:
-    names = seat.address.split("/")
+def server_of(seat: Seat, mark: str = Action.KEEP, facts: ServerFacts | None = None) -> MapServer:
+    server: MapServer = {
+        "key": seat.key,
+        "group": _group_of(seat.address),
+        "host": seat.host,
+        "demand": dict(seat.demand),
+        "mark": mark,
+    }
+    if seat.server_id:
+        server["id"] = seat.server_id
+    if seat.claim and seat.claim.cells:
+        server["cells"] = list(seat.claim.cells)
+    return cast(MapServer, {**server, **facts}) if facts else server
+
+
+def _group_of(address: Address) -> str:
+    names = address.split("/")
     depth = next((at for at, name in enumerate(names) if at and name.isdigit()), 1)
-    group = "/".join(names[:depth])
-    demand = dict(seat.demand)
-    return {"key": seat.key, "group": group, "host": seat.host, "demand": demand, "mark": mark}
+    return "/".join(names[:depth])
 
 
 def _rules(problem: Problem, own: set[str], at_fault: Collection[Rule]) -> list[MapRule]:
