@@ -139,6 +139,7 @@ function mapTab({ caller, path, log, wake }) {
   const show = whenChanged(map.show);
   return {
     element: [map.element, log.card("Latest events", 8)],
+    restless: true,
     renew: async () => show((await get(`${path}/map`)).map),
   };
 }
