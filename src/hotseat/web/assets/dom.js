@@ -36,9 +36,9 @@ function nodes(children) {
   return children.flat(Infinity).filter(Boolean);
 }
 
-/** Replaces what an element holds. Focus and scrolling pass to whatever has the same `data-id`. */
+/** Replaces what an element holds. Focus passes to its like, and scrolling to the same `data-id`. */
 export function fill(element, ...children) {
-  const focused = element.contains(document.activeElement) && document.activeElement.dataset.id;
+  const refocus = rememberFocus(element);
   const scrolled = [...element.querySelectorAll(".scrolls[data-id]")].map((box) => ({
     id: box.dataset.id,
     left: box.scrollLeft,
@@ -46,8 +46,25 @@ export function fill(element, ...children) {
   }));
   element.replaceChildren(...nodes(children));
   for (const { id, ...position } of scrolled) marked(element, id)?.scrollTo(position);
-  if (focused) marked(element, focused)?.focus({ preventScroll: true });
+  refocus();
   return element;
+}
+
+/**
+ * Gives a function that puts the focus back, after what had it within `root` was drawn anew. Its
+ * like has the same `data-id`, or else the same label. Among several, it has the same rank.
+ */
+export function rememberFocus(root) {
+  const focused = document.activeElement;
+  if (focused === root || !root.contains(focused)) return () => {};
+  const sign = (one) => one.dataset.id ?? one.ariaLabel ?? one.textContent;
+  const likes = () =>
+    [...root.querySelectorAll(focused.localName)].filter((one) => sign(one) === sign(focused));
+  const rank = likes().indexOf(focused);
+  return () => {
+    const found = root.contains(focused) ? [focused] : likes();
+    (found[rank] ?? found[0])?.focus({ preventScroll: true });
+  };
 }
 
 export function marked(element, id) {

@@ -1,7 +1,7 @@
 // The pieces that every view is made of.
 
 import { fill, h } from "./dom.js";
-import { asText, capitalised, number } from "./words.js";
+import { asText, capitalised, number, spoken } from "./words.js";
 
 const PAGE = 100;
 const GLYPHS = { good: "✓", bad: "✕", warn: "!", busy: "", plain: "–" };
@@ -25,7 +25,7 @@ export function toneOf(status) {
 }
 
 export function statusBadge(status) {
-  return badge(toneOf(status), capitalised(status.toLowerCase().replaceAll("_", " ")));
+  return badge(toneOf(status), capitalised(spoken(status)));
 }
 
 export function pageHeading({ above, title, beside, text, actions }) {
@@ -47,6 +47,13 @@ export function card(title, ...body) {
 
 export function callout(tone, title, ...body) {
   return h(".callout", { class: tone }, glyph(tone), h(".grows", h("strong", title), body));
+}
+
+/** What an answer about the cloud leaves out, if anything. */
+export function blindSpots(unseen) {
+  const piece = (text, at) => (at % 2 ? h("code", text) : text);
+  const spots = unseen.map((spot) => h("p", spot.split("`").map(piece), "."));
+  return unseen.length > 0 && callout("warn", "Not everything there is known", spots);
 }
 
 export function empty(title, text, ...actions) {
@@ -104,7 +111,7 @@ export function table(headings, items, cellsOf, paging = {}) {
     const rowOf = (item) =>
       h(
         "tr",
-        cellsOf(item).map((cell) => h("td", cell)),
+        cellsOf(item).map((cell, at) => h("td", { "data-label": headings?.[at] }, cell)),
       );
     body.append(...items.slice(body.children.length, upTo).map(rowOf));
     paging.shown = upTo;
