@@ -7,15 +7,20 @@ const MOST_HOSTS_DRAWN = 96;
 const MOST_SERVERS_DRAWN = 600;
 const HOSTS_PER_SHELF = 24;
 
+/** A rack may reach into several zones, so racks stand in `bays`: those with the same zones. */
 export function floorOf({ hosts: listed, servers, rules }) {
   const byHost = Map.groupBy(servers, (server) => server.host);
   const hosts = listed.map((host) => ({ ...host, servers: byHost.get(host.name) ?? [] }));
-  const zones = [...Map.groupBy(hosts, (host) => host.zone)].map(([name, inside]) => ({
-    name,
-    racks: [...Map.groupBy(inside, (host) => host.rack)].flatMap(([rack, all]) =>
-      rack ? [rackOf(rack, all)] : shelves(all),
-    ),
-  }));
+  const domains = (level) =>
+    [...Map.groupBy(hosts, (host) => host[level])]
+      .filter(([name]) => name)
+      .map(([name, inside]) => placeOf(name, inside));
+  const racks = [
+    ...domains("rack").map((rack) => ({ ...rack, isRack: true })),
+    ...shelves(hosts.filter((host) => !host.rack)),
+  ];
+  const zonesOf = (rack) => distinct(rack.hosts, "zone").sort(naturally);
+  const bays = Map.groupBy(racks, (rack) => JSON.stringify(zonesOf(rack))).values();
   const byGroup = Map.groupBy(
     servers.filter((server) => server.group),
     (server) => server.group,
@@ -26,8 +31,10 @@ export function floorOf({ hosts: listed, servers, rules }) {
     hosts,
     servers,
     rules,
-    zones,
-    racks: zones.flatMap((zone) => zone.racks),
+    racks,
+    clusters: domains("cluster"),
+    zones: domains("zone"),
+    bays: [...bays].map((inside) => ({ zones: zonesOf(inside[0]), racks: inside })),
     groups: names.map((name) => ({ name, servers: byGroup.get(name) })),
     hueOf: (group) => hues.get(group) ?? "hue-none",
     resources: [...new Set(hosts.flatMap((host) => Object.keys(host.capacity)))],
@@ -35,18 +42,38 @@ export function floorOf({ hosts: listed, servers, rules }) {
   };
 }
 
-function rackOf(name, hosts, isRack = true) {
-  const servers = hosts.flatMap((host) => host.servers);
-  return { name, id: hosts[0].name, isRack, hosts, servers, ...totals(hosts) };
+function placeOf(name, hosts, id = name) {
+  return { name, id, hosts, servers: hosts.flatMap((host) => host.servers), ...totals(hosts) };
 }
 
 /** Hosts that are in no rack are drawn a few at a time, as if they were. */
 function shelves(hosts) {
-  return Array.from({ length: Math.ceil(hosts.length / HOSTS_PER_SHELF) }, (_, index) => {
-    const few = hosts.slice(index * HOSTS_PER_SHELF, (index + 1) * HOSTS_PER_SHELF);
-    return rackOf(few.length < hosts.length ? `From ${few[0].name}` : "No rack", few, false);
-  });
+  return [...Map.groupBy(hosts, (host) => host.zone).values()].flatMap((all) =>
+    Array.from({ length: Math.ceil(all.length / HOSTS_PER_SHELF) }, (_, index) => {
+      const few = all.slice(index * HOSTS_PER_SHELF, (index + 1) * HOSTS_PER_SHELF);
+      const from = `From ${few[0].name}`;
+      return placeOf(few.length < all.length ? from : "No rack", few, from);
+    }),
+  );
 }
+
+/** The place or server that a choice means. Nothing, if it is of another kind or is gone. */
+export function thingOf(floor, { kind, id }) {
+  if (kind === "server") return floor.servers.find((server) => idOf(server) === id);
+  if (kind === "host") return floor.hosts.find((host) => host.name === id);
+  const places = { rack: floor.racks, cluster: floor.clusters, zone: floor.zones };
+  return Object.hasOwn(places, kind) ? places[kind].find((place) => place.id === id) : undefined;
+}
+
+/** The rack that is chosen, or that holds what is. */
+export function rackOf(floor, chosen) {
+  const thing = thingOf(floor, chosen);
+  if (chosen.kind === "rack") return thing;
+  const name = chosen.kind === "host" ? chosen.id : thing?.host;
+  return floor.racks.find((rack) => rack.hosts.some((host) => host.name === name));
+}
+
+export const distinct = (all, key) => [...new Set(all.map((one) => one[key]).filter(Boolean))];
 
 export function totals(hosts) {
   const sums = { capacity: {}, used: {}, free: {} };
@@ -63,6 +90,11 @@ export function load({ used, capacity }, resource) {
   return capacity[resource] ? used[resource] / capacity[resource] : 0;
 }
 
+/** The resource in which it is fullest. */
+export function scarcest(place) {
+  return Object.keys(place.capacity).sort((a, b) => load(place, b) - load(place, a))[0];
+}
+
 /** Whether a server counts in the load that its host reports. */
 export function stays(server) {
   return Boolean(server.status) || !["leave", "delete", "spare", "unplaced"].includes(server.mark);
@@ -72,6 +104,6 @@ export function demandOf(servers, resource) {
   return servers.filter(stays).reduce((sum, server) => sum + (server.demand[resource] ?? 0), 0);
 }
 
-/** A server may be drawn twice: where it leaves, and where it arrives. */
-export const idOf = (server) => `${server.key} ${server.host}`;
+/** A server that changes may be drawn twice: where it leaves, and where it arrives. */
+export const idOf = ({ key, host, mark }) => (mark === "keep" ? key : `${key} ${host}`);
 export const nameOf = (server) => server.address ?? server.key;

@@ -1,12 +1,16 @@
 // The panel beside a map: its groups and rules, or whatever was chosen on it.
 
 import { h } from "./dom.js";
-import { idOf, load, nameOf, totals } from "./floor.js";
-import { badge, callout, meter, statusBadge } from "./parts.js";
-import { MARKS, choice, drawChips, drawHost } from "./racks.js";
-import { amount, capitalised, count, number, resourceName, writtenAt } from "./words.js";
+import { distinct, nameOf, thingOf } from "./floor.js";
+import { healthBadge, outagesAmong } from "./health.js";
+import { badge, callout, statusBadge } from "./parts.js";
+import { MARKS, choice, drawChips } from "./racks.js";
+import { toolbar } from "./toolbar.js";
+import { drawCells, drawUsage } from "./usage.js";
+import { amounts, capitalised, count, number, some, writtenAt } from "./words.js";
 
 const MOST_LISTED = 100;
+const MOST_CHIPS = 1000;
 
 export function drawKey(scene, groupsAre) {
   const { groups, rules, hueOf } = scene.floor;
@@ -27,14 +31,9 @@ export function drawKey(scene, groupsAre) {
       h(
         "section",
         h("h3", groupsAre),
-        h(".groups.scrolls", { "data-id": "groups" }, listed(groups, group)),
+        toolbar(groupsAre, h(".groups.scrolls", { "data-id": "groups" }, listed(groups, group))),
       ),
-    rules.length > 0 &&
-      h(
-        "section",
-        h("h3", "Rules"),
-        listed(rules, (r) => drawRule(scene, r)),
-      ),
+    drawRules(scene, rules),
     scene.floor.hosts.length > 0 && h("p.note", scene.hint),
   ];
 }
@@ -53,6 +52,11 @@ function entry(scene, kind, id, ...content) {
 
 export const ruleId = (rule) => `${rule.address} ${rule.asks} ${rule.at_fault}`;
 
+function drawRules(scene, rules) {
+  const entries = listed(rules, (rule) => drawRule(scene, rule));
+  return rules.length > 0 && h("section", h("h3", "Rules"), toolbar("Rules", h("", entries)));
+}
+
 function drawRule(scene, rule) {
   return entry(
     scene,
@@ -66,18 +70,12 @@ function drawRule(scene, rule) {
 
 /** Nothing, if the choice is no place or server, or is gone. */
 export function drawChosen(scene, { kind, id }) {
-  const { floor } = scene;
-  const found = {
-    zone: () => floor.zones.find((zone) => zone.name === id),
-    rack: () => floor.racks.find((rack) => rack.id === id),
-    host: () => floor.hosts.find((host) => host.name === id),
-    server: () => floor.servers.find((server) => idOf(server) === id),
-  }[kind]?.();
+  const found = thingOf(scene.floor, { kind, id });
   if (!found) return null;
   const close = { type: "button", "aria-label": "Close", onclick: () => scene.choose(kind, id) };
   return [
     h(
-      ".row.unwrapped",
+      ".row.unwrapped.chosen-title",
       h(
         ".grows",
         h("h3", capitalised(kind)),
@@ -89,88 +87,73 @@ export function drawChosen(scene, { kind, id }) {
       ),
       h("button.icon", close, "✕"),
     ),
-    { zone, rack, host, server }[kind](scene, found),
+    ({ host, server }[kind] ?? place)(scene, found, kind),
   ];
 }
 
-function zone(scene, { name, racks }) {
-  const hosts = racks.flatMap((one) => one.hosts);
+function place(scene, found, level) {
+  const { name, hosts, isRack } = found;
+  const around = level === "rack" ? within(hosts, "cluster", "zone") : "";
+  const outages = outagesAmong(hosts);
   return [
-    h("p.note", count(hosts.length, "host")),
-    usage(totals(hosts)),
-    scene.actions?.({ level: "zone", name }),
-  ];
-}
-
-function rack(scene, found) {
-  return [
-    h("p.note", count(found.hosts.length, "host"), " ", within(found.hosts[0], "cluster", "zone")),
-    usage(found),
-    found.isRack && scene.actions?.({ level: "rack", name: found.name }),
-    scene.floor.isLarge &&
-      h(
-        ".rack",
-        found.hosts.map((one) => drawHost(scene, one)),
-      ),
+    h("p.note", count(hosts.length, "host") + around, outages && `; ${outages}`),
+    drawUsage(found),
+    (isRack || level !== "rack") && scene.actions?.({ level, name }),
   ];
 }
 
 function host(scene, found) {
+  const around = within([found], "rack", "cluster", "zone");
+  const floating = found.servers.filter((one) => !found.cells.length || !one.cells);
   return [
-    h("p.note", count(found.server_count, "server"), " ", within(found, "rack", "cluster", "zone")),
-    !found.enabled && callout("warn", "Disabled", h("p", "It takes no new server.")),
+    h("p.note", count(found.server_count, "server") + around),
+    outage(found),
     found.obstacle && callout("bad", "Ruled out", h("p", capitalised(found.obstacle))),
-    usage(found),
+    drawUsage(found),
     scene.actions?.({ level: "host", name: found.name }),
-    drawChips(scene, found.servers, 1000),
+    drawCells(scene, found),
+    found.cells.length > 0 && floating.length > 0 && h("h3", "Bound to no cell"),
+    toolbar("Servers", drawChips(scene, floating, MOST_CHIPS)),
   ];
+}
+
+function outage({ failed, enabled, disabled_reason: reason }) {
+  if (failed) return callout("bad", "Failed", h("p", "It is down, and its servers are dead."));
+  const why = reason && h("p", `Reason: ${reason}`);
+  return !enabled && callout("warn", "Disabled", h("p", "It takes no new server."), why);
 }
 
 function server(scene, found) {
   const rules = scene.floor.rules.filter((rule) => rule.servers.includes(found.key));
-  const needs = Object.entries(found.demand).filter(([, value]) => value);
+  const toHost = { type: "button", onclick: () => scene.choose("host", found.host) };
   const facts = [
-    ["Status", found.status && statusBadge(found.status)],
+    ["Status", (found.cloud_status || found.is_dead) && healthBadge({ ...found, status: null })],
+    ["Resource", found.status && statusBadge(found.status)],
     ["Plan", !found.status && capitalised(MARKS[found.mark]?.[1] ?? "")],
-    ["Host", found.host],
-    ...needs.map(([resource, value]) => [resourceName(resource), amount(resource, value)]),
+    ["Name", found.name !== nameOf(found) && found.name],
+    ["Project", found.project],
+    ["Host", found.host && h("button.name.to-host", toHost, found.host)],
+    ["Cells", found.cells?.join(", ")],
+    ["Flavor", found.flavor],
+    ["Takes", amounts(found.demand)],
+    ["IPs", found.ips?.join(", ")],
+    ["ID", found.id && h("code", found.id)],
   ];
   return [
     h(
       "dl",
       facts.map(([name, value]) => value && [h("dt", name), h("dd", value)]),
     ),
-    rules.length > 0 &&
-      h(
-        "section",
-        h("h3", "Rules"),
-        rules.map((rule) => drawRule(scene, rule)),
-      ),
     found.host && found.mark === "keep" && scene.explain?.(found),
+    drawRules(scene, rules),
   ];
 }
 
-function within(place, ...levels) {
-  const known = levels.filter((level) => place[level]).map((level) => `${level} ${place[level]}`);
-  return known.length ? `in ${known.join(", ")}` : "";
-}
-
-function usage(place) {
-  return h(
-    ".usage",
-    Object.entries(place.capacity).map(([resource, capacity]) =>
-      h(
-        "",
-        h(
-          ".row",
-          h("span.grows", resourceName(resource)),
-          h(
-            "span.note",
-            `${amount(resource, place.used[resource])} of ${amount(resource, capacity)}`,
-          ),
-        ),
-        meter([Math.min(load(place, resource), 1), "used"]),
-      ),
-    ),
-  );
+/** Such as ` in cluster c1, zones az1, az2`. */
+function within(hosts, ...levels) {
+  const known = levels.flatMap((level) => {
+    const names = distinct(hosts, level);
+    return names.length ? `${level}${names[1] ? "s" : ""} ${some(names)}` : [];
+  });
+  return known.length ? ` in ${known.join(", ")}` : "";
 }
