@@ -121,6 +121,8 @@ def main():
             time_clicks(page, *clicks)
             if size.screenshot:
                 page.screenshot(path=size.screenshot)
+            time_opening(page, "open its servers", f"{live}#/cloud/servers", ".project")
+            time_opening(page, "open its capacity", f"{live}#/cloud/capacity", ".room")
             time_opening(page, "open a stack's map", f"{live}#/stacks/stack0", ".tile")
             time_opening(page, "open its resources", f"{live}#/stacks/stack0/resources", ".branch")
             plan = folder / "plan.html"

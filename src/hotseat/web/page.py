@@ -19,7 +19,18 @@ NOTHING_ELSE = (
 )
 """The part of the content security policy that both kinds of page have."""
 STYLES = tuple(
-    f"{name}.css" for name in ("style", "controls", "parts", "map", "racks", "views", "operations")
+    f"{name}.css"
+    for name in (
+        "style",
+        "controls",
+        "parts",
+        "map",
+        "racks",
+        "views",
+        "groups",
+        "cloud",
+        "operations",
+    )
 )
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w.]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?(?:function|const|class) (\w+))", re.MULTILINE)

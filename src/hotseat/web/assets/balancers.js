@@ -3,8 +3,8 @@
 import { get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { whenChanged } from "./live.js";
-import { badge, card, empty, table } from "./parts.js";
-import { capitalised, count } from "./words.js";
+import { badge, callout, card, empty, table } from "./parts.js";
+import { capitalised, count, spoken } from "./words.js";
 
 const TONES = { ONLINE: "good", ERROR: "bad", DEGRADED: "warn", DRAINING: "warn" };
 
@@ -21,23 +21,28 @@ export function balancersTab({ path }) {
           ),
     ),
   );
-  const renew = async () => draw((await get(path)).resources.filter((one) => one.endpoints));
+  const renew = async () => draw((await get(path)).resources.filter(isWorthACard));
   return { element, renew, restless: true };
 }
 
-function balancerCard({ address, endpoints, members }) {
-  const online = members?.filter(({ health }) => health === "ONLINE").length;
+/** A listener has only its endpoints to show. */
+const isWorthACard = (one) => one.members ?? one.trouble ?? one.unseen ?? one.endpoints?.length;
+
+function balancerCard({ address, endpoints = [], members, trouble, unseen }) {
+  const said = (why) => h("p", `${capitalised(why)}.`);
+  const remedy = h(
+    "p",
+    "If it has stopped or gone, update the stack, even with the same template.",
+  );
   return h(
-    "section.card",
+    "section.card.balancer",
     h(
       "header",
-      h(
-        ".grows",
-        h("h2", address),
-        members && h("p.note", `${online} of ${count(members.length, "member")} online`),
-      ),
+      h(".grows", h("h2", address), members && h("p.note", tally(members))),
       endpoints.map((endpoint) => h("code", endpoint)),
     ),
+    trouble && callout("bad", "It does not serve as it should", said(trouble), remedy),
+    unseen && callout("warn", "Its health is not known", said(unseen)),
     members &&
       (members.length
         ? table(["Member", "Health", "Server"], members, cells)
@@ -45,10 +50,17 @@ function balancerCard({ address, endpoints, members }) {
   );
 }
 
+function tally(members) {
+  const all = count(members.length, "member");
+  const having = (health) => members.filter((member) => member.health === health).length;
+  if (members.length && having("NO_MONITOR") === members.length) return `${all}, not monitored`;
+  return `${having("ONLINE")} of ${all} online`;
+}
+
 function cells({ address, port, name, health }) {
   return [
     h("span.name", address.includes(":") ? `[${address}]:${port}` : `${address}:${port}`),
-    badge(TONES[health] ?? "plain", capitalised(health.toLowerCase().replaceAll("_", " "))),
+    badge(TONES[health] ?? "plain", capitalised(spoken(health))),
     h("span.note", name),
   ];
 }

@@ -3,10 +3,13 @@
 import { get } from "./api.js";
 import { openDialog } from "./dialog.js";
 import { h } from "./dom.js";
-import { askToEvacuate, blindSpots } from "./evacuation.js";
-import { awaited, button, callout, card, empty, table } from "./parts.js";
+import { askToEvacuate } from "./evacuation.js";
+import { mapLink } from "./links.js";
+import { awaited, blindSpots, button, callout, card, empty, table } from "./parts.js";
 import { fixList } from "./plan.js";
 import { capitalised, count, some } from "./words.js";
+
+const FIRST_LOST = 5;
 
 const name = (text) => h("span.name", text);
 
@@ -27,62 +30,69 @@ export function placeActions({ level, name: named }, afterMoves) {
 }
 
 export function showWorstFailures() {
-  const draw = (loss) => [
-    h("h2", `The worst ${loss.level} to lose is ${loss.lose[0]}`),
-    loss.undecided > 0 && h("p.note", `For ${count(loss.undecided, loss.level)}, time ran out.`),
-    verdicts(loss),
-  ];
+  const draw = ({ level, lose: [place], undecided, ...loss }) =>
+    h(
+      "section.column.loss",
+      h("h2", `The worst ${level} to lose is `, mapLink(level, place)),
+      undecided > 0 && h("p.note", `For ${count(undecided, level)}, time ran out.`),
+      verdicts(loss),
+      lostServers(loss, { shown: FIRST_LOST }),
+    );
   openDialog("Worst failures", () =>
     awaited(async () => {
       const { worst, unseen } = await get("/cloud/what-if");
-      if (!worst.length && !unseen.length) return empty("No servers", "So no failure takes one.");
-      return [blindSpots(unseen), worst.map((loss) => draw({ ...loss, unseen: [] }))];
+      if (!worst.length && !unseen.length) {
+        return empty("Nothing to compare", "That takes servers, and more than one host.");
+      }
+      return [blindSpots(unseen), worst.map(draw)];
     }, "Trying every host, rack and zone…"),
   );
 }
 
 function drawLoss(loss) {
-  const servers = Object.entries(loss.servers);
-  if (!servers.length) return blindSpots(loss.unseen) || callout("good", "No server would be lost");
-  const fits = loss.status === "placed";
-  const whose = (key) => (Object.hasOwn(loss.projects, key) ? `${key} (${loss.projects[key]})` : key);
-  const cells = ([key, host]) =>
-    [whose(key), host, ...(fits ? [loss.placements[key]] : [])].map(name);
+  if (!Object.keys(loss.servers).length) {
+    return blindSpots(loss.unseen) || callout("good", "No server would be lost");
+  }
+  return [blindSpots(loss.unseen), verdicts(loss), lostServers(loss)];
+}
+
+function lostServers({ servers, projects, status, placements }, paging) {
+  const fits = status === "placed";
+  const cells = ([key, host]) => [
+    [
+      mapLink("server", key),
+      Object.hasOwn(projects, key) && h("span.note", ` of ${projects[key]}`),
+    ],
+    ...[host, ...(fits ? [placements[key]] : [])].map((one) => mapLink("host", one)),
+  ];
   const headings = ["Server", "Host", ...(fits ? ["Could go to"] : [])];
-  return [verdicts(loss), card(null, table(headings, servers, cells))];
+  return card(null, table(headings, Object.entries(servers), cells, paging));
 }
 
 function verdicts(loss) {
-  const lost = count(Object.keys(loss.servers).length, "server");
-  const harm = (group, what) =>
-    callout(
-      "warn",
-      `${group.address} ${what}`,
-      h("p", `${group.left} of ${group.size} would be left.`),
-    );
+  const lost = `${count(Object.keys(loss.servers).length, "server")} would be lost`;
+  const harm = ({ address, left, size }, what) =>
+    h("li", name(address), ` ${what}, with ${left} of ${size} left.`);
   const harms = [
     ...loss.majorities_lost.map((group) => harm(group, "loses its majority")),
     ...loss.below_min_size.map((group) =>
       harm(group, `falls below its min_size of ${group.min_size}`),
     ),
   ];
-  const doubt = loss.status === "infeasible" ? "cannot" : "may or may not";
-  return [
-    blindSpots(loss.unseen),
-    loss.status === "placed"
-      ? callout(
-          loss.unseen.length ? "warn" : "good",
-          `${lost} would be lost, and can be placed again within the rules`,
-          !harms.length && h("p", "No group loses its majority or falls below its min_size."),
-        )
-      : callout(
-          "bad",
-          `${lost} would be lost, and ${doubt} be placed again`,
-          h("p", `${loss.reason}.`),
-          fixList("Any one of these would make room", loss.fixes),
-        ),
-    harms,
-  ];
+  const toGroups = harms.length
+    ? h("ul", harms)
+    : h("p", "No group loses its majority or falls below its min_size.");
+  if (loss.status === "placed") {
+    const tone = harms.length || loss.unseen.length ? "warn" : "good";
+    return callout(tone, `${lost}, and can be placed again within the rules`, toGroups);
+  }
+  return callout(
+    "bad",
+    `${lost}, and ${loss.status === "infeasible" ? "cannot" : "may or may not"} be placed again`,
+    h("p", `${capitalised(loss.reason)}.`),
+    harms.length > 0 && toGroups,
+    fixList("Any one of these would make room", loss.fixes),
+  );
 }
 
 export function explanation(path, server) {
