@@ -11,9 +11,7 @@ _CUT_OFF = """() => [...document.querySelectorAll("html, .scrolls, .dialog-body"
 
 
 def visit(page, view):
-    """Drawn anew, also if it is the view that is shown."""
     page.goto(f"{page.url.partition('#')[0]}#/{view}")
-    page.reload()
 
 
 def button(within, name):
