@@ -37,6 +37,10 @@ class Caller:
     renew: Callable[[str], None] | None = None
     """Has the clouds from `connect` go on with a newer token of the same caller."""
 
+    @property
+    def full_name(self) -> str:
+        return f"{self.user} of {self.project}"
+
     def owns(self, stack: Stack) -> bool:
         return stack.owner == self.project or (
             self.is_operator and LOCAL in (stack.owner, self.project)

@@ -91,7 +91,7 @@ class ServedClient(LocalClient):
 
     def start_job(self, cloud: str, work: Work) -> str:
         call = self._call
-        job = Job(_of_everyone(call), call.whole_cloud(cloud), _user(call))
+        job = Job(_of_everyone(call), call.whole_cloud(cloud), call.caller.full_name)
         job.start(work, call.caller.renew)
         return job.id
 
@@ -100,10 +100,6 @@ def _of_everyone(call: Call) -> Workspace:
     """For an admin: every project's stacks, on a cloud that the caller's own rights reach."""
     assert call.caller.is_admin
     return ProjectWorkspace(call.tenants.shared, LOCAL, call.whole_cloud, ADMIN)
-
-
-def _user(call: Call) -> str:
-    return f"{call.caller.user} of {call.caller.project}"
 
 
 def _fetch_sent(call: Call, sources: Sources, kept: Goal | None) -> Fetch:
@@ -243,4 +239,4 @@ class _Following:
         self._client_of(job_id).leave()
 
     def _client_of(self, job_id: str) -> JobClient:
-        return JobClient(self._call.workspace, job_id, _user(self._call))
+        return JobClient(self._call.workspace, job_id, self._call.caller.full_name)
