@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import msgspec
@@ -18,7 +18,7 @@ import msgspec
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.client.wire import Failure, JobPage, Reply, encode
-from hotseat.engine.moves.journal import Stopped, stored_moves
+from hotseat.engine.moves.journal import Cancelled, Stopped, stored_moves
 from hotseat.engine.moves.planned import CommandState, HostCommands
 from hotseat.engine.workspace import Workspace
 from hotseat.store.lease import SILENT_SECONDS, is_alive, this_runner
@@ -48,6 +48,13 @@ class Job:
         self._save(journal=journal and journal.id, after=last[0].id if last else 0)
         _in_background(lambda: self._attend(work, renew))
 
+    def report(self, progress: object) -> None:
+        """A JSON value, for whoever looks. A job that reports is kept until it is forgotten."""
+        self._save(progress=progress)
+
+    def is_left(self) -> bool:
+        return bool(self._client().get("has_left"))
+
     def _attend(self, work: Work, renew: Renew | None) -> None:
         replies = [Reply(failure=Failure(_STOPPED))]
         worker = _in_background(lambda: replies.append(work(self._watch, self._commands)))
@@ -76,7 +83,7 @@ class Job:
     def _commands(self, hosts: Sequence[str]) -> Mapping[str, CommandState]:
         client = self._client()
         if client.get("has_left"):
-            raise Stopped("it was cancelled")
+            raise Cancelled
         if time.time() - client["heard"] > SILENT_SECONDS:
             raise Stopped(f"whoever runs the commands has been silent for {SILENT_SECONDS:g} s")
         if list(hosts) != self._state["awaited"]:
@@ -103,9 +110,45 @@ def _in_background(work: Callable[[], None]) -> threading.Thread:
 
 def _forget_old_jobs(workspace: Workspace) -> None:
     for job_id, state in workspace.store.entries(_JOBS).items():
-        if time.time() - state["heartbeat"] > _KEPT_SECONDS:
-            for topic in (_CLIENTS, _JOBS):
-                workspace.store.put_entry(topic, job_id, None)
+        if time.time() - state["heartbeat"] > _KEPT_SECONDS and "progress" not in state:
+            forget_job(workspace, job_id)
+
+
+def forget_job(workspace: Workspace, job_id: str) -> None:
+    for topic in (_CLIENTS, _JOBS):
+        workspace.store.put_entry(topic, job_id, None)
+
+
+@dataclass(frozen=True, slots=True)
+class JobReport:
+    """What can be seen of a job from any server."""
+
+    user: str
+    progress: Any
+    result: Any
+    """Of one that has come to its end."""
+    is_running: bool
+    is_left: bool
+    heartbeat: float
+
+
+def report_of(workspace: Workspace, job_id: str) -> JobReport | None:
+    if (state := workspace.store.entries(_JOBS, job_id).get(job_id)) is None:
+        return None
+    client = workspace.store.entries(_CLIENTS, job_id).get(job_id, {})
+    return JobReport(
+        state["user"],
+        state.get("progress"),
+        state.get("reply", {}).get("result"),
+        "reply" not in state and _lives(state),
+        client.get("has_left", False),
+        state["heartbeat"],
+    )
+
+
+def _lives(state: Mapping[str, Any]) -> bool:
+    is_silent = time.time() - state["heartbeat"] > SILENT_SECONDS
+    return not is_silent and is_alive(state["runner"], state["heartbeat"])
 
 
 class JobClient:
@@ -123,13 +166,15 @@ class JobClient:
         events = self._store.events.of(state["journal"], after=after) if state["journal"] else []
         if "reply" in state:
             return JobPage(events, (), msgspec.convert(state["reply"], Reply))
-        is_silent = time.time() - state["heartbeat"] > SILENT_SECONDS
-        if is_silent or not is_alive(state["runner"], state["heartbeat"]):
+        if not _lives(state):
             self._store.put_entry(_CLIENTS, self._id, None)
             raise CannotProceed(_STOPPED)
         told = {host: asdict(report) for host, report in reports.items()}
         self._say({"heard": time.time(), "reports": told, "token": token})
         return JobPage(events, state["awaited"], None)
+
+    def renew(self, token: str) -> None:
+        self._say({"token": token})
 
     def leave(self) -> None:
         self._say({"has_left": True})

@@ -23,10 +23,16 @@ from hotseat.store.store import JournalBatch, Reservation
 
 _OWNER = f"/moves{OF_BOOKINGS}"
 _BEAT_SECONDS = 1.0
+_BUSY = "servers of this cloud are being moved by {}; wait, or run `hotseat cloud cancel`"
 
 
 class Stopped(CannotProceed):
     """The work ended early, with every server whole. The message says why."""
+
+
+class Cancelled(Stopped):
+    def __init__(self) -> None:
+        super().__init__("it was cancelled")
 
 
 def stored_moves(workspace: Workspace, cloud: Cloud) -> Stack | None:
@@ -41,6 +47,11 @@ def cancel_moves(workspace: Workspace, cloud: Cloud) -> bool:
         workspace.store.ask_to_cancel(stack, "stop")
         return True
     return False
+
+
+def refuse_if_busy(stored: Stack | None) -> None:
+    if stored and is_running(stored):
+        raise CannotProceed(_BUSY.format(describe(stored)))
 
 
 class MoveJournal:
@@ -86,7 +97,7 @@ class MoveJournal:
     def stop_if_cancelled(self) -> None:
         self._commit(JournalBatch())
         if self.is_cancelled:
-            raise Stopped("it was cancelled")
+            raise Cancelled
 
     def close(self) -> None:
         """It keeps the seats of moves that may still be under way."""
@@ -111,14 +122,12 @@ def journal_of(workspace: Workspace, cloud: Cloud, watch: Watch | None) -> Itera
     stack = stored_moves(workspace, cloud) or Stack(
         str(uuid.uuid4()), name, _OWNER, *where, Operation().complete(), time.time()
     )
-    busy = "servers of this cloud are being moved by {}; wait, or run `hotseat cloud cancel`"
-    if is_running(stack):
-        raise CannotProceed(busy.format(describe(stack)))
+    refuse_if_busy(stack)
     stack.runner = this_runner()
     try:
         workspace.store.begin(stack)
     except Stale:
-        raise CannotProceed(busy.format("another process")) from None
+        raise CannotProceed(_BUSY.format("another process")) from None
     journal = MoveJournal(workspace, stack, watch)
     try:
         yield journal

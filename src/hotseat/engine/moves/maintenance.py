@@ -8,7 +8,6 @@ import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
 from hotseat.address import natural_order
 from hotseat.clouds.interface import Cloud, CloudError
@@ -95,17 +94,17 @@ def plan_maintenance(
     occupancy: Occupancy, orders: MaintenanceOrders, cloud: Cloud | None
 ) -> Maintenance:
     """Without a cloud, it is a rehearsal that knows of no earlier run."""
-    stored = cloud and stored_moves(occupancy.workspace, cloud)
     fresh = Round(sorted(occupancy.hosts_in(orders.places)), orders.command)
-    for earlier in _rounds_in(stored.notes) if stored and not orders.restarts else ():
+    for earlier in open_rounds(occupancy.workspace, cloud) if cloud and not orders.restarts else ():
         is_retried = not earlier.ended or earlier.command == orders.command
         if earlier.purpose == fresh.purpose and is_retried:
             return _plan(occupancy, orders, replace(earlier, command=orders.command, ended=None))
     return _plan(occupancy, orders, fresh)
 
 
-def _rounds_in(notes: Mapping[str, Any]) -> list[Round]:
-    rounds = (Round(**fields) for fields in notes.get(_NOTE, ()))
+def open_rounds(workspace: Workspace, cloud: Cloud) -> list[Round]:
+    stored = stored_moves(workspace, cloud)
+    rounds = [Round(**fields) for fields in stored.notes.get(_NOTE, ())] if stored else []
     return [one for one in rounds if not one.is_over]
 
 
@@ -141,11 +140,14 @@ class Maintainer:
         cloud: Cloud,
         planned: PlannedMaintenance,
         commands: HostCommands,
+        *,
+        exactly: bool = False,
     ) -> None:
+        """With `exactly`, it stops where it would otherwise plan again."""
         self._workspace, self._cloud, self._commands = workspace, cloud, commands
         self._administration = cloud.administration()
         self._orders, self._round = planned.orders, planned.round
-        self._latest = planned.view
+        self._latest, self._exactly = planned.view, exactly
         self.progress = Progress()
         self._other_rounds: list[Round] = []
 
@@ -157,8 +159,7 @@ class Maintainer:
     def run(self, watch: Watch | None) -> None:
         """Raises Stopped at the first failure. A host whose command failed stays disabled."""
         with journal_of(self._workspace, self._cloud, watch) as journal:
-            stored = stored_moves(self._workspace, self._cloud)
-            rounds = _rounds_in(stored.notes if stored else {})
+            rounds = open_rounds(self._workspace, self._cloud)
             self._other_rounds = [one for one in rounds if one.purpose != self._round.purpose]
             self._round.since = self._round.since or time.time()
             self._save(journal)
@@ -184,6 +185,8 @@ class Maintainer:
             if shift.make(steps_of(waves[0]["moves"]), set(waves[0]["hosts"])):
                 self._serve(journal, shift, waves.pop(0)["hosts"])
                 plans = 0
+            elif self._exactly:
+                raise Stopped("the cloud has changed, so that this wave cannot be emptied as shown")
             elif (plans := plans + 1) == _MOST_PLANS:
                 raise Stopped("the cloud changes faster than a wave can be planned")
             else:
@@ -198,7 +201,7 @@ class Maintainer:
 
     def _second_chance(self) -> list[WaveView]:
         """What kept a host out may have passed, as a server's task or a stack's update does."""
-        return self._plan_again() if self._latest["left_out"] else []
+        return self._plan_again() if self._latest["left_out"] and not self._exactly else []
 
     def _plan_again(self) -> list[WaveView]:
         now = occupancy_of(self._workspace, self._cloud)
@@ -221,7 +224,7 @@ class Maintainer:
         deadline = time.monotonic() + 60 * minutes
         while running and time.monotonic() < deadline:
             for host, state in self._commands(tuple(running)).items():
-                if host not in told:
+                if state.status is None and host not in told:
                     told.add(host)
                     said = f"its command runs: {state.log}"
                     journal.tell(host, "MAINTAIN_IN_PROGRESS", said, waits=True)

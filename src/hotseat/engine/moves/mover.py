@@ -10,7 +10,7 @@ from itertools import groupby
 from hotseat.address import Address
 from hotseat.clouds.interface import Cloud
 from hotseat.engine.cloud.occupancy import Occupancy
-from hotseat.engine.moves.journal import MoveJournal, Stopped
+from hotseat.engine.moves.journal import Cancelled, MoveJournal, Stopped
 from hotseat.engine.moves.migration import Migration, MigrationFailed
 from hotseat.engine.moves.stacks import MovingStacks
 from hotseat.engine.results.hosts import EVACUATED, IN_MAINTENANCE, PER_HOST
@@ -99,7 +99,7 @@ class Mover:
             for host, reason in self._reopened.items():
                 self._administration.set_switch(host, is_on=False, reason=reason)
         if self._failures or waiting:
-            raise Stopped(self._failures[0] if self._failures else "it was cancelled")
+            raise Stopped(self._failures[0]) if self._failures else Cancelled()
 
     def _startable(self, waiting: Sequence[_Run], running: Sequence[_Run]) -> list[_Run]:
         """A step waits for each earlier one that frees its target or shares a rule with it."""
