@@ -49,4 +49,6 @@ class Settings:
     """Where new stacks are built."""
     allowed_origins: tuple[str, ...] = ()
     """From which templates and their files may be fetched."""
+    maintenance_command: str | None = None
+    """For each host of a maintenance that is begun in a browser. Without it, an admin does that."""
     limits: Limits = Limits()

@@ -5,11 +5,13 @@ from typing import Any, TypedDict
 from hotseat.api.http.request import Call
 from hotseat.api.native import (  # noqa: F401 - they declare routes
     cloud,
+    cloud_operations,
     cloud_work,
     plans,
     routing,
     sign_in,
     stacks,
+    survey,
 )
 from hotseat.api.native.openapi import description
 from hotseat.api.native.routing import route

@@ -1,21 +1,48 @@
-"""Changing the whole cloud, which is for admins alone."""
+"""Planning to move the servers of the whole cloud, which is for admins alone."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct, field
 
 from hotseat.api.errors import BadRequest, Conflict
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access
 from hotseat.api.native.cloud import SearchQuery, served_cloud
 from hotseat.api.native.routing import route
-from hotseat.engine.moves import relocation
+from hotseat.engine.cloud.occupancy import occupancy_of
+from hotseat.engine.moves import maintenance, relocation
+from hotseat.engine.moves.errands import BY_HAND, Maintaining, Moving
 from hotseat.engine.moves.journal import Stopped
-from hotseat.engine.results.hosts import RelocationView
+from hotseat.engine.moves.tickets import issuer
+from hotseat.engine.results.hosts import MaintenanceOrders, MaintenanceView, RelocationView
+from hotseat.engine.results.operations import Ticketed
 
 
 class EvacuationQuery(SearchQuery):
     place: list[str]
+
+
+class RebalanceQuery(SearchQuery):
+    rules_only: bool = False
+    tolerance: Annotated[
+        float, Meta(ge=0, le=100, description="By how many percent a host may be fuller.")
+    ] = 20
+
+
+class MaintenanceQuery(SearchQuery):
+    place: list[str] = field(default_factory=list)
+    at_once: Annotated[int, Meta(ge=1, description="The most hosts in a wave.")] | None = None
+    restart: bool = False
+
+
+class RelocationOffer(RelocationView, Ticketed):
+    """The `ticket` has /cloud/operations make these moves."""
+
+
+class MaintenanceOffer(MaintenanceView, Ticketed):
+    """Unless the service `runs_command`, it waits at each wave until an admin has done the work."""
+
+    runs_command: bool
 
 
 class EvacuationRequest(Struct):
@@ -33,9 +60,38 @@ def _relocation(call: Call, places: list[str], time_limit: int) -> relocation.Re
 
 
 @route("GET", "/cloud/evacuation", access=Access.ADMIN)
-def plan_evacuation(call: Call, query: EvacuationQuery) -> RelocationView:
+def plan_evacuation(call: Call, query: EvacuationQuery) -> RelocationOffer:
     """The moves that would empty some hosts. Nothing is touched."""
-    return _relocation(call, query.place, query.time_limit).view()
+    issue = issuer(call.tenants.shared, served_cloud(call))
+    planned = _relocation(call, query.place, query.time_limit).as_shown()
+    return {**planned.view, **issue(Moving(planned, query.place, {}))}
+
+
+@route("GET", "/cloud/rebalance", access=Access.ADMIN)
+def plan_rebalance(call: Call, query: RebalanceQuery) -> RelocationOffer:
+    """The moves that would mend broken rules, and even out load. Nothing is touched."""
+    shared, cloud = call.tenants.shared, served_cloud(call)
+    issue, share = issuer(shared, cloud), None if query.rules_only else query.tolerance / 100
+    planned = relocation.plan_rebalancing(shared, cloud, share, query.time_limit).as_shown()
+    choices = {"rules_only": query.rules_only, "tolerance": query.tolerance}
+    return {**planned.view, **issue(Moving(planned, [], choices))}
+
+
+@route("GET", "/cloud/maintenance", access=Access.ADMIN)
+def plan_maintenance(call: Call, query: MaintenanceQuery) -> MaintenanceOffer:
+    """The waves that would take some hosts, or all, through maintenance. Nothing is touched."""
+    shared, cloud = call.tenants.shared, served_cloud(call)
+    issue, command = issuer(shared, cloud), call.service.settings.maintenance_command
+    orders = MaintenanceOrders(
+        query.place,
+        command or BY_HAND,
+        query.at_once,
+        time_limit=query.time_limit,
+        restarts=query.restart,
+    )
+    found = maintenance.plan_maintenance(occupancy_of(shared, cloud), orders, cloud)
+    planned = found.as_shown(cloud)
+    return {**planned.view, **issue(Maintaining(planned)), "runs_command": bool(command)}
 
 
 @route("POST", "/cloud/evacuation", access=Access.ADMIN)

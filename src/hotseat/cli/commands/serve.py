@@ -34,6 +34,12 @@ def _origins(ctx: click.Context, param: click.Parameter, given: tuple[str, ...])
     return given
 
 
+def _command(ctx: click.Context, param: click.Parameter, given: str | None) -> str | None:
+    if given is not None and not given.strip():
+        raise click.BadParameter("it is empty")
+    return given
+
+
 def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> Limits:
     numbers = {name: number for name, _, number in (pair.partition("=") for pair in given)}
     for name, number in numbers.items():
@@ -85,6 +91,12 @@ def _limits(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
     show_default=True,
     help="How many may be busy at once. 0, with PostgreSQL, leaves all to workers.",
 )
+@click.option(
+    "--maintenance-command",
+    metavar="COMMAND",
+    callback=_command,
+    help="Run by sh for each host of a maintenance from a browser. $HOTSEAT_HOST names the host.",
+)
 @cloud_option
 def serve(
     screen: Screen,
@@ -98,6 +110,7 @@ def serve(
     origins: tuple[str, ...],
     limits: Limits,
     operations: int,
+    maintenance_command: str | None,
     cloud_name: str | None,
 ) -> None:
     """Serve Heat's API, Valet's and hotseat's own.
@@ -129,6 +142,7 @@ def serve(
         keystone_url=keystone,
         cloud=cloud_name or (_OF_KEYSTONE if keystone else LOCAL),
         allowed_origins=origins,
+        maintenance_command=maintenance_command,
         limits=replace(limits, operations_at_once=operations),
     )
     tls = (tls_cert, tls_key or tls_cert) if tls_cert else None

@@ -1,0 +1,164 @@
+"""For a server: errands that every admin can see and steer, until one dismisses them.
+
+Each go at one is a job. Between two, it is only entries in the store, and needs no process.
+"""
+
+import time
+from collections.abc import Callable, Collection
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from hotseat.clouds.interface import Cloud
+from hotseat.diagnostics import CannotProceed
+from hotseat.engine.client.jobs import Job, JobClient, JobReport, Renew, forget_job, report_of
+from hotseat.engine.client.wire import Reply
+from hotseat.engine.moves import tickets
+from hotseat.engine.moves.errands import BY_HAND, Errand, Maintaining
+from hotseat.engine.moves.journal import cancel_moves, refuse_if_busy, stored_moves
+from hotseat.engine.moves.stretch import Stretch
+from hotseat.engine.results.operations import CloudOperation, OperationOutline, OperationProgress
+from hotseat.engine.views.stack import timestamp
+from hotseat.engine.workspace import Workspace
+
+_TICKETS = "tickets of cloud operations"
+"""Apart from the operations, which every open page reads, since a plan may be large."""
+_AT_WORK, _HALTED = ("running", "pausing"), ("paused", "waiting", "interrupted")
+_OVERTAKEN = "this operation is no longer as it was shown; look at it again"
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    id: str
+    user: str
+    began: float
+    outline: OperationOutline
+    job: str = ""
+
+    def view(self, report: JobReport) -> CloudOperation:
+        progress: OperationProgress = report.result or report.progress
+        if not (report.result or report.is_running):
+            progress = {**progress, "state": "interrupted", "waits": []}
+        elif report.is_running and report.is_left:
+            progress = {**progress, "state": "pausing"}
+        return {
+            "id": self.id,
+            "user": self.user,
+            "began_at": timestamp(self.began),
+            "seen_at": timestamp(report.heartbeat),
+            **self.outline,
+            **progress,
+        }
+
+
+@dataclass(frozen=True)
+class CloudOperations:
+    workspace: Workspace
+    cloud: Cloud
+    user: str
+    renew: Renew | None
+    command: str | None
+    """The operator's, for each host of a maintenance."""
+    explain: Callable[[Exception], object]
+    """Gives what an admin is told of a failure."""
+
+    def all(self, token: str | None = None) -> list[CloudOperation]:
+        """Oldest first. The token passes to the user's own jobs, since theirs may run out."""
+        found = self._stored()
+        for entry, report in found:
+            if token and report.is_running and report.user == self.user:
+                JobClient(self.workspace, entry.job, self.user).renew(token)
+        return [entry.view(report) for entry, report in found]
+
+    def begin(self, sealed: str) -> None:
+        """It takes the place of earlier ones of its kind for the same places."""
+        ticket = tickets.opened(self.workspace, sealed)
+        self._refuse_unless_able(ticket.errand)
+        ticket.check(self.workspace, self.cloud)
+        new, earlier = ticket.errand.outline(), self.all()
+        self.workspace.store.put_entry(_TICKETS, ticket.id, sealed)
+        self._start(_Entry(ticket.id, self.user, time.time(), new), ticket.errand, None)
+        for old in earlier:
+            is_alike = old["kind"] == new["kind"] and set(old["places"]) == set(new["places"])
+            if is_alike and old["state"] not in _AT_WORK:
+                self.dismiss(old["id"])
+
+    def pause(self, operation_id: str) -> None:
+        entry, report = self._find(operation_id, _AT_WORK)
+        JobClient(self.workspace, entry.job, report.user).leave()
+        cancel_moves(self.workspace, self.cloud)  # Sooner than the job would, at its next beat.
+
+    def go_on(self, operation_id: str, done: Collection[str]) -> None:
+        """`done` are the hosts for which it waits, so that a late answer counts for no others."""
+        entry, report = self._find(operation_id, _HALTED)
+        before = entry.view(report)
+        sealed = self.workspace.store.entries(_TICKETS, entry.id).get(entry.id)
+        if sealed is None or set(done) != set(before["awaited"]):
+            raise CannotProceed(_OVERTAKEN)
+        errand = tickets.opened(self.workspace, sealed).errand
+        self._refuse_unless_able(errand)
+        self._start(entry, errand, before)
+        forget_job(self.workspace, entry.job)
+
+    def dismiss(self, operation_id: str) -> None:
+        for entry, report in self._stored(operation_id):
+            if report.is_running:
+                raise CannotProceed("this operation is at work; pause it first")
+            for topic in (self._topic, _TICKETS):
+                self.workspace.store.put_entry(topic, entry.id, None)
+            forget_job(self.workspace, entry.job)
+
+    def _refuse_unless_able(self, errand: Errand) -> None:
+        refuse_if_busy(stored_moves(self.workspace, self.cloud))
+        own = self.command or BY_HAND
+        if isinstance(errand, Maintaining) and errand.planned.orders.command != own:
+            raise tickets.Outdated("the service's command for hosts")
+
+    def _start(self, entry: _Entry, errand: Errand, before: OperationProgress | None) -> None:
+        job = Job(self.workspace, self.cloud, self.user)
+        stretch = Stretch(self.workspace, self.cloud, self.command, before, job.is_left, job.report)
+
+        def work(*callbacks: object) -> Reply:
+            try:
+                return Reply(stretch.run(errand))
+            except Exception as error:  # noqa: BLE001 - the edge of a job
+                return Reply(stretch.progress("failed", str(self.explain(error))))
+
+        job.report(stretch.progress("running"))
+        try:
+            self._hand_over(entry, job)
+        except CannotProceed:
+            forget_job(self.workspace, job.id)
+            raise
+        job.start(work, self.renew)
+
+    def _hand_over(self, entry: _Entry, job: Job) -> None:
+        """Of two admins who press at once, only one gets a job."""
+
+        def change(stored: Any) -> object:
+            if (stored["job"] if stored else "") != entry.job:
+                raise CannotProceed(_OVERTAKEN)
+            return asdict(replace(entry, job=job.id))
+
+        with self.workspace.store.database.writing() as connection:
+            self.workspace.store.change_entry(connection, self._topic, entry.id, change)
+
+    def _find(self, operation_id: str, states: Collection[str]) -> tuple[_Entry, JobReport]:
+        for entry, report in self._stored(operation_id):
+            if entry.view(report)["state"] in states:
+                return entry, report
+        raise CannotProceed(_OVERTAKEN)
+
+    def _stored(self, operation_id: str | None = None) -> list[tuple[_Entry, JobReport]]:
+        """One that passes to another job between the two readings is read again."""
+        store, found = self.workspace.store, []
+        for stored in store.entries(self._topic, operation_id).values():
+            entry = _Entry(**stored)
+            if report := report_of(self.workspace, entry.job):
+                found.append((entry, report))
+            elif store.entries(self._topic, entry.id).get(entry.id) != stored:
+                found += self._stored(entry.id)
+        return sorted(found, key=lambda pair: pair[0].began)
+
+    @property
+    def _topic(self) -> str:
+        return f"cloud operations {self.cloud.site}"
