@@ -19,6 +19,7 @@ export const MARKS = {
   update: ["~", "updated"],
   replace: ["±", "replaced"],
   leave: ["→", "leaves this host"],
+  arrive: ["←", "arrives here"],
   delete: ["−", "deleted"],
   spare: ["◇", "only during the roll"],
   tried: ["?", "would fit here"],
