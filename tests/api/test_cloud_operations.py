@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from hotseat.clouds.interface import NoReply
 from hotseat.engine.results.hosts import COMMAND_BEGUN
 from support.busy_cloud import busy, disabled, listed, standing
 from support.cloud_operations import (
@@ -146,6 +147,23 @@ def test_waiting_for_done_holds_nothing_and_outlasts_the_service(hotseat, servic
         assert (api.halted()["state"], disabled(hotseat)) == ("done", {})
 
 
+def test_a_host_that_someone_has_enabled_is_no_longer_offered_for_work(hotseat, api, monkeypatch):
+    waiting = api.run("maintenance", place="r1h2")
+    hotseat.json("cloud", "enable", "r1h2")
+    [paused] = api.all()
+    assert (paused["state"], paused["awaited"]) == ("paused", [])
+    assert paused["reason"] == "someone has enabled r1h2 meanwhile"
+    api.steer("go-on", waiting, 409, done=["r1h2"])
+    api.steer("go-on", paused)
+    assert (api.halted()["awaited"], list(disabled(hotseat))) == (["r1h2"], ["r1h2"])
+
+    def fail(administration):
+        raise NoReply("Nova is away")
+
+    monkeypatch.setattr("hotseat.clouds.local.administration.LocalAdministration.switches", fail)
+    assert api.halted()["reason"] == "they may have been enabled since: Nova is away"
+
+
 def test_a_later_wave_that_is_no_longer_as_shown_is_not_planned_anew(hotseat, api):
     waiting = api.run("maintenance", at_once=1)
     first, second, _ = waiting["waves"]
@@ -163,7 +181,7 @@ def test_a_later_wave_that_is_no_longer_as_shown_is_not_planned_anew(hotseat, ap
 def test_a_maintenance_that_the_command_line_has_finished_is_not_run_again(hotseat, api):
     waiting = api.run("maintenance")
     hotseat.json("maintain", "--run", NOTE, "--yes")
-    api.steer("go-on", waiting, done=waiting["awaited"])
+    api.steer("go-on", waiting)
     assert "has taken its place" in api.halted()["reason"]
     assert disabled(hotseat) == {}
 
@@ -214,6 +232,17 @@ def test_an_empty_command_is_refused(hotseat):
     assert hotseat.run("serve", "--maintenance-command", " ").status == 2
 
 
+def test_a_job_is_given_the_token_only_of_the_admin_whose_rights_it_has(hotseat, as_user, gate):
+    own, other = (Operations(as_user(f"{name}.a.admin").client) for name in ("eve", "bob"))
+    held, store = gate(), own.client.service.tenants.store
+    own.begin(own.plan("evacuation", place="r1h1"))
+    other.all()
+    tokens = [client["token"] for client in store.entries("clients of jobs").values()]
+    held.open()
+    assert (tokens, own.halted()["state"]) == (["eve.a.admin"], "done")
+    eventually(lambda: not store.entries("clients of jobs"))
+
+
 def test_members_and_readers_are_refused_and_any_admin_may_steer(hotseat, as_user):
     admin = Operations(as_user("eve.a.admin").client)
     waiting, plan = admin.run("maintenance"), admin.plan("rebalance")
@@ -228,6 +257,6 @@ def test_members_and_readers_are_refused_and_any_admin_may_steer(hotseat, as_use
     colleague = Operations(as_user("bob.b.admin").client)
     colleague.steer("go-on", waiting, done=waiting["awaited"])
     assert (colleague.halted()["user"], colleague.halted()["done"]) == (
-        "eve of a",
+        "eve",
         waiting["awaited"],
     )

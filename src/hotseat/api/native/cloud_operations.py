@@ -52,7 +52,7 @@ def list_operations(call: Call) -> CloudOperationList:
 def begin_operation(call: Call, body: CloudTicket) -> CloudOperationList:
     """Carry out exactly what was planned. A 409 of the type PlanOutdated has touched nothing."""
     try:
-        _operations(call).begin(body.ticket)
+        _operations(call).begin(body.ticket, call.caller.user)
     except Outdated as refusal:
         raise Conflict(str(refusal), "PlanOutdated") from None
     return list_operations(call)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from hotseat.clouds.interface import Cloud
+from hotseat.clouds.interface import Cloud, CloudError
 from hotseat.diagnostics import CannotProceed
 from hotseat.engine.client.jobs import Job, JobClient, JobReport, Renew, forget_job, report_of
 from hotseat.engine.client.wire import Reply
@@ -19,6 +19,7 @@ from hotseat.engine.moves.stretch import Stretch
 from hotseat.engine.results.operations import CloudOperation, OperationOutline, OperationProgress
 from hotseat.engine.views.stack import timestamp
 from hotseat.engine.workspace import Workspace
+from hotseat.placement.wording import listed
 
 _TICKETS = "tickets of cloud operations"
 """Apart from the operations, which every open page reads, since a plan may be large."""
@@ -55,6 +56,7 @@ class CloudOperations:
     workspace: Workspace
     cloud: Cloud
     user: str
+    """With their project, since jobs are told apart by it."""
     renew: Renew | None
     command: str | None
     """The operator's, for each host of a maintenance."""
@@ -67,16 +69,16 @@ class CloudOperations:
         for entry, report in found:
             if token and report.is_running and report.user == self.user:
                 JobClient(self.workspace, entry.job, self.user).renew(token)
-        return [entry.view(report) for entry, report in found]
+        return [self._as_it_is(entry.view(report)) for entry, report in found]
 
-    def begin(self, sealed: str) -> None:
+    def begin(self, sealed: str, user_name: str) -> None:
         """It takes the place of earlier ones of its kind for the same places."""
         ticket = tickets.opened(self.workspace, sealed)
         self._refuse_unless_able(ticket.errand)
         ticket.check(self.workspace, self.cloud)
         new, earlier = ticket.errand.outline(), self.all()
         self.workspace.store.put_entry(_TICKETS, ticket.id, sealed)
-        self._start(_Entry(ticket.id, self.user, time.time(), new), ticket.errand, None)
+        self._start(_Entry(ticket.id, user_name, time.time(), new), ticket.errand, None)
         for old in earlier:
             is_alike = old["kind"] == new["kind"] and set(old["places"]) == set(new["places"])
             if is_alike and old["state"] not in _AT_WORK:
@@ -90,7 +92,7 @@ class CloudOperations:
     def go_on(self, operation_id: str, done: Collection[str]) -> None:
         """`done` are the hosts for which it waits, so that a late answer counts for no others."""
         entry, report = self._find(operation_id, _HALTED)
-        before = entry.view(report)
+        before = self._as_it_is(entry.view(report))
         sealed = self.workspace.store.entries(_TICKETS, entry.id).get(entry.id)
         if sealed is None or set(done) != set(before["awaited"]):
             raise CannotProceed(_OVERTAKEN)
@@ -106,6 +108,17 @@ class CloudOperations:
             for topic in (self._topic, _TICKETS):
                 self.workspace.store.put_entry(topic, entry.id, None)
             forget_job(self.workspace, entry.job)
+
+    def _as_it_is(self, operation: CloudOperation) -> CloudOperation:
+        """Nobody watches the hosts of one that waits, and an admin may be about to reboot them."""
+        try:
+            switches = self.cloud.administration().switches() if operation["awaited"] else {}
+        except CloudError as error:
+            return {**operation, "reason": f"they may have been enabled since: {error}"}
+        if on := [h for h in operation["awaited"] if h in switches and switches[h].is_on]:
+            reason = f"someone has enabled {listed(on)} meanwhile"
+            return {**operation, "state": "paused", "reason": reason, "awaited": []}
+        return operation
 
     def _refuse_unless_able(self, errand: Errand) -> None:
         refuse_if_busy(stored_moves(self.workspace, self.cloud))
