@@ -79,17 +79,20 @@ def test_a_failure_is_kept_until_a_new_plan_takes_its_place(api, gate):
     assert [api.run("evacuation", place="r1h1")["state"]] == [one["state"] for one in api.all()]
 
 
-def test_a_pause_lets_begun_moves_end_and_the_rest_is_made_as_shown(hotseat, api, gate):
-    held, plan = gate(), api.plan("evacuation", place="r1h1")
+@pytest.mark.parametrize(("what", "end"), [("evacuation", "done"), ("maintenance", "waiting")])
+def test_a_pause_lets_begun_moves_end_and_the_rest_is_made_as_shown(hotseat, api, gate, what, end):
+    held, plan = gate(), api.plan(what, place="r1h1")
+    moves = plan.get("moves") or plan["waves"][0]["moves"]
     api.begin(plan)
     assert held.reached.wait(60)
     assert api.steer("pause", plan)["operations"][0]["state"] == "pausing"
     held.open()
     paused = api.halted()
-    assert (paused["state"], paused["moved"], standing(hotseat)["c"]) == ("paused", 2, "r1h1")
+    assert (paused["state"], paused["moved"]) == ("paused", 2)
+    assert list(standing(hotseat).values()).count("r1h1") == 1
     api.steer("go-on", paused)
-    assert (api.halted()["state"], api.halted()["moved"]) == ("done", 3)
-    assert standing(hotseat) == {move["server"]: move["to"] for move in plan["moves"]}
+    assert (api.halted()["state"], api.halted()["moved"]) == (end, 3)
+    assert standing(hotseat) == {move["server"]: move["to"] for move in moves}
 
 
 @pytest.mark.parametrize("what", ["evacuation", "maintenance"])
