@@ -10,13 +10,9 @@ import { blindSpots, callout } from "./parts.js";
 import { proposal, queryOf } from "./proposal.js";
 import { count, some } from "./words.js";
 
-export function askToEvacuate(place, title, afterMoves) {
-  askToEmpty([place], title, afterMoves);
-}
-
-export function askToEmpty(places, title = some(places.map(placeName)), afterMoves = () => {}) {
-  openDialog(`Evacuate ${title}`, ({ close, offer }) => {
-    const planAgain = () => (close(), askToEmpty(places, title, afterMoves));
+export function askToEvacuate(places, afterMoves = () => {}) {
+  openDialog(`Evacuate ${some(places.map(placeName))}`, ({ close, offer }) => {
+    const planAgain = () => (close(), askToEvacuate(places, afterMoves));
     return proposal({
       ask: () => get("/cloud/evacuation", queryOf(places)),
       draw,

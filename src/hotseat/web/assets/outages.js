@@ -25,7 +25,7 @@ export function placeActions({ level, name: named }, afterMoves) {
   return h(
     ".row",
     button("What if it fails?", whatIf),
-    button("Evacuate", () => askToEvacuate(place, title, afterMoves)),
+    button("Evacuate", () => askToEvacuate([place], afterMoves)),
   );
 }
 
