@@ -96,11 +96,12 @@ def test_the_operators_command_is_watched_paused_and_tried_again_after_it_fails(
 
 
 def test_hosts_that_are_left_out_are_named_before_and_after(hotseat, page):
-    hotseat.cloud(busy(listed("asleep", "r1h1", status="SUSPENDED")))
+    hotseat.cloud(busy(listed("asleep", "r1h1", status="SUSPENDED"), per_rack=15))
     with serving(hotseat.home, maintenance_command="true") as client:
         sign_in(page, client, TAB)
         button(page, "Plan").click()
         shows(page.locator("main"), "This leaves out 1 host", "asleep", "resume it")
-        button(page, "Start on 2 hosts").click()
+        shows(page.locator(".wave-hosts"), "r1h9, r1h10", "r1h15")
+        button(page, "Start on 14 hosts").click()
         shows(tray(page), "Done in part", "it has left out r1h1")
         page.close()

@@ -4,7 +4,7 @@ import { actionButton, confirm, openDialog } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { whenChanged } from "./live.js";
 import { onOperations, steer } from "./operation_feed.js";
-import { STATES, headwayOf, sentencesOf, titleOf, waveOf } from "./operation_words.js";
+import { STATES, headwayOf, hostList, sentencesOf, titleOf, waveOf } from "./operation_words.js";
 import { badge, button, meter } from "./parts.js";
 import { count, moment } from "./words.js";
 
@@ -91,7 +91,7 @@ function askIfDone(operation) {
         "Each of these hosts is enabled as soon as it is up, unless someone else has disabled it. ",
         next,
       ),
-      h("p.name", awaited.join(", ")),
+      h("p.name", hostList(awaited)),
     ];
   });
 }
@@ -109,7 +109,7 @@ function askToGiveUp(operation) {
           h("code", "hotseat cloud enable"),
           ".",
         ),
-      h("p.name", operation.awaited.join(", ")),
+      h("p.name", hostList(operation.awaited)),
     ],
     label: "Give up",
     act: () => steer("dismiss", { id: operation.id }),

@@ -1,6 +1,6 @@
 // What is said of an operation on the cloud.
 
-import { capitalised, count, moment, number, some } from "./words.js";
+import { capitalised, count, moment, naturally, number, some } from "./words.js";
 
 /** For each state, its tone and its name. */
 export const STATES = {
@@ -16,6 +16,7 @@ export const STATES = {
 const LEVEL = /^(host|rack|cluster|zone):/;
 
 export const placeName = (place) => place.replace(LEVEL, "$1 ");
+export const hostList = (hosts, most = Infinity) => some(hosts.toSorted(naturally), most);
 export const isAtWork = ({ state }) => STATES[state][0] === "busy";
 
 export function titleOf({ kind, places }) {
@@ -50,7 +51,7 @@ export function sentencesOf({ kind, state, reason, waits, awaited, seen_at: seen
     running: waits,
     pausing: ["It stops once what has begun is finished.", ...waits],
     waiting: [
-      `Seen empty and disabled on ${when}, for you to work on: ${some(awaited, 8)}.`,
+      `Seen empty and disabled on ${when}, for you to work on: ${hostList(awaited, 8)}.`,
       reason && `But ${reason}.`,
     ],
     interrupted: [`Its service stopped in the middle of it, on ${when}.`],

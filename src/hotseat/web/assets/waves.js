@@ -3,9 +3,11 @@
 import { fill, h } from "./dom.js";
 import { mapView } from "./map.js";
 import { movesTable, pictureAfter } from "./moves.js";
-import { STATES, titleOf, waveOf } from "./operation_words.js";
+import { STATES, hostList, titleOf, waveOf } from "./operation_words.js";
 import { badge, blindSpots, button, callout, card, table } from "./parts.js";
-import { count, moment, number, some } from "./words.js";
+import { count, moment, number } from "./words.js";
+
+const FEW_HOSTS = 12;
 
 export function drawPlan(plan, offered, restart) {
   const { waves, since, done, runs_command: runsCommand } = plan;
@@ -18,7 +20,10 @@ export function drawPlan(plan, offered, restart) {
       callout(
         "plain",
         `The run of ${moment(since)} has done ${count(done.length, "host")}`,
-        h("p", done.length ? `This plan is for the rest, without ${some(done)}.` : ""),
+        h(
+          "p",
+          done.length ? `This plan is for the rest, without ${hostList(done, FEW_HOSTS)}.` : "",
+        ),
         button("Begin anew", restart),
       ),
     blindSpots(plan.unseen),
@@ -53,7 +58,7 @@ function drawLeftOut(leftOut) {
 
 function stepper({ waves, projects, map: picture }) {
   const map = mapView({ title: "Once the wave is empty", wholeCloud: true });
-  const [steps, moved] = [h(".stepper", { role: "group", "aria-label": "Waves" }), h(".column")];
+  const [steps, below] = [h(".stepper", { role: "group", "aria-label": "Waves" }), h(".column")];
 
   function show(at) {
     const { hosts, moves } = waves[at];
@@ -66,16 +71,25 @@ function stepper({ waves, projects, map: picture }) {
     const size = `${count(hosts.length, "host")}, ${count(moves.length, "move")}`;
     fill(
       steps,
-      h(".grows", h("h2", title, h("span.hint", ` ${size}`)), h("p.note", hosts.join(", "))),
+      h(
+        ".grows",
+        h("h2", title, h("span.hint", ` ${size}`)),
+        h("p.note", hostList(hosts, FEW_HOSTS)),
+      ),
       h(".row.unwrapped", step("Previous", at - 1), step("Next", at + 1)),
     );
     const made = waves.slice(0, at).flatMap((wave) => wave.moves);
     map.show(pictureAfter(picture, { made, shown: moves, closed: hosts }));
-    fill(moved, movesTable(`Moves of wave ${at + 1}`, moves, projects));
+    fill(
+      below,
+      hosts.length > FEW_HOSTS &&
+        card(`Hosts of wave ${at + 1}`, h("p.wave-hosts", hostList(hosts))),
+      movesTable(`Moves of wave ${at + 1}`, moves, projects),
+    );
   }
 
   show(0);
-  return [card(null, steps), map.element, moved];
+  return [card(null, steps), map.element, below];
 }
 
 export function drawRun(operation) {
@@ -86,7 +100,11 @@ export function drawRun(operation) {
       : at < present || present < 0
         ? STATES.done
         : ["plain", operation.state === "failed" ? "Not begun" : "To come"];
-  const cells = ([at, hosts]) => [String(at + 1), badge(...stateOf(at)), some(hosts, 12)];
+  const cells = ([at, hosts]) => [
+    String(at + 1),
+    badge(...stateOf(at)),
+    hostList(hosts, at === present ? Infinity : FEW_HOSTS),
+  ];
   const waves = [...operation.waves.entries()];
   return card(titleOf(operation), h(".waves", table(["Wave", "State", "Hosts"], waves, cells)));
 }
