@@ -1,11 +1,15 @@
-// An admin's questions: what if a place fails, how to empty it, and why a server is where it is.
+// An admin's questions: what if a place fails, and why a server is where it is.
 
-import { get, post } from "./api.js";
-import { actionButton, openDialog } from "./dialog.js";
-import { fill, h } from "./dom.js";
-import { awaited, button, callout, card, empty, table } from "./parts.js";
+import { get } from "./api.js";
+import { openDialog } from "./dialog.js";
+import { h } from "./dom.js";
+import { askToEvacuate } from "./evacuation.js";
+import { mapLink } from "./links.js";
+import { awaited, blindSpots, button, callout, card, empty, table } from "./parts.js";
 import { fixList } from "./plan.js";
 import { capitalised, count, some } from "./words.js";
+
+const FIRST_LOST = 5;
 
 const name = (text) => h("span.name", text);
 
@@ -21,110 +25,73 @@ export function placeActions({ level, name: named }, afterMoves) {
   return h(
     ".row",
     button("What if it fails?", whatIf),
-    button("Evacuate", () => askToEvacuate(place, title, afterMoves)),
+    button("Evacuate", () => askToEvacuate([place], afterMoves)),
   );
 }
 
 export function showWorstFailures() {
-  const draw = (loss) => [
-    h("h2", `The worst ${loss.level} to lose is ${loss.lose[0]}`),
-    loss.undecided > 0 && h("p.note", `For ${count(loss.undecided, loss.level)}, time ran out.`),
-    verdicts(loss),
-  ];
+  const draw = ({ level, lose: [place], undecided, ...loss }) =>
+    h(
+      "section.column.loss",
+      h("h2", `The worst ${level} to lose is `, mapLink(level, place)),
+      undecided > 0 && h("p.note", `For ${count(undecided, level)}, time ran out.`),
+      verdicts(loss),
+      lostServers(loss, { shown: FIRST_LOST }),
+    );
   openDialog("Worst failures", () =>
     awaited(async () => {
       const { worst, unseen } = await get("/cloud/what-if");
-      if (!worst.length && !unseen.length) return empty("No servers", "So no failure takes one.");
-      return [blindSpots(unseen), worst.map((loss) => draw({ ...loss, unseen: [] }))];
+      if (!worst.length && !unseen.length) {
+        return empty("Nothing to compare", "That takes servers, and more than one host.");
+      }
+      return [blindSpots(unseen), worst.map(draw)];
     }, "Trying every host, rack and zone…"),
   );
 }
 
 function drawLoss(loss) {
-  const servers = Object.entries(loss.servers);
-  if (!servers.length) return blindSpots(loss.unseen) || callout("good", "No server would be lost");
-  const fits = loss.status === "placed";
-  const whose = (key) => (Object.hasOwn(loss.projects, key) ? `${key} (${loss.projects[key]})` : key);
-  const cells = ([key, host]) =>
-    [whose(key), host, ...(fits ? [loss.placements[key]] : [])].map(name);
-  const headings = ["Server", "Host", ...(fits ? ["Could go to"] : [])];
-  return [verdicts(loss), card(null, table(headings, servers, cells))];
+  if (!Object.keys(loss.servers).length) {
+    return blindSpots(loss.unseen) || callout("good", "No server would be lost");
+  }
+  return [blindSpots(loss.unseen), verdicts(loss), lostServers(loss)];
 }
 
-function blindSpots(unseen) {
-  const spots = unseen.map((spot) => h("p", `${spot}.`));
-  return unseen.length > 0 && callout("warn", "Not everything there is known", spots);
+function lostServers({ servers, projects, status, placements }, paging) {
+  const fits = status === "placed";
+  const cells = ([key, host]) => [
+    [
+      mapLink("server", key),
+      Object.hasOwn(projects, key) && h("span.note", ` of ${projects[key]}`),
+    ],
+    ...[host, ...(fits ? [placements[key]] : [])].map((one) => mapLink("host", one)),
+  ];
+  const headings = ["Server", "Host", ...(fits ? ["Could go to"] : [])];
+  return card(null, table(headings, Object.entries(servers), cells, paging));
 }
 
 function verdicts(loss) {
-  const lost = count(Object.keys(loss.servers).length, "server");
-  const harm = (group, what) =>
-    callout(
-      "warn",
-      `${group.address} ${what}`,
-      h("p", `${group.left} of ${group.size} would be left.`),
-    );
+  const lost = `${count(Object.keys(loss.servers).length, "server")} would be lost`;
+  const harm = ({ address, left, size }, what) =>
+    h("li", name(address), ` ${what}, with ${left} of ${size} left.`);
   const harms = [
     ...loss.majorities_lost.map((group) => harm(group, "loses its majority")),
     ...loss.below_min_size.map((group) =>
       harm(group, `falls below its min_size of ${group.min_size}`),
     ),
   ];
-  const doubt = loss.status === "infeasible" ? "cannot" : "may or may not";
-  return [
-    blindSpots(loss.unseen),
-    loss.status === "placed"
-      ? callout(
-          loss.unseen.length ? "warn" : "good",
-          `${lost} would be lost, and can be placed again within the rules`,
-          !harms.length && h("p", "No group loses its majority or falls below its min_size."),
-        )
-      : callout(
-          "bad",
-          `${lost} would be lost, and ${doubt} be placed again`,
-          h("p", `${loss.reason}.`),
-          fixList("Any one of these would make room", loss.fixes),
-        ),
-    harms,
-  ];
-}
-
-function askToEvacuate(place, title, afterMoves) {
-  openDialog(`Evacuate ${title}`, ({ offer }) =>
-    awaited(async () => {
-      const { status, moves, stuck, reason, unseen } = await get("/cloud/evacuation", { place });
-      if (!moves.length && status === "placed") return callout("good", "It holds no server");
-      const outcome = h(".column");
-      async function move() {
-        const body = { places: [place], moves, partial: status !== "placed" };
-        const { moved } = await post("/cloud/evacuation", body).finally(afterMoves);
-        fill(outcome, h("", { role: "status" }, callout("good", `Made ${count(moved, "move")}`)));
-        offer();
-      }
-      if (moves.length)
-        offer(actionButton(`Make ${count(moves.length, "move")}`, "primary", outcome, move));
-      const moveCells = (one) => [
-        String(one.step),
-        ...[one.server, one.from, one.to].map(name),
-        one.why,
-      ];
-      const stuckCells = (one) => [name(one.server), name(one.host), one.reason];
-      return [
-        outcome,
-        blindSpots(unseen),
-        moves.length > 0 && h("p", "Its hosts are disabled first, and stay so."),
-        stuck.length > 0 && [
-          callout(
-            "warn",
-            `${count(stuck.length, "server")} cannot move`,
-            reason && h("p", `${reason}.`),
-          ),
-          card(null, table(["Stays", "On", "Why"], stuck, stuckCells)),
-        ],
-        moves.length > 0 &&
-          card("Moves", table(["Step", "Server", "From", "To", "Why"], moves, moveCells)),
-      ];
-    }, "Planning the moves…"),
+  const toGroups = harms.length
+    ? h("ul", harms)
+    : h("p", "No group loses its majority or falls below its min_size.");
+  if (loss.status === "placed") {
+    const tone = harms.length || loss.unseen.length ? "warn" : "good";
+    return callout(tone, `${lost}, and can be placed again within the rules`, toGroups);
+  }
+  return callout(
+    "bad",
+    `${lost}, and ${loss.status === "infeasible" ? "cannot" : "may or may not"} be placed again`,
+    h("p", `${capitalised(loss.reason)}.`),
+    harms.length > 0 && toGroups,
+    fixList("Any one of these would make room", loss.fixes),
   );
 }
 
