@@ -11,8 +11,8 @@ from hotseat.api.native.cloud import SearchQuery, served_cloud
 from hotseat.api.native.routing import route
 from hotseat.engine.cloud.occupancy import occupancy_of
 from hotseat.engine.moves import maintenance, relocation
-from hotseat.engine.moves.errands import BY_HAND, Maintaining, Moving
 from hotseat.engine.moves.journal import Stopped
+from hotseat.engine.moves.planned_operations import BY_HAND, Maintaining, Moving
 from hotseat.engine.moves.tickets import issuer
 from hotseat.engine.results.hosts import MaintenanceOrders, MaintenanceView, RelocationView
 from hotseat.engine.results.operations import Ticketed

@@ -1,6 +1,6 @@
-"""For a server: errands that every admin can see and steer, until one dismisses them.
+"""For a server: operations on the cloud that admins see and steer, until one dismisses them.
 
-Each go at one is a job. Between two, it is only entries in the store, and needs no process.
+Each run of one is a job. Between two, it is only entries in the store, and needs no process.
 """
 
 import time
@@ -13,9 +13,9 @@ from hotseat.diagnostics import CannotProceed
 from hotseat.engine.client.jobs import Job, JobClient, JobReport, Renew, forget_job, report_of
 from hotseat.engine.client.wire import Reply
 from hotseat.engine.moves import tickets
-from hotseat.engine.moves.errands import BY_HAND, Errand, Maintaining
 from hotseat.engine.moves.journal import cancel_moves, refuse_if_busy, stored_moves
-from hotseat.engine.moves.stretch import Stretch
+from hotseat.engine.moves.operation_run import OperationRun
+from hotseat.engine.moves.planned_operations import BY_HAND, Maintaining, PlannedOperation
 from hotseat.engine.results.operations import CloudOperation, OperationOutline, OperationProgress
 from hotseat.engine.views.stack import timestamp
 from hotseat.engine.workspace import Workspace
@@ -74,11 +74,11 @@ class CloudOperations:
     def begin(self, sealed: str, user_name: str) -> None:
         """It takes the place of earlier ones of its kind for the same places."""
         ticket = tickets.opened(self.workspace, sealed)
-        self._refuse_unless_able(ticket.errand)
+        self._refuse_unless_able(ticket.operation)
         ticket.check(self.workspace, self.cloud)
-        new, earlier = ticket.errand.outline(), self.all()
+        new, earlier = ticket.operation.outline(), self.all()
         self.workspace.store.put_entry(_TICKETS, ticket.id, sealed)
-        self._start(_Entry(ticket.id, user_name, time.time(), new), ticket.errand, None)
+        self._start(_Entry(ticket.id, user_name, time.time(), new), ticket.operation, None)
         for old in earlier:
             is_alike = old["kind"] == new["kind"] and set(old["places"]) == set(new["places"])
             if is_alike and old["state"] not in _AT_WORK:
@@ -96,9 +96,9 @@ class CloudOperations:
         sealed = self.workspace.store.entries(_TICKETS, entry.id).get(entry.id)
         if sealed is None or set(done) != set(before["awaited"]):
             raise CannotProceed(_OVERTAKEN)
-        errand = tickets.opened(self.workspace, sealed).errand
-        self._refuse_unless_able(errand)
-        self._start(entry, errand, before)
+        operation = tickets.opened(self.workspace, sealed).operation
+        self._refuse_unless_able(operation)
+        self._start(entry, operation, before)
         forget_job(self.workspace, entry.job)
 
     def dismiss(self, operation_id: str) -> None:
@@ -120,23 +120,27 @@ class CloudOperations:
             return {**operation, "state": "paused", "reason": reason, "awaited": []}
         return operation
 
-    def _refuse_unless_able(self, errand: Errand) -> None:
+    def _refuse_unless_able(self, operation: PlannedOperation) -> None:
         refuse_if_busy(stored_moves(self.workspace, self.cloud))
         own = self.command or BY_HAND
-        if isinstance(errand, Maintaining) and errand.planned.orders.command != own:
+        if isinstance(operation, Maintaining) and operation.planned.orders.command != own:
             raise tickets.Outdated("the service's command for hosts")
 
-    def _start(self, entry: _Entry, errand: Errand, before: OperationProgress | None) -> None:
+    def _start(
+        self, entry: _Entry, operation: PlannedOperation, before: OperationProgress | None
+    ) -> None:
         job = Job(self.workspace, self.cloud, self.user)
-        stretch = Stretch(self.workspace, self.cloud, self.command, before, job.is_left, job.report)
+        run = OperationRun(
+            self.workspace, self.cloud, self.command, before, job.is_left, job.report
+        )
 
         def work(*callbacks: object) -> Reply:
             try:
-                return Reply(stretch.run(errand))
+                return Reply(run.carry_out(operation))
             except Exception as error:  # noqa: BLE001 - the edge of a job
-                return Reply(stretch.progress("failed", str(self.explain(error))))
+                return Reply(run.progress("failed", str(self.explain(error))))
 
-        job.report(stretch.progress("running"))
+        job.report(run.progress("running"))
         try:
             self._hand_over(entry, job)
         except CannotProceed:

@@ -1,4 +1,4 @@
-"""An errand as it was shown, sealed, so that a request can name it and change nothing of it."""
+"""An operation as it was shown, sealed, so that a request can name it and change nothing of it."""
 
 import json
 import uuid
@@ -10,8 +10,8 @@ import msgspec
 from hotseat.clouds.interface import Cloud
 from hotseat.diagnostics import CannotProceed, InvalidInput
 from hotseat.engine.cloud.occupancy import occupancy_of
-from hotseat.engine.moves.errands import Errand
 from hotseat.engine.moves.journal import stored_moves
+from hotseat.engine.moves.planned_operations import PlannedOperation
 from hotseat.engine.results.operations import Ticketed
 from hotseat.engine.workspace import Workspace
 from hotseat.store.model import StoreError
@@ -27,11 +27,11 @@ class Ticket(msgspec.Struct, frozen=True):
     site: str
     revision: int
     """Of the journal. Any moves raise it, so a ticket cannot be used twice."""
-    errand: Errand
+    operation: PlannedOperation
 
     def check(self, workspace: Workspace, cloud: Cloud) -> None:
         is_latest = (self.site, self.revision) == (cloud.site, _revision_of(workspace, cloud))
-        if not (is_latest and self.errand.still_fits(occupancy_of(workspace, cloud))):
+        if not (is_latest and self.operation.still_fits(occupancy_of(workspace, cloud))):
             raise Outdated("the cloud")
 
 
@@ -40,12 +40,12 @@ def _revision_of(workspace: Workspace, cloud: Cloud) -> int:
     return journal.revision if journal else 0
 
 
-def issuer(workspace: Workspace, cloud: Cloud) -> Callable[[Errand], Ticketed]:
+def issuer(workspace: Workspace, cloud: Cloud) -> Callable[[PlannedOperation], Ticketed]:
     """To be made before the planning, since servers may move meanwhile."""
     revision = _revision_of(workspace, cloud)
 
-    def issue(errand: Errand) -> Ticketed:
-        ticket = Ticket(uuid.uuid4().hex, cloud.site, revision, errand)
+    def issue(operation: PlannedOperation) -> Ticketed:
+        ticket = Ticket(uuid.uuid4().hex, cloud.site, revision, operation)
         sealed = workspace.cipher.encrypt(json.dumps(msgspec.to_builtins(ticket)))
         return {"id": ticket.id, "ticket": sealed}
 

@@ -1,4 +1,4 @@
-"""Moves or a maintenance that a service carries out exactly as shown, in one go or in several."""
+"""Moves or a maintenance that a service carries out exactly as shown, in one run or in several."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -80,7 +80,7 @@ class Maintaining(Struct, frozen=True, tag=True):
         return Maintaining(replace(self.planned, view=view, round=own))
 
 
-Errand = Moving | Maintaining
+PlannedOperation = Moving | Maintaining
 
 
 def _fits(

@@ -1,4 +1,4 @@
-"""One go at an errand: until it ends, is paused, or must wait for an admin."""
+"""One run of a planned operation: until it ends, is paused, or must wait for an admin."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,11 @@ from functools import partial
 from hotseat.clouds.interface import Cloud
 from hotseat.engine.cloud.occupancy import occupancy_of
 from hotseat.engine.moves import relocation
-from hotseat.engine.moves.errands import Errand, Maintaining, Moving
 from hotseat.engine.moves.host_command import shell_commands
 from hotseat.engine.moves.journal import Cancelled, Stopped
 from hotseat.engine.moves.maintenance import Maintainer
 from hotseat.engine.moves.planned import CommandState, HostCommands, PlannedMaintenance
+from hotseat.engine.moves.planned_operations import Maintaining, Moving, PlannedOperation
 from hotseat.engine.results.operations import OperationProgress, OperationState
 from hotseat.engine.workspace import Workspace
 from hotseat.placement.wording import counted, listed
@@ -28,13 +28,13 @@ class _Awaited(Stopped):
 
 
 @dataclass
-class Stretch:
+class OperationRun:
     workspace: Workspace
     cloud: Cloud
     command: str | None
     """The operator's. Without one, an admin says when the hosts of a wave are done."""
     before: OperationProgress | None
-    """How the last stretch ended. To go on from there says that its awaited hosts are done."""
+    """How the last run ended. To go on from there says that its awaited hosts are done."""
     is_unwanted: Callable[[], bool]
     report: Callable[[OperationProgress], None]
 
@@ -56,37 +56,41 @@ class Stretch:
             "waits": waits[:_MOST_WAITS_TOLD],
         }
 
-    def run(self, errand: Errand) -> OperationProgress:
+    def carry_out(self, operation: PlannedOperation) -> OperationProgress:
         """Raises what has made it fail."""
         try:
             relocation.finish_interrupted(self.workspace, self.cloud, self._watch)
             if self.before:
-                errand = errand.rest(occupancy_of(self.workspace, self.cloud), self.cloud)
+                operation = operation.rest(occupancy_of(self.workspace, self.cloud), self.cloud)
             self._stop_if_unwanted()
-            lack = self._move(errand) if isinstance(errand, Moving) else self._maintain(errand)
+            lack = (
+                self._move(operation)
+                if isinstance(operation, Moving)
+                else self._maintain(operation)
+            )
         except _Awaited as wait:
             return self.progress("waiting", awaited=wait.hosts)
         except Cancelled:
             return self.progress("paused")
         return self.progress("incomplete" if lack else "done", lack)
 
-    def _move(self, errand: Moving) -> str | None:
+    def _move(self, operation: Moving) -> str | None:
         """Gives what its plan has left undone."""
-        view, before, made = errand.planned.view, self._moved, relocation.Progress()
+        view, before, made = operation.planned.view, self._moved, relocation.Progress()
         try:
-            relocation.carry_out(self.workspace, self.cloud, errand.planned, made, self._watch)
+            relocation.carry_out(self.workspace, self.cloud, operation.planned, made, self._watch)
         except Stopped as stop:
             if view["status"] == "placed" or made.moved < len(view["moves"]):
                 raise
             return str(stop)
         finally:
             self._moved = before + made.moved  # Without those that were taken back.
-        if view["stuck"] and not errand.places:
+        if view["stuck"] and not operation.places:
             return f"{counted(len(view['stuck']), 'server')} should move, and cannot"
         return None
 
-    def _maintain(self, errand: Maintaining) -> str | None:
-        planned, before = errand.planned, self._moved
+    def _maintain(self, operation: Maintaining) -> str | None:
+        planned, before = operation.planned, self._moved
         commands = partial(self._states, self._commands_for(planned))
         maintainer = Maintainer(self.workspace, self.cloud, planned, commands, exactly=True)
         self._done = planned.round.done  # The maintainer adds to it.
