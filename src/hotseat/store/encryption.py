@@ -25,10 +25,14 @@ class Cipher:
         self._source = "HOTSEAT_KEY" if key else key_file
 
     def encrypt(self, text: str) -> str:
-        if self._given is None and "_key" not in vars(self) and not self._key_file.exists():
-            self._make_key()
+        self._ensure_key()
         nonce = os.urandom(_NONCE_BYTES)
         return _MARK + b64encode(nonce + self._aes.encrypt(nonce, text.encode(), None)).decode()
+
+    def key_for(self, purpose: str) -> bytes:
+        """Always the same for one purpose. It tells nothing of the store's key, or of another."""
+        self._ensure_key()
+        return self._derived(f"hotseat for {purpose}")
 
     def is_encrypted(self, stored: str) -> bool:
         return stored.startswith((_MARK, _FERNET_MARK))
@@ -53,10 +57,14 @@ class Cipher:
     @cached_property
     def _aes(self) -> "AESGCM":
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+        return AESGCM(self._derived("hotseat store"))
+
+    def _derived(self, info: str) -> bytes:
         from cryptography.hazmat.primitives.hashes import SHA256
         from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
-        return AESGCM(HKDF(SHA256(), _KEY_BYTES, None, b"hotseat store").derive(self._key))
+        return HKDF(SHA256(), _KEY_BYTES, None, info.encode()).derive(self._key)
 
     @cached_property
     def _key(self) -> bytes:
@@ -72,7 +80,9 @@ class Cipher:
             raise StoreError(f"{message}; restore the one that the store was made with")
         return key
 
-    def _make_key(self) -> None:
+    def _ensure_key(self) -> None:
+        if self._given is not None or "_key" in vars(self) or self._key_file.exists():
+            return
         try:
             with creating(self._key_file) as draft:
                 draft.write_bytes(urlsafe_b64encode(os.urandom(_KEY_BYTES)))
