@@ -40,10 +40,13 @@ class EventLog:
         if last := connection.value(newest, stack_id, KEEP_EVENTS):
             connection.run("DELETE FROM events WHERE stack_id = ? AND id <= ?", stack_id, last)
 
-    def of(self, stack_id: str, *, after: int = 0, last: int | None = None) -> list[Event]:
+    def of(
+        self, stack_id: str, *, after: int = 0, before: int | None = None, last: int | None = None
+    ) -> list[Event]:
         """Oldest first."""
-        which = "stack_id = ? AND id > ? ORDER BY id DESC LIMIT ?"
-        return self._read(which, stack_id, after, _ANY_NUMBER if last is None else last)[::-1]
+        which = "stack_id = ? AND id > ? AND id < ? ORDER BY id DESC LIMIT ?"
+        most = _ANY_NUMBER if last is None else last
+        return self._read(which, stack_id, after, before or _ANY_NUMBER, most)[::-1]
 
     def scan(
         self,
