@@ -45,7 +45,7 @@ def patched(call: Call, stored: Goal) -> Goal:
         if n not in overridden
     }
     environment = {**earlier.to_json(), "parameters": {}}
-    dropped = {TEMPLATE, ENVIRONMENT} - {given.template or stored.template}
+    dropped = {TEMPLATE, ENVIRONMENT, *_copies(stored, given)} - {given.template or stored.template}
     files = {name: text for name, text in stored.files.items() if name not in dropped}
     return Goal(
         given.template or stored.template,
@@ -54,6 +54,17 @@ def patched(call: Call, stored: Goal) -> Goal:
         {**kept, **given.parameters},
         inherited=list(kept),
     )
+
+
+def _copies(stored: Goal, given: Goal) -> set[str]:
+    """`fetch_for` leaves a copy of a file under each path that it served. They go with it."""
+    earlier = _by_tail({name: text for name, text in stored.files.items() if name in given.files})
+    return {
+        name
+        for name, text in stored.files.items()
+        if any(earlier.get(tail) == text for tail in _tails(name))
+        if not is_url(name) or is_url(stored.template)
+    }
 
 
 def _given(call: Call, body: Mapping[str, Any]) -> Goal:
@@ -119,20 +130,29 @@ def _text(content: Any) -> str:
 
 def fetch_for(call: Call, goal: Goal) -> Fetch:
     """Heat looks a file up by the name as written; hotseat, relative to the file that names it."""
-    relative = {
-        re.sub(r"^(\.\./)+", "", posixpath.normpath(name)): text
-        for name, text in goal.files.items()
-        if not is_url(name)
-    }
+    relative = _by_tail(goal.files)
 
     def fetch(name: str) -> bytes:
-        parts = name.split("/")[-limits.INCLUDE_DEPTH :]
-        for tail in ("/".join(parts[start:]) for start in range(len(parts))):
+        for tail in _tails(name):
             if tail in relative and (not is_url(name) or is_url(goal.template)):
                 return relative[tail].encode()
         return call.fetch(name)
 
     return fetch
+
+
+def _by_tail(files: Mapping[str, str]) -> dict[str, str]:
+    return {
+        re.sub(r"^(\.\./)+", "", posixpath.normpath(name)): text
+        for name, text in files.items()
+        if not is_url(name)
+    }
+
+
+def _tails(name: str) -> list[str]:
+    """The longest first."""
+    parts = name.split("/")[-limits.INCLUDE_DEPTH :]
+    return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 def options_of(call: Call, before: Options, *, keep_tags: bool = False) -> Options:
