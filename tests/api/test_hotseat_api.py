@@ -186,3 +186,35 @@ def test_each_caller_sees_and_does_only_what_the_role_allows(hotseat, as_user):
     emptied = admin.ask("POST", "/cloud/evacuation", {"places": [servers[0]["host"]]})
     assert (emptied["moves"][0]["server"], emptied["moved"]) == (servers[0]["key"], 1)
     assert admin.get("/cloud/capacity", flavor="small")["flavors"]["small"]["fits"]
+
+
+def test_a_creation_goes_on_from_a_hook_and_an_update_is_cancelled_at_one(api):
+    def held_at(hook, **body):
+        hooks = {"resource_registry": {"resources": {"apart": {"hooks": hook}}}}
+        api.ask(
+            "POST", "/operations", {"ticket": api.plan(environment=hooks, **body)["ticket"]}, 202
+        )
+        return eventually(lambda: api.get("/stacks/shop/hooks")["hooks"])
+
+    assert held_at("pre-create") == [{"address": "apart", "hook": "pre-create"}]
+    api.ask("POST", "/stacks/shop/suspend", status=409)
+    api.ask("POST", "/stacks/shop/hooks", {"address": "apart"})
+    assert api.settled("shop")["status"] == "CREATE_COMPLETE"
+    api.ask("POST", "/stacks/shop/cancel", {"rollback": True}, 400)
+    held_at("pre-update", template=SHOP.replace("level: rack", "level: host"))
+    api.ask("POST", "/stacks/shop/cancel", {"rollback": True}, 202)
+    assert api.settled("shop")["status"] == "ROLLBACK_COMPLETE"
+
+
+def test_a_stack_is_suspended_and_resumed_and_its_events_are_paged(api):
+    api.apply(api.plan())
+    for action in ("suspend", "resume"):
+        api.ask("POST", f"/stacks/shop/{action}", status=202)
+        assert api.settled("shop")["status"] == f"{action.upper()}_COMPLETE"
+    events = api.get("/stacks/shop/events")["events"]
+    assert api.get("/stacks/shop/events", before=events[5]["id"], last=2)["events"] == events[3:5]
+
+
+def test_a_plan_with_mistakes_names_its_stack(api):
+    stack = api.apply(api.plan())
+    assert api.plan(stack=stack["id"], existing=True, template="[")["stack"] == "shop"

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.usefixtures("quick_polls")
 PRIVATE = "privatewords"
 """In the content of all that the owner has. No request holds it, so no reply can echo it."""
 OPEN_TO_ALL = {"/", "/v1", "/healthz", "/ui", "/ui/{name}", "/hotseat/v1/client"}
+OPEN_TO_ALL |= {"/hotseat/v1/sign-in"}
 SIGNAL = "/signal/{stack_id}/{token}/{key}"
 WHOLE_CLOUD = (
     *("/hotseat/v1/cloud/", "/metrics"),

@@ -56,6 +56,8 @@ BODIES = {
     | {"resources": {"booked": BOOKED, "rule": resource("ATT::Valet::GroupAssignment", **APART)}},
     r"/samples$": {"metric": "load", "value": 1, "server": "vm"},
     r"/scaling-plans$": {"group": "web", "size": 2},
+    r"/drafts/": {"stack": "main", "existing": True, "template": "a", "environments": ["b"]}
+    | {"files": {"a": "e30=", "b": "e30="}, "parameters": {"note": None}},
     r"/operations$": {"ticket": "x"},
     r"/evacuation$": {"places": ["r1h1"], "partial": True, "moves": [{"server": "main:vm"}]},
     r"": GOAL,

@@ -11,13 +11,16 @@ _IMPLIED = {"admin": ["admin", "member", "reader"], "member": ["member", "reader
 
 
 class FakeKeystone(ThreadingHTTPServer):
-    """Any password is right, and makes a user an admin or a reader if they are called that."""
+    """Any password or secret but `wrong` is right. Users called admin or reader have that role.
+
+    A user is in the projects `a` and `b`. An application credential's id is its token.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Request)
         self.url = f"http://127.0.0.1:{self.server_port}/v3"
         self.heat_url = None
-        self.revoked = set()
+        self.revoked, self.attempts = set(), 0
 
     def describe(self, token):
         user, project, role = token.split(".")
@@ -42,7 +45,9 @@ class FakeKeystone(ThreadingHTTPServer):
 class _Request(BaseHTTPRequestHandler):
     def do_GET(self):
         token = self.headers.get("X-Subject-Token", "")
-        if not self.path.endswith("/auth/tokens"):
+        if self.path.endswith("/auth/projects"):
+            self.answer(200, {"projects": [{"id": name, "name": name} for name in "ab"]})
+        elif not self.path.endswith("/auth/tokens"):
             links = [{"rel": "self", "href": self.server.url}]
             self.answer(200, {"version": {"id": "v3.14", "status": "stable", "links": links}})
         elif token.count(".") != 2 or token in self.server.revoked:
@@ -52,8 +57,17 @@ class _Request(BaseHTTPRequestHandler):
 
     def do_POST(self):
         auth = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["auth"]
-        user, project = auth["identity"]["password"]["user"]["name"], auth["scope"]["project"]
-        token = f"{user}.{project['name']}.{user if user in ('admin', 'reader') else 'member'}"
+        self.server.attempts += 1
+        proof = auth["identity"][auth["identity"]["methods"][0]]
+        proof = proof.get("user", proof)
+        if "wrong" in (proof.get("password"), proof.get("secret")):
+            self.answer(401, {"error": {"message": "no such user"}})
+            return
+        user = proof.get("name") or proof["id"].partition(".")[0]
+        scope = auth["scope"]["project"] if isinstance(auth.get("scope"), dict) else {}
+        project = scope.get("name", scope.get("id", ""))
+        role = user if user in ("admin", "reader") else "member"
+        token = proof["id"] if "secret" in proof else f"{user}.{project}.{role}"
         while token in self.server.revoked:
             token = f"again-{token}"
         self.answer(201, self.server.describe(token), token)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from hotseat.api.auth.caller import Authority, OwnToken, own_token
+from hotseat.api.auth.guesses import Guesses
 from hotseat.api.rate_limit import RateLimiter
 from hotseat.api.settings import Settings
 from hotseat.engine.access.tenants import Tenants
@@ -26,6 +27,7 @@ class Service:
     rate_limiter: RateLimiter
     shares: Shares
     observers: list[Observer] = field(default_factory=list)
+    guesses: Guesses = field(default_factory=Guesses)
 
 
 def open_service(shared: HomeWorkspace, settings: Settings) -> Service:

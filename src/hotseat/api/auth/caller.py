@@ -24,7 +24,10 @@ def _granting_nothing(stack: Stack, gives_goal: bool) -> AbstractContextManager[
 class Caller:
     project: str
     """The owner of the stacks that the caller makes and sees."""
+    project_name: str
     user: str
+    user_id: str
+    """Users of two domains may have one name."""
     may_write: bool
     is_admin: bool
     """May see hosts, and what concerns the whole cloud."""
@@ -64,7 +67,9 @@ class OwnToken:
             raise Forbidden("that cannot be a project's name")
         return Caller(
             project=project or LOCAL,
+            project_name=project or LOCAL,
             user="operator",
+            user_id="operator",
             may_write=True,
             is_admin=True,
             is_operator=True,

@@ -83,7 +83,9 @@ class Keystone:
 
         return Caller(
             project=project,
+            project_name=known.project_name,
             user=known.username,
+            user_id=known.user_id,
             may_write=not roles.isdisjoint(_WRITERS),
             is_admin=is_admin,
             connect=connect,

@@ -6,6 +6,8 @@ from hotseat.api.http.request import Call
 from hotseat.api.native import (  # noqa: F401 - they declare routes
     cloud,
     cloud_work,
+    drafts,
+    operations,
     plans,
     routing,
     sign_in,
@@ -21,9 +23,11 @@ class CallerView(TypedDict):
     """`cloud` is that on which new stacks are built."""
 
     project: str
+    project_name: str
     user: str
     may_write: bool
     is_admin: bool
+    by_keystone: bool
     cloud: str
 
 
@@ -33,9 +37,11 @@ def show_caller(call: Call) -> CallerView:
     caller = call.caller
     return {
         "project": caller.project,
+        "project_name": caller.project_name,
         "user": caller.user,
         "may_write": caller.may_write,
         "is_admin": caller.is_admin,
+        "by_keystone": bool(call.service.settings.keystone_url),
         "cloud": call.service.settings.cloud,
     }
 

@@ -6,6 +6,7 @@ from typing import Any, TypedDict, Union, get_args, get_origin
 
 import msgspec
 
+from hotseat.api.http.routing import Access
 from hotseat.api.native.routing import PREFIX, Signature, signatures
 
 _ABOUT = (
@@ -82,6 +83,7 @@ def _operation(
         "x-access": signature.access.name.lower(),
         "summary": signature.summary,
         "parameters": parameters,
+        **({"security": []} if signature.access is Access.PUBLIC else {}),
         **({"requestBody": body} if body else {}),
         "responses": {
             str(signature.status): {"description": "The answer.", **_json(result)},

@@ -1,5 +1,6 @@
 """Planning touches nothing and gives a ticket. Handing the ticket in carries out that plan."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -12,27 +13,32 @@ from hotseat.api.native.stacks import Begun
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine.results.plans import Diagnostics, DrawnPlan, diagnostics_view
 from hotseat.engine.stacks import scale
-from hotseat.engine.stacks.plan import Proposal, Refused, propose, stack_named
+from hotseat.engine.stacks.plan import Fetch, Proposal, Refused, propose, stack_named
 from hotseat.engine.stacks.saved_plans import issue_ticket, redeem_ticket
 from hotseat.engine.views.plan import drawn_plan
 from hotseat.engine.views.stack import heading
 from hotseat.placement.model import Objective
+from hotseat.plan.goal import Goal
 from hotseat.plan.rules.permissions import NotPermitted
+from hotseat.store.model import Stack
 
 
-class PlanRequest(Struct):
+class Planning(Struct):
+    stack: str
+    existing: bool | None = None
+    objective: Objective | None = None
+    rollback: bool | None = None
+
+
+class PlanRequest(Planning):
     """The template and its inputs are as in Heat's API. `existing` keeps whatever is not given."""
 
-    stack: str
     template: str | dict[str, Any] | None = None
     template_url: str | None = None
     files: dict[str, Any] | None = None
     environment: str | dict[str, Any] | None = None
     environment_files: list[str] | None = None
     parameters: dict[str, Any] | None = None
-    existing: bool | None = None
-    objective: Objective | None = None
-    rollback: bool | None = None
 
 
 class ScalingRequest(Struct):
@@ -58,21 +64,30 @@ class InvalidPlan(Diagnostics):
 @route("POST", "/plans")
 def plan_stack(call: Call, body: PlanRequest) -> OfferedPlan | InvalidPlan:
     """Plan and place a stack, new or not. A template with mistakes is an answer too."""
-    workspace, name = call.workspace, body.stack
+
+    def read(stack: Stack) -> tuple[Goal, Fetch]:
+        stored = call.workspace.goal_of(stack) if body.existing else None
+        goal = goals.patched(call, stored) if stored else goals.goal_of(call)
+        return goal, goals.fetch_for(call, goal)
+
+    return planned(call, body, read)
+
+
+def planned(
+    call: Call, body: Planning, read: Callable[[Stack], tuple[Goal, Fetch]]
+) -> OfferedPlan | InvalidPlan:
+    workspace = call.workspace
+    stack = call.stack(body.stack) if body.existing else call.find(body.stack)
     try:
-        stack = call.stack(name) if body.existing else call.find(name)
-        stack = stack or stack_named(workspace, name, call.service.settings.cloud)
-        goal = (
-            goals.patched(call, workspace.goal_of(stack)) if body.existing else goals.goal_of(call)
-        )
+        stack = stack or stack_named(workspace, body.stack, call.service.settings.cloud)
+        goal, fetch = read(stack)
         objective = body.objective or stack.options.objective
         options = replace(stack.options, objective=objective, rollback=bool(body.rollback))
-        proposal = propose(
-            workspace, stack, goal, fetch=goals.fetch_for(call, goal), options=options
-        )
+        proposal = propose(workspace, stack, goal, fetch=fetch, options=options)
     except NotPermitted:
         raise
     except InvalidInput as mistakes:
+        name = stack.name if stack else body.stack
         return InvalidPlan(stack=name, status="invalid", **diagnostics_view(mistakes.diagnostics))
     return _offer(call, proposal)
 

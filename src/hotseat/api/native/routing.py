@@ -13,7 +13,7 @@ import msgspec
 from starlette.responses import Response
 
 from hotseat.api.errors import BadRequest
-from hotseat.api.http.request import Call
+from hotseat.api.http.request import Call, PublicRequest
 from hotseat.api.http.routing import Access, Routes, reply
 
 PREFIX = "/hotseat/v1"
@@ -46,15 +46,16 @@ def route(
 
         @routes.on(method, path, access=access)
         @wraps(handler)
-        def checked(call: Call) -> Response:
+        def checked(call: PublicRequest) -> Response:
             try:
                 given = {"query": _query(call, query)} if query else {}
                 given |= {"body": msgspec.convert(call.body, body)} if body else {}
             except msgspec.ValidationError as error:
-                if "stack" in call.path:
+                if isinstance(call, Call) and "stack" in call.path:
                     call.stack(call.path["stack"])  # That there is none is the greater mistake.
                 raise BadRequest(str(error)) from None
-            return reply(call.discreet(handler(call, **given)), status)
+            result = handler(call, **given)
+            return reply(call.discreet(result) if isinstance(call, Call) else result, status)
 
         named = handler.__name__, getdoc(handler) or "", routes[-1].access
         signatures.append(Signature(method, path, *named, query, body, status, hints["return"]))
@@ -63,7 +64,7 @@ def route(
     return declare
 
 
-def _query(call: Call, shape: type[msgspec.Struct]) -> object:
+def _query(call: PublicRequest, shape: type[msgspec.Struct]) -> object:
     fields = [field for field in msgspec.structs.fields(shape) if field.name in call.query]
     lists = {field.name for field in fields if get_origin(field.type) is list}
     given: dict[str, object] = {field.name: call.query[field.name] for field in fields}

@@ -10,8 +10,16 @@ from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access
 from hotseat.api.native.routing import route
 from hotseat.clouds.interface import Cloud, CloudError
+from hotseat.engine.client.stacks import LocalStacks
 from hotseat.engine.results.hosts import HostExplanation, Map
-from hotseat.engine.results.stacks import AlarmView, EventPage, GroupSize, StackHeading, StackView
+from hotseat.engine.results.stacks import (
+    AlarmView,
+    EventPage,
+    GroupSize,
+    OutputsView,
+    StackHeading,
+    StackView,
+)
 from hotseat.engine.signals import alarms
 from hotseat.engine.views.hosts import explain_host
 from hotseat.engine.views.map import stack_map
@@ -50,6 +58,7 @@ class ListQuery(Struct):
 
 class EventQuery(Struct):
     after: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    before: Annotated[int, Meta(gt=0, lt=2**31)] | None = None
     last: Annotated[int, Meta(ge=0, le=5000)] = 200
 
 
@@ -65,7 +74,7 @@ class SampleRequest(Struct):
     server: str | None = None
 
 
-def _watched(call: Call) -> Stack:
+def watched(call: Call) -> Stack:
     """A deleted stack is still found by its id, so that its deletion can be watched to the end."""
     named = call.path["stack"]
     return (
@@ -76,7 +85,7 @@ def _watched(call: Call) -> Stack:
     )
 
 
-def _changeable(call: Call) -> Stack:
+def changeable(call: Call) -> Stack:
     named = call.path["stack"]
     if (theirs := inspected_stack(call, named)) and not theirs.deleted_at:
         raise only_to_look_at(f"the stack {theirs.name}", theirs.owner)
@@ -105,20 +114,26 @@ def list_stacks(call: Call, query: ListQuery) -> StackList:
 @route("GET", "/stacks/{stack}")
 def show_stack(call: Call) -> StackView:
     """A stack, with its resources at every depth. Hidden values are masked."""
-    call = call_for(call, stack := _watched(call))
+    call = call_for(call, stack := watched(call))
     return call.discreet(overview(call.workspace, stack))
 
 
 @route("DELETE", "/stacks/{stack}", status=202)
 def delete_stack(call: Call) -> Begun:
     """Begin to delete a stack."""
-    return {"stack": heading(call.begin(_changeable(call), Verb.DELETE))}
+    return {"stack": heading(call.begin(changeable(call), Verb.DELETE))}
+
+
+@route("GET", "/stacks/{stack}/outputs", access=Access.WRITE)
+def reveal_outputs(call: Call) -> OutputsView:
+    """The outputs, with the values of those that hold a secret."""
+    return LocalStacks(call.workspace).outputs(changeable(call).id)
 
 
 @route("GET", "/stacks/{stack}/map")
 def map_stack(call: Call) -> MapReply:
     """The stack's servers and rules, and the load of every host."""
-    stack = _watched(call)
+    stack = watched(call)
     drawn = stack_map(call.workspace, stack, _outside(call, stack))
     return {"map": call_for(call, stack).discreet(drawn)}
 
@@ -126,14 +141,17 @@ def map_stack(call: Call) -> MapReply:
 @route("GET", "/stacks/{stack}/events")
 def list_events(call: Call, query: EventQuery) -> EventPage:
     """The latest events, oldest first. Ask again with the last id to follow a stack."""
-    call = call_for(call, stack := _watched(call))
-    return call.discreet(event_page(call.workspace, stack, after=query.after, last=query.last))
+    call = call_for(call, stack := watched(call))
+    page = event_page(
+        call.workspace, stack, after=query.after, before=query.before, last=query.last
+    )
+    return call.discreet(page)
 
 
 @route("GET", "/stacks/{stack}/groups")
 def list_groups(call: Call) -> GroupList:
     """Each group's size, now and over time."""
-    return {"groups": group_sizes(call.workspace, _watched(call))}
+    return {"groups": group_sizes(call.workspace, watched(call))}
 
 
 @route("GET", "/stacks/{stack}/explanation", access=Access.ADMIN)
@@ -150,6 +168,6 @@ def explain_server(call: Call, query: ServerQuery) -> HostExplanation:
 @route("POST", "/stacks/{stack}/samples")
 def push_sample(call: Call, body: SampleRequest) -> AlarmList:
     """Add a sample, and evaluate the alarms that read its metric."""
-    stack = _changeable(call)
+    stack = changeable(call)
     done = alarms.push(call.workspace, stack, body.metric, body.value, server=body.server)
     return {"alarms": [one.view() for one in done]}

@@ -48,6 +48,11 @@ class ResourceView(TypedDict):
     health: NotRequired[str]
 
 
+class HookView(TypedDict):
+    address: str
+    hook: str
+
+
 class OutputsView(TypedDict):
     name: str
     outputs: dict[str, Value]

@@ -13,6 +13,7 @@ from hotseat.engine.results.stacks import (
     EventPage,
     EventView,
     GroupSize,
+    HookView,
     ResourceView,
     SizeAt,
     StackHeading,
@@ -58,7 +59,12 @@ def heading(stack: Stack) -> StackHeading:
 
 
 def event_page(
-    workspace: Workspace, stack: Stack, *, after: int = 0, last: int | None = None
+    workspace: Workspace,
+    stack: Stack,
+    *,
+    after: int = 0,
+    before: int | None = None,
+    last: int | None = None,
 ) -> EventPage:
     """Only those who see hosts get the reasons that name them."""
     running = is_running(stack)
@@ -72,9 +78,15 @@ def event_page(
             "physical_id": event.physical_id,
             "id": event.id,
         }
-        for event in workspace.store.events.of(stack.id, after=after, last=last)
+        for event in workspace.store.events.of(stack.id, after=after, before=before, last=last)
     ]
     return {"stack": heading(stack), "running": running, "events": events}
+
+
+def hooks_waited_at(workspace: Workspace, stack: Stack) -> list[HookView]:
+    """Also by resources that have been replaced, and are in no other view."""
+    records = workspace.store.records(stack.id) if stack.operation.is_unfinished else ()
+    return [{"address": one.address, "hook": one.hook} for one in records if one.hook]
 
 
 def stack_view(workspace: Workspace, stack: Stack) -> StackView:
