@@ -10,37 +10,11 @@ from playwright.sync_api import expect
 from support.harness import hosts
 from support.heat_api import server
 from support.keystone import behind_keystone
+from support.pages import chip, excuse, follow, press, sees, status_becomes
 from support.shop import SHOP
 
 pytestmark = pytest.mark.system
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>"
-
-
-def press(page, name):
-    """In the dialog, if one is open."""
-    within = page.get_by_role("dialog") if page.get_by_role("dialog").count() else page
-    within.get_by_role("button", name=name, exact=True).click()
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
-
-
-def chip(page, label):
-    return page.locator(".plot").get_by_role("button", name=label, exact=True)
-
-
-def sees(page, text):
-    expect(page.get_by_text(text).first).to_be_visible()
-
-
-def status_becomes(page, text):
-    expect(page.locator(".heading").get_by_role("status")).to_contain_text(text)
-
-
-def excuse(page, words):
-    """Chromium reports every refused request in the console, also those that a test wants."""
-    page.complaints[:] = [said for said in page.complaints if words not in said]
 
 
 def test_a_stack_is_corrected_refused_created_and_deleted(hotseat, service, page):
@@ -54,7 +28,7 @@ def test_a_stack_is_corrected_refused_created_and_deleted(hotseat, service, page
     assert "flavour" in editor.evaluate("e => e.value.slice(e.selectionStart, e.selectionEnd)")
 
     editor.fill(SHOP)
-    page.get_by_label("Parameters").fill("size=4")
+    page.get_by_label("size", exact=True).fill("4")
     press(page, "Plan")
     sees(page, "4 members need 4 racks")
     sees(page, "Add 1 more rack")
@@ -62,7 +36,7 @@ def test_a_stack_is_corrected_refused_created_and_deleted(hotseat, service, page
     expect(page.locator(".tray .chip")).to_have_count(1)
     expect(page.get_by_role("button", name="Apply")).to_have_count(0)
 
-    page.get_by_label("Parameters").fill("size=3")
+    page.get_by_label("size", exact=True).fill("3")
     press(page, "Plan")
     expect(chip(page, "web/2, created")).to_be_visible()
     assert hotseat.objects() == []
@@ -79,28 +53,15 @@ def test_a_stack_is_corrected_refused_created_and_deleted(hotseat, service, page
     assert hotseat.objects() == []
 
 
-def test_an_uploaded_template_finds_the_files_that_are_added(hotseat, service, page):
-    outer = hotseat.write("outer.yaml", {"resources": {"db": {"type": "parts/inner.yaml"}}})
-    inner = hotseat.write("parts/inner.yaml", {"resources": {"server": server()}})
-    follow(page, "New stack")
-    for label, file in (("Upload template", outer), ("Add files", inner)):
-        with page.expect_file_chooser() as asked:
-            press(page, label)
-        asked.value.set_files(hotseat.folder / file)
-    expect(page.get_by_label("Name", exact=True)).to_have_value("outer")
-    expect(page.get_by_label("Remove inner.yaml")).to_be_visible()
-    press(page, "Plan")
-    expect(chip(page, "db/server, created")).to_be_visible()
-
-
 def test_a_rolling_update_is_watched_batch_by_batch(hotseat, service, page):
     hotseat.up(SHOP)
     follow(page, "main")
     follow(page, "Update")
-    page.get_by_label("Parameters").fill("release=two")
+    page.get_by_label("release", exact=True).fill("two")
     # The hook holds the roll halfway, however fast the machine is.
     hook = "resource_registry: {resources: {web: {'0': {hooks: pre-delete}}}}"
-    page.get_by_label("Environment").fill(hook)
+    press(page, "New environment")
+    page.get_by_label("environment.yaml", exact=True).fill(hook)
     press(page, "Plan")
     expect(page.locator(".changes ins")).to_have_text("+ two")
     press(page, "Apply…")
@@ -109,7 +70,8 @@ def test_a_rolling_update_is_watched_batch_by_batch(hotseat, service, page):
     status_becomes(page, "Update in progress")
     expect(page.locator(".events tr", has_text="web/0").filter(has_text="hook")).to_be_visible()
     expect(page.locator(".plot .chip.delete")).to_have_count(1)
-    hotseat.json("hook", "main", "web/0")
+    sees(page, "web/0 waits at pre-delete")
+    press(page, "Continue web/0")
     status_becomes(page, "Update complete")
     expect(page.locator(".plot .chip")).to_have_count(2)
     follow(page, "Outputs")
@@ -242,19 +204,21 @@ def test_a_reader_signs_in_and_sees_no_host_and_no_action(hotseat, page):
         plan = member.ask("POST", "/hotseat/v1/plans", {"stack": "shop", "template": SHOP})
         member.ask("POST", "/hotseat/v1/operations", {"ticket": plan["ticket"]}, 202)
         page.goto(f"{client.url}/ui")
+        press(page, "Token")
         page.get_by_label("Token").fill("wrong")
         press(page, "Sign in")
         sees(page, "That token is wrong")
+        press(page, "Token")
         page.get_by_label("Token").fill("rob.a.reader")
         press(page, "Sign in")
         follow(page, "shop")
         status_becomes(page, "Create complete")
         expect(chip(page, "web/1")).to_be_visible()
         sees(page, "Hosts are shown only to the cloud's admins")
-        for name in ("Cloud", "Update", "Delete"):
+        for name in ("Cloud", "Update", "Suspend", "Delete"):
             expect(page.get_by_text(name, exact=True)).to_have_count(0)
         keystone.revoked.add("rob.a.reader")
-        sees(page, "or has expired")
+        sees(page, "Your token has run out")
     excuse(page, "401")
 
 

@@ -2,6 +2,8 @@
 
 const KEY = "hotseat.token";
 const TITLES = { 0: "No answer", 401: "Not signed in", 403: "Not allowed", 404: "Not found" };
+/** A connection that has died never answers. What only reads can safely be asked again. */
+const READ_MILLISECONDS = 120_000;
 
 /** Fires `refused` when the token is no longer good. */
 export const session = new EventTarget();
@@ -14,7 +16,8 @@ export class ApiError extends Error {
   }
 }
 
-export const hasToken = () => sessionStorage.getItem(KEY) !== null;
+export const heldToken = () => sessionStorage.getItem(KEY);
+export const hasToken = () => heldToken() !== null;
 export const keepToken = (token) => sessionStorage.setItem(KEY, token);
 export const dropToken = () => sessionStorage.removeItem(KEY);
 
@@ -25,15 +28,18 @@ export const remove = (path) => ask("DELETE", path);
 export const stackPath = (stack) => `/stacks/${encodeURIComponent(stack)}`;
 
 async function ask(method, path, body) {
-  const headers = { "Content-Type": "application/json" };
+  const [token, headers] = [heldToken(), { "Content-Type": "application/json" }];
   // A header cannot hold every character, and a token that needs escaping is wrong anyway.
-  if (hasToken()) headers["X-Auth-Token"] = sessionStorage.getItem(KEY).replace(/[^!-~]/g, "?");
-  const request = { method, headers, body: JSON.stringify(body), cache: "no-store" };
+  if (token) headers["X-Auth-Token"] = token.replace(/[^!-~]/g, "?");
+  const signal = method === "GET" ? AbortSignal.timeout(READ_MILLISECONDS) : null;
+  const request = { method, headers, signal, body: JSON.stringify(body), cache: "no-store" };
   const reply = await fetch(`/hotseat/v1${path}`, request).catch(() => {
     throw new ApiError(0, "hotseat cannot be reached. Is it still running?");
   });
   const answer = await reply.json().catch(() => null);
   if (reply.ok && answer) return answer;
-  if (reply.status === 401) session.dispatchEvent(new Event("refused"));
+  // A late refusal of an earlier token says nothing of this one, nor does one of Keystone's.
+  const isRefused = reply.status === 401 && token && token === heldToken() && path !== "/sign-in";
+  if (isRefused) session.dispatchEvent(new Event("refused"));
   throw new ApiError(reply.status, answer?.error?.message ?? `The answer was ${reply.status}.`);
 }

@@ -5,8 +5,10 @@ import { cloudPage } from "./cloud.js";
 import { composerPage } from "./composer.js";
 import { fill, h } from "./dom.js";
 import { topBar } from "./frame.js";
+import { staleWarning } from "./live.js";
 import { operationsTray } from "./operations.js";
-import { button, empty, failure, field, loading } from "./parts.js";
+import { button, empty, failure, loading } from "./parts.js";
+import { projectsPage, signInPage } from "./sign_in.js";
 import { stackPage } from "./stack.js";
 import { stacksPage } from "./stacks.js";
 
@@ -43,6 +45,7 @@ function route() {
 
 function page(visit, section, stack, tab) {
   if (section === "cloud") return cloudPage(visit, stack, tab);
+  if (section === "projects") return projectsPage(enterProject);
   if (section === "new") return composerPage(visit);
   if (section !== "stacks")
     return empty("There is no such page", "", h("a", { href: "#/" }, "Stacks"));
@@ -56,61 +59,54 @@ async function start() {
     keepToken(token);
     history.replaceState(null, "", "#/stacks");
   }
+  const hadToken = hasToken();
   try {
     caller = await get("/caller");
   } catch (error) {
     if (error.status === 403) signIn(error.message);
     else if (error.status !== 401) fill(main, failure(error, start));
+    else if (!hadToken) signIn();
     return;
   }
+  const who = `${caller.user} · ${caller.project_name}`;
   fill(
     account,
-    h("span.note.who", `${caller.user} · ${caller.project}`),
-    hasToken() && button("Sign out", () => signIn(), "quiet"),
+    caller.by_keystone
+      ? h("a.note.who", { href: "#/projects", title: "Choose another project" }, who)
+      : h("span.note.who", who),
+    hadToken && button("Sign out", () => signIn(), "quiet"),
   );
   route();
 }
 
+function enter(token) {
+  keepToken(token);
+  return start();
+}
+
+function enterProject(token) {
+  history.replaceState(null, "", "#/stacks");
+  return enter(token);
+}
+
+/** The address stays, so signing in leads back to the same view, and to its draft. */
 function signIn(complaint) {
   caller = null;
   leave();
   dropToken();
-  const input = h("input", { type: "password", required: true, autocomplete: "off" });
-  function onsubmit(event) {
-    event.preventDefault();
-    keepToken(input.value.trim());
-    start();
-  }
+  document.title = "Sign in · hotseat";
   fill(nav);
   fill(account);
-  fill(
-    main,
-    h(
-      "form.card.sign-in.column",
-      { onsubmit },
-      h("h1", "Sign in"),
-      h(
-        "p.lead",
-        "Paste the token from the file ",
-        h("code", "token"),
-        " in hotseat's home. Behind ",
-        "Keystone, paste one from ",
-        h("code", "openstack token issue"),
-        ".",
-      ),
-      complaint && failure({ title: "Not signed in", message: complaint }),
-      field("Token", input),
-      h("button.button.primary", "Sign in"),
-    ),
-  );
-  input.focus();
+  fill(main, signInPage(enter, complaint));
 }
 
 session.addEventListener("refused", () =>
-  signIn(hasToken() && "That token is wrong, or has expired."),
+  signIn(
+    caller ? "Your token has run out. Any draft is kept." : "That token is wrong, or has expired.",
+  ),
 );
 addEventListener("hashchange", () =>
   caller && !location.hash.startsWith("#token=") ? route() : start(),
 );
-document.body.append(topBar(nav, account), main);
+document.body.append(topBar(nav, account), staleWarning, main);
 start();

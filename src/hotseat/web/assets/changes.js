@@ -72,7 +72,10 @@ function reasons({ action, certain, differences, notes }) {
 
 function drawDifference({ property, old, new: wanted, effect, follows }) {
   const remarks = [EFFECTS[effect], follows && `follows ${follows}`].filter(Boolean).join("; ");
-  const [gone, come] = toldApart(differingLines(linesOf(old), linesOf(wanted)));
+  // The number 2 and the text "2" would look the same.
+  const isRetyped = typeof old !== typeof wanted && asText(old) === asText(wanted);
+  const sides = [old, wanted].map((one) => linesOf(isRetyped ? JSON.stringify(one) : one));
+  const [gone, come] = toldApart(differingLines(...sides));
   return h(
     ".difference",
     h("p.note", h("code", property), remarks && ` ${remarks}`),

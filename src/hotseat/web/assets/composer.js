@@ -1,195 +1,197 @@
-// Takes a template, shows its plan, and applies exactly that plan.
+// Edits a stack, shows its plan, and applies exactly that plan.
 
 import { ApiError, get, post, stackPath } from "./api.js";
-import { changesCard } from "./changes.js";
-import { actionButton, confirm } from "./dialog.js";
+import { confirm } from "./dialog.js";
 import { fill, h } from "./dom.js";
-import { editor } from "./editor.js";
-import { awaited, button, callout, empty, field, pageHeading } from "./parts.js";
-import { planView, verdict } from "./plan.js";
-import { asText, count } from "./words.js";
+import { Draft, NO_SOURCE } from "./draft.js";
+import { shelfFor } from "./draft_shelf.js";
+import { offer } from "./offer.js";
+import { parameterForm } from "./parameter_form.js";
+import { awaited, button, callout, empty, failure, field, pageHeading } from "./parts.js";
+import { planView } from "./plan.js";
+import { sourcePane } from "./source_pane.js";
+import { placeLoose } from "./uploads.js";
+import { some } from "./words.js";
 
-const TEMPLATE = "(template)";
+const TYPING_PAUSE_MILLISECONDS = 300;
 
-/** With an `id`, it updates that stack, and keeps whatever is not given. */
-export function composerPage({ caller }, id) {
+/** With an `id`, it updates that stack. */
+export function composerPage({ caller, signal }, id) {
   if (!caller.may_write) return empty("Not allowed", "A reader may not change anything.");
-  return awaited(async () => composer(id && (await get(stackPath(id)))));
+  const page = h(".column");
+  async function begin() {
+    const [{ stack }, source] = id
+      ? await Promise.all([
+          get(`${stackPath(id)}/events`, { last: 0 }),
+          get(`${stackPath(id)}/source`),
+        ])
+      : [{}, NO_SOURCE];
+    const [blank, shelf] = [new Draft(stack, source), await shelfFor(caller, stack)];
+    const kept = await shelf.take(blank);
+    const discard = async () => (shelf.discard(), fill(page, awaited(begin)));
+    return composer(kept ?? blank, { isKept: Boolean(kept), shelf, discard, signal });
+  }
+  return fill(page, awaited(begin));
 }
 
-function composer(stack) {
-  const inputs = inputsFor(stack);
-  const result = h(".column.result");
-  const goTo = ({ file, line }) => file === TEMPLATE && line && (() => inputs.template.goTo(line));
+function composer(draft, { isKept, shelf, discard, signal }) {
+  const [result, trouble] = [h(".column.result"), h(".column")];
+  const [source, parameters] = [sourcePane(draft, change), parameterForm(draft, change)];
+  const name = h("input", { required: true, spellcheck: "false", autocomplete: "off" });
+  const fragile = callout("warn", "This draft would not outlive a reload");
+  const outdated = h("p.note", "The draft has changed since this was checked.");
+  const discarding = button("Discard draft", () => askToDiscard(discard), "wary");
+  let [edits, timer, checked, isAdvice] = [0, null, Promise.resolve(), false];
 
-  function onsubmit(event) {
-    event.preventDefault();
-    fill(
-      result,
-      awaited(async () => {
-        const plan = await post("/plans", requestOf(inputs, stack));
-        requestAnimationFrame(() => {
-          result.querySelector("h2")?.focus();
-          result.querySelector("h2")?.scrollIntoView();
-        });
-        const taken =
-          !stack && plan.exists && callout("warn", `${plan.stack} exists, so this plan updates it`);
-        return [offer(plan), taken, planView(plan, goTo)];
-      }, "Planning…"),
-    );
+  function draw() {
+    if (name.value !== draft.name) name.value = draft.name;
+    source.draw();
+    parameters.draw();
   }
 
-  async function upload([file]) {
-    inputs.template.write(await file.text());
-    inputs.name.value ||= file.name.replace(/\.[^.]*$/, "");
+  async function keep() {
+    discarding.hidden = false;
+    fragile.hidden = await shelf.put(draft);
   }
 
-  // A plan stands for the inputs that it was made from, so it goes when they change.
+  function change(edit) {
+    edit();
+    edits++;
+    // A plan stands for what it was made from. Mistakes and fixes stay, to be worked through.
+    if (!isAdvice) fill(result);
+    outdated.hidden = false;
+    draw();
+    keep();
+    clearTimeout(timer);
+    timer = setTimeout(checkQuietly, TYPING_PAUSE_MILLISECONDS);
+  }
+
+  /** Finds out which files and parameters the draft needs, and gives the uploads their paths. */
+  function check() {
+    clearTimeout(timer);
+    return (checked = checked.catch(() => {}).then(outline));
+  }
+
+  async function outline() {
+    const asked = edits;
+    const found = await post("/drafts/outline", draft.request());
+    if (!form.isConnected || signal.aborted) return;
+    if (asked !== edits) return outline();
+    draft.takeOutline(found);
+    if (placeLoose(draft)) return outline();
+    fill(trouble);
+    draw();
+    if (!discarding.hidden) keep();
+  }
+
+  function checkQuietly() {
+    if (!signal.aborted) check().catch((error) => fill(trouble, failure(error, checkQuietly)));
+  }
+
+  async function planned() {
+    const asked = edits;
+    await check();
+    refuseDoubts(draft);
+    const plan = await post("/drafts/plan", draft.request());
+    if (asked !== edits) return null;
+    [isAdvice, outdated.hidden] = [!plan.ticket, true];
+    requestAnimationFrame(() => {
+      result.querySelector("h2")?.focus();
+      result.querySelector("h2")?.scrollIntoView();
+    });
+    return [
+      offer(plan, { onapplied: shelf.discard, again: makePlan }),
+      outdated,
+      cautions(draft, plan),
+      planView(plan, source.goTo),
+    ];
+  }
+
+  function makePlan() {
+    isAdvice = false;
+    fill(result, awaited(planned, "Planning…"));
+  }
+
+  name.oninput = () =>
+    change(() => Object.assign(draft, { name: name.value, isNamedByHand: name.value !== "" }));
   const form = h(
     "form.card.composer",
-    { onsubmit, oninput: () => fill(result) },
-    h(
-      ".source-side",
-      h("header", h("h2.grows", "Template"), picker("Upload template", false, upload)),
-      inputs.template.element,
-    ),
+    { onsubmit: (event) => (event.preventDefault(), makePlan()) },
+    source.element,
     h(
       ".options.column",
-      !stack && field("Name", inputs.name),
-      field("Parameters", inputs.parameters, "one NAME=VALUE a line"),
-      field("Environment", inputs.environment, "optional"),
-      attachments(inputs.files, () => fill(result)),
-      field("Placement", inputs.objective),
-      h("label.row", inputs.rollback, "Roll back if it fails"),
+      !draft.stack && field("Name", name),
+      parameters.element,
+      choices(draft, change),
       h("button.button.primary", "Plan"),
     ),
   );
-  const above = h(
-    "a",
-    { href: stack ? `#${stackPath(stack.id)}` : "#/stacks" },
-    stack?.name ?? "Stacks",
+  [fragile.hidden, discarding.hidden] = [true, !isKept];
+  draw();
+  checkQuietly();
+  return [heading(draft, discarding), behind(draft), fragile, trouble, form, result];
+}
+
+function heading({ stack }, actions) {
+  const href = stack ? `#${stackPath(stack.id)}` : "#/stacks";
+  return pageHeading({
+    above: h("a", { href }, stack?.name ?? "Stacks"),
+    title: stack ? `Update ${stack.name}` : "New stack",
+    text: "Nothing is touched until you have seen the plan, and applied it.",
+    actions,
+  });
+}
+
+function behind({ stack, begunFrom }) {
+  const advice = "The files and parameters that you changed take the place of the newer ones.";
+  const isBehind = stack && begunFrom !== stack.updated_at;
+  return (
+    isBehind && callout("warn", "The stack has changed since this draft was begun", h("p", advice))
   );
-  const text = "Nothing is touched until you have seen the plan, and applied it.";
-  return [
-    pageHeading({ above, title: stack ? `Update ${stack.name}` : "New stack", text }),
-    form,
-    result,
+}
+
+function choices(draft, change) {
+  const option = (value, label) =>
+    h("option", { value, selected: value === draft.objective }, label);
+  const objective = h(
+    "select",
+    { onchange: () => change(() => (draft.objective = objective.value)) },
+    option("spread", "Spread: balance the load"),
+    option("pack", "Pack: open the fewest hosts"),
+  );
+  const rollback = h("input", {
+    type: "checkbox",
+    checked: draft.rollback,
+    onchange: () => change(() => (draft.rollback = rollback.checked)),
+  });
+  return [field("Placement", objective), h("label.row", rollback, "Roll back if it fails")];
+}
+
+function refuseDoubts({ loose }) {
+  const names = loose.filter((file) => file.isAsked).map((file) => file.from);
+  if (names.length)
+    throw new ApiError(400, `Under Files, say which path is meant: ${some(names)}.`);
+}
+
+/** What a plan cannot know that the user meant otherwise. */
+function cautions(draft, plan) {
+  const unused = [
+    ...draft.loose.map(({ from }) => from),
+    ...draft.unusedPaths.map((path) => draft.shown(path)),
   ];
-}
-
-function inputsFor(stack) {
-  const area = (placeholder) => h("textarea", { rows: 3, spellcheck: "false", placeholder });
-  const now = Object.entries(stack?.parameters ?? {}).map(
-    ([name, value]) => `${name}=${asText(value)}`,
-  );
-  const option = (value, label) => h("option", { value }, label);
-  return {
-    name: h("input", { required: true, spellcheck: "false", autocomplete: "off" }),
-    template: editor(
-      "Template",
-      stack ? "Leave this empty to keep the stack's template." : "Paste a Heat template here.",
-    ),
-    parameters: area(now.join("\n")),
-    environment: area(""),
-    files: new Map(),
-    objective: h(
-      "select",
-      stack && option("", "As before"),
-      option("spread", "Spread: balance the load"),
-      option("pack", "Pack: open the fewest hosts"),
-    ),
-    rollback: h("input", { type: "checkbox" }),
-  };
-}
-
-function requestOf({ name, template, parameters, environment, files, objective, rollback }, stack) {
-  return {
-    stack: stack?.id ?? name.value.trim(),
-    existing: Boolean(stack),
-    template: template.text().trim() ? template.text() : undefined,
-    parameters: Object.fromEntries(
-      parameters.value
-        .split("\n")
-        .filter((line) => line.trim())
-        .map(pair),
-    ),
-    environment: environment.value.trim() && environment.value,
-    files: Object.fromEntries(files),
-    objective: objective.value || null,
-    rollback: rollback.checked,
-  };
-}
-
-function pair(line) {
-  const at = line.indexOf("=");
-  if (at < 1)
-    throw new ApiError(400, `Write each parameter as NAME=VALUE, which "${line}" is not.`);
-  return [line.slice(0, at).trim(), line.slice(at + 1)];
-}
-
-function picker(label, multiple, take) {
-  const onchange = () => take([...input.files]).finally(() => (input.value = ""));
-  const input = h("input", { type: "file", hidden: true, multiple, onchange });
-  return [input, button(label, () => input.click())];
-}
-
-function attachments(files, onchange) {
-  const list = h(".chips");
-  function draw() {
-    const chip = (name) =>
-      h(
-        "button.chip.hue-none",
-        {
-          type: "button",
-          "aria-label": `Remove ${name}`,
-          onclick: () => (files.delete(name), draw()),
-        },
-        h("span", name),
-        h("b", "✕"),
-      );
-    fill(list, [...files.keys()].map(chip));
-    onchange();
-  }
-  async function add(chosen) {
-    for (const file of chosen) files.set(file.name, await file.text());
-    draw();
-  }
-  return h(
-    ".field",
-    h("span.label", "Files", h("span.hint", " nested templates and scripts")),
-    list,
-    picker("Add files", true, add),
-  );
-}
-
-function offer(plan) {
-  const trouble = h(".column");
-  async function apply() {
-    const { stack } = await post("/operations", { ticket: plan.ticket });
-    location.hash = stackPath(stack.id);
-  }
-  const ask = () =>
-    confirm({
-      title: `Delete or replace ${count(plan.destroys, "resource")}?`,
-      body: changesCard(
-        plan.changes.filter(
-          ({ action, certain }) => action === "replace" || action === "delete" || !certain,
-        ),
+  const lost = draft.outline.parameters?.filter(({ name }) => draft.forgotten.has(name)) ?? [];
+  return [
+    !draft.stack && plan.exists && callout("warn", `${plan.stack} exists, so this plan updates it`),
+    plan.ticket && unused.length > 0 && callout("warn", `Not used by this plan: ${some(unused)}`),
+    lost.length > 0 &&
+      callout(
+        "warn",
+        `Lost in a reload, and not in this plan: ${some(lost.map(({ name }) => name))}`,
       ),
-      label: "Apply",
-      act: apply,
-    });
-  return [
-    h(
-      ".row.offer",
-      h("h2", { tabindex: -1 }, `Plan for ${plan.stack}`),
-      verdict(plan),
-      h("span.grows"),
-      plan.ticket &&
-        (plan.destroys
-          ? button("Apply…", ask, "primary")
-          : actionButton("Apply", "primary", trouble, apply)),
-    ),
-    trouble,
   ];
+}
+
+function askToDiscard(act) {
+  const body = h("p", "What you have typed and uploaded here is lost. No stack changes.");
+  confirm({ title: "Discard this draft?", body, label: "Discard", act });
 }

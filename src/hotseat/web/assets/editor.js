@@ -2,16 +2,20 @@
 
 import { h } from "./dom.js";
 
-export function editor(label, placeholder) {
-  const gutter = h("pre.gutter", { "aria-hidden": true }, "1");
+export function editor(onedit) {
+  const gutter = h("pre.gutter", { "aria-hidden": true });
   const area = h("textarea", {
-    "aria-label": label,
-    placeholder,
     spellcheck: "false",
+    autocomplete: "off",
     wrap: "off",
-    oninput: renumber,
+    oninput() {
+      renumber();
+      onedit(area.value.replaceAll("\n", lineEnd));
+    },
     onscroll: () => (gutter.scrollTop = area.scrollTop),
   });
+  // A text area forgets how lines end, and a script must keep its own way.
+  let lineEnd = "\n";
 
   function renumber() {
     gutter.textContent = area.value
@@ -22,11 +26,19 @@ export function editor(label, placeholder) {
 
   return {
     element: h(".editor", gutter, area),
-    text: () => area.value,
-    write(text) {
-      area.value = text;
-      area.dispatchEvent(new Event("input", { bubbles: true }));
+    /** Null is a text that cannot be edited. */
+    show(text, label, placeholder) {
+      const shown = (text ?? "").replace(/\r\n?/g, "\n");
+      Object.assign(area, { ariaLabel: label, placeholder, readOnly: text === null });
+      if (area.value !== shown) {
+        area.value = shown;
+        area.setSelectionRange(0, 0);
+        area.scrollTo(0, 0);
+      }
+      lineEnd = text?.includes("\r\n") ? "\r\n" : "\n";
+      renumber();
     },
+    focus: () => area.focus(),
     goTo(line) {
       const lines = area.value.split("\n");
       const start = lines.slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);

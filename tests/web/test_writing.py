@@ -1,0 +1,225 @@
+"""Writing a stack in Chromium: its files, its parameters, and the plan that they give."""
+
+import gzip
+
+import pytest
+from playwright.sync_api import expect
+
+from support.accessibility import serious_violations
+from support.heat_api import server
+from support.pages import editor, excuse, file_row, follow, press, sees, status_becomes, upload
+from support.shop import SHOP
+
+pytestmark = pytest.mark.system
+
+
+def reading(*paths):
+    return {"outputs": {path: {"value": {"get_file": path}} for path in paths}}
+
+
+def parameter(page, name):
+    return page.get_by_label(name, exact=True)
+
+
+def update(page, stack="main"):
+    follow(page, stack)
+    follow(page, "Update")
+
+
+def build(page, status="Create complete"):
+    press(page, "Plan")
+    press(page, "Apply")
+    status_becomes(page, status)
+
+
+@pytest.fixture
+def file(hotseat):
+    return lambda name, content: hotseat.folder / hotseat.write(name, content)
+
+
+def test_an_added_file_takes_the_place_of_the_stored_one(hotseat, service, page, file):
+    outer = file("shop.yaml", {"resources": {"db": {"type": "parts/database.yaml"}}})
+    inner = file("parts/database.yaml", {"resources": {"first": server()}})
+    follow(page, "New stack")
+    upload(page, "Upload template", outer)
+    expect(file_row(page, "parts/database.yaml")).to_contain_text("Missing")
+    upload(page, "Add files", inner)
+    build(page)
+
+    file("parts/database.yaml", {"resources": {"first": server(), "second": server()}})
+    follow(page, "Update")
+    upload(page, "Add files", inner, file("stray.sh", "true"))
+    expect(file_row(page, "parts/database.yaml")).to_contain_text("From database.yaml")
+    press(page, "Plan")
+    expect(page.locator(".changes")).to_contain_text("db/second")
+    sees(page, "Not used by this plan: stray.sh")
+    assert serious_violations(page) == []
+
+
+def test_files_of_one_name_each_serve_their_own_path(hotseat, service, page, file):
+    template = file("shop/shop.yaml", reading("web/setup.sh", "db/setup.sh"))
+    web, db = file("shop/web/setup.sh", "web"), file("shop/db/setup.sh", "db")
+    follow(page, "New stack")
+    upload(page, "Upload template", template)
+    upload(page, "Add files", web)
+    upload(page, "Add files", db)
+    press(page, "Plan")
+    sees(page, "say which path is meant: setup.sh, setup.sh")
+    for path in ("web/setup.sh", "db/setup.sh"):
+        page.get_by_label("Use setup.sh as").first.select_option(path)
+    build(page)
+    assert hotseat.json("show", "shop")["outputs"] == {"web/setup.sh": "web", "db/setup.sh": "db"}
+
+
+def test_a_folder_keeps_its_paths(hotseat, service, page, file):
+    file("shop/heat/shop.yaml", reading("setup.sh", "web/setup.sh", "../db/setup.sh"))
+    for path in ("heat/setup.sh", "heat/web/setup.sh", "db/setup.sh", ".git/config", "README"):
+        file(f"shop/{path}", path)
+    follow(page, "New stack")
+    upload(page, "Add folder", hotseat.folder / "shop")
+    expect(file_row(page, "../db/setup.sh")).to_contain_text("From shop/db/setup.sh")
+    sees(page, "1 file that nothing names")
+    build(page)
+    outputs = {"setup.sh": "heat/setup.sh", "web/setup.sh": "heat/web/setup.sh"}
+    assert hotseat.json("show", "shop")["outputs"] == outputs | {"../db/setup.sh": "db/setup.sh"}
+
+    file("shop/heat/web/setup.sh", "anew")
+    follow(page, "Update")
+    upload(page, "Add folder", hotseat.folder / "shop/heat/web")
+    press(page, "Plan")
+    expect(page.locator("ins")).to_have_text("+ anew")
+
+
+def test_a_file_gives_what_it_gives_on_the_command_line(hotseat, service, page, file):
+    contents = {"data.gz": gzip.compress(b"data"), "wide.txt": "wide".encode("utf-16")}
+    contents |= {"marked.ps1": b"\xef\xbb\xbfone\r\ntwo\r\n", "empty": b""}
+    for name, data in contents.items():
+        (hotseat.folder / name).write_bytes(data)
+    expected = hotseat.up(reading(*contents))["outputs"]
+    follow(page, "New stack")
+    upload(page, "Upload template", file("other.yaml", reading(*contents)))
+    upload(page, "Add files", *(hotseat.folder / name for name in contents))
+    build(page)
+    assert hotseat.json("show", "other")["outputs"] == expected
+    follow(page, "Update")
+    press(page, "Plan")
+    sees(page, "No changes")
+
+
+def test_an_added_environment_counts_also_against_an_earlier_value(hotseat, service, page, file):
+    hotseat.up(SHOP, "-P", "release=two")
+    update(page)
+    upload(page, "Add files", file("live.yaml", "parameters: {release: three}"))
+    expect(file_row(page, "live.yaml")).to_contain_text("Environment")
+    expect(parameter(page, "release")).to_have_value("three")
+    press(page, "Plan")
+    expect(page.locator(".changes ins")).to_have_text("+ three")
+
+
+def test_an_update_begins_with_the_stack_as_it_is(hotseat, service, page):
+    secret = hotseat.write("secret.yaml", "parameters: {password: marlin}")
+    hotseat.up(SHOP, "-P", "release=2.0", "-e", secret)
+    update(page)
+    expect(editor(page)).to_have_value(SHOP)
+    expect(parameter(page, "release")).to_have_value("2.0")
+    expect(parameter(page, "password")).to_have_value("")
+    expect(file_row(page, "secret.yaml")).to_contain_text("it holds a secret")
+    parameter(page, "release").fill(" 2.0 \n")
+    press(page, "Plan")
+    sees(page, "No changes")
+    press(page, "Reset release")
+    expect(page.get_by_role("button", name="Apply")).to_have_count(0)
+    press(page, "Plan")
+    expect(page.locator(".changes ins")).to_have_text("+ one")
+    press(page, "Apply…")
+    assert serious_violations(page) == []
+
+
+def test_a_creation_that_was_rolled_back_can_be_edited(hotseat, service, page):
+    template = """
+        parameters: {fails: {type: boolean, label: Break it}}
+        resources: {one: {type: OS::Heat::TestResource, properties: {fail: {get_param: fails}}}}
+    """
+    hotseat.up(template, "-P", "fails=true", "--rollback", status=1)
+    update(page)
+    expect(editor(page)).to_have_value((hotseat.folder / "main.yaml").read_text())
+    expect(page.get_by_label("Roll back")).to_be_checked()
+    expect(parameter(page, "Break it")).to_have_value("true")
+    parameter(page, "Break it").select_option("false")
+    build(page, "Update complete")
+
+
+def test_mistakes_stay_under_the_stacks_name_until_the_next_check(hotseat, service, page):
+    hotseat.up(SHOP)
+    update(page)
+    editor(page).fill(SHOP.replace("flavor:", "flavour:"))
+    press(page, "Plan")
+    expect(page.locator(".offer h2")).to_have_text("Plan for main")
+    press(page, "main.yaml:19")
+    page.keyboard.type("          flavor: small")
+    sees(page, "The draft has changed since this was checked")
+    sees(page, "did you mean 'flavor'?")
+    assert serious_violations(page) == []
+    press(page, "Plan")
+    sees(page, "No changes")
+
+
+def test_the_name_follows_the_file_until_one_is_typed(service, page, file):
+    shop, other = file("shop.yaml", SHOP), file("other.yaml", SHOP)
+    name = page.get_by_label("Name", exact=True)
+    follow(page, "New stack")
+    upload(page, "Upload template", shop)
+    upload(page, "Upload template", other)
+    expect(name).to_have_value("other")
+    name.fill("mine")
+    upload(page, "Upload template", shop)
+    expect(file_row(page, "shop.yaml")).to_be_visible()
+    expect(name).to_have_value("mine")
+
+
+def test_an_outdated_plan_is_made_again_with_one_click(hotseat, service, page):
+    hotseat.up(SHOP)
+    update(page)
+    parameter(page, "release").fill("two")
+    press(page, "Plan")
+    press(page, "Apply…")
+    hotseat.json("scale", "main", "web", "3")
+    press(page, "Apply")
+    sees(page, "has changed since this plan was made")
+    expect(page.get_by_role("button", name="Apply")).to_have_count(0)
+    press(page, "Plan again")
+    press(page, "Apply…")
+    press(page, "Apply")
+    status_becomes(page, "Update complete")
+    excuse(page, "409")
+
+
+def test_a_draft_is_kept_but_no_secret_is_stored(hotseat, service, page, file):
+    follow(page, "New stack")
+    upload(page, "Upload template", file("shop.yaml", SHOP))
+    parameter(page, "password").fill("marlin")
+    parameter(page, "release").fill("two")
+    page.go_back()
+    follow(page, "New stack")
+    expect(parameter(page, "password")).to_have_value("marlin")
+    stored = page.evaluate("JSON.stringify([sessionStorage, localStorage])")
+    assert "hotseat.draft" in stored
+    assert not any(word in stored for word in ("marlin", "swordfish", "shop.yaml"))
+
+    page.reload()
+    expect(editor(page)).to_have_value(SHOP)
+    expect(parameter(page, "release")).to_have_value("two")
+    expect(parameter(page, "password")).to_have_value("")
+    press(page, "Plan")
+    sees(page, "Lost in a reload, and not in this plan: password")
+    press(page, "Discard draft")
+    press(page, "Discard")
+    expect(editor(page)).to_have_value("")
+    assert "hotseat.draft" not in page.evaluate("JSON.stringify(sessionStorage)")
+
+
+def test_a_draft_that_cannot_be_stored_says_so(service, page):
+    page.evaluate("Storage.prototype.setItem = () => { throw new Error('full'); }; null")
+    follow(page, "New stack")
+    editor(page).fill(SHOP)
+    sees(page, "This draft would not outlive a reload")
