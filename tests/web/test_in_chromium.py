@@ -208,7 +208,6 @@ def test_a_reader_signs_in_and_sees_no_host_and_no_action(hotseat, page):
         page.get_by_label("Token").fill("wrong")
         press(page, "Sign in")
         sees(page, "That token is wrong")
-        press(page, "Token")
         page.get_by_label("Token").fill("rob.a.reader")
         press(page, "Sign in")
         follow(page, "shop")

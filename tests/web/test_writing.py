@@ -73,8 +73,9 @@ def test_files_of_one_name_each_serve_their_own_path(hotseat, service, page, fil
 
 def test_a_folder_keeps_its_paths(hotseat, service, page, file):
     file("shop/heat/shop.yaml", reading("setup.sh", "web/setup.sh", "../db/setup.sh"))
-    for path in ("heat/setup.sh", "heat/web/setup.sh", "db/setup.sh", ".git/config", "README"):
+    for path in ("heat/setup.sh", "heat/web/setup.sh", "db/setup.sh", ".git/config"):
         file(f"shop/{path}", path)
+    file("shop/README", "Too large to be sent. " * 300_000)
     follow(page, "New stack")
     upload(page, "Add folder", hotseat.folder / "shop")
     expect(file_row(page, "../db/setup.sh")).to_contain_text("From shop/db/setup.sh")
@@ -216,6 +217,18 @@ def test_a_draft_is_kept_but_no_secret_is_stored(hotseat, service, page, file):
     press(page, "Discard")
     expect(editor(page)).to_have_value("")
     assert "hotseat.draft" not in page.evaluate("JSON.stringify(sessionStorage)")
+
+
+def test_a_draft_follows_the_stack_where_it_was_not_edited_and_says_so(hotseat, service, page):
+    hotseat.up(SHOP)
+    update(page)
+    parameter(page, "size").fill("3")
+    hotseat.up(SHOP + "# Newer.\n", "-P", "release=two")
+    press(page, "Plan")
+    sees(page, "files have changed since this draft was begun")
+    expect(editor(page)).to_have_value(SHOP + "# Newer.\n")
+    expect(parameter(page, "release")).to_have_value("two")
+    expect(parameter(page, "size")).to_have_value("3")
 
 
 def test_a_draft_that_cannot_be_stored_says_so(service, page):

@@ -137,6 +137,7 @@ def test_a_token_that_runs_out_leads_to_signing_in_and_back_to_the_draft(service
     page.evaluate("token => sessionStorage.setItem('hotseat.token', token)", token)
     press(page, "Apply")
     sees(page, "Your token has run out")
+    press(page, "Password")
     sign_in(page, people.named("member"), PASSWORD)
     press(page, people.named("first"))
     expect(editor(page)).to_have_value(SHOP)

@@ -2,10 +2,17 @@
 
 from typing import TypedDict
 
+from hotseat.engine.results.stacks import StackSummary
+
 
 class StackSource(TypedDict):
-    """`files` has every text by its path, but null for an environment that holds a secret."""
+    """`files` has every text by its path, but null for an environment that holds a secret.
 
+    `version` changes with the files.
+    """
+
+    stack: StackSummary
+    version: str
     template: str
     environments: list[str]
     files: dict[str, str | None]

@@ -4,6 +4,7 @@ A file is known by its exact path, as in a folder. What is kept need not be show
 no hidden value ever goes to the editor.
 """
 
+import hashlib
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from hotseat.diagnostics import Problems
 from hotseat.engine.results.drafts import Outline, ParameterField, StackSource
 from hotseat.engine.stacks.plan import Fetch
 from hotseat.engine.views.scopes import StackTree
+from hotseat.engine.views.stack import summary
 from hotseat.plan.goal import Goal
 from hotseat.template import constraints as rules
 from hotseat.template.document import load_document
@@ -32,10 +34,14 @@ def source_of(tree: StackTree) -> StackSource:
         is_named = any(not tree.hidden_inputs.isdisjoint(values) for values in given)
         return is_named or bool(tree.view.secrets.found_in(goal.files[name]))
 
+    files = {**goal.files} | dict.fromkeys(filter(holds_secret, goal.environments))
+    shown = json.dumps([goal.template, goal.environments, files], sort_keys=True)
     return {
+        "stack": summary(tree.stack),
+        "version": hashlib.sha256(shown.encode()).hexdigest(),
         "template": goal.template,
         "environments": list(goal.environments),
-        "files": {**goal.files} | dict.fromkeys(filter(holds_secret, goal.environments)),
+        "files": files,
         "objective": options.objective,
         "rollback": options.rollback,
     }

@@ -5,7 +5,8 @@ import { confirm } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { Draft, NO_SOURCE } from "./draft.js";
 import { shelfFor } from "./draft_shelf.js";
-import { offer } from "./offer.js";
+import { live } from "./live.js";
+import { cautions, offer } from "./offer.js";
 import { parameterForm } from "./parameter_form.js";
 import { awaited, button, callout, empty, failure, field, pageHeading } from "./parts.js";
 import { planView } from "./plan.js";
@@ -14,19 +15,17 @@ import { placeLoose } from "./uploads.js";
 import { some } from "./words.js";
 
 const TYPING_PAUSE_MILLISECONDS = 300;
+const sourceOf = (id) => get(`${stackPath(id)}/source`);
 
 /** With an `id`, it updates that stack. */
 export function composerPage({ caller, signal }, id) {
   if (!caller.may_write) return empty("Not allowed", "A reader may not change anything.");
+  // Nothing else here polls, so a server that falls silent would go unnoticed.
+  live(signal, 5, () => get("/sign-in"));
   const page = h(".column");
   async function begin() {
-    const [{ stack }, source] = id
-      ? await Promise.all([
-          get(`${stackPath(id)}/events`, { last: 0 }),
-          get(`${stackPath(id)}/source`),
-        ])
-      : [{}, NO_SOURCE];
-    const [blank, shelf] = [new Draft(stack, source), await shelfFor(caller, stack)];
+    const source = id ? await sourceOf(id) : NO_SOURCE;
+    const [blank, shelf] = [new Draft(source), await shelfFor(caller, source.stack)];
     const kept = await shelf.take(blank);
     const discard = async () => (shelf.discard(), fill(page, awaited(begin)));
     return composer(kept ?? blank, { isKept: Boolean(kept), shelf, discard, signal });
@@ -73,12 +72,13 @@ function composer(draft, { isKept, shelf, discard, signal }) {
   }
 
   async function outline() {
-    const asked = edits;
-    const found = await post("/drafts/outline", draft.request());
+    const [asked, request] = [edits, draft.request()];
+    const found = await post("/drafts/outline", request);
     if (!form.isConnected || signal.aborted) return;
     if (asked !== edits) return outline();
     draft.takeOutline(found);
-    if (placeLoose(draft)) return outline();
+    const isUnsent = (path) => draft.files.has(path) && !Object.hasOwn(request.files, path);
+    if (draft.paths.some(isUnsent) || placeLoose(draft)) return outline();
     fill(trouble);
     draw();
     if (!discarding.hidden) keep();
@@ -90,6 +90,7 @@ function composer(draft, { isKept, shelf, discard, signal }) {
 
   async function planned() {
     const asked = edits;
+    if (draft.stack) draft.source = await sourceOf(draft.stack.id);
     await check();
     refuseDoubts(draft);
     const plan = await post("/drafts/plan", draft.request());
@@ -109,7 +110,7 @@ function composer(draft, { isKept, shelf, discard, signal }) {
 
   function makePlan() {
     isAdvice = false;
-    fill(result, awaited(planned, "Planning…"));
+    fill(result, awaited(planned, "Planning…")).scrollIntoView({ block: "nearest" });
   }
 
   name.oninput = () =>
@@ -129,7 +130,7 @@ function composer(draft, { isKept, shelf, discard, signal }) {
   [fragile.hidden, discarding.hidden] = [true, !isKept];
   draw();
   checkQuietly();
-  return [heading(draft, discarding), behind(draft), fragile, trouble, form, result];
+  return [heading(draft, discarding), fragile, trouble, form, result];
 }
 
 function heading({ stack }, actions) {
@@ -140,14 +141,6 @@ function heading({ stack }, actions) {
     text: "Nothing is touched until you have seen the plan, and applied it.",
     actions,
   });
-}
-
-function behind({ stack, begunFrom }) {
-  const advice = "The files and parameters that you changed take the place of the newer ones.";
-  const isBehind = stack && begunFrom !== stack.updated_at;
-  return (
-    isBehind && callout("warn", "The stack has changed since this draft was begun", h("p", advice))
-  );
 }
 
 function choices(draft, change) {
@@ -171,24 +164,6 @@ function refuseDoubts({ loose }) {
   const names = loose.filter((file) => file.isAsked).map((file) => file.from);
   if (names.length)
     throw new ApiError(400, `Under Files, say which path is meant: ${some(names)}.`);
-}
-
-/** What a plan cannot know that the user meant otherwise. */
-function cautions(draft, plan) {
-  const unused = [
-    ...draft.loose.map(({ from }) => from),
-    ...draft.unusedPaths.map((path) => draft.shown(path)),
-  ];
-  const lost = draft.outline.parameters?.filter(({ name }) => draft.forgotten.has(name)) ?? [];
-  return [
-    !draft.stack && plan.exists && callout("warn", `${plan.stack} exists, so this plan updates it`),
-    plan.ticket && unused.length > 0 && callout("warn", `Not used by this plan: ${some(unused)}`),
-    lost.length > 0 &&
-      callout(
-        "warn",
-        `Lost in a reload, and not in this plan: ${some(lost.map(({ name }) => name))}`,
-      ),
-  ];
 }
 
 function askToDiscard(act) {

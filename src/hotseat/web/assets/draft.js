@@ -1,6 +1,6 @@
 // A stack while it is edited: what differs from its `source`, with each file under its path.
 
-import { fromBase64, textOf, toBase64 } from "./bytes.js";
+import { textOf, toBase64 } from "./bytes.js";
 import { lastPart } from "./words.js";
 
 export const NO_SOURCE = {
@@ -24,10 +24,15 @@ export class Draft {
   name = "";
   isNamedByHand = false;
 
-  constructor(stack, source) {
+  constructor(source) {
     const { template, environments, objective, rollback } = source;
-    Object.assign(this, { stack, source, template, environments, objective, rollback });
-    this.begunFrom = stack?.updated_at;
+    Object.assign(this, { source, template, environments, objective, rollback });
+    this.begunFrom = source.version;
+  }
+
+  /** Undefined for a new one. */
+  get stack() {
+    return this.source.stack;
   }
 
   /** Beside the template, where its own paths begin. */
@@ -42,7 +47,7 @@ export class Draft {
 
   /** Null for what is no text, is withheld, or is not there. */
   text(path) {
-    if (this.files.has(path)) return textOf(fromBase64(this.files.get(path).data));
+    if (this.files.has(path)) return textOf(this.files.get(path));
     return Object.hasOwn(this.source.files, path) ? this.source.files[path] : null;
   }
 
@@ -82,9 +87,11 @@ export class Draft {
     return [...this.files.keys()].filter((path) => !used.has(path));
   }
 
+  /** Only the files that it is known to name are sent: a folder may hold much else. */
   request() {
     const declared = new Set(this.outline.parameters?.map(({ name }) => name));
-    const files = [...this.files].map(([path, { data }]) => [path, data]);
+    const held = this.paths.filter((path) => this.files.has(path));
+    const files = held.map((path) => [path, this.files.get(path).data]);
     return {
       stack: this.stack?.id ?? this.name.trim(),
       existing: Boolean(this.stack),
@@ -104,7 +111,6 @@ export class Draft {
     const lost = [...this.parameters].filter((one) => !isKept(one)).map(([name]) => name);
     return {
       ...this,
-      stack: undefined,
       source: undefined,
       files: [...this.files],
       parameters: [...this.parameters].filter(isKept),

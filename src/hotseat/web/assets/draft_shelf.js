@@ -35,8 +35,8 @@ export async function shelfFor(caller, stack) {
 
     /** The draft in memory, or else `blank` with what was stored. Null if there is neither. */
     async take(blank) {
-      const { stack, source } = blank;
-      if (inMemory.has(place)) return Object.assign(inMemory.get(place), { stack, source });
+      const { source } = blank;
+      if (inMemory.has(place)) return Object.assign(inMemory.get(place), { source });
       const stored = await decrypted(key, sessionStorage.getItem(place)).catch(() => null);
       return stored && blank.restore(JSON.parse(stored));
     },

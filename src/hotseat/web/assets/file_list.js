@@ -12,15 +12,17 @@ export function fileList(draft, change, open) {
   const [used, unused] = [h("ul.files"), h("ul.files")];
   const summary = h("summary");
   const folded = h("details.unused", summary, unused);
-  const picker = (label, attributes, take, kind) => {
-    const onchange = async ({ target }) => {
-      const files = await readUploads([...target.files]);
-      target.value = "";
+  const input = h("input", { type: "file", hidden: true });
+
+  function picker(label, { multiple = false, webkitdirectory = false }, take, kind) {
+    async function onchange() {
+      const files = await readUploads([...input.files]);
+      input.value = "";
       if (files.length) change(() => take(files));
-    };
-    const input = h("input", { type: "file", ...attributes, onchange });
-    return button(label, () => input.click(), kind);
-  };
+    }
+    const pick = () => Object.assign(input, { multiple, webkitdirectory, onchange }).click();
+    return button(label, pick, kind);
+  }
 
   function usedRow(path, opened) {
     const [name, isMissing] = [draft.shown(path), draft.outline.missing.includes(path)];
@@ -113,6 +115,7 @@ export function fileList(draft, change, open) {
       ),
       used,
       folded,
+      input,
     ),
   };
 }

@@ -1,4 +1,4 @@
-// The heading of a plan, with the button that applies it.
+// What stands above a draft's plan: the button that applies it, and reasons to think twice.
 
 import { post, stackPath } from "./api.js";
 import { changesCard } from "./changes.js";
@@ -6,7 +6,7 @@ import { actionButton, confirm } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { button, callout } from "./parts.js";
 import { verdict } from "./plan.js";
-import { capitalised, count } from "./words.js";
+import { capitalised, count, some } from "./words.js";
 
 const CONFLICT = 409;
 
@@ -50,4 +50,22 @@ export function offer(plan, { onapplied, again }) {
         : actionButton("Apply", "primary", trouble, apply)),
   );
   return [h(".row.offer", h("h2", { tabindex: -1 }, `Plan for ${plan.stack}`), standing), trouble];
+}
+
+/** Where the user may have meant something else than was planned. */
+export function cautions(draft, plan) {
+  const unused = [
+    ...draft.loose.map(({ from }) => from),
+    ...draft.unusedPaths.map((path) => draft.shown(path)),
+  ];
+  const declared = draft.outline.parameters?.map(({ name }) => name) ?? [];
+  const lost = declared.filter((name) => draft.forgotten.has(name));
+  const said = [
+    !draft.stack && plan.exists && `${plan.stack} exists, so this plan updates it`,
+    draft.begunFrom !== draft.source.version &&
+      "The stack's files have changed since this draft was begun, and this plan may undo that",
+    plan.ticket && unused.length > 0 && `Not used by this plan: ${some(unused)}`,
+    lost.length > 0 && `Lost in a reload, and not in this plan: ${some(lost)}`,
+  ];
+  return said.map((text) => text && callout("warn", text));
 }

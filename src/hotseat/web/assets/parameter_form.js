@@ -40,16 +40,13 @@ function parameterField(draft, parameter, change) {
   function describe() {
     lost.hidden = !draft.forgotten.has(name);
     reset.hidden = given() === null;
-    const otherwise = parameter.default === null ? "Required" : hidden ? "The default" : "";
-    const placeholder = hidden && given() !== null ? "Unchanged" : otherwise;
-    control.placeholder = given() === "" && !hidden ? "Empty" : placeholder || parameter.default;
+    control.placeholder = meaningOfBlank(parameter, given());
   }
 
   control.oninput = () => {
     const text = control.matches("select") ? control.value : withoutStraySpace(control.value);
-    const mayBeEmpty = type !== "number" && parameter.default !== null;
     if (hidden) set(text || undefined);
-    else set(text || mayBeEmpty ? text : null);
+    else set(type === "number" ? text || null : text);
   };
   reset.onclick = () => {
     control.value = parameter.default ?? "";
@@ -66,6 +63,12 @@ function parameterField(draft, parameter, change) {
     lost,
     h("p.note", description),
   );
+}
+
+function meaningOfBlank({ hidden, default: otherwise }, given) {
+  if (given !== null) return hidden ? "Unchanged" : "Empty";
+  if (otherwise === null) return "Required";
+  return hidden ? "As the files set it" : otherwise;
 }
 
 /** A text area, since an input would drop the line breaks of a key that is pasted into it. */

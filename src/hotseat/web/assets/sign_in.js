@@ -35,6 +35,8 @@ const WAYS = {
   },
 };
 
+let lastWay = "Password";
+
 /** `enter(token)` is called with a token that is for a project. */
 export function signInPage(enter, complaint) {
   return awaited(async () => {
@@ -50,12 +52,14 @@ export function signInPage(enter, complaint) {
       fill(
         card,
         projectChoice(token, projects, enter),
-        button("Back", () => show("Password")),
+        button("Back", () => show("Password"), "quiet"),
       );
       card.querySelector("button").focus();
     }
 
     function show(name) {
+      lastWay = name;
+      fill(trouble);
       const form = formOf(WAYS[name].fields(keystone), (values) => {
         fill(trouble);
         return signIn(WAYS[name], values).catch(tell);
@@ -64,8 +68,8 @@ export function signInPage(enter, complaint) {
       requestAnimationFrame(() => card.contains(document.activeElement) || form[0].focus());
     }
 
+    show(keystone ? lastWay : "Token");
     if (complaint) tell({ message: complaint });
-    show(keystone ? "Password" : "Token");
     return card;
   });
 }
@@ -101,8 +105,9 @@ function formOf(fields, send) {
 function projectChoice(token, projects, enter) {
   if (!projects.length) return empty("No project", "Keystone gives this user no role in any.");
   const trouble = h(".column");
-  const choose = (project) =>
-    tokenFor(token, project).then(enter, (error) => fill(trouble, failure(error)));
+  const refusal = { title: "Keystone refuses that", message: "Sign in again, with a password." };
+  const tell = (error) => fill(trouble, failure(error.status === 401 ? refusal : error));
+  const choose = (project) => tokenFor(token, project).then(enter, tell);
   const sorted = projects.toSorted((a, b) => naturally(a.name, b.name));
   return [
     h("h1", "Choose a project"),

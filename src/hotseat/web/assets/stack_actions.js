@@ -40,17 +40,13 @@ export function hooksCard(hooks, { caller, path, wake }, trouble) {
 function askToCancel({ name }, verb, begin) {
   const mayUndo = verb === "CREATE" || verb === "UPDATE";
   const rollback = h("input", { type: "checkbox", checked: verb === "UPDATE" });
-  const undoing = verb === "CREATE" ? "delete what it has built" : "undo what it has changed";
+  const undoing =
+    verb === "CREATE" ? "delete what it has built" : "undo the update, unless it is a scaling";
   confirm({
-    title: `Cancel the ${verb.toLowerCase()} of ${name}?`,
+    title: `Cancel what ${name} is doing?`,
     label: "Stop it",
     body: [
-      h(
-        "p",
-        "It stops where it is, and the stack shows as failed",
-        mayUndo && " or rolled back",
-        ".",
-      ),
+      h("p", "It stops where it is. Without a rollback, the stack is left as failed."),
       mayUndo && h("label.row.unwrapped", rollback, `Roll back: ${undoing}`),
     ],
     act: () => begin("cancel", { rollback: rollback.checked }),

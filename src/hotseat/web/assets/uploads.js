@@ -1,12 +1,12 @@
 // Gives uploads their paths. A browser tells only a file's name, or its path within a folder.
 
-import { fromBase64, textOf, toBase64 } from "./bytes.js";
+import { textOf, toBase64 } from "./bytes.js";
 import { lastPart } from "./words.js";
 
 const TEMPLATE = /^\W*(heat_template_version|(Heat|AWS)TemplateFormatVersion)\W*:/m;
 const ENVIRONMENT = /^\W*(parameters|parameter_defaults|resource_registry)\W*:/m;
 
-const says = ({ data }, pattern) => pattern.test(textOf(fromBase64(data)) ?? "");
+const says = (file, pattern) => pattern.test(textOf(file) ?? "");
 const isTemplate = (file) => says(file, TEMPLATE);
 const isEnvironment = (file) =>
   /\.(ya?ml|json|env)$/i.test(file.from) && says(file, ENVIRONMENT) && !isTemplate(file);
