@@ -8,8 +8,8 @@ from hotseat.api.http.routing import Access
 from hotseat.api.native.plans import InvalidPlan, OfferedPlan, Planning, planned
 from hotseat.api.native.routing import route
 from hotseat.api.native.stacks import changeable
+from hotseat.engine.drafts import Draft, source_of
 from hotseat.engine.results.drafts import Outline, StackSource
-from hotseat.engine.stacks.drafts import Draft, source_of
 from hotseat.engine.views.scopes import StackTree
 
 
