@@ -7,6 +7,8 @@ from hotseat.api.native import (  # noqa: F401 - they declare routes
     cloud,
     cloud_operations,
     cloud_work,
+    drafts,
+    operations,
     plans,
     routing,
     sign_in,
@@ -23,9 +25,11 @@ class CallerView(TypedDict):
     """`cloud` is that on which new stacks are built."""
 
     project: str
+    project_name: str
     user: str
     may_write: bool
     is_admin: bool
+    by_keystone: bool
     cloud: str
 
 
@@ -35,9 +39,11 @@ def show_caller(call: Call) -> CallerView:
     caller = call.caller
     return {
         "project": caller.project,
+        "project_name": caller.project_name,
         "user": caller.user,
         "may_write": caller.may_write,
         "is_admin": caller.is_admin,
+        "by_keystone": bool(call.service.settings.keystone_url),
         "cloud": call.service.settings.cloud,
     }
 

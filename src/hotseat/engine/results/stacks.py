@@ -53,6 +53,11 @@ class ResourceView(TypedDict):
     unseen: NotRequired[str]
 
 
+class HookView(TypedDict):
+    address: str
+    hook: str
+
+
 class OutputsView(TypedDict):
     name: str
     outputs: dict[str, Value]
