@@ -66,7 +66,7 @@ def test_an_evacuation_is_seen_from_another_service_until_it_is_dismissed(
         other.steer("dismiss", ended, 200)
     assert api.all() == []
     with hotseat.workspace() as workspace:
-        assert not workspace.store.entries("tickets of cloud operations")
+        assert not workspace.store.entries.of("tickets of cloud operations")
 
 
 def test_a_failure_is_kept_until_a_new_plan_takes_its_place(api, gate):
@@ -240,10 +240,10 @@ def test_a_job_is_given_the_token_only_of_the_admin_whose_rights_it_has(hotseat,
     held, store = gate(), own.client.service.tenants.store
     own.begin(own.plan("evacuation", place="r1h1"))
     other.all()
-    tokens = [client["token"] for client in store.entries("clients of jobs").values()]
+    tokens = [client["token"] for client in store.entries.of("clients of jobs").values()]
     held.open()
     assert (tokens, own.halted()["state"]) == (["eve.a.admin"], "done")
-    eventually(lambda: not store.entries("clients of jobs"))
+    eventually(lambda: not store.entries.of("clients of jobs"))
 
 
 def test_members_and_readers_are_refused_and_any_admin_may_steer(hotseat, as_user):

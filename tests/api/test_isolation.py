@@ -98,7 +98,10 @@ class Belongings:
         return (
             store.stacks(),
             repr(store.seats.on(store.stacks()[0].site)),
-            [store.entries(topic) for topic in (*topics, f"snapshots {self.names['stack_id'][0]}")],
+            [
+                store.entries.of(topic)
+                for topic in (*topics, f"snapshots {self.names['stack_id'][0]}")
+            ],
         )
 
 

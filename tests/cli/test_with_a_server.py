@@ -244,7 +244,7 @@ def test_a_maintenance_stops_safely_when_its_client_is_gone(
     store = beside.service.tenants.store
 
     def ended():
-        return [job["reply"] for job in store.entries("jobs").values() if "reply" in job]
+        return [job["reply"] for job in store.entries.of("jobs").values() if "reply" in job]
 
     def leave(hosts):
         if not is_silent:
@@ -271,7 +271,7 @@ def test_a_job_goes_on_with_the_newest_token_of_whoever_began_it(hotseat, monkey
             JobClient(workspace, job.id, "bob")
         reply = eventually(lambda: JobClient(workspace, job.id, "ann").page(0, {}, "newer").reply)
         assert reply.result == "newer"
-        eventually(lambda: not workspace.store.entries("clients of jobs"))
+        eventually(lambda: not workspace.store.entries.of("clients of jobs"))
 
 
 def test_the_server_may_be_named_before_or_after_the_command(hotseat, served, monkeypatch):

@@ -18,8 +18,3 @@ def tray(page):
 def shows(within, *texts):
     for text in texts:
         expect(within).to_contain_text(text)
-
-
-def excuse(page, *causes):
-    """Chromium reports every refused request in the console, also those that a test wants."""
-    page.complaints[:] = [said for said in page.complaints if not any(c in said for c in causes)]

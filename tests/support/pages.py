@@ -13,10 +13,6 @@ def follow(page, name):
     page.get_by_role("link", name=name, exact=True).first.click()
 
 
-def chip(page, label):
-    return page.locator(".plot").get_by_role("button", name=label, exact=True)
-
-
 def sees(page, text):
     expect(page.get_by_text(text).first).to_be_visible()
 
@@ -25,9 +21,9 @@ def status_becomes(page, text):
     expect(page.locator(".heading").get_by_role("status")).to_contain_text(text)
 
 
-def excuse(page, words):
+def excuse(page, *causes):
     """Chromium reports every refused request in the console, also those that a test wants."""
-    page.complaints[:] = [said for said in page.complaints if words not in said]
+    page.complaints[:] = [said for said in page.complaints if not any(c in said for c in causes)]
 
 
 def upload(page, label, *files):

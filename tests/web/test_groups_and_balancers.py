@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from support import balancers
 from support.map_views import PHONE, button, is_usable, keys, on_map, visit
+from support.pages import excuse
 from support.shop import SHOP
 
 pytestmark = pytest.mark.system
@@ -82,7 +83,7 @@ def test_an_outdated_scaling_plan_is_made_again_with_one_click(hotseat, service,
     button(page, "Scale to 3").click()
     expect(page.get_by_text("3 members, from 2 to 5")).to_be_visible()
     assert hotseat.hosts()["web/2"] != planned
-    page.complaints[:] = [said for said in page.complaints if "409" not in said]
+    excuse(page, "409")
 
 
 def test_a_balancer_whose_proxy_has_ended_says_so(hotseat, service, page):

@@ -10,7 +10,8 @@ from playwright.sync_api import expect
 from support.harness import hosts
 from support.heat_api import server
 from support.keystone import behind_keystone
-from support.pages import chip, excuse, follow, press, sees, status_becomes
+from support.map_views import on_map
+from support.pages import excuse, follow, press, sees, status_becomes
 from support.shop import SHOP
 
 pytestmark = pytest.mark.system
@@ -38,7 +39,7 @@ def test_a_stack_is_corrected_refused_created_and_deleted(hotseat, service, page
 
     page.get_by_label("size", exact=True).fill("3")
     press(page, "Plan")
-    expect(chip(page, "web/2, created")).to_be_visible()
+    expect(on_map(page, "web/2, created")).to_be_visible()
     assert hotseat.objects() == []
     press(page, "Apply")
     status_becomes(page, "Create complete")
@@ -146,7 +147,7 @@ def test_the_page_of_a_plan_asks_nobody_and_works_by_keyboard(hotseat, page):
     expect(page.get_by_role("heading", name="web/1")).to_be_focused()
     expect(page.locator(".panel")).to_contain_text(placed["web/1"])
     page.keyboard.press("Escape")
-    expect(chip(page, "web/1, created")).to_be_focused()
+    expect(on_map(page, "web/1, created")).to_be_focused()
 
     background = partial(page.evaluate, "getComputedStyle(document.documentElement).background")
     light = background()
@@ -212,7 +213,7 @@ def test_a_reader_signs_in_and_sees_no_host_and_no_action(hotseat, page):
         press(page, "Sign in")
         follow(page, "shop")
         status_becomes(page, "Create complete")
-        expect(chip(page, "web/1")).to_be_visible()
+        expect(on_map(page, "web/1")).to_be_visible()
         sees(page, "Hosts are shown only to the cloud's admins")
         for name in ("Cloud", "Update", "Suspend", "Delete"):
             expect(page.get_by_text(name, exact=True)).to_have_count(0)

@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 from support.busy_cloud import busy, disabled, listed, standing
 from support.cloud_operations import HOSTS, NOTE, patched, three_on_one_host
 from support.map_views import button, is_usable
-from support.operation_views import MARKUP, excuse, shows, sign_in, tray
+from support.operation_views import MARKUP, shows, sign_in, tray
+from support.pages import excuse
 from support.service import serving
 
 pytestmark = pytest.mark.system

@@ -13,7 +13,8 @@ from support.cloud_operations import (
 )
 from support.keystone import behind_keystone
 from support.map_views import button, is_usable
-from support.operation_views import MARKUP, excuse, shows, sign_in, tray
+from support.operation_views import MARKUP, shows, sign_in, tray
+from support.pages import excuse
 from support.service import serving
 
 pytestmark = pytest.mark.system

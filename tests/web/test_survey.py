@@ -6,7 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from support.map_views import button, is_usable
-from support.operation_views import MARKUP, excuse, shows, sign_in
+from support.operation_views import MARKUP, shows, sign_in
+from support.pages import excuse
 from support.scripted_heat import cloud_with_heat
 from support.scripted_openstack import ScriptedOpenStack
 from support.service import serving

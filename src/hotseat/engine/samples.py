@@ -52,25 +52,26 @@ class Metric:
         self._topic = f"samples of {self._key}"
 
     def has_source(self) -> bool:
-        return bool(self.query() or self._store.entries(self._topic))
+        return bool(self.query() or self._store.entries.of(self._topic))
 
     def query(self) -> dict[str, str] | None:
         """The `url` of the Prometheus that feeds it, and the `query`."""
-        return self._store.entries("metric queries", self._key).get(self._key)
+        found: dict[str, str] | None = self._store.entries.get("metric queries", self._key)
+        return found
 
     def set_query(self, source: dict[str, str] | None) -> None:
-        self._store.put_entry("metric queries", self._key, source, self._stack_id)
+        self._store.entries.put("metric queries", self._key, source, self._stack_id)
 
     def add(self, sample: Sample) -> None:
         # An entry each, so that agents that push at the same moment lose nothing.
-        self._store.put_entry(self._topic, uuid.uuid4().hex, asdict(sample), self._stack_id)
+        self._store.entries.put(self._topic, uuid.uuid4().hex, asdict(sample), self._stack_id)
 
     def since(self, start: float) -> list[Sample]:
         """Oldest first. Earlier samples are forgotten."""
-        stored = sorted(self._store.entries(self._topic).items(), key=lambda e: e[1]["time"])
+        stored = sorted(self._store.entries.of(self._topic).items(), key=lambda e: e[1]["time"])
         kept = {key: fields for key, fields in stored[-MAX_SAMPLES:] if fields["time"] >= start}
         for key in dict(stored).keys() - kept.keys():
-            self._store.put_entry(self._topic, key, None)
+            self._store.entries.put(self._topic, key, None)
         return [Sample(**fields) for fields in kept.values()]
 
     def pull(self) -> None:

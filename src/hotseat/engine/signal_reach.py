@@ -42,7 +42,7 @@ class SignalReach:
 
 
 def signal_reach(workspace: Workspace) -> SignalReach:
-    services = running(workspace.store.entries(SERVICES)) if workspace.has_store else []
+    services = running(workspace.store.entries.of(SERVICES)) if workspace.has_store else []
     try:
         where = whereabouts(services, partial(chosen_port, workspace.home))
     except ResourceFailed as fault:

@@ -18,30 +18,32 @@ class ProjectSoftware:
 
     def all(self) -> list[Software]:
         """Oldest first."""
-        kept = self._store.entries(self._topic).values()
+        kept = self._store.entries.of(self._topic).values()
         return sorted(kept, key=lambda one: one["creation_time"])
 
     def count(self) -> int:
-        return self._store.count_entries(self._topic)
+        return self._store.entries.count(self._topic)
 
     def has(self, software_id: str) -> bool:
-        return bool(self._store.entries(self._topic, software_id))
+        return self._store.entries.get(self._topic, software_id) is not None
 
     def keep(self, software: Software) -> None:
-        self._store.put_entry(self._topic, software["id"], software)
+        self._store.entries.put(self._topic, software["id"], software)
 
     def delete(self, software_id: str) -> None:
-        self._store.put_entry(self._topic, software_id, None)
+        self._store.entries.put(self._topic, software_id, None)
 
 
 def stored_size(workspace: Workspace) -> int:
     """Of all this owner's software, with the copy of a config that each deployment offers."""
     prefixes = *(_prefix(kind).rstrip() for kind in get_args(SoftwareKind)), "offers"
-    return sum(workspace.store.size_of_entries(one, f" {workspace.owner}") for one in prefixes)
+    return sum(workspace.store.entries.size(one, f" {workspace.owner}") for one in prefixes)
 
 
 def owners_of_software(workspace: Workspace, kind: SoftwareKind) -> set[str]:
-    return {topic.removeprefix(_prefix(kind)) for topic in workspace.store.topics(_prefix(kind))}
+    return {
+        topic.removeprefix(_prefix(kind)) for topic in workspace.store.entries.topics(_prefix(kind))
+    }
 
 
 def _prefix(kind: SoftwareKind) -> str:
@@ -51,12 +53,12 @@ def _prefix(kind: SoftwareKind) -> str:
 def offer(workspace: Workspace, deployment: Software, config: Software | None) -> None:
     """Have the agent on the deployment's server fetch this config. None takes the offer back."""
     topic = _offers(workspace.owner, deployment["server_id"])
-    workspace.store.put_entry(topic, deployment["id"], config)
+    workspace.store.entries.put(topic, deployment["id"], config)
 
 
 def offered_by(workspace: Workspace, owner: str, server_id: str) -> list[Software]:
     """The configs of this owner's deployments on a server, oldest first."""
-    configs = workspace.store.entries(_offers(owner, server_id)).values()
+    configs = workspace.store.entries.of(_offers(owner, server_id)).values()
     return sorted(configs, key=lambda config: config["creation_time"])
 
 

@@ -26,7 +26,7 @@ _FREEING_SECONDS = 5.0
 
 def may_hold(store: Store, cloud: Cloud, stack: Stack, seats: Iterable[Seat] = ()) -> bool:
     is_exclusive = any(True for seat in seats for _ in tenancies_of(seat))
-    has_any = is_exclusive or bool(store.entries(_HELD, _key(cloud, stack)))
+    has_any = is_exclusive or bool(store.entries.get(_HELD, _key(cloud, stack)))
     return has_any and not cloud.lacks("holds")
 
 
@@ -42,7 +42,7 @@ def keep_holds(
     With `tokens`, the stack's other seats count as given up.
     """
     key = _key(cloud, stack)
-    before: list[str] = store.entries(_HELD, key).get(key, [])
+    before: list[str] = store.entries.get(_HELD, key, [])
     survey = _settled_survey(cloud, before)
     actual = {occupant.token: occupant.host for occupant in survey.occupants if occupant.host}
     seats = [
@@ -53,7 +53,7 @@ def keep_holds(
     ]
     hosts, administration = survey.inventory.hosts, cloud.administration()
     own = exclusive_hosts(hosts, (seat for seat in seats if seat.stack_id == stack.id))
-    store.put_entry(_HELD, key, sorted({*before, *own}) or None, stack.id)
+    store.entries.put(_HELD, key, sorted({*before, *own}) or None, stack.id)
     were_open = [host for host, tenant in own.items() if administration.hold(host, tenant)]
     everyones = exclusive_hosts(hosts, seats)
     for host in (host for host in before if host not in own):
@@ -61,7 +61,7 @@ def keep_holds(
             administration.hold(host, everyones[host])
         elif host in survey.holds:
             administration.release(host)
-    store.put_entry(_HELD, key, sorted(own) or None, stack.id)
+    store.entries.put(_HELD, key, sorted(own) or None, stack.id)
     return own, were_open
 
 

@@ -92,7 +92,7 @@ def _listen(run: Run, address: str, record: Record) -> None:
 
 
 def _whereabouts(context: Context) -> Whereabouts:
-    return whereabouts(running(context.store.entries(SERVICES)), partial(port_of, context.home))
+    return whereabouts(running(context.store.entries.of(SERVICES)), partial(port_of, context.home))
 
 
 def _let_guests_reach(context: Context, url: SplitResult) -> None:

@@ -16,6 +16,7 @@ from hotseat.store import codec
 from hotseat.store.connection import Connection, assignments, marks
 from hotseat.store.database import Database
 from hotseat.store.encryption import Cipher
+from hotseat.store.entries import Entries
 from hotseat.store.events import EventLog
 from hotseat.store.model import OF_BOOKINGS, Event, Fenced, Prior, Stack, Stale
 from hotseat.store.pulse import Pulse
@@ -26,7 +27,7 @@ KEEP_DELETED_SECONDS = 30 * 24 * 3600
 KEEP_DELETED = 100
 """For each owner."""
 _RUNNER_COLUMNS = ("epoch", "revision", "heartbeat", "cancel")
-_BY_TOKEN, _BY_TOPIC = ("stack_id", "token"), ("topic", "key")
+_BY_TOKEN = "stack_id", "token"
 
 
 @dataclass(slots=True)
@@ -46,6 +47,7 @@ class Store:
         self.database, self.cipher = database, cipher
         self.events, self.pulse = EventLog(database), Pulse(database)
         self.signals, self.seats = Signals(database, cipher, self.events), Seats(database, cipher)
+        self.entries = Entries(database, cipher)
 
     def check_key(self) -> None:
         """With a lost or wrong key, a new stack would be encrypted with a second one."""
@@ -284,48 +286,6 @@ class Store:
     def add_event(self, stack_id: str, event: Event) -> None:
         with self.database.writing() as connection:
             self.events.add(connection, stack_id, [event])
-
-    def entries(self, topic: str, key: str | None = None) -> dict[str, Any]:
-        query, read = "SELECT key, body FROM entries WHERE topic = ?", self.database.rows
-        rows = read(query, topic) if key is None else read(f"{query} AND key = ?", topic, key)
-        return {key: json.loads(self.cipher.decrypt(body)) for key, body in rows}
-
-    def count_entries(self, topic: str) -> int:
-        return int(self.database.value("SELECT count(*) FROM entries WHERE topic = ?", topic))
-
-    def size_of_entries(self, prefix: str, suffix: str) -> int:
-        """As they are stored, in the topics that begin and end so."""
-        query = """SELECT sum(length(body)) FROM entries
-            WHERE substr(topic, 1, ?) = ? AND substr(topic, length(topic) + 1 - ?) = ?"""
-        return int(self.database.value(query, len(prefix), prefix, len(suffix), suffix) or 0)
-
-    def topics(self, prefix: str) -> list[str]:
-        query = "SELECT DISTINCT topic FROM entries WHERE substr(topic, 1, ?) = ?"
-        return self.database.column(query, len(prefix), prefix)
-
-    def put_entry(self, topic: str, key: str, value: Any, stack_id: str | None = None) -> None:
-        """Keep a JSON value, encrypted, until the stack is deleted. None removes it."""
-        with self.database.writing() as connection:
-            if value is None:
-                connection.run("DELETE FROM entries WHERE topic = ? AND key = ?", topic, key)
-            else:
-                self._put_entry(connection, topic, key, value, stack_id)
-
-    def change_entry(
-        self, connection: Connection, topic: str, stack_id: str, change: Callable[[Any], Any]
-    ) -> None:
-        """The one whose key is the stack's id, within a transaction. None leaves it as it is."""
-        query = f"SELECT body FROM entries WHERE topic = ? AND key = ? {connection.for_update}"
-        body = connection.value(query, topic, stack_id)
-        if (value := change(body and json.loads(self.cipher.decrypt(body)))) is not None:
-            self._put_entry(connection, topic, stack_id, value, stack_id)
-
-    def _put_entry(
-        self, connection: Connection, topic: str, key: str, value: Any, stack_id: str | None
-    ) -> None:
-        body = self.cipher.encrypt(codec.dumps(value))
-        row = {"topic": topic, "key": key, "stack_id": stack_id, "body": body}
-        connection.insert("entries", [row], key=_BY_TOPIC)
 
     def _fence(self, connection: Connection, stack: Stack, *, changes: bool) -> str | None:
         change = (

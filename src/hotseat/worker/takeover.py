@@ -64,14 +64,14 @@ class Supervisor:
         if stack.runner != QUEUED and self._count_takeover(stack) > MOST_TAKEOVERS:
             if taken := self._store.take(stack.id, this_runner()):
                 self._tenants.fail(taken, f"its worker died {MOST_TAKEOVERS + 1} times")
-                self._store.put_entry(_TAKEOVERS, stack.id, None)
+                self._store.entries.put(_TAKEOVERS, stack.id, None)
         elif ended := self._tenants.run(stack.id):
             note("operation ended", stack=ended.id, project=ended.owner, status=ended.status)
 
     def _count_takeover(self, stack: Stack) -> int:
         operation = [stack.verb, stack.updated_at]
-        earlier = self._store.entries(_TAKEOVERS, stack.id).get(stack.id)
+        earlier = self._store.entries.get(_TAKEOVERS, stack.id)
         count: int = earlier["count"] + 1 if earlier and earlier["of"] == operation else 1
-        self._store.put_entry(_TAKEOVERS, stack.id, {"of": operation, "count": count}, stack.id)
+        self._store.entries.put(_TAKEOVERS, stack.id, {"of": operation, "count": count}, stack.id)
         note("taking over", stack=stack.id, times=count)
         return count

@@ -101,7 +101,7 @@ def test_one_who_may_delegate_nothing_makes_changes_and_deletes_a_stack_by_their
     assert "runs on their token" in told
     assert "cannot scale or heal the stack" in told
     scene.at_rest(path)
-    assert heat.client.headers["X-Auth-Token"] not in str(scene.store.entries(DELEGATIONS))
+    assert heat.client.headers["X-Auth-Token"] not in str(scene.store.entries.of(DELEGATIONS))
     assert "the stack has no delegation" in scene.grow(heat, path)
     heat.delete(path)
 
@@ -179,7 +179,7 @@ def test_delegations_as_the_first_release_stored_them_still_serve_and_the_older_
     paths = [scene.heat(scene.bob).create({}, "older"), heat.create(scalable())]
     stored = [asdict(scene.keyring(path).standing) for path in paths]
     stack_id = paths[1].rpartition("/")[2]
-    scene.store.put_entry(DELEGATIONS, stack_id, stored, stack_id)
+    scene.store.entries.put(DELEGATIONS, stack_id, stored, stack_id)
     assert scene.grow(heat, paths[1]) == "it grew"
     scene.at_rest(paths[1])
     assert list(scene.trusts()) == [stored[1]["id"]]

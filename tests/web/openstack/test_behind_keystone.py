@@ -11,8 +11,9 @@ import pytest
 from playwright.sync_api import expect
 
 from support.harness import hosts
+from support.map_views import on_map
 from support.openstack import reference_environment
-from support.pages import chip, editor, excuse, follow, press, sees, sign_in, status_becomes
+from support.pages import editor, excuse, follow, press, sees, sign_in, status_becomes
 from support.service import eventually, serving
 from support.shop import SHOP
 
@@ -112,7 +113,7 @@ def test_each_role_and_project_sees_what_is_its_own(service, people, page):
     press(page, "Sign out")
     sign_in(page, people.named("admin"), PASSWORD)
     follow(page, "Map")
-    expect(chip(page, "web/1")).to_be_visible()
+    expect(on_map(page, "web/1")).to_be_visible()
     expect(page.locator(".host")).to_have_count(9)
     follow(page, "Cloud")
     expect(page.locator(".figures")).to_be_visible()

@@ -92,7 +92,7 @@ class Grant:
 
 def keyring_of(store: Store, stack_id: str) -> Keyring | None:
     """None for a stack that no caller from Keystone has touched."""
-    return _decoded(store.entries(DELEGATIONS, stack_id).get(stack_id))
+    return _decoded(store.entries.get(DELEGATIONS, stack_id))
 
 
 def change_keyring(
@@ -107,7 +107,7 @@ def change_keyring(
         after = change(keyring := _decoded(before))
         return asdict(after) if after and after != keyring else None
 
-    store.change_entry(connection, DELEGATIONS, stack_id, stored)
+    store.entries.change(connection, DELEGATIONS, stack_id, stored)
 
 
 def _decoded(stored: Any) -> Keyring | None:

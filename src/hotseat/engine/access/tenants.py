@@ -100,7 +100,7 @@ class ProjectWorkspace(Workspace):
             yield
         except Exception:
             if self.store.stack(stack.id) is None:
-                self.store.put_entry(DELEGATIONS, stack.id, None)
+                self.store.entries.put(DELEGATIONS, stack.id, None)
             raise
 
 

@@ -47,14 +47,14 @@ class Departure:
     @cached_property
     def heat(self) -> Heat:
         """Where it was last found, before the catalogue could lead elsewhere."""
-        stored = self.workspace.store.entries(_HEAT_URLS) if self.workspace.has_store else {}
+        stored = self.workspace.store.entries.of(_HEAT_URLS) if self.workspace.has_store else {}
         try:
             return Heat.find(self._account, self.orders.heat_url, stored.get(self.cloud.site))
         except NotFound as absence:
             raise InvalidInput.because(str(absence), hint="give its URL with --heat") from None
 
     def remember_heat(self) -> None:
-        self.workspace.store.put_entry(_HEAT_URLS, self.cloud.site, self.heat.url)
+        self.workspace.store.entries.put(_HEAT_URLS, self.cloud.site, self.heat.url)
 
     def stack_named(self, name_or_id: str) -> CloudObject:
         try:

@@ -77,7 +77,7 @@ class CloudOperations:
         self._refuse_unless_able(ticket.operation)
         ticket.check(self.workspace, self.cloud)
         new, earlier = ticket.operation.outline(), self.all()
-        self.workspace.store.put_entry(_TICKETS, ticket.id, sealed)
+        self.workspace.store.entries.put(_TICKETS, ticket.id, sealed)
         self._start(_Entry(ticket.id, user_name, time.time(), new), ticket.operation, None)
         for old in earlier:
             is_alike = old["kind"] == new["kind"] and set(old["places"]) == set(new["places"])
@@ -93,7 +93,7 @@ class CloudOperations:
         """`done` are the hosts for which it waits, so that a late answer counts for no others."""
         entry, report = self._find(operation_id, _HALTED)
         before = self._as_it_is(entry.view(report))
-        sealed = self.workspace.store.entries(_TICKETS, entry.id).get(entry.id)
+        sealed = self.workspace.store.entries.get(_TICKETS, entry.id)
         if sealed is None or set(done) != set(before["awaited"]):
             raise CannotProceed(_OVERTAKEN)
         operation = tickets.opened(self.workspace, sealed).operation
@@ -106,7 +106,7 @@ class CloudOperations:
             if report.is_running:
                 raise CannotProceed("this operation is at work; pause it first")
             for topic in (self._topic, _TICKETS):
-                self.workspace.store.put_entry(topic, entry.id, None)
+                self.workspace.store.entries.put(topic, entry.id, None)
             forget_job(self.workspace, entry.job)
 
     def _as_it_is(self, operation: CloudOperation) -> CloudOperation:
@@ -157,7 +157,7 @@ class CloudOperations:
             return asdict(replace(entry, job=job.id))
 
         with self.workspace.store.database.writing() as connection:
-            self.workspace.store.change_entry(connection, self._topic, entry.id, change)
+            self.workspace.store.entries.change(connection, self._topic, entry.id, change)
 
     def _find(self, operation_id: str, states: Collection[str]) -> tuple[_Entry, JobReport]:
         for entry, report in self._stored(operation_id):
@@ -168,11 +168,12 @@ class CloudOperations:
     def _stored(self, operation_id: str | None = None) -> list[tuple[_Entry, JobReport]]:
         """One that passes to another job between the two readings is read again."""
         store, found = self.workspace.store, []
-        for stored in store.entries(self._topic, operation_id).values():
+        everyones = store.entries.of(self._topic)
+        for stored in (one for key, one in everyones.items() if operation_id in (None, key)):
             entry = _Entry(**stored)
             if report := report_of(self.workspace, entry.job):
                 found.append((entry, report))
-            elif store.entries(self._topic, entry.id).get(entry.id) != stored:
+            elif store.entries.get(self._topic, entry.id) != stored:
                 found += self._stored(entry.id)
         return sorted(found, key=lambda pair: pair[0].began)
 

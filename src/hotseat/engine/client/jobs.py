@@ -42,7 +42,7 @@ class Job:
     def start(self, work: Work, renew: Renew | None) -> None:
         """`renew` is given the latest token that the client has sent."""
         _forget_old_jobs(self._workspace)
-        self._store.put_entry(_CLIENTS, self.id, {"heard": time.time(), "reports": {}})
+        self._store.entries.put(_CLIENTS, self.id, {"heard": time.time(), "reports": {}})
         journal = stored_moves(self._workspace, self._cloud)
         last = self._store.events.of(journal.id, last=1) if journal else []
         self._save(journal=journal and journal.id, after=last[0].id if last else 0)
@@ -69,7 +69,7 @@ class Job:
                     self._store.ask_to_cancel(journal, "stop")
             worker.join(_BEAT_SECONDS)
         self._save(reply=json.loads(encode(replies[-1])), awaited=[])
-        self._store.put_entry(_CLIENTS, self.id, None)
+        self._store.entries.put(_CLIENTS, self.id, None)
 
     def _own_journal(self) -> Stack | None:
         journal = stored_moves(self._workspace, self._cloud)
@@ -93,12 +93,12 @@ class Job:
 
     def _client(self) -> Any:
         """One that has been told that the job has stopped is gone, even if it had only stalled."""
-        return self._store.entries(_CLIENTS, self.id).get(self.id, {"has_left": True})
+        return self._store.entries.get(_CLIENTS, self.id, {"has_left": True})
 
     def _save(self, **changes: object) -> None:
         with self._lock:
             self._state |= changes | {"heartbeat": time.time()}
-            self._store.put_entry(_JOBS, self.id, self._state)
+            self._store.entries.put(_JOBS, self.id, self._state)
 
 
 def _in_background(work: Callable[[], None]) -> threading.Thread:
@@ -109,14 +109,14 @@ def _in_background(work: Callable[[], None]) -> threading.Thread:
 
 
 def _forget_old_jobs(workspace: Workspace) -> None:
-    for job_id, state in workspace.store.entries(_JOBS).items():
+    for job_id, state in workspace.store.entries.of(_JOBS).items():
         if time.time() - state["heartbeat"] > _KEPT_SECONDS and "progress" not in state:
             forget_job(workspace, job_id)
 
 
 def forget_job(workspace: Workspace, job_id: str) -> None:
     for topic in (_CLIENTS, _JOBS):
-        workspace.store.put_entry(topic, job_id, None)
+        workspace.store.entries.put(topic, job_id, None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,9 +133,9 @@ class JobReport:
 
 
 def report_of(workspace: Workspace, job_id: str) -> JobReport | None:
-    if (state := workspace.store.entries(_JOBS, job_id).get(job_id)) is None:
+    if (state := workspace.store.entries.get(_JOBS, job_id)) is None:
         return None
-    client = workspace.store.entries(_CLIENTS, job_id).get(job_id, {})
+    client = workspace.store.entries.get(_CLIENTS, job_id, {})
     return JobReport(
         state["user"],
         state.get("progress"),
@@ -156,7 +156,7 @@ class JobClient:
 
     def __init__(self, workspace: Workspace, job_id: str, user: str) -> None:
         self._store, self._id = workspace.store, job_id
-        self._state: Any = self._store.entries(_JOBS, job_id).get(job_id)
+        self._state: Any = self._store.entries.get(_JOBS, job_id)
         if self._state is None or self._state["user"] != user:
             raise InvalidInput.because("there is no such job")
 
@@ -167,7 +167,7 @@ class JobClient:
         if "reply" in state:
             return JobPage(events, (), msgspec.convert(state["reply"], Reply))
         if not _lives(state):
-            self._store.put_entry(_CLIENTS, self._id, None)
+            self._store.entries.put(_CLIENTS, self._id, None)
             raise CannotProceed(_STOPPED)
         told = {host: asdict(report) for host, report in reports.items()}
         self._say({"heard": time.time(), "reports": told, "token": token})
@@ -182,4 +182,6 @@ class JobClient:
     def _say(self, said: Mapping[str, object]) -> None:
         """The entry holds a token, so it is not made again once the job has ended."""
         with self._store.database.writing() as connection:
-            self._store.change_entry(connection, _CLIENTS, self._id, lambda was: was and was | said)
+            self._store.entries.change(
+                connection, _CLIENTS, self._id, lambda was: was and was | said
+            )

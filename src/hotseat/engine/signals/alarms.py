@@ -280,10 +280,10 @@ class _Round:
             return [f"it could not be done: {error}"]
 
     def _recall(self, record: Record) -> dict[str, Any]:
-        return dict(self._store.entries(_STATES, record.token).get(record.token, {}))
+        return dict(self._store.entries.get(_STATES, record.token, {}))
 
     def _remember(self, record: Record, state: dict[str, Any]) -> None:
-        self._store.put_entry(_STATES, record.token, state, self._stack.id)
+        self._store.entries.put(_STATES, record.token, state, self._stack.id)
 
     def _tell(self, record: Record, reason: str) -> None:
         reason = redact(reason, all_secrets(record))

@@ -115,7 +115,7 @@ def serving(workspace: Workspace, base_url: str) -> Iterator[None]:
 
     def announce() -> None:
         service = {"runner": this_runner(), "heartbeat": time.time()}
-        store.put_entry(SERVICES, base_url.rstrip("/"), service)
+        store.entries.put(SERVICES, base_url.rstrip("/"), service)
 
     def keep_announcing() -> None:
         while not done.wait(SILENT_SECONDS / 3):
@@ -135,4 +135,4 @@ def serving(workspace: Workspace, base_url: str) -> Iterator[None]:
         if listener:
             listener.stop()
         with suppress(StoreError):
-            store.put_entry(SERVICES, base_url.rstrip("/"), None)
+            store.entries.put(SERVICES, base_url.rstrip("/"), None)

@@ -86,6 +86,6 @@ def _follows_from_fault(plan: Plan, record: Record, ailing: set[Address]) -> boo
 
 def _say_once(workspace: Workspace, stack: Stack, message: str) -> None:
     store, said = workspace.store, [stack.revision, message]
-    if store.entries(_SAID, stack.id).get(stack.id) != said:
-        store.put_entry(_SAID, stack.id, said, stack.id)
+    if store.entries.get(_SAID, stack.id) != said:
+        store.entries.put(_SAID, stack.id, said, stack.id)
         store.add_event(stack.id, Event(time.time(), "", "CHECK_FAILED", message))

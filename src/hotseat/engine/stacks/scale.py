@@ -66,7 +66,7 @@ def apply_policy(
         return ignore("the stack is suspended")
     if (left := group.data.get("cooldown_until", 0) - time.time()) > 0:
         return ignore(f"{group.address} is cooling down for another {left:.0f} s")
-    ran = workspace.store.entries(_POLICY_RAN, policy.token).get(policy.token, 0)
+    ran = workspace.store.entries.get(_POLICY_RAN, policy.token, 0)
     if (left := ran + adjustment.rest - time.time()) > 0:
         return ignore(f"{policy.address} is cooling down for another {left:.0f} s")
     size, (least, most) = len(group.data["members"]), group_type.bounds(group.properties)
@@ -82,7 +82,7 @@ def apply_policy(
         )
         done = resize(workspace, proposal, watch, cooldown=cooldown)
         if adjustment.rest and not done.failed:
-            workspace.store.put_entry(_POLICY_RAN, policy.token, time.time(), stack.id)
+            workspace.store.entries.put(_POLICY_RAN, policy.token, time.time(), stack.id)
         return done
     except StackBusy:
         return ignore("another operation began at the same moment")

@@ -29,11 +29,11 @@ class Snapshots:
 
     def all(self) -> list[Snapshot]:
         """Oldest first."""
-        stored = self._workspace.store.entries(self._topic).values()
+        stored = self._workspace.store.entries.of(self._topic).values()
         return sorted(map(_snapshot_from, stored), key=lambda snapshot: snapshot.time)
 
     def find(self, snapshot_id: str) -> Snapshot | None:
-        stored = self._workspace.store.entries(self._topic, snapshot_id).get(snapshot_id)
+        stored = self._workspace.store.entries.get(self._topic, snapshot_id)
         return _snapshot_from(stored) if stored else None
 
     def keep(self, snapshot: Snapshot, remark: str) -> None:
@@ -48,10 +48,10 @@ class Snapshots:
         edit(self._workspace, stack, [], tell)
         stored = fields_of(snapshot, ("shown", "time", "secrets"))
         stored["goal"] = fields_of(snapshot.goal, GOAL)
-        self._workspace.store.put_entry(self._topic, snapshot.shown["id"], stored, stack.id)
+        self._workspace.store.entries.put(self._topic, snapshot.shown["id"], stored, stack.id)
 
     def delete(self, snapshot: Snapshot) -> None:
-        self._workspace.store.put_entry(self._topic, snapshot.shown["id"], None)
+        self._workspace.store.entries.put(self._topic, snapshot.shown["id"], None)
 
 
 def _snapshot_from(stored: Value) -> Snapshot:
