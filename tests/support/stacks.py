@@ -84,7 +84,7 @@ class Unserved(Queue):
     def start(self):
         pass
 
-    def wake(self, stack_id):
+    def wake(self, stack_id, plan=None):
         pass
 
     def stop(self):

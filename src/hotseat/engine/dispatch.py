@@ -21,8 +21,11 @@ class Dispatcher:
     def enqueue(self, stack_id: str, connection: "Connection") -> None:
         """Called inside the transaction that stores the operation, which may yet roll back."""
 
-    def dispatch(self, stack_id: str, run_here: Callable[[], object]) -> None:
-        """Called once that transaction has been committed."""
+    def dispatch(self, stack_id: str, run_here: Callable[[], object], plan: object = None) -> None:
+        """Called once that transaction has been committed.
+
+        A worker of this process may be given the `plan`, which spares it making that again.
+        """
         run_here()
 
 
@@ -36,14 +39,14 @@ class Queue(Dispatcher, ABC):
     def runner(self) -> str:
         return QUEUED
 
-    def dispatch(self, stack_id: str, run_here: Callable[[], object]) -> None:
-        self.wake(stack_id)
+    def dispatch(self, stack_id: str, run_here: Callable[[], object], plan: object = None) -> None:
+        self.wake(stack_id, plan)
 
     @abstractmethod
     def start(self) -> None: ...
 
     @abstractmethod
-    def wake(self, stack_id: str) -> None: ...
+    def wake(self, stack_id: str, plan: object = None) -> None: ...
 
     @abstractmethod
     def stop(self) -> None:

@@ -75,7 +75,9 @@ class StoreQueue(Queue):
     def enqueue(self, stack_id: str, connection: Connection) -> None:
         self._jobs.add(connection, stack_id)
 
-    def wake(self, stack_id: str) -> None:
+    def wake(self, stack_id: str, plan: object = None) -> None:
+        if plan and self.is_working():
+            self._supervisor.plans.keep(stack_id, plan)
         self._woken.set()
 
     def stop(self) -> None:
@@ -90,6 +92,7 @@ class StoreQueue(Queue):
     def _work(self) -> None:
         while not self._supervisor.is_over:
             self._woken.clear()
+            self._supervisor.plans.drop_old()
             try:
                 self._beat()
                 has_backlog = self._begin_jobs()

@@ -10,6 +10,7 @@ from hotseat.engine.stacks.budgets import budget_of
 from hotseat.resources.record import State
 from hotseat.store.lease import QUEUED, has_died, this_runner
 from hotseat.store.model import Stack, StoreError
+from hotseat.worker.fresh_plans import FreshPlans
 from hotseat.worker.logs import log, note
 from hotseat.worker.shares import Shares, Work
 
@@ -24,6 +25,7 @@ class Supervisor:
     def __init__(self, tenants: Tenants, stall_seconds: float, shares: Shares) -> None:
         self._tenants, self._store, self._stall_seconds = tenants, tenants.store, stall_seconds
         self._over, self._shares = threading.Event(), shares
+        self.plans = FreshPlans()
 
     @property
     def is_over(self) -> bool:
@@ -65,7 +67,7 @@ class Supervisor:
             if taken := self._store.take(stack.id, this_runner()):
                 self._tenants.fail(taken, f"its worker died {MOST_TAKEOVERS + 1} times")
                 self._store.entries.put(_TAKEOVERS, stack.id, None)
-        elif ended := self._tenants.run(stack.id):
+        elif ended := self._tenants.run(stack.id, plan=self.plans.take(stack.id)):
             note("operation ended", stack=ended.id, project=ended.owner, status=ended.status)
 
     def _count_takeover(self, stack: Stack) -> int:

@@ -13,6 +13,8 @@ from hotseat.engine.access.keyring import UNATTENDED, Grant, Keyring, change_key
 from hotseat.engine.dispatch import Dispatcher
 from hotseat.engine.home import HomeWorkspace
 from hotseat.engine.stacks import actions
+from hotseat.engine.stacks.plan import Proposal
+from hotseat.engine.stacks.submit import Submitted
 from hotseat.engine.workspace import Workspace
 from hotseat.execution.supervision import Superseded
 from hotseat.plan.goal import Goal
@@ -45,8 +47,8 @@ class _Granting(Dispatcher):
         change_keyring(self._store, connection, stack_id, change)
         self._inner.enqueue(stack_id, connection)
 
-    def dispatch(self, stack_id: str, run_here: Callable[[], object]) -> None:
-        self._inner.dispatch(stack_id, run_here)
+    def dispatch(self, stack_id: str, run_here: Callable[[], object], plan: object = None) -> None:
+        self._inner.dispatch(stack_id, run_here, plan)
 
 
 def _unattended(keyring: Keyring | None) -> Keyring | None:
@@ -172,7 +174,7 @@ class Tenants:
             with self.store.database.writing() as connection:
                 change_keyring(self.store, connection, stack.id, lambda k: k and k.without(spent))
 
-    def run(self, stack_id: str, watch: Watch | None = None) -> Stack | None:
+    def run(self, stack_id: str, watch: Watch | None = None, plan: object = None) -> Stack | None:
         """Take the stack from whoever has it, and finish its operation. This is a job's body.
 
         None if there was nothing to do, or a newer operation took over. A StoreError leaves the
@@ -188,7 +190,9 @@ class Tenants:
             self.store.let_go(stack)
             return None
         try:
-            return self._carry_on(stack, watch)
+            return self._carry_on(
+                stack, watch, plan.plan_for(stack) if isinstance(plan, Submitted) else None
+            )
         except Superseded:
             return None
         except StoreError:
@@ -199,9 +203,9 @@ class Tenants:
             self.fail(stack, "hotseat itself failed; the operator's log has the cause")
             raise
 
-    def _carry_on(self, stack: Stack, watch: Watch | None) -> Stack:
+    def _carry_on(self, stack: Stack, watch: Watch | None, proposal: Proposal | None) -> Stack:
         keyring = self._keyring(stack)
-        ended = actions.carry_on(self._workspace(stack, keyring), stack, watch)
+        ended = actions.carry_on(self._workspace(stack, keyring), stack, watch, proposal)
         if ended.deleted_at and keyring:
             self.credentials.revoke([keyring.standing, *keyring.spent])
         self.drop_spent_credentials(ended)

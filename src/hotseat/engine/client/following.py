@@ -36,9 +36,9 @@ class Recorder(Dispatcher):
         self._uncommitted[stack_id] = _begun(*self._store.begun(connection, stack_id))
         self._queue.enqueue(stack_id, connection)
 
-    def dispatch(self, stack_id: str, run_here: Callable[[], object]) -> None:
+    def dispatch(self, stack_id: str, run_here: Callable[[], object], plan: object = None) -> None:
         self.begun.append(self._uncommitted.pop(stack_id))
-        self._queue.dispatch(stack_id, run_here)
+        self._queue.dispatch(stack_id, run_here, plan)
 
     def note_cancelled(self, stack: Stack) -> None:
         last = self._store.events.of(stack.id, last=1)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine.cloud.named_groups import refuse_dropping_used
+from hotseat.engine.stacks.plan import Proposal
 from hotseat.engine.stacks.replan import converge
 from hotseat.engine.stacks.retention import refuse_undermining_retained
 from hotseat.engine.workspace import Workspace
@@ -68,13 +69,15 @@ def delete(workspace: Workspace, name: str, watch: Watch | None = None) -> Stack
     return perform(workspace, workspace.stack(name), Verb.DELETE, watch)
 
 
-def carry_on(workspace: Workspace, stack: Stack, watch: Watch | None = None) -> Stack:
+def carry_on(
+    workspace: Workspace, stack: Stack, watch: Watch | None = None, proposal: Proposal | None = None
+) -> Stack:
     """Finish whatever the store says that a stack, which has been taken, is doing."""
     if stack.verb is Verb.DELETE:
         return operate(workspace, stack, tear_down, watch)
     if stack.verb in (Verb.SUSPEND, Verb.RESUME):
         return operate(workspace, stack, suspend_or_resume, watch)
-    return converge(workspace, stack, None, watch)
+    return converge(workspace, stack, proposal, watch)
 
 
 def ask_to_cancel(workspace: Workspace, stack: Stack, *, rollback: bool) -> None:

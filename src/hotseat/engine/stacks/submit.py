@@ -39,6 +39,14 @@ class Submitted(NamedTuple):
     proposal: Proposal
     """Another than the one given, if that was outdated."""
 
+    def plan_for(self, taken: Stack) -> Proposal | None:
+        """For the first runner of this very operation, which has none of the request's rights."""
+        is_next = (taken.epoch, taken.revision) == (self.stack.epoch + 1, self.stack.revision)
+        # Only to bring a resource back does a runner look things up through its plan.
+        if is_next and not any(node.revives for node in self.proposal.plan.nodes):
+            return replace(self.proposal, fetch=None)
+        return None
+
 
 def submit(
     workspace: Workspace,
@@ -69,8 +77,10 @@ def submit(
                 proposal = _propose_again(workspace, proposal, scaling, may_join)
                 keep_within(shown, proposal)
                 stack = _begin(workspace, proposal, scaling, verb)
-    workspace.dispatcher.dispatch(stack.id, partial(converge, workspace, stack, proposal, watch))
-    return Submitted(stack, proposal)
+    submitted = Submitted(stack, proposal)
+    run_here = partial(converge, workspace, stack, proposal, watch)
+    workspace.dispatcher.dispatch(stack.id, run_here, submitted)
+    return submitted
 
 
 def _begin(
