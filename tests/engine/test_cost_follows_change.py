@@ -14,6 +14,7 @@ from support.stacks import (
     policy,
     probe,
     proposal_for,
+    ref,
     resource,
     rule,
     scaling_group,
@@ -73,6 +74,27 @@ def test_a_new_member_goes_where_a_plan_of_all_would_put_it(hotseat, watched, ki
     is_placed = propose_size(workspace, workspace.stack("main"), "web", 6).is_placed
     assert is_placed == (kind != "diversity")
     assert hotseat.run("check", "main").status == 0
+
+
+def test_a_hint_of_the_members_keeps_binding_the_server_that_it_names(hotseat, watched):
+    workspace, _ = watched
+    hotseat.cloud(hosts(1, 3))
+    member = server(scheduler_hints={"different_host": [ref("db")]})
+    hotseat.up(stack(db=server(), web=scaling_group(member, 1, 9), grow=policy(1)))
+    grow(workspace)
+    [db] = [s for s in workspace.store.seats.of(workspace.stack("main").id) if s.address == "db"]
+    assert len(db.memberships) == 2
+
+
+def test_members_that_count_as_one_in_an_outer_rule_can_grow(hotseat):
+    hotseat.cloud(hosts(3, 1))
+    cell = stack(web=scaling_group(server(), 2, 9), near=rule("affinity", "rack", "web"))
+    inner = {"type": hotseat.write("cell.yaml", cell)}
+    template = stack(a=inner, b=inner, apart=rule("diversity", "rack", "a", "b"))
+    assert [group["reachable"] for group in hotseat.plan(template)["headroom"]] == [8, 8]
+    hotseat.up(template)
+    hotseat.json("scale", "main", "a/web", 3)
+    assert len({host for at, host in hotseat.hosts().items() if at.startswith("a/")}) == 1
 
 
 def test_outputs_and_readers_of_the_group_see_every_member(hotseat, watched):

@@ -5,12 +5,15 @@ import signal
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from time import monotonic
+from types import SimpleNamespace
 
 import pytest
 
 from hotseat.clouds.interface import NoReply
 from hotseat.clouds.kinds import Kind
 from hotseat.engine.stacks.actions import carry_on
+from hotseat.engine.stacks.submit import submit
 from hotseat.execution.supervision import Superseded
 from hotseat.store.lease import this_runner
 from support.harness import hosts
@@ -197,6 +200,17 @@ def test_a_server_made_while_another_runner_surveys_is_counted_once(hotseat, wat
     assert take_up(workspace, first) == "CREATE_COMPLETE"
 
 
+@pytest.mark.parametrize(("vcpus", "is_kept"), [(2, True), (1, False)])
+def test_a_plan_that_others_have_outdated_is_kept_while_it_fits(hotseat, watched, vcpus, is_kept):
+    workspace, _ = watched
+    hotseat.cloud(hosts(1, 2, vcpus=vcpus))
+    slow = proposal_for(workspace, hotseat.write("main.yaml", stack(vm=server())))
+    hotseat.up(stack(vm=server(availability_zone=f"az1:{slow.placements['vm']}")), stack="quick")
+    done = submit(workspace, slow)
+    assert (done.stack.status, done.proposal is slow) == ("CREATE_COMPLETE", is_kept)
+    assert (hotseat.hosts() == hotseat.hosts("quick")) == is_kept
+
+
 def test_a_reservation_holds_while_another_stack_has_one_place_reserved_twice(hotseat, watched):
     workspace, _ = watched
     hotseat.cloud(hosts(1, 1, vcpus=2))
@@ -209,7 +223,7 @@ def test_a_reservation_holds_while_another_stack_has_one_place_reserved_twice(ho
     assert take_up(workspace, replacing) == "UPDATE_COMPLETE"
 
 
-def test_a_runner_waits_for_the_room_that_a_duplicate_holds(hotseat, watched):
+def test_a_runner_waits_for_the_room_that_a_duplicate_holds(hotseat, watched, monkeypatch):
     workspace, cloud = watched
     first, second = queue_two_that_fill_the_cloud(hotseat, workspace)
     specs = []
@@ -218,11 +232,8 @@ def test_a_runner_waits_for_the_room_that_a_duplicate_holds(hotseat, watched):
     [(kind, token)] = cloud.made
     duplicate = cloud.create(kind, specs[0], token)
 
-    def survey_and_sweep(singled_out):
-        del cloud.survey
-        with_duplicate = cloud.survey(singled_out)
-        cloud.delete(kind, duplicate["id"])
-        return with_duplicate
-
-    cloud.survey = survey_and_sweep
+    sweep = SimpleNamespace(
+        monotonic=monotonic, sleep=lambda _: cloud.delete(kind, duplicate["id"])
+    )
+    monkeypatch.setattr("hotseat.engine.stacks.replan.time", sweep)
     assert take_up(workspace, second) == "CREATE_COMPLETE"

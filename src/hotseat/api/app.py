@@ -18,6 +18,9 @@ from hotseat.api.http.middleware import RequestMiddleware
 from hotseat.api.http.routing import reply_with
 from hotseat.api.service import Service
 
+_ADMISSIONS_AT_ONCE = 40
+"""For each address. An unknown token waits for Keystone, and must keep no other waiting."""
+
 
 def all_routes() -> list[BaseRoute]:
     return [
@@ -48,6 +51,7 @@ def make_app(service: Service) -> Starlette:
     app.router.redirect_slashes = False
     app.state.service, limits = service, service.settings.limits
     app.state.reads, app.state.changes = Lanes(limits.reads_at_once), Lanes(limits.changes_at_once)
+    app.state.admissions = Lanes(_ADMISSIONS_AT_ONCE)
     service.observers.append(metrics.observe_request)
     return app
 

@@ -6,7 +6,6 @@ import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -64,8 +63,9 @@ class Endpoint(Route):
         limits = service.settings.limits
         request.state.route = self.path
         try:
-            caller = await run_in_threadpool(self._admit, service, request)
             state = request.app.state
+            async with state.admissions.entering(_sender(request)):
+                caller = await state.admissions.run(lambda: self._admit(service, request))
             lanes: Lanes = state.reads if self._cost == READ_COST else state.changes
             # Guests send slowly, and many may have one address. So they take no turn meanwhile.
             data = b"" if caller else await _read(request, limits.signal_bytes)

@@ -24,7 +24,12 @@ from hotseat.engine.results.plans import HeadroomView, PlanView, change_view, di
 from hotseat.engine.samples import lacks_with_metrics
 from hotseat.engine.stacks.guests import check_guests
 from hotseat.engine.stacks.ownership import OwnershipCheck
-from hotseat.engine.stacks.standing import current_state, members_to_leave, records_for_plan
+from hotseat.engine.stacks.standing import (
+    current_state,
+    has_rules_among,
+    members_to_leave,
+    records_for_plan,
+)
 from hotseat.engine.stacks.withheld import WITHHELD, fill_in, with_supplied
 from hotseat.engine.workspace import Workspace
 from hotseat.inventory.model import Inventory
@@ -277,9 +282,9 @@ def _propose(
     if not rights.is_admin and prior is None:
         refuse_deleting_from_the_cloud(plan.removed)
     check_guests(workspace, stack, plan, options, problems, may_refuse=is_users_own)
-    if declared := {group.id for group in capacities[None].groups if group.stack_id == stack.id}:
-        if unread and declared != {group.id for group in plan.parts[None].groups}:
-            raise MembersNeeded
+    if unread and has_rules_among(unread, plan, capacities):
+        raise MembersNeeded
+    if any(group.stack_id == stack.id for group in capacities[None].groups):
         refuse_dropping_used(workspace, stack.site, stack.id, plan.parts[None].groups)
     preferences = replace(
         preferences or Preferences(),

@@ -8,6 +8,7 @@ from functools import partial
 from hotseat.address import Address
 from hotseat.clouds.interface import CloudError
 from hotseat.diagnostics import CannotProceed, InvalidInput
+from hotseat.engine.cloud.capacity import survey_capacity
 from hotseat.engine.cloud.drift import find_drifts
 from hotseat.engine.stacks.plan import Proposal, Refused, propose
 from hotseat.engine.stacks.reservations import reservation_of
@@ -112,10 +113,12 @@ class _Replanner:
 
     def _may_pass(self, refused: Proposal) -> bool:
         """Whether the room may be held by a server that another runner has made in vain."""
-        capacity = refused.capacities[refused.schedule.refused_in]
-        others = self._workspace.store.stacks_not_idle() if capacity.promised else ()
-        is_building = (one.id != self._stack.id and is_running(one) for one in others)
-        return capacity.has_duplicates or any(is_building)
+        workspace, stack, region = self._workspace, self._stack, refused.schedule.refused_in
+        others = workspace.store.stacks_not_idle() if refused.capacities[region].promised else ()
+        if any(one.id != stack.id and is_running(one) for one in others):
+            return True
+        cloud = workspace.cloud_of(stack).in_region(region)
+        return survey_capacity(workspace, cloud).has_duplicates
 
 
 def _is_as_reserved(proposal: Proposal) -> bool:

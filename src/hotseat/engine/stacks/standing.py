@@ -11,10 +11,12 @@ from hotseat.engine.cloud.drift import drifts_in, read_surely, unsettled_in
 from hotseat.plan.evaluate.secrets import mark_older
 from hotseat.plan.goal import CurrentState
 from hotseat.plan.graph import Drift
+from hotseat.plan.planner import Plan
 from hotseat.plan.rules.seats import Seat, spread_domains
 from hotseat.plan.schedule.capacity import Capacities
 from hotseat.plan.unread import UnreadMembers
 from hotseat.resources.record import Record, State
+from hotseat.resources.seating import Policy
 from hotseat.store.model import Stack
 from hotseat.store.store import Store
 
@@ -32,6 +34,26 @@ def members_to_leave(
             load = partial(_records_of, store, stack)
             return UnreadMembers(address, names, load) if 0 < len(names) < size else None
     return None
+
+
+def has_rules_among(unread: UnreadMembers, plan: Plan, capacities: Capacities) -> bool:
+    """Whether the members that it has left out would have given the plan other rules."""
+    own, inside = plan.request.stack_id, f"{unread.group}/"
+    declared = {group.id for group in capacities[None].groups if group.stack_id == own}
+    if declared != {group.id for group in plan.parts[None].groups}:
+        return True
+    stored = {s.token: s.memberships for c in capacities.values() for s in c.seats}
+    for seat in plan.seats.values():
+        # A member's hint binds the server that it names, too.
+        if not set(stored.get(seat.token, ())) <= set(seat.memberships):
+            return True
+        # Servers that affinity ties together count as one in other rules, named after the first.
+        rules = [membership.group_rule for membership in seat.memberships]
+        ties = (rule.origin.address for rule in rules if rule.policy is Policy.AFFINITY)
+        is_tied = any(not origin.startswith(inside) for origin in ties)
+        if is_tied and len(rules) > 1 and seat.address.startswith(inside):
+            return True
+    return False
 
 
 def _records_of(store: Store, stack: Stack) -> list[Record]:

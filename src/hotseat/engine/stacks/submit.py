@@ -5,9 +5,12 @@ import time
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
+from hotseat import budget
 from hotseat.diagnostics import InvalidInput
 from hotseat.engine.stacks.plan import Proposal, Refused, propose
+from hotseat.engine.stacks.recheck import rechecked
 from hotseat.engine.stacks.replan import PlanOutdated, converge, keep_within
 from hotseat.engine.stacks.reservations import reservation_of
 from hotseat.engine.workspace import Workspace
@@ -18,8 +21,8 @@ from hotseat.store.lease import StackBusy, is_running
 from hotseat.store.model import Stack, Stale, Watch
 from hotseat.store.operation import Scaling
 
-_LOSERS_TAKE_TURNS = threading.Lock()
-"""Threads that planned again all at once would only outdate one another again."""
+_LOSERS_TAKE_TURNS = WeakValueDictionary[str, threading.Semaphore]()
+"""By owner. Threads that planned again all at once would only outdate one another again."""
 
 
 class NameTaken(PlanOutdated):
@@ -67,16 +70,25 @@ def submit(
     if proposal.is_trial:
         hint = "`plan_stack` makes one for a cloud"
         raise InvalidInput.because("a plan for an inventory file cannot be applied", hint=hint)
-    stack = _begin(workspace, proposal, scaling, verb)
+
+    def begin(planned: Proposal) -> Stack | None:
+        while not (begun := _begin(workspace, planned, scaling, verb)):
+            budget.check()
+            if not (same := rechecked(workspace, planned)):
+                return None
+            planned = same
+        return begun
+
+    stack = begin(proposal)
     if stack is None:
         if exactly:
             raise PlanOutdated("the stack or the cloud has changed since the plan")
         shown = consent_to(proposal.plan)
-        with _LOSERS_TAKE_TURNS:
+        with _LOSERS_TAKE_TURNS.setdefault(proposal.stack.owner, threading.Semaphore()):
             while stack is None:
                 proposal = _propose_again(workspace, proposal, scaling, may_join)
                 keep_within(shown, proposal)
-                stack = _begin(workspace, proposal, scaling, verb)
+                stack = begin(proposal)
     submitted = Submitted(stack, proposal)
     run_here = partial(converge, workspace, stack, proposal, watch)
     workspace.dispatcher.dispatch(stack.id, run_here, submitted)

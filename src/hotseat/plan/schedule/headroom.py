@@ -1,7 +1,7 @@
 """How far each scaling group of a plan can really grow."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from hotseat.address import Address
@@ -78,9 +78,12 @@ def _growth(
         return None
     max_size = group.type.bounds(group.planned.properties)[1]
     allowed, quota = _quota_allows(plan, capacity, sample)
+    others = (seat for seat in standing if not seat.address.within(sample.address))
+    shared = {membership for seat in others for membership in seat.memberships}
 
     def grown(extra: int) -> Problem:
-        copies = (c for n in range(extra) for c in _copy(seats, sample.address, f"+{n + 1}"))
+        marks = (f"+{n + 1}" for n in range(extra))
+        copies = (copy for mark in marks for copy in _copy(seats, sample.address, mark, shared))
         return problem_of(capacity.inventory, [*standing, *copies])
 
     most = min(max_size - size, allowed)
@@ -90,7 +93,9 @@ def _growth(
     return GroupHeadroom(group.address, size, max_size, size + found.extra, exact, limited_by)
 
 
-def _copy(seats: Sequence[Seat], member: Address, mark: str) -> Iterator[Seat]:
+def _copy(
+    seats: Sequence[Seat], member: Address, mark: str, shared: Collection[Membership]
+) -> Iterator[Seat]:
     """The seats of one more member. Rules inside the member are its own; the others are shared."""
     for seat in seats:
         memberships = []
@@ -98,6 +103,7 @@ def _copy(seats: Sequence[Seat], member: Address, mark: str) -> Iterator[Seat]:
             group_rule = membership.group_rule
             own = group_rule.name is None and Address(group_rule.origin.address).within(member)
             inside = Address(membership.member.partition("/")[2]).within(member)
+            inside &= membership not in shared  # Its siblings count as one with it.
             group_rule = replace(group_rule, key=group_rule.key + mark) if own else group_rule
             memberships.append(Membership(group_rule, membership.member + (mark if inside else "")))
         yield replace(
