@@ -11,7 +11,7 @@ from statistics import median
 
 from served import HANDLE, VERSION, served
 
-ROUNDS, PROJECTS = 9, 10
+ROUNDS, PROJECTS = 49, 10
 UNLIMITED = "changes_per_second=100000", "stacks_per_project=100000", "resources_per_stack=100000"
 SERVER = {"type": "OS::Nova::Server", "properties": {"image": "cirros", "flavor": "small"}}
 SIZE = {"vcpus": 64, "ram_mb": 65536, "disk_gb": 1000}
@@ -57,7 +57,7 @@ def with_a_group(size):
         def page():
             assert service.ask("p0", "GET", f"{path}/events?nested_depth=1&limit=20")["events"][19]
 
-        return {"One more server": cost(service, grow, 3), "A page of events": cost(service, page)}
+        return {"One more server": cost(service, grow, 9), "A page of events": cost(service, page)}
 
 
 def among(count):
@@ -93,7 +93,7 @@ def compare(title, measure, sizes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--members", type=int, default=10_000)
-    parser.add_argument("--stacks", type=int, default=1000)
+    parser.add_argument("--stacks", type=int, default=10_000)
     given = parser.parse_args()
     compare("by the group's size", with_a_group, (10, given.members))
     compare("by the number of stacks", among, (10, given.stacks))

@@ -15,10 +15,16 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
+from hotseat.engine.access.tenants import Tenants
+from hotseat.store.jobs import Jobs
+from hotseat.store.lease import this_runner
+from hotseat.worker.queue import StoreQueue
+from support.cloud_operations import CLOUD, Operations
 from support.harness import Hotseat, hosts
 from support.service import serving
 from support.stacks import (
     attr,
+    bring_up,
     eventually,
     policy,
     probe,
@@ -120,6 +126,14 @@ def interrupt_a_replacement(hotseat):
         up.kill()
 
 
+def leave_in_the_queue(hotseat):
+    """As a service does that has no worker, and has last done the periodic work."""
+    with hotseat.workspace() as workspace:
+        workspace.dispatcher = StoreQueue(Tenants(workspace), at_once=0)
+        bring_up(workspace, hotseat.write("queued.yaml", stack(one=probe())), "queued")
+        Jobs(workspace.store.database, f"first {this_runner()}", 30).lease("periodic work", 0)
+
+
 def make_by_api(client):
     """Gives the paths at which to read it all."""
     template = {"heat_template_version": "2021-04-16"} | stack(vm=server())
@@ -134,8 +148,10 @@ def make_by_api(client):
     client.ask("POST", deployments, {"server_id": "any", "config_id": config["id"]})
     booking = {"plan_name": "held", "stack_id": "held", "resources": {"vm": server()}}
     client.ask("POST", "/valet/v1/plans", booking, 201)
+    operations = Operations(client)
+    operations.run("rebalance", rules_only=True)
     of_stack = (f"{path}/{part}" for part in ("template", "snapshots", "outputs"))
-    return [*of_stack, configs, deployments, "/valet/v1/placements"]
+    return [*of_stack, configs, deployments, "/valet/v1/placements", f"{CLOUD}/operations"]
 
 
 def record(folder):
@@ -144,6 +160,7 @@ def record(folder):
     interrupt_a_replacement(hotseat)
     with serving(hotseat.home) as client:
         seen = {"api": {path: client.ask("GET", path) for path in make_by_api(client)}}
+    leave_in_the_queue(hotseat)
     names = [entry["name"] for entry in hotseat.json("list")["stacks"]]
     commands = [[verb, name] for name in names for verb in ("show", "events")]
     commands += [["groups", "list"], ["cloud", "objects"]]

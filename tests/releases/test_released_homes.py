@@ -16,7 +16,7 @@ from hotseat.engine.access.tenants import Tenants
 from hotseat.execution.step import EngineStep
 from hotseat.store.schema import migrate
 from support.cloud_stacks import behind
-from support.service import serving
+from support.service import eventually, serving
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 OF_THE_MOMENT = {"endpoints", "members", "trouble", "links", "runner"}
@@ -52,7 +52,11 @@ def move_to_postgresql(file, url):
     file.unlink()
 
 
-@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name.removesuffix(".tar.xz"))
+def _release(archive):
+    return archive.name.removesuffix(".tar.xz")
+
+
+@pytest.fixture(params=ARCHIVES, ids=_release)
 def seen(request, hotseat):
     unpack(request.param, hotseat.folder)
     if url := os.environ.get("HOTSEAT_DATABASE_URL"):
@@ -115,6 +119,21 @@ def test_every_stack_can_be_carried_on_and_deleted(hotseat, seen):
     assert hotseat.objects() == []
 
 
+@pytest.mark.parametrize("seen", ARCHIVES[1:], indirect=True, ids=_release)
+def test_an_interrupted_operation_is_rolled_back(hotseat, seen):
+    new, servers = hotseat.ids("interrupted")["vm"], len(hotseat.objects("server"))
+    assert hotseat.json("cancel", "interrupted")["status"] == "ROLLBACK_COMPLETE"
+    assert hotseat.ids("interrupted")["vm"] != new
+    assert len(hotseat.objects("server")) == servers - 1
+
+
+@pytest.mark.parametrize("seen", ARCHIVES[1:], indirect=True, ids=_release)
+def test_a_queued_operation_is_run_by_the_next_service(hotseat, seen):
+    with serving(hotseat.home, database_url=os.environ.get("HOTSEAT_DATABASE_URL")):
+        eventually(lambda: hotseat.json("show", "queued")["status"] == "CREATE_COMPLETE")
+
+
+@pytest.mark.parametrize("seen", ARCHIVES[:1], indirect=True, ids=_release)
 def test_an_operation_that_did_not_record_what_stood_is_not_rolled_back(hotseat, seen):
     before = hotseat.objects()
     [error] = hotseat.json("cancel", "interrupted", status=2)["errors"]
