@@ -218,3 +218,35 @@ def test_a_stack_is_suspended_and_resumed_and_its_events_are_paged(api):
 def test_a_plan_with_mistakes_names_its_stack(api):
     stack = api.apply(api.plan())
     assert api.plan(stack=stack["id"], existing=True, template="[")["stack"] == "shop"
+
+
+def begin_held(api, **body):
+    hooks = {"resource_registry": {"resources": {"web": {"0": {"hooks": ["pre-create"]}}}}}
+    api.ask("POST", "/operations", {"ticket": api.plan(environment=hooks, **body)["ticket"]}, 202)
+    return api.get("/stacks/shop")
+
+
+def test_only_the_operation_that_was_shown_is_cancelled(api):
+    first = begin_held(api)["operation"]
+    eventually(lambda: api.get("/stacks/shop/hooks")["hooks"])
+    second = begin_held(api, parameters={"size": 3})["operation"]
+    for operation, status in ((first, 409), (second, 202)):
+        api.ask("POST", "/stacks/shop/cancel", {"rollback": False, "operation": operation}, status)
+    assert api.settled("shop")["status"] == "CREATE_FAILED"
+
+
+def test_a_stack_that_has_grown_since_it_was_shown_is_not_suspended_or_deleted(hotseat, api):
+    shown = api.apply(api.plan())
+    hotseat.json("scale", "shop", "web", "3")
+    api.ask("POST", "/stacks/shop/suspend", {"operation": shown["operation"]}, 409)
+    api.ask("DELETE", "/stacks/shop", None, 409, contents=shown["contents"])
+    assert len(hotseat.objects("server")) == 3
+    api.ask("DELETE", "/stacks/shop", None, 202, contents=api.get("/stacks/shop")["contents"])
+    assert api.settled(shown["id"])["status"] == "DELETE_COMPLETE"
+
+
+def test_a_stack_is_deleted_while_the_operation_that_was_shown_builds(api):
+    shown = begin_held(api)
+    eventually(lambda: api.get("/stacks/shop/hooks")["hooks"])
+    api.ask("DELETE", "/stacks/shop", None, 202, contents=shown["contents"])
+    assert api.settled(shown["id"])["status"] == "DELETE_COMPLETE"

@@ -184,13 +184,14 @@ class Store:
         consent: Consent | None = None,
         reservation: Reservation | None = None,
         force: bool = False,
+        same_epoch: bool = False,
         also: Callable[[str, Connection], None] | None = None,
     ) -> None:
         """Store the stack as given, and take it from whoever runs it.
 
         With `consent`, its operation is a new one. Raises Stale if it has changed since it was
-        read, unless `force`, or if another reservation has been made. `also` joins the
-        transaction, to queue a job for instance.
+        read, unless `force`, or if another reservation has been made; with `same_epoch`, also if
+        anyone has taken it since. `also` joins the transaction, to queue a job for instance.
         """
         row = codec.stack_row(stack, self.cipher) | {"heartbeat": time.time(), "cancel": None}
         with self.database.writing() as connection:
@@ -199,6 +200,8 @@ class Store:
             else:
                 connection.insert("stacks", [row | {"epoch": 1, "revision": 1}])
             epoch, revision, _ = _turn(connection, stack.id)
+            if same_epoch and epoch != stack.epoch + 1:
+                raise Stale
             if consent is not None:
                 self._set_operation(connection, stack, consent)
             if goal:
@@ -280,8 +283,9 @@ class Store:
 
     def ask_to_cancel(self, stack: Stack, how: str) -> None:
         """Of whoever runs the operation, who may have taken it up since the stack was read."""
-        change = "UPDATE stacks SET cancel = ? WHERE id = ? AND verb = ? AND state = ?"
-        self.database.run(change, how, stack.id, stack.verb, stack.state)
+        change = """UPDATE stacks SET cancel = ?
+            WHERE id = ? AND verb = ? AND state = ? AND COALESCE(updated_at, 0) = ?"""
+        self.database.run(change, how, stack.id, stack.verb, stack.state, stack.updated_at or 0)
 
     def add_event(self, stack_id: str, event: Event) -> None:
         with self.database.writing() as connection:

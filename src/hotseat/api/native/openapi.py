@@ -76,7 +76,10 @@ def _operation(
         {"name": name, "in": "query", "required": name in query["required"], "schema": schema}
         for name, schema in query["properties"].items()
     ]
-    body = {"required": True, **_json(schemas[signature.body])} if signature.body else None
+    body = signature.body and {
+        "required": bool(components[signature.body.__name__].get("required")),
+        **_json(schemas[signature.body]),
+    }
     result = results[0] if len(results) == 1 else {"oneOf": results}
     return {
         "operationId": signature.name,

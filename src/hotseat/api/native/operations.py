@@ -6,16 +6,22 @@ from msgspec import Struct
 
 from hotseat.api.http.request import Call
 from hotseat.api.native.routing import route
-from hotseat.api.native.stacks import Begun, changeable, watched
+from hotseat.api.native.stacks import Begun, changeable, changed_since_shown, watched
 from hotseat.engine.client.operations import LocalOperations
 from hotseat.engine.results.stacks import HookView
 from hotseat.engine.stacks.actions import cancel
-from hotseat.engine.views.stack import heading, hooks_waited_at
+from hotseat.engine.views.stack import heading, hooks_waited_at, operation_of
 from hotseat.resources.record import Verb
+from hotseat.store.model import Stack
 
 
 class CancelRequest(Struct):
     rollback: bool
+    operation: str | None = None
+
+
+class SuspendRequest(Struct):
+    operation: str | None = None
 
 
 class HookRequest(Struct):
@@ -30,17 +36,24 @@ class ClearedHook(TypedDict):
     hook: str | None
 
 
+def _as_shown(call: Call, operation: str | None) -> Stack:
+    stack = changeable(call)
+    if operation not in (None, operation_of(stack)):
+        raise changed_since_shown(stack)
+    return stack
+
+
 @route("POST", "/stacks/{stack}/cancel", status=202)
 def cancel_operation(call: Call, body: CancelRequest) -> Begun:
-    """Have the operation in progress stop, and perhaps undo itself."""
-    stack = cancel(call.workspace, changeable(call), rollback=body.rollback, wait=False)
-    return {"stack": heading(stack)}
+    """Have the operation in progress stop, and perhaps undo itself. 409 for a past `operation`."""
+    stack = _as_shown(call, body.operation)
+    return {"stack": heading(cancel(call.workspace, stack, rollback=body.rollback, wait=False))}
 
 
 @route("POST", "/stacks/{stack}/suspend", status=202)
-def suspend_stack(call: Call) -> Begun:
-    """Begin to suspend a stack."""
-    return {"stack": heading(call.begin(changeable(call), Verb.SUSPEND))}
+def suspend_stack(call: Call, body: SuspendRequest) -> Begun:
+    """Begin to suspend a stack. 409 for a past `operation`."""
+    return {"stack": heading(call.begin(_as_shown(call, body.operation), Verb.SUSPEND))}
 
 
 @route("POST", "/stacks/{stack}/resume", status=202)

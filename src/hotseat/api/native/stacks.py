@@ -4,7 +4,7 @@ from typing import Annotated, TypedDict
 
 from msgspec import Meta, Struct
 
-from hotseat.api.errors import Forbidden
+from hotseat.api.errors import Conflict, Forbidden
 from hotseat.api.heat.inspection import call_for, inspected_stack, only_to_look_at, visible_stacks
 from hotseat.api.http.request import Call
 from hotseat.api.http.routing import Access
@@ -18,13 +18,14 @@ from hotseat.engine.results.stacks import (
     GroupSize,
     OutputsView,
     StackHeading,
-    StackView,
+    StackOverview,
 )
 from hotseat.engine.signals import alarms
+from hotseat.engine.stacks.actions import perform
 from hotseat.engine.views.hosts import explain_host
 from hotseat.engine.views.map import stack_map
 from hotseat.engine.views.scopes import StackTree
-from hotseat.engine.views.stack import event_page, group_sizes, heading, overview
+from hotseat.engine.views.stack import contents_of, event_page, group_sizes, heading, overview
 from hotseat.resources.record import Verb
 from hotseat.store.model import Stack
 from hotseat.template.secrecy import masked
@@ -54,6 +55,10 @@ class AlarmList(TypedDict):
 
 class ListQuery(Struct):
     all_projects: bool = False
+
+
+class DeleteQuery(Struct):
+    contents: str | None = None
 
 
 class EventQuery(Struct):
@@ -92,6 +97,10 @@ def changeable(call: Call) -> Stack:
     return call.stack(named)
 
 
+def changed_since_shown(stack: Stack) -> Conflict:
+    return Conflict(f"The stack {stack.name} has changed since it was shown.", "StackChanged")
+
+
 def _outside(call: Call, stack: Stack) -> Cloud | None:
     """An admin sees the hosts of another project's stack from their own project."""
     if call.caller.owns(stack):
@@ -112,16 +121,20 @@ def list_stacks(call: Call, query: ListQuery) -> StackList:
 
 
 @route("GET", "/stacks/{stack}")
-def show_stack(call: Call) -> StackView:
+def show_stack(call: Call) -> StackOverview:
     """A stack, with its resources at every depth. Hidden values are masked."""
     call = call_for(call, stack := watched(call))
     return call.discreet(overview(call.workspace, stack))
 
 
 @route("DELETE", "/stacks/{stack}", status=202)
-def delete_stack(call: Call) -> Begun:
-    """Begin to delete a stack."""
-    return {"stack": heading(call.begin(changeable(call), Verb.DELETE))}
+def delete_stack(call: Call, query: DeleteQuery) -> Begun:
+    """Begin to delete a stack. 409 if `contents` is given, and is no longer the stack's."""
+    stack, was_shown = changeable(call), query.contents is not None
+    if was_shown and query.contents != contents_of(StackTree(call.workspace, stack)):
+        raise changed_since_shown(stack)
+    with call.delegating(stack):
+        return {"stack": heading(perform(call.workspace, stack, Verb.DELETE, as_read=was_shown))}
 
 
 @route("GET", "/stacks/{stack}/outputs", access=Access.WRITE)

@@ -16,11 +16,15 @@ class StackSummary(TypedDict):
 
 
 class StackHeading(StackSummary):
-    """Its `revision` rises with every change, so a client knows when to look again."""
+    """Its `revision` rises with every change, so a client knows when to look again.
+
+    `operation` names its latest operation in its present state.
+    """
 
     project: str
     description: str
     revision: int
+    operation: str
 
 
 class BalancerMember(TypedDict):
@@ -70,6 +74,12 @@ class StackView(StackHeading, OutputsView):
 
     parameters: dict[str, Value]
     resources: list[ResourceView]
+
+
+class StackOverview(StackView):
+    """`contents` names what a deletion would take."""
+
+    contents: str
 
 
 class EventView(TypedDict):

@@ -30,10 +30,12 @@ def perform(
     watch: Watch | None = None,
     *,
     abandons: bool = False,
+    as_read: bool = False,
 ) -> Stack:
     """Delete, suspend or resume the stack. Deleting waits for no other operation.
 
-    A deletion that `abandons` leaves everything in the cloud.
+    A deletion that `abandons` leaves everything in the cloud. One of the stack `as_read` is
+    refused if another operation has begun since.
     """
     cloud = workspace.cloud_of(stack)
     if verb is Verb.DELETE:
@@ -50,7 +52,9 @@ def perform(
     begun = replace(stack, operation=operation, runner=dispatcher.runner)
     force = verb is Verb.DELETE and not abandons
     try:
-        workspace.store.begin(begun, consent=Consent(), force=force, also=dispatcher.enqueue)
+        workspace.store.begin(
+            begun, consent=Consent(), force=force, same_epoch=as_read, also=dispatcher.enqueue
+        )
     except Stale:
         raise StackBusy(workspace.stack(stack.id)) from None
     dispatcher.dispatch(begun.id, lambda: carry_on(workspace, begun, watch))

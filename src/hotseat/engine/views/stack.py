@@ -1,5 +1,6 @@
 """A stack as it is shown: its resources, its outputs, and how its groups have grown."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
@@ -16,6 +17,7 @@ from hotseat.engine.results.stacks import (
     ResourceView,
     SizeAt,
     StackHeading,
+    StackOverview,
     StackSummary,
     StackView,
 )
@@ -54,7 +56,30 @@ def heading(stack: Stack) -> StackHeading:
         "project": stack.owner,
         "description": stack.description,
         "revision": stack.revision,
+        "operation": operation_of(stack),
     }
+
+
+def operation_of(stack: Stack) -> str:
+    """Only one that runs is known by its id, since 0.1.0 stored none."""
+    running = stack.operation.id if as_it_is(stack).operation.is_unfinished else ""
+    return _digest([running, str(stack.updated_at), stack.status])
+
+
+def contents_of(tree: StackTree) -> str:
+    """A running operation stands for all that it builds, so a stack can be deleted as it grows."""
+    stack, records = tree.stack, tree.view.records.values()
+    if as_it_is(stack).operation.is_unfinished:
+        return _digest([operation_of(stack), *(r.token for r in records if _is_retained(r))])
+    return _digest(f"{record.token} {_is_retained(record)}" for record in records)
+
+
+def _digest(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()
+
+
+def _is_retained(record: Record) -> bool:
+    return record.external or record.deletion_policy == "Retain"
 
 
 def event_page(
@@ -93,13 +118,13 @@ def stack_view(workspace: Workspace, stack: Stack) -> StackView:
     return _stack_view(workspace, StackTree(workspace, stack))
 
 
-def overview(workspace: Workspace, stack: Stack) -> StackView:
+def overview(workspace: Workspace, stack: Stack) -> StackOverview:
     """Without them."""
     tree = StackTree(workspace, stack)
     hidden = filter(tree.root.output_is_secret, stack.outputs)
     view = _stack_view(workspace, tree)
     view["outputs"] = stack.outputs | dict.fromkeys(hidden, HIDDEN)
-    return view
+    return {**view, "contents": contents_of(tree)}
 
 
 def _stack_view(workspace: Workspace, tree: StackTree) -> StackView:
@@ -129,7 +154,7 @@ def _resource_view(record: Record) -> ResourceView:
         "host": record.host,
         "hook": record.hook,
         "needs": list(record.needs),
-        "retained": record.external or record.deletion_policy == "Retain",
+        "retained": _is_retained(record),
     }
     if record.region:
         view["region"] = record.region
