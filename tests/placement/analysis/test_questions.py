@@ -68,6 +68,15 @@ def test_an_explanation_compares_the_host_with_those_that_would_do(b_on, rules, 
     assert why in explain(problem, "a").why
 
 
+def test_an_explanation_counts_every_host_that_would_do():
+    servers = [server("a", "h1"), server("b", "h2")]
+    found = explain(
+        Problem([*map(host, ("h1", "h2", "h3"))], servers, [apart("ab", soft=True)]), "a"
+    )
+    assert found.alternatives == ["h3", "h2"]
+    assert found.why.startswith("of the 3 hosts that can take it, 2 suit its soft rules best")
+
+
 def growing(hosts, *, anti_affine=False):
     sizes = []
 

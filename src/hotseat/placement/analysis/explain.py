@@ -90,7 +90,7 @@ def _why(board: Board, key: str, home: str, alternatives: list[str]) -> str:
     if not equals:
         return f"{among}, {home} suits its soft rules best"
     if len(equals) < len(alternatives):
-        among = f"of the {len(equals) + 1} hosts that can take it and suit its soft rules best"
+        among = f"{among}, {len(equals) + 1} suit its soft rules best, and of those"
     if emptier := sum(board.fullness(host) < board.fullness(home) for host in equals):
         are = "is" if emptier == 1 else "are"
         return f"{among}, {emptier} {are} now less loaded than {home}; it stays until it is moved"
