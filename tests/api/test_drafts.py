@@ -48,6 +48,32 @@ def test_a_hidden_value_is_kept_and_never_shown(hotseat, heat, given):
     assert plan["changes"] == plan["parameter_changes"] == []
 
 
+@pytest.mark.parametrize("part", [None, "parameters", "parameter_defaults"])
+def test_a_stored_secret_is_not_unhidden(hotseat, heat, part):
+    hotseat.cloud(hosts(racks=3))
+    secret = {"password": "marlin"}
+    heat.create(DOCUMENT, **({"environment": {part: secret}} if part else {"parameters": secret}))
+    draft = draft_of(heat, {draft_of(heat)["template"]: SHOP.replace(", hidden: true", "")})
+    refused = ask(heat, "POST", "/drafts/plan", draft)
+    assert "'password' is no longer hidden" in refused["errors"][0]["message"]
+    draft["parameters"] = {"password": "typed"}
+    typed = ask(heat, "POST", "/drafts/plan", draft)
+    assert typed["status"] == ("invalid" if part else "placed")
+    alone = ask(heat, "POST", "/drafts/plan", draft | {"environments": []})
+    assert alone["status"] == "placed"
+    assert "marlin" not in str([refused, typed, alone])
+
+
+def test_a_list_with_a_comma_in_an_item_is_shown_and_typed_as_json(heat):
+    declared = {"names": {"type": "comma_delimited_list", "default": ["a", "b,c"]}}
+    heat.create({"parameters": declared, "outputs": {"all": {"value": {"get_param": "names"}}}})
+    [field] = ask(heat, "POST", "/drafts/outline", draft_of(heat))["parameters"]
+    assert field["default"] == '["a", "b,c"]'
+    for text, items in (('["a", "b,d"]', ["a", "b,d"]), ("a,b", ["a", "b"])):
+        plan = ask(heat, "POST", "/drafts/plan", draft_of(heat, parameters={"names": text}))
+        assert plan["outputs"] == {"all": items}
+
+
 def test_only_a_member_of_the_project_reads_the_source_and_secret_outputs(hotseat, as_user):
     hotseat.cloud(hosts(racks=3))
     member = as_user("ann.a.member")

@@ -7,13 +7,14 @@ no hidden value ever goes to the editor.
 import hashlib
 import json
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from hotseat.diagnostics import Problems
+from hotseat.diagnostics import InvalidInput, Problems
 from hotseat.engine.results.drafts import Outline, ParameterField, StackSource
 from hotseat.engine.stacks.plan import Fetch
-from hotseat.engine.views.scopes import StackTree
+from hotseat.engine.views.scopes import StackTree, hidden_anywhere
 from hotseat.engine.views.stack import summary
 from hotseat.plan.goal import Goal
 from hotseat.template import constraints as rules
@@ -29,9 +30,7 @@ def source_of(tree: StackTree) -> StackSource:
     goal, options = tree.goal, tree.stack.options
 
     def holds_secret(name: str) -> bool:
-        document = load_document(goal.files[name], name, Problems()) or {}
-        given = [document.get(part) or {} for part in ("parameters", "parameter_defaults")]
-        is_named = any(not tree.hidden_inputs.isdisjoint(values) for values in given)
+        is_named = any(tree.hidden_inputs & names for names in _names_set(name, goal.files[name]))
         return is_named or bool(tree.view.secrets.found_in(goal.files[name]))
 
     files = {**goal.files} | dict.fromkeys(filter(holds_secret, goal.environments))
@@ -45,6 +44,12 @@ def source_of(tree: StackTree) -> StackSource:
         "objective": options.objective,
         "rollback": options.rollback,
     }
+
+
+def _names_set(path: str, text: str) -> tuple[set[str], set[str]]:
+    """Those under an environment's `parameters`, and under its `parameter_defaults`."""
+    document = load_document(text, path, Problems()) or {}
+    return set(document.get("parameters") or ()), set(document.get("parameter_defaults") or ())
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,8 @@ class Draft:
     def goal(self) -> Goal:
         """Its files are `read` as the plan asks for them, so one that is not used is not stored."""
         kept = {n: v for n, v in self._kept_values.items() if n not in self.parameters}
-        given = {name: text for name, text in self.parameters.items() if text is not None}
+        given = {n: self._typed(n, text) for n, text in self.parameters.items() if text is not None}
+        self._refuse_showing_secrets(kept.keys())
         return Goal(
             self.template, self._kept_environments, self.environments, kept | given, [*kept]
         )
@@ -80,6 +86,41 @@ class Draft:
             "missing": [path for path in paths if path not in reading.library.files],
             "parameters": self._fields(reading.template) if reading.template else None,
         }
+
+    def _typed(self, name: str, text: str) -> Value:
+        template = self._reading.template
+        declared = template.parameters.get(name) if template else None
+        is_list = declared and declared.type is ParameterType.LIST
+        return (_json_list(text) or text) if is_list else text
+
+    def _refuse_showing_secrets(self, kept: Collection[str]) -> None:
+        """A value that was stored as a secret is shown only if it is given again."""
+        now = self._reading.template
+        if not (now and self.stored and (before := self.stored.root.template)):
+            return
+        plain = {name for name, declared in now.parameters.items() if not declared.hidden}
+        unhidden = {name for name, one in before.parameters.items() if one.hidden} & plain
+        # A default is secret for as long as any template hides it.
+        hidden_nowhere = (
+            hidden_anywhere(self.stored.goal) - self._reading.library.hidden_parameters()
+        )
+        problems = Problems()
+
+        def refuse(names: set[str], holder: str, remedy: str) -> None:
+            for name in sorted(names):
+                said = (
+                    f"parameter {name!r} is no longer hidden, but {holder} keeps its secret value"
+                )
+                problems.error(None, said, f"hide it again, or {remedy}")
+
+        refuse(unhidden.intersection(kept), "the stack", "type a value for it")
+        for path, text in self._kept_environments.items():
+            values, defaults = _names_set(path, text)
+            refuse(
+                values & unhidden | defaults & hidden_nowhere, path, "replace or remove that file"
+            )
+        if found := list(problems):
+            raise InvalidInput(found)
 
     @property
     def _kept_files(self) -> Mapping[str, str]:
@@ -166,9 +207,18 @@ def _field(
 
 
 def _as_typed(kind: ParameterType, value: Value) -> str:
-    """The text that `-P` would take for this value."""
+    """The text that `-P` would take for this value, or JSON for a list that this would garble."""
     if kind is ParameterType.LIST and isinstance(value, list):
-        return ",".join(map(str, value))
+        text = ",".join(items := list(map(str, value)))
+        is_garbled = any("," in item for item in items) or _json_list(text)
+        return json.dumps(items, ensure_ascii=False) if is_garbled else text
     if kind is ParameterType.STRING or isinstance(value, str):
         return str(value)
     return json.dumps(value, ensure_ascii=False)
+
+
+def _json_list(text: str) -> list[Value] | None:
+    with suppress(ValueError, RecursionError):
+        if isinstance(items := json.loads(text), list) and all(isinstance(i, str) for i in items):
+            return items
+    return None
