@@ -1,6 +1,7 @@
 // A text area with line numbers, which can be sent to a line.
 
 import { h } from "./dom.js";
+import { withKeptEnds, withPlainEnds } from "./line_ends.js";
 
 export function editor(onedit) {
   const gutter = h("pre.gutter", { "aria-hidden": true });
@@ -10,12 +11,11 @@ export function editor(onedit) {
     wrap: "off",
     oninput() {
       renumber();
-      onedit(area.value.replaceAll("\n", lineEnd));
+      onedit((latest = withKeptEnds(area.value, latest, first)));
     },
     onscroll: () => (gutter.scrollTop = area.scrollTop),
   });
-  // A text area forgets how lines end, and a script must keep its own way.
-  let lineEnd = "\n";
+  let [first, latest] = ["", ""];
 
   function renumber() {
     gutter.textContent = area.value
@@ -28,14 +28,14 @@ export function editor(onedit) {
     element: h(".editor", gutter, area),
     /** Null is a text that cannot be edited. */
     show(text, label, placeholder) {
-      const shown = (text ?? "").replace(/\r\n?/g, "\n");
+      if (text !== latest) first = latest = text ?? "";
+      const shown = withPlainEnds(latest);
       Object.assign(area, { ariaLabel: label, placeholder, readOnly: text === null });
       if (area.value !== shown) {
         area.value = shown;
         area.setSelectionRange(0, 0);
         area.scrollTo(0, 0);
       }
-      lineEnd = text?.includes("\r\n") ? "\r\n" : "\n";
       renumber();
     },
     focus: () => area.focus(),
