@@ -11,6 +11,14 @@ export const NO_SOURCE = {
   rollback: false,
 };
 
+const settingsOf = ({ template, environments, objective, rollback }) => ({
+  template,
+  environments,
+  objective,
+  rollback,
+});
+const without = (paths, others) => paths.filter((path) => !others.includes(path));
+
 export class Draft {
   /** By path, `{ data, from }`: the bytes in Base64, and the name of the upload if it was one. */
   files = new Map();
@@ -18,16 +26,45 @@ export class Draft {
   loose = [];
   /** What was typed, or null to go back to the default. */
   parameters = new Map();
-  /** The hidden parameters that were typed before a reload, and not since. */
+  /** The hidden parameters whose values were lost with a reload or the stack, and not typed since. */
   forgotten = new Set();
   outline = { paths: [], missing: [], parameters: null };
-  name = "";
-  isNamedByHand = false;
+  isStackDeleted = false;
 
   constructor(source) {
-    const { template, environments, objective, rollback } = source;
-    Object.assign(this, { source, template, environments, objective, rollback });
-    this.begunFrom = source.version;
+    /** The stack's settings when they were last seen. What differs from them was edited. */
+    this.unedited = settingsOf(source);
+    Object.assign(this, { source, begunFrom: source.version }, this.unedited);
+    [this.name, this.isNamedByHand] = [source.stack?.name ?? "", Boolean(source.stack)];
+  }
+
+  /** Takes over all that was not edited. */
+  follow(source) {
+    const [before, now] = [this.unedited, settingsOf(source)];
+    if (!this.files.has(this.template)) this.template = now.template;
+    for (const key of ["objective", "rollback"])
+      if (this[key] === before[key]) this[key] = now[key];
+    if (String(now.environments) !== String(before.environments)) {
+      const added = without(this.environments, before.environments);
+      const removed = without(before.environments, this.environments);
+      this.environments = [...without(now.environments, [...removed, ...added]), ...added];
+    }
+    Object.assign(this, { source, unedited: now });
+  }
+
+  /** Becomes the draft of a new stack, with all that the page has of the deleted one. */
+  outliveStack() {
+    for (const [path, text] of Object.entries(this.source.files)) {
+      if (text !== null && this.stack && !this.files.has(path))
+        this.write(path, text, "the deleted stack");
+    }
+    for (const { name, hidden, kept } of this.outline.parameters ?? []) {
+      if (kept === null || this.parameters.has(name)) continue;
+      if (hidden) this.forgotten.add(name);
+      else this.parameters.set(name, kept);
+    }
+    const source = { ...NO_SOURCE, files: { [this.template]: "" } };
+    Object.assign(this, { source, begunFrom: undefined, isStackDeleted: true });
   }
 
   /** Undefined for a new one. */
@@ -51,8 +88,8 @@ export class Draft {
     return Object.hasOwn(this.source.files, path) ? this.source.files[path] : null;
   }
 
-  write(path, text) {
-    this.files.set(path, { data: toBase64(new TextEncoder().encode(text)) });
+  write(path, text, from) {
+    this.files.set(path, { data: toBase64(new TextEncoder().encode(text)), from });
   }
 
   useAsTemplate(file, path = this.folder + lastPart(file.from)) {
@@ -65,6 +102,13 @@ export class Draft {
   useAsEnvironment(file, path = this.folder + lastPart(file.from)) {
     this.files.set(path, file);
     this.environments = [...new Set([...this.environments, path])];
+  }
+
+  /** Leaves only what the stack has stored. */
+  dropFiles() {
+    this.files.clear();
+    this.loose = [];
+    this.environments = this.environments.filter((path) => Object.hasOwn(this.source.files, path));
   }
 
   /** A file that the stack has stored comes back, unless it is an environment. */

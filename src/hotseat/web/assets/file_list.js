@@ -1,8 +1,9 @@
 // A draft's files: which one serves each path, which are missing, and which are not used.
 
+import { openDialog } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { button, glyph } from "./parts.js";
-import { addFolder, pathsFor, readUploads } from "./uploads.js";
+import { addFiles, addFolder, isBlank, pathsFor, readUploads } from "./uploads.js";
 import { count } from "./words.js";
 
 const MOST_UNUSED = 100;
@@ -73,6 +74,25 @@ export function fileList(draft, change, open) {
       button("Remove", () => change(edit), "quiet"),
     );
 
+  function askForTemplate(templates, go) {
+    openDialog("Which is the template?", ({ close }) => {
+      const choice = (label, file) => button(label, () => (close(), change(() => go(file))));
+      const hasOne = !isBlank(draft);
+      return [
+        hasOne &&
+          h(
+            "p",
+            "If you use another template, the files that you have added or edited are dropped.",
+          ),
+        h(
+          ".row",
+          templates.map((file) => choice(`Use ${file.from}`, file)),
+          choice(hasOne ? "Keep the template, and add the files" : "None of these"),
+        ),
+      ];
+    });
+  }
+
   function newEnvironment() {
     const taken = new Set([...draft.paths, ...draft.files.keys()]);
     let path = `${draft.folder}environment.yaml`;
@@ -109,8 +129,10 @@ export function fileList(draft, change, open) {
       h(
         "header",
         h("h2.grows", "Files"),
-        picker("Add files", { multiple: true }, (files) => draft.loose.push(...files)),
-        picker("Add folder", { webkitdirectory: true }, (files) => addFolder(draft, files)),
+        picker("Add files", { multiple: true }, (files) => addFiles(draft, files, askForTemplate)),
+        picker("Add folder", { webkitdirectory: true }, (files) =>
+          addFolder(draft, files, askForTemplate),
+        ),
         button("New environment", newEnvironment),
       ),
       used,

@@ -51,22 +51,52 @@ export function placeLoose(draft) {
   return true;
 }
 
+/**
+ * A draft without a template takes it from among them. Where that is in doubt, `ask(templates,
+ * go)` has the user choose one or none, and calls `go` with it.
+ */
+export function addFiles(draft, files, ask) {
+  function go(template) {
+    if (template) draft.useAsTemplate(template);
+    draft.loose.push(...files.filter((file) => file !== template));
+  }
+  const templates = isBlank(draft) ? outermost(files.filter(isTemplate)) : [];
+  if (templates.length > 1) ask(templates, go);
+  else go(templates[0]);
+}
+
+/** Likewise. A template that the draft does not name may be another project's, so it asks. */
+export function addFolder(draft, files, ask) {
+  const templates = files.filter(isTemplate);
+  const isOwn = ({ from }) => isBlank(draft) || lastPart(from) === lastPart(draft.template);
+  const [own, second] = outermost(templates.filter(isOwn));
+  if (own && !second) return placeFolder(draft, files, own);
+  const others = outermost(templates);
+  if (!others.length || others.some((file) => pathsFor(draft, file).length))
+    return placeFolder(draft, files);
+  ask(others, (template) => {
+    if (template && !isBlank(draft)) draft.dropFiles();
+    placeFolder(draft, files, template);
+  });
+}
+
+export const isBlank = (draft) => draft.text(draft.template) === "";
+
+/** Those nearest to the top, without any that another of them names. */
+function outermost(templates) {
+  const least = Math.min(...templates.map(({ from }) => depth(from)));
+  const top = templates.filter(({ from }) => depth(from) === least);
+  const words = new Map(top.map((file) => [file, new Set(textOf(file).split(/[\s"'/,{}]/))]));
+  const isNamed = (file) =>
+    top.some((one) => one !== file && words.get(one).has(lastPart(file.from)));
+  return top.every(isNamed) ? top : top.filter((file) => !isNamed(file));
+}
+
 /** Its files keep their places to one another, and to the template if that is among them. */
-export function addFolder(draft, files) {
-  const own = templateAmong(draft, files);
+function placeFolder(draft, files, own) {
   if (own) draft.useAsTemplate(own);
   const [from, to] = own ? [own.from, draft.template] : anchor(draft, files[0].from.split("/")[0]);
   for (const file of files) draft.files.set(moved(file.from, from, to), file);
-}
-
-/** The one of the template's name. A draft that has none takes the only one at the top. */
-function templateAmong(draft, files) {
-  const isWanted = ({ from }) =>
-    draft.text(draft.template) === "" || lastPart(from) === lastPart(draft.template);
-  const found = files.filter(isWanted).filter(isTemplate);
-  const top = Math.min(...found.map(({ from }) => depth(from)));
-  const [first, second] = found.filter(({ from }) => depth(from) === top);
-  return second ? null : first;
 }
 
 /** A folder is the one of its name that a path leads through, or else the template's own. */
