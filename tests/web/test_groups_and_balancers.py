@@ -74,7 +74,7 @@ def test_an_outdated_scaling_plan_is_made_again_with_one_click(hotseat, service,
     planned = page.locator(".host", has=page.locator(".chip.create")).locator(".name").inner_text()
     hotseat.json("cloud", "disable", planned)
     button(page, "Scale to 3").click()
-    expect(page.get_by_role("alert")).to_contain_text("The cloud has changed")
+    expect(page.get_by_role("alert")).to_contain_text("Why: the cloud has changed")
     expect(button(page, "Scale to 3")).to_have_count(0)
 
     button(page, "Plan again").click()
@@ -92,5 +92,7 @@ def test_a_balancer_whose_proxy_has_ended_says_so(hotseat, service, page):
     hotseat.up({"resources": {"app": app, "lb": front}})
     balancers.kill_processes_in(hotseat.home)
     visit(page, "stacks/main/balancers")
-    expect(page.locator(".balancer .callout.bad")).to_contain_text("The balancer is not running")
+    expect(page.locator(".balancer .callout.bad")).to_contain_text(
+        "Why: the balancer is not running"
+    )
     is_usable(page)

@@ -56,6 +56,7 @@ def test_an_evacuation_stays_in_view_through_its_failure_and_is_planned_again(ho
     button(tray(page), "Plan again").click()
     button(dialog, "Make 3 moves").click()
     shows(dialog, "Done", "Made 3 moves")
+    expect(dialog.get_by_text("It goes on")).to_be_hidden()
     button(dialog, "Close").click()
     expect(tray(page)).not_to_contain_text("Failed")
     assert "r1h1" not in standing(hotseat).values()
@@ -98,6 +99,11 @@ def test_a_rebalance_is_planned_looked_at_and_carried_out(hotseat, gate, page):
     button(page, "Make 2 moves").click()
     shows(tray(page), "Rebalance of the cloud", "Done", "Made 2 moves")
     assert sorted(standing(hotseat).values()) == HOSTS
+    expect(page.get_by_text("It has begun")).to_have_count(0)
+    tray(page).get_by_text("1 operation: 1 done").click()
+    page.get_by_role("link", name="Stacks").click()
+    page.get_by_role("heading", name="No stacks yet").wait_for()
+    expect(button(tray(page), "Dismiss")).to_be_hidden()
 
 
 def test_a_killed_service_leaves_an_interrupted_evacuation_that_goes_on(hotseat, page, monkeypatch):

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from hotseat.store.model import Event
 from support.accessibility import serious_violations
 from support.harness import hosts
+from support.map_views import visit
 from support.pages import editor, excuse, follow, press, sees, status_becomes
 from support.service import eventually
 from support.shop import SHOP
@@ -89,8 +90,56 @@ def test_a_stack_is_suspended_and_resumed(hotseat, service, page):
     press(page, "Suspend stack")
     status_becomes(page, "Suspend complete")
     assert hotseat.resources()["web/0"]["status"] == "SUSPEND_COMPLETE"
+    expect(page.locator(".heading .badge.warn")).to_be_visible()
+    follow(page, "Groups")
+    press(page, "Scale")
+    expect(page.get_by_role("dialog")).to_contain_text("main is suspended")
+    press(page, "Close")
+    follow(page, "Update")
+    sees(page, "main is suspended")
+    expect(page.get_by_role("button", name="Plan")).to_be_disabled()
     press(page, "Resume")
+    press(page, "Plan")
+    sees(page, "No changes")
+    follow(page, "main")
     status_becomes(page, "Resume complete")
+
+
+def test_a_dialog_acts_only_on_what_it_has_shown(hotseat, service, page):
+    begin_held(page, "main")
+    press(page, "Cancel…")
+    hotseat.json("cancel", "main")
+    hotseat.up(SHOP)
+    press(page, "Stop it")
+    sees(page, "There is nothing to cancel")
+    press(page, "Close")
+    press(page, "Delete")
+    sees(page, "This deletes 4 resources")
+    hotseat.json("scale", "main", "web", "3")
+    press(page, "Delete stack")
+    sees(page, "has changed since it was shown")
+    sees(page, "This deletes 5 resources")
+    press(page, "Delete stack")
+    status_becomes(page, "Delete complete")
+    excuse(page, "409")
+
+
+def test_a_dead_server_is_seen_on_every_tab_and_leads_to_an_update(hotseat, service, page):
+    hotseat.up(SHOP)
+    home = hotseat.hosts()["web/0"]
+    hotseat.json("cloud", "fail", home, "--yes")
+    follow(page, "main")
+    for tab, marked in (("Resources", "td .bad"), ("Groups", ".group .bad"), ("Outputs", ".bad")):
+        follow(page, tab)
+        expect(page.locator(".tabs [aria-current=page]")).to_have_text(tab)
+        sees(page, "1 server is dead")
+        expect(page.locator(marked).first).to_contain_text("dead")
+    visit(page, f"cloud/map/host={home}")
+    press(page, "Evacuate")
+    expect(page.locator("dialog code").first).to_have_text("openstack server evacuate")
+    follow(page, "Update main")
+    press(page, "Plan")
+    expect(page.locator(".changes")).to_contain_text("web/0")
 
 
 def test_a_secret_output_is_fetched_only_when_it_is_revealed(hotseat, service, page):

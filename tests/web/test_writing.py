@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from support.accessibility import serious_violations
 from support.heat_api import server
+from support.map_views import keys
 from support.pages import editor, excuse, file_row, follow, press, sees, status_becomes, upload
 from support.shop import SHOP
 
@@ -212,7 +213,7 @@ def test_a_draft_is_kept_but_no_secret_is_stored(hotseat, service, page, file):
     expect(parameter(page, "release")).to_have_value("two")
     expect(parameter(page, "password")).to_have_value("")
     press(page, "Plan")
-    sees(page, "Lost in a reload, and not in this plan: password")
+    sees(page, "Not kept, and so not in this plan: password")
     press(page, "Discard draft")
     press(page, "Discard")
     expect(editor(page)).to_have_value("")
@@ -229,6 +230,82 @@ def test_a_draft_follows_the_stack_where_it_was_not_edited_and_says_so(hotseat, 
     expect(editor(page)).to_have_value(SHOP + "# Newer.\n")
     expect(parameter(page, "release")).to_have_value("two")
     expect(parameter(page, "size")).to_have_value("3")
+
+
+def test_a_restored_draft_follows_the_settings_that_were_not_edited(hotseat, service, page):
+    hotseat.up(SHOP)
+    update(page)
+    with page.expect_response(lambda reply: '"size":"3"' in (reply.request.post_data or "")):
+        parameter(page, "size").fill("3")
+    theirs = hotseat.write("theirs.yaml", "parameters: {release: two}")
+    other = hotseat.write("other.yaml", SHOP)
+    hotseat.json(
+        "up", other, "--stack=main", "-e", theirs, "--objective=pack", "--rollback", "--yes"
+    )
+    page.reload()
+    expect(parameter(page, "size")).to_have_value("3")
+    expect(parameter(page, "release")).to_have_value("two")
+    expect(file_row(page, "other.yaml")).to_contain_text("Template")
+    expect(page.get_by_label("Placement")).to_have_value("pack")
+    expect(page.get_by_label("Roll back")).to_be_checked()
+
+
+def test_a_draft_outlives_its_stack(hotseat, service, page, file):
+    file("note", "stored")
+    hotseat.up(SHOP + "  note: {value: {get_file: note}}\n", "-P", "release=two")
+    update(page)
+    parameter(page, "size").fill("3")
+    hotseat.json("down", "main", "--yes")
+    sees(page, "The stack was deleted")
+    assert serious_violations(page) == []
+    press(page, "Plan to create it anew")
+    sees(page, "Fits")
+    page.reload()
+    press(page, "Plan to create it anew")
+    press(page, "Apply")
+    status_becomes(page, "Create complete")
+    assert (
+        hotseat.json("show", "main")["outputs"].items()
+        >= {"note": "stored", "release": "two"}.items()
+    )
+    assert len(hotseat.objects("server")) == 3
+    excuse(page, "404")
+
+
+def test_the_folder_of_another_template_is_asked_about(service, page, file):
+    file("app/app.yaml", reading("setup.sh", "only.sh"))
+    file("app/setup.sh", "app")
+    first = file("app/only.sh", "app").parent
+    file("other/other.yaml", reading("setup.sh", "only.sh"))
+    second = file("other/setup.sh", "other").parent
+    follow(page, "New stack")
+    upload(page, "Add folder", first)
+    upload(page, "Add folder", second)
+    press(page, "Use other/other.yaml")
+    expect(file_row(page, "other.yaml")).to_contain_text("Template")
+    expect(file_row(page, "setup.sh")).to_contain_text("From other/setup.sh")
+    expect(file_row(page, "only.sh")).to_contain_text("Missing")
+
+
+def test_an_empty_draft_takes_its_template_from_added_files(service, page, file):
+    outer = file("shop.yaml", {"resources": {"db": {"type": "parts/database.yaml"}}})
+    inner = file("parts/database.yaml", {"resources": {"first": server()}})
+    follow(page, "New stack")
+    upload(page, "Add files", inner, outer)
+    expect(file_row(page, "shop.yaml")).to_contain_text("Template")
+    expect(file_row(page, "parts/database.yaml")).to_contain_text("From database.yaml")
+
+
+def test_lines_that_were_not_edited_keep_their_ends(hotseat, service, page):
+    (hotseat.folder / "mixed").write_bytes(b"one\r\ntwo\n\nthree\r\nfour\n")
+    hotseat.up(reading("mixed"))
+    update(page)
+    press(page, "mixed")
+    keys(page, "x", "Backspace", "ArrowDown", "2", "End", "Enter", "n", "Control+End", "5")
+    build(page, "Update complete")
+    assert hotseat.json("show", "main")["outputs"] == {
+        "mixed": "one\r\n2two\nn\n\nthree\r\nfour\n5"
+    }
 
 
 def test_a_draft_that_cannot_be_stored_says_so(service, page):

@@ -21,10 +21,11 @@ export const hasToken = () => heldToken() !== null;
 export const keepToken = (token) => sessionStorage.setItem(KEY, token);
 export const dropToken = () => sessionStorage.removeItem(KEY);
 
-export const get = (path, query) =>
-  ask("GET", query ? `${path}?${new URLSearchParams(query)}` : path);
+const withQuery = (path, query) => (query ? `${path}?${new URLSearchParams(query)}` : path);
+
+export const get = (path, query) => ask("GET", withQuery(path, query));
 export const post = (path, body) => ask("POST", path, body);
-export const remove = (path) => ask("DELETE", path);
+export const remove = (path, query) => ask("DELETE", withQuery(path, query));
 export const stackPath = (stack) => `/stacks/${encodeURIComponent(stack)}`;
 
 async function ask(method, path, body) {

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { whenChanged } from "./live.js";
-import { badge, callout, card, empty, table } from "./parts.js";
+import { badge, because, callout, card, empty, table } from "./parts.js";
 import { capitalised, count, spoken } from "./words.js";
 
 const TONES = { ONLINE: "good", ERROR: "bad", DEGRADED: "warn", DRAINING: "warn" };
@@ -29,7 +29,6 @@ export function balancersTab({ path }) {
 const isWorthACard = (one) => one.members ?? one.trouble ?? one.unseen ?? one.endpoints?.length;
 
 function balancerCard({ address, endpoints = [], members, trouble, unseen }) {
-  const said = (why) => h("p", `${capitalised(why)}.`);
   const remedy = h(
     "p",
     "If it has stopped or gone, update the stack, even with the same template.",
@@ -41,8 +40,8 @@ function balancerCard({ address, endpoints = [], members, trouble, unseen }) {
       h(".grows", h("h2", address), members && h("p.note", tally(members))),
       endpoints.map((endpoint) => h("code", endpoint)),
     ),
-    trouble && callout("bad", "It does not serve as it should", said(trouble), remedy),
-    unseen && callout("warn", "Its health is not known", said(unseen)),
+    trouble && callout("bad", "It does not serve as it should", because(trouble), remedy),
+    unseen && callout("warn", "Its health is not known", because(unseen)),
     members &&
       (members.length
         ? table(["Member", "Health", "Server"], members, cells)

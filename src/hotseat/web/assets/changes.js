@@ -1,7 +1,7 @@
 // What a plan changes, and why.
 
 import { h } from "./dom.js";
-import { card, table } from "./parts.js";
+import { card, table, withCode } from "./parts.js";
 import { MARKS } from "./racks.js";
 import { asText, capitalised, lastPart, number, some } from "./words.js";
 
@@ -66,7 +66,7 @@ function reasons({ action, certain, differences, notes }) {
   return [
     action === "replace" && !certain && h("p.note", doubt),
     differences.map(drawDifference),
-    notes.map((note) => h("p.note", note)),
+    notes.map((note) => h("p.note", withCode(note))),
   ];
 }
 

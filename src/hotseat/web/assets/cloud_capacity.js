@@ -4,8 +4,8 @@ import { get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { mapLink } from "./links.js";
 import { live, whenChanged } from "./live.js";
-import { blindSpots, callout, card, empty, table } from "./parts.js";
-import { amounts, capitalised, count, number, resourceName, some } from "./words.js";
+import { because, blindSpots, callout, card, empty, table } from "./parts.js";
+import { amounts, count, number, resourceName, some } from "./words.js";
 
 const SECONDS = 15;
 const SECONDS_TO_SEARCH = 5;
@@ -74,7 +74,7 @@ function survivalOf({ level, status, worst, reason, add }, isSure) {
   return callout(
     tone,
     [`The cloud ${verb} not survive the loss of ${level} `, mapLink(level, worst)],
-    h("p", `${capitalised(reason)}.`),
+    because(reason),
     hosts && h("p", `It survives any ${level} with ${hosts}, in ${where}.`),
   );
 }

@@ -5,30 +5,40 @@ import { confirm } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { Draft, NO_SOURCE } from "./draft.js";
 import { shelfFor } from "./draft_shelf.js";
-import { live } from "./live.js";
+import { headingOf, sourceOf } from "./edited_stack.js";
+import { live, whenChanged } from "./live.js";
 import { cautions, offer } from "./offer.js";
 import { parameterForm } from "./parameter_form.js";
 import { awaited, button, callout, empty, failure, field, pageHeading } from "./parts.js";
 import { planView } from "./plan.js";
 import { sourcePane } from "./source_pane.js";
+import { isSuspended, suspensionNotice } from "./suspension.js";
 import { placeLoose } from "./uploads.js";
 import { some } from "./words.js";
 
 const TYPING_PAUSE_MILLISECONDS = 300;
-const sourceOf = (id) => get(`${stackPath(id)}/source`);
+const POLL_SECONDS = 2;
 
 /** With an `id`, it updates that stack. */
 export function composerPage({ caller, signal }, id) {
   if (!caller.may_write) return empty("Not allowed", "A reader may not change anything.");
-  // Nothing else here polls, so a server that falls silent would go unnoticed.
-  live(signal, 5, () => get("/sign-in"));
   const page = h(".column");
   async function begin() {
     const source = id ? await sourceOf(id) : NO_SOURCE;
-    const [blank, shelf] = [new Draft(source), await shelfFor(caller, source.stack)];
+    if (source?.stack && !signal.aborted) {
+      // Only its id still finds the draft once the stack is deleted.
+      id = source.stack.id;
+      history.replaceState(null, "", `#${stackPath(id)}/update`);
+    }
+    const [blank, shelf] = [new Draft(source ?? NO_SOURCE), await shelfFor(caller, id)];
     const kept = await shelf.take(blank);
-    const discard = async () => (shelf.discard(), fill(page, awaited(begin)));
-    return composer(kept ?? blank, { isKept: Boolean(kept), shelf, discard, signal });
+    if (!source && !kept) return empty("There is no such stack", "It may have been deleted.");
+    if (source) kept?.follow(source);
+    else kept.outliveStack();
+    const shown = new AbortController();
+    const discard = async () => (shown.abort(), shelf.discard(), fill(page, awaited(begin)));
+    const either = AbortSignal.any([signal, shown.signal]);
+    return composer(kept ?? blank, { isKept: Boolean(kept), shelf, discard, signal: either });
   }
   return fill(page, awaited(begin));
 }
@@ -40,12 +50,39 @@ function composer(draft, { isKept, shelf, discard, signal }) {
   const fragile = callout("warn", "This draft would not outlive a reload");
   const outdated = h("p.note", "The draft has changed since this was checked.");
   const discarding = button("Discard draft", () => askToDiscard(discard), "wary");
+  const [above, naming, settings] = [h(".column"), field("Name", name), choices(draft, change)];
+  const planning = h("button.button.primary", "Plan");
   let [edits, timer, checked, isAdvice] = [0, null, Promise.resolve(), false];
+
+  const drawStack = whenChanged(() => {
+    const { stack, isStackDeleted } = draft;
+    naming.hidden = name.disabled = Boolean(stack);
+    planning.disabled = Boolean(stack) && isSuspended(stack);
+    if (planning.disabled) fill(result);
+    fill(
+      above,
+      heading(draft, discarding),
+      isStackDeleted && deletionNotice(() => form.requestSubmit()),
+      planning.disabled && suspensionNotice(stack, () => following.wake()),
+    );
+  });
 
   function draw() {
     if (name.value !== draft.name) name.value = draft.name;
+    drawStack(draft.stack?.status ?? null);
     source.draw();
     parameters.draw();
+    settings.draw();
+  }
+
+  /** Also where there is no stack, or a server that falls silent would go unnoticed. */
+  async function poll() {
+    if (!draft.stack) return get("/sign-in");
+    const stack = await headingOf(draft.stack.id);
+    if (!draft.stack || signal.aborted) return;
+    if (!stack) return change(() => draft.outliveStack());
+    draft.source.stack = stack;
+    drawStack(stack.status);
   }
 
   async function keep() {
@@ -73,7 +110,10 @@ function composer(draft, { isKept, shelf, discard, signal }) {
 
   async function outline() {
     const [asked, request] = [edits, draft.request()];
-    const found = await post("/drafts/outline", request);
+    const found = await post("/drafts/outline", request).catch(async (error) => {
+      if (error.status === 404) await poll();
+      if (asked === edits) throw error;
+    });
     if (!form.isConnected || signal.aborted) return;
     if (asked !== edits) return outline();
     draft.takeOutline(found);
@@ -90,8 +130,10 @@ function composer(draft, { isKept, shelf, discard, signal }) {
 
   async function planned() {
     const asked = edits;
-    if (draft.stack) draft.source = await sourceOf(draft.stack.id);
+    const latest = draft.stack && (await sourceOf(draft.stack.id));
+    if (latest && draft.stack) draft.follow(latest);
     await check();
+    if (asked !== edits || planning.disabled) return null;
     refuseDoubts(draft);
     const plan = await post("/drafts/plan", draft.request());
     if (asked !== edits) return null;
@@ -119,18 +161,13 @@ function composer(draft, { isKept, shelf, discard, signal }) {
     "form.card.composer",
     { onsubmit: (event) => (event.preventDefault(), makePlan()) },
     source.element,
-    h(
-      ".options.column",
-      !draft.stack && field("Name", name),
-      parameters.element,
-      choices(draft, change),
-      h("button.button.primary", "Plan"),
-    ),
+    h(".options.column", naming, parameters.element, settings.element, planning),
   );
   [fragile.hidden, discarding.hidden] = [true, !isKept];
   draw();
   checkQuietly();
-  return [heading(draft, discarding), fragile, trouble, form, result];
+  const following = live(signal, POLL_SECONDS, poll);
+  return [above, fragile, trouble, form, result];
 }
 
 function heading({ stack }, actions) {
@@ -143,9 +180,19 @@ function heading({ stack }, actions) {
   });
 }
 
+function deletionNotice(plan) {
+  const kept = h("p", "The draft is kept. Give it again what is missing, and any hidden value.");
+  const said = callout(
+    "warn",
+    "The stack was deleted",
+    kept,
+    button("Plan to create it anew", plan),
+  );
+  return h("", { role: "alert" }, said);
+}
+
 function choices(draft, change) {
-  const option = (value, label) =>
-    h("option", { value, selected: value === draft.objective }, label);
+  const option = (value, label) => h("option", { value }, label);
   const objective = h(
     "select",
     { onchange: () => change(() => (draft.objective = objective.value)) },
@@ -154,10 +201,12 @@ function choices(draft, change) {
   );
   const rollback = h("input", {
     type: "checkbox",
-    checked: draft.rollback,
     onchange: () => change(() => (draft.rollback = rollback.checked)),
   });
-  return [field("Placement", objective), h("label.row", rollback, "Roll back if it fails")];
+  return {
+    element: [field("Placement", objective), h("label.row", rollback, "Roll back if it fails")],
+    draw: () => ([objective.value, rollback.checked] = [draft.objective, draft.rollback]),
+  };
 }
 
 function refuseDoubts({ loose }) {

@@ -12,12 +12,12 @@ let author = null;
 
 addEventListener("beforeunload", (event) => unstored.size && event.preventDefault());
 
-/** The place of the caller's one draft of this stack, or of a new one. */
-export async function shelfFor(caller, stack) {
+/** The place of the caller's one draft of the stack with this id, or of a new one. */
+export async function shelfFor(caller, id) {
   const { key: secret } = await get("/drafts/key");
   if (secret !== author) [inMemory, unstored].forEach((drafts) => drafts.clear());
   author = secret;
-  const place = `hotseat.draft ${caller.user} ${caller.project} ${stack?.id ?? "new"}`;
+  const place = `hotseat.draft ${caller.user} ${caller.project} ${id ?? "new"}`;
   // A page that came by plain HTTP from another machine cannot encrypt.
   const uses = ["encrypt", "decrypt"];
   const key = await crypto.subtle?.importKey("raw", fromBase64(secret), "AES-GCM", false, uses);
@@ -35,8 +35,7 @@ export async function shelfFor(caller, stack) {
 
     /** The draft in memory, or else `blank` with what was stored. Null if there is neither. */
     async take(blank) {
-      const { source } = blank;
-      if (inMemory.has(place)) return Object.assign(inMemory.get(place), { source });
+      if (inMemory.has(place)) return inMemory.get(place);
       const stored = await decrypted(key, sessionStorage.getItem(place)).catch(() => null);
       return stored && blank.restore(JSON.parse(stored));
     },

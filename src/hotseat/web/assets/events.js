@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { actionButton } from "./dialog.js";
 import { fill, h } from "./dom.js";
-import { card, empty, statusBadge, table } from "./parts.js";
+import { card, empty, statusBadge, table, withCode } from "./parts.js";
 import { moment, number } from "./words.js";
 
 const AT_ONCE = 1000;
@@ -59,6 +59,6 @@ function cells({ time, address, status, reason }) {
     h("time.note", { datetime: time }, moment(time)),
     address ? h("span.name", address) : h("strong", "The stack"),
     statusBadge(status),
-    h("span.note", reason),
+    h("span.note", withCode(reason)),
   ];
 }

@@ -40,6 +40,10 @@ export function deadAmong(servers) {
   return dead > 0 && badge("bad", `${number(dead)} dead`);
 }
 
+/** Those that are at this address of their stack, or inside it. */
+export const serversAt = (address, servers) =>
+  servers.filter((server) => `${nameOf(server)}/`.startsWith(`${address}/`));
+
 export function casualties({ hosts, servers }) {
   const failed = hosts.filter((host) => host.failed).map((host) => host.name);
   const dead = servers.filter((server) => server.is_dead).map(nameOf);

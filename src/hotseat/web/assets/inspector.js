@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { distinct, nameOf, thingOf } from "./floor.js";
 import { healthBadge, outagesAmong } from "./health.js";
-import { badge, callout, statusBadge } from "./parts.js";
+import { badge, because, callout, statusBadge } from "./parts.js";
 import { MARKS, choice, drawChips } from "./racks.js";
 import { toolbar } from "./toolbar.js";
 import { drawCells, drawUsage } from "./usage.js";
@@ -63,7 +63,7 @@ function drawRule(scene, rule) {
     "rule",
     ruleId(rule),
     h("span.row", h("span.name.grows", rule.address), h("span.note", writtenAt(rule))),
-    h("span.asks", capitalised(rule.asks), rule.count > 1 && `, ${number(rule.count)} times`),
+    h("span.asks", rule.asks, rule.count > 1 && `, ${number(rule.count)} times`),
     rule.at_fault && badge("bad", scene.fault),
   );
 }
@@ -108,7 +108,7 @@ function host(scene, found) {
   return [
     h("p.note", count(found.server_count, "server") + around),
     outage(found),
-    found.obstacle && callout("bad", "Ruled out", h("p", capitalised(found.obstacle))),
+    found.obstacle && callout("bad", "Ruled out", because(found.obstacle)),
     drawUsage(found),
     scene.actions?.({ level: "host", name: found.name }),
     drawCells(scene, found),

@@ -16,8 +16,17 @@ const SQUARES = { full: "nearly full", disabled: "disabled", failed: "failed" };
 /**
  * `actions(place)` and `explain(server)` add to the panel. `fault` is the word for a rule that is
  * at fault. In a map of the `wholeCloud`, groups are stacks. `onChoice` hears of each choice.
+ * Unless it `hasNotice`, the page around it names what has failed.
  */
-export function mapView({ title, fault = "Broken", wholeCloud, actions, explain, onChoice }) {
+export function mapView({
+  title,
+  fault = "Broken",
+  wholeCloud,
+  actions,
+  explain,
+  onChoice,
+  hasNotice = true,
+}) {
   const [loads, plot, panel] = [
     h(""),
     h(".plot"),
@@ -93,7 +102,11 @@ export function mapView({ title, fault = "Broken", wholeCloud, actions, explain,
     loads.hidden = !floor.hosts.length;
     fill(loads, toolbar("Load shown", h(".segmented", [null, ...floor.resources].map(option))));
     find.draw(scene);
-    fill(plot, casualties(floor), floor.hosts.length ? drawFloor(scene) : drawHostless(scene));
+    fill(
+      plot,
+      hasNotice && casualties(floor),
+      floor.hosts.length ? drawFloor(scene) : drawHostless(scene),
+    );
     fill(panel, drawChosen(scene, chosen) ?? drawKey(scene, wholeCloud ? "Stacks" : "Groups"));
   }
 

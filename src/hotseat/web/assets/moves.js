@@ -1,7 +1,8 @@
 // Planned moves: as tables, and as a picture for the map.
 
+import { stackPath } from "./api.js";
 import { h } from "./dom.js";
-import { callout, card, table } from "./parts.js";
+import { because, callout, card, table, withCode } from "./parts.js";
 import { count } from "./words.js";
 
 const name = (text) => h("span.name", text);
@@ -23,14 +24,27 @@ export function movesTable(title, moves, projects) {
   return moves.length > 0 && card(title, table(headings, moves, cells));
 }
 
-export function stuckServers({ stuck, reason, projects }) {
-  const cells = (one) => [serverName(one.server, projects), name(one.host), one.reason];
-  const why = reason && h("p", `Why: ${reason}.`);
+export function stuckServers({ stuck, reason, projects, map }) {
+  const cells = (one) => [serverName(one.server, projects), name(one.host), withCode(one.reason)];
+  const why = reason && because(reason);
   return (
     stuck.length > 0 && [
       callout("warn", `${count(stuck.length, "server")} cannot move`, why),
+      updatesFor(stuck, map.servers),
       card(null, table(["Stays", "On", "Why"], stuck, cells)),
     ]
+  );
+}
+
+function updatesFor(stuck, servers) {
+  const keys = new Set(stuck.map(({ server }) => server));
+  const dead = servers.filter((one) => one.is_dead && one.stack_id && keys.has(one.key));
+  const links = [...Map.groupBy(dead, (one) => one.stack_id)].map(([id, [{ group }]]) =>
+    h("a.button", { href: `#${stackPath(id)}/update` }, `Update ${group}`),
+  );
+  const how = h("p", "Update its stack, even with the same template. The plan shows what is lost.");
+  return (
+    links.length > 0 && callout("plain", "A stack replaces its dead servers", how, h(".row", links))
   );
 }
 

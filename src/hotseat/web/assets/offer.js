@@ -4,9 +4,9 @@ import { post, stackPath } from "./api.js";
 import { changesCard } from "./changes.js";
 import { actionButton, confirm } from "./dialog.js";
 import { fill, h } from "./dom.js";
-import { button, callout } from "./parts.js";
+import { because, button, callout } from "./parts.js";
 import { verdict } from "./plan.js";
-import { capitalised, count, some } from "./words.js";
+import { count, some } from "./words.js";
 
 const CONFLICT = 409;
 
@@ -26,7 +26,7 @@ export function offer(plan, { onapplied, again }) {
 
   function withdraw(why) {
     const retry = button("Plan again", again, "primary");
-    const said = callout("warn", "This plan no longer holds", h("p", capitalised(why)), retry);
+    const said = callout("warn", "This plan no longer holds", because(why), retry);
     fill(standing);
     fill(trouble, h("", { role: "alert" }, said));
     requestAnimationFrame(() => retry.focus()); // A dialog holds the focus until it has closed.
@@ -65,7 +65,7 @@ export function cautions(draft, plan) {
     draft.begunFrom !== draft.source.version &&
       "The stack's files have changed since this draft was begun, and this plan may undo that",
     plan.ticket && unused.length > 0 && `Not used by this plan: ${some(unused)}`,
-    lost.length > 0 && `Lost in a reload, and not in this plan: ${some(lost)}`,
+    lost.length > 0 && `Not kept, and so not in this plan: ${some(lost)}`,
   ];
   return said.map((text) => text && callout("warn", text));
 }

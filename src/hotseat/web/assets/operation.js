@@ -5,7 +5,7 @@ import { fill, h } from "./dom.js";
 import { whenChanged } from "./live.js";
 import { onOperations, steer } from "./operation_feed.js";
 import { STATES, headwayOf, hostList, sentencesOf, titleOf, waveOf } from "./operation_words.js";
-import { badge, button, meter } from "./parts.js";
+import { badge, button, meter, withCode } from "./parts.js";
 import { count, moment } from "./words.js";
 
 /** `planAgain(operation)` plans what a failed one has left. Each part is drawn as it changes. */
@@ -26,7 +26,7 @@ export function operationRow(planAgain) {
     fill(
       headway,
       said && h(".row", meter([share]), h("span", said)),
-      sentences.map((sentence) => h("p.note", sentence)),
+      sentences.map((sentence) => h("p.note", withCode(sentence))),
     ),
   );
   function show(operation) {

@@ -23,6 +23,13 @@ export function titleOf({ kind, places }) {
   return `${capitalised(kind)} of ${places.length ? some(places.map(placeName)) : "the cloud"}`;
 }
 
+/** Such as `2 operations: 1 running, 1 done`. */
+export function tallyOf(operations) {
+  const byState = Map.groupBy(operations, ({ state }) => STATES[state][1].toLowerCase());
+  const states = [...byState].map(([state, all]) => `${number(all.length)} ${state}`);
+  return `${count(operations.length, "operation")}: ${states.join(", ")}`;
+}
+
 /** The index of the first wave that is not done, or -1. */
 export function waveOf({ waves, done }) {
   const isDone = new Set(done);
@@ -58,7 +65,7 @@ export function sentencesOf({ kind, state, reason, waits, awaited, seen_at: seen
   }[state] ?? [reason && `Why: ${reason}.`];
   const leftBehind = [
     kind === "evacuation" && state === "done" && "The hosts were seen to be empty.",
-    kind === "evacuation" && "What it has disabled stays so, until “hotseat cloud enable”.",
+    kind === "evacuation" && "What it has disabled stays so, until `hotseat cloud enable`.",
     isMaintenance && state === "failed" && "A host whose work has not succeeded stays disabled.",
   ];
   const last = isAtWork({ state }) ? "" : leftBehind.filter(Boolean).join(" ");

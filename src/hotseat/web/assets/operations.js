@@ -4,16 +4,19 @@ import { fill, h } from "./dom.js";
 import { live } from "./live.js";
 import { operationRow } from "./operation.js";
 import { onOperations, renewOperations } from "./operation_feed.js";
-import { isAtWork } from "./operation_words.js";
+import { isAtWork, tallyOf } from "./operation_words.js";
 import { planAgain } from "./replanning.js";
 
 const IDLE_SECONDS = 4;
 const BUSY_MILLISECONDS = 500;
+/** The tray is drawn anew for every page. */
+let isOpen = true;
 
 export function operationsTray({ caller, signal }) {
   if (!caller.is_admin) return null;
-  const [list, doubt] = [h("ul"), h("p.doubt")];
-  const tray = h("section.operations.scrolls", { "aria-label": "Operations" }, doubt, list);
+  const [list, doubt, tally] = [h("ul"), h("p.doubt"), h("summary")];
+  const fold = h("details", { open: isOpen, ontoggle: () => (isOpen = fold.open) }, tally, list);
+  const tray = h("section.operations.scrolls", { "aria-label": "Operations" }, doubt, fold);
   const [rows, following] = [new Map(), live(signal, IDLE_SECONDS, renewOperations)];
   let sooner;
 
@@ -32,6 +35,8 @@ export function operationsTray({ caller, signal }) {
       rows.get(operation.id).show(operation);
     }
     fill(doubt, doubted);
+    tally.textContent = tallyOf(operations);
+    fold.hidden = !rows.size;
     tray.hidden = !rows.size && !doubted;
     clearTimeout(sooner);
     if (operations.some(isAtWork)) sooner = setTimeout(following.wake, BUSY_MILLISECONDS);

@@ -5,9 +5,9 @@ import { openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { askToEvacuate } from "./evacuation.js";
 import { mapLink } from "./links.js";
-import { awaited, blindSpots, button, callout, card, empty, table } from "./parts.js";
+import { awaited, because, blindSpots, button, callout, card, empty, table } from "./parts.js";
 import { fixList } from "./plan.js";
-import { capitalised, count, some } from "./words.js";
+import { count, some } from "./words.js";
 
 const FIRST_LOST = 5;
 
@@ -89,7 +89,7 @@ function verdicts(loss) {
   return callout(
     "bad",
     `${lost}, and ${loss.status === "infeasible" ? "cannot" : "may or may not"} be placed again`,
-    h("p", `${capitalised(loss.reason)}.`),
+    because(loss.reason),
     harms.length > 0 && toGroups,
     fixList("Any one of these would make room", loss.fixes),
   );
@@ -109,13 +109,9 @@ export function explanation(path, server) {
           ? [{ hosts: alternatives, reason: "could take it too" }]
           : [];
         const others = [...ruledOut, ...possible];
-        const cells = ({ hosts, reason, rule }) => [
-          name(some(hosts)),
-          capitalised(reason),
-          name(rule),
-        ];
+        const cells = ({ hosts, reason, rule }) => [name(some(hosts)), reason, name(rule)];
         return [
-          callout("plain", `It is on ${host}`, h("p", `Why: ${why}.`)),
+          callout("plain", `It is on ${host}`, because(why)),
           others.length > 0 &&
             card("The other hosts", table(["Hosts", "Verdict", "Rule"], others, cells)),
         ];

@@ -3,7 +3,11 @@
 import { fill, h } from "./dom.js";
 import { whenChanged } from "./live.js";
 
-const KINDS = { number: "a number", comma_delimited_list: "with commas between", json: "JSON" };
+const KINDS = {
+  number: "a number",
+  comma_delimited_list: "with commas between, or as JSON",
+  json: "JSON",
+};
 
 export function parameterForm(draft, change) {
   const element = h(".parameters.column");
@@ -25,7 +29,7 @@ function parameterField(draft, parameter, change) {
   const id = `parameter ${name}`.replace(/\s/g, "-");
   const given = () => (draft.parameters.has(name) ? draft.parameters.get(name) : kept);
   const control = controlFor(parameter, given() ?? parameter.default ?? "");
-  const lost = h("p.note.warn", "Type it again: a hidden value is not kept over a reload.");
+  const lost = h("p.note.warn", "Type it again: a draft does not keep a hidden value.");
   const reset = h("button.link.note", { type: "button", "aria-label": `Reset ${name}` }, "Reset");
 
   function set(value) {

@@ -21,7 +21,8 @@ export function badge(tone, text) {
 }
 
 export function toneOf(status) {
-  return status === "ROLLBACK_COMPLETE" ? "warn" : (STATES[status.split("_").at(-1)] ?? "plain");
+  if (status === "ROLLBACK_COMPLETE" || status === "SUSPEND_COMPLETE") return "warn";
+  return STATES[status.split("_").at(-1)] ?? "plain";
 }
 
 export function statusBadge(status) {
@@ -45,14 +46,21 @@ export function card(title, ...body) {
   return h("section.card", title && h("header", h("h2", title)), body);
 }
 
+/** A message, with what it has in backticks drawn as code. */
+export function withCode(text) {
+  return text?.split(/`([^`\n]+)`/).map((piece, at) => (at % 2 ? h("code", piece) : piece));
+}
+
+export const because = (reason) => h("p", withCode(`Why: ${reason}.`));
+
 export function callout(tone, title, ...body) {
-  return h(".callout", { class: tone }, glyph(tone), h(".grows", h("strong", title), body));
+  const heading = h("strong", typeof title === "string" ? withCode(title) : title);
+  return h(".callout", { class: tone }, glyph(tone), h(".grows", heading, body));
 }
 
 /** What an answer about the cloud leaves out, if anything. */
 export function blindSpots(unseen) {
-  const piece = (text, at) => (at % 2 ? h("code", text) : text);
-  const spots = unseen.map((spot) => h("p", spot.split("`").map(piece), "."));
+  const spots = unseen.map((spot) => h("p", withCode(spot), "."));
   return unseen.length > 0 && callout("warn", "Not everything there is known", spots);
 }
 
@@ -66,7 +74,12 @@ export function loading(text = "Loading…") {
 
 export function failure(error, retry) {
   const again = retry && button("Try again", retry);
-  const said = callout("bad", error.title ?? "Something went wrong", h("p", error.message), again);
+  const said = callout(
+    "bad",
+    error.title ?? "Something went wrong",
+    h("p", withCode(error.message)),
+    again,
+  );
   return h("", { role: "alert" }, said);
 }
 

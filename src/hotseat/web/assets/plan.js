@@ -4,8 +4,8 @@ import { ACTIONS, actionLabel, changesCard, differencesCard } from "./changes.js
 import { h } from "./dom.js";
 import { stays } from "./floor.js";
 import { mapView } from "./map.js";
-import { badge, callout, card, meter, valueTable } from "./parts.js";
-import { capitalised, count, number, some, writtenAt } from "./words.js";
+import { badge, callout, card, meter, valueTable, withCode } from "./parts.js";
+import { count, number, some, writtenAt } from "./words.js";
 
 const VERDICTS = {
   placed: ["good", "Fits"],
@@ -70,11 +70,7 @@ function summary({ changes, parameter_changes: parameters, output_changes: outpu
 
 function refusal({ status, reason, fixes, conflict }) {
   if (status === "undecided") {
-    return callout(
-      "warn",
-      capitalised(reason),
-      h("p", "Nothing was touched. More time may settle it."),
-    );
+    return callout("warn", reason, h("p", "Nothing was touched. More time may settle it."));
   }
   return callout(
     "bad",
@@ -92,7 +88,7 @@ export function fixList(title, fixes) {
       h("h3", title),
       h(
         "ul",
-        fixes.map((fix) => h("li", capitalised(fix))),
+        fixes.map((fix) => h("li", withCode(fix))),
       ),
     )
   );
@@ -122,7 +118,7 @@ function diagnostics({ errors, warnings, notices }, goTo) {
       return callout(
         tone,
         found.message,
-        found.hint && h("p", found.hint),
+        found.hint && h("p", withCode(found.hint)),
         place &&
           h(
             ".source",

@@ -22,7 +22,7 @@ export function rebalanceTab(visit, rest) {
       return { ...found, map };
     }
     const labelOf = ({ moves }) => moves.length > 0 && `Make ${count(moves.length, "move")}`;
-    const begun = () => h("p.note", "It has begun. The foot of every page shows how far it is.");
+    const begun = () => h("p.note", "Its state is shown at the foot of every page.");
     fill(result, proposal({ ask, draw, labelOf, begun }));
   }
 

@@ -2,14 +2,15 @@
 
 import { get } from "./api.js";
 import { fill, h } from "./dom.js";
-import { empty, statusBadge, table } from "./parts.js";
+import { deadAmong, healthBadge, serversAt } from "./health.js";
+import { empty, statusBadge, table, withCode } from "./parts.js";
 import { count, lastPart, number } from "./words.js";
 
 const MOST_UNFOLDED = 100;
 
 export const parentOf = (address) => address.slice(0, Math.max(address.lastIndexOf("/"), 0));
 
-export function resourcesTab({ path }) {
+export function resourcesTab(context) {
   const [title, place, paging] = [h("h2.grows"), h(".resources"), {}];
   const filter = h("input", {
     type: "search",
@@ -46,6 +47,12 @@ export function resourcesTab({ path }) {
     );
   }
 
+  function stateOf({ address, status }) {
+    const dead = serversAt(address, context.dead);
+    if (dead.length && !children.has(address)) return healthBadge(dead[0]);
+    return h(".row", statusBadge(status), deadAmong(dead));
+  }
+
   function draw() {
     const text = filter.value.trim().toLowerCase();
     const matches = (one) =>
@@ -56,8 +63,8 @@ export function resourcesTab({ path }) {
     const cells = (one) => [
       text ? h("span.name", one.address) : branch(one),
       [
-        statusBadge(one.status),
-        h("p.note", one.hook ? `At the hook ${one.hook}` : one.status_reason),
+        stateOf(one),
+        h("p.note", one.hook ? `At the hook ${one.hook}` : withCode(one.status_reason)),
       ],
       h("span.type", { title: one.type }, lastPart(one.type)),
       h("span.name", one.host),
@@ -73,12 +80,12 @@ export function resourcesTab({ path }) {
   }
 
   async function renew() {
-    ({ resources } = await get(path));
+    ({ resources } = await get(context.path));
     const known = new Set(resources.map(({ address }) => address));
     children = Map.groupBy(resources, ({ address }) =>
       known.has(parentOf(address)) ? parentOf(address) : "",
     );
     draw();
   }
-  return { element: h("section.card", h("header", title, filter), place), renew };
+  return { element: h("section.card", h("header", title, filter), place), renew, markDead: draw };
 }

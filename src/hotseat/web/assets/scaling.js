@@ -3,9 +3,8 @@
 import { post } from "./api.js";
 import { actionButton, openDialog } from "./dialog.js";
 import { fill, h } from "./dom.js";
-import { awaited, button, callout, field } from "./parts.js";
+import { awaited, because, button, callout, field } from "./parts.js";
 import { planView } from "./plan.js";
-import { capitalised } from "./words.js";
 
 export function askToScale(path, group, wake) {
   openDialog(`Scale ${group.address}`, (dialog) => scaling(dialog, path, group, wake), "wide");
@@ -52,7 +51,7 @@ function scaling({ ask, close, offer }, path, group, wake) {
       await post("/operations", { ticket });
     } catch (error) {
       if (error.status !== 409) throw error;
-      const why = h("p", `${capitalised(error.message)}. Nothing was touched.`);
+      const why = [because(error.message), h("p", "Nothing was touched.")];
       offer(button("Plan again", planAnew, "primary"));
       fill(result, h("", { role: "alert" }, callout("warn", "That plan no longer holds", why)));
       return;

@@ -1,5 +1,5 @@
 // One stack, followed as it changes. A tab is `{ element, renew() }`, and `restless` if it can
-// change while the stack does not.
+// change while the stack does not. Its `markDead()` is called when `dead` in its context changes.
 
 import { get, stackPath } from "./api.js";
 import { balancersTab } from "./balancers.js";
@@ -14,6 +14,7 @@ import { outputsTab } from "./outputs.js";
 import { callout, pageHeading, statusBadge, toneOf } from "./parts.js";
 import { resourcesTab } from "./resources.js";
 import { hooksCard, stackActions } from "./stack_actions.js";
+import { stackHealth } from "./stack_health.js";
 import { capitalised } from "./words.js";
 
 const TABS = new Map([
@@ -30,7 +31,20 @@ const RESTLESS_MILLISECONDS = 3000;
 export function stackPage({ caller, signal }, id, wanted) {
   const [path, name] = [stackPath(id), TABS.has(wanted) ? wanted : "map"];
   const [heading, trouble, hooks, log] = [h(".column"), h(".column"), h(".column"), eventLog(path)];
-  const context = { caller, path, log, wake: () => following.wake() };
+  const health = stackHealth(path, (dead) => {
+    context.dead = dead;
+    tab.markDead?.();
+  });
+  const context = {
+    caller,
+    path,
+    log,
+    health,
+    stack: null,
+    dead: [],
+    wake: () => following.wake(),
+  };
+  const checking = name === "map" ? null : health.follow(signal);
   const tab = TABS.get(name)(context);
   const tabs = h(
     "nav.tabs",
@@ -65,6 +79,8 @@ export function stackPage({ caller, signal }, id, wanted) {
       location.replace(`#${stackPath(stack.id)}/${name}`);
       return;
     }
+    if (context.stack && stack.operation !== context.stack.operation) checking?.wake();
+    context.stack = stack;
     const hasChanged = stack.revision !== revision || news.events.length > 0;
     if (hasChanged || Date.now() - renewed > RESTLESS_MILLISECONDS) {
       if (hasChanged || tab.restless) await tab.renew();
@@ -75,7 +91,7 @@ export function stackPage({ caller, signal }, id, wanted) {
     drawHeading({ ...stack, revision: null });
     log.add(news);
     if (heading.parentNode) return;
-    fill(place, heading, trouble, hooks, tabs, tab.element);
+    fill(place, heading, trouble, health.element, hooks, tabs, tab.element);
     if (cameByTab) tabs.querySelector("[aria-current=page]").focus();
   });
   return following.element;
@@ -96,13 +112,14 @@ function stackHeading(stack, actions) {
   ];
 }
 
-function mapTab({ caller, path, log, wake }) {
+function mapTab({ caller, path, log, health, wake }) {
   const map = mapView({
     title: "Placement",
+    hasNotice: false,
     actions: caller.is_admin ? (place) => placeActions(place, wake) : undefined,
     explain: caller.is_admin ? (server) => explanation(path, server.address) : undefined,
   });
-  const show = whenChanged(map.show);
+  const show = whenChanged((picture) => (map.show(picture), health.show(picture)));
   return {
     element: [map.element, log.card("Latest events", 8)],
     restless: true,

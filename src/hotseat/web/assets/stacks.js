@@ -3,7 +3,7 @@
 import { get, stackPath } from "./api.js";
 import { fill, h } from "./dom.js";
 import { live, whenChanged } from "./live.js";
-import { card, empty, pageHeading, statusBadge, table } from "./parts.js";
+import { card, empty, pageHeading, statusBadge, table, withCode } from "./parts.js";
 import { moment, naturally } from "./words.js";
 
 export function stacksPage({ caller, signal }) {
@@ -40,7 +40,7 @@ function cells(stack) {
       h("a.title", { href: `#${stackPath(stack.id)}`, "data-id": stack.id }, stack.name),
       h("p.note.clipped", stack.description),
     ],
-    [statusBadge(stack.status), h("p.note.clipped", stack.status_reason)],
+    [statusBadge(stack.status), h("p.note.clipped", withCode(stack.status_reason))],
     stack.cloud,
     h("time.note", moment(stack.updated_at ?? stack.created_at)),
   ];

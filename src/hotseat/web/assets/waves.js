@@ -4,7 +4,7 @@ import { fill, h } from "./dom.js";
 import { mapView } from "./map.js";
 import { movesTable, pictureAfter } from "./moves.js";
 import { STATES, hostList, titleOf, waveOf } from "./operation_words.js";
-import { badge, blindSpots, button, callout, card, table } from "./parts.js";
+import { badge, blindSpots, button, callout, card, table, withCode } from "./parts.js";
 import { count, moment, number } from "./words.js";
 
 const FEW_HOSTS = 12;
@@ -44,8 +44,8 @@ function drawLeftOut(leftOut) {
   const cells = ({ host, reason, stuck }) => [
     h("span.name", host),
     [
-      reason && h("p", reason),
-      stuck.map((one) => h("p", h("span.name", one.server), `: ${one.reason}`)),
+      reason && h("p", withCode(reason)),
+      stuck.map((one) => h("p", h("span.name", one.server), withCode(`: ${one.reason}`))),
     ],
   ];
   return (

@@ -14,6 +14,7 @@ const SECONDS_IN = { day: 86400, hour: 3600, minute: 60, second: 1 };
 export const number = (value) => NUMBER.format(value);
 export const count = (many, noun) => `${number(many)} ${noun}${many === 1 ? "" : "s"}`;
 export const percent = (share) => `${share > 0 && share < 0.01 ? "<1" : Math.round(share * 100)}%`;
+/** Only for the page's own words: what the service says may begin with a name. */
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const spoken = (status) => status.toLowerCase().replaceAll("_", " ");
 export const moment = (time) => (time ? DATE.format(new Date(time)) : "");
