@@ -68,7 +68,7 @@ def operation_of(stack: Stack) -> str:
 
 def contents_of(tree: StackTree) -> str:
     """A running operation stands for all that it builds, so a stack can be deleted as it grows."""
-    stack, records = tree.stack, tree.view.records.values()
+    stack, records = tree.stack, sorted(tree.view.records.values(), key=lambda one: one.token)
     if as_it_is(stack).operation.is_unfinished:
         return _digest([operation_of(stack), *(r.token for r in records if _is_retained(r))])
     return _digest(f"{record.token} {_is_retained(record)}" for record in records)
