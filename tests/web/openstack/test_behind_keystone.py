@@ -98,9 +98,9 @@ def test_each_role_and_project_sees_what_is_its_own(service, people, page):
     page.get_by_title("Choose another project").click()
     press(page, people.named("second"))
     sees(page, "No stacks yet")
-    for view in ("", "/update"):
+    for view, said in (("", "could not be found"), ("/update", "There is no such stack")):
         page.goto(address + view)
-        sees(page, "could not be found")
+        sees(page, said)
     excuse(page, "404")
 
     page.goto(f"{address}/outputs")
