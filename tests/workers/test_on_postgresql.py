@@ -2,11 +2,14 @@ import os
 import runpy
 import signal
 import subprocess
+from contextlib import closing
 
 import pytest
 from serve_cluster import running
 
 from hotseat.api.settings import Limits
+from hotseat.store.database import Database
+from hotseat.store.model import StoreError
 from support.harness import hosts
 from support.service import serving
 from support.shared import REPOSITORY
@@ -62,3 +65,23 @@ def test_a_worker_that_is_asked_to_stop_hands_its_work_back(hotseat, database_ur
         with worker() as second:
             eventually(lambda: runner().startswith(f"{second.pid} "))
             assert hotseat.json("cancel", "main")["status"] == "CREATE_FAILED"
+
+
+def test_a_writer_that_is_paused_between_two_rows_loses_its_locks(database_url):
+    paused, other = Database(database_url), Database(database_url)
+    paused.place.begin_writing = paused.place.begin_writing.replace("10s", "100ms")
+    paused.run("INSERT INTO sites VALUES ('one', 1)")
+    raising = "UPDATE sites SET generation = generation + ?"
+
+    class Pausing(list):
+        def __len__(self):
+            with other.writing() as connection:
+                connection.run("SET LOCAL lock_timeout = '20s'")
+                connection.run("UPDATE sites SET generation = 7")
+            return 1
+
+    with closing(paused), closing(other):
+        with pytest.raises(StoreError), paused.writing() as connection:
+            connection.run(raising, 1)
+            connection.run_for_each(raising, [[1], Pausing([1])])
+        assert other.value("SELECT generation FROM sites") == 7

@@ -8,6 +8,7 @@ from typing import Any
 class Connection:
     def __init__(self, driver: Any, *, is_sqlite: bool) -> None:
         self._driver, self._mark = driver, "?" if is_sqlite else "%s"
+        self._is_sqlite = is_sqlite
         self.for_update = "" if is_sqlite else "FOR UPDATE"
         """SQLite has only one writer at a time anyway."""
 
@@ -17,8 +18,11 @@ class Connection:
         return changed
 
     def run_for_each(self, statement: str, parameters: Iterable[Sequence[object]]) -> None:
-        if each := list(parameters):
-            self._driver.cursor().executemany(statement.replace("?", self._mark), each)
+        cursor, statement = self._driver.cursor(), statement.replace("?", self._mark)
+        if self._is_sqlite:
+            cursor.executemany(statement, parameters)
+        elif whole := ";".join(cursor.mogrify(statement, one) for one in parameters):
+            cursor.execute(whole)  # As one message: see `postgresql.py`.
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         found: list[Any] = self._execute(query, parameters).fetchall()

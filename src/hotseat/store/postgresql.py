@@ -11,7 +11,11 @@ from urllib.parse import parse_qsl, quote, unquote
 from hotseat.store.model import StoreError
 
 _IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '10s'"
-"""A process that is paused in a transaction must not hold its locks for ever."""
+"""A process that is paused in a transaction must not hold its locks for ever.
+
+The limit does not run between the messages of a pipeline, or of a statement whose parameters are
+sent apart. So each statement is put together here, and sent as one message.
+"""
 _URL = re.compile(r"postgres[\w+]*://(?:([^:/@]*)(?::([^@]*))?@)?([^?]*)(?:\?(.*))?", re.DOTALL)
 _NO_URL = "a database's URL must look like postgresql://user@host/database"
 
@@ -45,7 +49,7 @@ class Server:
     def connect(self) -> Any:
         import psycopg
 
-        return psycopg.connect(self.conninfo, autocommit=True, prepare_threshold=None)
+        return psycopg.connect(self.conninfo, autocommit=True, cursor_factory=psycopg.ClientCursor)
 
 
 def _parameters(query: str | None) -> dict[str, str]:

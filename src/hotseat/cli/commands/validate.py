@@ -40,6 +40,8 @@ def validate_template(
         sources = client.gather(Sources.named(template, environments, parameters, offline=offline))
         checked = client.clouds.validate(sources, cloud_name)
     finally:
+        gc.freeze()  # There and back, all that was made counts as old, and is not looked at now.
+        gc.unfreeze()
         gc.enable()
     size, problems = checked.resource_count, checked.diagnostics
     warnings = [found for found in problems if found.severity is Severity.WARNING]
