@@ -93,6 +93,15 @@ def test_a_large_map_shows_the_scarcest_resource_and_keeps_its_place(hotseat, pa
     expect(tile).to_have_count(0)
 
 
+def test_a_plans_host_says_whose_servers_it_counts(hotseat, page):
+    hotseat.cloud(hosts(racks=1, per_rack=1))
+    hotseat.up({"resources": {"theirs": server()}}, stack="other")
+    open_plan(hotseat, page, {"resources": {"ours": server()}})
+    page.get_by_title("r1h1").click()
+    expect(page.locator(".panel")).to_contain_text("1 server of this stack")
+    expect(page.locator(".panel")).to_contain_text("2 of 8")
+
+
 def test_a_rack_in_two_zones_is_drawn_once(hotseat, page):
     inventory = hosts(racks=2)
     inventory["hosts"][5]["zone"] = "az2"

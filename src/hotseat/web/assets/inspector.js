@@ -1,7 +1,7 @@
 // The panel beside a map: its groups and rules, or whatever was chosen on it.
 
 import { h } from "./dom.js";
-import { distinct, nameOf, thingOf } from "./floor.js";
+import { distinct, nameOf, stays, thingOf } from "./floor.js";
 import { healthBadge, outagesAmong } from "./health.js";
 import { badge, because, callout, statusBadge } from "./parts.js";
 import { MARKS, choice, drawChips } from "./racks.js";
@@ -105,8 +105,12 @@ function place(scene, found, level) {
 function host(scene, found) {
   const around = within([found], "rack", "cluster", "zone");
   const floating = found.servers.filter((one) => !found.cells.length || !one.cells);
+  // A plan knows most servers of other stacks only as load.
+  const servers = scene.cellsShowGroups
+    ? `${count(found.servers.filter(stays).length, "server")} of this stack`
+    : count(found.server_count, "server");
   return [
-    h("p.note", count(found.server_count, "server") + around),
+    h("p.note", servers + around),
     outage(found),
     found.obstacle && callout("bad", "Ruled out", because(found.obstacle)),
     drawUsage(found),
