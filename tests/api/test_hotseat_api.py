@@ -222,7 +222,15 @@ def test_a_plan_with_mistakes_names_its_stack(api):
 
 def begin_held(api, **body):
     hooks = {"resource_registry": {"resources": {"web": {"0": {"hooks": ["pre-create"]}}}}}
-    api.ask("POST", "/operations", {"ticket": api.plan(environment=hooks, **body)["ticket"]}, 202)
+
+    def is_begun():
+        """An earlier operation outdates a plan for as long as it still builds the other members."""
+        ticket = api.plan(environment=hooks, **body)["ticket"]
+        reply = api.client.post(f"{PREFIX}/operations", json={"ticket": ticket})
+        assert reply.status_code in (202, 409), reply.text
+        return reply.status_code == 202
+
+    eventually(is_begun)
     return api.get("/stacks/shop")
 
 
